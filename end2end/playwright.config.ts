@@ -17,6 +17,14 @@ export default defineConfig({
   timeout: 180_000,
   expect: { timeout: 30_000 },
   reporter: "list",
+  projects: [
+    { name: "pc" },
+    {
+      name: "ipad",
+      grep: /@ipad/,
+      use: { viewport: { width: 820, height: 1180 }, hasTouch: true, isMobile: true },
+    },
+  ],
   use: {
     actionTimeout: 30_000,
     viewport: { width: 1280, height: 800 },

@@ -38,6 +38,10 @@ CREATE TABLE conversations (
     agent TEXT NOT NULL,
     cwd TEXT NOT NULL,
     title TEXT NOT NULL DEFAULT '',
+    -- 1 once a person has chosen the title, after which the agent's are not taken.
+    renamed BIGINT NOT NULL DEFAULT 0,
+    -- 1 if pinned, and -1 if archived.
+    shelf BIGINT NOT NULL DEFAULT 0,
     created_at BIGINT NOT NULL,
     active_at BIGINT NOT NULL,
     -- The turn that started last.

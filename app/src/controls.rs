@@ -6,7 +6,7 @@ use crate::page::Page;
 
 /// The outline of an icon on a 24 by 24 grid.
 #[derive(Clone, Copy)]
-pub struct Icon(&'static str);
+pub struct Icon(pub &'static str);
 
 impl Icon {
     pub const CLOSE: Self = Self("M6 6l12 12M18 6 6 18");

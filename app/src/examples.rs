@@ -17,6 +17,8 @@ pub fn fresh() -> Status {
         agent: "omp".into(),
         cwd: "/code".into(),
         host: "desk".into(),
+        pinned: false,
+        archived: false,
         host_away: false,
         latest: None,
         stopping: false,

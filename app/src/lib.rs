@@ -7,6 +7,7 @@ pub mod api;
 mod browser;
 mod controls;
 mod conversation;
+mod devices;
 mod document;
 #[cfg(test)]
 mod examples;
@@ -15,6 +16,8 @@ mod layout;
 mod list;
 mod outbox;
 mod page;
+mod palette;
+mod pane;
 mod patch;
 mod route;
 mod start;

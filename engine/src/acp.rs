@@ -250,7 +250,7 @@ pub enum Call<'a> {
     Load { session: String, cwd: &'a str },
     SetMode { session: String, mode: String },
     SetOption { session: String, choice: Choice },
-    Prompt { session: String, text: String },
+    Prompt { session: String, blocks: Vec<schema::ContentBlock> },
     Close { session: String },
 }
 
@@ -293,8 +293,7 @@ impl Call<'_> {
                 let params = SetSessionConfigOptionRequest::new(session, choice.id, value);
                 request(id, AGENT.session_set_config_option, params)
             }
-            Self::Prompt { session, text } => {
-                let blocks = vec![ContentBlock::Text(TextContent::new(text))];
+            Self::Prompt { session, blocks } => {
                 request(id, AGENT.session_prompt, PromptRequest::new(session, blocks))
             }
             Self::Close { session } => {

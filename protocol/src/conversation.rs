@@ -1,36 +1,12 @@
-//! The three views of a conversation: a line in the list, the page's status, a script's report.
+//! The two views of one conversation: the page's status, and a script's report.
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ConversationId, PermissionId, Process, Turn, TurnId, TurnState};
+use crate::{Activity, ConversationId, Permission, Turn, TurnId, TurnState};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Created {
     pub id: ConversationId,
-}
-
-/// A line in the conversation list.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Summary {
-    pub id: ConversationId,
-    /// Empty until the first prompt.
-    pub title: String,
-    pub agent: String,
-    pub cwd: String,
-    /// When it was last prompted or created, in milliseconds since the Unix epoch.
-    pub active_at: i64,
-    /// The state of the turn that started last.
-    pub state: Option<TurnState>,
-    /// A permission request waits for an answer.
-    pub asking: bool,
-}
-
-/// The user's conversations, most recently active first.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct List {
-    pub conversations: Vec<Summary>,
-    /// There are older ones than these.
-    pub more: bool,
 }
 
 /// All that the page shows of a conversation besides its transcript.
@@ -40,6 +16,8 @@ pub struct Status {
     pub agent: String,
     pub cwd: String,
     pub host: String,
+    pub pinned: bool,
+    pub archived: bool,
     /// The host has missed its renewals or shut down. Prompts wait for it.
     pub host_away: bool,
     /// The turn that started last. Only this one can be running.
@@ -71,27 +49,6 @@ pub struct Waiting {
     pub preview: String,
 }
 
-/// What the host says of the conversation's agent.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Activity {
-    pub agent: AgentState,
-    /// Commands that earlier turns left running.
-    pub background: Vec<Process>,
-    /// The agent could not resume its session. A fresh start is the way on.
-    pub context_lost: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum AgentState {
-    #[default]
-    Asleep,
-    /// The host runs `max_agents` agents, and none of them is idle.
-    WaitingForRoom,
-    Starting,
-    Ready,
-}
-
 /// The answer to `POST /api/conversation`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Report {
@@ -106,17 +63,4 @@ pub struct Report {
     pub paused: bool,
     /// Only those that wait for an answer.
     pub permissions: Vec<Permission>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Permission {
-    pub id: PermissionId,
-    pub options: Vec<PermissionOption>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct PermissionOption {
-    pub id: String,
-    /// ACP's `allow_once`, `allow_always`, `reject_once` or `reject_always`.
-    pub kind: String,
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{RunId, Seq, TurnId, TurnState, named_enum};
+use crate::{Attachment, RunId, Seq, TurnId, TurnState, named_enum};
 
 named_enum! {
     pub enum Source {
@@ -35,6 +35,8 @@ pub enum Note {
     /// A turn's first frame. Work that the agent starts by itself has no prompt.
     TurnStarted {
         prompt: Option<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        attachments: Vec<Attachment>,
     },
     /// A turn's last frame. It closes the turn's tool calls and permission requests.
     TurnEnded(Ending),
@@ -55,6 +57,17 @@ pub enum Note {
     /// Commands that earlier turns left running were ended.
     BackgroundEnded {
         killed: Vec<Process>,
+    },
+    /// What a command that Atlas runs for the agent has printed since the last such note.
+    TerminalOutput {
+        terminal: String,
+        text: String,
+    },
+    /// One of the two is set, unless the command could not be started.
+    TerminalExited {
+        terminal: String,
+        code: Option<u32>,
+        signal: Option<String>,
     },
     /// Something that a person should know, though nothing failed.
     Warning {

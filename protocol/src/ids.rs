@@ -36,6 +36,9 @@ uuid_ids! {
     TurnId,
     /// One agent process.
     RunId,
+    AttachmentId,
+    /// A cookie or a token, named without its secret.
+    LoginId,
 }
 
 /// A frame's place in its conversation's log. The first frame is 1; 0 is "before everything".

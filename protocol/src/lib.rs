@@ -1,22 +1,32 @@
 //! What crosses a wire: between page and server, between instances, and into the log.
 
+mod activity;
+mod controls;
 mod conversation;
+mod device;
 mod error;
 mod feed;
 mod frame;
 mod host;
 mod ids;
 pub mod limits;
+mod list;
 mod patch;
+mod prompt;
 mod turn;
 
+pub use activity::*;
+pub use controls::*;
 pub use conversation::*;
+pub use device::*;
 pub use error::*;
 pub use feed::*;
 pub use frame::*;
 pub use host::*;
 pub use ids::*;
+pub use list::*;
 pub use patch::*;
+pub use prompt::*;
 pub use turn::*;
 
 /// Declares an enum whose variants have one name, in JSON and in the database alike.

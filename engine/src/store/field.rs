@@ -1,6 +1,9 @@
 //! How values cross into and out of the three column types that both databases share.
 
-use atlas_protocol::{ConversationId, HostId, PermissionId, RunId, Seq, TurnId, TurnState, UserId};
+use atlas_protocol::{
+    AttachmentId, ConversationId, HostId, LoginId, PermissionId, RunId, Seq, TurnId, TurnState,
+    UserId,
+};
 use serde::{Serialize, de::DeserializeOwned};
 use sqlx::{
     Any, Decode, Encode, Row as _, Type,
@@ -47,7 +50,7 @@ fields! {
     Seq as i64: |seq| seq.0.to_column(), |column| u64::from_column(column).map(Seq);
     PermissionId as i64: |id| id.0.to_column(), |column| Seq::from_column(column).map(PermissionId);
     String as String: String::clone, Some;
-    Uuid, UserId, HostId, ConversationId, TurnId, RunId as String:
+    Uuid, UserId, HostId, ConversationId, TurnId, RunId, AttachmentId, LoginId as String:
         ToString::to_string, |column| column.parse().ok();
     TurnState as String: |state| state.name().into(), |column| TurnState::from_name(&column);
     Vec<u8> as Vec<u8>: Vec::clone, Some;
@@ -121,4 +124,4 @@ macro_rules! rows {
     };
 }
 
-rows!(A B C D E F G H I J K L);
+rows!(A B C D E F G H I J K L M N O P);

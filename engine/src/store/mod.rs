@@ -4,19 +4,23 @@
 //! that user's id. A host's write first checks its [`Fence`].
 
 mod accounts;
+mod attachments;
 mod commit;
 mod connection;
+mod controls;
 mod conversations;
 mod dialect;
 mod entries;
 mod field;
 mod frames;
 mod hosts;
+mod list;
 mod marks;
 mod orders;
 mod permissions;
 mod queue;
 mod requests;
+mod status;
 mod tail;
 #[cfg(test)]
 mod tests;

@@ -5,7 +5,7 @@ use atlas_protocol::{ConversationId, Ending, Note, Seq, TurnId, TurnState};
 use super::{
     Fence, Result, Store, connection::Connection, conversations::Conversation, field::Text, frames,
 };
-use crate::timing::now;
+use crate::{prompt::Prompt, timing::now};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TurnRow {
@@ -28,7 +28,7 @@ impl From<Columns> for TurnRow {
 #[derive(Debug, PartialEq, Eq)]
 pub struct Claimed {
     pub id: TurnId,
-    pub prompt: Option<String>,
+    pub prompt: Option<Prompt>,
     pub marked: bool,
 }
 
@@ -104,7 +104,7 @@ pub(super) async fn claimed(db: &mut Connection, id: ConversationId) -> Result<O
     let row = db.first::<(_, Option<Text>, Option<i64>)>(sql, &[&id]).await?;
     Ok(row.map(|(id, text, mark)| Claimed {
         id,
-        prompt: text.map(|text| text.0),
+        prompt: text.map(|text| text.0.into()),
         marked: mark.is_some(),
     }))
 }
@@ -159,10 +159,10 @@ impl Store {
                    WHERE c.id = $1 AND c.paused = 0 AND t.state = 'queued' ORDER BY t.place LIMIT 1";
         let Some((turn, Text(prompt))) = db.first(sql, &[&id]).await? else { return Ok(None) };
         start(&mut db, &conversation, turn).await?;
-        let note = Note::TurnStarted { prompt: Some(prompt.clone()) };
+        let note = Note::TurnStarted { prompt: Some(prompt.clone()), attachments: Vec::new() };
         let seq = frames::append_note(&mut db, id, Some(turn), &note).await?;
         db.commit().await?;
-        Ok(Some((Claimed { id: turn, prompt: Some(prompt), marked: false }, seq)))
+        Ok(Some((Claimed { id: turn, prompt: Some(prompt.into()), marked: false }, seq)))
     }
 
     pub async fn end_turn(

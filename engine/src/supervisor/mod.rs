@@ -87,7 +87,10 @@ async fn maybe<F: Future>(future: Option<F>) -> F::Output {
 impl Supervisor {
     async fn load(tenure: Arc<Tenure>, id: ConversationId, mut inbox: Inbox) -> Result<Self> {
         let room = inbox.room.take();
-        let loaded = retry(|| tenure.store.load(id)).await?;
+        let mut loaded = retry(|| tenure.store.load(id)).await?;
+        if let Some(prompt) = loaded.running.as_mut().and_then(|turn| turn.prompt.as_mut()) {
+            prompt.prepare(&tenure, id, &loaded.cwd).await?;
+        }
         let agent = tenure.settings.agent(&loaded.agent);
         let setup = Setup {
             agent: loaded.agent.clone(),
@@ -219,7 +222,10 @@ impl Supervisor {
         let (store, fence) = (&self.tenure.store, self.tenure.fence);
         let claimed = retry(|| store.claim(fence, self.id)).await?;
         self.queued = false;
-        if let Some((turn, seq)) = claimed {
+        if let Some((mut turn, seq)) = claimed {
+            if let Some(prompt) = &mut turn.prompt {
+                prompt.prepare(&self.tenure, self.id, &self.cwd).await?;
+            }
             self.machine().begin(turn, seq);
         }
         Ok(())

@@ -1,10 +1,16 @@
 //! Tests of the real binary, from outside: over HTTP, with real processes and databases.
 
 mod access;
+mod acp_files;
+mod acp_forms;
+mod acp_session;
+mod acp_terminals;
+mod attachments;
 mod broken_agents;
 mod cli;
 mod config;
 mod demo;
+mod devices;
 mod doctor;
 mod entries;
 mod feed;
@@ -12,14 +18,17 @@ mod full_disk;
 mod instances;
 mod leases;
 mod limits;
+mod list;
 mod log;
 mod login;
+mod mentions;
 mod odd_agents;
 mod orphans;
 mod outages;
 mod permissions;
 mod queue;
 mod real_agents;
+mod real_controls;
 mod real_omp;
 mod real_schema;
 mod reaper;

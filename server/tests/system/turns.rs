@@ -28,7 +28,7 @@ async fn a_prompt_runs_to_its_end_with_nobody_watching(store: Store) {
 
     let frames = chat.frames().await;
     let own: Vec<_> = frames.iter().filter(|frame| frame.turn == Some(turn)).collect();
-    assert!(matches!(own[0].note(), Some(Note::TurnStarted { prompt: Some(_) })));
+    assert!(matches!(own[0].note(), Some(Note::TurnStarted { prompt: Some(_), .. })));
     assert!(matches!(own[own.len() - 1].note(), Some(Note::TurnEnded(_))));
 }
 

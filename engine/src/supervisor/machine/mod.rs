@@ -116,6 +116,7 @@ impl Machine {
             },
             background: run.map(Run::left_running).unwrap_or_default(),
             context_lost: self.state.session.lost,
+            ..Activity::default()
         };
         let (session, state) = (self.state.session.id.clone(), Some(crate::json(&self.state)));
         Snapshot { session, run: self.run(), activity, state }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     acp::{Abilities, Choice, RequestId},
+    prompt::Prompt,
     store::Snapshot,
 };
 
@@ -164,7 +165,7 @@ pub enum Step {
     Waiting {
         /// The turn's row has it.
         #[serde(skip)]
-        prompt: String,
+        prompt: Prompt,
     },
     /// Work that the agent started by itself has no request.
     Working {

@@ -50,7 +50,10 @@ impl Machine {
         let (Some(_), Some(Step::Waiting { prompt })) = (self.ready_run(), self.step()) else {
             return;
         };
-        let request = self.call(Call::Prompt { session: self.session_id(), text: prompt.clone() });
+        let request = self.call(Call::Prompt {
+            session: self.session_id(),
+            blocks: prompt.blocks(Default::default()),
+        });
         if let Some(run) = &mut self.state.run {
             run.last_prompt = Some(run.last_write);
             run.earlier_jobs.clone_from(&run.jobs);
@@ -228,7 +231,7 @@ impl Machine {
         let step = Step::Working { request: None };
         self.state.turn = Some(Turn::new(id, step));
         self.journal.changes.push(Change::UnpromptedTurn(id));
-        self.note(&Note::TurnStarted { prompt: None });
+        self.note(&Note::TurnStarted { prompt: None, attachments: Vec::new() });
     }
 
     pub(super) fn end_unprompted(&mut self) {

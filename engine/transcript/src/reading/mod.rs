@@ -78,7 +78,7 @@ impl Reader {
 
     fn note(&mut self, note: Note) -> Option<Event> {
         let remark = match note {
-            Note::TurnStarted { prompt } => {
+            Note::TurnStarted { prompt, .. } => {
                 self.in_turn = true;
                 return Some(Event::Prompt(prompt));
             }
@@ -96,7 +96,9 @@ impl Reader {
                 self.ended_calls.clear();
                 return None;
             }
-            Note::SessionOpened { .. } => return None,
+            Note::SessionOpened { .. }
+            | Note::TerminalOutput { .. }
+            | Note::TerminalExited { .. } => return None,
             Note::FreshStart => {
                 Remark::new("info", "Fresh start", "The agent knows nothing of what is above.")
             }

@@ -45,7 +45,7 @@ impl Log {
     }
 
     pub fn start(&mut self, prompt: &str) -> &mut Self {
-        self.note(Note::TurnStarted { prompt: Some(prompt.to_owned()) })
+        self.note(Note::TurnStarted { prompt: Some(prompt.to_owned()), attachments: Vec::new() })
     }
 
     pub fn end(&mut self, state: TurnState) -> &mut Self {

@@ -12,7 +12,10 @@ fn a_prompt_is_plain_text_and_shown_once() {
     log.start("**<b>**")
         .json(Source::Client, json!({"id": 1, "method": "session/prompt", "params": prompt}));
     log.update("user_message_chunk", json!({"content": prompt["prompt"][0]}));
-    let page = log.end(TurnState::Completed).note(Note::TurnStarted { prompt: None }).page();
+    let page = log
+        .end(TurnState::Completed)
+        .note(Note::TurnStarted { prompt: None, attachments: Vec::new() })
+        .page();
     assert_eq!(page.entries(), ["**<b>**", "Started by the agent"]);
 }
 

@@ -127,7 +127,7 @@ impl Rig {
         self.commit();
         let id = TurnId(Uuid::new_v4());
         let seq = self.machine.journal.last_seq.next();
-        self.machine.begin(Claimed { id, prompt: Some(id.to_string()), marked: false }, seq);
+        self.machine.begin(Claimed { id, prompt: Some(id.to_string().into()), marked: false }, seq);
         id
     }
 
@@ -170,7 +170,8 @@ impl Rig {
     /// A new server takes over from what is stored.
     fn restart(&mut self) {
         self.commit();
-        let prompt = |id: TurnId| Claimed { id, prompt: Some(id.to_string()), marked: false };
+        let prompt =
+            |id: TurnId| Claimed { id, prompt: Some(id.to_string().into()), marked: false };
         let (snapshot, running) = (self.machine.snapshot(), self.machine.turn().map(prompt));
         let seq = self.machine.journal.last_seq;
         self.machine = Machine::load(setup(), &snapshot, running, seq, self.now);

@@ -103,7 +103,10 @@ fn work_that_the_agent_starts_is_a_turn_until_it_rests() {
     assert_eq!(rig.machine.turn(), None);
 
     rig.event("work_started");
-    assert_eq!(rig.notes.last(), Some(&Note::TurnStarted { prompt: None }));
+    assert_eq!(
+        rig.notes.last(),
+        Some(&Note::TurnStarted { prompt: None, attachments: Vec::new() })
+    );
     rig.wait(MINUTE * 60);
     assert!(rig.machine.turn().is_some() && !rig.machine.is_leaving());
     rig.event("work_ended");
@@ -189,7 +192,7 @@ fn a_cancel_never_goes_ahead_of_a_permission_that_was_granted() {
 fn a_state_that_cannot_be_read_interrupts_the_turn_and_sends_nothing_again() {
     let (mut rig, id) = Rig::working();
     let snapshot = Snapshot { state: Some("[".into()), ..rig.machine.snapshot() };
-    let running = Claimed { id, prompt: Some("again".into()), marked: false };
+    let running = Claimed { id, prompt: Some("again".to_owned().into()), marked: false };
     rig.machine =
         Machine::load(setup(), &snapshot, Some(running), rig.machine.journal.last_seq, rig.now);
     rig.commit();

@@ -1,0 +1,1 @@
+//! Pairing a device, and the devices and tokens that are logged in.

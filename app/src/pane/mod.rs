@@ -1,0 +1,1 @@
+//! The pane beside a conversation, which is a sheet on a narrow screen.

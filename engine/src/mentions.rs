@@ -1,0 +1,1 @@
+//! Finding a conversation's files by a few typed letters.

@@ -1,0 +1,1 @@
+//! What an agent last offered to set and invoke.

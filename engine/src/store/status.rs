@@ -1,0 +1,124 @@
+//! The views of one conversation.
+
+use atlas_protocol::{
+    Activity, ConversationId, HostId, Offer, Report, Status, Turn, TurnId, TurnState, UserId,
+    Waiting,
+};
+
+use super::{
+    Conversation, Result, Store, StoreError,
+    field::{Json, Text},
+    permissions,
+};
+
+const PREVIEW_CHARS: usize = 300;
+
+impl Store {
+    /// `here` is a host that is known to be present, whatever its lease says.
+    pub async fn status(
+        &self,
+        conversation: &Conversation,
+        here: Option<HostId>,
+    ) -> Result<Status> {
+        let mut db = self.read().await?;
+        let away_after = if here == Some(conversation.host) { i64::MIN } else { db.now().await? };
+        // One statement, so that a turn on its way from the queue shows in exactly one place.
+        let sql = "SELECT c.title, c.agent, c.cwd, h.offer, h.responsive_until, h.stop_wait, c.paused, c.shelf, c.activity,
+                     t.id, t.state, t.marked_at, t.preview
+                   FROM conversations c JOIN hosts h ON h.id = c.host_id LEFT JOIN (
+                     SELECT id, state, marked_at, place, NULL AS preview FROM turns WHERE conversation_id = $1
+                       AND id = (SELECT latest_turn FROM conversations WHERE id = $1)
+                     UNION ALL SELECT id, state, marked_at, place, substr(prompt, 1, 1200) FROM turns
+                       WHERE conversation_id = $1 AND state = 'queued'
+                     UNION ALL SELECT id, state, marked_at, place, substr(prompt, 1, 1200) FROM turns
+                       WHERE conversation_id = $1 AND just_withdrawn = 1 AND prompt IS NOT NULL
+                   ) t ON 1 = 1
+                   WHERE c.id = $1 AND c.user_id = $2 ORDER BY t.place";
+        type Row = (
+            String,
+            String,
+            String,
+            Json<Offer>,
+            i64,
+            u64,
+            bool,
+            i64,
+            Option<Json<Activity>>,
+            Option<TurnId>,
+            Option<TurnState>,
+            Option<i64>,
+            Option<Text>,
+        );
+        let mut status = None;
+        for row in db.all::<Row>(sql, &[&conversation.id, &conversation.user]).await? {
+            let (
+                title,
+                agent,
+                cwd,
+                Json(offer),
+                until,
+                stop_wait,
+                paused,
+                shelf,
+                activity,
+                id,
+                state,
+                mark,
+                text,
+            ) = row;
+            let status = status.get_or_insert_with(|| Status {
+                title,
+                agent,
+                cwd,
+                host: offer.host,
+                pinned: shelf == 1,
+                archived: shelf == -1,
+                host_away: until < away_after,
+                latest: None,
+                stopping: false,
+                stop_wait: stop_wait.try_into().unwrap_or(u32::MAX),
+                queue: Vec::new(),
+                paused: false,
+                withdrawn: Vec::new(),
+                activity: activity.map(|json| json.0).unwrap_or_default(),
+            });
+            let Some((id, state)) = id.zip(state) else { continue };
+            let preview = text.map(|text| text.0.chars().take(PREVIEW_CHARS).collect());
+            match (preview, state) {
+                (None, _) => {
+                    status.latest = Some(Turn { id, state });
+                    status.stopping = state == TurnState::Running && mark.is_some();
+                }
+                (Some(preview), TurnState::Queued) => {
+                    status.queue.push(Waiting { id, preview });
+                    status.paused = paused;
+                }
+                (Some(preview), _) => status.withdrawn.push(Waiting { id, preview }),
+            }
+        }
+        status.ok_or(StoreError::Damaged("a reference"))
+    }
+
+    pub async fn report(&self, user: UserId, id: ConversationId) -> Result<Option<Report>> {
+        let mut db = self.read().await?;
+        // The turns first: whatever was stored before a turn ended is then in the report too.
+        let sql =
+            "SELECT t.id, t.state FROM turns t JOIN conversations c ON c.id = t.conversation_id
+                   WHERE c.id = $1 AND c.user_id = $2 ORDER BY t.number";
+        let turns = db.all(sql, &[&id, &user]).await?;
+        let sql = "SELECT c.agent, c.cwd, h.offer, c.acp_session_id, c.paused
+                   FROM conversations c JOIN hosts h ON h.id = c.host_id WHERE c.id = $1 AND c.user_id = $2";
+        let row = db.first::<(_, _, Json<Offer>, Option<Text>, bool)>(sql, &[&id, &user]).await?;
+        let Some((agent, cwd, Json(offer), session, paused)) = row else { return Ok(None) };
+        Ok(Some(Report {
+            id,
+            agent,
+            cwd,
+            host: offer.host,
+            acp_session_id: session.map(|text| text.0),
+            paused: paused && turns.iter().any(|(_, state)| *state == TurnState::Queued),
+            turns: turns.into_iter().map(|(id, state)| Turn { id, state }).collect(),
+            permissions: permissions::open(&mut db, id).await?,
+        }))
+    }
+}

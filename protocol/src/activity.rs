@@ -1,0 +1,44 @@
+//! What an agent is doing, and what it waits for.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Accepts, Digest, PermissionId, Process, Usage};
+
+/// What the host says of the conversation's agent.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Activity {
+    pub agent: AgentState,
+    /// Commands that earlier turns left running.
+    pub background: Vec<Process>,
+    /// The agent could not resume its session. A fresh start is the way on.
+    pub context_lost: bool,
+    /// Changes whenever the `controls` call would answer otherwise. Absent until a session has opened.
+    pub controls: Option<Digest>,
+    /// Absent until the agent has been started once.
+    pub accepts: Option<Accepts>,
+    pub usage: Option<Usage>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AgentState {
+    #[default]
+    Asleep,
+    /// The host runs `max_agents` agents, and none of them is idle.
+    WaitingForRoom,
+    Starting,
+    Ready,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Permission {
+    pub id: PermissionId,
+    pub options: Vec<PermissionOption>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PermissionOption {
+    pub id: String,
+    /// ACP's `allow_once`, `allow_always`, `reject_once` or `reject_always`.
+    pub kind: String,
+}

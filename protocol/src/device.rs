@@ -1,0 +1,1 @@
+//! The devices and tokens that are logged in.
