@@ -1,7 +1,7 @@
 //! Hosts, their leases, and the burial of one whose lease has lapsed.
 
 use atlas_protocol::{
-    Activity, ConversationId, Ending, HostId, Note, Offer, Problem, RunId, TurnState,
+    Activity, AgentState, ConversationId, Ending, HostId, Note, Offer, Problem, RunId, TurnState,
 };
 use uuid::Uuid;
 
@@ -153,8 +153,12 @@ impl Store {
                 let ending = if turn.marked { &stopped } else { &ending };
                 turns::end(&mut db, &conversation, turn.id, ending).await?;
             }
+            let sql = "SELECT activity FROM conversations WHERE id = $1";
+            let (last,) = db.one::<(Option<Json<Activity>>,)>(sql, &[&id]).await?;
+            let last = last.map(|json| json.0).unwrap_or_default();
+            let asleep = Activity { agent: AgentState::Asleep, background: Vec::new(), ..last };
             let sql = "UPDATE conversations SET run_id = NULL, activity = $2 WHERE id = $1";
-            db.run(sql, &[&id, &Json(Activity::default())]).await?;
+            db.run(sql, &[&id, &Json(asleep)]).await?;
             db.run("DELETE FROM permissions WHERE conversation_id = $1", &[&id]).await?;
             conversation.changed(&mut db);
         }
