@@ -111,6 +111,11 @@ impl Rendering {
         })
     }
 
+    /// What goes with a new screen.
+    pub fn pins(&self) -> Vec<Patch> {
+        Vec::new()
+    }
+
     /// Gives nothing for a cursor that a new screen serves better.
     pub async fn patches_since(&mut self, cursor: Seq) -> Result<Option<Vec<Patch>>> {
         let Some(transcript) = self.transcript.as_mut().filter(|it| cursor <= it.seq()) else {

@@ -5,7 +5,7 @@ use std::num::NonZeroU64;
 use atlas_app::api::Caller;
 use atlas_protocol::{ConversationId, Error, ErrorKind, Frame, Seq, Source, TurnId};
 use axum::{
-    BoxError,
+    BoxError, Router,
     body::Body,
     extract::{
         Path, Query,
@@ -13,12 +13,20 @@ use axum::{
     },
     http::header::CONTENT_TYPE,
     response::IntoResponse,
+    routing::get,
 };
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use futures::{StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
 
-use super::Refusal;
+use super::{Refusal, Server};
+
+pub(super) fn routes() -> Router<Server> {
+    Router::new()
+        .route("/api/conversations/{id}/frames", get(frames))
+        .route("/api/conversations/{id}/frames/{seq}", get(frame))
+        .route("/api/conversations/{id}/transcript.md", get(transcript))
+}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
