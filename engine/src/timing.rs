@@ -35,6 +35,10 @@ pub(crate) const PACE: (Duration, Duration) = (millis(6), millis(33));
 /// Between updates of the conversation list to one viewer.
 pub(crate) const LIST_PACE: Duration = millis(200);
 pub(crate) const LINK_LIFETIME: Duration = seconds(24 * 3600);
+/// How long a pairing's link and code work.
+pub(crate) const PAIRING_LIFETIME: Duration = seconds(600);
+/// How far a login's stored time of use may lag, so that few requests write.
+pub(crate) const USE_GRAIN: Duration = seconds(300);
 /// The longest that browsers keep a cookie.
 pub(crate) const COOKIE_LIFETIME: Duration = seconds(400 * 24 * 3600);
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Accepts, Digest, PermissionId, Process, Usage};
+use crate::{Accepts, Digest, PermissionId, Process, Usage, named_enum};
 
 /// What the host says of the conversation's agent.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,4 +41,14 @@ pub struct PermissionOption {
     pub id: String,
     /// ACP's `allow_once`, `allow_always`, `reject_once` or `reject_always`.
     pub kind: String,
+}
+
+named_enum! {
+    /// What a person does with an agent's form or link.
+    pub enum FormAction {
+        Accept = "accept",
+        Decline = "decline",
+        /// Dismissed, without a yes or a no.
+        Cancel = "cancel",
+    }
 }

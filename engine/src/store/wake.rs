@@ -22,6 +22,8 @@ pub enum Topic {
     Frames(ConversationId),
     Status(ConversationId),
     List(UserId),
+    /// A login was made or revoked.
+    Logins(UserId),
     Orders(HostId),
     Requests(HostId),
     Reply(Uuid),

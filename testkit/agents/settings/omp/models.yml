@@ -6,8 +6,10 @@ providers:
     baseUrl: MODEL_URL/v1
     models:
       - id: primary
+        input: [text, image]
         contextWindow: 128000
         maxTokens: 4096
       - id: fallback
+        input: [text, image]
         contextWindow: 128000
         maxTokens: 4096

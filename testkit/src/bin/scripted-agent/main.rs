@@ -1,5 +1,6 @@
 //! An ACP agent that does what its prompt says, faults included. `docs/testing.md` has the commands.
 
+mod client;
 mod methods;
 mod output;
 mod script;
@@ -37,6 +38,12 @@ struct Flags {
     /// Ends its lines with CRLF
     #[arg(long)]
     crlf: bool,
+    /// What it advertises besides: image, audio, embeddedContext, http, sse, close, delete, title
+    #[arg(long, value_delimiter = ',')]
+    offers: Vec<String>,
+    /// Repeats its modes as a config option
+    #[arg(long)]
+    mode_option: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -56,6 +63,10 @@ struct Agent {
 }
 
 impl Agent {
+    fn offers(&self, what: &str) -> bool {
+        self.flags.offers.iter().any(|offered| offered == what)
+    }
+
     fn session(&self) -> MutexGuard<'_, Session> {
         self.session.lock().unwrap_or_else(PoisonError::into_inner)
     }

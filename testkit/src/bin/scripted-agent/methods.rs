@@ -14,7 +14,11 @@ use crate::{Agent, Reopening};
 pub fn serve(mut script: Script, request: &Value) -> Result<()> {
     let method = request["method"].as_str().unwrap_or_default();
     match handle(&mut script, method, &request["params"]) {
-        Ok(Some(result)) => script.answer(json!({"result": result})),
+        Ok(Some(result)) => {
+            let opened = result.get("modes").is_some();
+            script.answer(json!({"result": result}))?;
+            if opened { announce_commands(script.agent) } else { Ok(()) }
+        }
         Ok(None) => script.fail(-32601, "Method not found"),
         Err(error) if error.is::<Cancelled>() => script.answer_cancel(),
         Err(error) => script.fail(-32603, &format!("{error:#}")),
@@ -25,22 +29,13 @@ fn handle(script: &mut Script, method: &str, params: &Value) -> Result<Option<Va
     let agent = script.agent;
     let text = |key: &str| params[key].as_str().with_context(|| format!("{key} is missing"));
     if method == "session/new" {
-        *agent.session() = Session::new(&agent.flags.state, &Uuid::new_v4().to_string());
+        *agent.session() = session(agent, &Uuid::new_v4().to_string());
     }
     for pair in agent.flags.before.chunks(2).filter(|pair| pair[0] == method) {
         script.run(&pair[1])?;
     }
     let result = match (method, agent.flags.resume) {
-        ("initialize", resume) => json!({
-            "protocolVersion": 1,
-            "agentInfo": {"name": "scripted-agent", "version": env!("CARGO_PKG_VERSION")},
-            "authMethods": [{"id": "login", "name": "Log in", "description": "Run `scripted login`"}],
-            "agentCapabilities": {
-                "loadSession": resume != Reopening::None,
-                "sessionCapabilities":
-                    if resume == Reopening::Resume { json!({"resume": {}}) } else { json!({}) },
-            },
-        }),
+        ("initialize", _) => introduce(agent),
         ("session/new", _) => {
             env::set_current_dir(text("cwd")?)?;
             let session = agent.session();
@@ -58,27 +53,30 @@ fn handle(script: &mut Script, method: &str, params: &Value) -> Result<Option<Va
             json!({})
         }
         ("session/set_config_option", _) => {
-            ensure!(text("configId")? == "model", "There is no such option");
             let mut session = agent.session();
-            session.model = text("value")?.into();
+            session.set(text("configId")?, &params["value"])?;
             json!({"configOptions": session.options()})
         }
         ("session/prompt", _) => {
             ensure!(text("sessionId")? == agent.session().id, "That session is not open");
             let prompt = params["prompt"][0]["text"].as_str().context("The prompt has no text")?;
             agent.session().remember(Record::Prompt(prompt.into()))?;
+            agent.session().blocks = params["prompt"].clone();
             let outcome = script.run(prompt);
             agent.session().remember(Record::Answer(std::mem::take(&mut script.said)))?;
             outcome?;
             json!({"stopReason": "end_turn"})
         }
+        ("session/close", _) if agent.offers("close") => json!({}),
+        ("session/delete", _) if agent.offers("delete") => json!({}),
+        ("session/set_title", _) if agent.offers("title") => json!({"title": text("title")?}),
         _ => return Ok(None),
     };
     Ok(Some(result))
 }
 
 fn reopen(agent: &Agent, id: &str, cwd: &str, replay: bool) -> Result<Value> {
-    let session = Session::new(&agent.flags.state, id);
+    let session = session(agent, id);
     let history = session.history()?;
     *agent.session() = session;
     env::set_current_dir(cwd)?;
@@ -91,4 +89,43 @@ fn reopen(agent: &Agent, id: &str, cwd: &str, replay: bool) -> Result<Value> {
         }
     }
     Ok(agent.session().describe())
+}
+
+fn session(agent: &Agent, id: &str) -> Session {
+    let mut session = Session::new(&agent.flags.state, id);
+    session.mode_option = agent.flags.mode_option;
+    session
+}
+
+fn introduce(agent: &Agent) -> Value {
+    let offered = |names: &[&str], value: Value| -> Value {
+        let names = names.iter().filter(|name| agent.offers(name));
+        Value::Object(names.map(|&name| (name.into(), value.clone())).collect())
+    };
+    let mut sessions = offered(&["close", "delete", "title"], json!({}));
+    if agent.flags.resume == Reopening::Resume {
+        sessions["resume"] = json!({});
+    }
+    json!({
+        "protocolVersion": 1,
+        "agentInfo": {"name": "scripted-agent", "version": env!("CARGO_PKG_VERSION")},
+        "authMethods": [{"id": "login", "name": "Log in", "description": "Run `scripted login`"}],
+        "agentCapabilities": {
+            "loadSession": agent.flags.resume != Reopening::None,
+            "promptCapabilities": offered(&["image", "audio", "embeddedContext"], true.into()),
+            "mcpCapabilities": offered(&["http", "sse"], true.into()),
+            "sessionCapabilities": sessions,
+        },
+    })
+}
+
+fn announce_commands(agent: &Agent) -> Result<()> {
+    let commands = json!([
+        {"name": "review", "description": "Review the changes", "input": {"hint": "what to look for"}},
+        {"name": "compact", "description": "Shorten the context"},
+        {"name": "research", "description": "Read up on a topic", "input": {"hint": "topic"}},
+    ]);
+    let update =
+        json!({"sessionUpdate": "available_commands_update", "availableCommands": commands});
+    Ok(agent.update(update)?)
 }

@@ -36,6 +36,8 @@ pub struct Script {
     pub said: String,
     /// Words are numbered through the whole turn.
     pub words: u64,
+    /// The terminal that was created last.
+    pub terminal: String,
     /// The request's id, until it has been answered.
     request: Option<Value>,
     events: Receiver<Event>,
@@ -46,7 +48,8 @@ pub struct Script {
 impl Script {
     pub fn new(agent: &'static Agent, request: Value, events: Receiver<Event>) -> Self {
         let (request, on_cancel) = (Some(request), "cancelled".into());
-        Self { agent, said: String::new(), words: 0, request, events, on_cancel, next_id: None }
+        let (said, terminal) = Default::default();
+        Self { agent, said, words: 0, terminal, request, events, on_cancel, next_id: None }
     }
 
     pub fn run(&mut self, mut script: &str) -> Result<()> {
@@ -59,7 +62,8 @@ impl Script {
                 "" => {}
                 "type" => return self.type_out(argument, script),
                 "ask" if self.ask(argument)? => {}
-                "ask" => break,
+                "ask-edit" if self.ask_edit(argument)? => {}
+                "ask" | "ask-edit" => break,
                 _ => self.command(command, argument, line)?,
             }
         }
@@ -84,10 +88,17 @@ impl Script {
                 let text = argument.replace("$SESSION", &agent.session().id);
                 agent.write(&unescape(&text))?;
             }
-            "call" => {
-                let reply = self.call(argument, json!({}))?;
-                self.say(&format!("error: {}\n\n", reply["error"]["code"]))?;
+            "call" => self.report_call(argument, false)?,
+            "withdraw" => self.report_call(argument, true)?,
+            "terminal" => self.run_in_terminal(argument)?,
+            "form" => self.form(argument)?,
+            "link" => self.link(argument)?,
+            "blocks" => self.report_blocks()?,
+            "title" => {
+                let title = unescaped()?;
+                agent.update(json!({"sessionUpdate": "session_info_update", "title": title}))?;
             }
+            "usage" => self.usage(argument)?,
             "next-id" => self.next_id = Some(serde_json::from_str(argument)?),
             "stderr" => eprintln!("{}", unescaped()?),
             "flood-stderr" => {
@@ -111,7 +122,8 @@ impl Script {
             }
             "settings" => {
                 let session = agent.session();
-                let text = format!("mode: {}, model: {}\n\n", session.mode, session.model);
+                let fast = if session.fast { ", fast" } else { "" };
+                let text = format!("mode: {}, model: {}{fast}\n\n", session.mode, session.model);
                 drop(session);
                 self.say(&text)?;
             }
@@ -151,11 +163,20 @@ impl Script {
     }
 
     /// Sends a request, and gives the whole reply that carries its very id.
-    pub fn call(&mut self, method: &str, mut params: Value) -> Result<Value> {
+    pub fn call(&mut self, method: &str, params: Value) -> Result<Value> {
+        let id = self.send_request(method, params)?;
+        self.reply_to(id)
+    }
+
+    pub fn send_request(&mut self, method: &str, mut params: Value) -> Result<Value> {
         let counted = || self.agent.next_request.fetch_add(1, Ordering::SeqCst).into();
         let id = self.next_id.take().unwrap_or_else(counted);
         params["sessionId"] = self.agent.session().id.as_str().into();
         self.agent.send(json!({"id": id, "method": method, "params": params}))?;
+        Ok(id)
+    }
+
+    pub fn reply_to(&mut self, id: Value) -> Result<Value> {
         loop {
             if let Some(reply) = self.pause(Duration::from_secs(3600))?.filter(|r| r["id"] == id) {
                 return Ok(reply);

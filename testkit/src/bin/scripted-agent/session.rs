@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -13,6 +13,10 @@ pub struct Session {
     pub id: String,
     pub mode: String,
     pub model: String,
+    pub fast: bool,
+    pub mode_option: bool,
+    /// The content blocks of the last prompt.
+    pub blocks: Value,
     file: PathBuf,
 }
 
@@ -32,7 +36,8 @@ impl Default for Session {
 impl Session {
     pub fn new(state: &Path, id: &str) -> Self {
         let file = state.join("sessions").join(id);
-        Self { id: id.into(), mode: "default".into(), model: "small".into(), file }
+        let (id, mode, model) = (id.into(), "default".into(), "small".into());
+        Self { id, mode, model, fast: false, mode_option: false, blocks: Value::Null, file }
     }
 
     pub fn remember(&self, record: Record) -> Result<()> {
@@ -51,18 +56,49 @@ impl Session {
 
     /// The answer to a request that opens the session.
     pub fn describe(&self) -> Value {
-        let modes = ["default", "plan"].map(|id| json!({"id": id, "name": id}));
         json!({
-            "modes": {"currentModeId": self.mode, "availableModes": modes},
+            "modes": {"currentModeId": self.mode, "availableModes": modes("id")},
             "configOptions": self.options(),
         })
     }
 
     pub fn options(&self) -> Value {
-        let models = ["small", "large"].map(|value| json!({"value": value, "name": value}));
-        json!([{
-            "id": "model", "name": "Model", "category": "model", "type": "select",
-            "currentValue": self.model, "options": models,
-        }])
+        let model = |value, name| json!({"value": value, "name": name});
+        let groups = json!([
+            {"group": "quick", "name": "Quick", "options": [model("small", "Small")]},
+            {"group": "deep", "name": "Deep", "options": [model("large", "Large"), model("locked", "Locked")]},
+        ]);
+        let mut options = vec![
+            json!({
+                "id": "model", "name": "Model", "category": "model", "type": "select",
+                "currentValue": self.model, "options": groups,
+            }),
+            json!({"id": "fast", "name": "Fast", "type": "boolean", "currentValue": self.fast}),
+        ];
+        options.extend(self.mode_option.then(|| {
+            json!({
+                "id": "manner", "name": "Mode", "category": "mode", "type": "select",
+                "currentValue": self.mode, "options": modes("value"),
+            })
+        }));
+        options.into()
     }
+
+    pub fn set(&mut self, option: &str, value: &Value) -> Result<()> {
+        match (option, value) {
+            ("model", Value::String(model)) if model == "locked" => bail!("That model is locked"),
+            ("model", Value::String(model)) => self.model.clone_from(model),
+            ("manner", Value::String(mode)) => self.mode.clone_from(mode),
+            ("fast", Value::Bool(fast)) => self.fast = *fast,
+            _ => bail!("There is no such option"),
+        }
+        Ok(())
+    }
+}
+
+fn modes(key: &str) -> Value {
+    json!([
+        {key: "default", "name": "Default", "description": "Asks before it acts"},
+        {key: "plan", "name": "Plan", "description": "Changes nothing"},
+    ])
 }

@@ -15,7 +15,22 @@ use crate::script::Script;
 impl Script {
     /// Says which option was chosen, and tells whether the script may go on.
     pub fn ask(&mut self, title: &str) -> Result<bool> {
-        let call = tool_call(if title.is_empty() { "Use a tool" } else { title }, "pending");
+        self.ask_for(tool_call(if title.is_empty() { "Use a tool" } else { title }, "pending"))
+    }
+
+    /// The same for an edit, with its diff.
+    pub fn ask_edit(&mut self, file: &str) -> Result<bool> {
+        let path = std::path::absolute(file)?;
+        let [old, new] = ["Hello", "Goodbye"]
+            .map(|word| format!("fn main() {{\n    println!(\"{word}, world\");\n}}\n"));
+        self.ask_for(json!({
+            "toolCallId": Uuid::new_v4(), "title": format!("Edit {file}"), "kind": "edit",
+            "status": "pending", "locations": [{"path": path, "line": 2}],
+            "content": [{"type": "diff", "path": path, "oldText": old, "newText": new}],
+        }))
+    }
+
+    fn ask_for(&mut self, call: Value) -> Result<bool> {
         let options = json!([
             {"optionId": "yes", "name": "Allow once", "kind": "allow_once"},
             {"optionId": "always", "name": "Always allow", "kind": "allow_always"},
@@ -26,7 +41,7 @@ impl Script {
             self.call("session/request_permission", json!({"toolCall": call, "options": options}))?;
         let chosen = reply["result"]["outcome"]["optionId"].as_str().unwrap_or("cancelled");
         let allowed = matches!(chosen, "yes" | "always");
-        self.finish(&call, allowed, "")?;
+        self.finish(&call, allowed, None)?;
         self.say(&format!("chosen: {chosen}\n\n"))?;
         Ok(allowed)
     }
@@ -47,7 +62,7 @@ impl Script {
         let mut bytes = Vec::new();
         output.rewind()?;
         output.read_to_end(&mut bytes)?;
-        self.finish(&call, success, &String::from_utf8_lossy(&bytes))
+        self.finish(&call, success, Some(&String::from_utf8_lossy(&bytes)))
     }
 
     /// Starts a command and goes on without it.
@@ -65,19 +80,23 @@ impl Script {
         self.announce(&tool_call(command, "completed"))
     }
 
-    fn announce(&self, call: &Value) -> Result<()> {
+    pub fn announce(&self, call: &Value) -> Result<()> {
         let mut update = call.clone();
         update["sessionUpdate"] = "tool_call".into();
         Ok(self.agent.update(update)?)
     }
 
-    fn finish(&self, call: &Value, success: bool, output: &str) -> Result<()> {
-        Ok(self.agent.update(json!({
+    pub fn finish(&self, call: &Value, success: bool, output: Option<&str>) -> Result<()> {
+        let mut update = json!({
             "sessionUpdate": "tool_call_update",
             "toolCallId": call["toolCallId"],
             "status": if success { "completed" } else { "failed" },
-            "content": [{"type": "content", "content": {"type": "text", "text": output}}],
-        }))?)
+        });
+        if let Some(text) = output {
+            update["content"] =
+                json!([{"type": "content", "content": {"type": "text", "text": text}}]);
+        }
+        Ok(self.agent.update(update)?)
     }
 }
 
@@ -93,7 +112,7 @@ pub fn type_into_shell(command: &str) -> Result<()> {
     Ok(writeln!(stdin.expect("it was piped"), "{command}")?)
 }
 
-fn tool_call(command: &str, status: &str) -> Value {
+pub fn tool_call(command: &str, status: &str) -> Value {
     json!({
         "toolCallId": Uuid::new_v4(), "title": command, "kind": "execute", "status": status,
         "rawInput": {"command": command},

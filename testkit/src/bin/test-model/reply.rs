@@ -23,6 +23,9 @@ impl Reply {
             return Some(Self::text("A title".into()));
         }
         let (mut prompts, outputs) = read(request);
+        // Agents put words of their own around an image, before the prompt or after it.
+        let about_images = prompts.iter().rposition(|prompt| prompt.starts_with("IMAGES"));
+        prompts.truncate(about_images.map_or(usize::MAX, |index| index + 1));
         let prompt = prompts.pop().unwrap_or_default();
         // An agent passes on the output of a background command as a prompt of its own.
         let prompt = prompt.lines().find_map(|line| line.strip_prefix("NEXT ")).unwrap_or(&prompt);
@@ -36,6 +39,8 @@ impl Reply {
             }
             ("STREAM", numbers) if let Some(reply) = Self::words(numbers) => reply,
             ("RECALL", "") => Self::text(format!("recall: [{}]", prompts.join(" | "))),
+            ("MODEL", "") => Self::text(format!("model: {}", request["model"].as_str()?)),
+            ("IMAGES", _) => Self::text(format!("images: [{}]", images(request).join(", "))),
             ("FAIL", "") => match request["model"].as_str() {
                 Some("primary") | None => return None,
                 Some(model) => Self::text(format!("answered by {model}")),
@@ -90,6 +95,17 @@ fn read(request: &Value) -> (Vec<String>, Vec<String>) {
         }
     }
     (prompts, outputs)
+}
+
+/// The media type of each image in the conversation.
+fn images(request: &Value) -> Vec<&str> {
+    fn media_type(block: &Value) -> Option<&str> {
+        let url = block["image_url"].as_str().or(block["image_url"]["url"].as_str());
+        let in_url = url.and_then(|url| url.strip_prefix("data:")?.split(';').next());
+        in_url.or(block["source"]["media_type"].as_str())
+    }
+    let messages = items(&request["messages"]).chain(items(&request["input"]));
+    messages.flat_map(|message| items(&message["content"])).filter_map(media_type).collect()
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
