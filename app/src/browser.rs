@@ -7,7 +7,7 @@ use futures::future::{Either, select};
 pub use gloo_timers::future::sleep;
 use leptos::prelude::*;
 use wasm_bindgen::{JsCast, JsValue, closure::Closure};
-use web_sys::{Element, Event, EventTarget, Storage};
+use web_sys::{ClipboardEvent, Element, Event, EventTarget, HtmlDocument, HtmlElement, Storage};
 
 /// For a failure that the page can carry on after, and that a person can do nothing about.
 pub fn report<T>(result: Result<T, JsValue>) -> Option<T> {
@@ -60,8 +60,62 @@ pub fn closest(event: &Event, selector: &str) -> Option<Element> {
 
 /// Listens for as long as the page lives.
 pub fn listen(target: &EventTarget, event: &str, listener: impl Fn() + 'static) {
-    let listener = Closure::<dyn Fn()>::new(listener).into_js_value();
+    on(target, event, Box::new(move |_| listener()));
+}
+
+/// The same, for a listener that reads the event.
+pub fn on(target: &EventTarget, event: &str, listener: Box<dyn Fn(Event)>) {
+    let listener = Closure::wrap(listener).into_js_value();
     report(target.add_event_listener_with_callback(event, listener.unchecked_ref()));
+}
+
+pub fn find(selector: &str) -> Option<Element> {
+    report(document().query_selector(selector))?
+}
+
+pub fn focus(element: Option<Element>) {
+    element.map(|element| report(element.unchecked_into::<HtmlElement>().focus()));
+}
+
+pub fn set_pixels(element: &Element, property: &str, pixels: f64) {
+    let style = element.unchecked_ref::<HtmlElement>().style();
+    report(style.set_property(property, &format!("{}px", pixels.round() as i32)));
+}
+
+/// Says whether it worked, which it does only while a click or a key is being handled.
+///
+/// A page on plain http has no `navigator.clipboard`. The older command works everywhere.
+pub fn copy(text: &str) -> bool {
+    let (text, document) = (text.to_owned(), document());
+    let fill = Closure::<dyn Fn(ClipboardEvent)>::new(move |event: ClipboardEvent| {
+        event.clipboard_data().map(|data| report(data.set_data("text/plain", &text)));
+        event.prevent_default();
+    });
+    // Safari runs the command with nothing selected only if `beforecopy` is cancelled.
+    let events = ["beforecopy", "copy"];
+    for event in events {
+        report(document.add_event_listener_with_callback(event, fill.as_ref().unchecked_ref()));
+    }
+    let copied = report(document.unchecked_ref::<HtmlDocument>().exec_command("copy"));
+    for event in events {
+        report(document.remove_event_listener_with_callback(event, fill.as_ref().unchecked_ref()));
+    }
+    copied == Some(true)
+}
+
+/// The browser's own, which spares the page Unicode's tables.
+pub fn lowercase(text: &str) -> String {
+    js_sys::JsString::from(text).to_lower_case().into()
+}
+
+/// The key belongs to an input method. Safari says so only by the key code.
+pub fn is_composing(key: &web_sys::KeyboardEvent) -> bool {
+    key.is_composing() || key.key_code() == 229
+}
+
+pub fn is_apple() -> bool {
+    let platform = report(window().navigator().platform()).unwrap_or_default();
+    platform.starts_with("Mac") || platform.starts_with("iP")
 }
 
 /// Keeps the page inside the part of the screen that an on-screen keyboard leaves free.
@@ -70,13 +124,12 @@ pub fn fit_viewport() {
         return;
     };
     for event in ["resize", "scroll"] {
-        let (seen, style) = (viewport.clone(), body.style());
+        let (seen, body) = (viewport.clone(), body.clone());
         listen(&viewport, event, move || {
             // A pinch shrinks the visual viewport too, and must magnify the page as it is.
             if seen.scale() < 1.01 {
-                for (name, pixels) in [("--height", seen.height()), ("--top", seen.offset_top())] {
-                    report(style.set_property(name, &format!("{}px", pixels.round() as i32)));
-                }
+                set_pixels(&body, "--height", seen.height());
+                set_pixels(&body, "--top", seen.offset_top());
             }
         });
     }

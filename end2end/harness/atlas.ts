@@ -21,11 +21,12 @@ const ATLAS = resolve(process.env.ATLAS_BIN ?? join(ROOT, "target/debug/atlas"))
 
 export interface Options {
   /** What the instance offers. With `demo` it finds no agent; with `edge` it is no host. */
-  offers?: "scripted" | "omp" | "demo" | "edge";
+  offers?: "scripted" | "omp" | "opencode" | "claude" | "codex" | "demo" | "edge";
   scriptedFlags?: string[];
+  binary?: string;
   flags?: Record<string, string>;
   /** Dotted config keys, such as `timeouts.idle`. */
-  config?: Record<string, string | number>;
+  config?: Record<string, string | number | boolean | string[]>;
 }
 
 export class Atlas {
@@ -34,21 +35,28 @@ export class Atlas {
   /** Where it listens, once started. */
   url = "";
   log = "";
+  /** What the next start runs. */
+  binary: string;
   readonly #flags: Record<string, string>;
   readonly #env: NodeJS.ProcessEnv;
   #server?: ChildProcess;
 
-  constructor({ offers = "scripted", scriptedFlags = [], flags, config }: Options) {
+  constructor({ offers = "scripted", scriptedFlags = [], flags, config, binary }: Options) {
+    this.binary = binary ?? ATLAS;
+    const real = {
+      [`agents.${offers}.command`]: join(ROOT, "testkit/agents/launch.sh"),
+      [`agents.${offers}.args`]: [offers, join(this.folder, offers)],
+      [`agents.${offers}.env.TEST_BIN_DIR`]: dirname(ATLAS),
+    };
     const agents = {
       scripted: {
         "agents.scripted.command": join(dirname(ATLAS), "scripted-agent"),
         "agents.scripted.args": ["--state", join(this.folder, "agent"), ...scriptedFlags],
       },
-      omp: {
-        "agents.omp.command": join(ROOT, "testkit/agents/launch.sh"),
-        "agents.omp.args": ["omp", join(this.folder, "omp")],
-        "agents.omp.env.TEST_BIN_DIR": dirname(ATLAS),
-      },
+      omp: real,
+      opencode: real,
+      claude: real,
+      codex: real,
       demo: {},
       edge: { host_agents: false },
     }[offers];
@@ -70,7 +78,7 @@ export class Atlas {
 
   async start(): Promise<void> {
     const from = this.log.length;
-    const server = spawn(ATLAS, Object.entries(this.#flags).flat(), {
+    const server = spawn(this.binary, Object.entries(this.#flags).flat(), {
       env: this.#env,
       cwd: this.folder,
     });

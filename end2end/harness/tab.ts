@@ -1,5 +1,6 @@
 // A page of Atlas, driven as a person would: by roles and names.
 
+import { AxeBuilder } from "@axe-core/playwright";
 import { expect, type Locator, type Page, type WebSocketRoute } from "@playwright/test";
 
 export class Tab {
@@ -56,8 +57,58 @@ export class Tab {
   }
 
   async startAnother(): Promise<void> {
+    await this.showList();
     await this.page.getByRole("link", { name: "New conversation" }).click();
     await this.start();
+  }
+
+  /** Whether the list is a sheet over the page, as on an upright iPad. */
+  get narrow(): boolean {
+    return (this.page.viewportSize()?.width ?? 0) < 900;
+  }
+
+  async showList(): Promise<void> {
+    if (await this.list.isHidden()) await this.button("Show conversations").click();
+    await expect(this.list).toBeVisible();
+  }
+
+  /** Puts the list away where it covers the page. */
+  async leaveList(): Promise<void> {
+    if (this.narrow && (await this.list.isVisible())) {
+      await this.button("Hide conversations").click();
+      await expect(this.list).toBeHidden();
+    }
+  }
+
+  /** Opens a conversation from the list. */
+  async open(title: string | RegExp): Promise<void> {
+    await this.showList();
+    await this.list.getByRole("link", { name: title }).click();
+    if (this.narrow) await expect(this.list).toBeHidden();
+  }
+
+  /** Runs a command from the palette. */
+  async command(name: string): Promise<void> {
+    await this.leaveList();
+    await this.button("Search and commands").click();
+    const palette = this.page.getByRole("dialog", { name: "Search and commands" });
+    await palette.getByRole("combobox").fill(name);
+    await palette.getByRole("option", { name }).first().click();
+  }
+
+  /** Fails if axe finds a serious or critical violation on screen, in either theme. */
+  async accessible(): Promise<void> {
+    for (const colorScheme of ["dark", "light"] as const) {
+      // Without motion, no colour is measured halfway through a transition.
+      await this.page.emulateMedia({ colorScheme, reducedMotion: "reduce" });
+      const axe = new AxeBuilder({ page: this.page }).setLegacyMode();
+      const { violations } = await axe.options({ resultTypes: ["violations"], preload: false }).analyze();
+      const grave = violations
+        .filter(({ impact }) => impact === "serious" || impact === "critical")
+        .flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`));
+      expect(grave, `axe in the ${colorScheme} theme`).toEqual([]);
+    }
+    await this.page.emulateMedia({ reducedMotion: null });
   }
 
   async send(...lines: string[]): Promise<void> {

@@ -22,7 +22,9 @@ interface Fixtures {
   gateway: ReverseProxy;
   /** The URL of an empty Postgres database. */
   database: string;
-  /** An instance with the scripted agent. */
+  /** How `atlas` is started. Set it with `test.use({ instance: … })`. */
+  instance: Options;
+  /** An instance, by default with the scripted agent. */
   atlas: Atlas;
   /** A new conversation on that instance. */
   tab: Tab;
@@ -92,7 +94,9 @@ export const test = base.extend<Fixtures>({
     await use(url.href);
   },
 
-  atlas: async ({ launch }, use) => use(await launch()),
+  instance: [{}, { option: true }],
+
+  atlas: async ({ launch, instance }, use) => use(await launch(instance)),
 
   tab: async ({ atlas, logIn }, use) => {
     const tab = await logIn(atlas);

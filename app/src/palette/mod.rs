@@ -1,1 +1,8 @@
-//! The command palette.
+//! The command palette, and the shortcuts.
+
+mod command;
+mod keys;
+mod picker;
+
+pub use command::Command;
+pub use picker::pick;

@@ -1,31 +1,15 @@
 //! The small pieces that the page is drawn with: icons, buttons, notices and labels.
 
+mod dialog;
+mod icon;
+mod menu;
+
+pub use dialog::{Dialog, confirm, dialog};
+pub use icon::Icon;
 use leptos::prelude::*;
+pub use menu::menu;
 
-use crate::page::Page;
-
-/// The outline of an icon on a 24 by 24 grid.
-#[derive(Clone, Copy)]
-pub struct Icon(pub &'static str);
-
-impl Icon {
-    pub const CLOSE: Self = Self("M6 6l12 12M18 6 6 18");
-    pub const DOWN: Self = Self("M12 5v14M6 13l6 6 6-6");
-    pub const EDIT: Self = Self("M4 20l1-4.5L16.5 4 20 7.5 8.5 19zM14 6.5l3.5 3.5");
-    pub const FOLDER: Self =
-        Self("M3 7a2 2 0 0 1 2-2h4l2 2.5h8a2 2 0 0 1 2 2V17a2 2 0 0 1-2 2H5a2 2 0 0 1-2-2z");
-    pub const LOG_OUT: Self =
-        Self("M10 4H6a2 2 0 0 0-2 2v12a2 2 0 0 0 2 2h4M16 8l4 4-4 4M20 12H10");
-    pub const MARK: Self = Self("M6.5 17.5 12 6l5.5 11.5L12 14z");
-    pub const MENU: Self = Self("M4 7h16M4 12h16M4 17h16");
-    pub const PLUS: Self = Self("M12 5v14M5 12h14");
-    pub const STOP: Self = Self("M7 7h10v10H7z");
-    pub const UP: Self = Self("M12 19V5M6 11l6-6 6 6");
-
-    pub fn view(self) -> impl IntoView {
-        view! { <svg class="icon" viewBox="0 0 24 24" aria-hidden="true"><path d=self.0 /></svg> }
-    }
-}
+use crate::{browser, page::Page, palette::Command};
 
 pub fn brand() -> impl IntoView {
     view! { <div class="brand">{Icon::MARK.view()}<span>"Atlas"</span></div> }
@@ -44,6 +28,34 @@ impl Page {
         press: impl Fn() + 'static,
     ) -> AnyView {
         self.any_button("icon-button", Some(name), icon.view().into_any(), Box::new(press))
+    }
+
+    /// Opens a menu of whatever `commands` gives at that moment.
+    pub fn menu_button(
+        self,
+        class: &'static str,
+        name: &'static str,
+        content: AnyView,
+        commands: Box<dyn Fn() -> Vec<Command>>,
+    ) -> AnyView {
+        view! {
+            <button
+                type="button"
+                class=class
+                aria-label=name
+                title=name
+                aria-haspopup="menu"
+                disabled=move || !self.hydrated.get()
+                on:click=move |click| {
+                    if let Some(button) = browser::closest(&click, "button") {
+                        menu(&button, name, commands());
+                    }
+                }
+            >
+                {content}
+            </button>
+        }
+        .into_any()
     }
 
     // Not generic, so that the WebAssembly holds one copy for all buttons.

@@ -1,0 +1,131 @@
+//! Modal dialogs. The browser traps the focus in one, closes it on Escape and gives the focus back.
+
+use std::cell::Cell;
+
+use futures::future::LocalBoxFuture;
+use leptos::{ev, prelude::*, task::spawn_local};
+use wasm_bindgen::JsCast;
+use web_sys::HtmlDialogElement;
+
+use super::{Icon, Tone, notice};
+use crate::{api::ApiError, browser};
+
+/// An open dialog. Its content's signals and effects end when it closes.
+#[derive(Clone, Copy)]
+pub struct Dialog(StoredValue<HtmlDialogElement, LocalStorage>);
+
+impl Dialog {
+    /// Opens one that holds only `content`, over any that are open.
+    pub fn open(
+        class: &str,
+        name: &str,
+        content: Box<dyn FnOnce(Self) -> AnyView + '_>,
+    ) -> Option<HtmlDialogElement> {
+        let element = browser::report(document().create_element("dialog"))?;
+        let element: HtmlDialogElement = element.unchecked_into();
+        element.set_class_name(class);
+        browser::report(element.set_attribute("aria-label", name));
+        // It has no parent, so it outlives the row or button that opened it.
+        let owner = Owner::default();
+        let dialog = || Self(StoredValue::new_local(element.clone()));
+        let mut state = owner.with(|| untrack(|| content(dialog())).build());
+        state.mount(&element, None);
+        let (held, closed) = (Cell::new(Some((state, owner))), element.clone());
+        browser::listen(&element, "close", move || {
+            closed.remove();
+            drop(held.take());
+        });
+        close_on_backdrop(&element);
+        browser::report(document().body()?.append_child(&element));
+        browser::report(element.show_modal());
+        Some(element)
+    }
+
+    /// Does nothing if it has closed already.
+    pub fn close(self) {
+        if let Some(element) = self.0.try_get_value() {
+            element.close();
+        }
+    }
+
+    pub fn close_button(self) -> impl IntoView {
+        view! {
+            <button type="button" class="icon-button" aria-label="Close" on:click=move |_| self.close()>
+                {Icon::CLOSE.view()}
+            </button>
+        }
+    }
+
+    /// A form of `fields` over Cancel and `verb`. It closes once `action` succeeds, or says why not.
+    pub fn form(self, fields: AnyView, class: &'static str, verb: &str, action: Action) -> AnyView {
+        let (busy, error) = (RwSignal::new(false), RwSignal::new(None::<String>));
+        let submit = move |submit: ev::SubmitEvent| {
+            submit.prevent_default();
+            if std::mem::replace(&mut *busy.write(), true) {
+                return;
+            }
+            let request = action();
+            spawn_local(async move {
+                match request.await {
+                    Ok(()) => self.close(),
+                    Err(refusal) => drop(error.try_set(Some(refusal.0.message))),
+                }
+                busy.try_set(false);
+            });
+        };
+        view! {
+            <form on:submit=submit aria-busy=move || if busy.get() { "true" } else { "false" }>
+                {fields}
+                {move || error.get().map(|message| notice(Tone::Danger, &message, None))}
+                <footer>
+                    <button type="button" class="button" autofocus on:click=move |_| self.close()>
+                        "Cancel"
+                    </button>
+                    <button class=class>{verb.to_owned()}</button>
+                </footer>
+            </form>
+        }
+        .into_any()
+    }
+}
+
+pub type Action = Box<dyn Fn() -> LocalBoxFuture<'static, Result<(), ApiError>>>;
+
+/// A dialog's content fills it, so only a press on the backdrop has the dialog as its target.
+pub fn close_on_backdrop(dialog: &HtmlDialogElement) {
+    // A drag that selects text and ends outside is a click on the dialog too.
+    let began_outside = std::rc::Rc::new(Cell::new(false));
+    for event in ["pointerdown", "click"] {
+        let (target, began_outside) = (dialog.clone(), began_outside.clone());
+        let listener = move |press: web_sys::Event| {
+            let outside = press.target().as_ref() == Some(target.as_ref());
+            if began_outside.replace(outside) && outside && event == "click" {
+                target.close();
+            }
+        };
+        browser::on(dialog, event, Box::new(listener));
+    }
+}
+
+/// Opens a dialog with a heading and a close button. `class` is added to its body.
+pub fn dialog(class: &'static str, title: &str, content: Box<dyn FnOnce(Dialog) -> AnyView + '_>) {
+    let framed = |dialog: Dialog| {
+        view! {
+            <header>
+                <h2>{title.to_owned()}</h2>
+                {dialog.close_button()}
+            </header>
+            <div class=class>{content(dialog)}</div>
+        }
+        .into_any()
+    };
+    Dialog::open("dialog", title, Box::new(framed));
+}
+
+/// Asks before something that cannot be undone.
+pub fn confirm(title: &str, text: String, verb: &str, action: Action) {
+    let form = |dialog: Dialog| {
+        dialog.form(view! { <p>{text}</p> }.into_any(), "button primary danger", verb, action)
+    };
+    dialog("", title, Box::new(form));
+}

@@ -1,0 +1,115 @@
+//! A list of commands under a field that narrows it.
+
+use leptos::{ev, prelude::*};
+use web_sys::{ScrollIntoViewOptions, ScrollLogicalPosition};
+
+use super::Command;
+use crate::{
+    browser,
+    controls::{Dialog, Icon, printable},
+};
+
+/// Gives the commands for the text in the field, or why there are none.
+pub type Source = Box<dyn FnOnce(RwSignal<String>) -> Signal<(Vec<Command>, String)>>;
+
+pub const NO_MATCH: &str = "Nothing matches.";
+
+/// For a choice that is too long for a menu.
+pub fn pick(name: &'static str, commands: Vec<Command>) {
+    let source = move |query: RwSignal<String>| {
+        Signal::derive(move || (narrow(&commands, &query.read()), NO_MATCH.into()))
+    };
+    open(name, name, Box::new(source));
+}
+
+/// Those that have each word of the query.
+pub fn narrow(commands: &[Command], query: &str) -> Vec<Command> {
+    let query = browser::lowercase(query);
+    let matches = |command: &&Command| {
+        let text =
+            browser::lowercase(&[&*command.group, &command.label, &command.detail].join(" "));
+        query.split_whitespace().all(|word| text.contains(word))
+    };
+    commands.iter().filter(matches).cloned().collect()
+}
+
+pub fn open(name: &'static str, placeholder: &'static str, source: Source) {
+    let content = move |dialog| view(dialog, name, placeholder, source);
+    Dialog::open("palette", name, Box::new(content));
+}
+
+fn view(dialog: Dialog, name: &'static str, placeholder: &'static str, source: Source) -> AnyView {
+    let query = RwSignal::new(String::new());
+    let found = source(query);
+    let chosen = found.read().0.iter().position(|command| command.checked == Some(true));
+    let at = RwSignal::new(chosen.filter(|_| name == placeholder).unwrap_or(0));
+    let run = move |index: usize| {
+        let command = found.read_untracked().0.get(index).cloned();
+        if let Some(command) = command {
+            dialog.close();
+            command.run();
+        }
+    };
+    let keydown = move |key: ev::KeyboardEvent| {
+        let count = found.read_untracked().0.len().max(1);
+        match &*key.key() {
+            _ if browser::is_composing(&key) => return,
+            "ArrowDown" => at.update(|at| *at = (*at + 1) % count),
+            "ArrowUp" => at.update(|at| *at = (*at + count - 1) % count),
+            "Enter" => run(at.get_untracked()),
+            _ => return,
+        }
+        key.prevent_default();
+    };
+    Effect::new(move || {
+        let options = ScrollIntoViewOptions::new();
+        options.set_block(ScrollLogicalPosition::Nearest);
+        if let Some(option) = browser::find(&format!("#option{}", at.get())) {
+            option.scroll_into_view_with_scroll_into_view_options(&options);
+        }
+    });
+    let options = move || {
+        let (mut lines, mut group) = (Vec::new(), String::new());
+        for (index, command) in found.get().0.into_iter().enumerate() {
+            let heading = (command.group != group).then(|| printable(&command.group));
+            let line = view! {
+                {heading.map(|text| view! { <p class="group" aria-hidden="true">{text}</p> })}
+                <div
+                    role="option"
+                    id=format!("option{index}")
+                    class=command.class()
+                    aria-selected=move || if at.get() == index { "true" } else { "false" }
+                    on:click=move |_| run(index)
+                >
+                    {command.face()}
+                </div>
+            };
+            lines.push(line.into_any());
+            group = command.group;
+        }
+        lines
+    };
+    let empty = Memo::new(move |_| found.read().0.is_empty());
+    view! {
+        <header>
+            {Icon::SEARCH.view()}
+            <input
+                role="combobox" aria-label=name aria-controls="options" placeholder=placeholder
+                aria-expanded=move || if empty.get() { "false" } else { "true" }
+                aria-activedescendant=move || (!empty.get()).then(|| format!("option{}", at.get()))
+                autocomplete="off" autocapitalize="off" spellcheck="false" enterkeyhint="go"
+                on:input=move |input| {
+                    query.set(event_target_value(&input));
+                    at.set(0);
+                }
+                on:keydown=keydown
+            />
+            {dialog.close_button()}
+        </header>
+        <div id="options" role="listbox" aria-label="Matches" hidden=move || empty.get()>
+            {options}
+        </div>
+        <p role="status">{move || if empty.get() { found.get().1 } else { String::new() }}</p>
+    }
+    .into_any()
+}
