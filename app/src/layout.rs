@@ -41,6 +41,7 @@ pub fn view(page: Page, transcript: String) -> AnyView {
             {list::view(page)}
             <div class="scrim" on:click=move |_| page.list_open.set(false)></div>
             <main>{header(page)}{content}</main>
+            {crate::devices::view(page)}
         </div>
     }
     .into_any()

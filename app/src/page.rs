@@ -5,7 +5,7 @@ use futures::future::LocalBoxFuture;
 use leptos::{prelude::*, task::spawn_local};
 
 use crate::{
-    Boot, api::ApiError, controls::title_or_default, feed::Feed, list::Listing, outbox::Outbox,
+    Boot, api::ApiError, controls::title_or_default, devices::Devices, feed::Feed, list::Listing, outbox::Outbox,
     route::Route, stop::Stops, transcript::Transcript,
 };
 
@@ -22,6 +22,7 @@ pub struct Page {
     pub status: RwSignal<Option<Status>>,
     pub feed: Feed,
     pub transcript: Transcript,
+    pub devices: Devices,
     /// What the message box holds.
     pub draft: RwSignal<String>,
     pub outbox: RwSignal<Outbox>,
@@ -44,6 +45,7 @@ impl Page {
             status: RwSignal::new(None),
             feed: Feed::new(route.conversation()),
             transcript: Transcript::default(),
+            devices: Devices::default(),
             draft: RwSignal::default(),
             outbox: RwSignal::default(),
             stops: RwSignal::default(),
