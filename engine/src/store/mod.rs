@@ -14,6 +14,7 @@ mod entries;
 mod field;
 mod frames;
 mod hosts;
+mod inspector;
 mod list;
 mod marks;
 mod orders;

@@ -15,6 +15,7 @@ mod doctor;
 mod entries;
 mod feed;
 mod full_disk;
+mod inspector;
 mod instances;
 mod leases;
 mod limits;

@@ -31,6 +31,7 @@ const BOTH: &[Store] = &[Sqlite, Postgres];
 const BENCHMARKS: &[(&str, &[Store], Measure)] = &[
     ("cold", &[Sqlite], InBrowser),
     ("open", &[Sqlite], InBrowser),
+    ("switch", &[Sqlite], InBrowser),
     ("reload", &[Sqlite], InBrowser),
     ("latency", BOTH, InBrowser),
     ("tokens", &[Sqlite], InBrowser),

@@ -1,0 +1,1 @@
+//! The raw frames of a conversation, a page at a time.

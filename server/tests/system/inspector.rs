@@ -1,0 +1,1 @@
+//! The raw frames and the stderr of an agent, as the inspector shows them.
