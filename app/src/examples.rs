@@ -35,5 +35,5 @@ pub fn latest(id: TurnId, state: TurnState) -> Status {
 }
 
 pub fn waiting(id: TurnId) -> Vec<Waiting> {
-    vec![Waiting { id, preview: "text".into() }]
+    vec![Waiting { id, preview: "text".into(), attachments: Vec::new() }]
 }

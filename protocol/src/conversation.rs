@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Activity, ConversationId, Permission, Turn, TurnId, TurnState};
+use crate::{Activity, Attachment, ConversationId, Permission, Turn, TurnId, TurnState};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Created {
@@ -47,6 +47,7 @@ pub struct Waiting {
     pub id: TurnId,
     /// The start of its text. The `prompt_text` call gives all of it.
     pub preview: String,
+    pub attachments: Vec<Attachment>,
 }
 
 /// The answer to `POST /api/conversation`.

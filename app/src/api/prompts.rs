@@ -1,27 +1,46 @@
-//! Sending prompts, and changing those that wait.
+//! Writing and sending prompts, and changing those that wait.
 
-use atlas_protocol::{Accepted, ConversationId, Prompted, TurnId, WhenBusy};
+use atlas_protocol::{
+    Accepted, AttachmentId, ConversationId, Earlier, Mentions, Message, Prompted, TurnId, WhenBusy,
+};
 use leptos::server;
 
 #[cfg(feature = "ssr")]
 use super::Caller;
-use super::{ApiError, Arguments, Text};
+use super::{ApiError, Arguments};
 
 #[server(endpoint = "prompt", input = Arguments)]
 pub async fn prompt(
     conversation: ConversationId,
     turn: TurnId,
     text: String,
+    attachments: Option<Vec<AttachmentId>>,
     when_busy: Option<WhenBusy>,
 ) -> Result<Prompted, ApiError> {
     let (engine, user) = Caller::current();
-    Ok(engine.prompt(user, conversation, turn, text, when_busy.unwrap_or_default()).await?)
+    let (attachments, when_busy) = (attachments.unwrap_or_default(), when_busy.unwrap_or_default());
+    Ok(engine.prompt(user, conversation, turn, text, &attachments, when_busy).await?)
 }
 
 #[server(endpoint = "prompt_text", input = Arguments)]
-pub async fn prompt_text(conversation: ConversationId, turn: TurnId) -> Result<Text, ApiError> {
+pub async fn prompt_text(conversation: ConversationId, turn: TurnId) -> Result<Message, ApiError> {
     let (engine, user) = Caller::current();
-    Ok(Text { text: engine.prompt_text(user, conversation, turn).await? })
+    Ok(engine.prompt_text(user, conversation, turn).await?)
+}
+
+#[server(endpoint = "earlier_prompt", input = Arguments)]
+pub async fn earlier_prompt(
+    conversation: ConversationId,
+    before: Option<u64>,
+) -> Result<Option<Earlier>, ApiError> {
+    let (engine, user) = Caller::current();
+    Ok(engine.earlier_prompt(user, conversation, before).await?)
+}
+
+#[server(name = FindMentions, endpoint = "mentions", input = Arguments)]
+pub async fn mentions(conversation: ConversationId, query: String) -> Result<Mentions, ApiError> {
+    let (engine, user) = Caller::current();
+    Ok(engine.mentions(user, conversation, query).await?)
 }
 
 #[server(endpoint = "edit_prompt", input = Arguments)]
@@ -29,9 +48,10 @@ pub async fn edit_prompt(
     conversation: ConversationId,
     turn: TurnId,
     text: String,
+    attachments: Option<Vec<AttachmentId>>,
 ) -> Result<Accepted, ApiError> {
     let (engine, user) = Caller::current();
-    Ok(engine.edit_prompt(user, conversation, turn, text).await?)
+    Ok(engine.edit_prompt(user, conversation, turn, text, attachments).await?)
 }
 
 #[server(endpoint = "withdraw", input = Arguments)]

@@ -9,6 +9,9 @@ use leptos::prelude::*;
 
 use crate::{page::Page, stop, transcript};
 
+#[derive(Clone, Copy, Default)]
+pub struct Composer {}
+
 pub fn view(page: Page, entries: String) -> AnyView {
     view! {
         <div class="conversation">

@@ -125,7 +125,7 @@ fn editor(page: Page, open: Edit, edit: RwSignal<Option<Edit>>) -> AnyView {
     let save = move || {
         let Some(Edit { conversation, turn, text }) = edit.get_untracked() else { return };
         page.attempt(async move {
-            let saved = api::edit_prompt(conversation, turn, text.clone()).await?;
+            let saved = api::edit_prompt(conversation, turn, text.clone(), None).await?;
             edit.try_set(None);
             in_time(saved).inspect_err(|_| page.hand_back(conversation, &text))
         });

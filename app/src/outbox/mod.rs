@@ -64,7 +64,7 @@ impl Page {
     /// Ends once the letter is stored, refused, settled by the feed or recalled.
     async fn deliver(self, Letter { conversation, turn, text, when_busy, .. }: Letter) {
         while self.outbox.read_untracked().next().is_some_and(|next| next.turn == turn) {
-            let request = api::prompt(conversation, turn, text.clone(), Some(when_busy));
+            let request = api::prompt(conversation, turn, text.clone(), None, Some(when_busy));
             match browser::within(PATIENCE, request).await {
                 Some(Ok(prompted)) => self.stored(conversation, turn, prompted.state),
                 Some(Err(error)) if error.0.kind != ErrorKind::Unavailable => {

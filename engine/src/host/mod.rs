@@ -31,6 +31,7 @@ use crate::{
     disk::Disk,
     feed::Feeds,
     lock,
+    mentions::Indexes,
     store::{Registration, Store, StoreError, retry},
     supervisor::{self, LocalStop},
     timing::KEEPER_PATIENCE,
@@ -63,6 +64,8 @@ pub struct Ground {
     instance: Uuid,
     runs: PathBuf,
     feeds: Arc<Feeds>,
+    pub data: PathBuf,
+    pub indexes: Indexes,
     pub settings: HostSettings,
     pub disk: Arc<Disk>,
     pub store: Store,
@@ -160,7 +163,19 @@ impl Host {
     ) -> Result<Arc<Self>, StartError> {
         crate::check_name("host", &settings.label).map_err(StartError::Label)?;
         let (instance, runs) = (Uuid::new_v4(), folder.runs()?);
-        let ground = Arc::new(Ground { id, instance, runs, feeds, settings, disk, store, timing });
+        let (data, indexes) = (folder.path().into(), Indexes::default());
+        let ground = Arc::new(Ground {
+            id,
+            instance,
+            runs,
+            feeds,
+            data,
+            indexes,
+            settings,
+            disk,
+            store,
+            timing,
+        });
         let tenure = ground.take_lease(true).await?.map_err(StartError::Label)?.into();
         let host = Arc::new(Self {
             ground,

@@ -21,6 +21,7 @@ use crate::{
 pub enum Request {
     Folder { path: String },
     Admit { agent: String, cwd: String },
+    Mentions { cwd: String, query: String },
     Resume(ConversationId),
     FreshStart(ConversationId),
     EndBackground(ConversationId),
@@ -104,6 +105,9 @@ impl Tenure {
                 Request::Folder { path } => on_disk(move || host.settings.folder(&path)).await,
                 Request::Admit { agent, cwd } => {
                     on_disk(move || host.settings.admit(&agent, &cwd)).await
+                }
+                Request::Mentions { cwd, query } => {
+                    Ok(json!(self.indexes.find(&self.data, cwd, query).await?))
                 }
                 Request::Resume(id) => self.mail(id, Mail::Resume).await,
                 Request::FreshStart(id) => self.mail(id, Mail::FreshStart).await,

@@ -78,6 +78,7 @@ impl Tenure {
             .collect();
         tenure.spawn(tenure.clone().watch_orders());
         tenure.spawn(tenure.clone().watch_requests());
+        tenure.spawn(crate::prompt::tidy(tenure.clone()));
         // So that the first pages and prompts do not meet a turn that died with the last server.
         let recovery = async {
             for mut presence in adopted {

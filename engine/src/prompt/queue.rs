@@ -1,46 +1,58 @@
 //! Taking prompts in, and changing those that wait.
 
 use atlas_protocol::{
-    Accepted, ConversationId, Error, ErrorKind, Prompted, TurnId, UserId, WhenBusy,
-    limits::PROMPT_BYTES,
+    Accepted, Attachment, AttachmentId, ConversationId, Earlier, Error, ErrorKind, Message,
+    Prompted, TurnId, UserId, WhenBusy, limits::PROMPT_BYTES,
 };
 
-use crate::{Engine, Result, disk, store::Revision};
+use crate::{
+    Engine, Result, disk,
+    store::{Conversation, Revision},
+};
 
-fn check_prompt(text: &str) -> Result<()> {
+fn check_prompt(text: &str, attachments: &[AttachmentId]) -> Result<()> {
     if text.len() > PROMPT_BYTES {
         let (size, limit) = (text.len(), PROMPT_BYTES >> 20);
         let message =
             format!("The prompt is too long: {size} bytes, and the limit is {limit} MiB.");
         Err(Error::new(ErrorKind::TooLarge, message))
-    } else if text.trim().is_empty() {
-        Err(Error::bad_request("The prompt's text is empty."))
+    } else if text.trim().is_empty() && attachments.is_empty() {
+        Err(Error::bad_request("The prompt's text is empty, and it has no attachment."))
     } else {
-        Ok(())
+        Attachment::check_count(attachments.len())
     }
 }
 
 impl Engine {
+    pub(super) fn require_room(&self, conversation: &Conversation) -> Result<()> {
+        let here = self.0.host.as_ref().filter(|_| Some(conversation.host) == self.0.feeds.here);
+        match here.is_some_and(|host| host.has_full_disk()) {
+            true => Err(Error::new(ErrorKind::DiskFull, disk::FULL)),
+            false => Ok(()),
+        }
+    }
+
     pub async fn prompt(
         &self,
         user: UserId,
         id: ConversationId,
         turn: TurnId,
         text: String,
+        attachments: &[AttachmentId],
         when_busy: WhenBusy,
     ) -> Result<Prompted> {
-        check_prompt(&text)?;
+        check_prompt(&text, attachments)?;
         if turn.0.is_nil() {
             return Err(Error::bad_request("The nil UUID cannot name a turn. Mint a random one."));
         }
         // The repeat of a prompt that is stored already still learns how it stands.
         if self.0.host.as_ref().is_some_and(|host| host.has_full_disk())
-            && Some(self.owned(user, id).await?.host) == self.0.feeds.here
             && self.0.store.prompt_text(user, id, turn).await?.is_none()
         {
-            return Err(Error::new(ErrorKind::DiskFull, disk::FULL));
+            self.require_room(&self.owned(user, id).await?)?;
         }
-        Ok(Prompted { turn, state: self.0.store.prompt(user, id, turn, text, when_busy).await? })
+        let state = self.0.store.prompt(user, id, turn, text, attachments, when_busy).await?;
+        Ok(Prompted { turn, state })
     }
 
     pub async fn prompt_text(
@@ -48,10 +60,21 @@ impl Engine {
         user: UserId,
         id: ConversationId,
         turn: TurnId,
-    ) -> Result<String> {
+    ) -> Result<Message> {
         self.owned(user, id).await?;
         let text = self.0.store.prompt_text(user, id, turn).await?;
         text.ok_or_else(|| Error::new(ErrorKind::NotFound, "There is no prompt for this turn."))
+    }
+
+    /// Without `before`, the latest prompt.
+    pub async fn earlier_prompt(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        before: Option<u64>,
+    ) -> Result<Option<Earlier>> {
+        let conversation = self.owned(user, id).await?;
+        Ok(self.0.store.earlier_prompt(&conversation, before.unwrap_or(u64::MAX)).await?)
     }
 
     async fn revise(
@@ -64,15 +87,24 @@ impl Engine {
         Ok(Accepted { accepted: self.0.store.revise(user, id, turn, how).await? })
     }
 
+    /// Without `attachments`, the prompt keeps those that it has.
     pub async fn edit_prompt(
         &self,
         user: UserId,
         id: ConversationId,
         turn: TurnId,
         text: String,
+        attachments: Option<Vec<AttachmentId>>,
     ) -> Result<Accepted> {
-        check_prompt(&text)?;
-        self.revise(user, id, turn, Revision::Text(text)).await
+        let attachments = match attachments {
+            Some(given) => given,
+            None => {
+                let stored = self.0.store.prompt_text(user, id, turn).await?;
+                stored.iter().flat_map(|stored| &stored.attachments).map(|kept| kept.id).collect()
+            }
+        };
+        check_prompt(&text, &attachments)?;
+        self.revise(user, id, turn, Revision::Rewrite(text, attachments)).await
     }
 
     /// Unlike Stop, this never touches a turn that has started meanwhile.

@@ -1,14 +1,16 @@
 //! What people do to turns: prompt, edit, reorder and withdraw.
 
 use atlas_protocol::{
-    ConversationId, Error, TurnId, TurnState, UserId, WhenBusy, limits::QUEUED_PROMPTS,
+    AttachmentId, ConversationId, Earlier, Error, Message, TurnId, TurnState, UserId, WhenBusy,
+    limits::QUEUED_PROMPTS,
 };
 
 use super::{
     Result, Store,
+    attachments::{self, Attached},
     connection::Connection,
     conversations::Conversation,
-    field::Text,
+    field::{Json, Text},
     turns::{self, NewTurn},
 };
 use crate::timing::now;
@@ -33,6 +35,7 @@ impl Store {
         id: ConversationId,
         turn: TurnId,
         text: String,
+        attachments: &[AttachmentId],
         when_busy: WhenBusy,
     ) -> Result<TurnState, Error> {
         let (mut db, conversation) = self.change(user, id).await?;
@@ -44,6 +47,7 @@ impl Store {
             if db.run(sql, &[&id, &turn, &text]).await? == 0 {
                 return Ok(known.state);
             }
+            attach(&mut db, id, turn, attachments).await?;
             known.state
         } else {
             let sql = "SELECT COUNT(*) FROM turns WHERE conversation_id = $1 AND state = 'queued'";
@@ -51,7 +55,10 @@ impl Store {
                 let message = format!("{QUEUED_PROMPTS} prompts are waiting, which is the limit.");
                 return Err(Error::conflict(message));
             }
-            turns::insert(&mut db, id, turn, NewTurn::Prompt(text)).await?;
+            let attached = attachments::keep(&mut db, id, attachments).await?;
+            let named = attached.first().filter(|_| title.is_empty());
+            let title = named.map_or(title, |first| self::title(&first.name));
+            turns::insert(&mut db, id, turn, NewTurn::Prompt(text, Json(attached))).await?;
             if when_busy == WhenBusy::Interrupt {
                 take_over(&mut db, id, turn).await?;
             }
@@ -70,10 +77,27 @@ impl Store {
         user: UserId,
         id: ConversationId,
         turn: TurnId,
-    ) -> Result<Option<String>> {
-        let sql = "SELECT t.prompt FROM turns t JOIN conversations c ON c.id = t.conversation_id
+    ) -> Result<Option<Message>> {
+        let sql = "SELECT t.prompt, t.attachments
+                   FROM turns t JOIN conversations c ON c.id = t.conversation_id
                    WHERE c.id = $1 AND c.user_id = $2 AND t.id = $3 AND t.prompt IS NOT NULL";
-        Ok(self.read().await?.first(sql, &[&id, &user, &turn]).await?.map(|(Text(text),)| text))
+        let row = self.read().await?.first(sql, &[&id, &user, &turn]).await?;
+        Ok(row.map(|(text, attached)| message(text, attached)))
+    }
+
+    /// The last prompt before the turn with this number, passing over repeats of that one.
+    pub async fn earlier_prompt(
+        &self,
+        conversation: &Conversation,
+        before: u64,
+    ) -> Result<Option<Earlier>> {
+        let sql = "SELECT t.number, t.prompt, t.attachments FROM turns t
+                   WHERE t.conversation_id = $1 AND t.number < $2 AND t.prompt IS NOT NULL
+                     AND NOT EXISTS (SELECT 1 FROM turns s WHERE s.conversation_id = $1 AND s.number = $2
+                                       AND s.prompt = t.prompt AND s.attachments = t.attachments)
+                   ORDER BY t.number DESC LIMIT 1";
+        let row = self.read().await?.first(sql, &[&conversation.id, &before]).await?;
+        Ok(row.map(|(number, text, attached)| Earlier { number, message: message(text, attached) }))
     }
 
     /// Says whether the turn was still queued.
@@ -89,9 +113,10 @@ impl Store {
             return Ok(false);
         }
         match revision {
-            Revision::Text(text) => {
+            Revision::Rewrite(text, attachments) => {
                 let sql = "UPDATE turns SET prompt = $3 WHERE conversation_id = $1 AND id = $2";
                 db.run(sql, &[&id, &turn, &Text(text)]).await?;
+                attach(&mut db, id, turn, &attachments).await?;
             }
             Revision::Withdraw => withdraw(&mut db, id, Some(turn), i64::MAX).await?,
             Revision::SendNow => {
@@ -106,9 +131,25 @@ impl Store {
 }
 
 pub enum Revision {
-    Text(String),
+    Rewrite(String, Vec<AttachmentId>),
     Withdraw,
     SendNow,
+}
+
+fn message(Text(text): Text, Json(attachments): Attached) -> Message {
+    Message { text, attachments }
+}
+
+async fn attach(
+    db: &mut Connection,
+    id: ConversationId,
+    turn: TurnId,
+    attachments: &[AttachmentId],
+) -> Result<(), Error> {
+    let attached = Json(attachments::keep(db, id, attachments).await?);
+    let sql = "UPDATE turns SET attachments = $3 WHERE conversation_id = $1 AND id = $2";
+    db.run(sql, &[&id, &turn, &attached]).await?;
+    Ok(())
 }
 
 pub(super) async fn mark_running(db: &mut Connection, id: ConversationId) -> Result<()> {

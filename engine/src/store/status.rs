@@ -7,6 +7,7 @@ use atlas_protocol::{
 
 use super::{
     Conversation, Result, Store, StoreError,
+    attachments::Attached,
     field::{Json, Text},
     permissions,
 };
@@ -24,13 +25,13 @@ impl Store {
         let away_after = if here == Some(conversation.host) { i64::MIN } else { db.now().await? };
         // One statement, so that a turn on its way from the queue shows in exactly one place.
         let sql = "SELECT c.title, c.agent, c.cwd, h.offer, h.responsive_until, h.stop_wait, c.paused, c.shelf, c.activity,
-                     t.id, t.state, t.marked_at, t.preview
+                     t.id, t.state, t.marked_at, t.preview, t.attachments
                    FROM conversations c JOIN hosts h ON h.id = c.host_id LEFT JOIN (
-                     SELECT id, state, marked_at, place, NULL AS preview FROM turns WHERE conversation_id = $1
+                     SELECT id, state, marked_at, place, NULL AS preview, attachments FROM turns WHERE conversation_id = $1
                        AND id = (SELECT latest_turn FROM conversations WHERE id = $1)
-                     UNION ALL SELECT id, state, marked_at, place, substr(prompt, 1, 1200) FROM turns
+                     UNION ALL SELECT id, state, marked_at, place, substr(prompt, 1, 1200), attachments FROM turns
                        WHERE conversation_id = $1 AND state = 'queued'
-                     UNION ALL SELECT id, state, marked_at, place, substr(prompt, 1, 1200) FROM turns
+                     UNION ALL SELECT id, state, marked_at, place, substr(prompt, 1, 1200), attachments FROM turns
                        WHERE conversation_id = $1 AND just_withdrawn = 1 AND prompt IS NOT NULL
                    ) t ON 1 = 1
                    WHERE c.id = $1 AND c.user_id = $2 ORDER BY t.place";
@@ -48,6 +49,7 @@ impl Store {
             Option<TurnState>,
             Option<i64>,
             Option<Text>,
+            Option<Attached>,
         );
         let mut status = None;
         for row in db.all::<Row>(sql, &[&conversation.id, &conversation.user]).await? {
@@ -65,6 +67,7 @@ impl Store {
                 state,
                 mark,
                 text,
+                attached,
             ) = row;
             let status = status.get_or_insert_with(|| Status {
                 title,
@@ -84,16 +87,17 @@ impl Store {
             });
             let Some((id, state)) = id.zip(state) else { continue };
             let preview = text.map(|text| text.0.chars().take(PREVIEW_CHARS).collect());
+            let attachments = attached.map(|json| json.0).unwrap_or_default();
             match (preview, state) {
                 (None, _) => {
                     status.latest = Some(Turn { id, state });
                     status.stopping = state == TurnState::Running && mark.is_some();
                 }
                 (Some(preview), TurnState::Queued) => {
-                    status.queue.push(Waiting { id, preview });
+                    status.queue.push(Waiting { id, preview, attachments });
                     status.paused = paused;
                 }
-                (Some(preview), _) => status.withdrawn.push(Waiting { id, preview }),
+                (Some(preview), _) => status.withdrawn.push(Waiting { id, preview, attachments }),
             }
         }
         status.ok_or(StoreError::Damaged("a reference"))

@@ -72,7 +72,7 @@ impl Fixture {
 
     async fn prompt(&self, when_busy: WhenBusy) -> TurnId {
         let turn = TurnId(Uuid::new_v4());
-        self.store.prompt(self.user, self.id, turn, "a\0b".into(), when_busy).await.unwrap();
+        self.store.prompt(self.user, self.id, turn, "a\0b".into(), &[], when_busy).await.unwrap();
         turn
     }
 
@@ -159,9 +159,9 @@ on_both_databases! {
         assert_eq!(it.end(turn, TurnState::Completed).await, Ended::At(Seq(2)));
         assert_eq!(it.end(turn, TurnState::Failed).await, Ended::At(Seq(2)));
         assert_eq!(it.states().await, ["completed", "queued"]);
-        let again = it.store.prompt(it.user, it.id, turn, "other".into(), WhenBusy::Interrupt).await;
+        let again = it.store.prompt(it.user, it.id, turn, "other".into(), &[], WhenBusy::Interrupt).await;
         assert_eq!(again, Ok(TurnState::Completed));
-        assert_eq!(it.store.prompt_text(it.user, it.id, turn).await.unwrap().unwrap(), "a\0b");
+        assert_eq!(it.store.prompt_text(it.user, it.id, turn).await.unwrap().unwrap().text, "a\0b");
         assert_eq!(it.claim().await, Some(next));
     }
 
@@ -208,9 +208,9 @@ on_both_databases! {
     async fn a_stop_that_overtakes_its_prompt_keeps_it_from_running(it) {
         let turn = TurnId(Uuid::new_v4());
         assert_eq!(it.stop(Some(turn)).await, Action::Forestall(turn));
-        let state = it.store.prompt(it.user, it.id, turn, "late".into(), WhenBusy::Queue).await;
+        let state = it.store.prompt(it.user, it.id, turn, "late".into(), &[], WhenBusy::Queue).await;
         assert_eq!((state, it.claim().await), (Ok(TurnState::Stopped), None));
-        assert_eq!(it.store.prompt_text(it.user, it.id, turn).await.unwrap().unwrap(), "late");
+        assert_eq!(it.store.prompt_text(it.user, it.id, turn).await.unwrap().unwrap().text, "late");
     }
 
     async fn a_takeover_goes_first_and_after_a_failure_the_queue_waits_for_a_person(it) {

@@ -3,7 +3,12 @@
 use atlas_protocol::{ConversationId, Ending, Note, Seq, TurnId, TurnState};
 
 use super::{
-    Fence, Result, Store, connection::Connection, conversations::Conversation, field::Text, frames,
+    Fence, Result, Store,
+    attachments::Attached,
+    connection::Connection,
+    conversations::Conversation,
+    field::{Json, Text},
+    frames,
 };
 use crate::{prompt::Prompt, timing::now};
 
@@ -41,7 +46,7 @@ pub enum Ended {
 }
 
 pub(super) enum NewTurn {
-    Prompt(Text),
+    Prompt(Text, Attached),
     /// A Stop came before the prompt.
     Forestalled,
     /// The agent started work by itself.
@@ -54,19 +59,23 @@ pub(super) async fn insert(
     turn: TurnId,
     new: NewTurn,
 ) -> Result<()> {
-    let (state, prompt) = match new {
-        NewTurn::Prompt(text) => (TurnState::Queued, Some(text)),
-        NewTurn::Unprompted => (TurnState::Queued, None),
-        NewTurn::Forestalled => (TurnState::Stopped, None),
+    let (state, prompt, attached) = match new {
+        NewTurn::Prompt(text, attached) => (TurnState::Queued, Some(text), attached),
+        NewTurn::Unprompted => (TurnState::Queued, None, Json(Vec::new())),
+        NewTurn::Forestalled => (TurnState::Stopped, None, Json(Vec::new())),
     };
     let stopped_at = (state == TurnState::Stopped).then(now);
     let sql = "INSERT INTO turns (conversation_id, id, number, place, state, prompt, created_at,
-                                  marked_at, ended_at, just_withdrawn)
+                                  marked_at, ended_at, just_withdrawn, attachments)
                SELECT $1, $2, COALESCE(MAX(number), 0) + 1, COALESCE(MAX(number), 0) + 1,
-                      $3, $4, $5, $6, $6, $7
+                      $3, $4, $5, $6, $6, $7, $8
                FROM turns WHERE conversation_id = $1";
     let withdrawn = stopped_at.is_some();
-    db.run(sql, &[&conversation, &turn, &state, &prompt, &now(), &stopped_at, &withdrawn]).await?;
+    db.run(
+        sql,
+        &[&conversation, &turn, &state, &prompt, &now(), &stopped_at, &withdrawn, &attached],
+    )
+    .await?;
     Ok(())
 }
 
@@ -99,12 +108,12 @@ pub(super) async fn last_ended(db: &mut Connection, id: ConversationId) -> Resul
 }
 
 pub(super) async fn claimed(db: &mut Connection, id: ConversationId) -> Result<Option<Claimed>> {
-    let sql =
-        "SELECT id, prompt, marked_at FROM turns WHERE conversation_id = $1 AND state = 'running'";
-    let row = db.first::<(_, Option<Text>, Option<i64>)>(sql, &[&id]).await?;
-    Ok(row.map(|(id, text, mark)| Claimed {
+    let sql = "SELECT id, prompt, attachments, marked_at FROM turns
+               WHERE conversation_id = $1 AND state = 'running'";
+    let row = db.first::<(_, Option<Text>, Attached, Option<i64>)>(sql, &[&id]).await?;
+    Ok(row.map(|(id, text, Json(attachments), mark)| Claimed {
         id,
-        prompt: text.map(|text| text.0.into()),
+        prompt: text.map(|Text(text)| Prompt::new(text, attachments)),
         marked: mark.is_some(),
     }))
 }
@@ -155,14 +164,17 @@ impl Store {
         if let Some(turn) = claimed(&mut db, id).await? {
             return Ok(Some((turn, frames::head(&mut db, id).await?.seq)));
         }
-        let sql = "SELECT t.id, t.prompt FROM turns t JOIN conversations c ON c.id = t.conversation_id
+        let sql = "SELECT t.id, t.prompt, t.attachments
+                   FROM turns t JOIN conversations c ON c.id = t.conversation_id
                    WHERE c.id = $1 AND c.paused = 0 AND t.state = 'queued' ORDER BY t.place LIMIT 1";
-        let Some((turn, Text(prompt))) = db.first(sql, &[&id]).await? else { return Ok(None) };
+        let next = db.first::<(_, _, Attached)>(sql, &[&id]).await?;
+        let Some((turn, Text(text), Json(attachments))) = next else { return Ok(None) };
         start(&mut db, &conversation, turn).await?;
-        let note = Note::TurnStarted { prompt: Some(prompt.clone()), attachments: Vec::new() };
+        let prompt = Some(Prompt::new(text.clone(), attachments.clone()));
+        let note = Note::TurnStarted { prompt: Some(text), attachments };
         let seq = frames::append_note(&mut db, id, Some(turn), &note).await?;
         db.commit().await?;
-        Ok(Some((Claimed { id: turn, prompt: Some(prompt.into()), marked: false }, seq)))
+        Ok(Some((Claimed { id: turn, prompt, marked: false }, seq)))
     }
 
     pub async fn end_turn(

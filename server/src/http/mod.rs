@@ -2,6 +2,7 @@
 
 mod access;
 mod assets;
+mod attachments;
 mod calls;
 mod cookie;
 mod downloads;
@@ -54,6 +55,7 @@ pub fn router(engine: Engine, public_url: Option<Address>, most_feeds: usize) ->
         .route("/api/conversations/{id}/transcript.md", get(downloads::transcript))
         .route("/healthz", get(health))
         .layer(compression)
+        .merge(attachments::routes())
         .route("/assets/{name}", get(assets::serve))
         .method_not_allowed_fallback(wrong_method)
         .fallback(async || nothing_here())

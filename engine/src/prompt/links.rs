@@ -1,0 +1,44 @@
+//! Links to files on the host, and the ones that a prompt's text mentions.
+
+use std::path::{Path, PathBuf};
+
+use agent_client_protocol_schema::v1::ResourceLink;
+use atlas_protocol::{AFTER_MENTION, Mention};
+use url::Url;
+
+/// A pasted log may have any number of `@`. Those after this many stay text.
+const LOOKED_UP: usize = 500;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Link {
+    /// A path too, because some agents tell their model nothing but a link's name.
+    name: String,
+    pub uri: String,
+}
+
+impl Link {
+    /// Gives nothing for a relative path.
+    pub fn new(name: &str, path: &Path) -> Option<Self> {
+        Some(Self { name: name.into(), uri: Url::from_file_path(path).ok()?.into() })
+    }
+
+    pub fn block(&self) -> ResourceLink {
+        ResourceLink::new(self.name.clone(), self.uri.clone())
+    }
+}
+
+/// Some agents read a linked file without asking, and a text may be pasted from anywhere. So only
+/// what lies in the conversation's folder is linked, and nothing of Atlas's `data`.
+pub fn mentioned(text: &str, cwd: &Path, data: &Path) -> Vec<Link> {
+    let find = |name: &str| -> Option<PathBuf> {
+        let path = cwd.join(name).canonicalize().ok()?;
+        (path.starts_with(cwd) && path != cwd && !path.starts_with(data)).then_some(path)
+    };
+    let mut links = Vec::<Link>::new();
+    for Mention { path, .. } in Mention::all(text).take(LOOKED_UP) {
+        let names = [&path, path.trim_end_matches(AFTER_MENTION)];
+        let link = names.into_iter().find_map(|name| Link::new(name, &find(name)?));
+        links.extend(link.filter(|link| links.iter().all(|known| known.uri != link.uri)));
+    }
+    links
+}

@@ -1,0 +1,86 @@
+//! Uploads and downloads of attachments. Whatever one holds, no browser runs it.
+
+use atlas_app::api::Caller;
+use atlas_protocol::{Attachment, AttachmentId, ConversationId, Error, ErrorKind};
+use axum::{
+    Json, Router,
+    body::Body,
+    extract::{
+        Path, Query,
+        rejection::{PathRejection, QueryRejection},
+    },
+    http::{HeaderMap, StatusCode, header::*},
+    response::IntoResponse,
+    routing::{get, post},
+};
+use futures::TryStreamExt;
+use serde::Deserialize;
+use url::form_urlencoded::byte_serialize;
+
+use super::{Refusal, Server, access::text};
+
+type Address = Result<Path<(ConversationId, AttachmentId)>, PathRejection>;
+
+pub fn routes() -> Router<Server> {
+    Router::new()
+        .route("/api/conversations/{id}/attachments", post(upload))
+        .route("/api/conversations/{id}/attachments/{attachment}", get(download).delete(discard))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Upload {
+    name: String,
+}
+
+async fn upload(
+    caller: Caller,
+    id: Result<Path<ConversationId>, PathRejection>,
+    query: Result<Query<Upload>, QueryRejection>,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Json<Attachment>, Refusal> {
+    let Path(id) = id.map_err(|_| Error::no_conversation())?;
+    let unnamed = |_| Error::bad_request("Name the file with `?name=`, and send it as the body.");
+    let Query(Upload { name }) = query.map_err(unnamed)?;
+    let announced = text(&headers, CONTENT_LENGTH).and_then(|length| length.parse().ok());
+    Attachment::check_size(&name, announced.unwrap_or(0))?;
+    let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
+    let broken = |error| Error::bad_request(format!("The upload broke off: {error}."));
+    while let Some(chunk) = chunks.try_next().await.map_err(broken)? {
+        Attachment::check_size(&name, (bytes.len() + chunk.len()) as u64)?;
+        bytes.extend_from_slice(&chunk);
+    }
+    Ok(Json(caller.engine.attach(caller.user.id, id, &name, bytes).await?))
+}
+
+async fn download(caller: Caller, address: Address) -> Result<impl IntoResponse, Refusal> {
+    let (conversation, id) = read(address)?;
+    let (attachment, bytes) = caller.engine.attachment(caller.user.id, conversation, id).await?;
+    let (media_type, disposition) = match attachment.is_image() {
+        true => (attachment.media_type, "inline"),
+        false => ("application/octet-stream".into(), "attachment"),
+    };
+    // RFC 8187 has no `+` for a space, and no bare `*`.
+    let name: String = byte_serialize(attachment.name.as_bytes()).collect();
+    let name = name.replace('+', "%20").replace('*', "%2A");
+    let headers = [
+        (CONTENT_TYPE, media_type),
+        (CONTENT_DISPOSITION, format!("{disposition}; filename*=UTF-8''{name}")),
+        // Its bytes never change. With another login, the browser has to ask again.
+        (CACHE_CONTROL, "private, max-age=86400, immutable".into()),
+        (VARY, "cookie, authorization".into()),
+    ];
+    Ok((headers, bytes))
+}
+
+async fn discard(caller: Caller, address: Address) -> Result<StatusCode, Refusal> {
+    let (conversation, id) = read(address)?;
+    caller.engine.discard_attachment(caller.user.id, conversation, id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+fn read(address: Address) -> Result<(ConversationId, AttachmentId), Error> {
+    let missing = |_| Error::new(ErrorKind::NotFound, "There is no such attachment.");
+    address.map(|address| address.0).map_err(missing)
+}
