@@ -98,13 +98,12 @@ impl Viewer {
             self.entries = screen.entries.iter().map(|e| (e.id, e.html.clone())).collect();
         }
         for patch in &update.patches {
-            match patch {
-                Patch::Put(entry) => drop(self.entries.insert(entry.id, entry.html.clone())),
-                Patch::Splice(change) => {
-                    if let Some(html) = self.entries.get_mut(&change.entry) {
-                        *html = splice::apply(html, change);
-                    }
-                }
+            if let Patch::Put(entry) = patch {
+                self.entries.insert(entry.id, entry.html.clone());
+            } else if let Patch::Splice(change) = patch
+                && let Some(html) = self.entries.get_mut(&change.entry)
+            {
+                *html = splice::apply(html, change);
             }
         }
     }
