@@ -5,6 +5,7 @@
 
 pub mod api;
 mod browser;
+mod changes;
 mod controls;
 mod conversation;
 mod devices;
@@ -12,14 +13,17 @@ mod document;
 #[cfg(test)]
 mod examples;
 mod feed;
+mod files;
 mod layout;
 mod list;
+mod notifications;
 mod outbox;
 mod page;
 mod palette;
 mod pane;
 mod patch;
 mod route;
+mod search;
 mod start;
 mod stop;
 mod transcript;

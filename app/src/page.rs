@@ -5,8 +5,8 @@ use futures::future::LocalBoxFuture;
 use leptos::{prelude::*, task::spawn_local};
 
 use crate::{
-    Boot, api::ApiError, controls::title_or_default, devices::Devices, feed::Feed, list::Listing, outbox::Outbox,
-    route::Route, stop::Stops, transcript::Transcript,
+    Boot, api::ApiError, controls::title_or_default, devices::Devices, feed::Feed, list::Listing,
+    outbox::Outbox, route::Route, stop::Stops, transcript::Transcript,
 };
 
 /// Lives as long as the page, so work that it starts goes on after a switch of conversation.

@@ -1,34 +1,42 @@
 //! What crosses a wire: between page and server, between instances, and into the log.
 
 mod activity;
+mod changes;
 mod controls;
 mod conversation;
 mod device;
 mod error;
 mod feed;
+mod files;
 mod frame;
 mod host;
 mod ids;
 mod inspector;
 pub mod limits;
 mod list;
+mod notification;
 mod patch;
 mod prompt;
+mod search;
 mod turn;
 
 pub use activity::*;
+pub use changes::*;
 pub use controls::*;
 pub use conversation::*;
 pub use device::*;
 pub use error::*;
 pub use feed::*;
+pub use files::*;
 pub use frame::*;
 pub use host::*;
 pub use ids::*;
 pub use inspector::*;
 pub use list::*;
+pub use notification::*;
 pub use patch::*;
 pub use prompt::*;
+pub use search::*;
 pub use turn::*;
 
 /// Declares an enum whose variants have one name, in JSON and in the database alike.

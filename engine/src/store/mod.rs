@@ -17,10 +17,13 @@ mod hosts;
 mod inspector;
 mod list;
 mod marks;
+mod notifications;
 mod orders;
 mod permissions;
 mod queue;
 mod requests;
+mod search;
+mod snapshots;
 mod status;
 mod tail;
 #[cfg(test)]

@@ -1,0 +1,1 @@
+//! The git snapshots around turns.

@@ -1,0 +1,1 @@
+//! What differs on disk, and what can be done about it.
