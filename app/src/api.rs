@@ -2,10 +2,14 @@
 
 #[cfg(feature = "ssr")]
 mod caller;
+mod changes;
 mod codec;
+mod files;
 mod list;
 mod logins;
+mod notifications;
 mod prompts;
+mod search;
 mod session;
 mod transcript;
 
@@ -14,12 +18,16 @@ use atlas_protocol::{
 };
 #[cfg(feature = "ssr")]
 pub use caller::{Caller, Login};
+pub use changes::*;
 pub use codec::ApiError;
 use codec::Arguments;
+pub use files::*;
 use leptos::server;
 pub use list::*;
 pub use logins::*;
+pub use notifications::*;
 pub use prompts::*;
+pub use search::*;
 use serde::{Deserialize, Serialize};
 pub use session::*;
 pub use transcript::*;

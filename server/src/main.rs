@@ -8,6 +8,7 @@ mod connections;
 mod demo;
 mod doctor;
 mod http;
+mod scripts;
 mod serve;
 
 use std::{
