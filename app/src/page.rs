@@ -5,8 +5,8 @@ use futures::future::LocalBoxFuture;
 use leptos::{prelude::*, task::spawn_local};
 
 use crate::{
-    Boot, api::ApiError, controls::title_or_default, devices::Devices, feed::Feed, list::Listing,
-    outbox::Outbox, route::Route, stop::Stops, transcript::Transcript,
+    Boot, api::ApiError, controls::title_or_default, conversation::Composer, devices::Devices,
+    feed::Feed, list::Listing, outbox::Outbox, route::Route, stop::Stops, transcript::Transcript,
 };
 
 /// Lives as long as the page, so work that it starts goes on after a switch of conversation.
@@ -25,6 +25,7 @@ pub struct Page {
     pub devices: Devices,
     /// What the message box holds.
     pub draft: RwSignal<String>,
+    pub composer: Composer,
     pub outbox: RwSignal<Outbox>,
     pub stops: RwSignal<Stops>,
     /// Why the last action failed.
@@ -47,6 +48,7 @@ impl Page {
             transcript: Transcript::default(),
             devices: Devices::default(),
             draft: RwSignal::default(),
+            composer: Composer::default(),
             outbox: RwSignal::default(),
             stops: RwSignal::default(),
             error: RwSignal::new(None),

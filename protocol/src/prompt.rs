@@ -61,6 +61,12 @@ pub struct Message {
     pub attachments: Vec<Attachment>,
 }
 
+impl Message {
+    pub fn attachment_ids(&self) -> Vec<AttachmentId> {
+        self.attachments.iter().map(|attachment| attachment.id).collect()
+    }
+}
+
 impl From<String> for Message {
     fn from(text: String) -> Self {
         Self { text, attachments: Vec::new() }
@@ -68,7 +74,7 @@ impl From<String> for Message {
 }
 
 /// A step back through a conversation's prompts.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Earlier {
     /// What to give as `before` for the next step.
     pub number: u64,

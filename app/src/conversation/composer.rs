@@ -1,12 +1,20 @@
-//! The message box, with Send and Stop under it.
+//! The message box: its keys, and sending what it holds.
 
-use atlas_protocol::{AgentState, ConversationId, WhenBusy, limits::PROMPT_BYTES};
-use leptos::{ev, html::Textarea, prelude::*, task::spawn_local};
+use atlas_protocol::{Attachment, WhenBusy, limits::PROMPT_BYTES};
+use leptos::{ev, html::Textarea, prelude::*};
+use web_sys::HtmlTextAreaElement;
 
-use crate::{api, browser, controls::Icon, page::Page, stop};
+use super::{attachments, suggestions, toolbar, wake};
+use crate::{browser, page::Page, stop};
 
 /// More text than this fills the box at its tallest, so the copy that sizes it can end there.
 const SIZING_CHARS: usize = 4000;
+/// Between the box's height with one line and with two.
+const ONE_LINE_PIXELS: i32 = 52;
+
+pub fn focus() {
+    browser::focus(browser::find(".composer textarea"));
+}
 
 pub fn view(page: Page) -> AnyView {
     let input = NodeRef::<Textarea>::new();
@@ -15,7 +23,7 @@ pub fn view(page: Page) -> AnyView {
         if let (None, Some(open)) = (adopted, page.current()) {
             // What was typed before hydration joins the saved draft.
             page.load_draft();
-            page.hand_back(open, &input.value());
+            page.add_to_draft(open, input.value().into());
         }
         let draft = page.draft.read();
         if input.value() != *draft {
@@ -25,96 +33,119 @@ pub fn view(page: Page) -> AnyView {
     Effect::new(move || {
         page.route.track();
         // On a touch screen the focus would raise a keyboard over the transcript.
-        let has_mouse = window().match_media("(pointer: fine)").ok().flatten();
-        if let Some(input) =
-            input.get_untracked().filter(|_| has_mouse.is_some_and(|m| m.matches()))
-        {
-            browser::report(input.focus());
+        if window().match_media("(pointer: fine)").ok().flatten().is_some_and(|m| m.matches()) {
+            focus();
         }
     });
 
-    let warmed = StoredValue::new(None);
+    let (list, wake) = (page.composer.suggestions, wake::when_opened(page));
     let typed = move |event| {
-        page.set_draft(event_target_value(&event));
-        warm(page, warmed);
-    };
-    let pressed = move |key: ev::KeyboardEvent| {
-        // An on-screen keyboard has no Shift+Enter, so there Enter adds the line.
-        if is_plain_enter(&key) && !browser::has_keyboard_on_screen() {
-            key.prevent_default();
-            send(page, WhenBusy::Queue);
-        }
+        let input: HtmlTextAreaElement = event_target(&event);
+        page.draft.set(input.value());
+        page.composer.history.write_value().rest();
+        page.call_off_send();
+        page.save_draft();
+        list.follow_caret(&input);
+        wake();
     };
     let sizing = move || page.draft.read().chars().take(SIZING_CHARS).collect::<String>();
-    let is_blank = move || page.draft.read().trim().is_empty();
     let placeholder = move || match stop::is_busy(page) {
         true => "Queue a follow-up…".into(),
-        false => page.read(|status| format!("Ask {}…", status.agent)),
+        false => page.read(|status| format!("Ask {}… @ for files, / for commands", status.agent)),
     };
     view! {
         <div class="composer">
+            {suggestions::view(page, input)}
+            {move || attachments::of_draft(page)}
             <div class="grow" data-text=sizing>
                 <textarea
                     aria-label="Message" rows="1" autocomplete="off"
-                    placeholder=placeholder node_ref=input on:input=typed on:keydown=pressed
+                    aria-autocomplete="list" aria-controls="suggestions"
+                    aria-activedescendant=move || list.chosen()
+                    placeholder=placeholder node_ref=input on:input=typed
+                    on:keydown=move |key| pressed(page, &key)
+                    on:paste=move |paste| attachments::pasted(page, &paste)
+                    on:blur=move |_| list.close()
+                    on:click=move |_| list.close()
                 ></textarea>
             </div>
-            <div class="actions">
-                <span class="hint">"Enter sends · Shift+Enter adds a line"</span>
-                <button
-                    type="button" class="button quiet" title="Stop the running turn and send this instead"
-                    disabled=is_blank hidden=move || is_blank() || !stop::is_busy(page)
-                    on:click=move |_| send(page, WhenBusy::Interrupt)
-                >
-                    "Send now"
-                </button>
-                {stop::button(page)}
-                <button
-                    type="button"
-                    class="button primary"
-                    disabled=is_blank
-                    on:click=move |_| send(page, WhenBusy::Queue)
-                >
-                    {Icon::UP.view()}"Send"
-                </button>
-            </div>
+            {toolbar::view(page)}
         </div>
     }
     .into_any()
 }
 
-/// Safari ends a composition before the Enter that confirms it, which only its key code gives away.
-fn is_plain_enter(key: &ev::KeyboardEvent) -> bool {
-    key.key() == "Enter" && !key.shift_key() && !key.is_composing() && key.key_code() != 229
-}
-
-fn send(page: Page, when_busy: WhenBusy) {
-    let text = page.draft.get_untracked();
-    let Some(conversation) = page.current().filter(|_| !text.trim().is_empty()) else { return };
-    if text.len() > PROMPT_BYTES {
-        let bytes = text.len();
-        let refusal = format!("This message has {bytes} bytes, and the limit is {PROMPT_BYTES}.");
-        return page.error.set(Some(refusal));
+fn pressed(page: Page, key: &ev::KeyboardEvent) {
+    if key.shift_key() || browser::is_composing(key) {
+        return;
     }
-    page.send(conversation, text, when_busy);
-    page.set_draft(String::new());
+    let (input, name): (HtmlTextAreaElement, _) = (event_target(key), key.key());
+    let plain = !key.ctrl_key() && !key.meta_key() && !key.alt_key();
+    if plain && page.composer.suggestions.take_key(&name, &input) {
+        // Escape means something to the rest of the page too.
+        key.stop_propagation();
+    } else if name == "Enter" && !(plain && browser::has_keyboard_on_screen()) {
+        // An on-screen keyboard has no Shift+Enter, so there Enter adds the line.
+        send(page, WhenBusy::Queue);
+    } else if !(plain && step(page, &name, &input)) {
+        return;
+    }
+    key.prevent_default();
 }
 
-/// Starts a sleeping agent while its prompt is being typed. Asks once each time it is asleep.
-fn warm(page: Page, warmed: StoredValue<Option<ConversationId>>) {
-    let asleep = untrack(|| {
-        page.read(|status| {
-            let activity = &status.activity;
-            activity.agent == AgentState::Asleep && !activity.context_lost && !status.host_away
-        })
-    });
-    let Some(conversation) = page.current().filter(|_| asleep) else { return };
-    if warmed.write_value().replace(conversation) != Some(conversation) {
-        spawn_local(async move {
-            // After a failure it stays marked: the prompt will meet the same one, and report it.
-            if api::resume(conversation).await.is_ok() {
-                warmed.try_set_value(None);
-            }
-        });
+/// Up and Down go through the history where they have no other line of the box to go to.
+fn step(page: Page, key: &str, input: &HtmlTextAreaElement) -> bool {
+    if !matches!(key, "ArrowUp" | "ArrowDown") {
+        return false;
+    }
+    let caret = input.selection_start().ok().flatten();
+    if caret != input.selection_end().ok().flatten() {
+        return false;
+    }
+    let (at_end, one_line) =
+        (caret == Some(input.text_length()), input.scroll_height() < ONE_LINE_PIXELS);
+    if key == "ArrowDown" {
+        return (one_line || at_end) && page.step_forward();
+    }
+    let goes_back =
+        one_line || caret == Some(0) || at_end && page.composer.history.read_value().stepping;
+    if goes_back {
+        page.step_back();
+    }
+    goes_back
+}
+
+/// A message must not leave without a file that is meant for it, or ahead of a change of mode.
+pub fn send(page: Page, when_busy: WhenBusy) {
+    let Some(conversation) = page.current() else { return };
+    if untrack(|| attachments::is_uploading(page) || page.composer.settings.is_changing(page)) {
+        return page.composer.held.set(Some(when_busy));
+    }
+    page.composer.held.set(None);
+    let message = page.message();
+    let bytes = message.text.len();
+    if bytes > PROMPT_BYTES {
+        let refusal = format!("This message has {bytes} bytes, and the limit is {PROMPT_BYTES}.");
+        page.error.set(Some(refusal));
+    } else if let Err(refusal) = Attachment::check_count(message.attachments.len()) {
+        page.error.set(Some(refusal.message));
+    } else if untrack(|| page.has_draft()) {
+        page.send(conversation, message, when_busy);
+        page.leave_history();
+    }
+}
+
+impl Page {
+    /// A message that waits for an upload stays in the box.
+    pub fn call_off_send(self) {
+        self.composer.held.set(None);
+    }
+}
+
+/// Something that a held message may wait for is over. After a failure, it stays in the box.
+pub fn release(page: Page, succeeded: bool) {
+    let held = page.composer.held.write().take();
+    if let Some(when_busy) = held.filter(|_| succeeded) {
+        send(page, when_busy);
     }
 }

@@ -1,34 +1,92 @@
 //! An open conversation: the transcript, over a dock with notices, the queue and the message box.
 
+mod attachments;
+mod completion;
 mod composer;
 mod draft;
+mod history;
 mod notices;
+mod photo;
 mod queue;
+mod settings;
+mod suggestions;
+mod toolbar;
+mod upload;
+mod wake;
 
+use atlas_protocol::{Attachment, WhenBusy};
 use leptos::prelude::*;
 
-use crate::{page::Page, stop, transcript};
+use crate::{page::Page, palette::Command, stop, transcript};
 
+/// What belongs to the message box besides its text.
 #[derive(Clone, Copy, Default)]
-pub struct Composer {}
+pub struct Composer {
+    attachments: RwSignal<Vec<Attachment>>,
+    /// Those of every conversation, since they go on after a switch.
+    uploads: RwSignal<Vec<attachments::Upload>>,
+    history: StoredValue<history::History>,
+    settings: settings::Settings,
+    suggestions: suggestions::Suggestions,
+    /// Send was pressed, and waits for an upload or a setting.
+    held: RwSignal<Option<WhenBusy>>,
+}
 
 pub fn view(page: Page, entries: String) -> AnyView {
+    settings::follow(page);
+    let dragging = RwSignal::new(false);
     view! {
-        <div class="conversation">
+        <div
+            class=move || if dragging.get() { "conversation dragging" } else { "conversation" }
+            on:dragover=move |drag| dragging.set(attachments::take_drag(&drag))
+            on:dragleave=move |_| dragging.set(false)
+            on:drop=move |drag| {
+                dragging.set(false);
+                attachments::dropped(page, &drag);
+            }
+        >
             {transcript::view(page, entries)}
-            <div class="dock">
-                <div class="tray">
-                    <div>
-                        {move || page.read(|status| notices::background(page, status))}
-                        {queue::view(page)}
-                        {notices::view(page)}
-                        {move || stop::outcome(page)}
-                        {page.error_notice()}
-                    </div>
-                </div>
-                {composer::view(page)}
-            </div>
+            {dock(page)}
         </div>
     }
     .into_any()
+}
+
+fn dock(page: Page) -> AnyView {
+    view! {
+        <div class="dock">
+            <div class="tray">
+                <div>
+                    {move || page.read(|status| notices::background(page, status))}
+                    {queue::view(page)}
+                    {notices::view(page)}
+                    {move || stop::outcome(page)}
+                    {page.error_notice()}
+                </div>
+            </div>
+            {composer::view(page)}
+        </div>
+    }
+    .into_any()
+}
+
+/// For the palette and its shortcuts.
+pub fn commands(page: Page) -> Vec<Command> {
+    if page.open().is_none() {
+        return Vec::new();
+    }
+    let mut commands = vec![
+        Command::new("Write a message", composer::focus).keys("E"),
+        Command::new("Attach files", attachments::choose).keys("U"),
+    ];
+    if stop::is_busy(page) {
+        commands.push(Command::new("Stop", move || stop::press(page)).keys("."));
+        if page.has_draft() {
+            let send = move || composer::send(page, WhenBusy::Interrupt);
+            commands.push(Command::new("Send now", send).keys("Shift+Enter"));
+        }
+    }
+    let mut commands: Vec<_> = commands.into_iter().map(|c| c.group("Message")).collect();
+    commands.extend(settings::commands(page));
+    commands
 }

@@ -1,9 +1,15 @@
 //! What stands between a conversation and its next answer, with the way on.
 
-use atlas_protocol::{AgentState, Error, Status, StopOutcome, TurnId, TurnState, WhenBusy};
+use atlas_protocol::{
+    AgentState, ConversationId, Error, Status, StopOutcome, Turn, TurnState, WhenBusy,
+};
+use futures::{FutureExt, future::LocalBoxFuture};
 use leptos::prelude::*;
 
-use super::queue::{panel, row};
+use super::{
+    composer,
+    queue::{panel, row},
+};
 use crate::{
     api::{self, ApiError},
     controls::{Tone, notice},
@@ -12,12 +18,12 @@ use crate::{
 };
 
 pub fn view(page: Page) -> impl IntoView {
-    let retried = RwSignal::new(None);
+    let pressed = RwSignal::new(false);
     move || {
         page.read(|status| {
             let way_on = match status.activity.context_lost {
-                true => Some(context_lost(page)),
-                false => retry(page, status, retried),
+                true => Some(context_lost(page, status, pressed)),
+                false => retry(page, status, pressed),
             };
             hold_up(status).into_iter().chain(way_on).collect_view()
         })
@@ -36,29 +42,73 @@ fn hold_up(status: &Status) -> Option<AnyView> {
     })
 }
 
-fn context_lost(page: Page) -> AnyView {
-    let start = move || page.attempt_here(api::fresh_start);
-    let text = "The agent has lost its context. It can start afresh, knowing nothing of the above.";
-    notice(Tone::Warning, text, Some(page.button("button", "Start afresh", start)))
-}
-
-/// `retried` is the turn whose prompt is being fetched, so that a double click sends it once.
-fn retry(page: Page, status: &Status, retried: RwSignal<Option<TurnId>>) -> Option<AnyView> {
-    let turn = status.latest.filter(|turn| turn.state.went_wrong() && !stop::is_busy(page))?;
-    // A retry belongs in front of the prompts that were meant to follow it.
-    let when_busy = if status.queue.is_empty() { WhenBusy::Queue } else { WhenBusy::Interrupt };
-    let again = move || {
-        if retried.write().replace(turn.id).is_some() {
-            return;
-        }
-        page.attempt_here(move |conversation| async move {
-            let prompt = api::prompt_text(conversation, turn.id).await;
-            retried.try_set(None);
-            page.send(conversation, prompt?.text, when_busy);
-            Ok(())
+/// The transcript has said why. One press starts afresh and goes on with what was to be sent.
+fn context_lost(page: Page, status: &Status, pressed: RwSignal<bool>) -> AnyView {
+    let (has_draft, again) = (page.has_draft(), Retry::of(page, status));
+    let label = match again {
+        _ if has_draft => "Start afresh and send",
+        Some(_) => "Start afresh and retry",
+        None => "Start afresh",
+    };
+    let start = move || {
+        once(page, pressed, move |conversation| {
+            Box::pin(async move {
+                api::fresh_start(conversation).await?;
+                match again {
+                    _ if has_draft && page.is_open(conversation) => {
+                        composer::send(page, WhenBusy::Queue)
+                    }
+                    Some(again) if !has_draft => again.send(page, conversation).await?,
+                    _ => {}
+                }
+                Ok(())
+            })
         });
     };
-    let text = match turn.state {
+    let text = "The agent can go on in a new session, knowing nothing of the above.";
+    notice(Tone::Warning, text, Some(page.button("button", label, start)))
+}
+
+type Work = LocalBoxFuture<'static, Result<(), ApiError>>;
+
+/// So that a double click sends one prompt.
+fn once(page: Page, pressed: RwSignal<bool>, work: impl FnOnce(ConversationId) -> Work) {
+    if !std::mem::replace(&mut *pressed.write(), true) {
+        page.attempt_here(|conversation| {
+            work(conversation).inspect(move |_| {
+                pressed.try_set(false);
+            })
+        });
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Retry {
+    turn: Turn,
+    when_busy: WhenBusy,
+}
+
+impl Retry {
+    fn of(page: Page, status: &Status) -> Option<Self> {
+        let turn = status.latest.filter(|turn| turn.state.went_wrong() && !stop::is_busy(page))?;
+        // A retry belongs in front of the prompts that were meant to follow it.
+        let when_busy = if status.queue.is_empty() { WhenBusy::Queue } else { WhenBusy::Interrupt };
+        Some(Self { turn, when_busy })
+    }
+
+    fn send(self, page: Page, conversation: ConversationId) -> Work {
+        Box::pin(async move {
+            let message = api::prompt_text(conversation, self.turn.id).await?;
+            page.send(conversation, message, self.when_busy);
+            Ok(())
+        })
+    }
+}
+
+fn retry(page: Page, status: &Status, pressed: RwSignal<bool>) -> Option<AnyView> {
+    let retry = Retry::of(page, status)?;
+    let again = move || once(page, pressed, |conversation| retry.send(page, conversation));
+    let text = match retry.turn.state {
         TurnState::Interrupted => "The last turn was cut off.",
         TurnState::Stalled => "The last turn went silent.",
         _ => "The last turn did not finish.",
@@ -78,7 +128,7 @@ pub fn background(page: Page, status: &Status) -> Option<AnyView> {
             }
         });
     };
-    let rows = commands.iter().map(|process| row("row code", &process.command, Vec::new()));
+    let rows = commands.iter().map(|process| row("row code", &process.command, &[], Vec::new()));
     // During a turn, its own commands could not be told from these.
     let end = status.running().is_none().then(|| page.button("button quiet", "End all", end));
     panel("In the background", None, end, rows.collect())

@@ -1,8 +1,9 @@
 //! The prompts that have not run: on their way, queued or withdrawn.
 
-use atlas_protocol::{Accepted, ConversationId, Error, TurnId, Waiting};
+use atlas_protocol::{Accepted, Attachment, ConversationId, Error, Message, TurnId, Waiting};
 use leptos::{html::Textarea, prelude::*};
 
+use super::attachments;
 use crate::{
     api::{self, ApiError},
     browser,
@@ -16,7 +17,7 @@ use crate::{
 struct Edit {
     conversation: ConversationId,
     turn: TurnId,
-    text: String,
+    message: Message,
 }
 
 pub fn view(page: Page) -> impl IntoView {
@@ -25,7 +26,7 @@ pub fn view(page: Page) -> impl IntoView {
     let withdrawn = move || {
         page.read(|status| {
             let left = status.withdrawn.iter().filter(|w| !restored.read().contains(&w.id));
-            let rows = left.filter(|w| !w.preview.is_empty()).map(|w| withdrawn(page, w, restored));
+            let rows = left.map(|w| withdrawn(page, w, restored));
             panel("Withdrawn", None, None, rows.collect())
         })
     };
@@ -62,14 +63,22 @@ pub fn panel(
     })
 }
 
-pub fn row(class: &'static str, text: &str, actions: Vec<AnyView>) -> AnyView {
-    view! { <li class=class><span>{printable(text)}</span>{actions}</li> }.into_any()
+pub fn row(
+    class: &'static str,
+    text: &str,
+    files: &[Attachment],
+    actions: Vec<AnyView>,
+) -> AnyView {
+    let names: Vec<_> = files.iter().map(|file| &*file.name).collect();
+    let files = (!names.is_empty())
+        .then(|| view! { <small>{attachments::CLIP.view()}{names.join(", ")}</small> }.into_any());
+    view! { <li class=class><p><span>{printable(text)}</span>{files}</p>{actions}</li> }.into_any()
 }
 
 fn unsent(page: Page) -> Option<AnyView> {
     let outbox = page.outbox.read();
     let letters = || outbox.of(page.open());
-    let rows = letters().map(|letter| row("row", &letter.text, Vec::new()));
+    let rows = letters().map(|letter| row("row", &letter.text, &letter.attachments, Vec::new()));
     let retrying = letters().any(|letter| letter.progress == Progress::Retrying);
     panel("Sending", retrying.then_some("no answer yet, trying again"), None, rows.collect())
 }
@@ -82,17 +91,17 @@ fn queued(page: Page, waiting: &Waiting, edit: RwSignal<Option<Edit>>) -> AnyVie
         move || page.attempt_here(|c| async move { in_time(api::withdraw(c, turn).await?) });
     let rewrite = move || {
         page.attempt_here(|conversation| async move {
-            let text = api::prompt_text(conversation, turn).await?.text;
-            edit.try_set(Some(Edit { conversation, turn, text }));
+            let message = api::prompt_text(conversation, turn).await?;
+            edit.try_set(Some(Edit { conversation, turn, message }));
             Ok(())
         });
     };
     let actions = vec![
-        page.button("button quiet", "Send now", send_now),
+        page.icon_button(Icon::UP, "Send now", send_now),
         page.icon_button(Icon::EDIT, "Edit", rewrite),
         page.icon_button(Icon::CLOSE, "Withdraw", withdraw),
     ];
-    row("row", &waiting.preview, actions)
+    row("row", &waiting.preview, &waiting.attachments, actions)
 }
 
 fn in_time(answer: Accepted) -> Result<(), ApiError> {
@@ -104,15 +113,20 @@ fn withdrawn(page: Page, waiting: &Waiting, restored: RwSignal<Vec<TurnId>>) -> 
     let turn = waiting.id;
     let restore = move || {
         page.attempt_here(|conversation| async move {
-            let text = api::prompt_text(conversation, turn).await?.text;
+            let message = api::prompt_text(conversation, turn).await?;
             if restored.try_with_untracked(|done| done.contains(&turn)) != Some(true) {
-                page.hand_back(conversation, &text);
+                page.add_to_draft(conversation, message);
                 restored.try_update(|done| done.push(turn));
             }
             Ok(())
         });
     };
-    row("row", &waiting.preview, vec![page.button("button quiet", "Restore", restore)])
+    row(
+        "row",
+        &waiting.preview,
+        &waiting.attachments,
+        vec![page.button("button quiet", "Restore", restore)],
+    )
 }
 
 fn editor(page: Page, open: Edit, edit: RwSignal<Option<Edit>>) -> AnyView {
@@ -120,23 +134,33 @@ fn editor(page: Page, open: Edit, edit: RwSignal<Option<Edit>>) -> AnyView {
     input.on_load(|input| browser::report(input.focus()).unwrap_or(()));
     // Untracked, since redrawing the editor would move the caret.
     let typed = move |event| {
-        edit.write_untracked().iter_mut().for_each(|edit| edit.text = event_target_value(&event));
+        edit.write_untracked()
+            .iter_mut()
+            .for_each(|edit| edit.message.text = event_target_value(&event));
     };
     let save = move || {
-        let Some(Edit { conversation, turn, text }) = edit.get_untracked() else { return };
+        let Some(Edit { conversation, turn, message }) = edit.get_untracked() else { return };
         page.attempt(async move {
-            let saved = api::edit_prompt(conversation, turn, text.clone(), None).await?;
+            let (text, files) = (message.text.clone(), Some(message.attachment_ids()));
+            let saved = api::edit_prompt(conversation, turn, text, files).await?;
             edit.try_set(None);
-            in_time(saved).inspect_err(|_| page.hand_back(conversation, &text))
+            in_time(saved).inspect_err(|_| page.add_to_draft(conversation, message))
         });
     };
+    let remove = move |gone: &Attachment| {
+        edit.write()
+            .iter_mut()
+            .for_each(|edit| edit.message.attachments.retain(|kept| kept.id != gone.id));
+    };
+    let chips = attachments::chips(open.conversation, &open.message.attachments, remove);
     view! {
         <div class="panel editor">
+            {attachments::list(chips)}
             <textarea
                 aria-label="Queued prompt"
                 rows="3"
                 node_ref=input
-                prop:value=open.text
+                prop:value=open.message.text
                 on:input=typed
             ></textarea>
             <div class="actions">

@@ -1,6 +1,6 @@
 //! The prompts that this page has taken from the message box and the feed has not shown yet.
 
-use atlas_protocol::{ConversationId, Status, TurnId, WhenBusy};
+use atlas_protocol::{Attachment, ConversationId, Message, Status, TurnId, WhenBusy};
 use serde::{Deserialize, Serialize};
 
 /// Sent under the same turn id however often it takes, so it runs once.
@@ -9,6 +9,8 @@ pub struct Letter {
     pub conversation: ConversationId,
     pub turn: TurnId,
     pub text: String,
+    #[serde(default)]
+    pub attachments: Vec<Attachment>,
     pub when_busy: WhenBusy,
     #[serde(skip)]
     pub progress: Progress,
@@ -69,6 +71,10 @@ impl Outbox {
 }
 
 impl Letter {
+    pub fn message(&self) -> Message {
+        Message { text: self.text.clone(), attachments: self.attachments.clone() }
+    }
+
     /// Whether the feed has taken over. `moved_on` says that another turn has started: a quick one
     /// can start and end between two statuses, and so never be named.
     pub fn is_settled_by(&self, status: &Status, moved_on: bool) -> bool {
@@ -86,7 +92,14 @@ mod tests {
     use crate::examples::*;
 
     fn letter(turn: TurnId, progress: Progress) -> Letter {
-        Letter { conversation: A, turn, text: "text".into(), when_busy: WhenBusy::Queue, progress }
+        Letter {
+            conversation: A,
+            turn,
+            text: "text".into(),
+            attachments: Vec::new(),
+            when_busy: WhenBusy::Queue,
+            progress,
+        }
     }
 
     #[test]

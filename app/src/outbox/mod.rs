@@ -4,7 +4,7 @@ mod letters;
 
 use std::time::Duration;
 
-use atlas_protocol::{ConversationId, ErrorKind, Status, TurnId, TurnState, WhenBusy};
+use atlas_protocol::{ConversationId, ErrorKind, Message, Status, TurnId, TurnState, WhenBusy};
 use leptos::{prelude::*, task::spawn_local};
 pub use letters::{Letter, Outbox, Progress};
 
@@ -15,9 +15,10 @@ const PATIENCE: Duration = Duration::from_secs(30);
 const PAUSE: Duration = Duration::from_secs(1);
 
 impl Page {
-    pub fn send(self, conversation: ConversationId, text: String, when_busy: WhenBusy) {
+    pub fn send(self, conversation: ConversationId, message: Message, when_busy: WhenBusy) {
+        let Message { text, attachments } = message;
         let (turn, progress) = (browser::mint_turn(), Progress::Sending);
-        let letter = Letter { conversation, turn, text, when_busy, progress };
+        let letter = Letter { conversation, turn, text, attachments, when_busy, progress };
         self.change_saved(&|saved| saved.push(letter.clone()));
         self.stops.update(|stops| stops.move_on(conversation));
         self.error.set(None);
@@ -38,12 +39,12 @@ impl Page {
         self.take_letters(&|l| Some(l.conversation) == open && l.is_settled_by(status, moved_on));
     }
 
-    /// Gives up on the conversation's letters, and returns the unsent text to the message box.
+    /// Gives up on the conversation's letters, and returns the unsent ones to the message box.
     /// Any of them may have reached the server, so the caller stops the turns.
     pub fn recall(self, conversation: ConversationId) -> Vec<TurnId> {
         let letters = self.take_letters(&|letter| letter.conversation == conversation);
         for letter in letters.iter().filter(|letter| letter.progress != Progress::Stored) {
-            self.hand_back(conversation, &letter.text);
+            self.add_to_draft(conversation, letter.message());
         }
         letters.iter().map(|letter| letter.turn).collect()
     }
@@ -62,14 +63,18 @@ impl Page {
     }
 
     /// Ends once the letter is stored, refused, settled by the feed or recalled.
-    async fn deliver(self, Letter { conversation, turn, text, when_busy, .. }: Letter) {
+    async fn deliver(self, letter: Letter) {
+        let Letter { conversation, turn, when_busy, .. } = letter;
         while self.outbox.read_untracked().next().is_some_and(|next| next.turn == turn) {
-            let request = api::prompt(conversation, turn, text.clone(), None, Some(when_busy));
+            let message = letter.message();
+            let attachments = Some(message.attachment_ids());
+            let request =
+                api::prompt(conversation, turn, message.text, attachments, Some(when_busy));
             match browser::within(PATIENCE, request).await {
                 Some(Ok(prompted)) => self.stored(conversation, turn, prompted.state),
                 Some(Err(error)) if error.0.kind != ErrorKind::Unavailable => {
                     for letter in self.take_letters(&|letter| letter.turn == turn) {
-                        self.hand_back(conversation, &letter.text);
+                        self.add_to_draft(conversation, letter.message());
                         self.error.set(Some(error.0.message.clone()));
                     }
                 }

@@ -38,7 +38,7 @@ pub fn button(page: Page) -> impl IntoView {
             hidden=move || !is_busy(page)
             disabled=move || !page.hydrated.get()
             aria-disabled=move || stopping().then_some("true")
-            on:click=move |_| untrack(|| press(page))
+            on:click=move |_| press(page)
         >
             {Icon::STOP.view()}
             {move || if stopping() { "Stopping…" } else { "Stop" }}
@@ -60,7 +60,11 @@ pub fn outcome(page: Page) -> Option<AnyView> {
     Some(notice(tone, text, None))
 }
 
-fn press(page: Page) {
+pub fn press(page: Page) {
+    untrack(|| ask(page));
+}
+
+fn ask(page: Page) {
     let (Some(conversation), Some(status), Some(target)) =
         (page.open(), page.status.get(), shown(page).target)
     else {
@@ -70,6 +74,7 @@ fn press(page: Page) {
         return;
     }
     page.stops.update(|stops| stops.move_on(conversation));
+    page.call_off_send();
     // The server withdraws the queue behind the turn, but cannot know of prompts on their way.
     for turn in [target].into_iter().chain(page.recall(conversation)) {
         if page.stops.write().ask(conversation, turn, &status, turn != target) {

@@ -100,7 +100,7 @@ impl Engine {
             Some(given) => given,
             None => {
                 let stored = self.0.store.prompt_text(user, id, turn).await?;
-                stored.iter().flat_map(|stored| &stored.attachments).map(|kept| kept.id).collect()
+                stored.unwrap_or_default().attachment_ids()
             }
         };
         check_prompt(&text, &attachments)?;

@@ -63,6 +63,7 @@ impl Store {
                 take_over(&mut db, id, turn).await?;
             }
             let sql = "UPDATE conversations SET paused = 0, active_at = $2,
+                       shelf = CASE WHEN shelf = -1 THEN 0 ELSE shelf END,
                        title = CASE WHEN title = '' THEN $3 ELSE title END WHERE id = $1";
             db.run(sql, &[&id, &now(), &title]).await?;
             TurnState::Queued

@@ -145,7 +145,7 @@ on_both_databases! {
         assert!(store.conversation(other, id).await.unwrap().is_none());
         assert!(store.report(other, id).await.unwrap().is_none());
         assert!(store.prompt_text(other, id, turn).await.unwrap().is_none());
-        assert!(store.list(other, 0).await.unwrap().conversations.is_empty());
+        assert!(store.list(other, Default::default()).await.unwrap().conversations.is_empty());
         let refusal = store.revise(other, id, queued, Revision::SendNow).await.unwrap_err();
         assert_eq!(refusal.kind, ErrorKind::NotFound);
         assert_eq!(it.states().await, ["running", "queued"]);

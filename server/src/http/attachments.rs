@@ -3,7 +3,7 @@
 use atlas_app::api::Caller;
 use atlas_protocol::{Attachment, AttachmentId, ConversationId, Error, ErrorKind};
 use axum::{
-    Json, Router,
+    Json,
     body::Body,
     extract::{
         Path, Query,
@@ -11,29 +11,22 @@ use axum::{
     },
     http::{HeaderMap, StatusCode, header::*},
     response::IntoResponse,
-    routing::{get, post},
 };
 use futures::TryStreamExt;
 use serde::Deserialize;
 use url::form_urlencoded::byte_serialize;
 
-use super::{Refusal, Server, access::text};
+use super::{Refusal, access::text};
 
 type Address = Result<Path<(ConversationId, AttachmentId)>, PathRejection>;
 
-pub fn routes() -> Router<Server> {
-    Router::new()
-        .route("/api/conversations/{id}/attachments", post(upload))
-        .route("/api/conversations/{id}/attachments/{attachment}", get(download).delete(discard))
-}
-
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Upload {
+pub struct Upload {
     name: String,
 }
 
-async fn upload(
+pub async fn upload(
     caller: Caller,
     id: Result<Path<ConversationId>, PathRejection>,
     query: Result<Query<Upload>, QueryRejection>,
@@ -54,7 +47,7 @@ async fn upload(
     Ok(Json(caller.engine.attach(caller.user.id, id, &name, bytes).await?))
 }
 
-async fn download(caller: Caller, address: Address) -> Result<impl IntoResponse, Refusal> {
+pub async fn download(caller: Caller, address: Address) -> Result<impl IntoResponse, Refusal> {
     let (conversation, id) = read(address)?;
     let (attachment, bytes) = caller.engine.attachment(caller.user.id, conversation, id).await?;
     let (media_type, disposition) = match attachment.is_image() {
@@ -74,7 +67,7 @@ async fn download(caller: Caller, address: Address) -> Result<impl IntoResponse,
     Ok((headers, bytes))
 }
 
-async fn discard(caller: Caller, address: Address) -> Result<StatusCode, Refusal> {
+pub async fn discard(caller: Caller, address: Address) -> Result<StatusCode, Refusal> {
     let (conversation, id) = read(address)?;
     caller.engine.discard_attachment(caller.user.id, conversation, id).await?;
     Ok(StatusCode::NO_CONTENT)

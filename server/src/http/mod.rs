@@ -55,7 +55,11 @@ pub fn router(engine: Engine, public_url: Option<Address>, most_feeds: usize) ->
         .route("/api/conversations/{id}/transcript.md", get(downloads::transcript))
         .route("/healthz", get(health))
         .layer(compression)
-        .merge(attachments::routes())
+        .route("/api/conversations/{id}/attachments", post(attachments::upload))
+        .route(
+            "/api/conversations/{id}/attachments/{attachment}",
+            get(attachments::download).delete(attachments::discard),
+        )
         .route("/assets/{name}", get(assets::serve))
         .method_not_allowed_fallback(wrong_method)
         .fallback(async || nothing_here())

@@ -1,0 +1,225 @@
+//! Files on their way into a message, by paste, drop or picker, and the chips that show them.
+
+use std::time::Duration;
+
+use atlas_protocol::{Attachment, ConversationId, Error, ErrorKind, Message, TurnId};
+use futures::future::{AbortHandle, Abortable};
+use leptos::{ev, prelude::*, task::spawn_local};
+use wasm_bindgen::JsCast;
+use wasm_bindgen_futures::JsFuture;
+use web_sys::{File, FileList, HtmlElement, HtmlInputElement};
+
+use super::{composer, photo, upload};
+use crate::{
+    browser,
+    controls::{Icon, printable},
+    page::Page,
+};
+
+pub const CLIP: Icon = Icon(
+    "M20 11.5l-8 8a5 5 0 0 1-7-7l8.5-8.5a3.3 3.3 0 0 1 4.7 4.7l-8.4 8.4a1.7 1.7 0 0 1-2.4-2.4L15 7",
+);
+const FILE: Icon = Icon("M14 3H7a2 2 0 0 0-2 2v14a2 2 0 0 0 2 2h10a2 2 0 0 0 2-2V8zM14 3v5h5");
+
+const PAUSE: Duration = Duration::from_secs(2);
+
+pub struct Upload {
+    key: TurnId,
+    pub conversation: ConversationId,
+    name: String,
+    /// Absent while Atlas cannot be reached.
+    per_cent: Option<u32>,
+    task: AbortHandle,
+}
+
+pub fn is_uploading(page: Page) -> bool {
+    page.composer.uploads.read().iter().any(|upload| Some(upload.conversation) == page.open())
+}
+
+pub fn cancel(page: Page, which: &dyn Fn(&Upload) -> bool) {
+    page.composer
+        .uploads
+        .write()
+        .retain(|upload| which(upload).then(|| upload.task.abort()).is_none());
+}
+
+pub fn picker(page: Page) -> AnyView {
+    let chosen = move |change| {
+        let input: HtmlInputElement = event_target(&change);
+        add(page, input.files());
+        // Or choosing the same file again would be no change.
+        input.set_value("");
+    };
+    view! { <input type="file" id="picker" multiple hidden on:change=chosen /> }.into_any()
+}
+
+pub fn choose() {
+    browser::find("#picker").inspect(|picker| picker.unchecked_ref::<HtmlElement>().click());
+}
+
+/// Says whether files are being dragged, and if so keeps the browser from opening them.
+pub fn take_drag(drag: &ev::DragEvent) -> bool {
+    let has_files =
+        drag.data_transfer().is_some_and(|data| data.types().includes(&"Files".into(), 0));
+    if has_files {
+        drag.prevent_default();
+    }
+    has_files
+}
+
+pub fn dropped(page: Page, drag: &ev::DragEvent) {
+    if take_drag(drag) {
+        add(page, drag.data_transfer().and_then(|data| data.files()));
+    }
+}
+
+pub fn pasted(page: Page, paste: &ev::ClipboardEvent) {
+    let Some(data) = paste.clipboard_data() else { return };
+    let has = |kind: &str| data.types().includes(&kind.into(), 0);
+    // A word processor or a spreadsheet adds a picture of the text that was copied.
+    let is_link = data.get_data("text/plain").is_ok_and(|text| text.starts_with("http"));
+    if has("Files") && (!has("text/plain") || !has("text/html") || is_link) {
+        paste.prevent_default();
+        add(page, data.files());
+    }
+}
+
+/// Files that come together go up one after another, which keeps their order.
+fn add(page: Page, files: Option<FileList>) {
+    let (Some(conversation), Some(files)) = (page.current(), files) else { return };
+    let uploads = page.composer.uploads;
+    let coming = uploads.read_untracked().iter().filter(|u| u.conversation == conversation).count();
+    let count = page.composer.attachments.read_untracked().len() + coming + files.length() as usize;
+    if let Err(refusal) = Attachment::check_count(count) {
+        return page.error.set(Some(refusal.message));
+    }
+    page.error.set(None);
+    let mut batch = Vec::new();
+    for file in (0..files.length()).filter_map(|index| files.get(index)) {
+        let ((task, registration), key) = (AbortHandle::new_pair(), browser::mint_turn());
+        uploads.write().push(Upload {
+            key,
+            conversation,
+            name: file.name(),
+            per_cent: Some(0),
+            task,
+        });
+        batch.push((key, Abortable::new(store(page, conversation, key, file), registration)));
+    }
+    spawn_local(async move {
+        for (key, storing) in batch {
+            let Ok(stored) = storing.await else { continue };
+            uploads.write().retain(|upload| upload.key != key);
+            let succeeded = stored.is_ok();
+            match stored {
+                Ok(attachment) => {
+                    let attachments = vec![attachment];
+                    page.add_to_draft(conversation, Message { text: String::new(), attachments });
+                }
+                Err(refusal) => page.error.set(Some(refusal.message)),
+            }
+            if page.is_open(conversation) {
+                composer::release(page, succeeded);
+            }
+        }
+    });
+}
+
+/// Keeps trying while Atlas cannot be reached, since a pasted picture may exist nowhere else.
+async fn store(
+    page: Page,
+    conversation: ConversationId,
+    key: TurnId,
+    file: File,
+) -> Result<Attachment, Error> {
+    let (name, blob) = photo::fit(file).await;
+    Attachment::check_size(&name, blob.size() as u64)?;
+    let bytes = JsFuture::from(blob.array_buffer()).await.map_err(|_| {
+        Error::bad_request(format!(
+            "{name} cannot be read. Only files can be attached, not folders."
+        ))
+    })?;
+    let show = move |per_cent| {
+        let mut uploads = page.composer.uploads.write();
+        uploads.iter_mut().filter(|u| u.key == key).for_each(|upload| upload.per_cent = per_cent);
+    };
+    loop {
+        match upload::post(conversation, &name, &bytes, Box::new(move |n| show(Some(n)))).await {
+            Err(error) if error.kind == ErrorKind::Unavailable => show(None),
+            settled => return settled,
+        }
+        browser::sleep(PAUSE).await;
+    }
+}
+
+pub fn of_draft(page: Page) -> Option<AnyView> {
+    let conversation = page.open()?;
+    let remove = move |gone: &Attachment| {
+        page.composer.attachments.write().retain(|kept| kept.id != gone.id);
+        page.save_draft();
+        upload::discard(&gone.path(conversation));
+    };
+    let mut chips = chips(conversation, &page.composer.attachments.read(), remove);
+    let uploads = page.composer.uploads;
+    for upload in uploads.read().iter().filter(|upload| upload.conversation == conversation) {
+        let key = upload.key;
+        let cancel = move || {
+            cancel(page, &|upload| upload.key == key);
+            page.call_off_send();
+        };
+        let state =
+            upload.per_cent.map_or("Trying again…".into(), |n| format!("Uploading… {n}%"));
+        chips.push(chip(&upload.name, None, state, Box::new(cancel)));
+    }
+    list(chips)
+}
+
+pub fn chips(
+    conversation: ConversationId,
+    attachments: &[Attachment],
+    remove: impl Fn(&Attachment) + Copy + 'static,
+) -> Vec<AnyView> {
+    let one = |attachment: &Attachment| {
+        let picture = attachment.is_image().then(|| attachment.path(conversation));
+        let own = attachment.clone();
+        chip(&attachment.name, picture, size(attachment.size), Box::new(move || remove(&own)))
+    };
+    attachments.iter().map(one).collect()
+}
+
+pub fn list(chips: Vec<AnyView>) -> Option<AnyView> {
+    (!chips.is_empty())
+        .then(|| view! { <ul class="attached" aria-label="Attachments">{chips}</ul> }.into_any())
+}
+
+fn chip(name: &str, picture: Option<String>, detail: String, remove: Box<dyn Fn()>) -> AnyView {
+    let face = match picture {
+        Some(path) => view! { <img src=path alt="" /> }.into_any(),
+        None => FILE.view().into_any(),
+    };
+    let removed = move |click: ev::MouseEvent| {
+        remove();
+        // A keyboard's focus would be lost with the button. A finger's would raise the keyboard.
+        if click.detail() == 0 {
+            composer::focus();
+        }
+    };
+    view! {
+        <li>
+            {face}
+            <p><b>{printable(name)}</b><small>{detail}</small></p>
+            <button type="button" class="icon-button" aria-label=format!("Remove {name}") on:click=removed>
+                {Icon::CLOSE.view()}
+            </button>
+        </li>
+    }
+    .into_any()
+}
+
+fn size(bytes: u64) -> String {
+    match bytes {
+        0..10 => format!("{bytes} bytes"),
+        1000..1_000_000 => format!("{} kB", bytes / 1000),
+        _ => format!("{}.{} MB", bytes / 1_000_000, bytes / 100_000 % 10),
+    }
+}

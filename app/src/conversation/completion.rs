@@ -1,0 +1,124 @@
+//! What is being typed at the caret, and the text that would complete it.
+
+use atlas_protocol::{Mention, SlashCommand};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sign {
+    Command,
+    File,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Typed {
+    pub sign: Sign,
+    /// What a completion replaces, in the browser's UTF-16 units.
+    pub start: u32,
+    pub end: u32,
+    pub query: String,
+}
+
+pub fn units(text: &str) -> u32 {
+    text.chars().map(|c| c.len_utf16() as u32).sum()
+}
+
+impl Typed {
+    pub fn at(text: &str, caret: u32) -> Option<Self> {
+        let mut passed = 0;
+        let split = text.find(|c: char| {
+            passed += c.len_utf16() as u32;
+            passed > caret
+        });
+        let (before, after) = text.split_at(split.unwrap_or(text.len()));
+        if let Some(mention) = Mention::all(before).last().filter(|mention| mention.open) {
+            let closed = before[mention.start..].starts_with("@\"") && after.starts_with('"');
+            let (start, end) = (units(&before[..mention.start]), caret + u32::from(closed));
+            return Some(Self { sign: Sign::File, start, end, query: mention.path });
+        }
+        // With one space after it, a command shows its hint.
+        let query = before.strip_prefix('/')?;
+        let name = query.strip_suffix(' ').unwrap_or(query);
+        (!name.contains(char::is_whitespace)).then(|| Self {
+            sign: Sign::Command,
+            start: 0,
+            end: caret,
+            query: query.into(),
+        })
+    }
+
+    /// Those that start with the query come before those that only hold it. Then the hint.
+    pub fn commands(&self, offered: &[SlashCommand]) -> (Vec<Completion>, String) {
+        if let Some(name) = self.query.strip_suffix(' ') {
+            let command = offered.iter().find(|c| c.name == name && !c.hint.is_empty());
+            return (Vec::new(), command.map(|c| c.hint.clone()).unwrap_or_default());
+        }
+        let (query, mut ranks) = (self.query.to_ascii_lowercase(), [const { Vec::new() }; 3]);
+        for SlashCommand { name, description, hint } in offered {
+            let rank = match name.to_ascii_lowercase().find(&query) {
+                Some(0) => usize::from(name.len() > query.len()),
+                Some(_) => 2,
+                None => continue,
+            };
+            let (name, hint, detail) = (format!("/{name}"), hint.clone(), description.clone());
+            ranks[rank].push(Completion { text: name.clone(), name, hint, detail });
+        }
+        (ranks.into_iter().flatten().collect(), String::new())
+    }
+
+    pub fn is_whole_command(&self, completion: &Completion) -> bool {
+        self.sign == Sign::Command && completion.text[1..] == self.query
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Completion {
+    text: String,
+    pub name: String,
+    pub hint: String,
+    pub detail: String,
+}
+
+impl Completion {
+    pub fn file(path: &str) -> Self {
+        let slash = path.strip_suffix('/').unwrap_or(path).rfind('/');
+        let (folder, name) = path.split_at(slash.map_or(0, |at| at + 1));
+        let (name, detail) = (name.into(), folder.into());
+        Self { text: Mention::write(path), name, hint: String::new(), detail }
+    }
+
+    /// The text, and how far before its end the caret goes. Inside a folder, the search goes on.
+    pub fn insertion(&self, go_inside: bool) -> (String, u32) {
+        match go_inside && self.name.ends_with('/') {
+            true => (self.text.clone(), self.text.ends_with('"').into()),
+            false => (format!("{} ", self.text), 0),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn typed(with_caret: &str) -> Option<(Sign, u32, u32, String)> {
+        let (before, after) = with_caret.split_once('|').unwrap();
+        let typed = Typed::at(&format!("{before}{after}"), units(before))?;
+        Some((typed.sign, typed.start, typed.end, typed.query))
+    }
+
+    #[test]
+    fn a_mention_is_found_by_the_browsers_units() {
+        assert_eq!(typed("😀 @ма| rest"), Some((Sign::File, 3, 6, "ма".into())));
+        assert_eq!(typed("@\"a b/|\" rest"), Some((Sign::File, 0, 7, "a b/".into())));
+        assert_eq!(typed("/review @|"), Some((Sign::File, 8, 9, String::new())));
+        for done in ["@a |", "@\"a b\"|", "me@ex|", "|@a"] {
+            assert_eq!(typed(done), None, "{done}");
+        }
+    }
+
+    #[test]
+    fn a_command_is_the_first_word_only() {
+        assert_eq!(typed("/re|"), Some((Sign::Command, 0, 3, "re".into())));
+        for other in ["see /re|", "/review th|", "/review\n|"] {
+            assert_eq!(typed(other), None, "{other}");
+        }
+    }
+}

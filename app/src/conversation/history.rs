@@ -1,0 +1,94 @@
+//! Stepping through a conversation's earlier prompts, as in a shell. The draft waits at the near end.
+
+use std::mem::{replace, take};
+
+use atlas_protocol::Earlier;
+use leptos::prelude::*;
+
+use crate::{api, page::Page};
+
+#[derive(Default)]
+pub struct History {
+    /// That of the prompt in the box, or 0 for the draft.
+    pub number: u64,
+    /// What was passed on the way here, with any edits. The nearest is last.
+    newer: Vec<Earlier>,
+    older: Vec<Earlier>,
+    /// Nothing was typed since the last step.
+    pub stepping: bool,
+    /// The steps back that were asked for and have not been made yet.
+    owed: u32,
+}
+
+impl History {
+    pub fn at(number: u64, aside: Option<Earlier>) -> Self {
+        Self { number, newer: aside.into_iter().collect(), ..Self::default() }
+    }
+
+    pub fn aside(&self) -> Option<Earlier> {
+        self.newer.first().cloned()
+    }
+
+    /// Typing also calls off a step whose prompt is still on its way.
+    pub fn rest(&mut self) {
+        (self.stepping, self.owed) = (false, 0);
+    }
+}
+
+impl Page {
+    pub(super) fn step_back(self) {
+        let mut history = self.composer.history.write_value();
+        history.owed += 1;
+        if history.owed > 1 {
+            return;
+        }
+        drop(history);
+        self.attempt_here(move |conversation| async move {
+            let history = self.composer.history;
+            while history.read_value().owed > 0 && self.is_open(conversation) {
+                let number = history.read_value().number;
+                let known = history.write_value().older.pop();
+                let earlier = match known {
+                    Some(earlier) => Ok(Some(earlier)),
+                    None => api::earlier_prompt(conversation, (number > 0).then_some(number)).await,
+                };
+                let mut now = history.write_value();
+                if now.owed == 0 || now.number != number || !self.is_open(conversation) {
+                    break;
+                }
+                let owed = take(&mut now.owed);
+                let Some(earlier) = earlier? else { break };
+                now.owed = owed - 1;
+                drop(now);
+                self.step_to(earlier, |history| &mut history.newer);
+            }
+            Ok(())
+        });
+    }
+
+    /// Says whether there was anything newer.
+    pub(super) fn step_forward(self) -> bool {
+        let mut history = self.composer.history.write_value();
+        history.owed = 0;
+        let newer = history.newer.pop();
+        drop(history);
+        newer.map(|newer| self.step_to(newer, |history| &mut history.older)).is_some()
+    }
+
+    fn step_to(self, next: Earlier, behind: fn(&mut History) -> &mut Vec<Earlier>) {
+        self.composer.history.update_value(|history| {
+            let number = replace(&mut history.number, next.number);
+            behind(history).push(Earlier { number, message: self.message() });
+            history.stepping = true;
+        });
+        self.show_message(next.message);
+        self.save_draft();
+    }
+
+    /// Empties the box once it is sent. A draft that was set aside comes back.
+    pub(super) fn leave_history(self) {
+        let aside = take(&mut *self.composer.history.write_value()).aside();
+        self.show_message(aside.unwrap_or_default().message);
+        self.save_draft();
+    }
+}

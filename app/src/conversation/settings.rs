@@ -1,0 +1,176 @@
+//! The agent's modes, models and other settings: what they are, and changing them.
+
+use std::time::Duration;
+
+use atlas_protocol::{Controls, ConversationId, ErrorKind, Setting};
+use leptos::{prelude::*, task::spawn_local};
+
+use super::composer;
+use crate::{
+    api, browser,
+    page::Page,
+    palette::{self, Command},
+};
+
+/// A longer list gets a field that narrows it.
+pub const MENU_ITEMS: usize = 12;
+const PAUSE: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, Default)]
+pub struct Settings {
+    /// The open conversation's.
+    pub controls: RwSignal<Controls>,
+    /// Counts the questions for them, so that only the last one's answer is taken.
+    asked: StoredValue<u32>,
+    /// Those that an agent has neither taken nor refused yet.
+    changes: RwSignal<Vec<Change>>,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+struct Change {
+    conversation: ConversationId,
+    setting: String,
+    value: String,
+}
+
+/// Which button a setting stands behind.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Mode,
+    Model,
+    Other,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Mode => "Mode",
+            Self::Model => "Model",
+            Self::Other => "Agent settings",
+        }
+    }
+
+    /// An agent may have several of a category. The first is the main one.
+    pub fn among(self, controls: &Controls) -> Vec<&Setting> {
+        let all = || controls.settings.iter();
+        let first = |category| all().find(|s| s.category == category && !s.values.is_empty());
+        let (mode, model) = (first("mode"), first("model"));
+        let kind = |setting: &Setting| match Some(&setting.id) {
+            id if id == mode.map(|mode| &mode.id) => Self::Mode,
+            id if id == model.map(|model| &model.id) => Self::Model,
+            _ => Self::Other,
+        };
+        all().filter(|setting| kind(setting) == self).collect()
+    }
+
+    pub fn choices(self, page: Page) -> Vec<Command> {
+        let mut choices = Vec::new();
+        for setting in self.among(&page.composer.settings.controls.read()) {
+            let choice = |label: &str, value: &str| {
+                let (setting, value) = (setting.id.clone(), value.to_owned());
+                Command::new(label, move || change(page, setting.clone(), value.clone()))
+            };
+            if setting.values.is_empty() {
+                let (now, next) =
+                    if setting.value == "true" { ("On", "false") } else { ("Off", "true") };
+                choices.push(choice(&setting.name, next).detail(now));
+            }
+            for value in &setting.values {
+                let group = if self == Self::Other { &setting.name } else { &value.group };
+                let one = choice(&value.name, &value.value).detail(&value.description);
+                choices.push(one.group(group).checked(value.value == setting.value));
+            }
+        }
+        choices
+    }
+}
+
+impl Settings {
+    pub fn is_changing(self, page: Page) -> bool {
+        self.changes.read().iter().any(|change| Some(change.conversation) == page.open())
+    }
+
+    /// The value that was last asked for, until the agent has answered.
+    pub fn asked_for(self, page: Page, setting: &Setting) -> Option<String> {
+        let changes = self.changes.read();
+        let last = changes
+            .iter()
+            .rfind(|c| Some(c.conversation) == page.open() && c.setting == setting.id);
+        last.map(|change| change.value.clone())
+    }
+
+    fn ask(self) -> u32 {
+        self.asked.update_value(|asked| *asked += 1);
+        self.asked.get_value()
+    }
+
+    async fn load(self, conversation: ConversationId, number: u32) {
+        while self.asked.get_value() == number {
+            match api::controls(conversation).await {
+                Ok(controls) if self.asked.get_value() == number => {
+                    return self.controls.set(controls);
+                }
+                Err(error) if error.0.kind == ErrorKind::Unavailable => browser::sleep(PAUSE).await,
+                _ => return,
+            }
+        }
+    }
+}
+
+/// Fetches the controls whenever the feed says that they have changed.
+pub fn follow(page: Page) {
+    let settings = page.composer.settings;
+    Effect::new(move |before: Option<(_, _)>| {
+        let now = (page.open(), page.read(|status| status.activity.controls));
+        if before != Some(now) {
+            let number = settings.ask();
+            match now {
+                (Some(conversation), Some(_)) => spawn_local(settings.load(conversation, number)),
+                _ => settings.controls.set(Controls::default()),
+            }
+            if before.is_none_or(|(conversation, _)| conversation != now.0) {
+                settings.controls.set(Controls::default());
+            }
+        }
+        now
+    });
+}
+
+fn change(page: Page, setting: String, value: String) {
+    let settings = page.composer.settings;
+    page.attempt_here(|conversation| {
+        let change = Change { conversation, setting: setting.clone(), value: value.clone() };
+        settings.changes.write().push(change.clone());
+        async move {
+            let answer = api::configure(conversation, setting, value).await;
+            if answer.is_ok() && page.is_open(conversation) {
+                // So that the old value does not show again until the feed has caught up.
+                settings.load(conversation, settings.ask()).await;
+            }
+            settings.changes.write().retain(|other| *other != change);
+            if page.is_open(conversation) {
+                composer::release(page, answer.is_ok());
+            }
+            answer
+        }
+    });
+}
+
+pub fn commands(page: Page) -> Vec<Command> {
+    let mut commands = Vec::new();
+    for kind in [Kind::Mode, Kind::Model, Kind::Other] {
+        let choices = kind.choices(page);
+        if kind == Kind::Model && !choices.is_empty() {
+            let pick = move || palette::pick(kind.name(), untrack(|| kind.choices(page)));
+            commands.push(Command::new("Choose a model", pick).group(kind.name()).keys("Shift+M"));
+        }
+        // Hundreds of models would bury all else.
+        if kind != Kind::Model || choices.len() <= MENU_ITEMS * 2 {
+            commands.extend(choices.into_iter().map(|choice| match kind {
+                Kind::Other if !choice.group.is_empty() => choice,
+                _ => choice.group(kind.name()),
+            }));
+        }
+    }
+    commands
+}

@@ -1,0 +1,188 @@
+//! The list over the message box: the agent's commands after `/`, and files after `@`.
+
+use std::time::Duration;
+
+use atlas_protocol::ConversationId;
+use leptos::{html::Textarea, prelude::*, task::spawn_local};
+use wasm_bindgen::JsCast;
+use web_sys::{HtmlDocument, HtmlTextAreaElement, ScrollIntoViewOptions, ScrollLogicalPosition};
+
+use super::completion::{self, Completion, Sign, Typed};
+use crate::{api, browser, controls::printable, page::Page};
+
+/// Between questions to a host that is still reading the folder.
+const PAUSE: Duration = Duration::from_millis(150);
+
+#[derive(Clone, Copy, Default)]
+pub struct Suggestions {
+    typed: RwSignal<Option<Typed>>,
+    list: RwSignal<List>,
+    at: RwSignal<usize>,
+}
+
+#[derive(Default)]
+struct List {
+    items: Vec<Completion>,
+    note: String,
+    /// The number of the last question, and of the one that the items answer.
+    asked: u32,
+    answered: u32,
+}
+
+impl Suggestions {
+    pub fn close(self) {
+        self.typed.set(None);
+        self.show_now(Vec::new(), String::new());
+    }
+
+    pub fn follow_caret(self, input: &HtmlTextAreaElement) {
+        let caret = input.selection_start().ok().flatten().unwrap_or(0);
+        let typed = Typed::at(&input.value(), caret);
+        let place = |typed: &Option<Typed>| typed.as_ref().map(|typed| (typed.sign, typed.start));
+        if place(&typed) != self.typed.with_untracked(place) {
+            self.close();
+        }
+        self.typed.set(typed);
+    }
+
+    /// The id of the option that Enter would take.
+    pub fn chosen(self) -> Option<String> {
+        (!self.list.read().items.is_empty()).then(|| format!("suggestion{}", self.at.get()))
+    }
+
+    fn ask(self) -> u32 {
+        let mut list = self.list.write_untracked();
+        list.asked += 1;
+        list.asked
+    }
+
+    fn show_now(self, items: Vec<Completion>, note: String) {
+        self.show(self.ask(), items, note);
+    }
+
+    /// An answer never replaces that to a later question.
+    fn show(self, number: u32, items: Vec<Completion>, note: String) {
+        let mut list = self.list.write();
+        if number >= list.answered {
+            // The choice stays on its file while a slow search adds more.
+            let chosen = list.items.get(self.at.get_untracked());
+            let chosen = chosen.filter(|_| number == list.answered && self.at.get_untracked() > 0);
+            self.at.set(items.iter().position(|item| Some(item) == chosen).unwrap_or(0));
+            (list.items, list.note, list.answered) = (items, note, number);
+        }
+    }
+
+    /// Says whether the key was meant for the list.
+    pub fn take_key(self, key: &str, input: &HtmlTextAreaElement) -> bool {
+        let Some(typed) = self.typed.get_untracked() else { return false };
+        let (list, at) = (self.list.read_untracked(), self.at.get_untracked());
+        let (count, waits) = (list.items.len(), list.answered < list.asked);
+        let is_whole = list.items.get(at).is_some_and(|item| typed.is_whole_command(item));
+        drop(list);
+        match key {
+            "Escape" => self.close(),
+            "ArrowLeft" | "ArrowRight" | "Home" | "End" => {
+                self.close();
+                return false;
+            }
+            // It was meant to choose, so it must not send half a mention.
+            "Enter" | "Tab" if count == 0 => return waits,
+            "Enter" if is_whole => return false,
+            "Enter" | "Tab" => self.take(at, key == "Tab", input),
+            "ArrowDown" if count > 0 => self.at.set((at + 1) % count),
+            "ArrowUp" if count > 0 => self.at.set((at + count - 1) % count),
+            _ => return false,
+        }
+        true
+    }
+
+    fn take(self, index: usize, go_inside: bool, input: &HtmlTextAreaElement) {
+        let item = self.list.read_untracked().items.get(index).cloned();
+        let (Some(typed), Some(item)) = (self.typed.get_untracked(), item) else { return };
+        let (text, back) = item.insertion(go_inside);
+        browser::report(input.set_selection_range(typed.start, typed.end));
+        // Unlike a new value, this can be undone.
+        let document = document().unchecked_into::<HtmlDocument>();
+        browser::report(document.exec_command_with_show_ui_and_value("insertText", false, &text));
+        let caret = typed.start + completion::units(&text) - back;
+        browser::report(input.set_selection_range(caret, caret));
+        self.follow_caret(input);
+    }
+
+    async fn search(self, number: u32, conversation: ConversationId, query: String) {
+        while self.list.read_untracked().asked == number {
+            let found = match api::mentions(conversation, query.clone()).await {
+                Ok(found) => found,
+                Err(refusal) => return self.show(number, Vec::new(), refusal.0.message),
+            };
+            let note = match found.paths.is_empty() {
+                _ if found.searching => "Reading the folder…",
+                _ if found.cut => {
+                    "Only a part of this large folder was searched. Start with a subfolder/ to search there."
+                }
+                true => "No file matches.",
+                false => "",
+            };
+            self.show(
+                number,
+                found.paths.iter().map(|path| Completion::file(path)).collect(),
+                note.into(),
+            );
+            if !found.searching {
+                return;
+            }
+            browser::sleep(PAUSE).await;
+        }
+    }
+}
+
+pub fn view(page: Page, input: NodeRef<Textarea>) -> AnyView {
+    let this = page.composer.suggestions;
+    Effect::new(move || match (this.typed.get(), page.current()) {
+        (Some(Typed { sign: Sign::File, query, .. }), Some(conversation)) => {
+            spawn_local(this.search(this.ask(), conversation, query));
+        }
+        (Some(typed), _) => {
+            let (items, hint) = typed.commands(&page.composer.settings.controls.read().commands);
+            this.show_now(items, hint);
+        }
+        (None, _) => {}
+    });
+    Effect::new(move || {
+        let options = ScrollIntoViewOptions::new();
+        options.set_block(ScrollLogicalPosition::Nearest);
+        if let Some(option) = this.chosen().and_then(|id| document().get_element_by_id(&id)) {
+            option.scroll_into_view_with_scroll_into_view_options(&options);
+        }
+    });
+    let option = move |(index, item): (usize, &Completion)| {
+        let take = move |_| input.get_untracked().iter().for_each(|at| this.take(index, false, at));
+        let selected = if this.at.get() == index { "true" } else { "false" };
+        view! {
+            <div role="option" id=format!("suggestion{index}") aria-selected=selected on:click=take>
+                <b>{printable(&item.name)}</b>
+                <i>{printable(&item.hint)}</i>
+                <small>{printable(&item.detail)}</small>
+            </div>
+        }
+        .into_any()
+    };
+    view! {
+        // The box keeps the focus, and with it an on-screen keyboard.
+        <div class="suggestions" on:mousedown=|press| press.prevent_default()>
+            <div
+                role="listbox" id="suggestions" aria-label="Suggestions" tabindex="0"
+                hidden=move || this.list.read().items.is_empty()
+            >
+                {move || this.list.read().items.iter().enumerate().map(option).collect::<Vec<_>>()}
+            </div>
+            <div aria-live="polite">
+                {move || {
+                    let note = printable(&this.list.read().note);
+                    (!note.is_empty()).then(|| view! { <p>{note}</p> }.into_any())
+                }}
+            </div>
+        </div>
+    }
+    .into_any()
+}

@@ -1,0 +1,124 @@
+//! The row under the message box.
+
+use atlas_protocol::{Usage, WhenBusy};
+use leptos::prelude::*;
+use web_sys::Element;
+
+use super::{
+    attachments,
+    composer::send,
+    settings::{Kind, MENU_ITEMS},
+};
+use crate::{
+    browser,
+    controls::{Icon, dialog, menu, printable},
+    page::Page,
+    palette, stop,
+};
+
+const SLIDERS: Icon = Icon("M4 8h9M19 8h1M4 16h1M11 16h9M16 5v6M8 13v6");
+
+/// From here on the context is shown as nearly full.
+const NEARLY_FULL: u64 = 85;
+
+pub fn view(page: Page) -> AnyView {
+    let settings = move || [Kind::Mode, Kind::Model, Kind::Other].map(|kind| setting(page, kind));
+    let usage = move || page.read(|status| status.activity.usage.clone()).map(|it| usage(page, it));
+    let is_blank = move || !page.has_draft() && !attachments::is_uploading(page);
+    let held = move || page.composer.held.get().map(|_| "true");
+    view! {
+        <div class="actions">
+            {page.icon_button(attachments::CLIP, "Attach files", attachments::choose)}
+            {attachments::picker(page)}
+            {move || Vec::from(settings())}
+            <span class="gap"></span>
+            {usage}
+            <button
+                type="button" class="button quiet now" title="Stop the running turn and send this instead"
+                disabled=is_blank hidden=move || is_blank() || !stop::is_busy(page)
+                on:click=move |_| send(page, WhenBusy::Interrupt)
+            >
+                "Send now"
+            </button>
+            {stop::button(page)}
+            <button
+                type="button" class="button primary" disabled=is_blank aria-busy=held
+                on:click=move |_| send(page, WhenBusy::Queue)
+            >
+                {Icon::UP.view()}"Send"
+            </button>
+        </div>
+    }
+    .into_any()
+}
+
+fn control(
+    page: Page,
+    class: &'static str,
+    name: String,
+    face: AnyView,
+    open: Box<dyn Fn(Element)>,
+) -> AnyView {
+    view! {
+        <button
+            type="button" class=class title=name.clone() aria-label=name aria-haspopup="dialog"
+            disabled=move || !page.hydrated.get()
+            on:click=move |click| browser::closest(&click, "button").into_iter().for_each(&open)
+        >
+            {face}
+        </button>
+    }
+    .into_any()
+}
+
+fn setting(page: Page, kind: Kind) -> Option<AnyView> {
+    let settings = page.composer.settings;
+    let controls = settings.controls.read();
+    let among = kind.among(&controls);
+    let first = among.first()?;
+    let asked = among.iter().find_map(|setting| settings.asked_for(page, setting));
+    let class = if asked.is_some() { "control changing" } else { "control" };
+    let (name, face) = if kind == Kind::Other {
+        (kind.name().into(), SLIDERS.view().into_any())
+    } else {
+        let value = asked.as_ref().unwrap_or(&first.value);
+        let known = first.values.iter().find(|known| known.value == *value);
+        let shown = printable(known.map_or(value, |known| &known.name));
+        let name = format!("{}: {shown}", kind.name());
+        (name, view! { <span>{shown}</span> }.into_any())
+    };
+    let open = move |button: Element| match untrack(|| kind.choices(page)) {
+        choices if choices.len() <= MENU_ITEMS => menu(&button, kind.name(), choices),
+        choices => palette::pick(kind.name(), choices),
+    };
+    Some(control(page, class, name, face, Box::new(open)))
+}
+
+fn usage(page: Page, Usage { used, size, cost }: Usage) -> AnyView {
+    let per_cent = (used.saturating_mul(100) / size.max(1)).min(100);
+    let cost = cost.map(|cost| printable(&cost));
+    let short =
+        format!("{per_cent}%{}", cost.iter().map(|cost| format!(" · {cost}")).collect::<String>());
+    let name = format!("Context: {short}");
+    let face = view! {
+        <svg class="icon" viewBox="0 0 24 24" aria-hidden="true">
+            <circle cx="12" cy="12" r="9" />
+            <circle cx="12" cy="12" r="9" pathLength="100" stroke-dasharray=format!("{per_cent} 100") />
+        </svg>
+        <span>{short}</span>
+    };
+    let (used, size) = (grouped(used), grouped(size));
+    let mut text = format!("The agent's context holds {used} of {size} tokens.");
+    text.extend(cost.map(|cost| format!(" This session has cost {cost} so far.")));
+    let open =
+        move |_| dialog("", "Context", Box::new(|_| view! { <p>{text.clone()}</p> }.into_any()));
+    let class = if per_cent >= NEARLY_FULL { "control usage full" } else { "control usage" };
+    control(page, class, name, face.into_any(), Box::new(open))
+}
+
+fn grouped(number: u64) -> String {
+    match number {
+        0..1000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
+    }
+}

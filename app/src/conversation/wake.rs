@@ -1,0 +1,44 @@
+//! Starts an agent ahead of its prompt.
+
+use atlas_protocol::{AgentState, ConversationId, Status};
+use leptos::{prelude::*, task::spawn_local};
+
+use crate::{api, page::Page};
+
+fn can_wake(status: &Status) -> bool {
+    let activity = &status.activity;
+    activity.agent == AgentState::Asleep && !activity.context_lost && !status.host_away
+}
+
+/// A new conversation's agent is started at once, to learn its modes and models. Any other sleeps
+/// until the function that this gives is called, at a keystroke.
+pub fn when_opened(page: Page) -> impl Fn() + Copy {
+    let woken = StoredValue::new(None);
+    Effect::new(move |asked: Option<Option<ConversationId>>| {
+        let is_new = page.read(|status| {
+            let unknown = status.latest.is_none() && status.activity.controls.is_none();
+            unknown && !status.archived && can_wake(status)
+        });
+        if is_new && asked.flatten() != page.current() {
+            wake(page, woken);
+            return page.current();
+        }
+        asked.flatten()
+    });
+    move || wake(page, woken)
+}
+
+/// Asks once each time that it is asleep.
+fn wake(page: Page, woken: StoredValue<Option<ConversationId>>) {
+    let Some(conversation) = page.current().filter(|_| untrack(|| page.read(can_wake))) else {
+        return;
+    };
+    if woken.write_value().replace(conversation) != Some(conversation) {
+        spawn_local(async move {
+            // After a failure it stays marked: the prompt will meet the same one, and report it.
+            if api::resume(conversation).await.is_ok() {
+                woken.try_set_value(None);
+            }
+        });
+    }
+}
