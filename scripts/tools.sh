@@ -18,3 +18,13 @@ from_conda() {
         --override-channels --channel conda-forge "$@" >&2
     touch "$prefix/.installed"
 }
+
+can_apt() { [ "$EUID" = 0 ] && grep -qsx ID=debian /etc/os-release; }
+
+# from_apt WHAT PACKAGE...
+from_apt() {
+    say "Downloading $1 with apt"
+    shift
+    apt-get update -qq
+    DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "$@"
+}

@@ -27,15 +27,14 @@ fn main() -> Result<()> {
     let (script, wasm) = bind(&compile(&workspace, &out, release)?)?;
     let style = concatenate(&workspace.join("style"))?;
 
-    let mut table = String::new();
+    let page = digest(&(&script, &wasm, &style));
+    let mut table = format!("static PAGE: &str = {page:?};\n");
     for (constant, extension, content_type, bytes) in [
         ("SCRIPT", "js", "text/javascript; charset=utf-8", script),
         ("WASM", "wasm", "application/wasm", wasm),
         ("STYLE", "css", "text/css; charset=utf-8", style),
     ] {
-        let mut hasher = DefaultHasher::new();
-        bytes.hash(&mut hasher);
-        let name = format!("atlas-{:016x}.{extension}", hasher.finish());
+        let name = format!("atlas-{}.{extension}", digest(&bytes));
         table += &format!("static {constant}: Asset = Asset {{ name: {name:?}, ");
         table += &format!("content_type: {content_type:?}, ");
         for (field, bytes) in [
@@ -50,6 +49,12 @@ fn main() -> Result<()> {
         table += "};\n";
     }
     Ok(fs::write(out.join("assets.rs"), table)?)
+}
+
+fn digest(content: &impl Hash) -> String {
+    let mut hasher = DefaultHasher::new();
+    content.hash(&mut hasher);
+    format!("{:016x}", hasher.finish())
 }
 
 fn require_target() -> Result<()> {

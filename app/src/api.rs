@@ -4,6 +4,7 @@
 mod caller;
 mod changes;
 mod codec;
+mod feed;
 mod files;
 mod list;
 mod logins;
@@ -14,13 +15,14 @@ mod session;
 mod transcript;
 
 use atlas_protocol::{
-    ConversationId, Created, Cursor, Folder, Offer, Report, Stopped, TurnId, Update,
+    ConversationId, Created, Folder, Offer, Report, Stopped, TurnId,
 };
 #[cfg(feature = "ssr")]
-pub use caller::{Caller, Login};
+pub use caller::{Caller, Login, Site};
 pub use changes::*;
 pub use codec::ApiError;
 use codec::Arguments;
+pub use feed::*;
 pub use files::*;
 use leptos::server;
 pub use list::*;
@@ -31,10 +33,6 @@ pub use search::*;
 use serde::{Deserialize, Serialize};
 pub use session::*;
 pub use transcript::*;
-
-/// Short enough for the proxies that cut a silent request after 30 s.
-#[cfg(feature = "ssr")]
-const POLL_WAIT: std::time::Duration = std::time::Duration::from_secs(20);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Text {
@@ -84,15 +82,4 @@ pub async fn folder(host: Option<String>, path: String) -> Result<Folder, ApiErr
 pub async fn end_background(conversation: ConversationId) -> Result<Stopped, ApiError> {
     let (engine, user) = Caller::current();
     Ok(engine.end_background(user, conversation).await?)
-}
-
-/// The feed, where WebSockets do not get through. The update is empty if nothing happened.
-#[server(endpoint = "poll", input = Arguments)]
-pub async fn poll(cursor: Cursor) -> Result<Update, ApiError> {
-    let caller = leptos::prelude::expect_context::<Caller>();
-    let mut follower = caller.engine.follow(caller.user.id, cursor);
-    let update = tokio::time::timeout(POLL_WAIT, follower.next()).await;
-    // The login may have been revoked during the wait.
-    caller.verify().await?;
-    Ok(update.unwrap_or_else(|_| Ok(Update::default()))?)
 }

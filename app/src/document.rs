@@ -4,11 +4,8 @@ use atlas_protocol::{Offer, Update};
 use leptos::{nonce::use_nonce, prelude::*};
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    controls::{self, Tone, brand},
-    layout,
-    page::Page,
-};
+pub use crate::devices::login::LoginForm;
+use crate::{devices, layout, page::Page};
 
 /// All that the server loads before it renders a page.
 #[derive(Serialize, Deserialize)]
@@ -24,6 +21,8 @@ pub struct Assets {
     pub script: String,
     pub wasm: String,
     pub style: String,
+    /// What the page names to the feed.
+    pub build: &'static str,
 }
 
 const FAVICON: &str = "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg' \
@@ -44,6 +43,7 @@ pub fn shell(mut boot: Boot, assets: &Assets) -> impl IntoView + use<> {
     );
     let page = Page::new(boot);
     let head = view! {
+        <meta name="build" content=assets.build />
         <link rel="modulepreload" href=script.clone() nonce=use_nonce() />
         <link rel="preload" href=wasm.clone() r#as="fetch" crossorigin="anonymous" />
     };
@@ -63,25 +63,8 @@ pub fn hydrate() {
     leptos::mount::hydrate_body(|| layout::view(Page::new(boot), String::new()));
 }
 
-/// The static page for someone who is not logged in.
-pub fn login_page(assets: &Assets, notice: Option<String>) -> impl IntoView + use<> {
-    let body = view! {
-        <main class="login">
-            <form method="post" action="/login">
-                {brand()}
-                <h1>"Log in with a link"</h1>
-                {notice.map(|text| controls::notice(Tone::Danger, &text, None))}
-                <p class="hint">"Run this where Atlas runs. Each link works once."</p>
-                <pre class="command">"atlas login-link"</pre>
-                <label class="field">
-                    <span>"Open the link, or paste it here"</span>
-                    <input name="link" required autocomplete="off" spellcheck="false" />
-                </label>
-                <button class="button primary">"Log in"</button>
-            </form>
-        </main>
-    };
-    html("Log in · Atlas".into(), assets, ().into_any(), body.into_any())
+pub fn login_page(assets: &Assets, form: LoginForm) -> impl IntoView + use<> {
+    html("Log in · Atlas".into(), assets, ().into_any(), devices::login::view(form))
 }
 
 fn html(title: String, assets: &Assets, head: AnyView, body: AnyView) -> AnyView {
@@ -100,8 +83,13 @@ fn html(title: String, assets: &Assets, head: AnyView, body: AnyView) -> AnyView
                     content="telephone=no, date=no, address=no, email=no"
                 />
                 <meta name="color-scheme" content="light dark" />
+                <meta name="theme-color" media="(prefers-color-scheme: light)" content="#ffffff" />
+                <meta name="theme-color" media="(prefers-color-scheme: dark)" content="#17181c" />
+                <meta name="apple-mobile-web-app-title" content="Atlas" />
                 <title>{title}</title>
                 <link rel="icon" href=FAVICON />
+                <link rel="apple-touch-icon" href="/assets/apple-touch-icon.png" />
+                <link rel="manifest" href="/assets/manifest.webmanifest" />
                 <link rel="stylesheet" href=assets.style.clone() />
                 {head}
             </head>

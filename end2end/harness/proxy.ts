@@ -14,6 +14,12 @@ export class ReverseProxy {
   /** Those that have been sent a request. */
   readonly used = new Set<string>();
   refusesSockets = false;
+  /** Passes nothing on until the instance has ended its reply, which a socket never does. */
+  buffers = false;
+  /** Where sockets and polls go, if not to the instances that serve the rest. */
+  feedTarget?: string;
+  /** The sockets and polls that are open now. */
+  readonly feeds = new Set<{ destroy(): void }>();
   #turn = 0;
   readonly #connections = new Set<Duplex>();
   readonly #server = createServer((from, to) => this.#forward(from, to))
@@ -33,19 +39,29 @@ export class ReverseProxy {
     for (const connection of this.#connections) connection.destroy();
   }
 
-  #next(): URL {
-    const target = this.targets[this.#turn++ % this.targets.length] ?? "";
+  /** Does to each feed what a proxy does to a connection that has been silent for too long. */
+  cutFeeds(): void {
+    for (const feed of this.feeds) feed.destroy();
+  }
+
+  #next(from: IncomingMessage, connection: Duplex | ServerResponse): URL {
+    const feed = /^\/api\/(feed|poll)/.test(from.url ?? "");
+    if (feed) this.feeds.add(connection.on("close", () => this.feeds.delete(connection)));
+    const target =
+      (feed && this.feedTarget) || (this.targets[this.#turn++ % this.targets.length] ?? "");
     this.used.add(target);
     return new URL(target);
   }
 
   /** Like nginx by default, it names the instance in `Host`, and not the public address. */
   #forward(from: IncomingMessage, to: ServerResponse): void {
-    const { host, hostname, port } = this.#next();
+    const { host, hostname, port } = this.#next(from, to);
     const { method, url: path } = from;
     const headers = { ...from.headers, host, connection: "close" };
     const onward = request({ hostname, port, method, path, headers }, (reply) => {
-      pipeline(reply, to.writeHead(reply.statusCode ?? 502, reply.headers), () => {});
+      to.writeHead(reply.statusCode ?? 502, reply.headers);
+      if (this.buffers) to.cork();
+      pipeline(reply, to, () => {});
     });
     onward.on("error", () =>
       to.headersSent ? to.destroy() : to.writeHead(502).end("Bad Gateway"),
@@ -60,10 +76,11 @@ export class ReverseProxy {
       socket.end("HTTP/1.1 403 Forbidden\r\ncontent-length: 0\r\n\r\n");
       return;
     }
-    const { host, hostname, port } = this.#next();
+    const { host, hostname, port } = this.#next(from, socket);
     const headers = Object.entries({ ...from.headers, host }).map((pair) => pair.join(": "));
     const onward = connect(Number(port), hostname);
     onward.write([`GET ${from.url} HTTP/1.1`, ...headers, "", ""].join("\r\n"));
+    if (this.buffers) socket.cork();
     pipeline(socket, onward, socket, () => socket.destroy());
   }
 }

@@ -159,7 +159,7 @@ export class Tab {
   /** Reloads with the feed under the test's control. */
   async interceptFeed(): Promise<Feed> {
     const feed = new Feed();
-    await this.page.routeWebSocket("**/api/feed", (socket) => feed.carry(socket));
+    await this.page.routeWebSocket("**/api/feed*", (socket) => feed.carry(socket));
     await this.reload();
     return feed;
   }

@@ -12,7 +12,7 @@ test("a pasted link logs in once, and logging out leaves nothing behind", async 
   const tab = await device();
   const link = await atlas.run("login-link");
   const paste = async () => {
-    await tab.page.getByRole("textbox", { name: "paste it here" }).fill(link);
+    await tab.page.getByRole("textbox", { name: "login link" }).fill(link);
     await tab.button("Log in").click();
   };
   await tab.page.goto(atlas.url);

@@ -1,13 +1,19 @@
 //! Users and their secrets. Only a secret's hash is ever stored.
 
+mod code;
+mod pairing;
+mod qr;
+
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex},
     time::Duration,
 };
 
-use atlas_protocol::{Error, ErrorKind, UserId};
+use atlas_protocol::{Error, ErrorKind, Login, LoginId, UserId};
 use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
+pub use pairing::Invitation;
+pub use qr::Qr;
 use sha2::{Digest, Sha256};
 
 use crate::{
@@ -15,8 +21,8 @@ use crate::{
     attempts::Attempts,
     data_folder::DataFolder,
     lock,
-    store::Store,
-    timing::{COOKIE_LIFETIME, LINK_LIFETIME, STOP_LOGIN_WAIT},
+    store::{Store, Subscription, Topic},
+    timing::{COOKIE_LIFETIME, LINK_LIFETIME, STOP_LOGIN_WAIT, USE_GRAIN, as_millis, now},
 };
 
 const FIRST_USER: &str = "owner";
@@ -25,6 +31,14 @@ const FIRST_USER: &str = "owner";
 pub struct User {
     pub id: UserId,
     pub name: String,
+}
+
+/// Whom a secret logs in.
+#[derive(Clone, Debug)]
+pub struct Holder {
+    pub user: User,
+    pub login: LoginId,
+    pub(crate) used_at: Option<i64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -57,7 +71,7 @@ impl Credential {
 pub struct Accounts {
     pub(crate) store: Store,
     /// The logins that were good when last checked, by hash. Only Stop trusts them unchecked.
-    verified: Arc<Mutex<HashMap<(Credential, String), User>>>,
+    verified: Arc<Mutex<HashMap<(Credential, String), Holder>>>,
     attempts: Arc<Attempts>,
 }
 
@@ -66,13 +80,17 @@ fn hash(secret: &str) -> String {
     BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(secret))
 }
 
-pub(crate) fn mint_secret() -> Result<String> {
-    let mut bytes = [0; 32];
+fn random<const N: usize>() -> Result<[u8; N]> {
+    let mut bytes = [0; N];
     getrandom::fill(&mut bytes).map_err(|error| {
         Error::unavailable(format!("The system gave no random bytes: {error}."))
     })?;
+    Ok(bytes)
+}
+
+pub(crate) fn mint_secret() -> Result<String> {
     // The prefix keeps a secret from starting with a dash, and lets scanners recognise it.
-    Ok(format!("atlas_{}", BASE64_URL_SAFE_NO_PAD.encode(bytes)))
+    Ok(format!("atlas_{}", BASE64_URL_SAFE_NO_PAD.encode(random::<32>()?)))
 }
 
 impl Accounts {
@@ -109,18 +127,29 @@ impl Accounts {
     }
 
     /// Gives the new secret, which cannot be had again.
-    pub async fn issue(&self, user: UserId, kind: Credential) -> Result<String> {
+    pub async fn issue_link(&self, user: UserId) -> Result<String> {
+        self.issue(user, Credential::Link, "").await
+    }
+
+    /// The same for a token.
+    pub async fn issue_token(&self, user: UserId, name: &str) -> Result<String> {
+        let name = name.trim();
+        crate::check_name("token", name).map_err(Error::bad_request)?;
+        self.issue(user, Credential::Token, name).await
+    }
+
+    async fn issue(&self, user: UserId, kind: Credential, name: &str) -> Result<String> {
         let secret = mint_secret()?;
-        self.store.add_credential(user, kind, hash(&secret)).await?;
+        self.store.add_login(user, kind, hash(&secret), name.into()).await?;
         Ok(secret)
     }
 
-    /// Spends a link, and gives a cookie's secret.
-    pub async fn redeem_link(&self, secret: &str) -> Result<String> {
+    /// Spends a link, and gives the secret of a cookie for the named device.
+    pub async fn redeem_link(&self, secret: &str, device: String) -> Result<String> {
         let cookie = mint_secret()?;
         // A read first, so that wrong links never queue for the writer that turns need.
         if self.attempts.make(self.store.holder(Credential::Link, hash(secret))).await?.is_some()
-            && self.store.exchange_link(hash(secret), hash(&cookie)).await?
+            && self.store.exchange_link(hash(secret), hash(&cookie), device).await?
         {
             return Ok(cookie);
         }
@@ -128,34 +157,73 @@ impl Accounts {
         Err(Error::new(ErrorKind::Unauthorized, message))
     }
 
-    pub async fn revoke(&self, secret: &str) -> Result<()> {
-        let hash = hash(secret);
-        lock(&self.verified).retain(|(_, verified), _| *verified != hash);
-        Ok(self.store.remove_credential(hash).await?)
+    /// The user's devices and tokens, newest first.
+    pub async fn logins(&self, user: UserId, current: LoginId) -> Result<Vec<Login>> {
+        Ok(self.store.logins(user, current).await?)
     }
 
-    pub async fn authenticate(&self, kind: Credential, secret: &str) -> Result<User> {
-        let hash = hash(secret);
-        let known = lock(&self.verified).contains_key(&(kind, hash.clone()));
-        let look_up = self.store.holder(kind, hash.clone());
-        let holder = if known { look_up.await? } else { self.attempts.make(look_up).await? };
-        let mut verified = lock(&self.verified);
-        let Some(user) = holder else {
-            verified.remove(&(kind, hash));
-            let message = format!("This {} is not valid. It may have been revoked.", kind.name());
-            return Err(Error::new(ErrorKind::Unauthorized, message));
-        };
-        verified.insert((kind, hash), user.clone());
-        Ok(user)
+    pub async fn revoke(&self, user: UserId, login: LoginId) -> Result<()> {
+        lock(&self.verified).retain(|_, known| (known.user.id, known.login) != (user, login));
+        if self.store.remove_login(user, login).await? {
+            return Ok(());
+        }
+        Err(Error::new(ErrorKind::NotFound, "There is no such login."))
+    }
+
+    /// Wakes when one of the user's logins or pairings has changed, on any instance.
+    pub fn watch(&self, user: UserId) -> Subscription {
+        self.store.subscribe(Topic::Logins(user))
+    }
+
+    pub async fn authenticate(&self, kind: Credential, secret: &str) -> Result<Holder> {
+        let (holder, note_use) = self.verify(kind, secret).await?;
+        note_use.await;
+        Ok(holder)
     }
 
     /// As [`Self::authenticate`], but a database that does not answer holds no Stop up.
-    pub async fn authenticate_for_stop(&self, kind: Credential, secret: &str) -> Result<User> {
+    pub async fn authenticate_for_stop(&self, kind: Credential, secret: &str) -> Result<Holder> {
         let known = lock(&self.verified).get(&(kind, hash(secret))).cloned();
-        let Some(known) = known else { return self.authenticate(kind, secret).await };
-        match tokio::time::timeout(STOP_LOGIN_WAIT, self.authenticate(kind, secret)).await {
+        let verify = async {
+            let (holder, note_use) = self.verify(kind, secret).await?;
+            // It ends by itself, since the store bounds every wait.
+            tokio::spawn(note_use);
+            Result::Ok(holder)
+        };
+        let Some(known) = known else { return verify.await };
+        match tokio::time::timeout(STOP_LOGIN_WAIT, verify).await {
             Ok(Err(error)) if error.kind != ErrorKind::Unavailable => Err(error),
             _ => Ok(known),
         }
+    }
+
+    /// Also gives the work of storing this use, which is none if a recent one is stored.
+    async fn verify(
+        &self,
+        kind: Credential,
+        secret: &str,
+    ) -> Result<(Holder, impl Future<Output = ()> + use<>)> {
+        let key = (kind, hash(secret));
+        let known = lock(&self.verified).contains_key(&key);
+        let look_up = self.store.holder(kind, key.1.clone());
+        let holder = if known { look_up.await? } else { self.attempts.make(look_up).await? };
+        let mut verified = lock(&self.verified);
+        let noted = verified.remove(&key).and_then(|known| known.used_at);
+        let Some(mut holder) = holder else {
+            let message = format!("This {} is not valid. It may have been revoked.", kind.name());
+            return Err(Error::new(ErrorKind::Unauthorized, message));
+        };
+        // What this instance noted counts too, so a write that fails is not tried by each request.
+        let recent = holder.used_at.max(noted).filter(|used| now() - used < as_millis(USE_GRAIN));
+        holder.used_at = recent.or(Some(now()));
+        verified.insert(key, holder.clone());
+        let (store, login) = (self.store.clone(), holder.login);
+        Ok((holder, async move {
+            if recent.is_none()
+                && let Err(error) = store.note_use(login).await
+            {
+                tracing::debug!(%error, "the use of a login was not stored");
+            }
+        }))
     }
 }

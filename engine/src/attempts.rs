@@ -6,7 +6,7 @@ use std::{sync::Mutex, time::Duration};
 use atlas_protocol::{Error, ErrorKind, limits::FAILED_LOGINS};
 use tokio::time::{Instant, timeout};
 
-use crate::{Result, User, lock, store, timing::LOGIN_QUEUE_WAIT};
+use crate::{Result, lock, store, timing::LOGIN_QUEUE_WAIT};
 
 const MINUTE: Duration = Duration::from_secs(60);
 
@@ -20,10 +20,10 @@ pub struct Attempts {
 impl Attempts {
     /// Looks up a secret that is not known to be good. Past the limit these go one at a time,
     /// which leaves the database's other connections to those who are logged in.
-    pub async fn make(
+    pub async fn make<T>(
         &self,
-        look_up: impl Future<Output = store::Result<Option<User>>>,
-    ) -> Result<Option<User>> {
+        look_up: impl Future<Output = store::Result<Option<T>>>,
+    ) -> Result<Option<T>> {
         let _turn = if self.count(0, Instant::now()) >= FAILED_LOGINS {
             let busy = |_| Error::unavailable("Too many logins are waiting to be checked.");
             Some(timeout(LOGIN_QUEUE_WAIT, self.queue.lock()).await.map_err(busy)?)

@@ -25,7 +25,7 @@ mod timing;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use accounts::{Accounts, Credential, User};
+pub use accounts::{Accounts, Credential, Holder, Invitation, Qr, User};
 pub use acp::Abilities;
 pub use engine::{Engine, Location, Settings, Shutdown, StartError};
 pub use feed::Follower;

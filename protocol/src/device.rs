@@ -1,1 +1,48 @@
-//! The devices and tokens that are logged in.
+//! The devices and tokens that are logged in, and the pairing that lets another device in.
+
+use serde::{Deserialize, Serialize};
+
+use crate::LoginId;
+
+/// The codes that may be tried, on all instances together, while one code is good.
+pub const CODE_GUESSES: u32 = 100;
+
+/// The code with which a feed's socket is closed for a page of another build.
+pub const OTHER_BUILD: u16 = 4409;
+
+/// A browser's cookie or a script's token, without its secret.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Login {
+    pub id: LoginId,
+    pub token: bool,
+    pub name: String,
+    /// Both in milliseconds since the Unix epoch. The second may lag by some minutes.
+    pub created_at: i64,
+    pub used_at: Option<i64>,
+    /// The request came with this one.
+    pub current: bool,
+}
+
+/// Lets one device in, by its link or by its code.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pairing {
+    /// The device's login will have this id.
+    pub id: LoginId,
+    pub code: String,
+    pub link: String,
+    /// The link as an SVG image. Absent where no other device could open it.
+    pub qr: Option<String>,
+    /// In that case, the command that starts Atlas so that one can.
+    pub remedy: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PairingState {
+    Open,
+    /// Too many wrong codes were tried, so only the link still works.
+    LinkOnly,
+    Paired,
+    /// It has expired, or a newer one has replaced it.
+    Over,
+}

@@ -9,7 +9,8 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use url::{Position, Url};
+use atlas_app::api::Site;
+use url::{Host, Position, Url};
 
 /// The file in the data folder by which `atlas login-link` learns the server's address.
 const FILE: &str = "address";
@@ -47,6 +48,19 @@ impl Address {
 
     pub fn login_link(&self, secret: &str) -> String {
         format!("{self}/login?link={secret}")
+    }
+
+    pub fn site(&self) -> Site {
+        let here = |ip: IpAddr| ip.to_canonical().is_loopback() || ip.is_unspecified();
+        let loopback = self.0.host().is_some_and(|host| match host {
+            Host::Domain(name) => {
+                name.trim_end_matches('.').rsplit('.').next() == Some("localhost")
+            }
+            Host::Ipv4(ip) => here(ip.into()),
+            Host::Ipv6(ip) => here(ip.into()),
+        });
+        let loopback_port = self.0.port_or_known_default().filter(|_| loopback);
+        Site { address: self.to_string(), loopback_port }
     }
 
     pub fn is_https(&self) -> bool {

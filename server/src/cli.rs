@@ -90,6 +90,8 @@ pub enum AccountCommand {
     Token(TokenCommand),
     /// Print a link that logs one browser in
     LoginLink(ForUser),
+    /// Print a QR code and a short code, either of which logs one device in
+    Pair(ForUser),
 }
 
 #[derive(Subcommand)]
@@ -101,7 +103,13 @@ pub enum UserCommand {
 #[derive(Subcommand)]
 pub enum TokenCommand {
     /// Print a new token, for `Authorization: Bearer TOKEN`
-    Create(ForUser),
+    Create {
+        /// What the list of tokens calls it
+        #[arg(long, default_value = "Command line")]
+        name: String,
+        #[command(flatten)]
+        whose: ForUser,
+    },
 }
 
 #[derive(Args)]

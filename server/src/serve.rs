@@ -3,7 +3,7 @@
 use std::{io::ErrorKind, net::SocketAddr};
 
 use anyhow::{Result, anyhow, bail};
-use atlas_engine::{Credential, Engine, Shutdown};
+use atlas_engine::{Engine, Shutdown};
 use atlas_protocol::limits::{CONNECTIONS, FEEDS, REQUEST_WAIT};
 use rustix::process::{Resource, getrlimit, setrlimit};
 use tokio::{
@@ -12,7 +12,6 @@ use tokio::{
 };
 
 use crate::{
-    accounts,
     address::Address,
     cli::{FIRST_USER, Options},
     config, connections, http, print,
@@ -35,7 +34,8 @@ pub async fn run(options: Options) -> Result<()> {
 
     let address = options.public_url.clone().map_or_else(|| Address::of_listener(listening), Ok)?;
     address.remember(&data_dir)?;
-    let secret = accounts::issue(engine.accounts(), FIRST_USER, Credential::Link).await?;
+    let accounts = engine.accounts();
+    let secret = accounts.issue_link(accounts.user_named(FIRST_USER).await?.id).await?;
     print(&format!(
         "Atlas is listening on http://{listening}\nLog in as {FIRST_USER}: {}",
         address.login_link(&secret)

@@ -1,7 +1,7 @@
-//! Who is calling. The server verifies the login, and provides a `Caller` to each server function.
+//! Who is calling, and where. The server verifies the login, and provides both to each function.
 
-use atlas_engine::{Credential, Engine, User};
-use atlas_protocol::{Error, UserId};
+use atlas_engine::{Credential, Engine, Invitation, Qr, User};
+use atlas_protocol::{Error, LoginId, Pairing, UserId};
 use leptos::prelude::expect_context;
 
 /// The cookie or token that a request came with.
@@ -16,6 +16,7 @@ pub struct Caller {
     pub engine: Engine,
     pub user: User,
     pub login: Login,
+    pub login_id: LoginId,
 }
 
 impl Caller {
@@ -27,5 +28,24 @@ impl Caller {
     /// Checks that the login still holds, for a request that lasts.
     pub async fn verify(&self) -> Result<(), Error> {
         self.engine.accounts().authenticate(self.login.kind, &self.login.secret).await.map(drop)
+    }
+}
+
+/// The address at which a caller finds Atlas.
+#[derive(Clone)]
+pub struct Site {
+    pub address: String,
+    /// Set if the address leads only to the caller's own machine.
+    pub loopback_port: Option<u16>,
+}
+
+impl Site {
+    pub fn pairing(&self, Invitation { id, link, code }: Invitation) -> Result<Pairing, Error> {
+        let link = format!("{}/login?pair={link}", self.address);
+        let remedy = self.loopback_port.map(|port| {
+            format!("atlas --listen 0.0.0.0:{port} --public-url http://ADDRESS:{port}")
+        });
+        let qr = if remedy.is_none() { Some(Qr::of(&link)?.svg()) } else { None };
+        Ok(Pairing { id, code, link, qr, remedy })
     }
 }

@@ -1,15 +1,138 @@
-//! The dialog that pairs a device, and lists and revokes logins.
+//! The dialog that lists and revokes a user's logins.
 
-use leptos::prelude::*;
+pub mod login;
+mod pair;
+mod token;
 
-use crate::page::Page;
+use atlas_protocol::Login;
+use js_sys::Date;
+use leptos::{prelude::*, task::spawn_local};
+use wasm_bindgen::JsValue;
 
-#[derive(Clone, Copy, Default)]
-pub struct Devices {
-    open: RwSignal<bool>,
+use crate::{
+    api::{self, ApiError},
+    browser,
+    controls::{Tone, confirm, dialog, notice},
+    page::Page,
+    palette::Command,
+};
+
+/// What the open dialog shows. Absent while it loads.
+#[derive(Clone, Copy)]
+struct Logins(RwSignal<Option<Result<Vec<Login>, ApiError>>>);
+
+impl Logins {
+    fn load(self) {
+        spawn_local(async move {
+            self.0.try_set(Some(api::logins().await));
+        });
+    }
 }
 
-pub fn open(_page: Page) {}
+pub fn commands(page: Page) -> Vec<Command> {
+    vec![
+        Command::new("Devices and tokens", move || open(page)),
+        Command::new("Pair a device", move || pair::open(page, None)),
+    ]
+}
+
+pub fn open(page: Page) {
+    let content = |_| {
+        let logins = Logins(RwSignal::new(None));
+        logins.load();
+        let pair = page.button("button", "Pair a device", move || pair::open(page, Some(logins)));
+        let create = page.button("button", "New token", move || token::open(page, logins));
+        [section(logins, false, pair), section(logins, true, create)].into_any()
+    };
+    dialog("logins", "Devices and tokens", Box::new(content));
+}
+
+fn section(logins: Logins, tokens: bool, add: AnyView) -> AnyView {
+    let (title, none) = match tokens {
+        true => ("Tokens", "None yet. A token lets a script use the API as you."),
+        false => ("Devices", "No browser is logged in."),
+    };
+    let rows = move || match &*logins.0.read() {
+        None => hint("Loading…"),
+        Some(Err(error)) => notice(Tone::Danger, &error.0.message, None),
+        Some(Ok(all)) => {
+            let of_kind =
+                |current| all.iter().filter(move |it| (it.token, it.current) == (tokens, current));
+            let rows: Vec<_> =
+                of_kind(true).chain(of_kind(false)).map(|it| row(logins, it)).collect();
+            if rows.is_empty() { hint(none) } else { view! { <ul>{rows}</ul> }.into_any() }
+        }
+    };
+    view! { <section aria-label=title><header><h3>{title}</h3>{add}</header>{rows}</section> }
+        .into_any()
+}
+
+fn row(logins: Logins, login: &Login) -> AnyView {
+    let (id, name) = (login.id, login.name.clone());
+    let revoke = move |_| {
+        let text = format!("“{name}” loses its access at once. Running turns go on.");
+        let revoke = move || async move {
+            let revoked = api::revoke(id).await;
+            logins.load();
+            revoked
+        };
+        confirm("Revoke this login?", text, "Revoke", Box::new(move || Box::pin(revoke())));
+    };
+    let end = if login.current {
+        hint("This device")
+    } else {
+        let label = format!("Revoke {}", login.name);
+        view! { <button class="button quiet" aria-label=label on:click=revoke>"Revoke"</button> }
+            .into_any()
+    };
+    let now = Date::now() as i64;
+    let used = login.used_at.map_or("Never used".into(), |used| last_used((now - used) / 60_000));
+    let added = Date::new(&(login.created_at as f64).into());
+    let added = String::from(added.to_locale_date_string("default", &JsValue::UNDEFINED));
+    view! {
+        <li>
+            <div><strong>{login.name.clone()}</strong>{hint(&format!("{used} · Added {added}"))}</div>
+            {end}
+        </li>
+    }
+    .into_any()
+}
+
+/// The stored time lags by some minutes, so it is shown no finer than that.
+fn last_used(minutes_ago: i64) -> String {
+    match minutes_ago {
+        ..10 => "Used recently".into(),
+        10..120 => format!("Used {minutes_ago} minutes ago"),
+        120..2880 => format!("Used {} hours ago", minutes_ago / 60),
+        _ => format!("Used {} days ago", minutes_ago / 1440),
+    }
+}
+
+fn hint(text: &str) -> AnyView {
+    view! { <p class="hint">{text.to_owned()}</p> }.into_any()
+}
+
+fn command(text: String) -> AnyView {
+    view! { <pre class="command">{text}</pre> }.into_any()
+}
+
+fn copy_button(label: &'static str, text: String) -> AnyView {
+    let label = RwSignal::new(label);
+    let copy = move |_| label.set(if browser::copy(&text) { "Copied" } else { "Could not copy" });
+    view! { <button class="button" aria-live="polite" on:click=copy>{move || label.get()}</button> }
+        .into_any()
+}
+
+#[test]
+fn the_last_use_is_given_in_the_largest_unit_of_which_there_are_two() {
+    let shown = [-3, 9, 10, 119, 120, 2879, 2880].map(last_used).map(|it| it.replace("Used ", ""));
+    let minutes = ["recently", "recently", "10 minutes ago", "119 minutes ago"];
+    assert_eq!(shown[..4], minutes);
+    assert_eq!(shown[4..], ["2 hours ago", "47 hours ago", "2 days ago"]);
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Devices;
 
 pub fn view(_page: Page) -> AnyView {
     ().into_any()

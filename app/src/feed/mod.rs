@@ -1,6 +1,8 @@
 //! The page's place in the feed, and the one reducer for the snapshot and every later update.
 
+mod polling;
 mod transport;
+mod upgrade;
 
 use atlas_protocol::{ConversationId, Cursor, Status, Update};
 use futures::channel::mpsc;
@@ -21,12 +23,16 @@ enum Nudge {
     Ask,
     /// The device slept or changed networks, so the connection may be dead without having closed.
     Reconnect,
+    /// Another tab takes over the one request that may wait.
+    Yield,
 }
 
 #[derive(Clone, Copy)]
 pub struct Feed {
     pub connection: RwSignal<Connection>,
     cursor: StoredValue<Cursor>,
+    /// Whether this tab may keep a request waiting.
+    may_wait: StoredValue<bool>,
     nudges: StoredValue<Option<mpsc::Sender<Nudge>>>,
 }
 
@@ -35,6 +41,7 @@ impl Feed {
         Self {
             connection: RwSignal::new(Connection::Opening),
             cursor: StoredValue::new(Cursor { conversation, ..Cursor::default() }),
+            may_wait: StoredValue::new(false),
             nudges: StoredValue::new(None),
         }
     }
@@ -64,6 +71,7 @@ impl Page {
         let (sender, nudges) = mpsc::channel(8);
         let feed = self.feed;
         feed.nudges.set_value(Some(sender));
+        polling::share_connections(feed);
         for event in ["online", "offline"] {
             browser::listen(&window(), event, move || feed.nudge(Nudge::Reconnect));
         }
@@ -72,7 +80,8 @@ impl Page {
                 feed.nudge(Nudge::Reconnect);
             }
         });
-        spawn_local(transport::run(self, nudges));
+        let version = upgrade::Version::of_page();
+        spawn_local(transport::Transport { page: self, version, nudges }.run());
     }
 
     pub fn receive(self, update: Update) {

@@ -1,11 +1,13 @@
 //! Users, and the hashes of their secrets.
 
-use atlas_protocol::UserId;
+mod pairings;
+
+use atlas_protocol::{Login, LoginId, UserId};
 use uuid::Uuid;
 
-use super::{Result, Store, connection::Connection};
+use super::{Result, Store, Topic, connection::Connection};
 use crate::{
-    Credential, User,
+    Credential, Holder, User,
     timing::{as_millis, now},
 };
 
@@ -27,46 +29,82 @@ impl Store {
         Ok(row.map(|(id,)| User { id, name }))
     }
 
-    pub async fn add_credential(&self, user: UserId, kind: Credential, hash: String) -> Result<()> {
+    pub async fn add_login(
+        &self,
+        user: UserId,
+        kind: Credential,
+        hash: String,
+        name: String,
+    ) -> Result<()> {
         let mut db = self.write().await?;
-        db.run("DELETE FROM credentials WHERE expires_at < $1", &[&now()]).await?;
-        insert_credential(&mut db, user, kind, hash).await?;
+        db.run("DELETE FROM logins WHERE expires_at < $1", &[&now()]).await?;
+        insert_login(&mut db, LoginId(Uuid::new_v4()), user, kind, hash, name).await?;
         db.commit().await
     }
 
     /// Spends a link on a cookie. Says whether the link was good.
-    pub async fn exchange_link(&self, link: String, cookie: String) -> Result<bool> {
+    pub async fn exchange_link(&self, link: String, cookie: String, name: String) -> Result<bool> {
         let mut db = self.write().await?;
-        let sql = "DELETE FROM credentials WHERE hash = $1 AND kind = $2 AND expires_at >= $3
-                   RETURNING user_id";
+        let sql = "DELETE FROM logins WHERE hash = $1 AND kind = $2 AND expires_at >= $3
+                   RETURNING id, user_id";
         let kind = Credential::Link.name().to_owned();
-        let Some((user,)) = db.first(sql, &[&link, &kind, &now()]).await? else { return Ok(false) };
-        insert_credential(&mut db, user, Credential::Cookie, cookie).await?;
+        let Some((id, user)) = db.first(sql, &[&link, &kind, &now()]).await? else {
+            return Ok(false);
+        };
+        insert_login(&mut db, id, user, Credential::Cookie, cookie, name).await?;
         db.commit().await.map(|()| true)
     }
 
-    pub async fn remove_credential(&self, hash: String) -> Result<()> {
+    /// Says whether the user had it.
+    pub async fn remove_login(&self, user: UserId, login: LoginId) -> Result<bool> {
         let mut db = self.write().await?;
-        db.run("DELETE FROM credentials WHERE hash = $1", &[&hash]).await?;
+        let sql = "DELETE FROM logins WHERE id = $1 AND user_id = $2";
+        let removed = db.run(sql, &[&login, &user]).await? == 1;
+        db.wake(Topic::Logins(user));
+        db.commit().await.map(|()| removed)
+    }
+
+    pub async fn holder(&self, kind: Credential, hash: String) -> Result<Option<Holder>> {
+        let sql = "SELECT u.id, u.name, l.id, l.used_at FROM logins l JOIN users u ON u.id = l.user_id
+                   WHERE l.hash = $1 AND l.kind = $2 AND (l.expires_at IS NULL OR l.expires_at >= $3)";
+        let row = self.read().await?.first(sql, &[&hash, &kind.name().to_owned(), &now()]).await?;
+        Ok(row.map(|(id, name, login, used_at)| Holder { user: User { id, name }, login, used_at }))
+    }
+
+    pub async fn note_use(&self, login: LoginId) -> Result<()> {
+        let mut db = self.write().await?;
+        db.run("UPDATE logins SET used_at = $1 WHERE id = $2", &[&now(), &login]).await?;
         db.commit().await
     }
 
-    pub async fn holder(&self, kind: Credential, hash: String) -> Result<Option<User>> {
-        let sql = "SELECT u.id, u.name FROM credentials c JOIN users u ON u.id = c.user_id
-                   WHERE c.hash = $1 AND c.kind = $2 AND (c.expires_at IS NULL OR c.expires_at >= $3)";
-        let row = self.read().await?.first(sql, &[&hash, &kind.name().to_owned(), &now()]).await?;
-        Ok(row.map(|(id, name)| User { id, name }))
+    pub async fn logins(&self, user: UserId, current: LoginId) -> Result<Vec<Login>> {
+        let sql = "SELECT id, kind, name, created_at, used_at FROM logins
+                   WHERE user_id = $1 AND kind <> $2 AND (expires_at IS NULL OR expires_at >= $3)
+                   ORDER BY created_at DESC, id";
+        let link = Credential::Link.name().to_owned();
+        let rows = self.read().await?.all(sql, &[&user, &link, &now()]).await?;
+        let login = |(id, kind, name, created_at, used_at): (_, String, _, _, _)| {
+            let token = kind == Credential::Token.name();
+            Login { id, token, name, created_at, used_at, current: id == current }
+        };
+        Ok(rows.into_iter().map(login).collect())
     }
 }
 
-async fn insert_credential(
+async fn insert_login(
     db: &mut Connection,
+    id: LoginId,
     user: UserId,
     kind: Credential,
     hash: String,
+    name: String,
 ) -> Result<()> {
-    let sql = "INSERT INTO credentials (hash, user_id, kind, created_at, expires_at)
-               VALUES ($1, $2, $3, $4, $5)";
-    let expires_at = kind.lifetime().map(|lifetime| now() + as_millis(lifetime));
-    db.run(sql, &[&hash, &user, &kind.name().to_owned(), &now(), &expires_at]).await.map(drop)
+    let sql = "INSERT INTO logins (id, hash, user_id, kind, name, created_at, used_at, expires_at)
+               VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";
+    let now = now();
+    let used_at = (kind == Credential::Cookie).then_some(now);
+    let expires_at = kind.lifetime().map(|lifetime| now + as_millis(lifetime));
+    let kind = kind.name().to_owned();
+    db.wake(Topic::Logins(user));
+    db.run(sql, &[&id, &hash, &user, &kind, &name, &now, &used_at, &expires_at]).await.map(drop)
 }

@@ -1,7 +1,7 @@
 //! Who a request comes from, and whether another site's page made it.
 
-use atlas_app::api::{Caller, Login};
-use atlas_engine::{Credential, User};
+use atlas_app::api::{Caller, Login, Site};
+use atlas_engine::{Credential, Holder};
 use atlas_protocol::{Error, ErrorKind};
 use axum::{
     extract::FromRequestParts,
@@ -26,18 +26,26 @@ impl FromRequestParts<Server> for Caller {
 impl Server {
     pub async fn caller(&self, headers: &HeaderMap) -> Result<Caller, Error> {
         let login = self.login(headers)?;
-        let user = self.engine.accounts().authenticate(login.kind, &login.secret).await?;
-        Ok(self.admit(user, login))
+        let holder = self.engine.accounts().authenticate(login.kind, &login.secret).await?;
+        Ok(self.admit(holder, login))
     }
 
     pub async fn caller_for_stop(&self, headers: &HeaderMap) -> Result<Caller, Error> {
         let login = self.login(headers)?;
-        let user = self.engine.accounts().authenticate_for_stop(login.kind, &login.secret).await?;
-        Ok(self.admit(user, login))
+        let holder =
+            self.engine.accounts().authenticate_for_stop(login.kind, &login.secret).await?;
+        Ok(self.admit(holder, login))
     }
 
-    fn admit(&self, user: User, login: Login) -> Caller {
-        Caller { engine: self.engine.clone(), user, login }
+    fn admit(&self, holder: Holder, login: Login) -> Caller {
+        Caller { engine: self.engine.clone(), user: holder.user, login, login_id: holder.login }
+    }
+
+    /// The public address, or else the one by which this request came.
+    pub fn site(&self, headers: &HeaderMap) -> Option<Site> {
+        let by_origin = || text(headers, ORIGIN)?.parse().ok();
+        let by_host = || format!("http://{}", text(headers, HOST)?).parse().ok();
+        self.public_url.clone().or_else(by_origin).or_else(by_host).as_ref().map(Address::site)
     }
 
     fn login(&self, headers: &HeaderMap) -> Result<Login, Error> {

@@ -1,16 +1,38 @@
-//! The page's script, WebAssembly and style sheet, which the build script compressed.
+//! The page's script, WebAssembly and style sheet, which the build script compressed, and the files
+//! that let it be installed.
 
-use atlas_app::Assets;
+use std::sync::LazyLock;
+
+use atlas_app::{Assets, api::Build};
 use axum::{
-    extract::Path,
+    extract::{Path, RawQuery},
     http::{
         HeaderMap,
         header::{ACCEPT_ENCODING, CACHE_CONTROL, CONTENT_ENCODING, CONTENT_TYPE, VARY},
     },
-    response::IntoResponse,
+    response::{IntoResponse, Redirect, Response},
 };
 
-use super::{Refusal, nothing_here};
+use super::nothing_here;
+
+/// Browsers follow 16 redirects at least.
+const REDIRECTS: u8 = 15;
+
+/// An installed app remembers these names, so they hold no hash.
+const INSTALLED: [(&str, &str, &[u8]); 5] = {
+    macro_rules! file {
+        ($name:literal, $content_type:literal) => {
+            ($name, $content_type, include_bytes!(concat!("../../assets/", $name)))
+        };
+    }
+    [
+        file!("manifest.webmanifest", "application/manifest+json"),
+        file!("apple-touch-icon.png", "image/png"),
+        file!("icon-192.png", "image/png"),
+        file!("icon-512.png", "image/png"),
+        file!("icon-maskable.png", "image/png"),
+    ]
+};
 
 struct Asset {
     /// It holds a hash of the content, so a browser may keep the file for ever.
@@ -24,21 +46,29 @@ struct Asset {
 
 include!(concat!(env!("OUT_DIR"), "/assets.rs"));
 
-pub fn urls() -> Assets {
-    let url = |asset: &Asset| format!("/assets/{}", asset.name);
-    Assets { script: url(&SCRIPT), wasm: url(&WASM), style: url(&STYLE) }
+pub fn build() -> Build {
+    static NAME: LazyLock<String> =
+        LazyLock::new(|| format!("{PAGE}-{}", atlas_transcript::VERSION));
+    Build(&NAME)
 }
 
-pub async fn serve(
-    Path(name): Path<String>,
-    headers: HeaderMap,
-) -> Result<impl IntoResponse, Refusal> {
-    let asset = [&SCRIPT, &WASM, &STYLE].into_iter().find(|asset| asset.name == name);
-    let asset = asset.ok_or_else(nothing_here)?;
+pub fn urls() -> Assets {
+    let url = |asset: &Asset| format!("/assets/{}", asset.name);
+    Assets { script: url(&SCRIPT), wasm: url(&WASM), style: url(&STYLE), build: build().0 }
+}
+
+pub async fn serve(Path(name): Path<String>, query: RawQuery, headers: HeaderMap) -> Response {
+    if let Some((_, content_type, bytes)) = INSTALLED.into_iter().find(|file| file.0 == name) {
+        let headers = [(CONTENT_TYPE, content_type), (CACHE_CONTROL, "public, max-age=86400")];
+        return (headers, bytes).into_response();
+    }
+    let Some(asset) = [&SCRIPT, &WASM, &STYLE].into_iter().find(|asset| asset.name == name) else {
+        return elsewhere(&name, query).ok_or_else(nothing_here).into_response();
+    };
     let packed = [("br", asset.brotli), ("gzip", asset.gzip)]
         .into_iter()
         .find(|(encoding, _)| accepts(&headers, encoding));
-    Ok((
+    (
         [
             (CONTENT_TYPE, asset.content_type),
             (CACHE_CONTROL, "public, max-age=31536000, immutable"),
@@ -46,7 +76,16 @@ pub async fn serve(
         ],
         packed.map(|(encoding, _)| [(CONTENT_ENCODING, encoding)]),
         packed.map_or(asset.plain, |(_, bytes)| bytes),
-    ))
+    )
+        .into_response()
+}
+
+/// During an upgrade, the page may have come from an instance of another version behind the same
+/// address. Each redirect gives the proxy another chance to pick one that has its file.
+fn elsewhere(name: &str, RawQuery(tries): RawQuery) -> Option<Redirect> {
+    let tries: u8 = tries.map_or(Ok(0), |tries| tries.parse()).ok()?;
+    (name.starts_with("atlas-") && tries < REDIRECTS)
+        .then(|| Redirect::temporary(&format!("?{}", tries + 1)))
 }
 
 fn accepts(headers: &HeaderMap, encoding: &str) -> bool {

@@ -14,13 +14,16 @@ use leptos::{
     server_fn::{ServerFn, axum::server_fn_paths},
 };
 
-use super::{Refusal, Server, cookie::LoginCookie};
+use super::{Refusal, Server, assets, cookie::LoginCookie, pulse};
 
 /// Room for the longest prompt, even if JSON takes six bytes to escape each of its bytes.
 pub const BODY_BYTES: usize = 6 * PROMPT_BYTES + (64 << 10);
 
+/// These change nothing and wait for news, so each holds a seat and ends with its login.
+const WAITING: [&str; 2] = [api::Poll::PATH, api::FollowPairing::PATH];
+
 pub async fn call(State(server): State<Server>, request: Request) -> Result<Response, Refusal> {
-    if request.uri().path() == api::Poll::PATH {
+    if WAITING.contains(&request.uri().path()) {
         return Ok(run(server, request).await?);
     }
     // A dropped connection drops this future, and must not leave a command half done. The task
@@ -44,10 +47,15 @@ async fn run(server: Server, request: Request) -> Result<Response, Error> {
         server.caller(&head.headers).await?
     };
     require_known(path)?;
-    let _seat = (path == api::Poll::PATH).then(|| server.seats.take(caller.user.id)).transpose()?;
-    let response = dispatch(caller, head.clone(), read(&head, body).await?).await?;
+    let answer = async { dispatch(&server, &caller, head.clone(), read(&head, body).await?).await };
+    let response = if WAITING.contains(&path) {
+        let _seat = server.seats.take(caller.user.id)?;
+        let pulse = server.pulses.of(&caller).await;
+        tokio::select! { answer = answer => answer?, end = pulse::end_of(pulse) => return Err(end) }
+    } else {
+        answer.await?
+    };
     if path == api::LogOut::PATH {
-        server.pulses.someone_logged_out();
         return Ok((LoginCookie::new(&server, &head.headers).clear(), response).into_response());
     }
     Ok(response)
@@ -74,11 +82,21 @@ async fn read(head: &Parts, body: Body) -> Result<Bytes, Error> {
     })
 }
 
-async fn dispatch(caller: Caller, mut head: Parts, body: Bytes) -> Result<Response, Error> {
+async fn dispatch(
+    server: &Server,
+    caller: &Caller,
+    mut head: Parts,
+    body: Bytes,
+) -> Result<Response, Error> {
     // Leptos takes a request that accepts HTML for a form's, and answers with a redirect.
     head.headers.remove(ACCEPT);
+    let (caller, site) = (caller.clone(), server.site(&head.headers));
     let request = Request::from_parts(head, body.into());
-    let provide = move || provide_context(caller.clone());
+    let provide = move || {
+        provide_context(caller.clone());
+        provide_context(site.clone());
+        provide_context(assets::build());
+    };
     let response =
         leptos_axum::handle_server_fns_with_context(provide, request).await.into_response();
     if response.status().is_success() {

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use atlas_app::api::Caller;
 use atlas_engine::Follower;
-use atlas_protocol::{Cursor, Error, ErrorKind, Update};
+use atlas_protocol::{Cursor, Error, ErrorKind, OTHER_BUILD, Update};
 use axum::{
     extract::{
-        State, WebSocketUpgrade,
+        RawQuery, State, WebSocketUpgrade,
         ws::{CloseFrame, Message, WebSocket, close_code},
     },
     response::Response,
@@ -15,7 +15,7 @@ use axum::{
 use futures::future::OptionFuture;
 use tokio::time::timeout;
 
-use super::{Refusal, Server, pulse::Pulse};
+use super::{Refusal, Server, assets, pulse::Pulse};
 
 /// A viewer that takes nothing for this long is dropped. It can return with its cursor.
 const SEND_WAIT: Duration = Duration::from_secs(60);
@@ -38,6 +38,7 @@ impl From<Error> for End {
 pub async fn open(
     State(server): State<Server>,
     caller: Caller,
+    RawQuery(query): RawQuery,
     upgrade: WebSocketUpgrade,
 ) -> Result<Response, Refusal> {
     let seat = server.seats.take(caller.user.id)?;
@@ -47,7 +48,8 @@ pub async fn open(
         .max_frame_size(INCOMING_BYTES)
         .max_message_size(INCOMING_BYTES)
         .on_upgrade(async move |mut socket| {
-            let Err(end) = follow(&mut socket, &caller, pulse).await;
+            let build = query.as_deref().and_then(|query| query.strip_prefix("build="));
+            let Err(end) = follow(&mut socket, &caller, build, pulse).await;
             if let End::Refused(error) = end
                 && send(&mut socket, farewell(error)).await.is_err()
             {
@@ -60,6 +62,7 @@ pub async fn open(
 async fn follow(
     socket: &mut WebSocket,
     caller: &Caller,
+    build: Option<&str>,
     mut pulse: Pulse,
 ) -> Result<std::convert::Infallible, End> {
     let mut follower: Option<Follower> = None;
@@ -72,6 +75,8 @@ async fn follow(
             }
             message = socket.recv() => match message {
                 Some(Ok(Message::Text(cursor))) => {
+                    // Here and not in the handshake, whose refusal a page cannot read.
+                    assets::build().admit(build)?;
                     let (started, update) = start(caller, &cursor).await?;
                     follower = Some(started);
                     update
@@ -103,6 +108,7 @@ async fn send(socket: &mut WebSocket, message: Message) -> Result<(), End> {
 fn farewell(Error { kind, mut message }: Error) -> Message {
     let code = match kind {
         ErrorKind::Unauthorized => LOGGED_OUT,
+        ErrorKind::Conflict => OTHER_BUILD,
         ErrorKind::BadRequest => close_code::INVALID,
         _ => close_code::AGAIN,
     };

@@ -1,5 +1,6 @@
-//! Trades a one-time link for a cookie.
+//! Trades a one-time link or code for a cookie.
 
+use atlas_app::LoginForm;
 use atlas_protocol::Error;
 use axum::{
     Form,
@@ -9,35 +10,41 @@ use axum::{
 };
 use serde::Deserialize;
 
-use super::{Server, access::text, cookie::LoginCookie, pages};
+use super::{Server, access::text, cookie::LoginCookie, device_name, pages};
 
 /// How the programs that fetch a link to show its preview name themselves.
 const PREVIEWERS: [&str; 4] = ["bot", "externalhit", "preview", "whatsapp"];
 
-#[derive(Deserialize)]
-pub struct Link {
-    #[serde(default)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Fields {
+    /// In the form, whatever was typed or pasted.
     link: String,
+    pair: String,
+    traits: Option<String>,
 }
 
 pub async fn open(
     State(server): State<Server>,
     method: Method,
     headers: HeaderMap,
-    query: Result<Form<Link>, FormRejection>,
+    query: Result<Form<Fields>, FormRejection>,
 ) -> Response {
-    let secret = query.map(|query| query.0.link).unwrap_or_default();
-    if secret.is_empty() {
-        return pages::login(None);
+    let Fields { link, pair, .. } = query.map(|query| query.0).unwrap_or_default();
+    if !pair.is_empty() {
+        return pages::login(LoginForm::Confirm(format!("pair={pair}")));
+    }
+    if link.is_empty() {
+        return pages::login(LoginForm::Ask(None));
     }
     if is_prefetch(&headers) {
         // A browser discards a prefetch that failed, and asks again when the link is opened.
         return pages::refused(Error::unavailable("Open this link to log in."));
     }
     if method == Method::HEAD || is_preview(&headers) {
-        return pages::login(Some("To log in, paste your link here.".to_owned()));
+        return pages::login(LoginForm::Ask(Some("To log in, paste your link here.".to_owned())));
     }
-    match redeem(&server, &headers, &secret).await {
+    match redeem(&server, &headers, &format!("link={link}"), None).await {
         // People open their link again, from the terminal or a bookmark.
         Err(_) if server.caller(&headers).await.is_ok() => Redirect::to("/").into_response(),
         result => result.unwrap_or_else(pages::refused),
@@ -48,19 +55,30 @@ pub async fn open(
 pub async fn paste(
     State(server): State<Server>,
     headers: HeaderMap,
-    form: Result<Form<Link>, FormRejection>,
+    form: Result<Form<Fields>, FormRejection>,
 ) -> Response {
     let result = async {
         server.check_origin(&headers)?;
         let form = form.map_err(|rejection| Error::bad_request(rejection.body_text()))?;
-        let secret = form.link.rsplit("link=").next().unwrap_or_default().trim();
-        redeem(&server, &headers, secret).await
+        redeem(&server, &headers, &form.link, form.traits.as_deref()).await
     };
     result.await.unwrap_or_else(pages::refused)
 }
 
-async fn redeem(server: &Server, headers: &HeaderMap, link: &str) -> Result<Response, Error> {
-    let secret = server.engine.accounts().redeem_link(link).await?;
+async fn redeem(
+    server: &Server,
+    headers: &HeaderMap,
+    given: &str,
+    traits: Option<&str>,
+) -> Result<Response, Error> {
+    let accounts = server.engine.accounts();
+    let device = device_name::of(text(headers, USER_AGENT).unwrap_or_default(), traits);
+    let secret = match given.trim().rsplit_once('=') {
+        Some((key, link)) if key.ends_with("pair") => accounts.redeem_pairing(link, device).await,
+        Some((_, link)) => accounts.redeem_link(link, device).await,
+        None if given.contains('_') => accounts.redeem_link(given.trim(), device).await,
+        None => accounts.redeem_code(given, device).await,
+    }?;
     Ok((LoginCookie::new(server, headers).set(secret), Redirect::to("/")).into_response())
 }
 

@@ -5,6 +5,7 @@ mod assets;
 mod attachments;
 mod calls;
 mod cookie;
+mod device_name;
 mod downloads;
 mod feed;
 mod headers;

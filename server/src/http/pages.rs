@@ -1,6 +1,6 @@
 //! Renders the pages.
 
-use atlas_app::{Boot, login_page, shell};
+use atlas_app::{Boot, LoginForm, login_page, shell};
 use atlas_protocol::{ConversationId, Cursor, Error, ErrorKind};
 use axum::{
     extract::{Path, State, rejection::PathRejection},
@@ -37,7 +37,7 @@ async fn app(
 ) -> Result<Response, Error> {
     let user = match server.caller(headers).await {
         Err(error) if error.kind == ErrorKind::Unauthorized => {
-            return Ok((status(&error), login(None)).into_response());
+            return Ok((status(&error), login(LoginForm::Ask(None))).into_response());
         }
         caller => caller?.user,
     };
@@ -48,14 +48,14 @@ async fn app(
     Ok((status, render(|| shell(boot, &assets::urls()))).into_response())
 }
 
-pub fn login(notice: Option<String>) -> Response {
-    render(|| login_page(&assets::urls(), notice))
+pub fn login(form: LoginForm) -> Response {
+    render(|| login_page(&assets::urls(), form))
 }
 
 pub fn refused(error: Error) -> Response {
     // The page comes back by itself once the database does.
     let retry = (error.kind == ErrorKind::Unavailable).then_some([(REFRESH, "3")]);
-    (status(&error), retry, login(Some(error.message))).into_response()
+    (status(&error), retry, login(LoginForm::Ask(Some(error.message)))).into_response()
 }
 
 fn render<V: IntoView>(view: impl FnOnce() -> V) -> Response {

@@ -3,62 +3,63 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use atlas_app::api::Caller;
-use atlas_protocol::{Error, ErrorKind};
+use atlas_protocol::{Error, ErrorKind, LoginId};
 use tokio::{
     sync::{Mutex, watch},
-    time::{Instant, MissedTickBehavior, interval_at},
+    time::{MissedTickBehavior, interval},
 };
 
-/// Also how long a feed outlasts a logout on another instance.
+/// Also how long a feed outlasts its login if the wake-up is lost.
 const HEARTBEAT: Duration = Duration::from_secs(10);
 
-/// Changes with each beat, to whether the login still holds.
+/// Changes with each beat, and when the login ends, to whether it still holds.
 pub type Pulse = watch::Receiver<Result<(), Error>>;
 
 #[derive(Default)]
-pub struct Pulses {
-    by_secret: Mutex<HashMap<String, watch::Sender<Result<(), Error>>>>,
-    logouts: watch::Sender<()>,
-}
+pub struct Pulses(Mutex<HashMap<LoginId, watch::Sender<Result<(), Error>>>>);
 
 impl Pulses {
     pub async fn of(self: &Arc<Self>, caller: &Caller) -> Pulse {
-        let mut by_secret = self.by_secret.lock().await;
-        let beats = by_secret.entry(caller.login.secret.clone()).or_insert_with(|| {
+        let mut all = self.0.lock().await;
+        let beats = all.entry(caller.login_id).or_insert_with(|| {
             let beats = watch::Sender::new(Ok(()));
-            let logouts = self.logouts.subscribe();
-            tokio::spawn(self.clone().beat(caller.clone(), beats.clone(), logouts));
+            tokio::spawn(self.clone().beat(caller.clone(), beats.clone()));
             beats
         });
         beats.subscribe()
     }
 
-    /// Has every login checked now.
-    pub fn someone_logged_out(&self) {
-        self.logouts.send_replace(());
-    }
-
-    /// Ends at the first beat that no feed hears.
-    async fn beat(
-        self: Arc<Self>,
-        caller: Caller,
-        beats: watch::Sender<Result<(), Error>>,
-        mut logouts: watch::Receiver<()>,
-    ) {
-        let mut ticks = interval_at(Instant::now() + HEARTBEAT, HEARTBEAT);
+    /// Ends with the login, or at the first check that no feed waits for.
+    async fn beat(self: Arc<Self>, caller: Caller, beats: watch::Sender<Result<(), Error>>) {
+        let mut changes = caller.engine.accounts().watch(caller.user.id);
+        let mut ticks = interval(HEARTBEAT);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        ticks.reset();
+        // The first check comes at once, for a login that ended just before it was watched.
+        let mut due = false;
         loop {
-            tokio::select! { _ = ticks.tick() => {}, Ok(()) = logouts.changed() => {} }
             let holds = match caller.verify().await {
                 // That is no reason to end a feed: it has nothing to show meanwhile.
                 Err(error) if error.kind == ErrorKind::Unavailable => Ok(()),
                 verdict => verdict,
             };
-            let mut by_secret = self.by_secret.lock().await;
-            if beats.send(holds).is_err() {
-                by_secret.remove(&caller.login.secret);
+            let mut all = self.0.lock().await;
+            let over = holds.is_err() || (due && beats.is_closed());
+            if due || over {
+                beats.send_modify(|last| *last = holds);
+            }
+            if over {
+                all.remove(&caller.login_id);
                 return;
             }
+            drop(all);
+            due = tokio::select! { _ = ticks.tick() => true, () = changes.wait() => false };
         }
     }
+}
+
+/// Waits for the login's end, and gives its reason.
+pub async fn end_of(mut pulse: Pulse) -> Error {
+    let ended = pulse.wait_for(Result::is_err).await.ok().and_then(|last| last.clone().err());
+    ended.unwrap_or_else(|| Error::unavailable("Atlas is shutting down."))
 }

@@ -1,0 +1,46 @@
+//! The feed, where WebSockets do not get through.
+
+use atlas_protocol::{Cursor, Update};
+use leptos::server;
+
+use super::{ApiError, Arguments};
+
+/// Short enough for the proxies that cut a silent request after 30 s.
+#[cfg(feature = "ssr")]
+pub(super) const POLL_WAIT: std::time::Duration = std::time::Duration::from_secs(20);
+
+/// Names the page that a server hands out, and the markup that its feed patches.
+#[cfg(feature = "ssr")]
+#[derive(Clone, Copy)]
+pub struct Build(pub &'static str);
+
+#[cfg(feature = "ssr")]
+impl Build {
+    /// A page of another build could misread this feed. A script names no build.
+    pub fn admit(self, build: Option<&str>) -> Result<(), atlas_protocol::Error> {
+        if build.is_some_and(|build| build != self.0) {
+            let message = "This page is from another version of Atlas.";
+            return Err(atlas_protocol::Error::conflict(message));
+        }
+        Ok(())
+    }
+}
+
+/// The update is empty if nothing happened. With `wait` false, the answer comes at once.
+#[server(endpoint = "poll", input = Arguments)]
+pub async fn poll(
+    cursor: Cursor,
+    wait: Option<bool>,
+    build: Option<String>,
+) -> Result<Update, ApiError> {
+    leptos::prelude::expect_context::<Build>().admit(build.as_deref())?;
+    let caller = leptos::prelude::expect_context::<super::Caller>();
+    let mut follower = caller.engine.follow(caller.user.id, cursor);
+    if wait == Some(false) {
+        return Ok(follower.look().await?.unwrap_or_default());
+    }
+    let update = tokio::time::timeout(POLL_WAIT, follower.next()).await;
+    // The login may have been revoked during the wait.
+    caller.verify().await?;
+    Ok(update.unwrap_or_else(|_| Ok(Update::default()))?)
+}

@@ -1,0 +1,67 @@
+//! The static page for someone who is not logged in.
+
+use leptos::{nonce::use_nonce, prelude::*};
+
+use crate::controls::{self, Tone, brand};
+
+/// An iPad's Safari calls itself a Mac's, and an app on the Home Screen calls itself Safari.
+const TRAITS: &str = "document.forms[0].traits.value = (navigator.maxTouchPoints > 1 ? 'touch ' : '') \
+    + (matchMedia('(display-mode: standalone)').matches ? 'app' : '')";
+
+pub enum LoginForm {
+    /// Asks for a code or a link, and says what was wrong with the last one.
+    Ask(Option<String>),
+    /// Spends this link at the press of a button, which no preview presses.
+    Confirm(String),
+}
+
+pub fn view(form: LoginForm) -> AnyView {
+    let fields = match form {
+        LoginForm::Ask(notice) => ask(notice),
+        LoginForm::Confirm(link) => view! {
+            <h1>"Pair this device"</h1>
+            <p class="hint">"This browser stays logged in until you log out or revoke it."</p>
+            <input type="hidden" name="link" value=link />
+            <button class="button primary">"Log in on this device"</button>
+        }
+        .into_any(),
+    };
+    view! {
+        <main class="login">
+            <form method="post" action="/login">
+                {brand()}
+                {fields}
+                <input type="hidden" name="traits" />
+            </form>
+        </main>
+        <script nonce=use_nonce() inner_html=TRAITS></script>
+    }
+    .into_any()
+}
+
+fn ask(notice: Option<String>) -> AnyView {
+    view! {
+        <h1>"Log in"</h1>
+        {notice.map(|text| controls::notice(Tone::Danger, &text, None))}
+        <label class="field">
+            <span>"Pairing code or login link"</span>
+            <input
+                name="link"
+                placeholder="XXXXX-XXXXX"
+                required
+                autofocus
+                autocomplete="off"
+                autocapitalize="characters"
+                spellcheck="false"
+                enterkeyhint="go"
+                {leptos::attr::custom::custom_attribute("autocorrect", "off")}
+            />
+        </label>
+        <button class="button primary">"Log in"</button>
+        <p class="hint">
+            "For a code, choose " <b>"Pair a device"</b> " in a browser that is logged in. Or run "
+            <code>"atlas pair"</code> " or " <code>"atlas login-link"</code> " where Atlas runs."
+        </p>
+    }
+    .into_any()
+}

@@ -1,0 +1,118 @@
+//! Shows a pairing's QR code and short code, until a device has come in by one of them.
+
+use std::time::Duration;
+
+use atlas_protocol::{ErrorKind, Pairing, PairingState};
+use futures::future::abortable;
+use leptos::{prelude::*, task::spawn_local};
+
+use super::{Logins, command, copy_button, hint};
+use crate::{
+    api::{self, ApiError},
+    browser,
+    controls::{Dialog, Tone, dialog, notice},
+    page::Page,
+};
+
+const PAUSE: Duration = Duration::from_secs(1);
+
+enum Stage {
+    Making,
+    Waiting(Pairing, PairingState),
+    /// With the device's name.
+    Paired(String),
+    /// With the reason.
+    Over(String),
+}
+
+pub(super) fn open(page: Page, logins: Option<Logins>) {
+    let content = |dialog: Dialog| {
+        let stage = RwSignal::new(Stage::Making);
+        let (work, handle) = abortable(async move {
+            stage.set(pair(stage).await.unwrap_or_else(|error| Stage::Over(error.0.message)));
+            logins.map(Logins::load)
+        });
+        spawn_local(async { work.await.unwrap_or_default().unwrap_or_default() });
+        on_cleanup(move || handle.abort());
+        let again = move || {
+            page.button("button", "New code", move || {
+                dialog.close();
+                open(page, logins);
+            })
+        };
+        let shown = move || match &*stage.read() {
+            Stage::Making => hint("Making a code…"),
+            Stage::Waiting(pairing, PairingState::LinkOnly) => {
+                let text =
+                    "Too many wrong codes were tried, so this one is off. The link still works.";
+                offer(pairing, notice(Tone::Warning, text, Some(again())))
+            }
+            Stage::Waiting(pairing, _) => offer(pairing, code(pairing)),
+            Stage::Paired(name) => {
+                let done = page.button("button primary", "Done", move || dialog.close());
+                notice(Tone::Plain, &format!("{name} is now logged in."), Some(done))
+            }
+            Stage::Over(reason) => notice(Tone::Warning, reason, Some(again())),
+        };
+        shown.into_any()
+    };
+    dialog("pairing", "Pair a device", Box::new(content));
+}
+
+/// Gives the last stage.
+async fn pair(stage: RwSignal<Stage>) -> Result<Stage, ApiError> {
+    let (pairing, mut state) = (api::pair().await?, PairingState::Open);
+    while matches!(state, PairingState::Open | PairingState::LinkOnly) {
+        stage.set(Stage::Waiting(pairing.clone(), state));
+        state = loop {
+            match api::pairing(pairing.id, Some(state)).await {
+                Ok(next) if next != state => break next,
+                Ok(_) => {}
+                Err(error) if error.0.kind == ErrorKind::Unavailable => browser::sleep(PAUSE).await,
+                Err(error) => return Err(error),
+            }
+        };
+    }
+    let device = api::logins().await?.into_iter().find(|login| login.id == pairing.id);
+    let over = || Stage::Over("This code has expired.".into());
+    Ok(device.map_or_else(over, |device| Stage::Paired(device.name)))
+}
+
+fn code(pairing: &Pairing) -> AnyView {
+    let address = pairing.link.split("/login").next().unwrap_or_default();
+    let text = match pairing.qr {
+        Some(_) => format!("Or open {address} there, and type this code."),
+        None => "Another browser on this computer can log in with this code.".into(),
+    };
+    view! { <p>{text}</p><p class="code">{pairing.code.clone()}</p> }.into_any()
+}
+
+fn offer(pairing: &Pairing, code: AnyView) -> AnyView {
+    let way = match &pairing.remedy {
+        Some(remedy) => view! {
+            <div class="remedy">
+                <strong>"Other devices cannot open this address"</strong>
+                {hint("On a network that you trust, restart Atlas like this, with this computer's \
+                       name or IP address for ADDRESS. Then pair again.")}
+                {command(remedy.clone())}
+                {hint("Elsewhere, put it behind a proxy or tunnel that does TLS, and give that \
+                       address as --public-url.")}
+            </div>
+        }
+        .into_any(),
+        None => view! {
+            <p>"Scan this with the other device's camera."</p>
+            <div class="qr" role="img" aria-label="QR code" inner_html=pairing.qr.clone()></div>
+        }
+        .into_any(),
+    };
+    view! {
+        {way}
+        {code}
+        <footer>
+            {hint("Good for one device, for 10 minutes.")}
+            {copy_button("Copy link", pairing.link.clone())}
+        </footer>
+    }
+    .into_any()
+}

@@ -1,0 +1,92 @@
+//! The feed over plain requests.
+//!
+//! A browser has six connections to a server for all of its tabs, and a Stop must find one free.
+//! So only the tab that was used last lets its request wait. The others ask now and then.
+
+use std::time::Duration;
+
+use atlas_protocol::ErrorKind;
+use js_sys::Date;
+use leptos::prelude::*;
+use wasm_bindgen::JsCast;
+use web_sys::StorageEvent;
+
+use super::{
+    Feed, Nudge,
+    transport::{Ended, SILENCE, Transport, Woke},
+};
+use crate::{api, browser};
+
+/// A socket may have failed only because the server was just starting, so it gets another try.
+const POLLING_MILLIS: f64 = 300_000.0;
+/// Between the questions of a tab that may not wait: after news, without any, and while hidden.
+const PAUSES: [Duration; 3] =
+    [Duration::from_millis(200), Duration::from_secs(1), Duration::from_secs(5)];
+/// A tab writes here to tell the others that it waits from now on.
+const KEY: &str = "atlas.waiting";
+
+/// Web Locks would do this, but a page on plain http has none.
+pub(super) fn share_connections(feed: Feed) {
+    let claim = move || {
+        if !document().hidden() {
+            browser::store(KEY, &browser::mint_turn().to_string());
+            feed.may_wait.set_value(true);
+        }
+    };
+    claim();
+    browser::listen(&window(), "focus", claim);
+    browser::listen(&document(), "visibilitychange", claim);
+    let give_way = move |event: web_sys::Event| {
+        if event.unchecked_ref::<StorageEvent>().key().as_deref() == Some(KEY)
+            && std::mem::take(&mut *feed.may_wait.write_value())
+        {
+            feed.nudge(Nudge::Yield);
+        }
+    };
+    browser::on(&window(), "storage", Box::new(give_way));
+}
+
+pub(super) async fn poll(transport: &mut Transport) -> Ended {
+    let (feed, until) = (transport.page.feed, Date::now() + POLLING_MILLIS);
+    // While in doubt, a question that is answered at once shows whether the server is there.
+    let (mut heard, mut in_doubt) = (false, true);
+    while Date::now() < until {
+        let wait = !in_doubt && feed.may_wait.get_value();
+        let build = Some(transport.version.build.clone());
+        let request = api::poll(feed.cursor.get_value(), Some(wait), build);
+        let failure = match transport.wait(SILENCE, async { Some(request.await) }).await {
+            Woke::With(Ok(update)) => {
+                let news = update.seq.is_some();
+                (heard, in_doubt) = (true, false);
+                transport.deliver(update);
+                if !feed.may_wait.get_value() {
+                    let pause = if document().hidden() { 2 } else { usize::from(!news) };
+                    transport.rest(PAUSES[pause]).await;
+                }
+                continue;
+            }
+            Woke::Nudged(Nudge::Ask | Nudge::Yield) => continue,
+            Woke::Nudged(Nudge::Reconnect) if !heard => return Ended::Renew,
+            Woke::Nudged(Nudge::Reconnect) => {
+                in_doubt = true;
+                continue;
+            }
+            Woke::With(Err(error)) => error.0.kind,
+            Woke::Empty => ErrorKind::Unavailable,
+        };
+        match failure {
+            ErrorKind::Unauthorized => return Ended::LoggedOut,
+            // The other two are what a server says that no longer knows this call as it is made.
+            ErrorKind::Conflict | ErrorKind::BadRequest | ErrorKind::NotFound => {
+                let ended = transport.version.miss();
+                if transport.version.is_gone() {
+                    return ended;
+                }
+            }
+            _ if in_doubt => return Ended::Refused,
+            // A proxy may have cut the request only because it was silent.
+            _ => in_doubt = true,
+        }
+    }
+    Ended::Renew
+}

@@ -1,0 +1,70 @@
+//! Notices that the server was upgraded, and reloads the page.
+//!
+//! A page follows only the feed of its own build. While two builds stand behind one address it
+//! soon finds its own again, so it leaves only when several tries in a row have not.
+
+use js_sys::Date;
+use leptos::prelude::*;
+
+use super::transport::Ended;
+use crate::{browser, controls::confirm};
+
+const TRIES: u32 = 6;
+/// A tab reloads away from one build at most once in this time, so reloads cannot loop.
+const RELOAD_MILLIS: i64 = 600_000;
+
+pub(super) struct Version {
+    pub build: String,
+    misses: u32,
+    asked: bool,
+}
+
+impl Version {
+    pub fn of_page() -> Self {
+        let build = browser::find("meta[name=build]").and_then(|it| it.get_attribute("content"));
+        Self { build: build.unwrap_or_default(), misses: 0, asked: false }
+    }
+
+    pub fn meet(&mut self) {
+        self.misses = 0;
+    }
+
+    pub fn miss(&mut self) -> Ended {
+        self.misses += 1;
+        Ended::Foreign
+    }
+
+    pub fn is_gone(&self) -> bool {
+        self.misses >= TRIES
+    }
+
+    /// Reloads, and says so. Where that has not helped before, it leaves the next try to a person.
+    pub fn leave(&mut self) -> bool {
+        if self.note_reload().is_some() {
+            return browser::report(location().reload()).is_some();
+        }
+        if !std::mem::replace(&mut self.asked, true) {
+            let text = "This page does not match the server's version, so it shows nothing new.";
+            let reload = || async {
+                browser::report(location().reload());
+                Ok(())
+            };
+            confirm(
+                "Atlas was updated",
+                text.into(),
+                "Reload",
+                Box::new(move || Box::pin(reload())),
+            );
+        }
+        false
+    }
+
+    /// Without storage there is no note, and rightly no reload: the draft would not outlast it.
+    fn note_reload(&self) -> Option<()> {
+        let storage = window().session_storage().ok()??;
+        let (key, now) = (format!("atlas.left.{}", self.build), Date::now() as i64);
+        let last = browser::report(storage.get_item(&key))?.and_then(|it| it.parse::<i64>().ok());
+        last.is_none_or(|last| now - last > RELOAD_MILLIS).then_some(())?;
+        browser::report(storage.set_item(&key, &now.to_string()))
+    }
+}

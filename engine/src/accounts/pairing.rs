@@ -1,0 +1,71 @@
+//! Pairing: a link and a code, either of which lets one device in.
+//!
+//! The code is short, so it is good for a fixed number of guesses. The link cannot be guessed, so
+//! nothing that a stranger does takes it away.
+
+use atlas_protocol::{Error, ErrorKind, LoginId, PairingState, UserId};
+use uuid::Uuid;
+
+use super::{Accounts, code::Code, hash, mint_secret};
+use crate::{Result, timing::IDLE_POLL};
+
+/// The secrets of a new pairing, which cannot be had again.
+pub struct Invitation {
+    pub id: LoginId,
+    pub link: String,
+    pub code: String,
+}
+
+impl Accounts {
+    /// It ends with the login that made it, or when that makes another.
+    pub async fn pair(&self, user: UserId, made_by: Option<LoginId>) -> Result<Invitation> {
+        let (id, link, code) = (LoginId(Uuid::new_v4()), mint_secret()?, Code::mint()?);
+        self.store.add_pairing(id, user, made_by, hash(&link), code.hash()).await?;
+        Ok(Invitation { id, link, code: code.to_string() })
+    }
+
+    /// Spends a pairing by its link, and gives the secret of a cookie for the named device.
+    pub async fn redeem_pairing(&self, link: &str, device: String) -> Result<String> {
+        let found = self.attempts.make(self.store.pairing_with_link(hash(link))).await?;
+        self.admit(found, device, "This pairing has been used or has expired. Make a new one.")
+            .await
+    }
+
+    /// The same by its code.
+    pub async fn redeem_code(&self, typed: &str, device: String) -> Result<String> {
+        let code = Code::read(typed);
+        let guess = async {
+            let Ok(code) = &code else { return Ok(None) };
+            self.store.guess_pairing(code.hash()).await
+        };
+        let found = self.attempts.make(guess).await?;
+        code?;
+        self.admit(found, device, "This code is wrong, or is no longer good.").await
+    }
+
+    async fn admit(&self, found: Option<LoginId>, device: String, refusal: &str) -> Result<String> {
+        let cookie = mint_secret()?;
+        match found {
+            Some(id) if self.store.exchange_pairing(id, hash(&cookie), device).await? => Ok(cookie),
+            _ => Err(Error::new(ErrorKind::Unauthorized, refusal)),
+        }
+    }
+
+    /// Waits until the pairing's state is not the known one. Cancel-safe.
+    pub async fn follow_pairing(
+        &self,
+        user: UserId,
+        id: LoginId,
+        known: Option<PairingState>,
+    ) -> Result<PairingState> {
+        let mut changes = self.watch(user);
+        loop {
+            let state = self.store.pairing_state(user, id).await?;
+            if Some(state) != known {
+                return Ok(state);
+            }
+            // Nothing wakes it when it expires.
+            changes.wait_up_to(IDLE_POLL).await;
+        }
+    }
+}
