@@ -3,20 +3,26 @@
 import { existsSync } from "node:fs";
 import { expect, test } from "../harness/test.ts";
 
-test("opening starts nothing, and the first keystroke warms the agent", async ({ tab, atlas }) => {
+test("a new conversation's agent starts at once, and an old one's at a keystroke", async ({
+  tab,
+  atlas,
+}) => {
+  const methods = () => atlas.received().map((message) => message.method);
+  await expect.poll(methods).toEqual(["initialize", "session/new"]);
+  await tab.send("say before", "exit 1");
+  await expect(tab.button("Retry")).toBeVisible();
+
   const resumes: string[] = [];
   tab.page.on("request", (sent) => sent.url().endsWith("/resume") && resumes.push(sent.url()));
   await tab.reload();
+  await expect(tab.button("Model: Small")).toBeVisible();
   await tab.message.click();
-  expect(await tab.call("conversation", {})).toMatchObject({ acp_session_id: null });
-  expect([resumes, atlas.received()]).toEqual([[], []]);
+  expect([resumes, methods().slice(3)]).toEqual([[], []]);
 
   await tab.message.press("h");
-  const methods = () => atlas.received().map((message) => message.method);
-  await expect.poll(methods).toEqual(["initialize", "session/new"]);
+  await expect.poll(() => methods().slice(3)).toEqual(["initialize", "session/resume"]);
   await tab.message.pressSequentially("ello\n");
   await expect(tab.said("echo: hello")).toBeVisible();
-  expect(methods()).toEqual(["initialize", "session/new", "session/prompt"]);
 });
 
 test("background commands are listed, and can be ended", async ({ tab, atlas }) => {
@@ -44,7 +50,7 @@ test("a prompt waits visibly for room", async ({ launch, logIn }) => {
   await expect(tab.page.getByText("Waiting for room")).toBeHidden();
 });
 
-test("lost context is said, and a fresh start is the way on", async ({
+test("lost context is said once, and one press goes on afresh @ipad", async ({
   launch,
   logIn,
   provoked,
@@ -54,11 +60,18 @@ test("lost context is said, and a fresh start is the way on", async ({
   await tab.start();
   await tab.send("say before", "exit 1");
   await expect(tab.button("Retry")).toBeVisible();
-  await tab.send("recall");
-  await expect(tab.alert).toContainText("lost its context");
-  await tab.button("Start afresh").click();
-  await expect(tab.alert).toBeHidden();
-  await tab.button("Retry").click();
+  await tab.call("prompt", { turn: crypto.randomUUID(), text: "recall" });
+  await expect(tab.button("Start afresh and retry")).toBeVisible();
+  await expect(tab.page.getByText("lost its context")).toHaveCount(1);
+  await tab.accessible();
+  await tab.button("Start afresh and retry").click();
   await expect(tab.said("recall: []")).toBeVisible();
   await expect(tab.said("before")).toBeVisible();
+
+  await tab.send("exit 1");
+  await expect(tab.button("Retry")).toBeVisible();
+  await tab.message.fill("something else");
+  await tab.button("Start afresh and send").click();
+  await expect(tab.said("echo: something else")).toBeVisible();
+  await expect(tab.alert).toBeHidden();
 });

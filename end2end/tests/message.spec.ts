@@ -26,18 +26,19 @@ test("before hydration the page is readable, buttons are disabled and typing is 
   await expect(tab.button("Allow once")).toBeEnabled();
 });
 
-test("each conversation keeps its own draft, through switches and reloads", async ({ tab }) => {
+test("each conversation keeps its own draft, through switches and reloads @ipad", async ({ tab }) => {
   await tab.message.fill("first draft");
   await tab.startAnother();
   await expect(tab.message).toHaveValue("");
   await tab.message.fill("second draft");
   await tab.reload();
   await expect(tab.message).toHaveValue("second draft");
-  await tab.list.getByRole("link").last().click();
+  await tab.page.goBack();
+  await tab.page.goBack();
   await expect(tab.message).toHaveValue("first draft");
 });
 
-test("Enter sends, but not with Shift or to confirm an input method", async ({ tab, atlas }) => {
+test("Enter sends, but not with Shift or to confirm an input method @ipad", async ({ tab, atlas }) => {
   await tab.message.fill("one");
   await tab.message.dispatchEvent("keydown", { key: "Enter", isComposing: true });
   await tab.message.dispatchEvent("keydown", { key: "Enter", keyCode: 229 });
@@ -49,7 +50,7 @@ test("Enter sends, but not with Shift or to confirm an input method", async ({ t
   expect(atlas.prompts()).toEqual(["one\ntwo"]);
 });
 
-test("prompts sent offline are kept, and run once and in order", async ({
+test("prompts sent offline are kept, and run once and in order @ipad", async ({
   tab,
   atlas,
   provoked,
@@ -66,7 +67,7 @@ test("prompts sent offline are kept, and run once and in order", async ({
   expect(atlas.prompts()).toEqual(["first", "second"]);
 });
 
-test("a prompt whose reply is lost is sent again under its id, and runs once", async ({
+test("a prompt whose reply is lost is sent again under its id, and runs once @ipad", async ({
   tab,
   atlas,
   provoked,
@@ -124,7 +125,7 @@ test("a refused prompt returns to the box with the reason", async ({ tab, provok
   expect((await tab.message.inputValue()) === oversized).toBe(true);
 });
 
-test("the box stays above an on-screen keyboard, whose Enter adds a line", async ({ tab }) => {
+test("the box stays above an on-screen keyboard, whose Enter adds a line @ipad", async ({ tab }) => {
   await tab.page.evaluate(() => {
     Object.defineProperty(visualViewport, "height", { value: 400 });
     visualViewport?.dispatchEvent(new Event("resize"));

@@ -16,7 +16,7 @@ async function press(tab: Tab, prompt: string, name: string): Promise<void> {
   await rows(tab).filter({ hasText: prompt }).getByRole("button", { name }).click();
 }
 
-test("any device sees the queue, and can edit and withdraw from it", async ({
+test("any device sees the queue, and can edit and withdraw from it @ipad", async ({
   tab,
   atlas,
   logIn,
@@ -49,7 +49,7 @@ test("an edit that comes too late goes to the message box", async ({ tab, atlas 
   await expect(tab.message).toHaveValue("green apples");
 });
 
-test("Stop withdraws the queue, and its text can be restored", async ({ tab, atlas }) => {
+test("Stop withdraws the queue, and its text can be restored @ipad", async ({ tab, atlas }) => {
   const long = `a long prompt\n${"and more ".repeat(200)}to the end`;
   await queue(tab, long);
   expect(await tab.stop()).toBe("aborted");

@@ -1,0 +1,128 @@
+// Commands after `/`, files after `@`, and earlier prompts.
+
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { Atlas } from "../harness/atlas.ts";
+import type { Tab } from "../harness/tab.ts";
+import { expect, test } from "../harness/test.ts";
+
+const options = (tab: Tab) =>
+  tab.page.getByRole("listbox", { name: "Suggestions" }).getByRole("option");
+
+function write(atlas: Atlas, ...names: string[]): void {
+  for (const name of names) {
+    mkdirSync(dirname(join(atlas.project, name)), { recursive: true });
+    writeFileSync(join(atlas.project, name), name === ".gitignore" ? "built/\n" : "");
+  }
+}
+
+test("a slash lists the agent's commands, with their hints @ipad", async ({ tab, atlas }) => {
+  await tab.message.pressSequentially("/re");
+  await expect(options(tab)).toHaveText([/review.*what to look for.*Review the changes/, /research/]);
+  await tab.message.press("ArrowUp");
+  await expect(options(tab).last()).toHaveAttribute("aria-selected", "true");
+  const id = await options(tab).last().getAttribute("id");
+  await expect(tab.message).toHaveAttribute("aria-activedescendant", id ?? "none");
+  await tab.accessible();
+  await tab.message.press("Enter");
+  await expect(tab.message).toHaveValue("/research ");
+  await expect(tab.page.getByText("topic", { exact: true })).toBeVisible();
+  await tab.message.pressSequentially("owls\n");
+  await expect(tab.said("echo: /research owls")).toBeVisible();
+
+  await tab.message.pressSequentially("/compact\n");
+  await tab.message.pressSequentially("/r");
+  await expect(options(tab)).toHaveCount(2);
+  await tab.message.dispatchEvent("keydown", { key: "Enter", keyCode: 229 });
+  await tab.message.press("Escape");
+  await expect(options(tab)).toHaveCount(0);
+  await tab.message.press("Enter");
+  await expect.poll(() => atlas.prompts()).toEqual(["/research owls", "/compact", "/r"]);
+});
+
+test("an at sign finds files, which reach the agent as links @ipad", async ({
+  tab,
+  atlas,
+  hasTouch,
+}) => {
+  const many = Array.from({ length: 40 }, (_, n) => `lib/part${n}.ts`);
+  write(atlas, ".gitignore", "built/main.rs", "src/main.rs", "my notes/план.md", ...many);
+  await tab.message.pressSequentially("😀 see @");
+  await expect(options(tab)).toHaveCount(30);
+  await tab.accessible();
+  await tab.message.pressSequentially("mnrs");
+  await expect(options(tab)).toHaveText([/main\.rs.*src\//]);
+  await (hasTouch ? options(tab).tap() : options(tab).click());
+  await expect(tab.message).toBeFocused();
+  await tab.page.keyboard.type("and @notes");
+  await expect(options(tab)).toHaveText(["my notes/", /план/]);
+  await tab.page.keyboard.press("Tab");
+  await expect(options(tab)).toHaveText([/план\.md/]);
+  await tab.page.keyboard.press("Enter");
+  await expect(tab.message).toHaveValue('😀 see @src/main.rs and @"my notes/план.md" ');
+  await tab.page.keyboard.type("@zzz");
+  await expect(tab.page.getByText("No file matches.")).toBeVisible();
+  await tab.page.keyboard.press("Enter");
+  await expect
+    .poll(() => atlas.received().at(-1)?.params?.prompt?.slice(1))
+    .toMatchObject([
+      { type: "resource_link", uri: `file://${atlas.project}/src/main.rs` },
+      { type: "resource_link", name: "my notes/план.md" },
+    ]);
+});
+
+test("a late answer replaces no newer one, and Enter waits for the first @ipad", async ({
+  tab,
+  atlas,
+}) => {
+  write(atlas, "apple", "apricot");
+  const late = new Promise<() => Promise<void>>((resolve) => {
+    void tab.page.route("**/api/mentions", (route) => resolve(() => route.continue()), { times: 1 });
+  });
+  await tab.message.fill("@ap");
+  const release = await late;
+  await tab.message.press("Enter");
+  await tab.message.press("r");
+  await expect(options(tab)).toHaveText(["apricot"]);
+  const answered = tab.page.waitForEvent("requestfinished", (sent) => /"ap"/.test(`${sent.postData()}`));
+  await release();
+  await answered;
+  // A round trip later, the page has read that answer.
+  expect(await tab.turns()).toEqual([]);
+  await expect(options(tab)).toHaveText(["apricot"]);
+});
+
+test("Up and Down step through any device's prompts, and keep the draft @ipad", async ({
+  tab,
+  atlas,
+  logIn,
+}) => {
+  await tab.send("first");
+  await tab.send("two", "lines");
+  await tab.send("third");
+  await expect(tab.said("echo: third")).toBeVisible();
+  const other = await logIn(atlas);
+  await other.goto(tab.page.url());
+  const press = async (key: string, shown: string) => {
+    await other.message.press(key);
+    await expect(other.message).toHaveValue(shown);
+  };
+
+  await other.message.fill("my\ndraft");
+  await press("ArrowUp", "my\ndraft");
+  await other.message.press("Home");
+  await press("ArrowUp", "third");
+  await press("ArrowUp", "two\nlines");
+  await press("ArrowUp", "first");
+  await press("ArrowDown", "two\nlines");
+  await press("ArrowDown", "third");
+  await press("ArrowDown", "my\ndraft");
+
+  await other.message.press("Control+Home");
+  await press("ArrowUp", "third");
+  await other.message.pressSequentially(" time");
+  await other.reload();
+  await expect(other.message).toHaveValue("third time");
+  await press("Enter", "my\ndraft");
+  await expect(tab.said("echo: third time")).toBeVisible();
+});
