@@ -43,7 +43,7 @@ test("settings change before any prompt, and show live on every device @ipad", a
   await select(tab, "Agent settings", "Fast");
 
   await tab.send("settings", "mode default", "model small");
-  await expect(tab.log).toContainText(/plan.*large.*(fast|true)/);
+  await expect(tab.log).toContainText("mode: plan, model: large, fast");
   for (const name of ["Mode: Default", "Model: Small"]) await expect(other.button(name)).toBeVisible();
 });
 

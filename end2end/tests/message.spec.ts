@@ -135,3 +135,26 @@ test("the box stays above an on-screen keyboard, whose Enter adds a line @ipad",
   await tab.message.pressSequentially("one\ntwo");
   await expect(tab.message).toHaveValue("one\ntwo");
 });
+
+test("a switch in mid-stream takes no text, draft or control along @ipad", async ({
+  tab,
+  atlas,
+}) => {
+  await tab.send("mode plan", "words 300 100", "gate end", "words 1");
+  await tab.words(5);
+  await expect(tab.button("Mode: Plan")).toBeVisible();
+  await tab.message.fill("for the first");
+  await tab.startAnother();
+  await expect(tab.button("Mode: Default")).toBeVisible();
+  await expect(tab.message).toHaveValue("");
+  await tab.send("for the second");
+  await expect(tab.said("echo: for the second")).toBeVisible();
+  await tab.idle();
+  await expect(tab.log).not.toContainText(/w\d/);
+
+  await tab.open(/mode plan/);
+  await expect(tab.button("Mode: Plan")).toBeVisible();
+  await expect(tab.message).toHaveValue("for the first");
+  atlas.openGate("end");
+  expect(await tab.words(301)).toBe(301);
+});

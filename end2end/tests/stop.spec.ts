@@ -136,11 +136,12 @@ test("a Stop that overtakes its prompt keeps it from running, and keeps the text
   expect(atlas.prompts()).toEqual([]);
 });
 
-test("after a switch, Stop names the turn on screen", async ({ tab }) => {
+test("after a switch, Stop names the turn on screen @ipad", async ({ tab }) => {
   await runUntilGate(tab, "first");
   await tab.startAnother();
   await runUntilGate(tab, "second");
-  await tab.list.getByRole("link", { name: "first" }).click();
+  await tab.open(/first/);
   expect(await tab.stop()).toBe("aborted");
+  await tab.showList();
   await expect(tab.list.getByRole("link", { name: "Running" })).toHaveText([/second/]);
 });

@@ -37,7 +37,10 @@ pub fn mentioned(text: &str, cwd: &Path, data: &Path) -> Vec<Link> {
     let mut links = Vec::<Link>::new();
     for Mention { path, .. } in Mention::all(text).take(LOOKED_UP) {
         let names = [&path, path.trim_end_matches(AFTER_MENTION)];
-        let link = names.into_iter().find_map(|name| Link::new(name, &find(name)?));
+        // In `@src/.` the dot ends the sentence, though it would name the folder too.
+        let mut names =
+            names.into_iter().filter(|name| !name.ends_with("/.") && !name.ends_with("/.."));
+        let link = names.find_map(|name| Link::new(name, &find(name)?));
         links.extend(link.filter(|link| links.iter().all(|known| known.uri != link.uri)));
     }
     links

@@ -124,7 +124,10 @@ async fn no_upload_is_served_as_active_content(store: Store) {
         let (_, headers, body) = ask(&chat, Method::GET, &upload(&chat, name, bytes).await).await;
         assert_eq!(body, bytes);
         assert_eq!(headers["content-type"], kind);
-        assert_eq!(headers["content-disposition"], format!("{disposition}; filename*=UTF-8''{header}"));
+        assert_eq!(
+            headers["content-disposition"],
+            format!("{disposition}; filename*=UTF-8''{header}")
+        );
         assert_eq!(headers["x-content-type-options"], "nosniff");
     }
 }

@@ -5,6 +5,7 @@ mod crowd;
 mod feed;
 mod history;
 mod memory;
+mod mentions;
 mod stop;
 mod stream;
 mod table;
@@ -44,6 +45,8 @@ const BENCHMARKS: &[(&str, &[Store], Measure)] = &[
     ("memory", BOTH, Here(|store| Box::pin(memory::at_rest(store)))),
     ("flood", BOTH, Here(|store| Box::pin(history::million_frames(store)))),
     ("history", BOTH, Here(|store| Box::pin(history::many_turns(store)))),
+    ("mentions", BOTH, Here(|store| Box::pin(mentions::on_the_host(store)))),
+    ("mentions-across", &[Postgres], Here(|_| Box::pin(mentions::through_an_edge()))),
     ("crowd", BOTH, Here(|store| Box::pin(crowd::busy(store)))),
     ("idle", BOTH, Here(|store| Box::pin(crowd::idle(store)))),
 ];

@@ -9,8 +9,10 @@ use serde_json::json;
 
 use crate::table::{Figure, percentile};
 
-const WORDS: [&str; 10] =
-    ["account", "billing", "cache", "editor", "index", "parser", "render", "session", "store", "worker"];
+const WORDS: [&str; 10] = [
+    "account", "billing", "cache", "editor", "index", "parser", "render", "session", "store",
+    "worker",
+];
 const QUERIES: [&str; 4] = ["session_store", "src/parser/cache", "rndrwrk.rs", "zzzz"];
 
 pub async fn on_the_host(store: Store) -> Vec<Figure> {
