@@ -31,7 +31,8 @@ test: lint
 	$(CARGO) build --locked --target-dir target --workspace --all-targets
 	RUST_TEST_THREADS=$(TEST_THREADS) scripts/with-postgres --no-sync \
 		$(CARGO) test --locked --target-dir target --workspace
-	scripts/with-node scripts/with-browser scripts/with-postgres npm --prefix end2end test
+	scripts/with-node scripts/with-browser scripts/with-webkit scripts/with-postgres \
+		npm --prefix end2end test
 
 # Some of the benchmarks, by the names in the table: make bench ARGS="stop flood"
 bench: build
