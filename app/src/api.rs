@@ -14,9 +14,7 @@ mod search;
 mod session;
 mod transcript;
 
-use atlas_protocol::{
-    ConversationId, Created, Folder, Offer, Report, Stopped, TurnId,
-};
+use atlas_protocol::{ConversationId, Created, Folder, Offer, Report, Stopped, TurnId};
 #[cfg(feature = "ssr")]
 pub use caller::{Caller, Login, Site};
 pub use changes::*;

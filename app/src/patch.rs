@@ -4,29 +4,35 @@ use atlas_protocol::{Entry, Patch, Seq, Splice};
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{CharacterData, Element, Node};
 
-/// Entries older than those in `log` are left for paging to bring. An error means that the page's
+/// Entries older than those in `log`, and newer ones unless it is `at_end`, are left for paging to bring. An error means that the page's
 /// copy is not the one that the patch was made for, and should be fetched afresh.
-pub fn apply(log: &Element, patch: &Patch) -> Result<(), JsValue> {
+pub fn apply(log: &Element, patch: &Patch, at_end: bool) -> Result<(), JsValue> {
     match patch {
-        Patch::Put(entry) => put(log, entry),
-        Patch::Splice(splice) => match find(log, splice.entry) {
+        Patch::Put(entry) => put(log, entry, at_end),
+        Patch::Pins(_) => Ok(()),
+        Patch::Splice(splice) => match find(splice.entry) {
             Some(entry) => apply_splice(&entry, splice),
             None => Ok(()),
         },
     }
 }
 
-fn find(log: &Element, id: Seq) -> Option<Element> {
-    log.owner_document()?.get_element_by_id(&format!("e{id}"))
+pub fn find(id: Seq) -> Option<Element> {
+    leptos::prelude::document().get_element_by_id(&format!("e{id}"))
 }
 
-fn put(log: &Element, entry: &Entry) -> Result<(), JsValue> {
-    if let Some(old) = find(log, entry.id) {
+pub fn id_of(entry: &Element) -> Option<Seq> {
+    entry.id().strip_prefix('e')?.parse().ok().map(Seq)
+}
+
+fn put(log: &Element, entry: &Entry, at_end: bool) -> Result<(), JsValue> {
+    if let Some(old) = find(entry.id) {
         old.set_outer_html(&entry.html);
-        return Ok(());
+        let unfolded = find(entry.id).filter(|_| old.has_attribute("open"));
+        return unfolded.map_or(Ok(()), |new| new.set_attribute("open", ""));
     }
-    let last = log.last_element_child().and_then(|last| last.id().strip_prefix('e')?.parse().ok());
-    if last.is_some_and(|last| Seq(last) > entry.id) {
+    let last = log.last_element_child().and_then(|last| id_of(&last));
+    if !at_end || last > Some(entry.id) {
         return Ok(());
     }
     log.insert_adjacent_html("beforeend", &entry.html)

@@ -20,6 +20,36 @@ pub enum Patch {
     Put(Entry),
     #[serde(rename = "s")]
     Splice(Splice),
+    Pins(Pins),
+}
+
+/// What the page keeps at hand, wherever the reader is and whichever entries it holds.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pins {
+    /// When the running turn began, in milliseconds since the Unix epoch.
+    pub began: Option<i64>,
+    /// The entry of the oldest request that waits for an answer.
+    pub request: Option<Seq>,
+    /// The entry of the running turn's plan, and how far that has come.
+    pub plan: Option<(Seq, String)>,
+}
+
+/// Consecutive entries from anywhere in the transcript, oldest first.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stretch {
+    pub entries: Vec<Entry>,
+    /// There are more before these, and after them. Each is false if that way was not asked for.
+    pub older: bool,
+    pub newer: bool,
+}
+
+/// A running turn's time and a finished one's read alike.
+pub fn duration_words(seconds: i64) -> String {
+    match seconds {
+        ..60 => format!("{} s", seconds.max(0)),
+        60..3600 => format!("{} min {} s", seconds / 60, seconds % 60),
+        _ => format!("{} h {} min", seconds / 3600, seconds / 60 % 60),
+    }
 }
 
 /// Keeps one part of an entry (a child of its element) up to a point, and sets all that follows.

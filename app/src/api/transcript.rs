@@ -1,6 +1,6 @@
 //! Reading more of a transcript.
 
-use atlas_protocol::{ConversationId, Screen, Seq};
+use atlas_protocol::{ConversationId, Screen, Seq, Stretch};
 use leptos::server;
 
 #[cfg(feature = "ssr")]
@@ -11,4 +11,17 @@ use super::{ApiError, Arguments};
 pub async fn older(conversation: ConversationId, before: Seq) -> Result<Screen, ApiError> {
     let (engine, user) = Caller::current();
     Ok(engine.older(user, conversation, before).await?)
+}
+
+/// A screenful before `before`, then one after `after`. Both, a frame apart, give what is around it.
+/// With a feed's `cursor`, they are as the patches since that expect them.
+#[server(endpoint = "entries", input = Arguments)]
+pub async fn entries(
+    conversation: ConversationId,
+    before: Option<Seq>,
+    after: Option<Seq>,
+    cursor: Option<Seq>,
+) -> Result<Stretch, ApiError> {
+    let (engine, user) = Caller::current();
+    Ok(engine.entries(user, conversation, before, after, cursor).await?)
 }

@@ -46,6 +46,11 @@ impl Feed {
         }
     }
 
+    /// The last frame that the transcript has been given.
+    pub fn seq(self) -> Option<atlas_protocol::Seq> {
+        self.cursor.read_value().seq
+    }
+
     /// Asks for everything afresh. The list too: one still in flight would outdate its digest.
     pub fn switch(self, conversation: Option<ConversationId>) {
         self.cursor.set_value(Cursor { conversation, ..Cursor::default() });

@@ -1,163 +1,219 @@
 //! The log. The server renders its entries, and Leptos never looks inside it.
 
+mod copy;
+mod pins;
+mod requests;
 mod scroll;
+mod times;
+mod window;
 
-use atlas_protocol::{AgentState, Patch, PermissionId, Screen, Seq};
+use atlas_protocol::{Entry, Patch, Pins, Screen, Seq};
 use leptos::{ev, html::Div, prelude::*};
-use wasm_bindgen::JsValue;
+pub use pins::commands;
+use wasm_bindgen::{JsCast, JsValue};
 use web_sys::Element;
+pub use window::seek;
 
-use crate::{
-    api, browser,
-    controls::{Icon, folder_name},
-    page::Page,
-    patch, stop,
-};
+use crate::{browser, controls::folder_name, page::Page, patch};
 
 #[derive(Clone, Copy, Default)]
 pub struct Transcript {
     log: NodeRef<Div>,
     scroller: NodeRef<Div>,
-    /// There are entries before the first one shown.
+    /// There are entries before the first one held, and after the last.
     older: RwSignal<bool>,
-    loading_older: StoredValue<bool>,
+    newer: RwSignal<bool>,
     /// The reader has left the bottom, so the view stays where it is.
     detached: RwSignal<bool>,
-    last_top: StoredValue<i32>,
+    /// The open request, and the plan, are not in sight.
+    request_away: RwSignal<bool>,
+    plan_away: RwSignal<bool>,
+    /// A request has only just come or gone, so a press may not have been meant for it.
+    wary: RwSignal<bool>,
+    pins: RwSignal<Pins>,
+    /// For a screen reader, which is not read the log as it grows.
+    news: RwSignal<String>,
+    errand: RwSignal<Option<Errand>>,
+    state: StoredValue<State>,
+}
+
+/// Work that needs the whole page.
+#[derive(Clone, Copy)]
+enum Errand {
+    Seek,
+    ReturnToEnd,
+}
+
+#[derive(Default)]
+struct State {
+    /// The conversation's first screen has come.
+    opened: bool,
+    /// Counts the times that the entries were replaced, which outdates what is being fetched.
+    epoch: u32,
+    /// The patches that wait while entries are fetched.
+    held: Option<Vec<Patch>>,
+    last_top: i32,
+    /// The first entry in sight, and how far down the column it stood.
+    anchor: Option<(Seq, f64)>,
+    listening: bool,
+    /// Counts the reasons to be wary, so that only the latest ends it.
+    warnings: u32,
+    /// An address, and the text from it that the browser would not copy so long after the press.
+    uncopied: Option<(String, String)>,
 }
 
 impl Transcript {
     pub fn clear(self) {
-        self.older.set(false);
-        self.detached.set(false);
-        if let Some(log) = self.log.get_untracked() {
-            log.set_inner_html("");
-        }
+        self.state.write_value().opened = false;
+        self.pins.set(Pins::default());
+        self.replace(Vec::new(), false, false);
+        set(self.detached, false);
     }
 
     /// Reads nothing of the layout. The snapshot finds no log yet: its entries come as markup.
     pub fn apply(self, screen: Option<Screen>, patches: &[Patch]) -> Result<(), JsValue> {
-        if let Some(screen) = &screen {
-            self.older.set(screen.older);
-        }
-        let Some(log) = self.log.get_untracked() else { return Ok(()) };
         if let Some(screen) = screen {
-            log.set_inner_html(&markup(screen));
+            self.replace(screen.entries, screen.older, false);
+            set(self.detached, false);
+            if !std::mem::replace(&mut self.state.write_value().opened, true) {
+                self.errand.set(Some(Errand::Seek));
+            }
         }
-        patches.iter().try_for_each(|change| patch::apply(&log, change))
+        if let Some(held) = &mut self.state.write_value().held {
+            held.extend_from_slice(patches);
+            return Ok(());
+        }
+        let (log, mut has_put) = (self.log.get_untracked(), false);
+        for change in patches {
+            match (change, &log) {
+                (Patch::Pins(pins), _) => self.pins.set(pins.clone()),
+                (_, Some(log)) => patch::apply(log, change, !self.newer.get_untracked())?,
+                _ => {}
+            }
+            has_put |= matches!(change, Patch::Put(_));
+        }
+        if has_put {
+            self.tidy();
+        }
+        Ok(())
     }
 
-    fn first_entry(self) -> Option<Element> {
-        self.log.get_untracked()?.first_element_child()
+    fn replace(self, entries: Vec<Entry>, older: bool, newer: bool) {
+        self.state.update_value(|state| {
+            (state.epoch, state.held, state.anchor) = (state.epoch + 1, None, None);
+        });
+        set(self.older, older);
+        set(self.newer, newer);
+        if let Some(log) = self.log.get_untracked() {
+            log.set_inner_html(&markup(entries));
+            self.tidy();
+        }
+    }
+
+    /// Follows each addition of entries.
+    fn tidy(self) {
+        if let Some(log) = self.log.get_untracked() {
+            times::write_out(&log);
+            self.trim(&log);
+        }
     }
 }
 
-fn markup(screen: Screen) -> String {
-    screen.entries.into_iter().map(|entry| entry.html).collect()
+fn set(flag: RwSignal<bool>, value: bool) {
+    if flag.get_untracked() != value {
+        flag.set(value);
+    }
+}
+
+fn markup(entries: Vec<Entry>) -> String {
+    entries.into_iter().map(|entry| entry.html).collect()
+}
+
+fn all(within: &Element, selector: &str) -> impl Iterator<Item = Element> + use<> {
+    let found = browser::report(within.query_selector_all(selector));
+    (0..).map_while(move |index| Some(found.as_ref()?.item(index)?.unchecked_into()))
 }
 
 pub fn view(page: Page, entries: String) -> AnyView {
     let transcript = page.transcript;
-    Effect::new(move || untrack(|| transcript.take_over_scrolling()));
-    let scrolled = move |_| {
-        if transcript.scrolled_near_top() {
-            load_older(page);
+    Effect::new(move || untrack(|| come_alive(page)));
+    Effect::new(move || {
+        transcript.errand.track();
+        let errand = transcript.errand.write_untracked().take();
+        match errand {
+            Some(Errand::Seek) => untrack(|| seek(page)),
+            Some(Errand::ReturnToEnd) => page.feed.switch(page.current()),
+            None => {}
         }
+    });
+    let more = move |shown: RwSignal<bool>, class, label, way| {
+        move || shown.get().then(|| page.button(class, label, move || window::load(page, way)))
     };
-    let earlier = move || {
-        let button =
-            || page.button("button quiet earlier", "Show earlier", move || load_older(page));
-        transcript.older.get().then(button)
-    };
-    let jump = move || {
-        let button =
-            || page.icon_button(Icon::DOWN, "Jump to the latest", move || transcript.follow());
-        transcript.detached.get().then(button)
-    };
+    let scrolled =
+        move |_| transcript.scrolled().into_iter().for_each(|way| window::load(page, way));
     view! {
-        <div class="reader">
+        <div class="reader" class:wary=move || transcript.wary.get()>
             <div class="scroller" node_ref=transcript.scroller on:scroll=scrolled>
                 <div class="column">
-                    {earlier}
+                    {more(transcript.older, "button quiet earlier", "Show earlier", window::Way::Older)}
                     <fieldset
                         disabled=move || !page.hydrated.get()
                         on:click=move |click| clicked(page, &click)
+                        on:submit=move |submit| requests::submitted(page, &submit)
                     >
                         <div
                             class="log"
                             role="log"
                             aria-label="Transcript"
+                            aria-live="off"
                             node_ref=transcript.log
                             inner_html=entries
                         ></div>
                     </fieldset>
+                    <div class="foot">
+                        {more(transcript.newer, "button quiet later", "Show later", window::Way::Newer)}
+                        {pins::progress(page)}
+                    </div>
                     {move || invitation(page)}
-                    {move || progress(page).map(|text| view! { <p class="progress">{text}</p> })}
                 </div>
             </div>
-            {jump}
+            {pins::view(page)}
         </div>
     }
     .into_any()
 }
 
-fn invitation(page: Page) -> Option<impl IntoView> {
+fn come_alive(page: Page) {
+    let transcript = page.transcript;
+    transcript.tidy();
+    transcript.take_over_scrolling();
+    if !std::mem::replace(&mut transcript.state.write_value().listening, true) {
+        browser::listen(&window(), "hashchange", move || seek(page));
+        let pressed = move |key: web_sys::Event| requests::key_pressed(page, key.unchecked_ref());
+        browser::on(&window(), "keydown", Box::new(pressed));
+    }
+}
+
+fn invitation(page: Page) -> Option<AnyView> {
     let text = page.read(|status| {
         let unused = status.latest.is_none() && status.queue.is_empty();
         unused.then(|| format!("Tell {} what to do in {}.", status.agent, folder_name(&status.cwd)))
     })?;
-    Some(view! { <div class="blank"><h2>"Ready when you are"</h2><p>{text}</p></div> })
-}
-
-/// Shows that a silent turn is alive.
-fn progress(page: Page) -> Option<String> {
-    let open = page.open();
-    let asking = page.listing.read().conversations.iter().any(|c| Some(c.id) == open && c.asking);
-    page.read(|status| {
-        status.running().filter(|_| stop::is_busy(page) && !status.host_away && !asking)?;
-        match status.activity.agent {
-            AgentState::WaitingForRoom => None,
-            AgentState::Ready => Some("Working…".into()),
-            AgentState::Asleep | AgentState::Starting => {
-                Some(format!("Starting {}…", status.agent))
-            }
-        }
-    })
+    Some(view! { <div class="blank"><h2>"Ready when you are"</h2><p>{text}</p></div> }.into_any())
 }
 
 fn clicked(page: Page, click: &ev::MouseEvent) {
-    if browser::closest(click, "summary").is_some() {
+    let on = |selector| browser::closest(click, selector);
+    if let Some(choice) = on(".choices > :not([type=submit])") {
+        requests::chosen(page, &choice, click);
+    } else if let Some(button) = on(".copy") {
+        copy::text(page, button);
+    } else if let Some(link) = on(".link").filter(|_| !click.ctrl_key() && !click.meta_key()) {
+        click.prevent_default();
+        copy::link(page, link);
+    } else if let Some(opener) = on("summary, button.cut") {
         // What the reader unfolds must stay under the pointer.
-        page.transcript.detached.set(true);
+        page.transcript.detach();
+        copy::show_more(page, opener);
     }
-    let answer = browser::closest(click, "button[data-request]").and_then(|button| {
-        let request = PermissionId::try_from(button.get_attribute("data-request")?).ok()?;
-        Some((page.current()?, request, button.get_attribute("data-option")?))
-    });
-    if let Some((conversation, request, option)) = answer {
-        // If another device was first, the feed shows what it chose.
-        page.attempt(async move { api::answer(conversation, request, option).await.map(drop) });
-    }
-}
-
-fn load_older(page: Page) {
-    let transcript = page.transcript;
-    if !transcript.older.get_untracked() || transcript.loading_older.get_value() {
-        return;
-    }
-    let first = transcript.first_entry().map(|entry| entry.id()).unwrap_or_default();
-    let before = first.strip_prefix('e').and_then(|seq| seq.parse().ok()).map(Seq);
-    let (Some(conversation), Some(before)) = (page.current(), before) else { return };
-    transcript.loading_older.set_value(true);
-    page.attempt(async move {
-        let screen = api::older(conversation, before).await;
-        transcript.loading_older.set_value(false);
-        let screen = screen?;
-        let anchor = transcript.first_entry().filter(|entry| entry.id() == first);
-        if let Some(anchor) = anchor.filter(|_| page.is_open(conversation)) {
-            transcript.older.set(screen.older);
-            transcript.insert_above(&anchor, &markup(screen));
-        }
-        Ok(())
-    });
 }

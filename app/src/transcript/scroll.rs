@@ -1,18 +1,26 @@
 //! Keeps the view at the bottom while the reader is there, and still while the reader is not.
 
+use atlas_protocol::Seq;
 use leptos::prelude::*;
 use wasm_bindgen::{JsCast, closure::Closure};
 use web_sys::{Element, ResizeObserver};
 
-use super::Transcript;
-use crate::browser::report;
+use super::{Transcript, set, window::Way};
+use crate::{
+    browser::report,
+    patch::{find, id_of},
+};
 
 /// Pixels from the bottom that count as being there: scroll positions are fractional.
 const AT_BOTTOM: i32 = 2;
 /// A reader heading down this close has caught up, though the stream moves the bottom away.
 const NEAR_BOTTOM: i32 = 48;
-/// Older entries are fetched this many pixels before they are needed.
-const NEAR_TOP: i32 = 600;
+/// More entries are fetched this many pixels before they are needed.
+const NEAR_EDGE: i32 = 600;
+/// What is left above an entry that the reader is taken to.
+const HEADROOM: i32 = 64;
+/// An entry that shows less than this is not in sight.
+const SLIVER: f64 = 40.0;
 
 struct Watcher {
     observer: ResizeObserver,
@@ -43,11 +51,25 @@ impl Transcript {
         }
     }
 
-    pub fn follow(self) {
-        self.set_detached(false);
+    pub(super) fn scroll_to_end(self) {
+        set(self.detached, false);
+        self.state.write_value().anchor = None;
         if let Some(scroller) = self.scroller.get_untracked() {
             self.scroll_to(&scroller, scroller.scroll_height());
         }
+    }
+
+    pub(super) fn scroll_to_entry(self, entry: &Element) {
+        let Some(scroller) = self.scroller.get_untracked() else { return };
+        let distance = (top(entry) - top(&scroller)) as i32 - HEADROOM;
+        self.scroll_to(&scroller, scroller.scroll_top() + distance);
+        set(self.detached, self.newer.get_untracked() || gap(&scroller) > AT_BOTTOM);
+        self.take_bearings();
+    }
+
+    pub(super) fn detach(self) {
+        set(self.detached, true);
+        self.take_bearings();
     }
 
     fn resized(self) {
@@ -55,41 +77,117 @@ impl Transcript {
         let selecting = window().get_selection().ok().flatten().is_some_and(|selection| {
             !selection.is_collapsed() && scroller.contains(selection.anchor_node().as_ref())
         });
-        if gap(&scroller) <= AT_BOTTOM || !(selecting || self.detached.get_untracked()) {
-            self.follow();
+        let stays = selecting || self.detached.get_untracked();
+        let last_top = self.state.read_value().last_top;
+        self.hold_still(&scroller, last_top);
+        if self.newer.get_untracked() || (stays && gap(&scroller) > AT_BOTTOM) {
+            set(self.detached, true);
         } else {
-            self.set_detached(true);
+            self.scroll_to_end();
+        }
+        self.take_bearings();
+    }
+
+    /// Notes a scroll, and tells which end of the entries it came close to.
+    pub(super) fn scrolled(self) -> Option<Way> {
+        let scroller = self.scroller.get_untracked()?;
+        let top = scroller.scroll_top();
+        let moved = top - std::mem::replace(&mut self.state.write_value().last_top, top);
+        if moved == 0 {
+            return None;
+        }
+        self.hold_still(&scroller, top);
+        let detached = detached_after(self.detached.get_untracked(), moved, gap(&scroller));
+        set(self.detached, detached || self.newer.get_untracked());
+        self.take_bearings();
+        match moved {
+            ..0 => (scroller.scroll_top() < NEAR_EDGE).then_some(Way::Older),
+            _ => (gap(&scroller) < NEAR_EDGE).then_some(Way::Newer),
         }
     }
 
-    /// Notes a scroll, and tells whether it came close to the first entry.
-    pub(super) fn scrolled_near_top(self) -> bool {
-        let Some(scroller) = self.scroller.get_untracked() else { return false };
+    pub(super) fn without_a_jump(self, change: &dyn Fn()) {
+        let Some(scroller) = self.scroller.get_untracked() else { return };
+        self.hold_still(&scroller, scroller.scroll_top());
+        self.take_bearings();
         let top = scroller.scroll_top();
-        let moved = top - std::mem::replace(&mut *self.last_top.write_value(), top);
-        self.set_detached(detached_after(self.detached.get_untracked(), moved, gap(&scroller)));
-        moved < 0 && top < NEAR_TOP
+        change();
+        self.hold_still(&scroller, top);
+        // Removing entries may have moved the view, which is not the reader's doing.
+        self.state.write_value().last_top = scroller.scroll_top();
     }
 
-    /// Safari has no scroll anchoring. Where there is some, it leaves nothing to correct.
-    pub(super) fn insert_above(self, anchor: &Element, markup: &str) {
-        let Some(scroller) = self.scroller.get_untracked() else { return };
-        let before = anchor.get_bounding_client_rect().top();
-        report(anchor.insert_adjacent_html("beforebegin", markup));
-        let shift = anchor.get_bounding_client_rect().top() - before;
-        self.scroll_to(&scroller, scroller.scroll_top() + shift.round() as i32);
+    /// Makes up for what has grown or shrunk above the view. Safari has no scroll anchoring, so
+    /// the style sheet turns it off in the others, and all get this.
+    fn hold_still(self, scroller: &Element, from: i32) {
+        let anchor = self.state.read_value().anchor;
+        let Some((id, was, is)) = anchor.and_then(|(id, was)| Some((id, was, self.depth(id)?)))
+        else {
+            return;
+        };
+        let shift = (is - was).round();
+        if shift != 0.0 {
+            self.scroll_to(scroller, from + shift as i32);
+            self.state.write_value().anchor = Some((id, was + shift));
+        }
+    }
+
+    /// Notes what is in sight.
+    pub(super) fn take_bearings(self) {
+        let (Some(scroller), Some(log)) = (self.scroller.get_untracked(), self.log.get_untracked())
+        else {
+            return;
+        };
+        let first =
+            self.detached.get_untracked().then(|| log.children().item(self.first_in_sight()));
+        let anchor = first.flatten().and_then(|entry| id_of(&entry));
+        self.state.write_value().anchor = anchor.and_then(|id| Some((id, self.depth(id)?)));
+        let is_away = |id| {
+            find(id).is_none_or(|entry| {
+                bottom(&entry) < top(&scroller) + SLIVER || top(&entry) > bottom(&scroller) - SLIVER
+            })
+        };
+        let (request, plan) =
+            self.pins.with_untracked(|it| (it.request, it.plan.as_ref().map(|it| it.0)));
+        set(self.request_away, request.is_some_and(is_away));
+        set(self.plan_away, plan.is_some_and(is_away));
+    }
+
+    /// The index of that entry.
+    pub(super) fn first_in_sight(self) -> u32 {
+        let (Some(scroller), Some(log)) = (self.scroller.get_untracked(), self.log.get_untracked())
+        else {
+            return 0;
+        };
+        let (entries, edge) = (log.children(), top(&scroller));
+        let (mut low, mut high) = (0, entries.length());
+        while low < high {
+            let middle = low.midpoint(high);
+            match entries.item(middle).is_some_and(|entry| bottom(&entry) > edge) {
+                true => high = middle,
+                false => low = middle + 1,
+            }
+        }
+        low
+    }
+
+    /// How far down the column an entry stands, however that is scrolled.
+    fn depth(self, id: Seq) -> Option<f64> {
+        Some(top(&find(id)?) - top(&self.scroller.get_untracked()?.first_element_child()?))
     }
 
     fn scroll_to(self, scroller: &Element, top: i32) {
         scroller.set_scroll_top(top);
-        self.last_top.set_value(scroller.scroll_top());
+        self.state.write_value().last_top = scroller.scroll_top();
     }
+}
 
-    fn set_detached(self, detached: bool) {
-        if self.detached.get_untracked() != detached {
-            self.detached.set(detached);
-        }
-    }
+fn top(element: &Element) -> f64 {
+    element.get_bounding_client_rect().top()
+}
+
+fn bottom(element: &Element) -> f64 {
+    element.get_bounding_client_rect().bottom()
 }
 
 fn gap(scroller: &Element) -> i32 {

@@ -1,18 +1,19 @@
 //! A conversation's transcript: stored entries up to a checkpoint, and the frames after it, folded.
 
+mod paging;
+mod texts;
+
 use std::{
     collections::VecDeque,
     time::{Duration, Instant},
 };
 
-use atlas_protocol::{ConversationId, Frame, Patch, Screen, Seq};
+use atlas_protocol::{ConversationId, Frame, Patch, Seq};
 use atlas_transcript::{Settled, Transcript};
 
 use super::fresh::Freshness;
 use crate::store::{Result, Store, Topic};
 
-const SCREEN_ENTRIES: usize = 40;
-const SCREEN_BYTES: usize = 256 << 10;
 /// A viewer that is further behind than this many entries gets a new screen instead.
 const CATCH_UP_ENTRIES: usize = 200;
 /// Folding more than this at once is moved off the threads that serve everyone else.
@@ -89,31 +90,9 @@ impl Rendering {
         Ok(())
     }
 
-    pub async fn screen(&mut self, before: Seq) -> Result<Screen> {
-        let Some(transcript) = &mut self.transcript else { return Ok(Screen::default()) };
-        // One more than is shown tells whether there are older ones.
-        let mut entries = transcript.entries_before(before, SCREEN_ENTRIES + 1);
-        let lacking = SCREEN_ENTRIES + 1 - entries.len();
-        if lacking > 0 && transcript.base() > Seq(0) {
-            let before = before.min(transcript.base().next());
-            entries.splice(..0, self.store.entries_before(self.id, before, lacking).await?);
-        }
-        let mut bytes = 0;
-        let has_room = |size| {
-            bytes += size;
-            bytes - size < SCREEN_BYTES
-        };
-        let sizes = entries.iter().rev().map(|entry| entry.html.len());
-        let shown = sizes.take(SCREEN_ENTRIES).map(has_room).take_while(|fits| *fits).count();
-        Ok(Screen {
-            older: shown < entries.len(),
-            entries: entries.split_off(entries.len() - shown),
-        })
-    }
-
     /// What goes with a new screen.
     pub fn pins(&self) -> Vec<Patch> {
-        Vec::new()
+        self.transcript.iter().map(|transcript| Patch::Pins(transcript.pins().clone())).collect()
     }
 
     /// Gives nothing for a cursor that a new screen serves better.
@@ -127,8 +106,10 @@ impl Rendering {
         }
         let missed =
             self.store.entries_changed(self.id, cursor, base, CATCH_UP_ENTRIES + 1).await?;
-        Ok((missed.len() <= CATCH_UP_ENTRIES).then(|| {
-            missed.into_iter().map(Patch::Put).chain(transcript.patches_since(base)).collect()
-        }))
+        if missed.len() > CATCH_UP_ENTRIES {
+            return Ok(None);
+        }
+        let since = missed.into_iter().map(Patch::Put).chain(transcript.patches_since(base));
+        Ok(Some(since.chain(self.pins()).collect()))
     }
 }

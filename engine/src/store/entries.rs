@@ -63,6 +63,20 @@ impl Store {
         Ok(entries(self.read().await?.all(sql, &[&id, &VERSION, &before, &(limit as u64)]).await?))
     }
 
+    /// The first `limit` entries with an id in `after + 1 ..= until`.
+    pub async fn entries_after(
+        &self,
+        id: ConversationId,
+        after: Seq,
+        until: Seq,
+        limit: usize,
+    ) -> Result<Vec<Entry>> {
+        let sql = "SELECT id, html FROM entries WHERE conversation_id = $1 AND renderer = $2
+                     AND id > $3 AND id <= $4 ORDER BY id LIMIT $5";
+        let mut db = self.read().await?;
+        Ok(entries(db.all(sql, &[&id, &VERSION, &after, &until, &(limit as u64)]).await?))
+    }
+
     /// At most `limit` of the entries that were last changed in `after + 1 ..= until`.
     pub async fn entries_changed(
         &self,

@@ -155,7 +155,7 @@ impl Perform for Sink<'_> {
 /// Of a line that was drawn over after carriage returns, as progress bars are, the last stays.
 fn filter_output(output: &str) -> String {
     let (mut filter, mut filtered) = (Filter::default(), String::new());
-    for line in output.trim_end().split_inclusive('\n') {
+    for line in output.split_inclusive('\n') {
         let start = line.trim_end().rfind('\r').unwrap_or(0);
         filter.push(&mut filtered, &line[start..]);
     }
@@ -171,5 +171,5 @@ pub fn draw(output: &str) -> String {
 
 /// A program's output as plain text.
 pub fn strip(output: &str) -> String {
-    filter_output(output).replace(is_mark, "")
+    filter_output(output.trim_end()).replace(is_mark, "")
 }

@@ -44,6 +44,7 @@ pub fn escape_exactly(text: &str) -> String {
     let visible = |c: char| match c {
         '\n' | '\t' => c,
         '\0'..='\x1f' => char::from_u32(0x2400 + u32::from(c)).unwrap_or('\u{fffd}'),
+        '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' => '\u{fffd}',
         '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => '\u{fffd}',
         _ => c,
     };
@@ -57,13 +58,25 @@ pub fn link(url: &str) -> Option<String> {
     safe.then(|| format!(r#"<a href="{}" target="_blank" rel="noopener noreferrer">"#, escape(url)))
 }
 
+/// Copies what the server gives at `url`, or else the text of the element after it.
+pub fn copy_button(what: &str, url: Option<&str>) -> String {
+    let url = url.map(|url| format!(r#" data-url="{url}""#)).unwrap_or_default();
+    format!(
+        r#"<button type="button" class="copy" aria-label="Copy {what}" title="Copy {what}"{url}></button>"#
+    )
+}
+
 /// Escapes text, and makes links of the bare addresses in it.
 pub fn push_linked(out: &mut String, text: &str) {
-    if !text.contains("://") {
+    let has_www = text.contains("www.");
+    if !has_www && !text.contains("://") {
         return push_escaped(out, text);
     }
-    for span in linkify::LinkFinder::new().kinds(&[linkify::LinkKind::Url]).spans(text) {
-        match span.kind().and_then(|_| link(span.as_str())) {
+    let mut finder = linkify::LinkFinder::new();
+    // Without a scheme the finder takes any `name.rs` for an address. `link` refuses those.
+    for span in finder.kinds(&[linkify::LinkKind::Url]).url_must_have_scheme(!has_www).spans(text) {
+        let scheme = if span.as_str().starts_with("www.") { "https://" } else { "" };
+        match span.kind().and_then(|_| link(&[scheme, span.as_str()].concat())) {
             Some(open) => out.push_str(&format!("{open}{}</a>", escape(span.as_str()))),
             None => push_escaped(out, span.as_str()),
         }

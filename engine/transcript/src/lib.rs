@@ -12,10 +12,17 @@ mod markdown;
 mod page;
 mod reading;
 mod transcript;
+mod whole;
 
+pub use ansi::draw as draw_ansi;
 use atlas_protocol::{Entry, Seq};
+pub use cards::paint_lines;
 pub use export::MarkdownExport;
+pub use html::{escape, escape_exactly};
+pub use markdown::Highlighter;
+pub use reading::{Line, Media};
 pub use transcript::Transcript;
+pub use whole::{Origin, Whole};
 
 /// Of the HTML and the carry. Raise it when either changes: stored entries are then rebuilt.
 pub const VERSION: i64 = 1;

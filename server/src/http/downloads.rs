@@ -5,7 +5,7 @@ use std::num::NonZeroU64;
 use atlas_app::api::Caller;
 use atlas_protocol::{ConversationId, Error, ErrorKind, Frame, Seq, Source, TurnId};
 use axum::{
-    BoxError, Router,
+    BoxError,
     body::Body,
     extract::{
         Path, Query,
@@ -13,20 +13,12 @@ use axum::{
     },
     http::header::CONTENT_TYPE,
     response::IntoResponse,
-    routing::get,
 };
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use futures::{StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
 
-use super::{Refusal, Server};
-
-pub(super) fn routes() -> Router<Server> {
-    Router::new()
-        .route("/api/conversations/{id}/frames", get(frames))
-        .route("/api/conversations/{id}/frames/{seq}", get(frame))
-        .route("/api/conversations/{id}/transcript.md", get(transcript))
-}
+use super::Refusal;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -69,11 +61,8 @@ pub async fn frame(
     caller: Caller,
     path: Result<Path<(ConversationId, NonZeroU64)>, PathRejection>,
 ) -> Result<impl IntoResponse, Refusal> {
-    let missing = || Error::new(ErrorKind::NotFound, "There is no such frame.");
-    let Path((id, seq)) = path.map_err(|_| missing())?;
-    let batches = caller.engine.frames(caller.user.id, id, Seq(seq.get() - 1)).await?;
-    let batch = Box::pin(batches).try_next().await?;
-    let frame = batch.into_iter().flatten().next().ok_or_else(missing)?;
+    let Path((id, seq)) = path.map_err(|_| no_frame())?;
+    let frame = one_frame(&caller, id, seq).await?;
     Ok(([(CONTENT_TYPE, "text/plain; charset=utf-8")], frame.body))
 }
 
@@ -83,6 +72,20 @@ pub async fn transcript(
 ) -> Result<impl IntoResponse, Refusal> {
     let text = caller.engine.markdown(caller.user.id, conversation(id)?).await?;
     Ok(([(CONTENT_TYPE, "text/markdown; charset=utf-8")], Body::from_stream(text)))
+}
+
+pub(super) fn no_frame() -> Error {
+    Error::new(ErrorKind::NotFound, "There is no such frame.")
+}
+
+pub(super) async fn one_frame(
+    caller: &Caller,
+    id: ConversationId,
+    seq: NonZeroU64,
+) -> Result<Frame, Error> {
+    let batches = caller.engine.frames(caller.user.id, id, Seq(seq.get() - 1)).await?;
+    let batch = Box::pin(batches).try_next().await?;
+    batch.into_iter().flatten().next().ok_or_else(no_frame)
 }
 
 fn conversation(id: Result<Path<ConversationId>, PathRejection>) -> Result<ConversationId, Error> {

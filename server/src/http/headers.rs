@@ -27,7 +27,7 @@ pub fn page_policy(nonce: &str) -> [(HeaderName, String); 1] {
     let policy = format!(
         "default-src 'none'; script-src 'self' 'nonce-{nonce}' 'wasm-unsafe-eval'; \
          style-src 'self'; img-src 'self' data:; connect-src 'self'; form-action 'self'; \
-         manifest-src 'self'; base-uri 'none'; frame-ancestors 'none'"
+         manifest-src 'self'; media-src 'self'; base-uri 'none'; frame-ancestors 'none'"
     );
     [(CONTENT_SECURITY_POLICY, policy)]
 }

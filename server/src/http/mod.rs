@@ -4,6 +4,7 @@ mod access;
 mod assets;
 mod attachments;
 mod calls;
+mod content;
 mod cookie;
 mod device_name;
 mod downloads;
@@ -53,6 +54,8 @@ pub fn router(engine: Engine, public_url: Option<Address>, most_feeds: usize) ->
         .route("/api/{call}", post(calls::call).layer(DefaultBodyLimit::max(calls::BODY_BYTES)))
         .route("/api/conversations/{id}/frames", get(downloads::frames))
         .route("/api/conversations/{id}/frames/{seq}", get(downloads::frame))
+        .route("/api/conversations/{id}/frames/{seq}/media/{index}", get(content::media))
+        .route("/api/conversations/{id}/text/{first}/{last}/{piece}", get(content::text))
         .route("/api/conversations/{id}/transcript.md", get(downloads::transcript))
         .route("/healthz", get(health))
         .layer(compression)

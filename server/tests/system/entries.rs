@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use atlas_protocol::{Entry, Frame, Screen, Seq};
+use atlas_protocol::{Entry, Frame, Seq, Stretch};
 use atlas_testkit::*;
 use atlas_transcript::{Checkpoint, Transcript};
 use serde_json::json;
@@ -22,7 +22,7 @@ const STEPS: [&str; 8] = [
 async fn served(chat: &Conversation) -> Vec<Entry> {
     let (mut entries, mut before) = (Vec::new(), Seq(1 << 40));
     loop {
-        let screen: Screen = chat.call("older", json!({"before": before})).await;
+        let screen: Stretch = chat.call("entries", json!({"before": before})).await;
         entries.splice(..0, screen.entries);
         if !screen.older {
             return entries;
@@ -61,12 +61,21 @@ async fn entries_rebuilt_from_the_frames_equal_the_stored_ones(store: Store) {
     }
 
     let mut transcript = Transcript::new(chat.id, &Checkpoint::default());
-    for Logged { seq, turn, from, body, .. } in chat.frames().await {
-        transcript.fold(&Frame { seq: Seq(seq), turn, from, time: 0, body });
+    for Logged { seq, turn, from, time, body } in chat.frames().await {
+        transcript.fold(&Frame { seq: Seq(seq), turn, from, time: time.as_millis() as i64, body });
     }
-    let rebuilt = transcript.entries_before(Seq(u64::MAX), usize::MAX);
+    let rebuilt = transcript.entries_before(Seq(u64::MAX), usize::MAX, transcript.seq());
     assert!(rebuilt.len() > 40, "more than one screenful");
     until("the last entry to be stored", async || is_stored(&atlas, rebuilt.last().unwrap())).await;
     atlas.restart(Signal::KILL).await;
     assert_eq!(served(&chat).await, rebuilt);
+
+    let (mut forwards, mut newer) = (Vec::<Entry>::new(), true);
+    while newer {
+        let after = forwards.last().map_or(Seq(0), |entry| entry.id);
+        let stretch: Stretch = chat.call("entries", json!({"after": after})).await;
+        forwards.extend(stretch.entries);
+        newer = stretch.newer;
+    }
+    assert_eq!(forwards, rebuilt);
 }

@@ -1,51 +1,53 @@
-//! A permission request: a card with buttons while it is open, and then a line with the answer.
+//! An open permission request: all of what is asked, and a button for each of the agent's options.
 
 use atlas_protocol::Seq;
 
-use super::{Cards, call::title};
+use super::{Cards, aside, call::title};
 use crate::{
     html::{escape, escape_exactly},
-    reading::{Call, Choice},
+    page::Card,
+    reading::{Call, Choice, Permission, headline},
 };
 
-/// It does not follow later updates to its call: what a person approves is what was asked.
-pub struct Request {
-    pub call: Call,
-    pub choices: Vec<Choice>,
-}
-
 impl Cards {
-    pub fn open_request(&self, id: Seq, request: &Request) -> String {
-        let button = |Choice { id: option, name, kind }: &Choice| {
+    pub fn permission(&self, id: Seq, Permission { call, choices, .. }: &Permission) -> Card {
+        let button = |(digit, Choice { id: option, name, kind }): (usize, &Choice)| {
+            let (keys, hint) = match digit {
+                ..=9 => (
+                    format!(r#" aria-keyshortcuts="Control+Shift+{digit}""#),
+                    format!(r#"<kbd aria-hidden="true" data-digit="{digit}"></kbd>"#),
+                ),
+                _ => Default::default(),
+            };
             format!(
-                r#"<button type="button" data-request="{id}" data-option="{}" data-kind="{}">{}</button>"#,
+                r#"<button type="button" data-request="{id}" data-option="{}" data-kind="{}"{keys}>{}{hint}</button>"#,
                 escape(option),
                 escape(kind),
                 escape(name)
             )
         };
-        let call = &request.call;
-        let what = if call.command.is_some() { "Run a command".to_owned() } else { title(call) };
-        format!(
-            r#"<div id="e{id}" class="entry permission" data-permission="open" role="group" aria-label="Permission request"><p><strong>Permission needed</strong> {what}</p>{}<div class="choices">{}</div></div>"#,
+        let what = match &call.command {
+            Some(command)
+                if call.title.is_blank() || call.title.head.contains(command.head.trim()) =>
+            {
+                "Run a command".to_owned()
+            }
+            Some(_) => escape_exactly(&headline(&call.title.head, 300)),
+            None => title(call),
+        };
+        let by = call.by.as_deref().map(|by| aside(&escape(by))).unwrap_or_default();
+        let html = format!(
+            r#"<p><strong>Permission needed</strong> {what}{by}</p>{}<div class="choices">{}</div>"#,
             self.subject(call),
-            request.choices.iter().map(button).collect::<String>()
-        )
+            (1..).zip(choices).map(button).collect::<String>()
+        );
+        (Card::new("request permission", html).with("data-permission", "open"))
+            .with("role", "group")
+            .with("aria-label", "Permission request")
     }
 
-    /// Without a choice, the request was withdrawn.
-    pub fn closed_request(&self, id: Seq, request: &Request, choice: Option<&str>) -> String {
-        let (state, verdict) = Choice::verdict(&request.choices, choice);
-        format!(
-            r#"<details id="e{id}" class="entry permission" data-permission="{state}"><summary><span class="mark"></span><span class="verdict">Permission: {}</span> {}</summary>{}</details>"#,
-            escape(verdict),
-            title(&request.call),
-            self.subject(&request.call)
-        )
-    }
-
-    fn subject(&self, call: &Call) -> String {
+    pub(super) fn subject(&self, call: &Call) -> String {
         let input = self.input(call, call.diffs().next().is_none());
-        format!(r#"<div class="io">{input}{}</div>"#, self.outputs(call, true, escape_exactly))
+        format!(r#"<div class="io">{input}{}</div>"#, self.outputs(call))
     }
 }

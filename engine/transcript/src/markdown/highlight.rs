@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
 
-use crate::html::push_escaped;
+use crate::html::escape;
 
 /// After a longer line the rest of its block is plain, since the grammar has lost its place.
 const LONGEST_LINE: usize = 1000;
@@ -70,43 +70,44 @@ impl Highlighter {
 
     /// The block's next line as HTML, unless it is to be plain.
     pub fn line(&mut self, line: &str) -> Option<String> {
+        let (mut html, mut from) = (String::new(), 0);
+        for (end, class) in self.runs(line)? {
+            let text = escape(line.get(from..end)?);
+            match class {
+                "" => html.push_str(&text),
+                _ => html.extend([r#"<span class=""#, class, r#"">"#, &text, "</span>"]),
+            }
+            from = end;
+        }
+        Some(html)
+    }
+
+    /// The same as runs of one colour: where each ends, and its class or nothing.
+    pub fn runs(&mut self, line: &str) -> Option<Vec<(usize, &'static str)>> {
         let mut block = self.block.take()?;
         self.bytes += line.len();
         if line.len() > LONGEST_LINE || self.bytes > MOST_BYTES || block.scopes.len() > DEEPEST {
             return None;
         }
-        let (mut html, mut open, mut from) = (String::new(), "", 0);
+        let mut runs: Vec<(usize, &str)> = Vec::new();
         let changes = block.parser.parse_line(line, &SYNTAXES).ok()?;
         let changes = changes.iter().map(|(at, change)| (*at, Some(change)));
         for (at, change) in changes.chain([(line.len(), None)]) {
-            if at > from {
-                switch(&mut html, &mut open, class(&block.scopes));
-                push_escaped(&mut html, line.get(from..at)?);
-                from = at;
+            if at > runs.last().map_or(0, |(end, _)| *end) {
+                let class = class(&block.scopes);
+                runs.pop_if(|(_, last)| *last == class);
+                runs.push((at, class));
             }
             if let Some(change) = change {
                 block.scopes.apply(change).ok()?;
             }
         }
-        switch(&mut html, &mut open, "");
         self.block = Some(block);
-        Some(html)
+        Some(runs)
     }
 }
 
 fn class(scopes: &ScopeStack) -> &'static str {
     let class = |scope: &Scope| CLASSES.iter().find(|(prefix, _)| prefix.is_prefix_of(*scope));
     scopes.as_slice().iter().rev().find_map(class).map_or("", |(_, class)| class)
-}
-
-fn switch(html: &mut String, open: &mut &'static str, class: &'static str) {
-    if *open != class {
-        if !open.is_empty() {
-            html.push_str("</span>");
-        }
-        if !class.is_empty() {
-            html.extend([r#"<span class=""#, class, r#"">"#]);
-        }
-        *open = class;
-    }
 }

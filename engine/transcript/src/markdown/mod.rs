@@ -12,7 +12,7 @@ mod window;
 mod writer;
 
 use cut::{Cut, Urge};
-use highlight::Highlighter;
+pub use highlight::Highlighter;
 use window::Window;
 use writer::Writer;
 
@@ -47,6 +47,14 @@ pub struct Markdown {
     frozen: String,
     edge: Edge,
     highlighter: Highlighter,
+}
+
+/// For a text that is whole.
+pub fn render(text: &str) -> String {
+    let mut markdown = Markdown::default();
+    markdown.push(text);
+    markdown.finish("");
+    markdown.frozen
 }
 
 impl Markdown {

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     ansi::{Style, is_mark},
-    html::{escape, link, push_escaped, push_linked},
+    html::{copy_button, escape, link, push_escaped, push_linked},
 };
 
 const HEADING_ENDS: [&str; 6] = ["</h1>", "</h2>", "</h3>", "</h4>", "</h5>", "</h6>"];
@@ -133,13 +133,15 @@ impl Writer {
             Tag::CodeBlock(kind) => {
                 self.boxes.begin_code();
                 let language = escape(&language(kind));
-                let open = format!(r#"<pre data-language="{language}"><code><span>"#);
+                let copy = copy_button("the code", None);
+                let open =
+                    format!(r#"<pre data-language="{language}">{copy}<code tabindex="0"><span>"#);
                 plain(&open, "</span></code></pre>")
             }
             Tag::Table(alignments) => {
                 self.boxes.begin_table("");
                 self.alignments.clone_from(alignments);
-                plain(r#"<div class="table"><table>"#, "</table></div>")
+                plain(r#"<div class="table" tabindex="0"><table>"#, "</table></div>")
             }
             Tag::TableHead => {
                 self.column = 0;

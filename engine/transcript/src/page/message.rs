@@ -72,9 +72,15 @@ impl Message {
     }
 
     /// The HTML as it stands, from an offset into its frozen beginning.
-    pub fn html_from(&mut self, offset: usize) -> String {
+    fn html_from(&mut self, offset: usize) -> String {
         let tail = self.tail_at(Seq(u64::MAX));
         [&self.markdown.frozen()[offset..], &tail].concat()
+    }
+
+    /// The HTML as it stood at a frame.
+    pub fn html_at(&mut self, seq: Seq) -> String {
+        let tail = self.tail_at(seq);
+        [&self.markdown.frozen()[..self.mark_at(seq).frozen], &tail].concat()
     }
 
     pub fn patch(&mut self, entry: Seq, cursor: Seq) -> Option<Patch> {

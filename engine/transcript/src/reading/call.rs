@@ -1,207 +1,198 @@
 //! What is known of a tool call, gathered from its updates in each agent's manner.
 
-use atlas_protocol::Seq;
+use std::{collections::BTreeMap, sync::Arc};
+
+use atlas_protocol::{Frame, Seq};
 use serde_json::Value;
 
 use super::{
-    Diff, Excerpt, describe_block, headline,
+    Block, Diff, Excerpt, Extent, Status, Terminal, Verdict, headline,
     json::{items, text},
+    raw,
 };
 
-const MOST_OUTPUTS: usize = 50;
+const MOST_LOCATIONS: usize = 50;
 
-#[derive(Clone, Copy, Default, PartialEq)]
-pub enum Status {
-    #[default]
-    Pending,
-    InProgress,
-    Completed,
-    Failed,
-    /// Nothing says that it ended, and no turn is running it.
-    Unfinished,
+/// The numbers by which a call's texts are asked for. Those of its content follow the last.
+pub mod piece {
+    pub const TITLE: usize = 0;
+    pub const COMMAND: usize = 1;
+    pub const ARGUMENTS: usize = 2;
+    pub const RAW_OUTPUT: usize = 3;
+    pub const STREAMED: usize = 4;
+    pub const CONTENT: usize = 5;
 }
 
-impl Status {
-    pub fn read(value: &Value) -> Option<Self> {
-        let all = [Self::Pending, Self::InProgress, Self::Completed, Self::Failed];
-        all.into_iter().find(|status| status.words().0 == text(value))
-    }
+/// A call's announcement or an update, or what stands for one.
+pub struct Change {
+    pub fields: Value,
+    /// Output to add to what came before.
+    pub streamed: String,
+    /// The subagent that makes the call.
+    pub by: Option<String>,
+}
 
-    /// Its name in ACP, and for a person.
-    pub fn words(self) -> (&'static str, &'static str) {
-        match self {
-            Self::Pending => ("pending", "Waiting"),
-            Self::InProgress => ("in_progress", "Running"),
-            Self::Completed => ("completed", "Done"),
-            Self::Failed => ("failed", "Failed"),
-            Self::Unfinished => ("unfinished", "Not finished"),
-        }
-    }
-
-    pub fn is_over(self) -> bool {
-        matches!(self, Self::Completed | Self::Failed)
-    }
-
-    pub fn outside_turn(self) -> Self {
-        if self.is_over() { self } else { Self::Unfinished }
+impl From<Value> for Change {
+    fn from(fields: Value) -> Self {
+        let keys = ["terminal_output", "terminal_output_delta"];
+        let streamed = keys.map(|key| text(&fields["_meta"][key]["data"])).concat();
+        Self { fields, streamed, by: None }
     }
 }
 
 #[derive(Clone)]
 pub enum Output {
-    Text(Excerpt),
-    Diff(Diff),
-    /// There are more in this frame.
+    /// With the address of the file that it is from, or none.
+    Text(String, Excerpt),
+    Diff(Arc<Diff>),
+    Block(Block),
+    /// There is more in this frame.
     More(Seq),
 }
 
 #[derive(Clone, Default)]
 pub struct Call {
-    title: String,
+    pub(super) extent: Extent,
+    /// The frame from which it can be read again, and the last that counts if it is a request's.
+    pub frames: (Seq, Option<Seq>),
+    pub title: Excerpt,
     name: String,
     pub kind: String,
-    pub location: String,
+    pub by: Option<String>,
+    pub locations: Vec<(String, Option<u64>)>,
     pub status: Status,
-    pub exit_code: Option<i64>,
+    /// False while only a request has spoken of it.
+    pub announced: bool,
+    pub verdict: Option<Verdict>,
+    /// When it began or was allowed to, and when it was over.
+    pub times: (i64, Option<i64>),
+    exit: Option<String>,
     pub command: Option<Excerpt>,
     /// The arguments, apart from the command.
     pub arguments: Option<Excerpt>,
-    content: Vec<Output>,
-    terminal: Option<Output>,
+    pub(super) content: Vec<Output>,
+    streamed: Option<Output>,
     raw_output: Option<Output>,
+    pub terminals: BTreeMap<String, Terminal>,
 }
 
 impl Call {
+    pub fn new(frame: &Frame, extent: Extent) -> Self {
+        Self { extent, frames: (frame.seq, None), times: (frame.time, None), ..Self::default() }
+    }
+
     /// A field that is absent, null or of the wrong type leaves what was known.
-    pub fn update(&mut self, seq: Seq, update: &Value) {
-        for (field, value) in [
-            (&mut self.title, &update["title"]),
-            (&mut self.name, &update["name"]),
-            (&mut self.kind, &update["kind"]),
-            (&mut self.location, &update["locations"][0]["path"]),
-        ] {
+    pub fn update(&mut self, frame: &Frame, Change { fields, streamed, by }: &Change) {
+        self.by = by.clone().or(self.by.take());
+        for (field, value) in [(&mut self.name, &fields["name"]), (&mut self.kind, &fields["kind"])]
+        {
             if let Some(value) = value.as_str() {
                 *field = headline(value, 300);
             }
         }
-        self.status = Status::read(&update["status"]).unwrap_or(self.status);
-        let (input, output, meta) = (&update["rawInput"], &update["rawOutput"], &update["_meta"]);
-        let command = command(&input["command"]);
+        if let Some(title) = fields["title"].as_str() {
+            self.title = Excerpt::new(title.trim(), self.extent);
+        }
+        if fields["locations"].is_array() {
+            let place =
+                |at: &Value| Some((headline(at["path"].as_str()?, 4000), at["line"].as_u64()));
+            let places = items(&fields["locations"]).iter().filter_map(place);
+            self.locations = places.take(MOST_LOCATIONS).collect();
+        }
+        self.status = Status::read(&fields["status"]).unwrap_or(self.status);
+        self.times.1 = self.times.1.or(Some(frame.time)).filter(|_| self.status.is_over());
+        let (input, output) = (&fields["rawInput"], &fields["rawOutput"]);
         if !input.is_null() {
-            self.command = command.as_ref().map(|command| Excerpt::new(seq, command));
-            self.arguments = excerpt(seq, &arguments(input, command.is_some()));
+            let command = raw::command(&input["command"]);
+            self.arguments = self.excerpt(&raw::arguments(input, command.is_some()));
+            self.command = command.map(|command| Excerpt::new(&command, self.extent));
         }
-        if let Some(content) = update["content"].as_array() {
-            self.set_content(seq, content);
+        if fields["content"].is_array() {
+            self.set_content(frame.seq, fields);
         }
+        // In all but a tool, content replaces what came in chunks.
+        let is_replaced = fields["content"].is_array() && fields.get("toolCallId").is_none();
+        // Under this key some agents send what is new, and some all the output so far.
+        let all = fields["_meta"]["terminal_output"]["data"].as_str();
+        self.streamed.take_if(|before| match (before, all) {
+            (Output::Text(_, before), Some(all)) => all.starts_with(&before.head),
+            _ => is_replaced,
+        });
         if !output.is_null() {
-            self.raw_output = excerpt(seq, &raw_output(output)).map(Output::Text);
+            self.raw_output = self.text(&raw::output(output));
         }
-        for key in ["terminal_output", "terminal_output_delta"] {
-            match (meta[key]["data"].as_str(), &mut self.terminal) {
-                (Some(data), Some(Output::Text(terminal))) => terminal.push(seq, data),
-                (Some(data), _) => self.terminal = Some(Output::Text(Excerpt::new(seq, data))),
-                (None, _) => {}
-            }
+        if !streamed.is_empty()
+            && let Output::Text(_, all) =
+                self.streamed.get_or_insert(Output::Text(String::new(), Excerpt::default()))
+        {
+            all.push(streamed, self.extent);
         }
-        let codes = [&meta["terminal_exit"]["exit_code"], &output["metadata"]["exit"]];
-        self.exit_code = codes.into_iter().find_map(Value::as_i64).or(self.exit_code);
+        let exit = &fields["_meta"]["terminal_exit"];
+        let codes = [&exit["exit_code"], &output["metadata"]["exit"], &output["exit_code"]];
+        let code = codes.into_iter().find_map(Value::as_i64);
+        self.exit = Terminal::failure(code, exit["signal"].as_str()).or(self.exit.take());
     }
 
-    fn set_content(&mut self, seq: Seq, content: &[Value]) {
-        // omp sends the command as if it were output, and may send the output twice.
-        let echo = self.command.as_ref().map(|command| format!("$ {}", command.head.trim()));
-        let mut previous = String::new();
-        self.content.clear();
-        for item in content.iter().take(MOST_OUTPUTS) {
-            match text(&item["type"]) {
-                "diff" => {
-                    let (old, new) = (text(&item["oldText"]), text(&item["newText"]));
-                    let path = headline(text(&item["path"]), 1000);
-                    self.content.push(Output::Diff(Diff::new(seq, path, old, new)));
+    pub(super) fn excerpt(&self, text: &str) -> Option<Excerpt> {
+        Some(Excerpt::new(text, self.extent)).filter(|excerpt| !excerpt.is_blank())
+    }
+
+    fn text(&self, text: &str) -> Option<Output> {
+        Some(Output::Text(String::new(), self.excerpt(text)?))
+    }
+
+    pub fn headline(&self) -> String {
+        let command = self.command.as_ref().map_or("", |command| &command.head);
+        let name = [command, &self.title.head, &self.name].into_iter().find(|it| !it.is_empty());
+        headline(name.unwrap_or("Tool call"), 300)
+    }
+
+    /// How its command ended, if not well.
+    pub fn failure(&self) -> Option<&str> {
+        let ends = self.terminals.values().map(|terminal| &terminal.failure);
+        ends.chain([&self.exit]).find_map(Option::as_deref)
+    }
+
+    /// Each with the frame from which it can be read again, and its piece.
+    pub fn outputs(&self) -> Vec<(Seq, usize, &Output)> {
+        let first = self.frames.0;
+        let printed = self.terminals.values().filter_map(|it| it.output.as_ref());
+        let printed = printed.map(|(first, output)| (*first, output));
+        let live: Vec<_> = printed.chain(self.streamed.iter().map(|it| (first, it))).collect();
+        // An agent may end by sending as content what has been shown as it came.
+        let is_repeated = |output: &Output| {
+            live.iter().any(|(_, live)| match (live, output) {
+                (Output::Text(_, live), Output::Text(_, text)) => {
+                    !live.is_blank() && text.head.trim().starts_with(live.head.trim())
                 }
-                "terminal" => {}
-                _ => {
-                    let block = item.get("content").unwrap_or(item);
-                    let words = match block["text"].as_str().or(block["resource"]["text"].as_str())
-                    {
-                        Some(words) => unfenced(words).to_owned(),
-                        None => describe_block(block),
-                    };
-                    if words.trim() != previous.trim() && Some(words.trim()) != echo.as_deref() {
-                        self.content.extend(excerpt(seq, &words).map(Output::Text));
-                    }
-                    previous = words;
-                }
-            }
+                _ => false,
+            })
+        };
+        let content = (piece::CONTENT..).zip(&self.content).filter(|(_, it)| !is_repeated(it));
+        let mut outputs: Vec<_> = content.map(|(piece, output)| (first, piece, output)).collect();
+        outputs.extend(live.iter().map(|(first, output)| (*first, piece::STREAMED, *output)));
+        if outputs.is_empty() {
+            outputs.extend(self.raw_output.iter().map(|it| (first, piece::RAW_OUTPUT, it)));
         }
-        self.content.extend((content.len() > MOST_OUTPUTS).then_some(Output::More(seq)));
+        outputs
     }
 
-    pub fn title(&self) -> String {
-        let command = self.command.as_ref().map(|command| headline(&command.head, 300));
-        let names = [command.as_deref().unwrap_or_default(), &self.title, &self.name];
-        names.into_iter().find(|name| !name.is_empty()).unwrap_or("Tool call").to_owned()
+    pub fn piece(self, number: usize) -> Option<Output> {
+        let text = |text| Output::Text(String::new(), text);
+        match number {
+            piece::TITLE => Some(text(self.title)),
+            piece::COMMAND => self.command.map(text),
+            piece::ARGUMENTS => self.arguments.map(text),
+            piece::RAW_OUTPUT => self.raw_output,
+            piece::STREAMED => self.streamed,
+            _ => self.content.into_iter().nth(number - piece::CONTENT),
+        }
     }
 
-    pub fn outputs(&self) -> impl Iterator<Item = &Output> {
-        let unshown = self.content.is_empty() && self.terminal.is_none();
-        self.content
-            .iter()
-            .chain(&self.terminal)
-            .chain(self.raw_output.iter().filter(move |_| unshown))
-    }
-
-    pub fn diffs(&self) -> impl Iterator<Item = &Diff> {
+    pub fn diffs(&self) -> impl Iterator<Item = &Arc<Diff>> {
         self.content.iter().filter_map(|output| match output {
             Output::Diff(diff) => Some(diff),
             _ => None,
         })
     }
-}
-
-fn excerpt(seq: Seq, text: &str) -> Option<Excerpt> {
-    Some(Excerpt::new(seq, text)).filter(|excerpt| !excerpt.is_blank())
-}
-
-/// A line for a shell, or a program and its arguments.
-fn command(value: &Value) -> Option<String> {
-    let quote = |word: &Value| {
-        let word = word.as_str()?;
-        let bare = |c: char| c.is_ascii_alphanumeric() || "-_./=:,@".contains(c);
-        Some(match !word.is_empty() && word.chars().all(bare) {
-            true => word.to_owned(),
-            false => format!("'{}'", word.replace('\'', r"'\''")),
-        })
-    };
-    match value {
-        Value::String(line) => Some(line.clone()),
-        Value::Array(words) => Some(words.iter().map(quote).collect::<Option<Vec<_>>>()?.join(" ")),
-        _ => None,
-    }
-}
-
-fn arguments(input: &Value, without_command: bool) -> String {
-    let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    let Some(fields) = input.as_object() else { return plain(input) };
-    let fields = fields.iter().filter(|(key, _)| !without_command || *key != "command");
-    fields.map(|(key, value)| format!("{key}: {}", plain(value))).collect::<Vec<_>>().join("\n")
-}
-
-fn raw_output(output: &Value) -> String {
-    match (output.as_str().or(output["output"].as_str()), items(&output["content"])) {
-        (Some(words), _) => words.to_owned(),
-        (None, []) => arguments(output, false),
-        (None, blocks) => blocks.iter().map(|block| text(&block["text"])).collect(),
-    }
-}
-
-/// Claude wraps output in a Markdown fence.
-fn unfenced(text: &str) -> &str {
-    let inner = text.trim_end().split_once('\n').and_then(|(first, rest)| {
-        let fence = &first[..first.len() - first.trim_start_matches('`').len()];
-        let inner = rest.strip_suffix(fence).filter(|_| fence.len() >= 3)?;
-        inner.lines().all(|line| !line.starts_with(fence)).then_some(inner)
-    });
-    inner.unwrap_or(text)
 }

@@ -1,37 +1,59 @@
 //! Text of any length, of which the beginning and the end are kept.
 
-use atlas_protocol::Seq;
+use atlas_protocol::limits::FRAME_BYTES;
 
-const HEAD: usize = 16 << 10;
-const TAIL: usize = 4 << 10;
+const HEAD: usize = 8 << 10;
+const TAIL: usize = 2 << 10;
+/// The end moves on in steps. It is sent anew at each, and between two it is only appended to.
+const STEP: usize = 8 << 10;
+/// How far a cut moves to fall between two lines.
+const LINE: usize = 500;
 
-#[derive(Clone, Default)]
+/// How much is kept: what an entry shows, or what can be asked for afterwards.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Extent {
+    #[default]
+    Shown,
+    Whole,
+}
+
+#[derive(Clone, Default, PartialEq)]
 pub struct Excerpt {
+    /// All of the text, until some is omitted.
     pub head: String,
-    /// The last of what did not fit in the head.
-    pub tail: String,
-    /// The bytes between the two.
+    /// The bytes between the head and the tail.
     pub omitted: usize,
-    /// The first and the last frame that brought some of the text.
-    pub frames: (Seq, Seq),
+    pub tail: String,
 }
 
 impl Excerpt {
-    pub fn new(seq: Seq, text: &str) -> Self {
+    pub fn new(text: &str, extent: Extent) -> Self {
         let mut excerpt = Self::default();
-        excerpt.push(seq, text);
+        excerpt.push(text, extent);
         excerpt
     }
 
-    pub fn push(&mut self, seq: Seq, text: &str) {
-        self.frames = (if self.head.is_empty() { seq } else { self.frames.0 }, seq);
-        let room = if self.tail.is_empty() { HEAD - self.head.len() } else { 0 };
-        let (head, rest) = text.split_at(text.floor_char_boundary(room));
-        self.head.push_str(head);
-        self.tail.push_str(rest);
-        let excess = self.tail.ceil_char_boundary(self.tail.len().saturating_sub(TAIL));
-        self.tail = self.tail[excess..].to_owned();
-        self.omitted += excess;
+    /// Where it cuts depends on the text alone, and not on the pieces in which that came.
+    pub fn push(&mut self, text: &str, extent: Extent) {
+        let room = if extent == Extent::Whole { FRAME_BYTES } else { HEAD };
+        let length = self.head.len() + self.omitted + self.tail.len() + text.len();
+        let steps = length.saturating_sub(room + TAIL) / STEP;
+        if self.omitted > 0 {
+            self.tail.push_str(text);
+        } else {
+            self.head.push_str(text);
+            if steps == 0 {
+                return;
+            }
+            self.tail = self.head.split_off(next_line(&self.head, room));
+            self.head.shrink_to_fit();
+        }
+        let excess = (room + steps * STEP).saturating_sub(self.head.len() + self.omitted);
+        if excess > 0 {
+            let cut = next_line(&self.tail, excess);
+            self.tail = self.tail[cut..].to_owned();
+            self.omitted += cut;
+        }
     }
 
     pub fn is_blank(&self) -> bool {
@@ -39,9 +61,22 @@ impl Excerpt {
     }
 }
 
+/// The start of the next line if one is near, or else of the next character.
+pub fn next_line(text: &str, from: usize) -> usize {
+    let from = text.ceil_char_boundary(from);
+    let end = text.as_bytes()[from..].iter().take(LINE).position(|byte| *byte == b'\n');
+    end.map_or(from, |end| from + end + 1)
+}
+
 /// The first line of a text, of at most `limit` bytes, with an ellipsis if there is more.
 pub fn headline(text: &str, limit: usize) -> String {
     let text = text.trim();
     let line = text[..text.floor_char_boundary(limit)].lines().next().unwrap_or_default();
     if line.len() < text.len() { format!("{line}…") } else { line.to_owned() }
+}
+
+/// The same with all the lines that fit.
+pub fn abridged(text: &str, limit: usize) -> String {
+    let kept = &text[..text.floor_char_boundary(limit)];
+    if kept.len() < text.len() { format!("{kept}…") } else { kept.to_owned() }
 }

@@ -3,102 +3,148 @@
 //! Fields are picked out one by one, and not through ACP's types: those refuse a whole frame for
 //! one flaw, and the rest of it should still be shown.
 
+mod block;
 mod call;
+mod content;
 mod diff;
 mod event;
 mod excerpt;
+mod form;
 mod json;
+mod permission;
+mod plan;
+mod raw;
 mod remark;
+mod sessions;
+mod settings;
+mod status;
+mod terminal;
+mod update;
 
 use std::collections::{BTreeMap, VecDeque};
 
 use atlas_protocol::{Frame, Note, Seq, Source};
-pub use call::{Call, Output, Status};
-pub use diff::Diff;
-use event::describe_block;
-pub use event::{Choice, Event, Speaker, Voice};
-pub use excerpt::{Excerpt, headline};
-use json::{take, text};
+pub use block::{Block, Media, Medium};
+pub use call::{Call, Change, Output, piece};
+pub use diff::{Diff, Line};
+pub use event::{Event, Speaker, Voice};
+pub use excerpt::{Excerpt, Extent, abridged, headline, next_line};
+pub use form::{Field, Form};
+use json::take;
+pub use json::{items, text};
+pub use permission::{Choice, Permission, Request, Verdict};
+pub use plan::Plan;
 pub use remark::Remark;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+pub use status::Status;
+pub use terminal::{Terminal, TerminalNews, Terminals};
 
 const REMEMBERED_CALLS: usize = 128;
 
 /// What is stored of it is a checkpoint's carry. The rest is empty at every checkpoint.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Reader {
-    pub in_turn: bool,
+    /// The time at which the running turn began.
+    pub began: Option<i64>,
+    /// The agent has not begun on its prompt, so what it reports of the user repeats that.
+    echo_due: bool,
     /// The id of a `session/load` that is replaying history.
     loading: Option<String>,
+    settings: settings::Settings,
+    pub subagents: sessions::Subagents,
     /// Hashed ids of the last calls whose entries are final. A late update must not add another.
     ended_calls: VecDeque<u64>,
     /// For the calls since: whether each is unfinished, and its latest frame.
     #[serde(skip)]
     calls: BTreeMap<u64, (bool, Seq)>,
-    /// The open permission requests, by the agent's ids.
+    /// The open requests, by the agent's ids.
     #[serde(skip)]
     requests: BTreeMap<String, Seq>,
 }
 
 impl Reader {
+    pub fn in_turn(&self) -> bool {
+        self.began.is_some()
+    }
+
     pub fn read(&mut self, frame: &Frame) -> Option<Event> {
         let mut line = json::parse(&frame.body);
         let id = line.get("id").map(Value::to_string);
+        let mut params = take(&mut line, "params");
         match (frame.from, text(&line["method"])) {
-            (Source::Atlas, _) => self.note(serde_json::from_value(line).ok()?),
+            (Source::Atlas, _) => self.note(frame.time, serde_json::from_value(line).ok()?),
             (Source::Agent, "session/update") if self.loading.is_none() => {
-                self.update(frame.seq, take(&mut take(&mut line, "params"), "update"))
+                let update = take(&mut params, "update");
+                self.update(frame.seq, text(&params["sessionId"]), update)
             }
             (Source::Agent, "session/request_permission") => {
                 self.requests.insert(id?, frame.seq);
-                let mut params = take(&mut line, "params");
-                Some(Event::of_permission(take(&mut params, "toolCall"), &params["options"]))
+                let by = self.subagents.title(text(&params["sessionId"]));
+                let about = Change { by, ..take(&mut params, "toolCall").into() };
+                Some(Event::Permission(about, Choice::read_all(&params["options"])))
+            }
+            (Source::Agent, "elicitation/create") => {
+                self.requests.insert(id?, frame.seq);
+                Some(Event::Form(Form::read(&params)))
+            }
+            (Source::Agent, "elicitation/complete") => {
+                Some(Event::Visited(params["elicitationId"].as_str()?.to_owned()))
             }
             (Source::Agent, "") => {
                 self.loading.take_if(|loading| Some(&*loading) == id.as_ref());
-                None
+                self.settings.answered(&id?, &line["result"]).map(Event::Remark)
             }
             (Source::Client, "session/load") => {
                 self.loading = id;
                 None
             }
+            (Source::Client, "session/set_mode" | "session/set_config_option") => {
+                self.settings.ask(id?, &params);
+                None
+            }
             (Source::Client, "") => {
-                let choice = line["result"]["outcome"]["optionId"].as_str().map(str::to_owned);
-                Some(Event::Answer(self.requests.remove(&id?)?, choice))
+                Some(Event::Answer(self.requests.remove(&id?)?, take(&mut line, "result")))
             }
             (Source::Extension, _) => match text(&line["event"]) {
                 "notice" => Some(Event::Remark(Remark::of_notice(&line))),
-                "update" => self.update(frame.seq, take(&mut line, "update")),
+                "update" => self.update(frame.seq, "", take(&mut line, "update")),
                 _ => None,
             },
             _ => None,
         }
     }
 
-    fn note(&mut self, note: Note) -> Option<Event> {
+    fn note(&mut self, time: i64, note: Note) -> Option<Event> {
         let remark = match note {
-            Note::TurnStarted { prompt, .. } => {
-                self.in_turn = true;
-                return Some(Event::Prompt(prompt));
+            Note::TurnStarted { prompt, attachments } => {
+                (self.began, self.echo_due) = (Some(time), prompt.is_some());
+                return Some(Event::Prompt(prompt, attachments));
             }
             Note::TurnEnded(ending) => {
-                self.in_turn = false;
-                return Some(self.end(Remark::of_ending(ending)));
+                self.echo_due = false;
+                let took = self.began.take().map(|began| time.saturating_sub(began));
+                return Some(self.end(Remark::of_ending(ending), took));
             }
             Note::RunEnded { problem, .. } => {
                 self.loading = None;
                 let ended = Remark::new("error", "The agent ended", "");
-                return Some(self.end(problem.map(|problem| ended.with_problem(problem))));
+                return Some(self.end(problem.map(|problem| ended.with_problem(problem)), None));
             }
             Note::RunStarted { .. } => {
                 self.loading = None;
+                self.settings.forget_request();
                 self.ended_calls.clear();
                 return None;
             }
-            Note::SessionOpened { .. }
-            | Note::TerminalOutput { .. }
-            | Note::TerminalExited { .. } => return None,
+            Note::SessionOpened { .. } => return None,
+            Note::TerminalOutput { terminal, text } => {
+                return Some(Event::Terminal(terminal, TerminalNews::Printed(text)));
+            }
+            Note::TerminalExited { terminal, code, signal } => {
+                let failure = Terminal::failure(code.map(i64::from), signal.as_deref());
+                return Some(Event::Terminal(terminal, TerminalNews::Ended(failure)));
+            }
             Note::FreshStart => {
                 Remark::new("info", "Fresh start", "The agent knows nothing of what is above.")
             }
@@ -111,37 +157,25 @@ impl Reader {
         Some(Event::Remark(remark))
     }
 
-    fn end(&mut self, remark: Option<Remark>) -> Event {
+    fn end(&mut self, remark: Option<Remark>, took: Option<i64>) -> Event {
         self.requests.clear();
+        self.subagents.end_turn();
         // The unfinished are the likeliest to be heard of again, so they are forgotten last.
         let mut calls: Vec<_> = std::mem::take(&mut self.calls).into_iter().collect();
         calls.sort_by_key(|(_, likelihood)| *likelihood);
         self.ended_calls.extend(calls.into_iter().map(|(hash, _)| hash));
         self.ended_calls.drain(..self.ended_calls.len().saturating_sub(REMEMBERED_CALLS));
-        Event::End(remark)
-    }
-
-    fn update(&mut self, seq: Seq, update: Value) -> Option<Event> {
-        let announces = match text(&update["sessionUpdate"]) {
-            "tool_call" => true,
-            "tool_call_update" => false,
-            _ => return Event::of_update(&update),
-        };
-        let id = call_id(&update).unwrap_or_else(|| seq.to_string());
-        let hash = stable_hash(&id);
-        // Some models number their calls afresh in each turn.
-        let is_reused = announces && self.in_turn;
-        if !self.calls.contains_key(&hash) && !is_reused && self.ended_calls.contains(&hash) {
-            return None;
-        }
-        let is_over = Status::read(&update["status"]).is_some_and(Status::is_over);
-        self.calls.insert(hash, (!is_over, seq));
-        Some(Event::Call(id, update))
+        Event::End(remark, took)
     }
 }
 
 pub fn call_id(call: &Value) -> Option<String> {
     call.get("toolCallId").filter(|id| !id.is_null()).map(Value::to_string)
+}
+
+/// The session that a frame names.
+pub fn session_of(frame: &Frame) -> Option<String> {
+    json::parse(&frame.body)["params"]["sessionId"].as_str().map(str::to_owned)
 }
 
 /// FNV-1a. It is stored, and the standard library's hash may change between releases.

@@ -13,7 +13,7 @@ pub struct Remark {
     pub level: &'static str,
     /// Set where this is the end of a turn.
     pub state: Option<TurnState>,
-    pub label: &'static str,
+    pub label: String,
     pub message: String,
     /// Program output.
     pub detail: String,
@@ -25,8 +25,8 @@ pub struct Remark {
 }
 
 impl Remark {
-    pub fn new(level: &'static str, label: &'static str, message: &str) -> Self {
-        Self { level, label, message: message.to_owned(), ..Self::default() }
+    pub fn new(level: &'static str, label: &str, message: &str) -> Self {
+        Self { level, label: label.to_owned(), message: message.to_owned(), ..Self::default() }
     }
 
     /// A turn that simply completed needs none.
@@ -50,6 +50,13 @@ impl Remark {
             .with_processes("Killed", &ending.killed)
             .with_processes("Still running, and could not be killed", &ending.survivors);
         Some(ending.problem.into_iter().fold(remark, Self::with_problem))
+    }
+
+    /// A `notice` update.
+    pub fn of_update(notice: &Value) -> Self {
+        let level = ["warning", "error"].into_iter().find(|level| notice["severity"] == *level);
+        let title = headline(text(&notice["title"]), 1000);
+        Self::new(level.unwrap_or("info"), &title, text(&notice["description"]))
     }
 
     /// An extension's notice.

@@ -1,11 +1,14 @@
-//! Tool calls and permission requests, as each agent sends them.
+//! Tool calls, as each agent sends them.
 
-use atlas_protocol::{Source, TurnState};
+use atlas_protocol::{Note, TurnState};
 use serde_json::{Value, json};
 
 use crate::log::{Log, content};
 
-fn echo() -> Value {
+/// Sends more output, given what is new and all so far.
+type Way = for<'a> fn(&'a mut Log, &str, &str) -> &'a mut Log;
+
+pub fn echo() -> Value {
     json!({"toolCallId": "a", "title": "$ echo hi", "kind": "execute", "rawInput": {"command": "echo hi"}})
 }
 
@@ -32,38 +35,70 @@ fn colours_are_drawn_and_other_escapes_dropped() {
     log.amend("a", delta("1%\r99%\r\n\x1b]0;title\x07\x1b[1;3"));
     let page =
         log.amend("a", delta("1m<b>\x1b[0;38;5;21m!\x1b[48;2;0;200;0m?\x1b[m\x1b[2J\0")).page();
-    assert_eq!(page.texts("output"), ["99%\n<b>!?\u{fffd}"]);
+    assert_eq!(page.texts("pre"), ["99%\n<b>!?\u{fffd}"]);
     assert_eq!([page.texts("fg1 bold"), page.texts("fg4 bg2")], [["<b>"], ["?"]]);
     assert_eq!(page.texts("aside"), ["Exit 2"]);
 }
 
 #[test]
-fn long_output_keeps_its_ends_and_links_to_its_frame() {
-    let output = format!("first\n{}last", "middle\n".repeat(20_000));
-    let page = Log::in_turn()
-        .amend("a", json!({"status": "failed", "content": content(&[&output])}))
-        .page();
-    let shown = &page.texts("output")[0];
-    assert!(shown.starts_with("first") && shown.ends_with("last") && shown.len() < 21_000);
-    assert_eq!(page.find("/frames/2\"").len(), 1);
+fn long_output_keeps_its_ends_and_the_rest_can_be_loaded_however_it_came() {
+    let lines: Vec<_> =
+        (0..40).map(|part| format!("é <{part}> {}\n", " line".repeat(9)).repeat(200)).collect();
+    let all = lines.concat();
+    let ways: [Way; 3] = [
+        |log, _, so_far| log.amend("a", json!({"content": content(&[so_far])})),
+        |log, new, _| log.amend("a", json!({"_meta": {"terminal_output_delta": {"data": new}}})),
+        |log, new, _| log.print(new),
+    ];
+    for send in ways {
+        let mut log = Log::in_turn();
+        log.announce("a", json!({"content": [{"type": "terminal", "terminalId": "t"}]}));
+        for count in 1..=lines.len() {
+            send(&mut log, &lines[count - 1], &lines[..count].concat());
+            log.amend("b", json!({"title": "Another", "rawOutput": "its own"}));
+        }
+        // The same id in a later turn is another call.
+        log.end(TurnState::Completed)
+            .start("Again")
+            .announce("a", json!({"content": content(&["new"])}));
+        let page = log.page();
+        let shown = page.find("pre")[0];
+        assert!(shown.text().contains("<39>") && shown.text().len() < 19_000);
+        assert!(log.unfolded(shown) == all.trim_end());
+        assert!(log.whole(shown.find("data-from")[0]).plain().unwrap() == all.trim_end());
+    }
 }
 
 #[test]
-fn a_diff_shows_what_changed_and_one_too_costly_to_compare_is_a_link() {
-    let edit = |old: &str, new: &str| {
-        let diff = json!([{"type": "diff", "path": "/p/a.rs", "oldText": old, "newText": new}]);
-        Log::in_turn()
-            .announce("a", json!({"title": "a.rs", "kind": "edit", "content": diff}))
-            .page()
-    };
-    let same = "same\n".repeat(10_000);
-    let page = edit(&format!("{same}<old>\n"), &format!("{same}<new>\nmore\n"));
-    assert_eq!(page.texts("summary"), ["Edit a.rs +2 −1"]);
-    assert_eq!(
-        [page.texts("del"), page.texts("ins")].concat(),
-        ["-<old>\n", "+<new>\n", "+more\n"]
-    );
-    assert_eq!(edit(&same, &"other\n".repeat(10_000)).find("/frames/2\"").len(), 1);
+fn a_terminal_shows_in_its_call_with_what_it_printed_before_and_how_it_ended() {
+    let mut log = Log::in_turn();
+    let terminal = json!([{"type": "terminal", "terminalId": "t"}]);
+    log.print("early\n")
+        .announce("a", json!({"rawInput": {"command": "make"}, "content": terminal}));
+    log.print("late\n").wait(2500);
+    log.note(Note::TerminalExited { terminal: "t".into(), code: Some(2), signal: None });
+    let page =
+        log.amend("a", json!({"status": "completed", "content": content(&["early\nlate"])})).page();
+    assert_eq!(page.texts("pre"), ["make", "early\nlate"]);
+    assert_eq!(page.texts("summary"), ["make Exit 2 2.5 s"]);
+    assert_eq!(page.find(r#"data-status="failed""#).len(), 1);
+}
+
+#[test]
+fn a_line_names_its_kind_and_its_file() {
+    let at = json!([{"path": "/p/src/deep/a.rs", "line": 7}, {"path": "/p/b.rs"}]);
+    for (title, words) in [
+        ("/p/src/deep/a.rs", "Read deep/a.rs"),
+        ("Read `a.rs` (7 - 9)", "Read a.rs (7 - 9)"),
+        ("Look", "Look deep/a.rs"),
+    ] {
+        let call = json!({"title": title, "kind": "read", "status": "completed", "locations": at});
+        let page = Log::in_turn().announce("a", call).page();
+        assert_eq!(page.texts("summary"), [words]);
+        assert_eq!(page.find(r#"data-kind="read""#).len(), 1);
+        assert_eq!(page.find(r#"data-path="/p/src/deep/a.rs" data-line="7""#).len(), 2);
+        assert_eq!(page.texts(r#"data-path="/p/b.rs""#), ["/p/b.rs"]);
+    }
 }
 
 #[test]
@@ -82,44 +117,4 @@ fn a_call_has_one_entry_and_no_spinner_outlives_its_turn() {
         3,
         "an id that is used anew"
     );
-}
-
-#[test]
-fn a_request_shows_the_exact_command_until_its_own_answer_comes() {
-    for id in [json!(0), json!("0"), json!(3)] {
-        let mut log = Log::in_turn();
-        let input = json!({"command": "rm -r <x>\r\x1b[2Kls\u{202e}", "cwd": "/p"});
-        log.ask(id.clone(), json!({"toolCallId": "a", "title": "List", "rawInput": input}));
-        log.json(Source::Client, json!({"id": id, "method": "session/prompt"}));
-        log.json(Source::Agent, json!({"id": id, "result": {}})).choose(json!("other"), "yes");
-        let page = log.announce("a", echo()).page();
-        assert_eq!(page.texts("pre")[..2], ["rm -r <x>␍␛[2Kls\u{fffd}", "cwd: /p"]);
-        assert_eq!(
-            page.texts(r#"button type="button" data-request="2" data-option="no""#),
-            ["Reject"]
-        );
-        let page = log.choose(id, "no").page();
-        assert_eq!(page.texts("verdict"), ["Permission: Reject"]);
-        assert_eq!(page.find("button").len(), 0);
-    }
-}
-
-#[test]
-fn a_request_that_only_names_its_call_shows_what_was_announced() {
-    let mut log = Log::in_turn();
-    log.announce("a", json!({"rawInput": {"command": ["sh", "-c", "echo 'hi'"]}}));
-    let page = log.ask(json!(0), json!({"toolCallId": "a"})).page();
-    assert_eq!(page.find("permission")[0].find("shell")[0].text(), r"sh -c 'echo '\''hi'\'''");
-}
-
-#[test]
-fn a_request_is_withdrawn_by_a_cancel_or_the_end_of_its_turn_or_run() {
-    let mut log = Log::in_turn();
-    let cancelled = json!({"id": 0, "result": {"outcome": {"outcome": "cancelled"}}});
-    log.ask(json!(0), echo()).json(Source::Client, cancelled).ask(json!(0), echo()).restart();
-    log.ask(json!(0), echo()).choose(json!(0), "yes").ask(json!(1), echo());
-    let page = log.end(TurnState::Stopped).choose(json!(1), "yes").page();
-    let verdicts = ["withdrawn", "withdrawn", "Allow once", "withdrawn"];
-    assert_eq!(page.texts("verdict"), verdicts.map(|verdict| format!("Permission: {verdict}")));
-    assert_eq!(page.find("button").len(), 0);
 }

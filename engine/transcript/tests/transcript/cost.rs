@@ -5,8 +5,8 @@ use serde_json::json;
 
 use crate::log::{Log, content};
 
-/// The most bytes that any one frame sent, from a frame on.
-fn most_bytes(log: &mut Log, from: usize) -> usize {
+/// The bytes that each frame sent, from a frame on.
+fn bytes(log: &mut Log, from: usize) -> Vec<usize> {
     let late = log.0.split_off(from);
     let mut transcript = log.folded();
     let bytes = late.iter().map(|frame| {
@@ -14,7 +14,7 @@ fn most_bytes(log: &mut Log, from: usize) -> usize {
         transcript.fold(frame);
         serde_json::to_string(&transcript.patches_since(cursor)).unwrap().len()
     });
-    bytes.max().unwrap()
+    bytes.collect()
 }
 
 #[test]
@@ -39,7 +39,7 @@ fn a_late_chunk_of_any_long_block_is_small() {
         for chunk in repeated.repeat(6000 / repeated.len()).as_bytes().chunks(7) {
             log.say(str::from_utf8(chunk).unwrap());
         }
-        let bytes = most_bytes(&mut log, from);
+        let bytes = bytes(&mut log, from).into_iter().max().unwrap();
         assert!(bytes <= most, "{bytes} bytes for a chunk of {repeated:?}");
     }
 }
@@ -65,7 +65,27 @@ fn output_that_is_resent_whole_is_sent_once_however_many_calls_came_before() {
             json!({"status": "in_progress", "content": content(&[&line.repeat(lines)])}),
         );
     }
-    assert!(most_bytes(&mut log, 2002) < 350);
+    assert_only_growth_is_sent(&mut log, 2002, line.len());
+}
+
+/// Of a long output the last few lines are sent once more, each time that its end moves on.
+fn assert_only_growth_is_sent(log: &mut Log, from: usize, growth: usize) {
+    let sent = bytes(log, from);
+    let moves = sent.iter().filter(|bytes| **bytes > growth + 150).count();
+    assert!(moves <= sent.len() * growth / 8000, "{sent:?}");
+    assert!(sent.iter().all(|bytes| *bytes < 3000), "{sent:?}");
+}
+
+#[test]
+fn a_terminal_shows_its_latest_line_at_the_cost_of_that_line() {
+    let mut log = Log::in_turn();
+    log.announce("a", json!({"content": [{"type": "terminal", "terminalId": "t"}]}))
+        .print("start\n");
+    for line in 0..600 {
+        log.print(&format!("{line:0>99}\n"));
+    }
+    assert!(log.page().texts("pre")[0].ends_with("0599"));
+    assert_only_growth_is_sent(&mut log, 3, 100);
 }
 
 #[test]

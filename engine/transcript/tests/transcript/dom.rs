@@ -45,6 +45,11 @@ impl Node {
         }
     }
 
+    pub fn attribute(&self, name: &str) -> &str {
+        let (_, rest) = self.tag().split_once(&format!(" {name}=\"")).expect(self.tag());
+        rest.split('"').next().unwrap()
+    }
+
     pub fn children(&self) -> &[Node] {
         match self {
             Self::Text(_) => &[],
@@ -65,7 +70,7 @@ impl Node {
         own.into_iter().chain(self.children().iter().flat_map(|child| child.find(words))).collect()
     }
 
-    fn children_mut(&mut self) -> &mut Vec<Node> {
+    pub fn children_mut(&mut self) -> &mut Vec<Node> {
         let Self::Element(_, children) = self else { panic!("a path leads through text") };
         children
     }
@@ -108,6 +113,7 @@ impl Dom {
                     assert!(node.tag().contains(&format!(r#" id="e{id}""#)), "{html}");
                     self.0.insert(id, node);
                 }
+                Patch::Pins(_) => {}
                 Patch::Splice(splice) => {
                     assert!(splice.html.len() < splice.path.len(), "{splice:?} leaves its part");
                     let entry = self.0.get_mut(&splice.entry).unwrap();
@@ -131,8 +137,10 @@ impl Dom {
         self.find(words).into_iter().map(Node::text).collect()
     }
 
-    /// The text of each entry.
+    /// The text of each entry that shows, apart from the lines that end turns.
     pub fn entries(&self) -> Vec<String> {
-        self.0.values().map(Node::text).collect()
+        let shows =
+            |entry: &&Node| !["entry gone", "entry ending"].contains(&entry.attribute("class"));
+        self.0.values().filter(shows).map(Node::text).collect()
     }
 }

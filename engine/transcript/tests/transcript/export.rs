@@ -6,6 +6,13 @@ use serde_json::json;
 
 use crate::log::{Log, content};
 
+pub fn exported(log: &Log) -> String {
+    let (mut export, mut text) = (MarkdownExport::default(), String::new());
+    log.0.iter().for_each(|frame| export.fold(frame, &mut text));
+    export.finish(&mut text);
+    text
+}
+
 #[test]
 fn the_export_has_messages_as_written_and_each_call_once() {
     let call = json!({"toolCallId": "a", "rawInput": {"command": "cat `f`"}});
@@ -17,9 +24,6 @@ fn the_export_has_messages_as_written_and_each_call_once() {
     log.say(" *two*").announce("b", json!({"title": "Wait"})).end(TurnState::Stopped);
     log.amend("b", json!({"status": "completed"})).say("Late");
 
-    let (mut export, mut text) = (MarkdownExport::default(), String::new());
-    log.0.iter().for_each(|frame| export.fold(frame, &mut text));
-    export.finish(&mut text);
     let blocks = [
         "## User\n\nGo\n\n## Agent",
         "<details><summary>Thinking</summary>\n\nHm.\n\n</details>",
@@ -31,5 +35,24 @@ fn the_export_has_messages_as_written_and_each_call_once() {
         "**Stopped**",
         "Late\n\n",
     ];
-    assert_eq!(text, blocks.join("\n\n"));
+    assert_eq!(exported(&log), blocks.join("\n\n"));
+}
+
+#[test]
+fn the_export_has_terminals_forms_and_plans() {
+    let mut log = Log::in_turn();
+    let terminal = json!([{"type": "terminal", "terminalId": "t"}]);
+    log.announce("a", json!({"title": "make", "content": terminal})).print("built\n");
+    log.amend("a", json!({"status": "completed"}));
+    log.request(Source::Agent, 1, "elicitation/create", crate::forms::form());
+    log.reply(Source::Client, 1, json!({"action": "accept", "content": {"size": "l"}}));
+    log.update("plan_update", json!({"plan": {"planId": "p", "content": "1. Test"}}));
+    let blocks = [
+        "## User\n\nGo\n\n## Agent",
+        "**Tool:** `make` (Done)\n\n```\nbuilt\n```",
+        "**The agent asks:** <Tell> me",
+        "**Answered**\n- size: Large",
+        "**Plan**\n\n1. Test\n\n",
+    ];
+    assert_eq!(exported(&log), blocks.join("\n\n"));
 }

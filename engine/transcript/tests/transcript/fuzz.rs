@@ -1,13 +1,13 @@
 //! Damaged frames, Markdown and escapes: every viewer still gets the same page, and an inert one.
 
 use atlas_fuzz::{Rng, fuzz, mutate, pick};
-use atlas_protocol::{Source, TurnState};
-use atlas_transcript::MarkdownExport;
+use atlas_protocol::{Seq, Source, TurnState};
+use atlas_transcript::{Origin, Whole};
 use serde_json::json;
 
 use crate::{
     documents::{chunks, noise, ordinary},
-    dom::Dom,
+    dom::{Dom, parse},
     log::{Log, content},
     markdown::{assert_inert, has_safe_scheme, streamed},
 };
@@ -35,6 +35,16 @@ fn samples() -> Log {
     log.amend("b", json!({"status": "failed", "rawOutput": {"output": "no"}}));
     log.update("agent_message_chunk", json!({"content": link})).notice("Retrying", "key", true);
     log.update("plan", json!({"entries": [{"content": "Step", "status": "pending"}]}));
+    let image =
+        json!({"type": "image", "mimeType": "image/png", "data": "AAAA", "uri": "http://a"});
+    log.update("agent_message_chunk", json!({"content": image})).print(ESCAPES);
+    log.amend("b", json!({"content": [{"type": "terminal", "terminalId": "t"}]}));
+    log.request(Source::Agent, 7, "elicitation/create", crate::forms::form());
+    log.request(Source::Agent, 8, "elicitation/create", crate::forms::visit("https://a.example/é"));
+    log.reply(Source::Client, 7, json!({"action": "accept", "content": {"name": "a"}}));
+    log.update("subagent_update", json!({"sessionId": "c", "state": {"state": "running"}}));
+    log.update("compaction_update", json!({"status": "completed", "summary": [{"text": "*a*"}]}));
+    log.update("plan_update", json!({"plan": {"planId": "p", "content": "# A", "path": "/a"}}));
     log.end(TurnState::Stopped).restart();
     log.json(Source::Client, json!({"id": 1, "method": "session/load"})).say("replayed");
     log.json(Source::Agent, json!({"id": 1, "result": {}})).say("Late");
@@ -43,12 +53,15 @@ fn samples() -> Log {
 
 fn assert_nothing_runs(page: &Dom) {
     for element in page.find("") {
-        let active = "script style iframe object embed img form link meta base";
+        let active = "script style iframe object embed link meta base";
         assert!(active.split(' ').all(|name| name != element.name()), "{}", element.tag());
         let pieces: Vec<_> = element.tag().split('"').collect();
         for pair in pieces.chunks(2) {
-            assert!(!pair[0].contains(" on") && !pair[0].contains(" src"), "{}", element.tag());
-            let is_safe = || pair[1].starts_with("/api/") || has_safe_scheme(pair[1]);
+            assert!(!pair[0].contains(" on") && !pair[0].contains(" action"), "{}", element.tag());
+            let is_own =
+                || pair[1].starts_with("/api/conversations/") || pair[1].starts_with("/c/");
+            assert!(!pair[0].ends_with("src=") || is_own(), "{}", element.tag());
+            let is_safe = || is_own() || has_safe_scheme(pair[1]);
             assert!(!pair[0].ends_with("href=") || is_safe(), "{}", element.tag());
         }
     }
@@ -68,9 +81,11 @@ fn fuzz_frames() {
             }
         }
         assert_nothing_runs(&log.page());
-        let (mut export, mut text) = (MarkdownExport::default(), String::new());
-        log.0.iter().for_each(|frame| export.fold(frame, &mut text));
-        export.finish(&mut text);
+        let (first, piece) = (rng.usize(..log.0.len()), rng.usize(..8));
+        let mut whole = Whole::new(Origin { first: log.0[first].seq, last: Seq(0), piece });
+        log.0[first..].iter().all(|frame| whole.fold(frame));
+        whole.html(rng.usize(..9), rng.usize(..99)).inspect(|html| drop(parse(html)));
+        crate::export::exported(&log);
     });
 }
 

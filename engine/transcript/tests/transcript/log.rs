@@ -1,20 +1,21 @@
 //! Writes the logs that the tests fold.
 
 use atlas_protocol::{ConversationId, Ending, Frame, Note, RunId, Seq, Source, TurnState};
-use atlas_transcript::{Checkpoint, Transcript};
+use atlas_transcript::{Checkpoint, Origin, Transcript, Whole};
 use serde_json::{Value, json};
 
-use crate::dom::Dom;
+use crate::dom::{Dom, Node, parse};
 
 #[derive(Default)]
-pub struct Log(pub Vec<Frame>);
+/// The frames, and the time of the next.
+pub struct Log(pub Vec<Frame>, pub i64);
 
 pub fn transcript(from: &Checkpoint) -> Transcript {
     Transcript::new(ConversationId(Default::default()), from)
 }
 
 pub fn page_of(transcript: &mut Transcript) -> Dom {
-    Dom::of(transcript.entries_before(Seq(u64::MAX), usize::MAX))
+    Dom::of(transcript.entries_before(Seq(u64::MAX), usize::MAX, Seq(u64::MAX)))
 }
 
 /// A tool's output.
@@ -32,7 +33,7 @@ impl Log {
 
     pub fn bytes(&mut self, from: Source, body: impl Into<Vec<u8>>) -> &mut Self {
         let seq = Seq(self.0.len() as u64 + 1);
-        self.0.push(Frame { seq, turn: None, from, time: 0, body: body.into() });
+        self.0.push(Frame { seq, turn: None, from, time: self.1, body: body.into() });
         self
     }
 
@@ -57,9 +58,30 @@ impl Log {
         self.note(Note::RunEnded { run, problem: None }).note(Note::RunStarted { run })
     }
 
-    pub fn update(&mut self, kind: &str, mut update: Value) -> &mut Self {
+    pub fn wait(&mut self, milliseconds: i64) -> &mut Self {
+        self.1 += milliseconds;
+        self
+    }
+
+    pub fn request(&mut self, from: Source, id: u64, method: &str, params: Value) -> &mut Self {
+        self.json(from, json!({"id": id, "method": method, "params": params}))
+    }
+
+    pub fn reply(&mut self, from: Source, id: u64, result: Value) -> &mut Self {
+        self.json(from, json!({"id": id, "result": result}))
+    }
+
+    pub fn print(&mut self, text: &str) -> &mut Self {
+        self.note(Note::TerminalOutput { terminal: "t".into(), text: text.into() })
+    }
+
+    pub fn update(&mut self, kind: &str, update: Value) -> &mut Self {
+        self.update_in("s", kind, update)
+    }
+
+    pub fn update_in(&mut self, session: &str, kind: &str, mut update: Value) -> &mut Self {
         update["sessionUpdate"] = kind.into();
-        let params = json!({"sessionId": "s", "update": update});
+        let params = json!({"sessionId": session, "update": update});
         self.json(
             Source::Agent,
             json!({"jsonrpc": "2.0", "method": "session/update", "params": params}),
@@ -110,6 +132,34 @@ impl Log {
         let mut transcript = transcript(&Checkpoint::default());
         self.0.iter().for_each(|frame| transcript.fold(frame));
         transcript
+    }
+
+    /// Reads a text again, as the server does for an element's `data-url`.
+    pub fn whole(&self, element: &Node) -> Whole {
+        let numbers =
+            element.attribute("data-url").rsplit('/').take(3).map(|it| it.parse().unwrap());
+        let [piece, last, first] = numbers.collect::<Vec<u64>>().try_into().unwrap();
+        let mut whole =
+            Whole::new(Origin { first: Seq(first), last: Seq(last), piece: piece as usize });
+        self.0[first as usize - 1..].iter().all(|frame| whole.fold(frame));
+        whole
+    }
+
+    /// The text of an element that is cut short, once its button has been pressed until it goes.
+    pub fn unfolded(&self, element: &Node) -> String {
+        if !element.tag().contains("data-from") {
+            let children = element.children().iter().map(|child| self.unfolded(child));
+            return if element.children().is_empty() { element.text() } else { children.collect() };
+        }
+        let [mut from, to] =
+            ["data-from", "data-to"].map(|it| element.attribute(it).parse().unwrap());
+        let mut text = String::new();
+        while from < to {
+            let more = parse(&self.whole(element).html(from, to).unwrap()).remove(0);
+            from = more.attribute("data-to").parse().unwrap();
+            text += &more.text();
+        }
+        text
     }
 
     /// The page of a viewer that followed frame by frame, which must be that of a newcomer too.

@@ -15,7 +15,12 @@ pub fn streamed(chunks: &[&str]) -> Dom {
     for chunk in chunks {
         log.say(chunk);
     }
-    log.end(TurnState::Completed).page()
+    let mut page = log.end(TurnState::Completed).page();
+    // The button that copies a message names its frames.
+    for message in page.0.values_mut() {
+        assert!(message.children_mut()[0].children_mut().pop().unwrap().tag().contains("copy"));
+    }
+    page
 }
 
 /// Structure and text, without what is Atlas's own: wrappers, colours and paragraphs in items.
@@ -26,7 +31,7 @@ fn outline(nodes: &[Node], parent: &str, out: &mut String) {
                 out.push_str(&text.replace('\n', "¶").replace(' ', "·"))
             }
             (Node::Text(text), _) => out.extend(text.split_whitespace()),
-            (_, "div" | "span" | "tbody") => outline(node.children(), parent, out),
+            (_, "div" | "span" | "tbody" | "button") => outline(node.children(), parent, out),
             (_, "p") if parent == "li" => outline(node.children(), "p", out),
             (_, name) => {
                 let facts = ["checked", "start=\"12\"", "center", "right"];
@@ -79,6 +84,7 @@ pub fn assert_inert(node: &Node, above: &[&str]) {
         ("table", _) => matches!(name, "thead" | "tbody"),
         ("thead" | "tbody", _) => name == "tr",
         ("tr", _) => matches!(name, "th" | "td"),
+        ("pre", "button") => true,
         (_, "a") => !above.contains(&"a"),
         ("ul" | "ol", "li") | ("div", "table") => true,
         ("" | "div" | "li" | "blockquote" | "ul" | "ol", _) if !inline => {
@@ -89,7 +95,8 @@ pub fn assert_inert(node: &Node, above: &[&str]) {
     assert!(fits && above.len() < 40, "<{}> in {above:?}", node.tag());
     let mut pieces = node.tag()[name.len()..].split('"');
     while let (Some(attribute), Some(value)) = (pieces.next(), pieces.next()) {
-        let harmless = "id= class= title= start= type= aria-label= data-language= target= rel=";
+        let harmless =
+            "id= class= title= start= type= aria-label= data-language= target= rel= tabindex=";
         if attribute == " href=" {
             assert!(has_safe_scheme(value), "{value}");
             assert!(node.tag().contains(r#"rel="noopener noreferrer""#));

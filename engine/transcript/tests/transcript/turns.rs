@@ -1,6 +1,6 @@
 //! Prompts, endings and notices, and frames that are out of place or malformed.
 
-use atlas_protocol::{Ending, Note, Problem, Process, Source, TurnState};
+use atlas_protocol::{Ending, Note, Problem, Process, Source, TurnId, TurnState};
 use serde_json::json;
 
 use crate::log::{Log, page_of, transcript};
@@ -39,7 +39,10 @@ fn an_ending_says_what_happened() {
         (Ending { stop_reason: Some("odd".into()), ..ending(TurnState::Completed) }, "Ended odd"),
     ] {
         let state = format!(r#"data-state="{}""#, ending.state.name());
-        assert_eq!(Log::in_turn().note(Note::TurnEnded(ending)).page().texts(&state), [words]);
+        assert_eq!(
+            Log::in_turn().note(Note::TurnEnded(ending)).page().texts(&state),
+            [format!("{words}Took 0.1 s")]
+        );
     }
 }
 
@@ -109,10 +112,20 @@ fn a_huge_chunk_is_cut_short_with_a_link_to_its_frame() {
 }
 
 #[test]
-fn content_that_is_not_text_is_named() {
-    let image = json!({"content": {"type": "image", "mimeType": "image/png", "data": "AAAA"}});
-    let page = Log::default().update("agent_message_chunk", image).page();
-    assert_eq!(page.entries(), ["Image · image/png Open its frame"]);
+fn a_turn_has_its_times_and_its_id_and_every_stop_reason_has_words() {
+    let mut log = Log(Vec::new(), 5000);
+    log.start("Go").say("a").wait(62_000).end(TurnState::Completed);
+    log.0.iter_mut().for_each(|frame| frame.turn = Some(TurnId(Default::default())));
+    let page = log.page();
+    let times: Vec<_> = page.find("data-at").iter().map(|it| it.attribute("data-at")).collect();
+    assert_eq!((times, page.texts("took")), (vec!["5000", "67000"], vec!["Took 1 min 2 s".into()]));
+    assert_eq!((page.find("data-turn").len(), page.find(r#"0000#e1""#).len()), (3, 1));
+    for reason in ["max_tokens", "max_turn_requests", "refusal", "cancelled"] {
+        let ending = Ending::new(TurnState::Completed, None);
+        let ending = Ending { stop_reason: Some(reason.into()), ..ending };
+        let words = Log::in_turn().note(Note::TurnEnded(ending)).page().texts("remark").concat();
+        assert!(words.contains(" The ") && !words.contains(reason), "{words}");
+    }
 }
 
 #[test]

@@ -17,7 +17,7 @@ fn conversation(rng: &mut Rng) -> Log {
         let (call, request) = (rng.usize(..3).to_string(), json!(rng.usize(..2)));
         let status = ["pending", "in_progress", "completed", "failed"][rng.usize(..4)];
         let output = "é <\x1b[32mline\x1b[m\n".repeat(rng.usize(..5));
-        match rng.usize(..14) {
+        match rng.usize(..18) {
             0 => log.start("Go"),
             1 => log.end(if rng.bool() { TurnState::Completed } else { TurnState::Stopped }),
             2 => log.announce(&call, json!({"title": status, "status": status})),
@@ -28,6 +28,10 @@ fn conversation(rng: &mut Rng) -> Log {
             9 => log.update("plan", json!({"entries": [{"content": call, "status": status}]})),
             10 => log.restart(),
             11 => log.think("Hm. "),
+            12 => log.print(&output.repeat(rng.usize(..200))).wait(700),
+            13 => log.amend(&call, json!({"content": [{"type": "terminal", "terminalId": "t"}]})),
+            14 => log.update("subagent_update", json!({"sessionId": "child", "title": status})),
+            15 => log.update_in("child", "agent_message_chunk", json!({"content": {"text": call}})),
             _ => {
                 let text = if rng.usize(..4) == 0 { noise(rng) } else { ordinary(rng) };
                 let text = &text[..text.floor_char_boundary(600)];
@@ -116,8 +120,26 @@ fn settled_entries_and_a_fold_from_their_checkpoint_give_the_whole_page() {
 }
 
 #[test]
+fn entries_fetched_for_a_cursor_fit_the_patches_since_it() {
+    for seed in 300..310 {
+        let rng = &mut Rng::with_seed(seed);
+        let log = conversation(rng);
+        let [mut feed, mut ahead] = [(); 2].map(|()| transcript(&Checkpoint::default()));
+        for cursor in (0..log.0.len() - 6).step_by(17) {
+            fold_to(&mut ahead, &log, cursor + 3);
+            fold_to(&mut feed, &log, cursor + 6);
+            let cursor = Seq(cursor as u64);
+            let mut dom = Dom::of(ahead.entries_before(cursor.next(), usize::MAX, cursor));
+            dom.apply(&feed.patches_since(cursor));
+            assert_eq!(dom, page_of(&mut feed), "seed {seed}, frame {cursor}");
+        }
+    }
+}
+
+#[test]
 fn a_screenful_is_the_last_entries_before_a_point_and_may_be_read_on_any_thread() {
     let mut transcript = Log::default().start("1").say("2").start("3").say("4").folded();
-    let entries = std::thread::spawn(move || transcript.entries_before(Seq(4), 2)).join().unwrap();
+    let entries =
+        std::thread::spawn(move || transcript.entries_before(Seq(4), 2, Seq(4))).join().unwrap();
     assert_eq!(entries.iter().map(|entry| entry.id).collect::<Vec<_>>(), [Seq(2), Seq(3)]);
 }

@@ -1,0 +1,94 @@
+//! Copying, and loading what an entry has cut short.
+
+use std::time::Duration;
+
+use atlas_protocol::Error;
+use gloo_net::http::Request;
+use leptos::prelude::*;
+use web_sys::Element;
+
+use super::all;
+use crate::{
+    api::ApiError,
+    browser::{self, report},
+    page::Page,
+};
+
+const CONFIRMATION: Duration = Duration::from_millis(1500);
+
+/// The page has the text itself unless the server rendered it from Markdown or cut it short.
+pub fn text(page: Page, button: Element) {
+    let shown = button.next_element_sibling();
+    let gap = shown.as_ref().and_then(|shown| all(shown, ".cut").next());
+    let Some(url) = gap.as_ref().unwrap_or(&button).get_attribute("data-url") else {
+        let text = shown.and_then(|shown| shown.text_content()).unwrap_or_default();
+        // With its last line break, a command would run as it is pasted.
+        return drop(put(page, button, text.trim_end_matches('\n')));
+    };
+    let state = page.transcript.state;
+    let waiting = state.write_value().uncopied.take();
+    if let Some((_, text)) = waiting.filter(|(from, _)| *from == url) {
+        return drop(put(page, button, &text));
+    }
+    page.attempt(async move {
+        let text = fetch(&url).await?;
+        if !put(page, button, &text) {
+            state.write_value().uncopied = Some((url, text));
+        }
+        Ok(())
+    });
+}
+
+pub fn link(page: Page, link: Element) {
+    let address = location().origin().unwrap_or_default();
+    let address = address + &link.get_attribute("href").unwrap_or_default();
+    put(page, link, &address);
+}
+
+/// Safari lets a page copy only during a press, so after a fetch it takes a second one.
+fn put(page: Page, button: Element, text: &str) -> bool {
+    let (copied, news) = (browser::copy(text), page.transcript.news);
+    let words = if copied { "Copied" } else { "Press again to copy" };
+    report(button.set_attribute("data-said", words));
+    news.set(words.into());
+    if copied {
+        let forget = move || {
+            report(button.remove_attribute("data-said"));
+            news.set(String::new());
+        };
+        set_timeout(forget, CONFIRMATION);
+    }
+    copied
+}
+
+/// Each press brings more, into the element before the button.
+pub fn show_more(page: Page, button: Element) {
+    let (Some(url), Some(loaded)) =
+        (button.get_attribute("data-url"), button.previous_element_sibling())
+    else {
+        return;
+    };
+    let reached = |loaded: &Element| loaded.last_element_child()?.get_attribute("data-to");
+    let (before, to) = (reached(&loaded), button.get_attribute("data-to").unwrap_or_default());
+    let from = before.clone().or(button.get_attribute("data-from")).unwrap_or_default();
+    page.attempt(async move {
+        let html = fetch(&format!("{url}?from={from}&to={to}")).await?;
+        // A second press may have asked for the same.
+        if reached(&loaded) == before {
+            report(loaded.insert_adjacent_html("beforeend", &html));
+            button.set_text_content(Some("Cut short. Show more"));
+            report(button.toggle_attribute_with_force("hidden", reached(&loaded) == Some(to)));
+        }
+        Ok(())
+    });
+}
+
+async fn fetch(url: &str) -> Result<String, ApiError> {
+    let unreachable = || Error::unavailable("Atlas did not send the text. Try again.");
+    let response = Request::get(url).send().await.map_err(|_| unreachable())?;
+    let text = response.text().await.map_err(|_| unreachable())?;
+    match response.ok() {
+        true => Ok(text),
+        false => Err(serde_json::from_str(&text).unwrap_or_else(|_| unreachable()).into()),
+    }
+}

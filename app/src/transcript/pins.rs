@@ -1,0 +1,110 @@
+//! What stays at hand wherever the reader is: the open request, the plan, and the way to the end.
+
+use std::time::Duration;
+
+use atlas_protocol::{AgentState, Seq, duration_words};
+use leptos::prelude::*;
+
+use super::{all, copy, window::open_at};
+use crate::{browser::report, controls::Icon, page::Page, palette::Command, stop};
+
+pub fn view(page: Page) -> AnyView {
+    let transcript = page.transcript;
+    // Whether a turn ran and which request was open, when this last ran.
+    Effect::new(move |before: Option<(bool, Option<Seq>)>| {
+        let (running, request) = transcript.pins.with(|pins| (pins.began.is_some(), pins.request));
+        let (was_running, earlier) = before.unwrap_or_default();
+        transcript.take_bearings();
+        if request.is_some() && request != earlier {
+            transcript.be_wary();
+            transcript.news.set("The agent waits for your answer.".into());
+        } else if was_running && !running && page.status.read_untracked().is_some() {
+            transcript.news.set("The turn has ended.".into());
+        } else if (running, request) != (was_running, earlier) {
+            transcript.news.set(String::new());
+        }
+        (running, request)
+    });
+    let plan = move || {
+        let (id, words) =
+            transcript.pins.read().plan.clone().filter(|_| transcript.plan_away.get())?;
+        Some(page.button("pin plan-pin", &words, move || open_at(page, id)))
+    };
+    let request = move || {
+        let id = transcript.pins.read().request.filter(|_| transcript.request_away.get())?;
+        Some(page.button("pin request-pin", "Needs your answer", move || open_at(page, id)))
+    };
+    let jump = move || {
+        let button =
+            || page.icon_button(Icon::DOWN, "Jump to the latest", move || transcript.follow());
+        transcript.detached.get().then(button)
+    };
+    view! {
+        {plan}
+        <div class="pins">{request}{jump}</div>
+        <div class="news" aria-live="polite">{move || transcript.news.get()}</div>
+    }
+    .into_any()
+}
+
+/// Shows that a silent turn is alive, and for how long it has run.
+pub fn progress(page: Page) -> AnyView {
+    let (transcript, elapsed) = (page.transcript, RwSignal::new(String::new()));
+    Effect::new(move || {
+        let Some(began) = transcript.pins.read().began else { return elapsed.set(String::new()) };
+        let tick = move || elapsed.set(duration_words((js_sys::Date::now() as i64 - began) / 1000));
+        tick();
+        if let Some(timer) = report(set_interval_with_handle(tick, Duration::from_secs(1))) {
+            on_cleanup(move || timer.clear());
+        }
+    });
+    let line = move || {
+        let words = doing(page)?;
+        Some(
+            view! { <p class="progress"><span>{words}</span><span>{move || elapsed.get()}</span></p> },
+        )
+    };
+    line.into_any()
+}
+
+fn doing(page: Page) -> Option<String> {
+    let is_hidden = page.transcript.pins.read().request.is_some() || page.transcript.newer.get();
+    page.read(|status| {
+        status.running().filter(|_| stop::is_busy(page) && !status.host_away && !is_hidden)?;
+        match status.activity.agent {
+            AgentState::WaitingForRoom => None,
+            AgentState::Ready => Some("Working…".into()),
+            AgentState::Asleep | AgentState::Starting => {
+                Some(format!("Starting {}…", status.agent))
+            }
+        }
+    })
+}
+
+pub fn commands(page: Page) -> Vec<Command> {
+    let (transcript, mut commands) = (page.transcript, Vec::new());
+    if page.current().is_none() {
+        return commands;
+    }
+    let pins = transcript.pins.get_untracked();
+    let places =
+        [("Go to the open request", pins.request), ("Go to the plan", pins.plan.map(|it| it.0))];
+    for (label, id) in places {
+        commands.extend(id.map(|id| Command::new(label, move || open_at(page, id))));
+    }
+    if transcript.detached.get_untracked() {
+        commands.push(Command::new("Jump to the latest", move || transcript.follow()));
+    }
+    if !transcript.newer.get_untracked() && last_answer(page).is_some() {
+        let copy =
+            move || last_answer(page).into_iter().for_each(|button| copy::text(page, button));
+        commands.push(Command::new("Copy the last answer", copy));
+    }
+    commands
+}
+
+/// Its copy button.
+fn last_answer(page: Page) -> Option<web_sys::Element> {
+    let log = page.transcript.log.get_untracked()?;
+    all(&log, ".answer > .md > .copy").last()
+}

@@ -1,0 +1,110 @@
+//! Answering permission requests and forms, by pointer and by keyboard, and never by accident.
+
+use std::time::Duration;
+
+use atlas_protocol::{FormAction, PermissionId};
+use leptos::{ev, prelude::*};
+use wasm_bindgen::JsCast;
+use web_sys::{Element, Event, HtmlInputElement, KeyboardEvent};
+
+use super::{Transcript, all, times, window::open_at};
+use crate::{
+    api,
+    browser::{self, report},
+    page::Page,
+    patch::{find, id_of},
+};
+
+/// Longer than a double tap, and than it takes to notice that the page has changed.
+const WARY: Duration = Duration::from_millis(500);
+
+impl Transcript {
+    pub(super) fn be_wary(self) {
+        self.state.write_value().warnings += 1;
+        let warning = self.state.read_value().warnings;
+        self.wary.set(true);
+        let relax = move || {
+            if self.state.read_value().warnings == warning {
+                self.wary.set(false);
+            }
+        };
+        set_timeout(relax, WARY);
+    }
+}
+
+pub fn chosen(page: Page, choice: &Element, click: &Event) {
+    if page.transcript.wary.get_untracked() {
+        return click.prevent_default();
+    }
+    let action = match choice.get_attribute("data-action").as_deref() {
+        None => return choose(page, choice),
+        Some("accept") => FormAction::Accept,
+        Some("decline") => FormAction::Decline,
+        Some(_) => FormAction::Cancel,
+    };
+    answer_form(page, click, action);
+}
+
+pub fn submitted(page: Page, submit: &ev::SubmitEvent) {
+    submit.prevent_default();
+    answer_form(page, submit, FormAction::Accept);
+}
+
+/// Control and Shift with a digit types nothing on any layout, and browsers leave it free.
+pub fn key_pressed(page: Page, key: &KeyboardEvent) {
+    let transcript = page.transcript;
+    if !key.ctrl_key() || !key.shift_key() || key.alt_key() || key.meta_key() {
+        return;
+    }
+    let (code, request) = (key.code(), transcript.pins.read_untracked().request);
+    let Some((digit, request)) = code.strip_prefix("Digit").zip(request) else { return };
+    key.prevent_default();
+    if key.repeat() || transcript.wary.get_untracked() || browser::find("dialog[open]").is_some() {
+        return;
+    }
+    // Nothing is answered unseen.
+    let Some(card) = find(request).filter(|_| !transcript.request_away.get_untracked()) else {
+        transcript.be_wary();
+        return open_at(page, request);
+    };
+    let selector = format!("[aria-keyshortcuts$='+{digit}']");
+    all(&card, &selector).for_each(|choice| choose(page, &choice));
+}
+
+fn choose(page: Page, choice: &Element) {
+    let request = choice.get_attribute("data-request").and_then(|id| id.try_into().ok());
+    let Some((request, option)) = request.zip(choice.get_attribute("data-option")) else { return };
+    page.transcript.be_wary();
+    // If another device was first, the feed shows what it chose.
+    page.attempt_here(|conversation| async move {
+        api::answer(conversation, request, option).await.map(drop)
+    });
+}
+
+/// A refusal shows in the form, which keeps what was typed.
+fn answer_form(page: Page, event: &Event, action: FormAction) {
+    let Some(card) = browser::closest(event, ".entry") else { return };
+    let Some((request, refusal)) =
+        id_of(&card).map(PermissionId).zip(all(&card, ".refusal").next())
+    else {
+        return;
+    };
+    let posted = all(&card, "[name]:not([type=radio], [type=checkbox]), [name]:checked");
+    let fields = posted.filter(|_| action == FormAction::Accept).filter_map(|control| {
+        let control: HtmlInputElement = control.unchecked_into();
+        let (name, value) = (control.name().strip_prefix(':')?.to_owned(), control.value());
+        Some((
+            name,
+            if control.type_() == "datetime-local" { times::with_zone(&value) } else { value },
+        ))
+    });
+    let fields = fields.collect();
+    refusal.set_text_content(None);
+    report(refusal.set_attribute("role", "alert"));
+    page.attempt_here(|conversation| async move {
+        if let Err(error) = api::answer_form(conversation, request, action, fields).await {
+            refusal.set_text_content(Some(&error.0.message));
+        }
+        Ok(())
+    });
+}

@@ -1,0 +1,161 @@
+//! The stretch of entries that the page holds: opening it at any frame, extending it, trimming it.
+
+use std::time::Duration;
+
+use atlas_protocol::{ConversationId, Error, Seq, Stretch};
+use leptos::prelude::*;
+use wasm_bindgen::JsValue;
+use web_sys::Element;
+
+use super::{Errand, Transcript, all, markup, set, times};
+use crate::{
+    api,
+    browser::{self, report},
+    page::Page,
+    patch::{find, id_of},
+};
+
+/// Past this, the entries that are farthest from the reader go, to be fetched again if need be.
+const MOST_ENTRIES: u32 = 500;
+const TRIMMED_TO: u32 = 400;
+/// The stream waits while entries are fetched.
+const LONGEST_FETCH: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Copy)]
+pub enum Way {
+    Older,
+    Newer,
+    Around(Seq),
+}
+
+/// Opens the transcript at the frame that the address names, as in `/c/ID#e120`.
+pub fn seek(page: Page) {
+    let fragment = location().hash().unwrap_or_default();
+    let frame = fragment.strip_prefix("#e").and_then(|frame| frame.parse().ok());
+    if let Some(frame) = frame.filter(|_| page.transcript.state.read_value().opened) {
+        open_at(page, Seq(frame));
+    }
+}
+
+pub fn open_at(page: Page, frame: Seq) {
+    match find(frame) {
+        Some(entry) => page.transcript.mark(&entry),
+        None => load(page, Way::Around(frame)),
+    }
+}
+
+/// The fetched entries are as of the feed's cursor, so patches wait for them and then fit them.
+pub fn load(page: Page, way: Way) {
+    let transcript = page.transcript;
+    let (Some(conversation), Some(log), cursor @ Some(_)) =
+        (page.current(), transcript.log.get_untracked(), page.feed.seq())
+    else {
+        return;
+    };
+    let is_loading = transcript.state.read_value().held.is_some();
+    let id = |entry: Option<Element>| id_of(&entry?);
+    let (before, after) = match way {
+        Way::Around(frame) => (Some(Seq(frame.0.saturating_add(1))), Some(frame)),
+        _ if is_loading => return,
+        Way::Older if transcript.older.get_untracked() => (id(log.first_element_child()), None),
+        Way::Newer if transcript.newer.get_untracked() => (None, id(log.last_element_child())),
+        _ => return,
+    };
+    // A jump overtakes what is being fetched.
+    transcript.release(page, conversation);
+    let epoch = {
+        let mut state = transcript.state.write_value();
+        (state.epoch, state.held) = (state.epoch + 1, Some(Vec::new()));
+        state.epoch
+    };
+    page.attempt(async move {
+        let fetch = api::entries(conversation, before, after, cursor);
+        let stretch = browser::within(LONGEST_FETCH, fetch).await;
+        if transcript.state.read_value().epoch != epoch {
+            return Ok(());
+        }
+        let late = || Err(Error::unavailable("Atlas did not send the entries in time.").into());
+        let shown = stretch.unwrap_or_else(late).map(|stretch| transcript.show(way, stretch));
+        transcript.release(page, conversation);
+        shown
+    });
+}
+
+impl Transcript {
+    fn show(self, way: Way, Stretch { entries, older, newer }: Stretch) {
+        let Some(log) = self.log.get_untracked() else { return };
+        let (place, flag, more) = match way {
+            Way::Older => ("afterbegin", self.older, older),
+            Way::Newer => ("beforeend", self.newer, newer),
+            Way::Around(frame) => {
+                let nearest = entries.iter().rfind(|entry| entry.id <= frame).or(entries.first());
+                let (nearest, held) =
+                    (nearest.map(|it| it.id), self.state.write_value().held.take());
+                self.replace(entries, older, newer);
+                self.state.write_value().held = held;
+                return nearest.and_then(find).iter().for_each(|entry| self.mark(entry));
+            }
+        };
+        self.detach();
+        let html = markup(entries);
+        self.without_a_jump(&|| {
+            report(log.insert_adjacent_html(place, &html));
+            times::write_out(&log);
+        });
+        set(flag, more);
+        self.trim(&log);
+    }
+
+    fn release(self, page: Page, conversation: ConversationId) {
+        let held = self.state.write_value().held.take();
+        if report(self.apply(None, &held.unwrap_or_default())).is_none() {
+            page.feed.switch(Some(conversation));
+        }
+    }
+
+    fn mark(self, entry: &Element) {
+        for marked in self.log.get_untracked().iter().flat_map(|log| all(log, ".sought")) {
+            report(marked.class_list().remove_1("sought"));
+        }
+        report(entry.class_list().add_1("sought"));
+        if entry.tag_name() == "DETAILS" {
+            report(entry.set_attribute("open", ""));
+        }
+        // The next Tab goes on from here.
+        report(entry.set_attribute("tabindex", "-1"));
+        browser::focus(Some(entry.clone()));
+        self.scroll_to_entry(entry);
+    }
+
+    pub(super) fn trim(self, log: &Element) {
+        let count = log.child_element_count();
+        if count <= MOST_ENTRIES {
+            return;
+        }
+        let reading = if self.detached.get_untracked() { self.first_in_sight() } else { count };
+        let above = reading.saturating_sub(TRIMMED_TO / 2).min(count - TRIMMED_TO);
+        let below = count - TRIMMED_TO - above;
+        self.without_a_jump(&|| {
+            (0..above).filter_map(|_| log.first_element_child()).for_each(|entry| entry.remove());
+            (0..below).filter_map(|_| log.last_element_child()).for_each(|entry| entry.remove());
+        });
+        set(self.older, above > 0 || self.older.get_untracked());
+        set(self.newer, below > 0 || self.newer.get_untracked());
+    }
+
+    /// Returns to the live end, and stays with it.
+    pub fn follow(self) {
+        let address = location();
+        if address.hash().is_ok_and(|fragment| !fragment.is_empty()) {
+            let path = address.pathname().ok();
+            let forget = |history: web_sys::History| {
+                history.replace_state_with_url(&JsValue::NULL, "", path.as_deref())
+            };
+            report(window().history().and_then(forget));
+        }
+        match self.newer.get_untracked() {
+            true => self.errand.set(Some(Errand::ReturnToEnd)),
+            false => self.scroll_to_end(),
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! A diff: numbered lines, coloured as code, with the words that changed marked.
+
+use std::ops::Range;
+
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+
+use super::{Cards, file, place};
+use crate::{
+    Origin,
+    html::escape_exactly,
+    markdown::Highlighter,
+    reading::{Diff, Line},
+};
+
+/// The product of the words on each side of one change.
+const MOST_WORK: usize = 250_000;
+
+impl Cards {
+    pub(super) fn diff(&self, diff: &Diff, origin: Origin) -> String {
+        let lines = diff.drawn.get_or_init(|| draw_lines(&diff.path, &diff.lines));
+        let rest = match diff.length - diff.lines.len() {
+            0 if diff.length == 0 => "<small>No change</small>".to_owned(),
+            0 => String::new(),
+            1 => self.gap(origin, diff.lines.len(), diff.length, "1 line"),
+            more => self.gap(origin, diff.lines.len(), diff.length, &format!("{more} lines")),
+        };
+        let class = if diff.start.is_some() { "diff numbered" } else { "diff" };
+        format!(
+            r#"<p class="file">{}</p><pre class="{class}"{}><code tabindex="0">{lines}{rest}</code></pre>"#,
+            file(&diff.path, None),
+            place(&diff.path, None),
+        )
+    }
+}
+
+pub fn draw_lines(path: &str, lines: &[Line]) -> String {
+    let draw = |(Line { sign, number, .. }, text): (&Line, String)| {
+        let (tag, attribute) = match sign {
+            '+' => ("ins", "data-line"),
+            '-' => ("del", "data-old"),
+            ' ' => ("span", "data-line"),
+            '@' => return "<small>⋯\n</small>".to_owned(),
+            _ => ("small", ""),
+        };
+        let number = number.map(|it| format!(r#" {attribute}="{it}""#)).unwrap_or_default();
+        format!("<{tag}{number}>{sign}{text}\n</{tag}>")
+    };
+    lines.iter().zip(paint_lines(path, lines)).map(draw).collect()
+}
+
+/// The text of each line as HTML.
+pub fn paint_lines(path: &str, lines: &[Line]) -> Vec<String> {
+    let language = path.rsplit(['/', '.']).next().unwrap_or_default();
+    let [mut old, mut new] = <[Highlighter; 2]>::default();
+    let paint_line = |(index, (line, marks)): (usize, (&Line, Vec<_>))| {
+        if index == 0 || line.sign == '@' {
+            old.begin(language);
+            new.begin(language);
+        }
+        let source = format!("{}\n", line.text);
+        let colours = match line.sign {
+            '+' => new.runs(&source),
+            '-' => old.runs(&source),
+            ' ' => old.runs(&source).and(new.runs(&source)),
+            _ => None,
+        };
+        paint(&line.text, &colours.unwrap_or_default(), &marks)
+    };
+    lines.iter().zip(marks(lines)).enumerate().map(paint_line).collect()
+}
+
+fn paint(text: &str, colours: &[(usize, &str)], marks: &[Range<usize>]) -> String {
+    let (mut html, mut from) = (String::new(), 0);
+    while from < text.len() {
+        let colour = colours.iter().find(|(end, _)| *end > from);
+        let (colour_end, class) = colour.copied().unwrap_or((text.len(), ""));
+        let mark = marks.iter().find(|mark| mark.end > from);
+        let is_marked = mark.is_some_and(|mark| mark.start <= from);
+        let edge = mark.map_or(text.len(), |mark| if is_marked { mark.end } else { mark.start });
+        let end = text.ceil_char_boundary(colour_end.min(edge));
+        let words = escape_exactly(&text[from..end]);
+        let tag = if is_marked { "mark" } else { "span" };
+        html += &match class {
+            "" if is_marked => format!("<mark>{words}</mark>"),
+            "" => words,
+            _ => format!(r#"<{tag} class="{class}">{words}</{tag}>"#),
+        };
+        from = end;
+    }
+    html
+}
+
+/// For each line, the bytes that differ from the lines that it replaces or that replace it.
+fn marks(lines: &[Line]) -> Vec<Vec<Range<usize>>> {
+    let (mut marks, mut at) = (vec![Vec::new(); lines.len()], 0);
+    let run = |from: usize, sign| {
+        from..from + lines[from..].iter().take_while(|line| line.sign == sign).count()
+    };
+    while at < lines.len() {
+        let removed = run(at, '-');
+        let added = run(removed.end, '+');
+        at = added.end.max(at + 1);
+        if removed.len() == added.len() {
+            for (old, new) in removed.zip(added) {
+                mark_words(lines, [old..old + 1, new..new + 1], &mut marks);
+            }
+        } else if !removed.is_empty() && !added.is_empty() {
+            mark_words(lines, [removed, added], &mut marks);
+        }
+    }
+    marks
+}
+
+fn mark_words(lines: &[Line], sides: [Range<usize>; 2], marks: &mut [Vec<Range<usize>>]) {
+    let sides = sides.map(|side| {
+        let of_line = |line: usize| words(&lines[line].text).map(move |word| (line, word));
+        side.flat_map(of_line).collect::<Vec<_>>()
+    });
+    if sides[0].len().saturating_mul(sides[1].len()) > MOST_WORK {
+        return;
+    }
+    let text = |(line, word): &(usize, Range<usize>)| &lines[*line].text[word.clone()];
+    let [old, new] = sides.each_ref().map(|side| side.iter().map(text).collect::<Vec<_>>());
+    let changes = capture_diff_slices(Algorithm::Myers, &old, &new);
+    let changes = changes.iter().map(|change| change.as_tag_tuple());
+    let (same, changed): (Vec<_>, Vec<_>) = changes.partition(|(tag, ..)| *tag == DiffTag::Equal);
+    let ink = |words: &[&str]| words.iter().map(|word| word.trim().len()).sum::<usize>();
+    // In lines that have little in common, marks would be noise.
+    if same.into_iter().map(|(_, kept, _)| ink(&old[kept])).sum::<usize>() * 5
+        < ink(&old).min(ink(&new)) * 2
+    {
+        return;
+    }
+    for (_, before, after) in changed {
+        for (line, word) in sides[0][before].iter().chain(&sides[1][after]) {
+            match marks[*line].last_mut() {
+                Some(last) if last.end + 1 >= word.start => last.end = word.end,
+                _ => marks[*line].push(word.clone()),
+            }
+        }
+    }
+}
+
+/// Runs of letters and digits, runs of spaces, and each other character.
+fn words(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let is_letter = |c: char| c.is_alphanumeric() || c == '_';
+    let mut chars = text.char_indices().peekable();
+    std::iter::from_fn(move || {
+        let (start, first) = chars.next()?;
+        let joins = |c: char| (is_letter(first) && is_letter(c)) || (first == ' ' && c == ' ');
+        while chars.next_if(|(_, c)| joins(*c)).is_some() {}
+        Some(start..chars.peek().map_or(text.len(), |(end, _)| *end))
+    })
+}

@@ -1,0 +1,100 @@
+//! Each kind of entry as Markdown.
+
+use atlas_protocol::Attachment;
+use serde_json::Value;
+
+use crate::{
+    ansi,
+    reading::{Block, Call, Diff, Excerpt, Form, Output, Plan, Remark, Status},
+};
+
+const CUT_SHORT: &str = "\n[cut short: the log has all of it]\n";
+
+pub fn prompt(prompt: &str, attachments: &[Attachment]) -> String {
+    let names = attachments.iter().map(|file| format!("\n\n*Attached:* {}", code(&file.name)));
+    format!("## User\n\n{prompt}{}\n\n## Agent", names.collect::<String>())
+}
+
+pub fn block(block: &Block) -> String {
+    let uri = if block.uri.is_empty() { String::new() } else { format!(" {}", code(&block.uri)) };
+    format!("*Attached:* {}{uri}", code(&block.name))
+}
+
+pub fn plan(plan: &Plan) -> String {
+    let step = |(status, words): &(Status, String)| {
+        format!("- [{}] {words}", if *status == Status::Completed { 'x' } else { ' ' })
+    };
+    let steps: Vec<_> = plan.steps.iter().map(step).collect();
+    format!("**Plan**\n\n{}{}", steps.join("\n"), plan.document)
+}
+
+pub fn question(form: &Form) -> String {
+    let url = form.visit.as_ref().map(|(url, _)| format!(" {}", code(url)));
+    format!("**The agent asks:** {}{}", form.message, url.unwrap_or_default())
+}
+
+pub fn answer(form: &Form, result: &Value) -> String {
+    let answers = form.answers(result).into_iter();
+    let answers: String = answers.map(|(title, value)| format!("\n- {title}: {value}")).collect();
+    format!("**{}**{answers}", form.verdict(result).1)
+}
+
+pub fn call(call: &Call) -> String {
+    let title = call.headline();
+    let status = call.failure().unwrap_or(call.status.outside_turn().words().1);
+    let mut text = format!("**Tool:** {} ({status})", code(&title));
+    if let Some(command) = call.command.as_ref().filter(|command| command.head != title) {
+        text += &fenced("sh", &excerpt(command));
+    }
+    for (_, _, output) in call.outputs() {
+        text += &match output {
+            Output::Text(_, output) => fenced("", &ansi::strip(&excerpt(output))),
+            Output::Diff(changes) => fenced("diff", &diff(changes)),
+            Output::Block(content) => format!("\n\n{}", block(content)),
+            Output::More(_) => format!("\n{CUT_SHORT}"),
+        };
+    }
+    text
+}
+
+fn diff(diff: &Diff) -> String {
+    let lines = diff.lines.iter().map(|line| match line.sign {
+        '@' => "\n@@".to_owned(),
+        sign => format!("\n{sign}{}", line.text),
+    });
+    let rest = if diff.length > diff.lines.len() { CUT_SHORT } else { "" };
+    format!("+++ {}{}{rest}", diff.path, lines.collect::<String>())
+}
+
+pub fn remark(remark: &Remark) -> String {
+    let label = if remark.label.is_empty() { "Note" } else { &remark.label };
+    let mut text = format!("**{label}** {}", remark.message).trim_end().to_owned();
+    if !remark.detail.trim().is_empty() {
+        text += &fenced("", &ansi::strip(&remark.detail));
+    }
+    for (heading, names) in &remark.processes {
+        let names: Vec<_> = names.iter().map(|name| code(name)).collect();
+        text += &format!("\n\n{heading}: {}", names.join(", "));
+    }
+    text
+}
+
+fn excerpt(Excerpt { head, omitted, tail }: &Excerpt) -> String {
+    [&**head, if *omitted > 0 { CUT_SHORT } else { "" }, tail].concat()
+}
+
+/// More backticks than any run in the text.
+fn backticks(text: &str, at_least: usize) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(at_least.max(longest + 1))
+}
+
+pub fn code(text: &str) -> String {
+    let (ticks, pad) = (backticks(text, 1), if text.contains('`') { " " } else { "" });
+    format!("{ticks}{pad}{text}{pad}{ticks}")
+}
+
+fn fenced(language: &str, text: &str) -> String {
+    let fence = backticks(text, 3);
+    format!("\n\n{fence}{language}\n{text}\n{fence}")
+}

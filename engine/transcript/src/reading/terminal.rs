@@ -1,0 +1,56 @@
+//! The commands that Atlas runs for an agent, whose output shows in the calls that name them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use atlas_protocol::Seq;
+
+use super::{Call, Excerpt, Extent, Output, headline};
+
+pub enum TerminalNews {
+    Printed(String),
+    /// How, if not well.
+    Ended(Option<String>),
+}
+
+#[derive(Clone, Default)]
+pub struct Terminal {
+    /// With the frame that brought the first of it.
+    pub output: Option<(Seq, Output)>,
+    pub failure: Option<String>,
+}
+
+impl Terminal {
+    pub fn failure(code: Option<i64>, signal: Option<&str>) -> Option<String> {
+        let signal = signal.map(|signal| format!("Killed by {}", headline(signal, 40)));
+        signal.or(code.filter(|code| *code != 0).map(|code| format!("Exit {code}")))
+    }
+}
+
+/// By id, each with the keys of the calls that show it. Its output may come before any does.
+#[derive(Default)]
+pub struct Terminals(BTreeMap<String, (Terminal, BTreeSet<String>)>);
+
+impl Terminals {
+    /// Gives the keys of the calls that must be brought up to date.
+    pub fn record(&mut self, seq: Seq, id: String, news: TerminalNews) -> Vec<String> {
+        let (terminal, calls) = self.0.entry(id).or_default();
+        match news {
+            TerminalNews::Printed(text) => {
+                let empty = (seq, Output::Text(String::new(), Excerpt::default()));
+                if let (_, Output::Text(_, all)) = terminal.output.get_or_insert(empty) {
+                    all.push(&text, Extent::Shown);
+                }
+            }
+            TerminalNews::Ended(failure) => terminal.failure = failure,
+        }
+        calls.iter().cloned().collect()
+    }
+
+    pub fn show_in(&mut self, key: &str, call: &mut Call) {
+        for (id, shown) in &mut call.terminals {
+            let (terminal, calls) = self.0.entry(id.clone()).or_default();
+            calls.insert(key.to_owned());
+            shown.clone_from(terminal);
+        }
+    }
+}

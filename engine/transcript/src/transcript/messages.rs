@@ -1,0 +1,46 @@
+//! Adds chunks to the open message.
+
+use super::Transcript;
+use crate::{
+    page::{Body, Message},
+    reading::Speaker,
+};
+
+/// Of a longer chunk only the beginning is shown.
+const LONGEST_CHUNK: usize = 1 << 20;
+const CHUNK_BEGINNING: usize = 16 << 10;
+
+impl Transcript {
+    pub(super) fn chunk(&mut self, speaker: Speaker, text: &str) {
+        let seq = self.seq;
+        match &mut self.open.message {
+            Some((_, open, latest)) if speaker.continues(open) => *latest = seq,
+            _ => {
+                self.add(Body::Message(Box::new(Message::new(speaker.voice))));
+                self.open.message = Some((seq, speaker, seq));
+            }
+        }
+        if text.len() <= LONGEST_CHUNK {
+            return self.change_message(|message| message.push(seq, text));
+        }
+        let beginning = &text[..text.floor_char_boundary(CHUNK_BEGINNING)];
+        self.change_message(|message| message.push(seq, beginning));
+        self.close_message(&self.cards.cut_short(seq));
+    }
+
+    fn change_message(&mut self, change: impl FnOnce(&mut Message)) {
+        let Some((id, ..)) = self.open.message else { return };
+        self.page.change(id, self.seq, |body| {
+            let Body::Message(message) = body else { return false };
+            change(message);
+            true
+        });
+    }
+
+    pub(super) fn close_message(&mut self, trailer: &str) {
+        let Some((id, _, latest)) = self.open.message else { return };
+        let (seq, trailer) = (self.seq, [trailer, &self.cards.copy_message(id, latest)].concat());
+        self.change_message(|message| message.finish(seq, &trailer));
+        self.open.message = None;
+    }
+}

@@ -1,0 +1,220 @@
+//! Folds frames into entries, and keeps track of which of those can still change.
+
+mod calls;
+mod messages;
+mod requests;
+
+use std::collections::BTreeMap;
+
+use atlas_protocol::{ConversationId, Entry, Frame, Patch, Pins, Seq, TurnId};
+use serde_json::Value;
+
+use crate::{
+    Checkpoint, Settled,
+    cards::Cards,
+    page::{Body, Card, Page},
+    reading::{Call, Event, Form, Plan, Reader, Remark, Request, Speaker, Terminals},
+};
+
+pub struct Transcript {
+    reader: Reader,
+    cards: Cards,
+    page: Page,
+    open: Open,
+    /// With the frame that last changed them.
+    pins: (Seq, Pins),
+    /// The frame that is being folded, or was last.
+    seq: Seq,
+    turn: Option<TurnId>,
+    time: i64,
+    base: Seq,
+    /// The checkpoint that was handed out last, and a later one if there is one.
+    taken: Seq,
+    reached: Option<Checkpoint>,
+}
+
+/// The entries that can still change, with their ids.
+#[derive(Default)]
+struct Open {
+    /// With its latest chunk.
+    message: Option<(Seq, Speaker, Seq)>,
+    calls: BTreeMap<String, (Seq, Call)>,
+    terminals: Terminals,
+    requests: BTreeMap<Seq, Request>,
+    /// The addresses that were opened, by the agent's ids.
+    visits: BTreeMap<String, (Seq, Form)>,
+    plans: BTreeMap<String, (Seq, Plan)>,
+    /// The key of the agent's own plan that changed last.
+    current_plan: String,
+    /// The pending ones, each with the frame that brought it.
+    remarks: BTreeMap<Seq, (Seq, Remark)>,
+    keys: BTreeMap<String, Seq>,
+}
+
+impl Transcript {
+    pub fn new(conversation: ConversationId, from: &Checkpoint) -> Self {
+        // The carry at the log's start is empty.
+        let reader: Reader = serde_json::from_str(&from.carry).unwrap_or_default();
+        Self {
+            pins: (from.seq, Pins { began: reader.began, ..Pins::default() }),
+            reader,
+            cards: Cards { conversation },
+            page: Page::default(),
+            open: Open::default(),
+            seq: from.seq,
+            turn: None,
+            time: 0,
+            base: from.seq,
+            taken: from.seq,
+            reached: None,
+        }
+    }
+
+    /// The last frame folded.
+    pub fn seq(&self) -> Seq {
+        self.seq
+    }
+
+    /// The oldest cursor that can be served. The entries held are exactly those after it.
+    pub fn base(&self) -> Seq {
+        self.base
+    }
+
+    pub fn pins(&self) -> &Pins {
+        &self.pins.1
+    }
+
+    /// What turns the page at `cursor`, which is from `base` to `seq`, into the page as it stands.
+    pub fn patches_since(&mut self, cursor: Seq) -> Vec<Patch> {
+        let mut patches = self.page.patches_since(cursor.min(self.seq));
+        patches.extend((self.pins.0 > cursor).then(|| Patch::Pins(self.pins.1.clone())));
+        patches
+    }
+
+    /// The last `limit` entries held with an id below `before`, oldest first. The patches since
+    /// `cursor` fit them.
+    pub fn entries_before(&mut self, before: Seq, limit: usize, cursor: Seq) -> Vec<Entry> {
+        self.page.before(before, limit, cursor)
+    }
+
+    /// The same for the first ones with an id above `after`.
+    pub fn entries_after(&mut self, after: Seq, limit: usize, cursor: Seq) -> Vec<Entry> {
+        self.page.after(after, limit, cursor)
+    }
+
+    /// The entries that became final since the last call, up to the latest end of a turn or a run.
+    pub fn take_settled(&mut self) -> Option<Settled> {
+        let checkpoint = self.reached.take()?;
+        let entries = self.page.between(self.taken, checkpoint.seq);
+        self.taken = checkpoint.seq;
+        Some(Settled { checkpoint, entries })
+    }
+
+    /// Drops the entries up to a checkpoint that `take_settled` gave.
+    pub fn forget(&mut self, up_to: Seq) {
+        self.base = up_to.clamp(self.base, self.taken);
+        self.page.forget(self.base);
+    }
+
+    /// Frames come in order and without gaps, but may hold any bytes.
+    pub fn fold(&mut self, frame: &Frame) {
+        let seq = frame.seq;
+        (self.seq, self.turn, self.time) = (seq, frame.turn, frame.time);
+        let Some(event) = self.reader.read(frame) else { return };
+        match event {
+            Event::Chunk(speaker, text) => return self.chunk(speaker, &text),
+            Event::Call(key, change) => return self.change_call(frame, key, &change),
+            Event::Terminal(id, news) => return self.change_terminal(id, news),
+            Event::Prompt(text, attachments) => {
+                // A plan or a notice from between turns is not this turn's to replace.
+                self.open.keys.clear();
+                self.open.plans.clear();
+                self.put(seq, self.cards.prompt(frame, text.as_deref(), &attachments));
+            }
+            Event::Block(block) => self.put(seq, Card::new("block", self.cards.block(&block))),
+            Event::Plan(key, plan) => self.plan(key, plan),
+            Event::Permission(about, choices) => self.ask_permission(frame, &about, choices),
+            Event::Form(form) => self.ask_question(form),
+            Event::Answer(id, result) => self.close_request(id, &result),
+            Event::Visited(visit) => self.end_visit(&visit),
+            Event::Remark(remark) => self.remark(remark),
+            Event::End(remark, took) => {
+                self.close_all();
+                if let Some(card) = self.cards.ending(frame, remark.as_ref(), took) {
+                    self.put(seq, card);
+                }
+                let carry = serde_json::to_string(&self.reader).unwrap_or_default();
+                self.reached = Some(Checkpoint { seq, carry });
+            }
+        }
+        self.pin();
+    }
+
+    fn pin(&mut self) {
+        let plan = self.open.plans.get(&self.open.current_plan).filter(|_| self.reader.in_turn());
+        let pins = Pins {
+            began: self.reader.began,
+            request: self.open.requests.keys().next().copied(),
+            plan: plan.map(|(id, plan)| (*id, plan.headline())),
+        };
+        if pins != self.pins.1 {
+            self.pins = (self.seq, pins);
+        }
+    }
+
+    /// A frame opens at most one entry, and that ends the message before it.
+    fn add(&mut self, body: Body) {
+        self.close_message("");
+        self.page.add(self.seq, self.turn, body);
+    }
+
+    fn put(&mut self, id: Seq, card: Card) {
+        match id == self.seq {
+            true => self.add(Body::Card(card)),
+            false => self.page.replace(id, self.seq, Body::Card(card)),
+        }
+    }
+
+    fn plan(&mut self, key: String, plan: Option<Plan>) {
+        match (self.open.plans.remove(&key).map(|(id, _)| id), plan) {
+            (None, None) => {}
+            (Some(id), None) => self.put(id, Card::blank()),
+            (id, Some(plan)) => {
+                let id = id.unwrap_or(self.seq);
+                self.put(id, Cards::plan(&plan, self.reader.in_turn()));
+                if plan.by.is_none() {
+                    self.open.current_plan.clone_from(&key);
+                }
+                self.open.plans.insert(key, (id, plan));
+            }
+        }
+    }
+
+    fn remark(&mut self, mut remark: Remark) {
+        let seq = self.seq;
+        let id = remark.key.take().map_or(seq, |key| *self.open.keys.entry(key).or_insert(seq));
+        remark.pending &= self.reader.in_turn();
+        self.put(id, self.cards.remark(seq, &remark, ""));
+        self.open.remarks.remove(&id);
+        if remark.pending {
+            self.open.remarks.insert(id, (seq, remark));
+        }
+    }
+
+    fn close_all(&mut self) {
+        self.close_message("");
+        while let Some(&id) = self.open.requests.keys().next() {
+            self.close_request(id, &Value::Null);
+        }
+        let open = std::mem::take(&mut self.open);
+        for (id, call) in open.calls.into_values().filter(|(_, call)| !call.status.is_over()) {
+            self.draw_call(id, self.cards.call(&call, false, false));
+        }
+        for (id, plan) in open.plans.into_values().filter(|(_, plan)| !plan.steps.is_empty()) {
+            self.put(id, Cards::plan(&plan, false));
+        }
+        for (id, (seq, remark)) in open.remarks {
+            self.put(id, self.cards.remark(seq, &Remark { pending: false, ..remark }, ""));
+        }
+    }
+}

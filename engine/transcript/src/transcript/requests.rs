@@ -1,0 +1,71 @@
+//! Opens a card for each request, and folds it away once it is answered.
+
+use atlas_protocol::{Frame, Seq};
+use serde_json::Value;
+
+use super::Transcript;
+use crate::{
+    cards::Cards,
+    page::{Body, Card},
+    reading::{Call, Change, Choice, Form, Permission, Request},
+};
+
+impl Transcript {
+    pub(super) fn ask_permission(&mut self, frame: &Frame, about: &Change, choices: Vec<Choice>) {
+        let find = |key: &str| self.open.calls.get(key).map(|(_, call)| call);
+        let request = Permission::new(frame, about, choices, find);
+        self.put(self.seq, self.cards.permission(self.seq, &request));
+        let key = request.key.clone();
+        self.open.requests.insert(self.seq, Request::Permission(Box::new(request)));
+        key.inspect(|key| self.show_call(key));
+    }
+
+    pub(super) fn ask_question(&mut self, form: Form) {
+        self.put(self.seq, Cards::open_form(self.seq, &form));
+        self.open.requests.insert(self.seq, Request::Form(form));
+    }
+
+    pub(super) fn close_request(&mut self, id: Seq, result: &Value) {
+        match self.open.requests.remove(&id) {
+            Some(Request::Permission(request)) => self.close_permission(id, *request, result),
+            Some(Request::Form(form)) => {
+                self.put(id, Cards::closed_form(&form, form.verdict(result), result));
+                if let Some((_, visit)) =
+                    form.visit.clone().filter(|_| result["action"] == "accept")
+                {
+                    self.open.visits.insert(visit, (id, form));
+                }
+            }
+            None => {}
+        }
+    }
+
+    pub(super) fn end_visit(&mut self, visit: &str) {
+        if let Some((id, form)) = self.open.visits.remove(visit) {
+            self.put(id, Cards::closed_form(&form, ("allowed", "Completed"), &Value::Null));
+        }
+    }
+
+    /// The answer joins its call's line. If the call has none yet, the request's entry becomes it.
+    fn close_permission(&mut self, id: Seq, request: Permission, result: &Value) {
+        let verdict = Some(request.verdict(result));
+        match request.key.as_ref().and_then(|key| self.open.calls.get_mut(key)) {
+            Some((_, call)) if call.verdict.is_none() => {
+                (call.verdict, call.times.0) = (verdict, self.time);
+                self.put(id, Card::blank());
+            }
+            known => {
+                let key = request.key.clone().filter(|_| known.is_none());
+                let mut call: Call = request.call;
+                (call.verdict, call.times.0) = (verdict, self.time);
+                self.page.replace(id, self.seq, Body::Call(Default::default()));
+                self.draw_call(id, self.cards.call(&call, false, false));
+                if let Some(key) = key {
+                    call.frames.1 = None;
+                    self.open.calls.insert(key, (id, call));
+                }
+            }
+        }
+        request.key.inspect(|key| self.show_call(key));
+    }
+}

@@ -1,0 +1,146 @@
+//! Reads one text of an entry again from the frames, with what the entry left out.
+
+use atlas_protocol::{Frame, Seq};
+use serde::Deserialize;
+
+use crate::{
+    ansi,
+    cards::{draw_lines, drawer},
+    html::push_linked,
+    reading::{
+        Call, Event, Excerpt, Extent, Output, Reader, TerminalNews, Voice, call_id, next_line,
+        piece, session_of,
+    },
+};
+
+/// What one request for more brings.
+const MORE_BYTES: usize = 256 << 10;
+const MORE_LINES: usize = 2000;
+
+/// Names a text.
+#[derive(Clone, Copy, Deserialize)]
+pub struct Origin {
+    /// The frame that began it.
+    pub first: Seq,
+    /// The last frame that counts, or 0 if all do until the turn's end.
+    pub last: Seq,
+    /// Which of a tool call's texts it is.
+    pub piece: usize,
+}
+
+enum Subject {
+    Prompt,
+    /// With its session, since a subagent may speak in the middle of it.
+    Message(Voice, Option<String>),
+    Terminal(String),
+    Call(Option<String>, Box<Call>),
+}
+
+pub struct Whole {
+    origin: Origin,
+    reader: Reader,
+    subject: Option<Subject>,
+    text: Excerpt,
+}
+
+impl Whole {
+    pub fn new(origin: Origin) -> Self {
+        Self { origin, reader: Reader::default(), subject: None, text: Excerpt::default() }
+    }
+
+    /// Takes the frames from the origin's first on, and returns whether it wants another.
+    pub fn fold(&mut self, frame: &Frame) -> bool {
+        let Origin { first, last, piece } = self.origin;
+        if frame.seq == first && piece == piece::STREAMED {
+            // If a message's chunk began this, it was a subagent's.
+            session_of(frame).inspect(|session| self.reader.subagents.learn(session, None));
+        }
+        let event = self.reader.read(frame);
+        if frame.seq == first {
+            self.subject = event.as_ref().and_then(|event| subject(frame, event));
+        }
+        match (&mut self.subject, event) {
+            (None, _) | (_, Some(Event::End(..))) => return false,
+            (Some(Subject::Prompt), Some(Event::Prompt(prompt, _))) => {
+                self.text.push(&prompt.unwrap_or_default(), Extent::Whole);
+                return false;
+            }
+            (Some(Subject::Message(voice, own)), Some(Event::Chunk(speaker, text))) => {
+                let is_other = own.as_ref().zip(session_of(frame)).is_some_and(|(a, b)| *a != b);
+                if speaker.voice == *voice && !is_other {
+                    self.text.push(&text, Extent::Whole);
+                }
+            }
+            (Some(Subject::Terminal(own)), Some(Event::Terminal(id, news))) if *own == id => {
+                if let TerminalNews::Printed(text) = news {
+                    self.text.push(&text, Extent::Whole);
+                }
+            }
+            (Some(Subject::Call(Some(own), call)), Some(Event::Call(key, change)))
+                if *own == key =>
+            {
+                call.update(frame, &change)
+            }
+            (Some(Subject::Call(_, call)), Some(Event::Permission(about, _)))
+                if [first, last].contains(&frame.seq) =>
+            {
+                call.update(frame, &about)
+            }
+            _ => {}
+        }
+        frame.seq != last
+    }
+
+    fn output(self) -> Option<Output> {
+        match self.subject? {
+            Subject::Call(_, call) => call.piece(self.origin.piece),
+            _ => Some(Output::Text(String::new(), self.text)),
+        }
+    }
+
+    /// All of it as plain text. There is none past the size of the largest frame.
+    pub fn plain(self) -> Option<String> {
+        let is_output = self.origin.piece >= piece::RAW_OUTPUT;
+        match self.output()? {
+            Output::Text(_, Excerpt { head, omitted: 0, .. }) => {
+                Some(if is_output { ansi::strip(&head) } else { head })
+            }
+            _ => None,
+        }
+    }
+
+    /// The first of the bytes, or of a diff's lines, in `from..to`: an element that says in
+    /// `data-to` how far it goes.
+    pub fn html(self, from: usize, to: usize) -> Option<String> {
+        let (origin, is_prompt) = (self.origin, matches!(self.subject, Some(Subject::Prompt)));
+        let (end, html) = match self.output()? {
+            Output::Text(_, Excerpt { head, .. }) => {
+                let end = to.min(next_line(&head, from.saturating_add(MORE_BYTES)));
+                let (text, mut html) = (head.get(from..end).filter(|_| from < end)?, String::new());
+                match is_prompt {
+                    true => push_linked(&mut html, text),
+                    false => html = drawer(origin)(text),
+                }
+                (end, html)
+            }
+            Output::Diff(diff) => {
+                let end = to.min(from.saturating_add(MORE_LINES));
+                (end, draw_lines(&diff.path, diff.lines.get(from..end)?))
+            }
+            Output::Block(_) | Output::More(_) => return None,
+        };
+        Some(format!(r#"<span data-to="{end}">{html}</span>"#))
+    }
+}
+
+fn subject(frame: &Frame, event: &Event) -> Option<Subject> {
+    let call = |key| Subject::Call(key, Box::new(Call::new(frame, Extent::Whole)));
+    Some(match event {
+        Event::Prompt(..) => Subject::Prompt,
+        Event::Chunk(speaker, _) => Subject::Message(speaker.voice, session_of(frame)),
+        Event::Terminal(id, _) => Subject::Terminal(id.clone()),
+        Event::Call(key, _) => call(Some(key.clone())),
+        Event::Permission(about, _) => call(call_id(&about.fields)),
+        _ => return None,
+    })
+}
