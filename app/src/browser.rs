@@ -113,6 +113,19 @@ pub fn is_composing(key: &web_sys::KeyboardEvent) -> bool {
     key.is_composing() || key.key_code() == 229
 }
 
+/// Milliseconds since the Unix epoch, on the server too.
+pub fn now() -> i64 {
+    match cfg!(target_family = "wasm") {
+        true => js_sys::Date::now() as i64,
+        false => std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as i64,
+    }
+}
+
+/// Runs once the page reflects the signals that have been set.
+pub fn soon(work: Box<dyn FnOnce()>) {
+    request_animation_frame(work);
+}
+
 pub fn is_apple() -> bool {
     let platform = report(window().navigator().platform()).unwrap_or_default();
     platform.starts_with("Mac") || platform.starts_with("iP")

@@ -1,12 +1,22 @@
 //! The state of one open page, which every part of it shares.
 
-use atlas_protocol::{ConversationId, Offer, Status};
+use atlas_protocol::{ConversationId, List, Offer, Status};
 use futures::future::LocalBoxFuture;
 use leptos::{prelude::*, task::spawn_local};
 
 use crate::{
-    Boot, api::ApiError, controls::title_or_default, conversation::Composer, devices::Devices,
-    feed::Feed, list::Listing, outbox::Outbox, route::Route, stop::Stops, transcript::Transcript,
+    Boot,
+    api::ApiError,
+    controls::title_or_default,
+    conversation::Composer,
+    feed::Feed,
+    layout::{Screen, Toast},
+    list::Shelves,
+    outbox::Outbox,
+    pane::Pane,
+    route::Route,
+    stop::Stops,
+    transcript::Transcript,
 };
 
 /// Lives as long as the page, so work that it starts goes on after a switch of conversation.
@@ -16,13 +26,12 @@ pub struct Page {
     /// False on the server, and in the browser until the controls work.
     pub hydrated: RwSignal<bool>,
     pub route: RwSignal<Route>,
-    pub listing: RwSignal<Listing>,
+    pub listing: RwSignal<List>,
     pub offers: RwSignal<Vec<Offer>>,
     /// The open conversation's. Absent while it loads.
     pub status: RwSignal<Option<Status>>,
     pub feed: Feed,
     pub transcript: Transcript,
-    pub devices: Devices,
     /// What the message box holds.
     pub draft: RwSignal<String>,
     pub composer: Composer,
@@ -30,8 +39,10 @@ pub struct Page {
     pub stops: RwSignal<Stops>,
     /// Why the last action failed.
     pub error: RwSignal<Option<String>>,
-    /// On a narrow screen, the list covers the page.
-    pub list_open: RwSignal<bool>,
+    pub screen: Screen,
+    pub shelves: Shelves,
+    pub pane: RwSignal<Pane>,
+    pub toast: Toast,
 }
 
 impl Page {
@@ -46,13 +57,15 @@ impl Page {
             status: RwSignal::new(None),
             feed: Feed::new(route.conversation()),
             transcript: Transcript::default(),
-            devices: Devices::default(),
             draft: RwSignal::default(),
             composer: Composer::default(),
             outbox: RwSignal::default(),
             stops: RwSignal::default(),
             error: RwSignal::new(None),
-            list_open: RwSignal::new(false),
+            screen: Screen::default(),
+            shelves: Shelves::default(),
+            pane: RwSignal::default(),
+            toast: Toast::default(),
         };
         page.receive(boot.update);
         page
@@ -85,13 +98,6 @@ impl Page {
         }
     }
 
-    pub fn tab_title(self) -> String {
-        match self.title() {
-            title if title.is_empty() => "Atlas".into(),
-            title => format!("{title} · Atlas"),
-        }
-    }
-
     /// Runs a request, and shows why if it fails.
     pub fn attempt(self, request: impl Future<Output = Result<(), ApiError>> + 'static) {
         self.error.set(None);
@@ -112,6 +118,8 @@ impl Page {
     fn report_failure(self, request: LocalBoxFuture<'static, Result<(), ApiError>>) {
         spawn_local(async move {
             if let Err(error) = request.await {
+                // A sheet would hide it.
+                self.uncover();
                 self.error.set(Some(error.0.message));
             }
         });

@@ -4,7 +4,7 @@ use atlas_protocol::{ConversationId, Update};
 use leptos::{ev, prelude::*};
 use wasm_bindgen::JsValue;
 
-use crate::{browser, page::Page};
+use crate::{browser, page::Page, pane::Pane, transcript};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Route {
@@ -23,6 +23,7 @@ impl Route {
     }
 
     fn of_path(path: &str) -> Self {
+        let path = path.split(['?', '#']).next().unwrap_or_default();
         match path.strip_prefix("/c/") {
             Some(id) => id.parse().map_or(Self::Missing, Self::Conversation),
             None => Self::Start,
@@ -43,7 +44,11 @@ pub fn path_of(conversation: ConversationId) -> String {
 
 impl Page {
     pub fn follow_history(self) {
+        let read_pane =
+            move || self.pane.set(Pane::of_query(&location().search().unwrap_or_default()));
+        read_pane();
         window_event_listener(ev::popstate, move |_| {
+            read_pane();
             self.show(Route::of_path(&location_pathname().unwrap_or_default()));
         });
     }
@@ -58,19 +63,40 @@ impl Page {
         }
     }
 
-    pub fn go(self, path: &str) {
-        if location_pathname().as_deref() != Some(path) {
-            let push = |history: web_sys::History| {
-                history.push_state_with_url(&JsValue::NULL, "", Some(path))
-            };
-            browser::report(window().history().and_then(push));
+    /// The side pane stays open from one conversation to the next, unless it would cover that.
+    pub fn go(self, address: &str) {
+        let (route, pane) = (Route::of_path(address), self.pane.get_untracked());
+        if route.conversation().is_none() || untrack(|| self.pane_covers()) {
+            self.pane.set(pane.closed());
         }
-        self.show(Route::of_path(path));
+        let (path, place) = address.split_at(address.find('#').unwrap_or(address.len()));
+        let address = [path, &self.pane.get_untracked().query(), place].concat();
+        record(&address, location_pathname().as_deref() != Some(path));
+        self.show(route);
+        transcript::seek(self);
+    }
+
+    pub fn show_pane_in_address(self) {
+        let (path, place) = (location_pathname(), location().hash().unwrap_or_default());
+        record(
+            &[path.unwrap_or_default(), self.pane.get_untracked().query(), place].concat(),
+            false,
+        );
+    }
+
+    /// The conversation on screen does not exist, or no longer does.
+    pub fn gone(self, conversation: ConversationId) {
+        // An address that was never this user's says nothing of drafts that the browser holds.
+        if self.status.read_untracked().is_some() {
+            self.forget_conversation(conversation);
+        }
+        self.status.set(None);
+        self.route.set(Route::Missing);
     }
 
     /// All that belongs to one conversation changes here at once, before any update can arrive.
     fn show(self, route: Route) {
-        self.list_open.set(false);
+        self.leave_list();
         if route == self.route.get_untracked() {
             return;
         }
@@ -84,6 +110,14 @@ impl Page {
     }
 }
 
+/// Puts an address in the browser's history, as a new step or in place of the present one.
+fn record(address: &str, step: bool) {
+    browser::report(window().history().and_then(|history| match step {
+        true => history.push_state_with_url(&JsValue::NULL, "", Some(address)),
+        false => history.replace_state_with_url(&JsValue::NULL, "", Some(address)),
+    }));
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -92,6 +126,7 @@ mod tests {
     #[test]
     fn a_path_leads_back_to_its_conversation() {
         assert_eq!(Route::of_path(&path_of(A)), Route::Conversation(A));
+        assert_eq!(Route::of_path(&(path_of(A) + "#e7")), Route::Conversation(A));
         assert_eq!(Route::of_path("/c/nonsense"), Route::Missing);
         assert_eq!(Route::of_path("/"), Route::Start);
     }

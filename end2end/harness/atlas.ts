@@ -128,7 +128,10 @@ export class Atlas {
   }
 
   /** The messages that the scripted agents have read, in order. */
-  received(): { method?: string; params?: { prompt?: { text: string }[] } }[] {
+  received(): {
+    method?: string;
+    params?: { prompt?: Record<string, string>[]; [field: string]: unknown };
+  }[] {
     const records = this.read("../agent/received.ndjson").split("\n").slice(0, -1);
     return records.map((record) => JSON.parse(JSON.parse(record).line));
   }

@@ -1,5 +1,6 @@
 // A page of Atlas, driven as a person would: by roles and names.
 
+import { randomUUID } from "node:crypto";
 import { AxeBuilder } from "@axe-core/playwright";
 import { expect, type Locator, type Page, type WebSocketRoute } from "@playwright/test";
 
@@ -87,6 +88,35 @@ export class Tab {
     if (this.narrow) await expect(this.list).toBeHidden();
   }
 
+  /** A conversation's link in the list. */
+  row(title: string): Locator {
+    return this.list.getByRole("link").filter({ has: this.page.getByText(title, { exact: true }) });
+  }
+
+  /** Chooses from the menu of a conversation's row. */
+  async act(title: string, action: string): Promise<void> {
+    await this.showList();
+    await this.button(`Actions for ${title}`).click();
+    await this.page.getByRole("menuitem", { name: action }).click();
+  }
+
+  /** Makes a conversation as a script would, and gives its id. */
+  async create(cwd: string, title: string, prompt?: string): Promise<string> {
+    const body = { conversation: undefined, agent: "scripted", cwd };
+    const { id: conversation } = await this.call<{ id: string }>("create_conversation", body);
+    await this.call("rename", { conversation, title });
+    if (prompt) await this.call("prompt", { conversation, turn: randomUUID(), text: prompt });
+    return conversation;
+  }
+
+  /** Has the page believe that the browser shows another tab, or this one again. */
+  async setHidden(hidden: boolean): Promise<void> {
+    await this.page.evaluate((value) => {
+      Object.defineProperty(document, "hidden", { value, configurable: true });
+      document.dispatchEvent(new Event("visibilitychange"));
+    }, hidden);
+  }
+
   /** Runs a command from the palette. */
   async command(name: string): Promise<void> {
     await this.leaveList();
@@ -102,10 +132,14 @@ export class Tab {
       // Without motion, no colour is measured halfway through a transition.
       await this.page.emulateMedia({ colorScheme, reducedMotion: "reduce" });
       const axe = new AxeBuilder({ page: this.page }).setLegacyMode();
-      const { violations } = await axe.options({ resultTypes: ["violations"], preload: false }).analyze();
+      const { violations } = await axe
+        .options({ resultTypes: ["violations"], preload: false })
+        .analyze();
       const grave = violations
         .filter(({ impact }) => impact === "serious" || impact === "critical")
-        .flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`));
+        .flatMap(({ id, nodes }) =>
+          nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`),
+        );
       expect(grave, `axe in the ${colorScheme} theme`).toEqual([]);
     }
     await this.page.emulateMedia({ reducedMotion: null });

@@ -18,7 +18,7 @@ test("without an agent, the page says how to install one and offers the demo", a
   await expect(tab.log).toContainText("demo");
 });
 
-test("folders are picked inside the projects, and group the list", async ({
+test("folders are picked inside the projects, and group the list @ipad", async ({
   atlas,
   logIn,
   provoked,
@@ -34,27 +34,62 @@ test("folders are picked inside the projects, and group the list", async ({
   await tab.button("Start conversation").click();
   await expect(tab.alert).toContainText("project");
 
-  for (const step of [atlas.project, "shop", "api"]) await tab.button(step).click();
+  const browse = tab.page.getByRole("group", { name: "Browse" });
+  const step = (name: string) => browse.getByRole("button", { name, exact: true }).click();
+  for (const name of [atlas.project, "shop", "api"]) await step(name);
   await tab.start();
+  await tab.showList();
   await tab.page.getByRole("link", { name: "New conversation" }).click();
   await expect(folder).toHaveValue(join(atlas.project, "shop/api"));
-  for (const step of ["Up to shop", "Up to project", "blog"]) await tab.button(step).click();
+  for (const name of ["Up to shop", "Up to project", "blog"]) await step(name);
   await tab.start();
   await tab.send("gate never");
 
+  await tab.showList();
   await expect(tab.list.getByRole("heading")).toHaveText(["blog", "api"]);
-  await expect(tab.list.getByRole("link")).toHaveText([/gate never.*Running/, "Untitled"]);
+  await expect(tab.list.getByRole("link")).toHaveText([/gate never.*Running/, /Untitled/]);
   await expect(tab.page).toHaveTitle("gate never · Atlas");
 });
 
-test("a long list shows its older conversations on request", async ({ tab, atlas }) => {
-  const create = { conversation: undefined, agent: "scripted", cwd: atlas.project };
-  let count = 1;
-  while (!(await tab.call<{ more: boolean }>("conversations", { conversation: undefined })).more) {
-    await tab.call("create_conversation", create);
-    count++;
+test("a recent project is one press away in the list, and two in the form @ipad", async ({
+  atlas,
+  logIn,
+}) => {
+  mkdirSync(join(atlas.project, "blog"));
+  const tab = await logIn(atlas);
+  await tab.button("blog").click();
+  await tab.start();
+  await tab.send("first");
+  await expect(tab.said("echo: first")).toBeVisible();
+  const first = tab.conversation;
+
+  for (const _ of ["a new one", "the same unused one"]) {
+    await tab.showList();
+    await tab.button("Start a conversation in blog").click();
+    await expect(tab.page.getByText("Tell scripted what to do in blog")).toBeVisible();
+    await tab.showList();
+    await expect(tab.list.getByRole("link")).toHaveText([/Untitled/, /first/]);
   }
-  await tab.button("Show older").click();
-  await expect(tab.list.getByRole("link")).toHaveCount(count);
-  await expect(tab.button("Show older")).toBeHidden();
+  expect(tab.conversation).not.toBe(first);
+
+  await tab.page.getByRole("link", { name: "New conversation" }).click();
+  const projects = tab.page.getByRole("group", { name: "Projects" }).getByRole("button");
+  await expect(projects).toHaveText(["blog", "project"]);
+  await tab.accessible();
+  await projects.last().click();
+  await tab.start();
+  await expect(tab.page.getByText("what to do in project")).toBeVisible();
+});
+
+test("an agent that is not installed is marked, and not proposed @ipad", async ({
+  launch,
+  logIn,
+}) => {
+  const tab = await logIn(await launch({ config: { "agents.absent.command": "no-such-agent" } }));
+  await expect(tab.page.getByRole("radio", { name: "scripted" })).toBeChecked();
+  await expect(tab.alert).toBeHidden();
+  await expect(tab.page.getByRole("group", { name: "Browse" })).toBeHidden();
+  await tab.page.getByRole("radio", { name: "absent (not found)" }).check();
+  await expect(tab.alert).toContainText("did not find the command of absent");
+  await tab.accessible();
 });

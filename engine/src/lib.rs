@@ -11,6 +11,7 @@ mod feed;
 mod files;
 mod git;
 mod host;
+mod inspector;
 mod list;
 mod mentions;
 mod notify;

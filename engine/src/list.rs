@@ -1,11 +1,98 @@
 //! What users do with their list of conversations.
 
-use atlas_protocol::{List, UserId};
+use atlas_protocol::{ConversationId, Error, HostId, List, TITLE_CHARS, Titled, TurnId, UserId};
 
-use crate::{Engine, Result};
+use crate::{Engine, Result, store::Conversation};
+
+/// The most conversations that a search by title gives.
+const FOUND: usize = 30;
 
 impl Engine {
-    pub async fn conversations(&self, user: UserId, skip: u32) -> Result<List> {
-        Ok(self.0.store.list(user, skip.into()).await?)
+    pub async fn conversations(&self, user: UserId, archived: bool, skip: u32) -> Result<List> {
+        Ok(self.0.store.list_page(user, archived, skip.into()).await?)
     }
+
+    /// Those whose title or project's name has each word. The databases fold case differently, and
+    /// SQLite only in ASCII, so it is done here.
+    pub async fn find_titles(&self, user: UserId, query: &str) -> Result<Vec<Titled>> {
+        let query = checked(query, "A search by title")?.to_lowercase();
+        let matches = |one: &Titled| {
+            let folder = one.project.rsplit('/').next().unwrap_or_default();
+            let text = format!("{} {folder}", one.title).to_lowercase();
+            query.split_whitespace().all(|word| text.contains(word))
+        };
+        Ok(self.0.store.titles(user).await?.into_iter().filter(matches).take(FOUND).collect())
+    }
+
+    pub async fn rename(&self, user: UserId, id: ConversationId, title: &str) -> Result<()> {
+        let title = checked(title, "A title")?;
+        if title.is_empty() {
+            return Err(Error::bad_request("A title cannot be empty."));
+        }
+        let conversation = self.0.store.rename(user, id, &title).await?;
+        if self.is_live(&conversation).await?
+            && let Err(error) = self.retitle(&conversation, title).await
+        {
+            tracing::debug!(%error, conversation = %id, "the agent keeps its own title");
+        }
+        Ok(())
+    }
+
+    pub async fn pin(&self, user: UserId, id: ConversationId, pinned: bool) -> Result<()> {
+        self.0.store.pin(user, id, pinned).await.map(drop)
+    }
+
+    /// An idle agent ends. One at work goes on.
+    pub async fn archive(&self, user: UserId, id: ConversationId, archived: bool) -> Result<()> {
+        let conversation = self.0.store.archive(user, id, archived).await?;
+        if archived
+            && self.is_live(&conversation).await?
+            && let Err(error) = self.retire(&conversation).await
+        {
+            tracing::debug!(%error, conversation = %id, "the agent is left to the reaper");
+        }
+        Ok(())
+    }
+
+    /// Changes nothing unless `turn` is the latest and has ended, so a late call hides no news.
+    pub async fn mark_read(&self, user: UserId, id: ConversationId, turn: TurnId) -> Result<()> {
+        self.0.store.mark_read(user, id, turn).await
+    }
+
+    pub async fn delete(&self, user: UserId, id: ConversationId) -> Result<()> {
+        let conversation = self.owned(user, id).await?;
+        let present = self.is_present(conversation.host).await?;
+        if present {
+            self.dispose(&conversation).await?;
+        }
+        if !self.0.store.delete(user, id).await? {
+            return Err(Error::conflict(match present {
+                true => "Its agent was started again meanwhile, so it was not deleted. Try again.",
+                false => {
+                    "Its host is not responding, and may still be running its agent. \
+                     Start Atlas on that host, or wait until its lease has lapsed."
+                }
+            }));
+        }
+        self.0.feeds.forget(id);
+        Ok(())
+    }
+
+    async fn is_present(&self, host: HostId) -> Result<bool> {
+        Ok(self.live_hosts().await?.iter().any(|live| live.id == host))
+    }
+
+    /// Its agent runs, on a host that would answer.
+    async fn is_live(&self, conversation: &Conversation) -> Result<bool> {
+        Ok(conversation.has_run && self.is_present(conversation.host).await?)
+    }
+}
+
+/// The text on one line, as it may be stored and shown.
+fn checked(text: &str, what: &str) -> Result<String> {
+    if text.trim().chars().count() > TITLE_CHARS {
+        return Err(Error::bad_request(format!("{what} has at most {TITLE_CHARS} characters.")));
+    }
+    let words = text.split(|c: char| c.is_control() || c == ' ').filter(|word| !word.is_empty());
+    Ok(words.collect::<Vec<_>>().join(" ").trim().into())
 }

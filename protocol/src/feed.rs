@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ConversationId, Entry, List, Patch, Seq, Status};
+use crate::{ConversationId, Depth, Entry, List, Patch, Seq, Status};
 
 /// What a viewer wants to follow, and how much of it the viewer has.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -12,6 +12,11 @@ pub struct Cursor {
     pub seq: Option<Seq>,
     pub status: Option<Digest>,
     pub list: Option<Digest>,
+    #[serde(default)]
+    pub depth: Depth,
+    /// Asks to hear of every frame, and not only of those that change the transcript.
+    #[serde(default)]
+    pub every_frame: bool,
 }
 
 impl Cursor {

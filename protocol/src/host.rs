@@ -7,6 +7,9 @@ pub struct Offer {
     /// The host's label.
     pub host: String,
     pub agents: Vec<OfferedAgent>,
+    /// The names of the agents whose command was not found when the host started.
+    #[serde(default)]
+    pub missing: Vec<String>,
     /// Conversations may start in these folders, or below them.
     pub projects: Vec<String>,
 }

@@ -1,1 +1,36 @@
-//! What the inspector asks for.
+//! What the inspector asks for, and what it is given to show.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Seq, Source};
+
+/// The frames that one inspection gives.
+pub const INSPECTED_ROWS: usize = 200;
+
+/// How much of one frame the inspector shows. A link leads to the rest.
+pub const INSPECTED_BYTES: usize = 128 << 10;
+
+/// Which frames to look for, from the newest backwards.
+pub struct Sieve {
+    pub after: Seq,
+    /// Without it, the log's end.
+    pub upto: Option<Seq>,
+    pub source: Option<Source>,
+    /// What the frame's bytes hold, in either case.
+    pub text: String,
+    /// Minutes east of UTC.
+    pub zone: i32,
+}
+
+/// A row for each frame that matches, among those that follow `after` and go up to `upto`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Inspection {
+    pub after: Seq,
+    pub upto: Seq,
+    pub html: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Drawn {
+    pub html: String,
+}

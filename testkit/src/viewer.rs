@@ -89,7 +89,7 @@ impl Viewer {
     fn apply(&mut self, update: &Update) {
         self.cursor.advance(update);
         if let Some(list) = &update.list {
-            self.list = list.value.clone();
+            self.list.apply(list.value.clone());
         }
         if let Some(status) = &update.status {
             self.status = Some(status.value.clone());

@@ -1,6 +1,6 @@
-//! The list of conversations.
+//! The list of conversations, and what is done to one from there.
 
-use atlas_protocol::List;
+use atlas_protocol::{ConversationId, List, Titled, TurnId};
 use leptos::server;
 
 #[cfg(feature = "ssr")]
@@ -8,7 +8,46 @@ use super::Caller;
 use super::{ApiError, Arguments};
 
 #[server(endpoint = "conversations", input = Arguments)]
-pub async fn conversations(#[server(default)] skip: u32) -> Result<List, ApiError> {
+pub async fn conversations(
+    #[server(default)] skip: u32,
+    #[server(default)] archived: bool,
+) -> Result<List, ApiError> {
     let (engine, user) = Caller::current();
-    Ok(engine.conversations(user, skip).await?)
+    Ok(engine.conversations(user, archived, skip).await?)
+}
+
+#[server(endpoint = "find_titles", input = Arguments)]
+pub async fn find_titles(query: String) -> Result<Vec<Titled>, ApiError> {
+    let (engine, user) = Caller::current();
+    Ok(engine.find_titles(user, &query).await?)
+}
+
+#[server(endpoint = "rename", input = Arguments)]
+pub async fn rename(conversation: ConversationId, title: String) -> Result<(), ApiError> {
+    let (engine, user) = Caller::current();
+    Ok(engine.rename(user, conversation, &title).await?)
+}
+
+#[server(endpoint = "pin", input = Arguments)]
+pub async fn pin(conversation: ConversationId, pinned: bool) -> Result<(), ApiError> {
+    let (engine, user) = Caller::current();
+    Ok(engine.pin(user, conversation, pinned).await?)
+}
+
+#[server(endpoint = "archive", input = Arguments)]
+pub async fn archive(conversation: ConversationId, archived: bool) -> Result<(), ApiError> {
+    let (engine, user) = Caller::current();
+    Ok(engine.archive(user, conversation, archived).await?)
+}
+
+#[server(endpoint = "delete", input = Arguments)]
+pub async fn delete(conversation: ConversationId) -> Result<(), ApiError> {
+    let (engine, user) = Caller::current();
+    Ok(engine.delete(user, conversation).await?)
+}
+
+#[server(endpoint = "mark_read", input = Arguments)]
+pub async fn mark_read(conversation: ConversationId, turn: TurnId) -> Result<(), ApiError> {
+    let (engine, user) = Caller::current();
+    Ok(engine.mark_read(user, conversation, turn).await?)
 }

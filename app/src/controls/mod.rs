@@ -7,7 +7,7 @@ mod menu;
 pub use dialog::{Dialog, confirm, dialog};
 pub use icon::Icon;
 use leptos::prelude::*;
-pub use menu::menu;
+pub use menu::{menu, rove};
 
 use crate::{browser, page::Page, palette::Command};
 

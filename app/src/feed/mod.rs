@@ -4,11 +4,11 @@ mod polling;
 mod transport;
 mod upgrade;
 
-use atlas_protocol::{ConversationId, Cursor, Status, Update};
+use atlas_protocol::{ConversationId, Cursor, Seq, Status, Update};
 use futures::channel::mpsc;
 use leptos::{prelude::*, task::spawn_local};
 
-use crate::{browser, page::Page, route::Route};
+use crate::{browser, page::Page};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Connection {
@@ -29,6 +29,8 @@ enum Nudge {
 
 #[derive(Clone, Copy)]
 pub struct Feed {
+    /// Where the log ends, while the cursor asks for every frame.
+    pub log_end: RwSignal<Seq>,
     pub connection: RwSignal<Connection>,
     cursor: StoredValue<Cursor>,
     /// Whether this tab may keep a request waiting.
@@ -39,6 +41,7 @@ pub struct Feed {
 impl Feed {
     pub fn new(conversation: Option<ConversationId>) -> Self {
         Self {
+            log_end: RwSignal::default(),
             connection: RwSignal::new(Connection::Opening),
             cursor: StoredValue::new(Cursor { conversation, ..Cursor::default() }),
             may_wait: StoredValue::new(false),
@@ -51,9 +54,15 @@ impl Feed {
         self.cursor.read_value().seq
     }
 
-    /// Asks for everything afresh. The list too: one still in flight would outdate its digest.
+    /// Asks for all of a conversation afresh.
     pub fn switch(self, conversation: Option<ConversationId>) {
-        self.cursor.set_value(Cursor { conversation, ..Cursor::default() });
+        self.log_end.set(Seq(0));
+        self.adjust(&|it| *it = Cursor { conversation, seq: None, status: None, ..*it });
+    }
+
+    /// Changes what the feed is asked for.
+    pub fn adjust(self, change: &dyn Fn(&mut Cursor)) {
+        change(&mut self.cursor.write_value());
         self.nudge(Nudge::Ask);
     }
 
@@ -92,12 +101,14 @@ impl Page {
     pub fn receive(self, update: Update) {
         let update = admit(&mut self.feed.cursor.write_value(), update);
         if let Some(list) = update.list {
-            self.listing.write().refresh(list.value);
+            self.listing.write().apply(list.value);
         }
         let Some(conversation) = update.conversation else { return };
         if update.missing {
-            self.status.set(None);
-            return self.route.set(Route::Missing);
+            return self.gone(conversation);
+        }
+        if let Some(seq) = update.seq.filter(|_| self.feed.cursor.read_value().every_frame) {
+            self.feed.log_end.set(seq);
         }
         if let Some(status) = update.status.map(|status| status.value) {
             let moved_on = self.status.with_untracked(|before| {

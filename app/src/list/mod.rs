@@ -1,89 +1,159 @@
-//! The side pane: the user's conversations by project, each with its live state.
+//! The list at the side: the user's conversations by project, each with its live state.
 
-mod listing;
+mod actions;
+pub mod attention;
+pub mod groups;
+mod lines;
 
-use atlas_protocol::{Summary, TurnState};
-use leptos::prelude::*;
-pub use listing::Listing;
+use std::time::Duration;
+
+pub use actions::{Subject, commands};
+use atlas_protocol::{ConversationId, Summary};
+use leptos::{ev, html::Div, prelude::*};
+use lines::{Line, Setting};
 
 use crate::{
     api, browser,
-    controls::{Icon, brand, folder_name, title_or_default},
+    controls::{Icon, brand, menu, rove},
+    devices,
     page::Page,
-    route::path_of,
+    palette,
 };
 
+const FOLDED: &str = "atlas.folded";
+
+#[derive(Clone, Copy, Default)]
+pub struct Shelves {
+    /// The archived conversations are shown instead of the others.
+    archive: RwSignal<bool>,
+    /// The ids of the folded headings, each followed by a space.
+    folded: RwSignal<String>,
+    /// Tells the rows that a minute has passed.
+    aged: Trigger,
+}
+
 pub fn view(page: Page) -> AnyView {
-    let projects = move || {
-        let open = page.open();
-        let listing = page.listing.read();
-        let project = |(cwd, conversations): (&str, Vec<&Summary>)| {
-            let rows = conversations.iter().map(|held| row(held, Some(held.id) == open));
-            view! {
-                <section>
-                    <h2 title=cwd.to_owned()>
-                        {Icon::FOLDER.view()}<span>{folder_name(cwd).to_owned()}</span>
-                    </h2>
-                    <ul>{rows.collect_view()}</ul>
-                </section>
-            }
-        };
-        listing.projects().into_iter().map(project).collect_view()
-    };
-    let end = move || match &*page.listing.read() {
-        listing if listing.more => page.button("button quiet", "Show older", move || extend(page)),
-        listing if listing.conversations.is_empty() => {
-            view! { <p class="hint">"No conversations yet."</p> }.into_any()
+    let Shelves { archive, folded, aged } = page.shelves;
+    let holder = NodeRef::<Div>::new();
+    Effect::new(move || {
+        folded.set(browser::stored(FOLDED));
+        set_interval(move || aged.notify(), Duration::from_secs(60));
+    });
+    Effect::new(move || {
+        aged.track();
+        if let Some(holder) = holder.get().filter(|_| page.screen.visible.get()) {
+            browser::report(lines::redraw(&holder, &current_lines(page)));
         }
+    });
+    let markup: String =
+        untrack(|| current_lines(page)).into_iter().map(|line| line.html).collect();
+    let ending = Memo::new(move |_| {
+        let (list, archive) = (page.listing.read(), archive.get());
+        let more = if archive { list.more_archived } else { list.more };
+        (more, list.conversations.iter().all(|row| row.archived != archive), archive)
+    });
+    let end = move || match ending.get() {
+        (true, ..) => page.button("button quiet", "Show older", move || reach_back(page)),
+        (_, true, true) => hint("Nothing is archived."),
+        (_, true, false) => hint("No conversations yet."),
         _ => ().into_any(),
     };
-    let hide = move || page.list_open.set(false);
+    let top = move || {
+        match archive.get() {
+        true => page.button("button back", "Back from the archive", move || show_archive(page, false)),
+        false => view! { <a class="button" href="/" data-route>{Icon::PLUS.view()}"New conversation"</a> }
+            .into_any(),
+    }
+    };
+    let keydown = move |key: ev::KeyboardEvent| {
+        if let Some(holder) = holder.get_untracked() {
+            rove(&holder, "a, .fold", &key);
+        }
+    };
+    let sheet = move || page.screen.list_covers();
+    let account = Box::new(move || palette::settings(page));
     view! {
-        <aside class="list">
+        <div
+            class="list"
+            role=move || if sheet() { "dialog" } else { "complementary" }
+            aria-modal=move || sheet().then_some("true")
+            aria-label="Conversations"
+            inert=move || page.pane_covers()
+        >
             <div class="bar">
                 {brand()}
-                {page.icon_button(Icon::CLOSE, "Hide conversations", hide)}
+                {page.icon_button(Icon::LEFT_PANE, "Hide conversations", move || page.show_list(false))}
             </div>
-            <a class="button" href="/" data-route>{Icon::PLUS.view()}"New conversation"</a>
-            <nav aria-label="Conversations">{projects}{end}</nav>
+            {top}
+            <nav aria-label="Conversations">
+                <fieldset
+                    disabled=move || !page.hydrated.get()
+                    on:click=move |click| clicked(page, &click)
+                    on:keydown=keydown
+                >
+                    <div node_ref=holder inner_html=markup></div>
+                </fieldset>
+                {end}
+            </nav>
             <footer>
                 <span>{page.user.get_value()}</span>
-                {page.icon_button(Icon::LOG_OUT, "Log out", move || log_out(page))}
+                {page.icon_button(Icon::ARCHIVE, "Archived conversations", move || {
+                    show_archive(page, !archive.get_untracked());
+                })}
+                {page.icon_button(Icon::DEVICES, "Devices", move || devices::open(page))}
+                {page.menu_button("icon-button", "Settings", Icon::SLIDERS.view().into_any(), account)}
             </footer>
-        </aside>
+        </div>
     }
     .into_any()
 }
 
-fn row(summary: &Summary, open: bool) -> impl IntoView + use<> {
-    let state = match summary.state {
-        _ if summary.asking => Some(("state asking", "Needs you")),
-        Some(TurnState::Running) => Some(("state running", "Running")),
-        Some(TurnState::Failed) => Some(("state wrong", "Failed")),
-        Some(TurnState::Interrupted) => Some(("state wrong", "Interrupted")),
-        Some(TurnState::Stalled) => Some(("state wrong", "Stalled")),
-        Some(TurnState::Queued | TurnState::Completed | TurnState::Stopped) | None => None,
-    };
-    view! {
-        <li>
-            <a href=path_of(summary.id) data-route aria-current=open.then_some("page")>
-                <span class="title">{title_or_default(&summary.title)}</span>
-                {state.map(|(class, label)| view! { <span class=class>{label}</span> })}
-            </a>
-        </li>
+fn hint(text: &'static str) -> AnyView {
+    view! { <p class="hint">{text}</p> }.into_any()
+}
+
+fn current_lines(page: Page) -> Vec<Line> {
+    let (list, folded) = (page.listing.read(), page.shelves.folded.read());
+    let setting = Setting { open: page.open(), folded: &folded, now: browser::now() };
+    lines::lines(&groups::groups(&list, page.shelves.archive.get()), &setting)
+}
+
+impl Page {
+    /// Absent for a conversation that is older than the list reaches.
+    pub fn row(self, id: ConversationId) -> Option<Summary> {
+        self.listing.read().conversations.iter().find(|row| row.id == id).cloned()
     }
 }
 
-fn extend(page: Page) {
-    let held = page.listing.read_untracked().conversations.len();
-    page.attempt(async move {
-        let older = api::conversations(held as u32).await?;
-        page.listing.update(|listing| listing.extend(older));
-        Ok(())
+fn clicked(page: Page, click: &ev::MouseEvent) {
+    let Some(button) = browser::closest(click, "button") else { return };
+    let row = |name| untrack(|| page.row(button.get_attribute(name)?.parse().ok()?));
+    if let Some(row) = row("data-menu") {
+        menu(&button, "Actions", Subject::of_row(&row).actions(page));
+    } else if let Some(row) = row("data-like") {
+        actions::start_like(page, row);
+    } else if let Some(id) = button.get_attribute("data-fold").map(|id| id + " ") {
+        let mut folded = page.shelves.folded.write();
+        *folded = if folded.contains(&id) { folded.replace(&id, "") } else { id + &folded };
+        browser::store(FOLDED, &folded);
+    }
+}
+
+fn show_archive(page: Page, archive: bool) {
+    page.shelves.archive.set(archive);
+    page.feed.adjust(&|cursor| cursor.depth.archived = archive.into());
+    page.enter_list();
+}
+
+fn reach_back(page: Page) {
+    let archive = page.shelves.archive.get_untracked();
+    page.feed.adjust(&|cursor| {
+        let pages = if archive { &mut cursor.depth.archived } else { &mut cursor.depth.older };
+        *pages = pages.saturating_add(1);
     });
 }
 
-fn log_out(page: Page) {
+pub fn log_out(page: Page) {
     // Whoever uses this browser next must not find the drafts. They go first, because the feed
     // may learn of the logout and leave the page before the reply comes.
     browser::clear_storage();

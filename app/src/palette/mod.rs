@@ -1,8 +1,158 @@
-//! The command palette, and the shortcuts.
+//! The command palette, and the shortcuts. Both draw on one list of all that can be done.
 
 mod command;
 mod keys;
 mod picker;
 
+use atlas_protocol::{ConversationId, Titled};
 pub use command::Command;
+use leptos::{ev, prelude::*, task::spawn_local};
 pub use picker::pick;
+
+use crate::{
+    api, browser,
+    controls::{dialog, folder_name, title_or_default},
+    conversation, devices, layout,
+    list::{self, Subject},
+    page::Page,
+    pane,
+    route::path_of,
+    transcript,
+};
+
+pub const NAME: &str = "Search and commands";
+/// The conversations that are offered before anything is typed.
+const RECENT: usize = 5;
+
+fn all(page: Page) -> Vec<Command> {
+    let mut here = Subject::on_screen(page).map(|it| it.actions(page)).unwrap_or_default();
+    if page.current().is_some() {
+        here = [conversation::commands(page), transcript::commands(page), here].concat();
+    }
+    let groups = [
+        ("Go", list::commands(page)),
+        ("This conversation", here),
+        ("View", [layout::commands(page), pane::commands(page)].concat()),
+        ("Atlas", [settings(page), devices::commands(page)].concat()),
+    ];
+    let mut all = Vec::new();
+    for (group, commands) in groups {
+        all.extend(
+            commands.into_iter().map(|it| if it.group.is_empty() { it.group(group) } else { it }),
+        );
+    }
+    all
+}
+
+pub fn settings(page: Page) -> Vec<Command> {
+    let mut commands = layout::themes();
+    commands
+        .push(Command::new("Keyboard shortcuts", move || shortcuts(page)).keys("/").group("Atlas"));
+    commands.push(Command::new("Log out", move || list::log_out(page)).group("Atlas"));
+    commands
+}
+
+pub fn listen(page: Page) {
+    window_event_listener(ev::keydown, move |press| {
+        let Some(pressed) = keys::pressed(&press).filter(|_| !press.default_prevented()) else {
+            return;
+        };
+        let command =
+            untrack(|| shortcut_commands(page)).into_iter().find(|it| it.keys == Some(&pressed));
+        if let Some(command) = command {
+            press.prevent_default();
+            // Nothing changes behind a dialog.
+            if browser::find("dialog[open]").is_none() {
+                untrack(|| command.run());
+            }
+        }
+    });
+}
+
+fn shortcut_commands(page: Page) -> Vec<Command> {
+    let mut commands = all(page);
+    commands.retain(|command| command.keys.is_some());
+    commands.insert(0, Command::new(NAME, move || open(page)).keys("K"));
+    commands
+}
+
+fn shortcuts(page: Page) {
+    let keyed = shortcut_commands(page).into_iter();
+    let keyed = keyed.map(|it| (it.label, it.keys.map(keys::spelled).unwrap_or_default()));
+    let local = [
+        ("Answer a permission request", "Ctrl+Shift+1…9"),
+        ("Send", "Enter"),
+        ("New line", "Shift+Enter"),
+        ("Move in a list or menu", "↑ ↓"),
+        ("Close a dialog or sheet", "Esc"),
+    ];
+    let rows = keyed.chain(local.map(|(label, keys)| (label.into(), keys.into())));
+    let rows =
+        rows.map(|(label, keys)| view! { <dt>{label}</dt><dd><kbd>{keys}</kbd></dd> }.into_any());
+    let table = view! { <dl tabindex="0">{rows.collect::<Vec<_>>()}</dl> }.into_any();
+    dialog("shortcuts", "Keyboard shortcuts", Box::new(|_| table));
+}
+
+pub fn open(page: Page) {
+    let commands = untrack(|| all(page));
+    let source = move |query: RwSignal<String>| {
+        let searched = search(query);
+        // As the list is now, so that no line moves from under the selection.
+        let list = page.listing.read_untracked();
+        let rows = list.conversations.iter().filter(|row| !row.archived && !page.is_open(row.id));
+        let held: Vec<_> =
+            rows.map(|row| (row.id, goto(page, row.id, &row.title, &row.project, false))).collect();
+        Signal::derive(move || {
+            let query = query.read();
+            if query.trim().is_empty() {
+                let recent = held.iter().take(RECENT).map(|(_, command)| command.clone());
+                return (recent.chain(commands.iter().cloned()).collect(), String::new());
+            }
+            // The loaded ones show at once. The server's answer only adds to the end.
+            let matches = picker::matcher(&query);
+            let mut found: Vec<_> = commands.iter().filter(|it| matches(it)).cloned().collect();
+            let near: Vec<_> = held.iter().filter(|(_, it)| matches(it)).take(2 * RECENT).collect();
+            found.extend(near.iter().map(|(_, command)| command.clone()));
+            let (answered, titles) = &*searched.read();
+            let why = match titles {
+                _ if *answered != *query => "Searching…",
+                Ok(titles) => {
+                    let far = titles.iter().filter(|it| near.iter().all(|(id, _)| *id != it.id));
+                    found.extend(
+                        far.map(|it| goto(page, it.id, &it.title, &it.project, it.archived)),
+                    );
+                    picker::NO_MATCH
+                }
+                Err(message) => message,
+            };
+            (found, why.into())
+        })
+    };
+    picker::open(NAME, "Find a conversation or a command", Box::new(source));
+}
+
+/// A query, and the server's answer to it.
+type Searched = (String, Result<Vec<Titled>, String>);
+
+/// Asks about one query at a time, and then about whatever has been typed meanwhile.
+fn search(query: RwSignal<String>) -> RwSignal<Searched> {
+    let (searched, busy) =
+        (RwSignal::new((String::new(), Ok(Vec::new()))), StoredValue::new(false));
+    Effect::new(move || {
+        let text = query.get();
+        if searched.read().0 != text && !std::mem::replace(&mut *busy.write_value(), true) {
+            spawn_local(async move {
+                let titles = api::find_titles(text.clone()).await.map_err(|error| error.0.message);
+                busy.try_set_value(false);
+                searched.try_set((text, titles));
+            });
+        }
+    });
+    searched
+}
+
+fn goto(page: Page, id: ConversationId, title: &str, project: &str, archived: bool) -> Command {
+    let detail = [folder_name(project), if archived { " · archived" } else { "" }].concat();
+    let command = Command::new(&title_or_default(title), move || page.go_and_write(&path_of(id)));
+    command.detail(&detail).group("Conversations")
+}

@@ -17,20 +17,20 @@ pub const NO_MATCH: &str = "Nothing matches.";
 /// For a choice that is too long for a menu.
 pub fn pick(name: &'static str, commands: Vec<Command>) {
     let source = move |query: RwSignal<String>| {
-        Signal::derive(move || (narrow(&commands, &query.read()), NO_MATCH.into()))
+        Signal::derive(move || {
+            (commands.iter().cloned().filter(matcher(&query.read())).collect(), NO_MATCH.into())
+        })
     };
     open(name, name, Box::new(source));
 }
 
-/// Those that have each word of the query.
-pub fn narrow(commands: &[Command], query: &str) -> Vec<Command> {
+/// Tells whether a command has each word of the query.
+pub fn matcher(query: &str) -> impl Fn(&Command) -> bool + use<> {
     let query = browser::lowercase(query);
-    let matches = |command: &&Command| {
-        let text =
-            browser::lowercase(&[&*command.group, &command.label, &command.detail].join(" "));
+    move |command| {
+        let text = browser::lowercase(&[&*command.label, &command.detail].join(" "));
         query.split_whitespace().all(|word| text.contains(word))
-    };
-    commands.iter().filter(matches).cloned().collect()
+    }
 }
 
 pub fn open(name: &'static str, placeholder: &'static str, source: Source) {

@@ -12,12 +12,11 @@ pub struct Choice {
 impl Choice {
     /// The agent and folder of the latest conversation, as far as this host offers them.
     pub fn on(offer: &Offer, latest: Option<&Summary>) -> Self {
-        let agents = || offer.agents.iter();
-        let agent = agents()
-            .filter(|agent| !agent.demo)
-            .find(|agent| latest.is_some_and(|latest| latest.agent == agent.name))
-            .or_else(|| agents().min_by_key(|agent| agent.demo));
-        let cwd = latest.map(|latest| &latest.cwd).filter(|cwd| holds(offer, cwd));
+        let agent = offer.agents.iter().min_by_key(|agent| {
+            let unfamiliar = latest.is_none_or(|latest| latest.agent != agent.name);
+            (offer.missing.contains(&agent.name), agent.demo, unfamiliar)
+        });
+        let cwd = latest.map(|latest| &latest.project).filter(|cwd| holds(offer, cwd));
         Self {
             host: offer.host.clone(),
             agent: agent.map(|agent| agent.name.clone()).unwrap_or_default(),
@@ -27,9 +26,23 @@ impl Choice {
 
     /// Prefers the host that has the latest conversation's folder.
     pub fn among(offers: &[Offer], latest: Option<&Summary>) -> Self {
-        let familiar = offers.iter().find(|offer| latest.is_some_and(|l| holds(offer, &l.cwd)));
+        let familiar = offers.iter().find(|offer| latest.is_some_and(|l| holds(offer, &l.project)));
         familiar.or(offers.first()).map(|offer| Self::on(offer, latest)).unwrap_or_default()
     }
+}
+
+/// The folders that one press chooses: those of the latest conversations, then the host's own.
+pub fn proposed_folders(offer: &Offer, latest: &[Summary]) -> Vec<String> {
+    const RECENT: usize = 6;
+    let mut folders = Vec::new();
+    for row in latest.iter().filter(|row| row.host == offer.host && holds(offer, &row.project)) {
+        if folders.len() < RECENT && !folders.contains(&row.project) {
+            folders.push(row.project.clone());
+        }
+    }
+    let roots: Vec<_> =
+        offer.projects.iter().filter(|root| !folders.contains(root)).cloned().collect();
+    [folders, roots].concat()
 }
 
 fn holds(offer: &Offer, cwd: &str) -> bool {
@@ -44,17 +57,21 @@ mod tests {
     use atlas_protocol::OfferedAgent;
 
     use super::*;
-    use crate::examples::A;
+    use crate::list::groups::tests::row;
 
     fn offer(host: &str, agents: &[&str], project: &str) -> Offer {
         let agent = |&name: &&str| OfferedAgent { name: name.into(), demo: name == "demo" };
         let agents = agents.iter().map(agent).collect();
-        Offer { host: host.into(), agents, projects: vec![project.into()] }
+        Offer {
+            host: host.into(),
+            agents,
+            projects: vec![project.into()],
+            missing: vec!["gone".into()],
+        }
     }
 
     fn proposed(offers: &[Offer], agent: &str, cwd: &str) -> [String; 3] {
-        let (agent, cwd, title) = (agent.into(), cwd.into(), String::new());
-        let latest = Summary { id: A, title, agent, cwd, active_at: 0, state: None, asking: false };
+        let latest = Summary { agent: agent.into(), ..row(1, cwd) };
         let Choice { host, agent, cwd } = Choice::among(offers, Some(&latest));
         [host, agent, cwd]
     }
@@ -64,6 +81,12 @@ mod tests {
         let offers = [offer("desk", &["omp"], "/code"), offer("lab", &["omp", "codex"], "/srv")];
         assert_eq!(proposed(&offers, "codex", "/srv/site"), ["lab", "codex", "/srv/site"]);
         assert_eq!(proposed(&offers, "codex", "/srv-old"), ["desk", "omp", "/code"]);
+    }
+
+    #[test]
+    fn an_agent_that_is_not_installed_is_proposed_last() {
+        let offers = [offer("desk", &["gone", "omp"], "/code")];
+        assert_eq!(proposed(&offers, "gone", "/code"), ["desk", "omp", "/code"]);
     }
 
     #[test]

@@ -5,11 +5,15 @@ use leptos::{prelude::*, task::spawn_local};
 
 use super::choice::Choice;
 use crate::{
-    api,
+    api, browser,
     controls::{Icon, folder_name},
 };
 
-pub fn view(choice: RwSignal<Choice>, projects: Signal<Vec<String>>) -> AnyView {
+pub fn view(
+    choice: RwSignal<Choice>,
+    projects: Signal<Vec<String>>,
+    proposed: Memo<Vec<String>>,
+) -> AnyView {
     let listed = RwSignal::new(None::<Result<Folder, String>>);
     let place = Memo::new(move |_| choice.with(|choice| (choice.host.clone(), choice.cwd.clone())));
     Effect::new(move || {
@@ -18,6 +22,14 @@ pub fn view(choice: RwSignal<Choice>, projects: Signal<Vec<String>>) -> AnyView 
             let answer = api::folder(Some(host.clone()), path.clone()).await;
             if place.try_get_untracked() == Some((host, path)) {
                 listed.set(Some(answer.map_err(|error| error.0.message)));
+                // The step that was pressed may not be there in the new folder.
+                if browser::find(".folders:focus-within").is_some() {
+                    browser::soon(Box::new(|| {
+                        browser::focus(
+                            browser::find(".folders button").or(browser::find("#folder")),
+                        )
+                    }));
+                }
             }
         });
     });
@@ -36,11 +48,14 @@ pub fn view(choice: RwSignal<Choice>, projects: Signal<Vec<String>>) -> AnyView 
         }
     };
     let roots = move || {
-        let projects = projects.get();
-        let root =
-            |path: &String| step("chip", Icon::FOLDER, folder_name(path).into(), path.clone());
-        let roots = projects.iter().map(root).collect_view();
-        (projects.len() > 1).then(|| view! { <div class="chips">{roots}</div> })
+        let folders = proposed.get();
+        let chip = |path: &String| {
+            let class = if *path == place.get().1 { "chip chosen" } else { "chip" };
+            step(class, Icon::FOLDER, folder_name(path).into(), path.clone())
+        };
+        let chips = folders.iter().map(chip).collect_view();
+        (folders.len() > 1)
+            .then(|| view! { <div class="chips" role="group" aria-label="Projects">{chips}</div> })
     };
     let hint = |text: String| view! { <p class="hint">{text}</p> }.into_any();
     let steps = move || match listed.get() {
@@ -56,12 +71,11 @@ pub fn view(choice: RwSignal<Choice>, projects: Signal<Vec<String>>) -> AnyView 
             let up = parent.map(|parent| {
                 step("up", Icon::UP, format!("Up to {}", folder_name(&parent)), parent).into_any()
             });
-            let none = children.is_empty().then(|| hint("No folders inside this one.".into()));
             let down = children.into_iter().map(|name| {
                 let below = format!("{}/{name}", path.trim_end_matches('/'));
                 step("down", Icon::FOLDER, name, below).into_any()
             });
-            up.into_iter().chain(down).chain(none).collect()
+            up.into_iter().chain(down).collect()
         }
     };
     let cwd = move || place.get().1;

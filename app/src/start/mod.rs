@@ -9,7 +9,13 @@ use atlas_protocol::Offer;
 use choice::Choice;
 use leptos::{ev, prelude::*, task::spawn_local};
 
-use crate::{api, browser::sleep, page::Page, route::path_of};
+use crate::{
+    api,
+    browser::sleep,
+    controls::{Tone, notice},
+    page::Page,
+    route::path_of,
+};
 
 /// Hosts come and go, and the feed does not carry them.
 const REFRESH: Duration = Duration::from_secs(5);
@@ -32,12 +38,27 @@ pub fn view(page: Page) -> AnyView {
             let still_here = starting.try_set(false).is_none();
             let path = path_of(created?.id);
             if still_here {
-                page.go(&path);
+                page.go_and_write(&path);
             }
             Ok(())
         });
     };
     let projects = Signal::derive(move || offer.get().map(|o| o.projects).unwrap_or_default());
+    let proposed = Memo::new(move |_| {
+        let latest = &page.listing.read_untracked().conversations;
+        offer.get().map(|offer| choice::proposed_folders(&offer, latest)).unwrap_or_default()
+    });
+    let missing = move || {
+        let agent = choice.get().agent;
+        offer.get().filter(|offer| offer.missing.contains(&agent)).map(|offer| {
+            let text = format!(
+                "Atlas did not find the command of {agent} when it started on {}. \
+                 Install it, or correct it in the config. “atlas doctor” says more.",
+                offer.host
+            );
+            notice(Tone::Warning, &text, None)
+        })
+    };
     let any_host = Memo::new(move |_| !page.offers.read().is_empty());
     let content = move || {
         if !any_host.get() {
@@ -49,7 +70,8 @@ pub fn view(page: Page) -> AnyView {
                 <fieldset disabled=move || !page.hydrated.get() || starting.get()>
                     {move || hosts(page, choice)}
                     {move || offer.get().map(|offer| agents(offer, choice))}
-                    {folder::view(choice, projects)}
+                    {missing}
+                    {folder::view(choice, projects, proposed)}
                     {page.error_notice()}
                     <button class="button primary">"Start conversation"</button>
                 </fieldset>
@@ -102,8 +124,11 @@ fn hosts(page: Page, choice: RwSignal<Choice>) -> Option<AnyView> {
 fn agents(offer: Offer, choice: RwSignal<Choice>) -> AnyView {
     let only_demo = offer.agents.iter().all(|agent| agent.demo);
     let radios = offer.agents.into_iter().map(|agent| {
-        let label =
-            if agent.demo { "Demo (scripted, no model)".into() } else { agent.name.clone() };
+        let label = match offer.missing.contains(&agent.name) {
+            _ if agent.demo => "Demo (scripted, no model)".into(),
+            true => format!("{} (not found)", agent.name),
+            false => agent.name.clone(),
+        };
         let name = agent.name.clone();
         let chosen = Signal::derive(move || choice.read().agent == name);
         let choose = move || choice.update(|choice| choice.agent.clone_from(&agent.name));

@@ -2,10 +2,15 @@
 
 use std::{future::pending, sync::Arc, time::Duration};
 
-use atlas_protocol::{Cursor, List, Seq, Status, Update, UserId};
+use atlas_protocol::{Cursor, Seq, Status, Update, UserId};
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::{Cached, Feeds, fresh::Shared, rendering::Rendering};
+use super::{
+    Cached, Feeds,
+    fresh::Shared,
+    listing::{self, Listing, Version},
+    rendering::Rendering,
+};
 use crate::{
     Result,
     store::{Conversation, Subscription, Topic},
@@ -19,7 +24,11 @@ pub struct Follower {
     feeds: Arc<Feeds>,
     user: UserId,
     cursor: Cursor,
-    list: Cached<Shared<List>>,
+    /// The last frame that the viewer has heard of. The cursor passes over some in silence.
+    told: Option<Seq>,
+    list: Cached<Listing>,
+    /// The list that the viewer holds, where that is known.
+    held: Option<Version>,
     list_woken: Subscription,
     followed: Option<Followed>,
     /// Whether an update has been made, after which shared copies may be trusted.
@@ -42,7 +51,9 @@ struct Followed {
 impl Follower {
     pub(super) fn new(feeds: Arc<Feeds>, user: UserId, cursor: Cursor) -> Self {
         Self {
-            list: feeds.list(user),
+            list: feeds.list(user, cursor.depth),
+            held: None,
+            told: cursor.seq,
             list_woken: feeds.store.subscribe(Topic::List(user)),
             feeds,
             user,
@@ -54,6 +65,17 @@ impl Follower {
             not_before: Instant::now(),
             list_not_before: Instant::now(),
         }
+    }
+
+    /// Turns to a new cursor from the same viewer. Updates may still have been on their way when the
+    /// viewer sent it, so for what it goes on following, what was sent to it counts instead.
+    pub fn steer(self, mut cursor: Cursor) -> Self {
+        if cursor.conversation == self.cursor.conversation && cursor.seq.is_some() {
+            (cursor.seq, cursor.status) = (self.told, self.cursor.status);
+        }
+        cursor.list = cursor.list.and(self.cursor.list);
+        let held = cursor.list.and(self.held);
+        Self { held, ..Self::new(self.feeds, self.user, cursor) }
     }
 
     /// All that differs from the cursor, which moves past it. Waits while nothing does. Cancel-safe.
@@ -75,28 +97,34 @@ impl Follower {
         let max_age =
             self.poll_period().map(|period| if self.started { period / 2 } else { Duration::ZERO });
         let mut update = Update::default();
-        self.look_at_conversation(max_age, &mut update).await?;
+        if let Err(error) = self.look_at_conversation(max_age, &mut update).await {
+            update = self.deleted().await?.ok_or(error)?;
+        }
         let now = Instant::now();
         if now >= self.list_not_before {
             let max_age = max_age.map(|age| if self.started { IDLE_POLL / 2 } else { age });
             let mut list = self.list.lock().await;
-            let list = list.get(max_age, self.feeds.store.list(self.user, 0)).await?;
-            if Some(list.digest) != self.cursor.list {
-                update.list = Some(list.clone());
+            let latest = list.latest(max_age).await?;
+            if Some(latest.digest) != self.cursor.list {
+                let held = self.held.take().or_else(|| list.recall(self.cursor.list));
+                update.list = Some(listing::change(held.as_ref(), &latest));
                 self.list_not_before = now + LIST_PACE;
             }
+            self.held = Some(latest);
         }
         let frames =
             update.seq.zip(self.cursor.seq).map_or(0, |(to, from)| to.0.saturating_sub(from.0));
         // Frames that change nothing on the page move the cursor without a message.
+        let grown = !update.patches.is_empty() || (self.cursor.every_frame && frames > 0);
         let news = update.missing
             || update.list.is_some()
             || update.status.is_some()
             || update.screen.is_some()
-            || !update.patches.is_empty();
+            || grown;
         self.cursor.advance(&update);
+        self.told = if news { self.cursor.seq } else { self.told };
         self.started = true;
-        if !update.patches.is_empty() {
+        if grown {
             let span = (now - std::mem::replace(&mut self.patched_at, now)).max(PACE.0);
             let flood = frames as f64 / span.as_secs_f64() > FLOOD_FRAMES_A_SECOND;
             self.not_before = now + if flood { PACE.1 } else { PACE.0 };
@@ -143,10 +171,26 @@ impl Follower {
         };
         match patches {
             Some(patches) => update.patches = patches,
-            None => update.screen = Some(rendering.screen(Seq(u64::MAX)).await?),
+            None => {
+                update.screen = Some(rendering.screen(Seq(u64::MAX)).await?);
+                update.patches = rendering.pins();
+            }
         }
         update.seq = Some(rendering.seq());
         Ok(())
+    }
+
+    /// The update that says so, if reading the conversation failed because it has been deleted.
+    async fn deleted(&mut self) -> Result<Option<Update>> {
+        let Some(id) = self.followed.as_ref().map(|followed| followed.conversation.id) else {
+            return Ok(None);
+        };
+        if self.feeds.store.conversation(self.user, id).await?.is_some() {
+            return Ok(None);
+        }
+        self.followed = None;
+        self.feeds.forget(id);
+        Ok(Some(Update { conversation: Some(id), missing: true, ..Update::default() }))
     }
 
     /// Only a wake-up from another instance can be lost.

@@ -5,6 +5,7 @@
 
 mod follower;
 mod fresh;
+mod listing;
 mod rendering;
 
 use std::{
@@ -14,9 +15,10 @@ use std::{
     time::Instant,
 };
 
-use atlas_protocol::{ConversationId, Cursor, HostId, List, Screen, Seq, Status, UserId};
+use atlas_protocol::{ConversationId, Cursor, Depth, HostId, Screen, Seq, Status, UserId};
 pub use follower::Follower;
 use fresh::Shared;
+use listing::Listing;
 use rendering::Rendering;
 
 use crate::{
@@ -31,7 +33,7 @@ pub struct Feeds {
     pub here: Option<HostId>,
     renderings: Cache<ConversationId, Rendering>,
     statuses: Cache<ConversationId, Shared<Status>>,
-    lists: Cache<UserId, Shared<List>>,
+    lists: Cache<(UserId, Depth), Listing>,
 }
 
 type Cached<T> = Arc<tokio::sync::Mutex<T>>;
@@ -80,8 +82,14 @@ impl Feeds {
         self.statuses.get(id, || Shared::new(&self.store, Topic::Status(id)))
     }
 
-    fn list(&self, user: UserId) -> Cached<Shared<List>> {
-        self.lists.get(user, || Shared::new(&self.store, Topic::List(user)))
+    fn list(&self, user: UserId, depth: Depth) -> Cached<Listing> {
+        self.lists.get((user, depth), || Listing::new(&self.store, user, depth))
+    }
+
+    /// Lets go of a conversation that was deleted.
+    pub fn forget(&self, id: ConversationId) {
+        lock(&self.renderings.0).remove(&id);
+        lock(&self.statuses.0).remove(&id);
     }
 
     /// Renders the conversation as far as its log goes, which stores the finished entries.

@@ -54,7 +54,12 @@ impl HostSettings {
         let agents =
             self.agents.iter().map(|a| OfferedAgent { name: a.name.clone(), demo: a.demo });
         let projects = self.roots().into_iter().map(|root| root.to_string_lossy().into()).collect();
-        Offer { host: self.label.clone(), agents: agents.collect(), projects }
+        let missing = self.agents.iter().filter(|agent| {
+            let path = agent.env.get("PATH").map(Into::into).or(std::env::var_os("PATH"));
+            which::which_in(&agent.command, path, ".").is_err()
+        });
+        let missing = missing.map(|agent| agent.name.clone()).collect();
+        Offer { host: self.label.clone(), agents: agents.collect(), missing, projects }
     }
 }
 

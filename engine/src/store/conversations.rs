@@ -1,9 +1,14 @@
-//! A conversation's row: making it, finding it and locking it.
+//! A conversation's row: making, finding, locking, shelving and deleting it.
 
-use atlas_protocol::{ConversationId, HostId, UserId};
+use atlas_protocol::{ConversationId, Error, HostId, TurnId, UserId};
 use uuid::Uuid;
 
-use super::{Result, Store, Topic, connection::Connection};
+use super::{
+    Result, Store, Topic,
+    connection::{Connection, Parameters},
+    field::Field,
+    turns,
+};
 use crate::timing::now;
 
 /// Proof that the conversation exists, and whose it is.
@@ -13,6 +18,26 @@ pub struct Conversation {
     pub user: UserId,
     pub host: HostId,
     pub has_run: bool,
+}
+
+/// Where in the list a conversation stands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Shelf {
+    Archived = -1,
+    Plain = 0,
+    Pinned = 1,
+}
+
+impl Field for Shelf {
+    type Column = i64;
+
+    fn to_column(&self) -> i64 {
+        *self as i64
+    }
+
+    fn from_column(column: i64) -> Option<Self> {
+        [Self::Archived, Self::Plain, Self::Pinned].into_iter().find(|it| it.to_column() == column)
+    }
 }
 
 type Columns = (ConversationId, UserId, HostId, Option<String>);
@@ -66,8 +91,8 @@ impl Store {
         let id = ConversationId(Uuid::new_v4());
         let mut db = self.write().await?;
         let sql =
-            "INSERT INTO conversations (id, user_id, host_id, agent, cwd, created_at, active_at)
-                   VALUES ($1, $2, $3, $4, $5, $6, $6)";
+            "INSERT INTO conversations (id, user_id, host_id, agent, cwd, project, created_at, active_at)
+                   VALUES ($1, $2, $3, $4, $5, $5, $6, $6)";
         db.run(sql, &[&id, &user, &host, &agent, &cwd, &now()]).await?;
         db.wake(Topic::List(user));
         db.commit().await.map(|()| id)
@@ -81,5 +106,88 @@ impl Store {
         let sql =
             "SELECT id, user_id, host_id, run_id FROM conversations WHERE id = $1 AND user_id = $2";
         Ok(self.read().await?.first::<Columns>(sql, &[&id, &user]).await?.map(Conversation::from))
+    }
+
+    pub async fn rename(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        title: &str,
+    ) -> Result<Conversation, Error> {
+        let sql = "UPDATE conversations SET title = $2, renamed = 1 WHERE id = $1";
+        self.amend(user, id, sql, &[&id, &title.to_owned()]).await
+    }
+
+    pub async fn pin(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        on: bool,
+    ) -> Result<Conversation, Error> {
+        self.shelve(user, id, Shelf::Pinned, on).await
+    }
+
+    pub async fn archive(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        on: bool,
+    ) -> Result<Conversation, Error> {
+        self.shelve(user, id, Shelf::Archived, on).await
+    }
+
+    /// Taking it off a shelf that it is not on changes nothing.
+    async fn shelve(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        shelf: Shelf,
+        on: bool,
+    ) -> Result<Conversation, Error> {
+        let sql = match on {
+            true => "UPDATE conversations SET shelf = $2 WHERE id = $1",
+            false => "UPDATE conversations SET shelf = 0 WHERE id = $1 AND shelf = $2",
+        };
+        self.amend(user, id, sql, &[&id, &shelf]).await
+    }
+
+    pub async fn mark_read(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        turn: TurnId,
+    ) -> Result<(), Error> {
+        let sql = "UPDATE conversations SET read_turn = $2
+                   WHERE id = $1 AND latest_turn = $2 AND read_turn <> $2 AND NOT EXISTS
+                     (SELECT 1 FROM turns WHERE conversation_id = $1 AND state = 'running')";
+        self.amend(user, id, sql, &[&id, &turn]).await.map(drop)
+    }
+
+    async fn amend(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        sql: &'static str,
+        parameters: Parameters<'_>,
+    ) -> Result<Conversation, Error> {
+        let (mut db, conversation) = self.change(user, id).await?;
+        if db.run(sql, parameters).await? > 0 {
+            conversation.shown_anew(&mut db);
+            db.commit().await?;
+        }
+        Ok(conversation)
+    }
+
+    /// Removes every row of it, unless its agent may be alive. Says whether it did.
+    pub async fn delete(&self, user: UserId, id: ConversationId) -> Result<bool, Error> {
+        let (mut db, conversation) = self.change(user, id).await?;
+        if conversation.has_run || turns::running(&mut db, id).await?.is_some() {
+            return Ok(false);
+        }
+        db.expect_bulk().await?;
+        db.run("DELETE FROM conversations WHERE id = $1", &[&id]).await?;
+        conversation.changed(&mut db);
+        db.commit().await?;
+        Ok(true)
     }
 }

@@ -1,1 +1,42 @@
-//! The raw frames of a conversation, a page at a time.
+//! Reading the log backwards.
+
+use atlas_protocol::{ConversationId, Frame, Seq};
+
+use super::{Result, Store, frames};
+
+/// One step back takes this many rows, or fewer if they hold more than this many bytes.
+const ROWS: u64 = 500;
+const BYTES: u64 = 512 << 10;
+
+impl Store {
+    pub async fn log_end(&self, id: ConversationId) -> Result<Seq> {
+        Ok(frames::head(&mut self.read().await?, id).await?.seq)
+    }
+
+    /// The last few of the frames that follow `floor` and go up to `upto`, oldest first.
+    pub async fn frames_back(
+        &self,
+        id: ConversationId,
+        floor: Seq,
+        upto: Seq,
+    ) -> Result<Vec<Frame>> {
+        let sql = "SELECT last_seq, size FROM frames
+                   WHERE conversation_id = $1 AND last_seq > $2 AND last_seq < $3
+                   ORDER BY last_seq DESC LIMIT $4";
+        let earlier =
+            self.read().await?.all::<(Seq, u64)>(sql, &[&id, &floor, &upto, &ROWS]).await?;
+        // The row that holds `upto` is always read. Reading starts after the first that does not fit.
+        let mut bytes = 0;
+        let too_much = (1..).zip(earlier).find(|(count, (_, size))| {
+            bytes += size;
+            bytes > BYTES || *count == ROWS
+        });
+        let (mut after, mut all) = (too_much.map_or(floor, |(_, (last, _))| last), Vec::new());
+        while after < upto {
+            let (frames, _) = self.frames(id, after).await?;
+            after = frames.last().map_or(upto, |frame| frame.seq);
+            all.extend(frames.into_iter().take_while(|frame| frame.seq <= upto));
+        }
+        Ok(all)
+    }
+}

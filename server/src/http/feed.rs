@@ -77,7 +77,7 @@ async fn follow(
                 Some(Ok(Message::Text(cursor))) => {
                     // Here and not in the handshake, whose refusal a page cannot read.
                     assets::build().admit(build)?;
-                    let (started, update) = start(caller, &cursor).await?;
+                    let (started, update) = start(caller, follower.take(), &cursor).await?;
                     follower = Some(started);
                     update
                 }
@@ -93,10 +93,17 @@ async fn follow(
 }
 
 /// Answers a cursor at once, even if nothing differs: that tells the page that it is live.
-async fn start(caller: &Caller, cursor: &str) -> Result<(Follower, Update), Error> {
+async fn start(
+    caller: &Caller,
+    earlier: Option<Follower>,
+    cursor: &str,
+) -> Result<(Follower, Update), Error> {
     let cursor: Cursor = serde_json::from_str(cursor)
         .map_err(|error| Error::bad_request(format!("That is not a cursor: {error}.")))?;
-    let mut follower = caller.engine.follow(caller.user.id, cursor);
+    let mut follower = match earlier {
+        Some(earlier) => earlier.steer(cursor),
+        None => caller.engine.follow(caller.user.id, cursor),
+    };
     let update = follower.look().await?.unwrap_or_default();
     Ok((follower, update))
 }

@@ -1,0 +1,64 @@
+//! The bar over the main pane: what is open, the state of the connection, and the ways elsewhere.
+
+use leptos::prelude::*;
+
+use crate::{
+    controls::{Icon, folder_name},
+    feed::Connection,
+    list::{Subject, attention::Needs},
+    page::Page,
+    palette, pane,
+};
+
+pub fn view(page: Page) -> AnyView {
+    let place = move || {
+        page.read(|status| {
+            let shelf = if status.archived { "Archived · " } else { "" };
+            format!("{shelf}{} · {} · {}", status.agent, folder_name(&status.cwd), status.host)
+        })
+    };
+    let connection = move || match page.feed.connection.get() {
+        Connection::Opening => ("connection", "Connecting…"),
+        Connection::Live => ("connection live", "Connected"),
+        Connection::Lost => ("connection lost", "Reconnecting…"),
+    };
+    let badge = move || match page.needs() {
+        Needs { count: 0, .. } => None,
+        Needs { count, asking } => {
+            let class = if asking { "count asking" } else { "count" };
+            Some(view! { <b class=class aria-hidden="true">{count.to_string()}</b> })
+        }
+    };
+    let any_open = Memo::new(move |_| page.open().is_some());
+    let actions = move || {
+        let commands = move || {
+            let actions = Subject::on_screen(page).map(|subject| subject.actions(page));
+            [pane::tabs(page), actions.unwrap_or_default()].concat()
+        };
+        let more = Icon::MORE.view().into_any();
+        any_open.get().then(|| {
+            (
+                page.icon_button(Icon::RIGHT_PANE, "Side pane", move || pane::toggle(page)),
+                page.menu_button("icon-button", "Conversation actions", more, Box::new(commands)),
+            )
+        })
+    };
+    view! {
+        <header class="bar">
+            <div class="opener">
+                {page.icon_button(Icon::LEFT_PANE, "Show conversations", move || page.show_list(true))}
+                {badge}
+            </div>
+            <div class="heading">
+                <h1>{move || page.title()}</h1>
+                <p title=move || page.read(|status| status.cwd.clone())>{place}</p>
+            </div>
+            <div class=move || connection().0 role="status" aria-label="Connection" title=move || connection().1>
+                <span>{move || connection().1}</span>
+            </div>
+            {page.icon_button(Icon::SEARCH, palette::NAME, move || palette::open(page))}
+            {actions}
+        </header>
+    }
+    .into_any()
+}

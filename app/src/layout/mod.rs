@@ -1,0 +1,69 @@
+//! The frame of the page: the list, a header over whatever the address shows, and the side pane.
+
+mod header;
+mod screen;
+mod toast;
+
+use std::mem::discriminant;
+
+use leptos::prelude::*;
+pub use screen::{RESTORE_LOOK, Screen, commands, themes};
+pub use toast::Toast;
+
+use crate::{browser, conversation, list, page::Page, palette, pane, route::Route, start};
+
+/// `transcript` is the markup that the log starts with on the server.
+pub fn view(page: Page, transcript: String) -> AnyView {
+    Effect::new(move || untrack(|| come_alive(page)));
+
+    // One conversation's view serves the next too, so a switch keeps the focus and the elements.
+    let kind = Memo::new(move |_| discriminant(&page.route.get()));
+    let transcript = StoredValue::new(transcript);
+    let content = move || {
+        // A memo that is tracked but never read never runs.
+        kind.with(|_| ());
+        untrack(|| match page.route.get() {
+            Route::Start => start::view(page),
+            Route::Conversation(_) => conversation::view(page, transcript.get_value()),
+            Route::Missing => missing(page),
+        })
+    };
+    view! {
+        <div
+            class="app"
+            class:list-open=move || page.screen.list_covers()
+            on:click=move |click| page.follow_link(&click)
+        >
+            {page.button("button skip", "Skip the list", screen::focus_main)}
+            {list::view(page)}
+            <div class="scrim" on:click=move |_| page.uncover()></div>
+            <main tabindex="-1" inert=move || page.is_covered()>{header::view(page)}{content}</main>
+            {pane::view(page)}
+            {toast::view(page)}
+        </div>
+    }
+    .into_any()
+}
+
+fn come_alive(page: Page) {
+    page.watch_screen();
+    page.follow_history();
+    page.resume_outbox();
+    page.follow_feed();
+    browser::fit_viewport();
+    list::attention::watch(page);
+    palette::listen(page);
+    page.hydrated.set(true);
+}
+
+fn missing(page: Page) -> AnyView {
+    view! {
+        <div class="blank">
+            <h2>"There is no such conversation"</h2>
+            <p>"It has been deleted, it belongs to another user, or the address is wrong."</p>
+            <a class="button" href="/" data-route>"Start a conversation"</a>
+            {page.error_notice()}
+        </div>
+    }
+    .into_any()
+}

@@ -1,0 +1,154 @@
+//! What fits on the screen and what covers what, the focus among the sheets, and the theme.
+
+use leptos::{ev, prelude::*};
+use web_sys::Element;
+
+use crate::{browser, page::Page, palette::Command, pane};
+
+/// Runs before the first paint, so that a stored choice of theme or layout causes no flash.
+pub const RESTORE_LOOK: &str = "try{for(const k of['theme','list'])\
+    document.documentElement.dataset[k]=localStorage['atlas.'+k]??''}catch{}";
+
+/// The widths below which the list and the side pane are sheets. `layout.css` has them too.
+const NARROW: &str = "(max-width: 899px)";
+const TIGHT: &str = "(max-width: 1099px)";
+
+#[derive(Clone, Copy, Default)]
+pub struct Screen {
+    /// The browser shows this page, and not another tab or a lock screen.
+    pub visible: RwSignal<bool>,
+    narrow: RwSignal<bool>,
+    tight: RwSignal<bool>,
+    /// The list was asked for. It counts only while it is a sheet.
+    pub list_open: RwSignal<bool>,
+}
+
+impl Screen {
+    pub fn list_covers(self) -> bool {
+        self.list_open.get() && self.narrow.get()
+    }
+}
+
+impl Page {
+    pub fn pane_covers(self) -> bool {
+        self.screen.tight.get() && self.pane_is_open()
+    }
+
+    pub fn is_covered(self) -> bool {
+        self.screen.list_covers() || self.pane_covers()
+    }
+
+    /// A person can see the open conversation.
+    pub fn in_sight(self) -> bool {
+        self.screen.visible.get() && !self.is_covered()
+    }
+
+    pub(super) fn watch_screen(self) {
+        let Screen { visible, narrow, tight, .. } = self.screen;
+        let look = move || visible.set(!document().hidden());
+        look();
+        browser::listen(&document(), "visibilitychange", look);
+        for (query, holds) in [(NARROW, narrow), (TIGHT, tight)] {
+            if let Some(media) = browser::report(window().match_media(query)).flatten() {
+                holds.set(media.matches());
+                browser::listen(&media.clone(), "change", move || holds.set(media.matches()));
+            }
+        }
+        window_event_listener(ev::keydown, move |key| {
+            let taken = key.default_prevented() || browser::closest(&key, "dialog").is_some();
+            if key.key() == "Escape" && !taken {
+                self.uncover();
+            }
+        });
+    }
+
+    /// Puts away whichever sheet covers the page.
+    pub fn uncover(self) {
+        if untrack(|| self.pane_covers()) {
+            pane::toggle(self);
+        } else if untrack(|| self.screen.list_covers()) {
+            self.show_list(false);
+        }
+    }
+
+    pub fn show_list(self, shown: bool) {
+        if self.screen.narrow.get_untracked() {
+            self.screen.list_open.set(shown);
+        } else {
+            set_look("list", if shown { "" } else { "hidden" });
+        }
+        if shown && untrack(|| self.pane_covers()) {
+            pane::toggle(self);
+        }
+        // The two buttons take each other's place.
+        let pressed = document().active_element().and_then(|it| it.closest(".list").ok()?);
+        match shown {
+            true => focus_soon(&[".list > .bar button"]),
+            false if pressed.is_some() => focus_soon(&[".opener button"]),
+            false => {}
+        }
+    }
+
+    /// Shows the list, with the focus on the open conversation's row.
+    pub fn enter_list(self) {
+        self.show_list(true);
+        focus_soon(&[".list [aria-current=page]", ".list .entry a", ".list > .button"]);
+    }
+
+    /// Moves on from the list's sheet to what was chosen in it.
+    pub fn leave_list(self) {
+        if untrack(|| self.screen.list_covers()) {
+            self.show_list(false);
+        }
+    }
+
+    /// Goes to an address, ready for typing unless that would raise an on-screen keyboard.
+    pub fn go_and_write(self, path: &str) {
+        self.go(path);
+        let fingers = browser::report(window().match_media("(pointer: coarse)")).flatten();
+        match fingers.is_some_and(|fingers| fingers.matches()) {
+            true => focus_soon(&[".start .primary"]),
+            false => focus_soon(MAIN),
+        }
+    }
+}
+
+const MAIN: &[&str] = &[".dock textarea", ".start .primary", "main"];
+
+pub(super) fn focus_main() {
+    focus_soon(MAIN);
+}
+
+/// Focuses the first that there is, once the page reflects the signals that have just been set.
+fn focus_soon(selectors: &'static [&'static str]) {
+    browser::soon(Box::new(|| browser::focus(selectors.iter().find_map(|it| browser::find(it)))));
+}
+
+fn root() -> Option<Element> {
+    document().document_element()
+}
+
+fn look(name: &str) -> String {
+    root().and_then(|root| root.get_attribute(&format!("data-{name}"))).unwrap_or_default()
+}
+
+fn set_look(name: &str, value: &str) {
+    browser::store(&format!("atlas.{name}"), value);
+    root().map(|root| browser::report(root.set_attribute(&format!("data-{name}"), value)));
+}
+
+pub fn themes() -> Vec<Command> {
+    let theme = |(label, value): (&str, &'static str)| {
+        let command = Command::new(label, move || set_look("theme", value));
+        command.group("Theme").checked(look("theme") == value)
+    };
+    [("System theme", ""), ("Light theme", "light"), ("Dark theme", "dark")].map(theme).into()
+}
+
+pub fn commands(page: Page) -> Vec<Command> {
+    let shown = match page.screen.narrow.get_untracked() {
+        true => page.screen.list_open.get_untracked(),
+        false => look("list").is_empty(),
+    };
+    vec![Command::new("Show or hide the list", move || page.show_list(!shown)).keys("B")]
+}

@@ -1,0 +1,41 @@
+//! A passing word on what has just been done, with a way to take it back.
+
+use std::time::Duration;
+
+use leptos::prelude::*;
+
+use crate::{page::Page, palette::Command};
+
+const SHOWN_FOR: Duration = Duration::from_secs(8);
+
+#[derive(Clone, Copy, Default)]
+pub struct Toast {
+    shown: RwSignal<Option<(&'static str, Option<Command>)>>,
+    timer: StoredValue<Option<TimeoutHandle>>,
+}
+
+impl Page {
+    pub fn toast(self, text: &'static str, action: Option<Command>) {
+        let Toast { shown, timer } = self.toast;
+        shown.set(Some((text, action)));
+        let ending = set_timeout_with_handle(move || shown.set(None), SHOWN_FOR).ok();
+        if let Some(earlier) = std::mem::replace(&mut *timer.write_value(), ending) {
+            earlier.clear();
+        }
+    }
+}
+
+pub fn view(page: Page) -> AnyView {
+    let shown = page.toast.shown;
+    let content = move || {
+        let (text, action) = shown.get()?;
+        let button = action.map(|action| {
+            page.button("button quiet", &action.label.clone(), move || {
+                shown.set(None);
+                action.run();
+            })
+        });
+        Some(view! { <p>{text}</p>{button} }.into_any())
+    };
+    view! { <div class="toast" aria-live="polite">{content}</div> }.into_any()
+}

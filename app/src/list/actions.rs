@@ -1,0 +1,181 @@
+//! What can be done to a conversation from its row, from the header and from the palette.
+
+use atlas_protocol::{ConversationId, Summary, TITLE_CHARS};
+use leptos::{html::Input, prelude::*};
+
+use super::{
+    groups::{Standing, groups, needs_me},
+    show_archive,
+};
+use crate::{
+    api,
+    controls::{Dialog, confirm, dialog, title_or_default},
+    page::Page,
+    palette::Command,
+    route::path_of,
+};
+
+#[derive(Clone)]
+pub struct Subject {
+    id: ConversationId,
+    title: String,
+    pinned: bool,
+    archived: bool,
+    busy: bool,
+}
+
+impl Subject {
+    pub fn of_row(row: &Summary) -> Self {
+        let busy =
+            matches!(Standing::of(row), Standing::Asking | Standing::Running | Standing::Queued);
+        Self {
+            id: row.id,
+            title: row.title.clone(),
+            pinned: row.pinned,
+            archived: row.archived,
+            busy,
+        }
+    }
+
+    pub fn on_screen(page: Page) -> Option<Self> {
+        page.read(|status| {
+            Some(Self {
+                id: page.current()?,
+                title: status.title.clone(),
+                pinned: status.pinned,
+                archived: status.archived,
+                busy: status.running().is_some(),
+            })
+        })
+    }
+
+    pub fn actions(self, page: Page) -> Vec<Command> {
+        let Self { id, pinned, archived, busy, .. } = self;
+        let (renamed, pin) = (self.clone(), move || page.attempt(api::pin(id, !pinned)));
+        let shelve = move || archive(page, id, !archived, pinned, busy);
+        vec![
+            Command::new("Rename…", move || renamed.rename()),
+            Command::new(if pinned { "Unpin" } else { "Pin" }, pin),
+            Command::new(if archived { "Unarchive" } else { "Archive" }, shelve)
+                .detail(if busy && !archived { "the turn goes on" } else { "" }),
+            Command::new("Delete…", move || self.delete(page)).danger(),
+        ]
+    }
+
+    fn rename(&self) {
+        let (id, title) = (self.id, self.title.clone());
+        let form = move |dialog: Dialog| {
+            let input = NodeRef::<Input>::new();
+            input.on_load(|input| input.select());
+            let field = view! {
+                <label class="field">
+                    <span>"Title"</span>
+                    <input node_ref=input value=title maxlength=TITLE_CHARS.to_string() required autofocus />
+                </label>
+            };
+            let typed =
+                move || input.get_untracked().map(|input| input.value()).unwrap_or_default();
+            let save = Box::new(move || Box::pin(api::rename(id, typed())) as _);
+            dialog.form(field.into_any(), "button primary", "Rename", save)
+        };
+        dialog("", "Rename the conversation", Box::new(form));
+    }
+
+    fn delete(&self, page: Page) {
+        let first = if self.busy { "Its turn will be stopped first. " } else { "" };
+        let text = format!(
+            "“{}” and its whole transcript will be gone for good, on every device. \
+             {first}The files in its folder stay.",
+            title_or_default(&self.title)
+        );
+        let id = self.id;
+        let delete = move || {
+            Box::pin(async move {
+                // The feed may say that it has gone before the reply does.
+                let was_open = page.is_open(id);
+                api::delete(id).await?;
+                if was_open && page.current().is_none_or(|open| open == id) {
+                    page.go("/");
+                }
+                page.forget_conversation(id);
+                Ok(())
+            }) as _
+        };
+        confirm("Delete the conversation?", text, "Delete", Box::new(delete));
+    }
+}
+
+fn archive(page: Page, id: ConversationId, archived: bool, pinned: bool, busy: bool) {
+    page.attempt(async move {
+        api::archive(id, archived).await?;
+        let undo = move || match pinned {
+            true => page.attempt(api::pin(id, true)),
+            false => page.attempt(api::archive(id, false)),
+        };
+        if archived {
+            let text = if busy { "Archived. Its turn goes on." } else { "Archived." };
+            page.toast(text, Some(Command::new("Undo", undo)));
+        }
+        Ok(())
+    });
+}
+
+/// Starts a conversation in the project of this one, with the same agent.
+pub fn start_like(page: Page, row: Summary) {
+    // One that was never prompted serves as well, so pressing twice leaves no litter.
+    if row.title.is_empty() && row.cwd == row.project && !row.archived {
+        return page.go_and_write(&path_of(row.id));
+    }
+    page.attempt(async move {
+        let created =
+            api::create_conversation(row.agent, row.project, Some(row.host), None).await?;
+        page.go_and_write(&path_of(created.id));
+        Ok(())
+    });
+}
+
+/// The ways from one conversation to another.
+pub fn commands(page: Page) -> Vec<Command> {
+    let archive = page.shelves.archive.get_untracked();
+    let toggle = if archive { "Back from the archive" } else { "Show archived conversations" };
+    let mut commands = vec![
+        Command::new("New conversation", move || page.go_and_write("/")).keys("Shift+O"),
+        Command::new("Next that needs me", move || next_in_need(page)).keys("J"),
+        Command::new("Previous conversation", move || step(page, true)).keys("Shift+,"),
+        Command::new("Next conversation", move || step(page, false)).keys("Shift+."),
+        Command::new("Go to the list", move || page.enter_list()).keys("Shift+E"),
+        Command::new(toggle, move || show_archive(page, !archive)),
+    ];
+    if let Some(row) = page.current().and_then(|open| page.row(open)) {
+        let start = move || start_like(page, row.clone());
+        commands.insert(1, Command::new("New conversation in this project", start));
+    }
+    commands
+}
+
+/// The rows as the list orders them, going round from the one after the open one.
+fn following(page: Page, archive: bool, backwards: bool) -> Vec<Summary> {
+    let list = page.listing.read_untracked();
+    let mut rows: Vec<_> = groups(&list, archive).into_iter().flat_map(|(_, rows)| rows).collect();
+    if backwards {
+        rows.reverse();
+    }
+    let open = rows.iter().position(|row| page.is_open(row.id));
+    let count = rows.len() - usize::from(open.is_some());
+    rows.into_iter().cycle().skip(open.map_or(0, |at| at + 1)).take(count).cloned().collect()
+}
+
+fn step(page: Page, backwards: bool) {
+    if let Some(row) = following(page, page.shelves.archive.get_untracked(), backwards).first() {
+        page.go(&path_of(row.id));
+    }
+}
+
+/// A question holds an agent up, so it comes before anything that is merely unread.
+fn next_in_need(page: Page) {
+    let rows = following(page, false, false);
+    match rows.iter().find(|row| row.asking).or(rows.iter().find(|row| needs_me(row))) {
+        Some(row) => page.go(&path_of(row.id)),
+        None => page.toast("Nothing else needs you.", None),
+    }
+}

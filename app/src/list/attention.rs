@@ -1,0 +1,80 @@
+//! What needs the user: marking what has been seen, and showing the rest on the browser's tab.
+
+use atlas_protocol::TurnState;
+use leptos::{prelude::*, task::spawn_local};
+
+use super::groups::needs_me;
+use crate::{api, browser, controls::Icon, feed::Connection, page::Page};
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Needs {
+    pub count: usize,
+    /// An agent waits for an answer.
+    pub asking: bool,
+}
+
+impl Page {
+    /// What the reader has before their eyes is not unread, though the server has yet to hear so.
+    pub fn needs(self) -> Needs {
+        let (list, seen) = (self.listing.read(), self.open().filter(|_| self.in_sight()));
+        let rows = list.conversations.iter();
+        let rows =
+            || rows.clone().filter(|row| needs_me(row) && (row.asking || Some(row.id) != seen));
+        Needs { count: rows().count(), asking: rows().any(|row| row.asking) }
+    }
+
+    pub fn tab_title(self) -> String {
+        let count = match self.needs().count {
+            0 => String::new(),
+            count => format!("({count}) "),
+        };
+        match self.title() {
+            title if title.is_empty() => format!("{count}Atlas"),
+            title => format!("{count}{title} · Atlas"),
+        }
+    }
+}
+
+pub fn watch(page: Page) {
+    let title = Memo::new(move |_| page.tab_title());
+    Effect::new(move || document().set_title(&title.read()));
+
+    let icon = browser::find("link[rel=icon]");
+    let plain = icon.as_ref().and_then(|icon| icon.get_attribute("href")).unwrap_or_default();
+    let needs = Memo::new(move |_| page.needs());
+    Effect::new(move || {
+        let href = marked_icon(needs.get()).unwrap_or_else(|| plain.clone());
+        icon.as_ref().map(|icon| browser::report(icon.set_attribute("href", &href)));
+    });
+
+    let seen = Memo::new(move |_| {
+        // A call that was lost with the connection is made again once that is back.
+        let live = page.feed.connection.get() == Connection::Live;
+        let open = page.open().filter(|_| live && page.in_sight())?;
+        let turn = page.read(|status| status.latest)?;
+        let unread = page.row(open).is_none_or(|row| row.unread);
+        (unread && turn.state != TurnState::Running).then_some((open, turn.id))
+    });
+    Effect::new(move || {
+        if let Some((conversation, turn)) = seen.get() {
+            // A failure leaves it unread, which the list shows and which loses nothing.
+            spawn_local(async move { api::mark_read(conversation, turn).await.unwrap_or(()) });
+        }
+    });
+}
+
+/// An exclamation mark on amber for a question, and the logo with a dot for anything unread.
+fn marked_icon(needs: Needs) -> Option<String> {
+    let (colour, shape, dot) = match needs {
+        Needs { count: 0, .. } => return None,
+        Needs { asking: true, .. } => {
+            ("c2700a", "M10.2 4h3.6l-.6 10h-2.4zM10.3 16.5h3.4V20h-3.4z", 0)
+        }
+        _ => ("3d5bd9", Icon::MARK.0, 5),
+    };
+    Some(format!(
+        "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 24 24'%3E\
+         %3Crect width='24' height='24' rx='6' fill='%23{colour}'/%3E%3Cpath d='{shape}' fill='%23fff'/%3E\
+         %3Ccircle cx='18.5' cy='5.5' r='{dot}' fill='%2330c46c' stroke='%23fff'/%3E%3C/svg%3E"
+    ))
+}

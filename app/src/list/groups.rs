@@ -1,0 +1,119 @@
+//! Which conversations stand under which heading, and what each one's state comes to.
+
+use atlas_protocol::{List, Summary, TurnState};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Asking,
+    Running,
+    Queued,
+    Wrong(&'static str),
+    Unread,
+    Idle,
+    Asleep,
+}
+
+impl Standing {
+    pub fn of(row: &Summary) -> Self {
+        match row.state {
+            _ if row.asking => Self::Asking,
+            Some(TurnState::Running) => Self::Running,
+            _ if row.queued => Self::Queued,
+            Some(TurnState::Failed) => Self::Wrong("Failed"),
+            Some(TurnState::Interrupted) => Self::Wrong("Interrupted"),
+            Some(TurnState::Stalled) => Self::Wrong("Stalled"),
+            _ if row.unread => Self::Unread,
+            _ if row.awake => Self::Idle,
+            _ => Self::Asleep,
+        }
+    }
+
+    /// Its class, which gives it a shape and a colour, and its name.
+    pub fn look(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Asking => ("asking", "Needs you"),
+            Self::Running => ("running", "Running"),
+            Self::Queued => ("running", "Queued"),
+            Self::Wrong(name) => ("wrong", name),
+            Self::Unread => ("unread", "Finished, unread"),
+            Self::Idle => ("idle", "Idle"),
+            Self::Asleep => ("asleep", "Asleep"),
+        }
+    }
+}
+
+/// It waits for an answer, or has come to an end that nobody has seen.
+pub fn needs_me(row: &Summary) -> bool {
+    row.asking || (row.unread && !row.queued && !row.archived)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Heading<'a> {
+    Pinned,
+    Project { host: &'a str, path: &'a str },
+}
+
+pub type Group<'a> = (Heading<'a>, Vec<&'a Summary>);
+
+/// The pinned ones, then each project in the order of its latest conversation.
+pub fn groups(list: &List, archive: bool) -> Vec<Group<'_>> {
+    let mut groups: Vec<Group> = vec![(Heading::Pinned, Vec::new())];
+    // An archived conversation may be at work, and then its questions must not go unseen.
+    let shown = |row: &&Summary| row.archived == archive || (row.asking && !archive);
+    for row in list.conversations.iter().filter(shown) {
+        let project = Heading::Project { host: &row.host, path: &row.project };
+        let heading = if row.pinned { Heading::Pinned } else { project };
+        match groups.iter_mut().find(|(known, _)| *known == heading) {
+            Some((_, rows)) => rows.push(row),
+            None => groups.push((heading, vec![row])),
+        }
+    }
+    groups.retain(|(_, rows)| !rows.is_empty());
+    groups
+}
+
+#[cfg(test)]
+pub mod tests {
+    use atlas_protocol::ConversationId;
+    use uuid::Uuid;
+
+    use super::*;
+
+    pub fn row(id: u128, project: &str) -> Summary {
+        Summary {
+            id: ConversationId(Uuid::from_u128(id)),
+            title: String::new(),
+            agent: "omp".into(),
+            host: "desk".into(),
+            cwd: format!("/worktrees/{id}"),
+            project: project.into(),
+            active_at: 0,
+            state: None,
+            asking: false,
+            queued: false,
+            unread: false,
+            awake: false,
+            pinned: false,
+            archived: false,
+        }
+    }
+
+    #[test]
+    fn rows_stand_under_their_project_unless_pinned_or_put_away() {
+        let conversations = vec![
+            row(1, "/b"),
+            row(2, "/a"),
+            Summary { archived: true, ..row(3, "/a") },
+            Summary { archived: true, asking: true, ..row(4, "/b") },
+            Summary { pinned: true, ..row(5, "/a") },
+            Summary { host: "lab".into(), ..row(6, "/a") },
+        ];
+        let list = List { conversations, ..List::default() };
+        let ids = |archive| -> Vec<Vec<_>> {
+            let ids = |(_, rows): Group| rows.iter().map(|row| row.id.0.as_u128()).collect();
+            groups(&list, archive).into_iter().map(ids).collect()
+        };
+        assert_eq!(ids(false), [vec![5], vec![1, 4], vec![2], vec![6]]);
+        assert_eq!(ids(true), [[3], [4]]);
+    }
+}

@@ -1,0 +1,65 @@
+//! The inspector's view of what the agent wrote to its stderr.
+
+use std::time::Duration;
+
+use atlas_protocol::ConversationId;
+use leptos::{html::Pre, prelude::*, task::spawn_local};
+
+use crate::{
+    api, browser,
+    controls::{Tone, notice},
+    page::Page,
+};
+
+const PACE: Duration = Duration::from_secs(1);
+
+/// Stderr is not in the log, so it is read again whenever the log grows, and on request.
+pub fn view(page: Page, conversation: ConversationId) -> AnyView {
+    super::follow_every_frame(page);
+    let output = NodeRef::<Pre>::new();
+    let (stale, busy) = (RwSignal::new(true), RwSignal::new(false));
+    let answer = RwSignal::new(None::<Result<String, String>>);
+    Effect::new(move || {
+        page.feed.log_end.track();
+        stale.set(true);
+    });
+    Effect::new(move || {
+        if stale.get() && !busy.get() && page.screen.visible.get() {
+            stale.set(false);
+            busy.set(true);
+            spawn_local(async move {
+                let read = api::stderr(conversation).await;
+                answer.try_set(Some(read.map(|it| it.html).map_err(|error| error.0.message)));
+                browser::sleep(PACE).await;
+                busy.try_set(false);
+            });
+        }
+    });
+    let html = Memo::new(move |_| answer.get().and_then(Result::ok).unwrap_or_default());
+    Effect::new(move || {
+        if let Some(output) = output.get() {
+            let following = super::frames::is_at_end(&output);
+            output.set_inner_html(&html.read());
+            if following {
+                output.set_scroll_top(output.scroll_height());
+            }
+        }
+    });
+    let remark = move || match answer.get() {
+        None => notice(Tone::Plain, "Loading…", None),
+        Some(Err(message)) => notice(Tone::Danger, &message, None),
+        Some(Ok(html)) if html.is_empty() => {
+            notice(Tone::Plain, "The agent has written nothing to stderr.", None)
+        }
+        Some(Ok(_)) => ().into_any(),
+    };
+    view! {
+        <div class="tools">
+            <p class="hint">"The end of the latest run's stderr"</p>
+            {page.button("button", "Refresh", move || stale.set(true))}
+        </div>
+        {remark}
+        <pre class="terminal-text" tabindex="0" node_ref=output></pre>
+    }
+    .into_any()
+}

@@ -1,0 +1,76 @@
+//! The inspector: a conversation's frames as they were sent, and its agent's stderr.
+
+mod bytes;
+mod row;
+
+use atlas_protocol::{
+    ConversationId, Drawn, Error, ErrorKind, Frame, INSPECTED_ROWS, Inspection, Seq, Sieve, UserId,
+};
+use regex::bytes::RegexBuilder;
+use tokio::task::block_in_place;
+
+use crate::{Engine, Result};
+
+/// An inspection ends once it has looked through this much, and the next one goes on from there.
+const SEARCHED_BYTES: usize = 8 << 20;
+const FILTER_BYTES: usize = 1000;
+
+impl Engine {
+    pub async fn inspect(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        sieve: Sieve,
+    ) -> Result<Inspection> {
+        self.owned(user, id).await?;
+        let too_long = || Error::bad_request(format!("A filter has at most {FILTER_BYTES} bytes."));
+        if sieve.text.len() > FILTER_BYTES {
+            return Err(too_long());
+        }
+        let text = RegexBuilder::new(&regex::escape(&sieve.text)).case_insensitive(true).build();
+        let text = text.map_err(|_| too_long())?;
+        let wanted = |frame: &Frame| {
+            sieve.source.is_none_or(|source| source == frame.from) && text.is_match(&frame.body)
+        };
+        let end = self.0.store.log_end(id).await?;
+        let upto = sieve.upto.map_or(end, |upto| upto.min(end));
+        let (mut after, mut searched, mut rows) = (upto, 0, Vec::new());
+        while after > sieve.after && searched < SEARCHED_BYTES && rows.len() < INSPECTED_ROWS {
+            let frames = self.0.store.frames_back(id, sieve.after, after).await?;
+            if frames.is_empty() {
+                return Err(Error::no_conversation());
+            }
+            block_in_place(|| {
+                for frame in frames.iter().rev() {
+                    if rows.len() == INSPECTED_ROWS {
+                        break;
+                    }
+                    rows.extend(wanted(frame).then(|| row::draw(frame, sieve.zone)));
+                    // Even an empty frame costs something to read.
+                    searched += frame.body.len() + 64;
+                    after = Seq(frame.seq.0 - 1);
+                }
+            });
+        }
+        Ok(Inspection { after, upto, html: rows.into_iter().rev().collect() })
+    }
+
+    pub async fn inspect_frame(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        seq: Seq,
+        pretty: bool,
+    ) -> Result<Drawn> {
+        self.owned(user, id).await?;
+        let (frames, _) = self.0.store.frames(id, Seq(seq.0.saturating_sub(1))).await?;
+        let frame = frames.first().filter(|frame| frame.seq == seq);
+        let frame =
+            frame.ok_or_else(|| Error::new(ErrorKind::NotFound, "There is no such frame."))?;
+        Ok(Drawn { html: bytes::draw(id, frame, pretty) })
+    }
+
+    pub async fn drawn_stderr(&self, user: UserId, id: ConversationId) -> Result<Drawn> {
+        Ok(Drawn { html: atlas_transcript::draw_ansi(&self.stderr(user, id).await?) })
+    }
+}

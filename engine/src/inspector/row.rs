@@ -1,0 +1,102 @@
+//! A frame in one line: its direction, time, method and size.
+
+use atlas_protocol::{Frame, Source};
+use atlas_transcript::escape;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+const NAME_CHARS: usize = 80;
+
+pub fn draw(frame: &Frame, zone: i32) -> String {
+    let (arrow, direction) = match frame.from {
+        Source::Agent => ("←", "From the agent"),
+        Source::Client => ("→", "To the agent"),
+        Source::Extension => ("⇠", "From the extension"),
+        Source::Atlas => ("•", "A note by Atlas"),
+    };
+    let (name, detail) = describe(&frame.body);
+    let [name, detail] =
+        [name, detail].map(|it| escape(&it.chars().take(NAME_CHARS).collect::<String>()));
+    format!(
+        "<details class=\"from-{source}\" data-seq=\"{seq}\"><summary>\
+         <span class=\"seq\">{seq}</span> <span class=\"way\" role=\"img\" aria-label=\"{direction}\" title=\"{direction}\">{arrow}</span> \
+         <span class=\"method\">{name} <i>{detail}</i></span> <span class=\"size\">{size}</span> <time>{time}</time>\
+         </summary><div></div></details>",
+        source = frame.from.name(),
+        seq = frame.seq,
+        size = size(frame.body.len()),
+        time = clock(frame.time + i64::from(zone) * 60_000),
+    )
+}
+
+/// The fields that name a frame. Each may be of any type, so that an odd one hides no other.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Named<'a> {
+    #[serde(borrow)]
+    id: Option<&'a RawValue>,
+    method: Option<&'a RawValue>,
+    error: Option<&'a RawValue>,
+    note: Option<&'a RawValue>,
+    r#type: Option<&'a RawValue>,
+    params: Option<&'a RawValue>,
+    update: Option<&'a RawValue>,
+    session_update: Option<&'a RawValue>,
+}
+
+fn describe(body: &[u8]) -> (String, String) {
+    fn named(json: &str) -> Option<Named<'_>> {
+        json.trim_start().starts_with('{').then(|| serde_json::from_str(json).ok())?
+    }
+    let word =
+        |raw: &RawValue| serde_json::from_str(raw.get()).unwrap_or_else(|_| raw.get().to_owned());
+    let text = String::from_utf8_lossy(body);
+    let Some(frame) = named(&text) else {
+        return ("not a message".into(), text.chars().take(NAME_CHARS).collect());
+    };
+    let update = || named(named(frame.params?.get())?.update?.get())?.session_update;
+    let id = frame.id.map(|id| format!("#{}", word(id)));
+    let name = match frame.method.or(frame.note).or(frame.r#type) {
+        Some(name) => word(name),
+        None if frame.error.is_some() => "error".into(),
+        None if id.is_some() => "result".into(),
+        None => "not a message".into(),
+    };
+    (name, update().map(word).or(id).unwrap_or_default())
+}
+
+pub fn size(bytes: usize) -> String {
+    match bytes {
+        ..1000 => format!("{bytes} B"),
+        ..999_950 => format!("{:.1} kB", bytes as f64 / 1e3),
+        _ => format!("{:.1} MB", bytes as f64 / 1e6),
+    }
+}
+
+fn clock(millis: i64) -> String {
+    let millis = millis.rem_euclid(86_400_000);
+    let seconds = millis / 1000;
+    format!(
+        "{:02}:{:02}:{:02}.{:03}",
+        seconds / 3600,
+        seconds / 60 % 60,
+        seconds % 60,
+        millis % 1000
+    )
+}
+
+#[test]
+fn each_kind_of_line_gets_a_name() {
+    let update = r#"{"method":"session\/update","params":{"update":{"sessionUpdate":"plan"}}}"#;
+    for (line, name, detail) in [
+        (update, "session/update", "plan"),
+        (r#"{"id":0,"method":"initialize","params":[]}"#, "initialize", "#0"),
+        (r#"{"id":"a","result":null}"#, "result", "#a"),
+        (r#"{"id":3,"error":{}}"#, "error", "#3"),
+        (r#"{"note":"turn_ended"}"#, "turn_ended", ""),
+        (r#"{"method":7}"#, "7", ""),
+        ("[1]", "not a message", "[1]"),
+    ] {
+        assert_eq!(describe(line.as_bytes()), (name.into(), detail.into()));
+    }
+}
