@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, request, type ServerResponse } from "node:http";
 import { type AddressInfo, connect } from "node:net";
 import { type Duplex, pipeline } from "node:stream";
+import { buffer } from "node:stream/consumers";
 
 /** The browser maps this name to loopback, and takes its pages for insecure, as on a LAN. */
 export const PUBLIC_HOST = "atlas.test";
@@ -22,7 +23,7 @@ export class ReverseProxy {
   readonly feeds = new Set<{ destroy(): void }>();
   #turn = 0;
   readonly #connections = new Set<Duplex>();
-  readonly #server = createServer((from, to) => this.#forward(from, to))
+  readonly #server = createServer((from, to) => this.forward(from, to))
     .on("upgrade", (from, socket) => this.#tunnel(from, socket))
     .on("connection", (socket) => this.#connections.add(socket));
 
@@ -54,20 +55,23 @@ export class ReverseProxy {
   }
 
   /** Like nginx by default, it names the instance in `Host`, and not the public address. */
-  #forward(from: IncomingMessage, to: ServerResponse): void {
+  protected forward(from: IncomingMessage, to: ServerResponse): void {
     const { host, hostname, port } = this.#next(from, to);
     const { method, url: path } = from;
     const headers = { ...from.headers, host, connection: "close" };
     const onward = request({ hostname, port, method, path, headers }, (reply) => {
-      to.writeHead(reply.statusCode ?? 502, reply.headers);
-      if (this.buffers) to.cork();
-      pipeline(reply, to, () => {});
+      const { "content-length": _, ...headers } = reply.headers;
+      pipeline(this.body(reply), to.writeHead(reply.statusCode ?? 502, headers), () => {});
     });
     onward.on("error", () =>
       to.headersSent ? to.destroy() : to.writeHead(502).end("Bad Gateway"),
     );
     to.on("close", () => onward.destroy());
     from.pipe(onward);
+  }
+
+  protected async *body(reply: IncomingMessage): AsyncIterable<Buffer | string> {
+    yield* this.buffers ? [await buffer(reply)] : reply;
   }
 
   #tunnel(from: IncomingMessage, socket: Duplex): void {

@@ -10,18 +10,23 @@ const LOG = "[role=log]";
 test("WebKit: pair, prompt, allow a tool, reload in mid-stream, Stop", async ({
   window,
   atlas,
-  provoked,
+  spy,
 }) => {
-  provoked.push(/status of 401/);
   const { driver } = window;
-  await driver.get(atlas.url);
+  await driver.get(spy.url);
   const code = /: (\w{5}-\w{5})$/m.exec(await atlas.run("pair"))?.[1] ?? "";
   await (await window.find("input[name=link]")).sendKeys(code, Key.ENTER);
   await window.connected();
   await window.press("Start conversation");
   await window.shows("main", "Ready when you are");
 
-  await window.send("ask Call 555 0100", "words 100 100", "gate go", "words 100 100", `run ${APPEND_FOR_EVER}`);
+  await window.send(
+    "ask Call 555 0100",
+    "words 100 100",
+    "gate go",
+    "words 100 100",
+    `run ${APPEND_FOR_EVER}`,
+  );
   await window.shows(LOG, "Allow once");
   await driver.navigate().refresh();
   await window.connected();
@@ -43,11 +48,11 @@ test("WebKit: pair, prompt, allow a tool, reload in mid-stream, Stop", async ({
   await window.shows(LOG, "echo: still there?");
 });
 
-test("WebKit: an error in a page reaches the test", async ({ window, atlas, provoked }) => {
-  provoked.push(/on purpose/);
-  await window.driver.get(`${atlas.url}/login`);
+test("WebKit: an error in a page reaches the test", async ({ window, spy, provoked }) => {
+  provoked.push(/on purpose|Script error/);
+  await window.driver.get(`${spy.url}/login`);
   await window.driver.executeScript(`
     console.error("logged on purpose");
     setTimeout(() => { throw new Error("thrown on purpose") });`);
-  await expect.poll(() => window.webkit.complaints).toHaveLength(2);
+  await expect.poll(() => spy.complaints).toHaveLength(2);
 });

@@ -23,11 +23,6 @@ export class WebKit {
   readonly #home = mkdtempSync(join(tmpdir(), "atlas-webkit-"));
   readonly #processes: ChildProcess[] = [];
 
-  /** What pages have logged as an error or a warning, thrown, or been refused by their policy. */
-  get complaints(): string[] {
-    return this.#output.split("\n").filter((line) => /CONSOLE (\w+ )?(ERROR|WARN)/.test(line));
-  }
-
   async start(): Promise<WebDriver> {
     await this.#run("Xvfb", ["-displayfd", "1", "-screen", "0", "1400x1400x24"], {});
     await expect.poll(() => this.#output).toMatch(/^\d+\n/m);
@@ -38,12 +33,7 @@ export class WebKit {
     await this.#run("WebKitWebDriver", [`--port=${port}`], env);
     const url = `http://127.0.0.1:${port}`;
     await expect(() => fetch(`${url}/status`)).toPass({ timeout: 30_000 });
-    // WebDriver has no call that reads the console.
-    const args = ["--automation", "--enable-write-console-messages-to-stdout=true"];
-    return new Builder()
-      .usingServer(url)
-      .withCapabilities({ browserName: "MiniBrowser", "webkitgtk:browserOptions": { args } })
-      .build();
+    return new Builder().usingServer(url).withCapabilities({ browserName: "MiniBrowser" }).build();
   }
 
   async end(): Promise<void> {

@@ -3,15 +3,13 @@
 import { By, type WebDriver, type WebElement } from "selenium-webdriver";
 import { test as base, expect } from "../harness/test.ts";
 import { WebKit } from "./browser.ts";
+import { Spy } from "./spy.ts";
 
 export { expect };
 
 /** A page of Atlas in WebKit. WebDriver waits for nothing by itself, so each step here does. */
 export class Window {
-  constructor(
-    readonly driver: WebDriver,
-    readonly webkit: WebKit,
-  ) {}
+  constructor(readonly driver: WebDriver) {}
 
   /** The text of the first match, which is empty while there is none. */
   text(selector: string): Promise<string> {
@@ -52,14 +50,27 @@ export class Window {
   }
 }
 
-export const test = base.extend<{ window: Window }>({
+export const test = base.extend<{ spy: Spy; window: Window }>({
+  spy: async ({}, use) => {
+    const spy = new Spy();
+    await spy.start();
+    await use(spy);
+    spy.close();
+  },
+
+  atlas: async ({ launch, instance, spy }, use) => {
+    const atlas = await launch({ ...instance, flags: { "--public-url": spy.url } });
+    spy.targets = [atlas.url];
+    await use(atlas);
+  },
+
   // It names `atlas` so that the browser closes before the server does.
-  window: async ({ atlas: _atlas, provoked }, use, info) => {
+  window: async ({ atlas: _atlas, spy, provoked }, use, info) => {
     const webkit = new WebKit();
     try {
       const driver = await webkit.start();
       await driver.manage().window().setRect({ width: 820, height: 1180 });
-      await use(new Window(driver, webkit));
+      await use(new Window(driver));
       if (info.status !== info.expectedStatus) {
         const body = Buffer.from(await driver.takeScreenshot(), "base64");
         await info.attach("screenshot", { body, contentType: "image/png" });
@@ -68,7 +79,7 @@ export const test = base.extend<{ window: Window }>({
     } finally {
       await webkit.end();
     }
-    const unexpected = webkit.complaints.filter((text) => !provoked.some((it) => it.test(text)));
+    const unexpected = spy.complaints.filter((text) => !provoked.some((it) => it.test(text)));
     expect(unexpected, "WebKit's console").toEqual([]);
   },
 });
