@@ -27,7 +27,7 @@ mod timing;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use accounts::{Accounts, Credential, Holder, Invitation, Qr, User};
-pub use acp::Abilities;
+pub use acp::{Abilities, McpServer, Transport};
 pub use engine::{Engine, Location, Settings, Shutdown, StartError};
 pub use feed::Follower;
 pub use host::HostSettings;

@@ -1,7 +1,7 @@
 //! What users ask of a conversation's agent, apart from prompts and Stop.
 
 use atlas_protocol::{
-    Accepted, Controls, ConversationId, FormAction, PermissionId, Resumed, UserId,
+    Accepted, Controls, ConversationId, Error, FormAction, PermissionId, Resumed, UserId,
 };
 
 use crate::{Engine, Result, host::Request, store::Conversation};
@@ -31,15 +31,16 @@ impl Engine {
         &self,
         user: UserId,
         id: ConversationId,
-        _: PermissionId,
-        _: FormAction,
-        _: Vec<(String, String)>,
+        request: PermissionId,
+        action: FormAction,
+        fields: Vec<(String, String)>,
     ) -> Result<Accepted> {
-        self.owned(user, id).await.map(|_| Accepted { accepted: false })
+        let accepted = self.0.store.answer_form(user, id, request, action, &fields).await?;
+        Ok(Accepted { accepted })
     }
 
     pub async fn controls(&self, user: UserId, id: ConversationId) -> Result<Controls> {
-        self.owned(user, id).await.map(|_| Controls::default())
+        Ok(self.0.store.offered(user, id).await?.ok_or_else(Error::no_conversation)?.controls())
     }
 
     /// Answers once the agent has taken the value. One that sleeps is woken.
@@ -47,29 +48,38 @@ impl Engine {
         &self,
         user: UserId,
         id: ConversationId,
-        _: String,
-        _: String,
+        setting: String,
+        value: String,
     ) -> Result<()> {
-        self.owned(user, id).await.map(drop)
+        self.ask(self.owned(user, id).await?.host, Request::Configure { id, setting, value }).await
     }
 
     /// The end of what the live or the last run wrote to its stderr.
     pub async fn stderr(&self, user: UserId, id: ConversationId) -> Result<String> {
-        self.owned(user, id).await.map(|_| String::new())
+        let host = self.owned(user, id).await?.host;
+        let (run, last) = self.0.store.stderr(user, id).await?;
+        let Some(run) = run else { return Ok(last) };
+        match self.ask(host, Request::Stderr(run)).await? {
+            Some(live) => Ok(live),
+            // The run has ended meanwhile.
+            None => Ok(self.0.store.stderr(user, id).await?.1),
+        }
     }
 
     /// Has an idle agent close its session and end. One at work is left alone.
-    pub(crate) async fn retire(&self, _: &Conversation) -> Result<()> {
-        Ok(())
+    pub(crate) async fn retire(&self, conversation: &Conversation) -> Result<()> {
+        self.ask(conversation.host, Request::Close(conversation.id)).await
     }
 
     /// Ends the turn, the agent and all that it left running, and has the agent delete its session.
-    pub(crate) async fn dispose(&self, _: &Conversation) -> Result<()> {
-        Ok(())
+    pub(crate) async fn dispose(&self, conversation: &Conversation) -> Result<()> {
+        // For the queue, and for the turn's own record. Whatever this leaves goes with the run.
+        self.stop(conversation.user, conversation.id, None).await;
+        self.ask(conversation.host, Request::Dispose(conversation.id)).await
     }
 
     /// Tells a live agent the title that a person chose.
-    pub(crate) async fn retitle(&self, _: &Conversation, _: String) -> Result<()> {
-        Ok(())
+    pub(crate) async fn retitle(&self, conversation: &Conversation, title: String) -> Result<()> {
+        self.ask(conversation.host, Request::Retitle { id: conversation.id, title }).await
     }
 }

@@ -93,6 +93,11 @@ impl Timing {
         self.start * 4
     }
 
+    /// A person may have to finish a login in another tab.
+    pub(crate) fn login(&self) -> Duration {
+        self.start * 20
+    }
+
     /// The owner may need a poll to see the mark and the whole cancel deadline after it. The
     /// headroom is for the sweep and a slow final write.
     pub(crate) fn stop_wait(&self) -> Duration {

@@ -30,10 +30,32 @@ pub enum AgentState {
     Ready,
 }
 
+/// A request that waits for a person: options for `answer`, or else a form for `answer_form`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Permission {
     pub id: PermissionId,
     pub options: Vec<PermissionOption>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub form: Option<Form>,
+}
+
+/// The outline of an elicitation. Its whole schema is in the frame that the request's id names.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Form {
+    pub message: String,
+    /// The address to visit, in place of any fields.
+    pub url: Option<String>,
+    pub fields: Vec<FormField>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FormField {
+    pub name: String,
+    /// `string`, `number`, `integer`, `boolean` or `array`.
+    pub kind: String,
+    pub required: bool,
+    /// Empty where any value will do.
+    pub choices: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -50,7 +50,7 @@ impl Report {
         line("FAIL", what, text)
     }
 
-    fn agent(&mut self, agent: &Agent, Trial { abilities, problem }: Trial) -> Result<()> {
+    fn agent(&mut self, agent: &Agent, Trial { abilities, problem, .. }: Trial) -> Result<()> {
         if agent.demo {
             let known = Preset::commands().join(", ");
             let advice = format!("Install one of {known} on PATH, or name one in the config.");

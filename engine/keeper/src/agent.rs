@@ -6,7 +6,7 @@ use std::{
     io::{self, PipeReader, PipeWriter, Write},
     os::{
         fd::{AsFd, BorrowedFd, OwnedFd},
-        unix::process::CommandExt,
+        unix::{fs::FileExt, process::CommandExt},
     },
     path::Path,
     process::Command,
@@ -15,7 +15,7 @@ use std::{
 use atlas_protocol::{Source, limits::FRAME_BYTES};
 use rustix::{
     io::ioctl_fionbio,
-    process::{WaitOptions, wait},
+    process::{WaitOptions, WaitStatus, wait},
 };
 
 use crate::{
@@ -24,9 +24,12 @@ use crate::{
     wire::{self, Cause, Launch},
 };
 
-const STDERR_BYTES: usize = 4 << 10;
+const STDERR_BYTES: usize = 32 << 10;
+/// The part of it that explains a failure.
+const LAST_WORDS_BYTES: usize = 4 << 10;
+const STDERR_FILE: &str = "stderr";
 /// Enough reads to empty the largest pipe that a process can ask for.
-const DRAINING_READS: usize = (1 << 20) / CHUNK_BYTES + 1;
+pub const DRAINING_READS: usize = (1 << 20) / CHUNK_BYTES + 1;
 
 pub struct Agent {
     pub pid: i32,
@@ -42,6 +45,15 @@ pub struct Agent {
     pub extension_spoke_at: u64,
     stderr: Pipe,
     stderr_tail: Vec<u8>,
+    /// A copy of the tail, which the server reads and which outlasts a keeper that is killed.
+    stderr_file: File,
+    /// The other children that have been reaped since this was last emptied.
+    pub reaped: Vec<(i32, WaitStatus)>,
+}
+
+/// The end of what the agent of the run in `folder` has written to its stderr.
+pub fn stderr_left_in(folder: &Path) -> io::Result<String> {
+    Ok(String::from_utf8_lossy(&std::fs::read(folder.join(STDERR_FILE))?).into())
 }
 
 /// Unlike a variable or a descriptor, a path gets through whatever wraps the agent. It is opened for
@@ -74,6 +86,8 @@ impl Agent {
             stdout: Lines::new(Pipe::new(stdout)?),
             extension: Lines::new(extension.map(Pipe::new).transpose()?.unwrap_or_default()),
             stderr: Pipe::new(stderr)?,
+            stderr_file: File::create(folder.join(STDERR_FILE))?,
+            reaped: Vec::new(),
             pid: command.spawn()?.id().cast_signed(),
             speaks_itself: false,
             status: None,
@@ -114,6 +128,10 @@ impl Agent {
     pub fn read_stderr(&mut self) -> usize {
         let count = self.stderr.read(&mut self.stderr_tail);
         self.stderr_tail.drain(..self.stderr_tail.len().saturating_sub(STDERR_BYTES));
+        if count > 0 {
+            // The tail never shrinks. A full disk ends the run by way of the spool, not here.
+            self.stderr_file.write_all_at(&self.stderr_tail, 0).unwrap_or_else(drop);
+        }
         count
     }
 
@@ -139,7 +157,8 @@ impl Agent {
     }
 
     pub fn stderr(&self) -> String {
-        String::from_utf8_lossy(&self.stderr_tail).into()
+        let start = self.stderr_tail.len().saturating_sub(LAST_WORDS_BYTES);
+        String::from_utf8_lossy(&self.stderr_tail[start..]).into()
     }
 
     pub fn begin_turn(&mut self) {
@@ -175,6 +194,8 @@ impl Agent {
             if pid.as_raw_pid() == self.pid && self.status.is_none() {
                 let exited = status.exit_status().map(Cause::Exited);
                 self.status = exited.or(status.terminating_signal().map(Cause::Signalled));
+            } else {
+                self.reaped.push((pid.as_raw_pid(), status));
             }
         }
     }

@@ -10,9 +10,11 @@ mod lines;
 mod relay;
 pub mod spool;
 mod system;
+mod terminal;
 mod tree;
 pub mod wire;
 
+pub use agent::stderr_left_in;
 pub use relay::run;
 pub use system::{SocketPath, memory_bytes, own_executable};
 pub use tree::sweep_strays;

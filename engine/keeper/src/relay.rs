@@ -23,6 +23,7 @@ use crate::{
     agent::Agent,
     lines::Pipe,
     spool, system,
+    terminal::Terminals,
     tree::Tree,
     wire::{self, Cause, Command, Deadline, Exit, Launch, Report, Swept},
 };
@@ -125,6 +126,7 @@ struct Keeper {
     server: Option<Server>,
     signals: Pipe,
     agent: Agent,
+    terminals: Terminals,
     tree: Tree,
     spool: spool::Writer,
     /// The number of the last line written to the agent.
@@ -158,6 +160,7 @@ impl Keeper {
             server: None,
             signals,
             agent,
+            terminals: Terminals::new(launch),
             tree,
             spool,
             written,
@@ -176,25 +179,36 @@ impl Keeper {
             if terminated.load(Ordering::Relaxed) {
                 return Ok(Cause::KeeperEnded);
             }
+            let before = self.spool.offset();
             self.serve()?;
             self.agent.flush();
             self.agent.read_stderr();
-            let (has_room, before) = (!self.spool.is_full(), self.spool.offset());
+            let (has_room, served) = (!self.spool.is_full(), self.spool.offset());
             if has_room {
                 self.agent.spool_output(&mut self.spool)?;
             }
-            if self.spool.offset() > before {
-                self.announce_output();
-            } else if self.agent.has_let_go() {
+            if self.spool.offset() == served && self.agent.has_let_go() {
                 self.await_status();
             }
             self.signals.read(&mut Vec::new());
-            self.agent.reap();
+            self.reap()?;
+            if has_room {
+                self.terminals.spool_output(&mut self.spool)?;
+            }
+            if self.spool.offset() > before {
+                self.announce_output();
+            }
             if let Some(cause) = self.reason_to_end() {
                 return Ok(cause);
             }
             self.wait(has_room)?;
         }
+    }
+
+    fn reap(&mut self) -> io::Result<()> {
+        self.agent.reap();
+        let mut reaped = self.agent.reaped.drain(..);
+        reaped.try_for_each(|(pid, status)| self.terminals.exited(pid, status, &mut self.spool))
     }
 
     fn await_status(&mut self) {
@@ -218,6 +232,7 @@ impl Keeper {
     fn wait(&self, spool_has_room: bool) -> io::Result<()> {
         let server = self.server.as_ref();
         let readable = self.agent.readable(spool_has_room).chain(self.signals.fd());
+        let readable = readable.chain(self.terminals.readable().filter(|_| spool_has_room));
         let readable =
             readable.chain([self.listener.as_fd()]).chain(server.map(|s| s.stream.as_fd()));
         let backed_up = server.filter(|s| !s.outgoing.is_empty()).map(|s| s.stream.as_fd());
@@ -267,12 +282,16 @@ impl Keeper {
             Command::EndTurn { seen } if seen >= self.agent.extension_spoke_at => {
                 self.tree.begin_turn(self.agent.pid)?;
             }
+            Command::Terminal { number, task } => {
+                self.terminals.serve(number, task, &mut self.spool)?;
+            }
             Command::Survey => {
                 let background = self.tree.background()?;
                 self.report(&Report::Background(background));
             }
             Command::Sweep(scope) => {
                 let swept = self.tree.sweep(scope, || self.agent.reap())?;
+                self.reap()?;
                 self.report(&Report::Swept(scope, swept));
             }
             Command::Extend(deadline) => self.deadline = deadline,
@@ -304,7 +323,8 @@ impl Keeper {
     fn end(&mut self, cause: Cause) -> Exit {
         let swept =
             self.tree.fell(|| self.agent.reap()).unwrap_or_else(|error| Swept::unknown(&error));
-        let cause = self.agent.drain(&mut self.spool).map_or_else(broken, |()| cause);
+        let drained = self.agent.drain(&mut self.spool).and_then(|()| self.reap());
+        let cause = drained.map_or_else(broken, |()| cause);
         Exit { cause, stderr: self.agent.stderr(), swept }
     }
 }

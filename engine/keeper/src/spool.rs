@@ -55,7 +55,12 @@ impl Writer {
             self.file = File::create(segment(&self.folder, self.offset))?;
             self.starts.push_back(self.offset);
         }
-        let mut header = [if from == Source::Extension { b'E' } else { b'A' }; HEADER_BYTES];
+        let kind = match from {
+            Source::Extension => b'E',
+            Source::Atlas => b'K',
+            Source::Agent | Source::Client => b'A',
+        };
+        let mut header = [kind; HEADER_BYTES];
         let length = u32::try_from(lines.len()).map_err(io::Error::other)?;
         header[1..].copy_from_slice(&length.to_le_bytes());
         let written = self.file.write_all(&header).and_then(|()| self.file.write_all(lines));
@@ -153,6 +158,7 @@ impl Reader {
         let from = match kind {
             b'A' if length <= 2 * FRAME_BYTES => Source::Agent,
             b'E' if length <= 2 * FRAME_BYTES => Source::Extension,
+            b'K' if length <= 2 * FRAME_BYTES => Source::Atlas,
             _ => return Ok(None),
         };
         let mut bytes = vec![0; length];

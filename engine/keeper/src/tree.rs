@@ -17,7 +17,7 @@ use atlas_protocol::{Process, RunId};
 
 use crate::{
     system::{self, Identity, Listed},
-    wire::{Launch, Scope, Swept},
+    wire::{Launch, MCP_MARK, Scope, Swept},
 };
 
 /// A tag's low bits count turns, and the others are the run's.
@@ -84,6 +84,18 @@ impl Tree {
                 let command = system::command(process.identity.pid);
                 self.helper_patterns.iter().any(|pattern| command.contains(pattern))
             }
+            || self.is_mcp_server(process.identity.pid)
+    }
+
+    /// All that a server starts inherits its mark. But only a launcher such as `npx` hands on its
+    /// stdout, since anything else that wrote there would break the protocol.
+    fn is_mcp_server(&self, pid: i32) -> bool {
+        let is_marked = |pid| system::has_variable(pid, MCP_MARK);
+        is_marked(pid)
+            && system::parent(pid).filter(|parent| *parent != self.keeper).is_some_and(|parent| {
+                !is_marked(parent)
+                    || system::shares_stdout(pid, parent) && self.is_mcp_server(parent)
+            })
     }
 
     /// Gives a new tag to every process through which the agent may start this turn's work.
@@ -92,6 +104,8 @@ impl Tree {
         self.before_turn = processes.iter().map(|process| process.identity).collect();
         self.helpers.get_or_insert_with(|| self.before_turn.clone());
         self.tag += 1;
+        // The commands of terminals are the keeper's own children.
+        system::set_tag(self.keeper, self.tag);
         self.untagged.clear();
         self.shells.clear();
         let mut acting = HashSet::new();
@@ -174,6 +188,14 @@ pub fn sweep_strays(run: RunId, folder: &Path) -> io::Result<Swept> {
             || tag.is_some_and(|tag| tag >> TURN_BITS == first_tag >> TURN_BITS)
     };
     kill_until_gone(|| Ok(descendants(system::list()?, is_ours)), || ())
+}
+
+/// Kills an unreaped child that leads a process group, with that group and all that is below it.
+pub fn kill_branch(child: i32) -> io::Result<()> {
+    let branch = descendants(system::list()?, |process| process.identity.pid == child);
+    system::kill_group(child);
+    branch.iter().for_each(|process| system::kill(process.identity));
+    Ok(())
 }
 
 /// A shell that was given neither a script nor a command, and so reads its commands.

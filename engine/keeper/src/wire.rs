@@ -7,14 +7,17 @@ use std::{
     time::Duration,
 };
 
-use atlas_protocol::{Process, RunId, Seq};
+use atlas_protocol::{Note, Process, RunId, Seq};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::system;
 
 /// A keeper outlives an upgrade of the server, so any change to this module or to the spool's
 /// format needs a new number. [`Report::Hello`] keeps its shape.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
+
+/// An MCP server has this variable, which makes it a helper of the agent whenever it starts.
+pub const MCP_MARK: &str = "ATLAS_MCP_SERVER";
 
 /// Enough for an [`Exit`] with its stderr and processes.
 const EXIT_BYTES: usize = 32 << 10;
@@ -49,6 +52,11 @@ pub enum Command {
     EndTurn {
         seen: u64,
     },
+    /// Numbers rise, and each is served once. The answer goes to the spool, as an [`Event`].
+    Terminal {
+        number: Seq,
+        task: Task,
+    },
     Survey,
     Sweep(Scope),
     Extend(Deadline),
@@ -56,6 +64,48 @@ pub enum Command {
     End {
         gently: bool,
     },
+}
+
+/// What an agent asks of a terminal. Each string is the id that `Start` was answered with.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Task {
+    Start(Program),
+    Output(String),
+    Wait(String),
+    Kill(String),
+    Release(String),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Program {
+    pub command: String,
+    pub args: Vec<String>,
+    pub env: Vec<(String, String)>,
+    pub cwd: Option<PathBuf>,
+    /// How much of the end of its output the agent wants.
+    pub kept_bytes: Option<u64>,
+}
+
+/// A line that the keeper itself puts in the spool, so that the server has it exactly once.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Event {
+    Note(Note),
+    Answer(Seq, Answer),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Answer {
+    Started(String),
+    Output { text: String, truncated: bool, status: Option<Status> },
+    Exited(Status),
+    Done,
+    Refused(String),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Status {
+    pub code: Option<u32>,
+    pub signal: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use tokio::sync::{mpsc, oneshot};
 
-use crate::store::{Commit, Fence, Packed, Result, Store};
+use crate::store::{Commit, Fence, Packed, Result, Store, StoreError};
 
 const GROUP_COMMITS: usize = 1024;
 const GROUP_BYTES: u64 = 8 << 20;
+const DELETED: StoreError = StoreError::Damaged("a reference");
 
 type Job = (Arc<Commit>, oneshot::Sender<Result<()>>);
 
@@ -29,8 +30,12 @@ impl Committer {
                 }
                 let commits: Vec<_> = group.iter().map(|(commit, _)| &**commit).collect();
                 let stored = store.commit(fence, &commits).await;
-                for (_, supervisor) in group {
-                    supervisor.send(stored.clone()).unwrap_or_else(drop);
+                for (commit, supervisor) in group {
+                    let outcome = match &stored {
+                        Ok(deleted) if deleted.contains(&commit.conversation) => Err(DELETED),
+                        stored => stored.clone().map(drop),
+                    };
+                    supervisor.send(outcome).unwrap_or_else(drop);
                 }
             }
         })

@@ -1,6 +1,7 @@
 //! A host: an instance with agents. It keeps its lease, and wins it back after losing it.
 
 mod committer;
+mod confined;
 mod projects;
 mod requests;
 mod room;
@@ -16,6 +17,7 @@ use std::{
 
 use atlas_keeper::wire::Deadline;
 use atlas_protocol::{ConversationId, HostId, Offer, OfferedAgent, RunId, TurnId, UserId};
+pub use confined::Confined;
 pub use requests::Request;
 pub use tenure::Tenure;
 use tokio::{
@@ -41,6 +43,8 @@ pub struct HostSettings {
     pub label: String,
     pub projects: Vec<PathBuf>,
     pub agents: Vec<Agent>,
+    /// The config file, or where one would be looked for. It is never served as a file.
+    pub config_file: Option<PathBuf>,
     /// By default it follows from the machine's memory.
     pub max_agents: Option<NonZeroUsize>,
 }
@@ -82,6 +86,12 @@ impl Ground {
         self.runs.join(run.to_string())
     }
 
+    /// The files of a conversation's folder, less those that are Atlas's own. It blocks.
+    pub fn confine(&self, folder: &Path) -> io::Result<Confined> {
+        let own = [&self.data].into_iter().chain(&self.settings.config_file);
+        Confined::open(folder, own.map(PathBuf::as_path))
+    }
+
     pub fn stop_file(&self, id: ConversationId) -> PathBuf {
         self.runs.join(format!("stop-{id}"))
     }
@@ -94,7 +104,7 @@ impl Ground {
 
     /// Kills the trees, and removes the folders, of all runs but these.
     async fn clear_runs(&self, keep: Vec<RunId>) {
-        self.kill_runs(keep, remove_run_folder).await;
+        self.kill_runs(keep, remove_folder).await;
     }
 
     async fn kill_runs(&self, keep: Vec<RunId>, then: fn(&Path)) {
@@ -140,10 +150,10 @@ impl Ground {
     }
 }
 
-pub fn remove_run_folder(folder: &Path) {
+pub fn remove_folder(folder: &Path) {
     match fs::remove_dir_all(folder) {
         Err(error) if error.kind() != io::ErrorKind::NotFound => {
-            tracing::warn!(%error, folder = %folder.display(), "a run's folder could not be removed");
+            tracing::warn!(%error, folder = %folder.display(), "a folder could not be removed");
         }
         _ => {}
     }

@@ -2,7 +2,8 @@
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
-use atlas_protocol::{ConversationId, Error, HostId};
+use atlas_keeper::stderr_left_in;
+use atlas_protocol::{ConversationId, Error, HostId, RunId};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use tokio::{sync::oneshot, task::spawn_blocking, time::timeout};
@@ -11,8 +12,9 @@ use uuid::Uuid;
 use super::Tenure;
 use crate::{
     Engine, Result, Timing,
+    prompt::files_folder,
     store::{Topic, retry},
-    supervisor::{Mail, Reply},
+    supervisor::{Mail, Reply, Wish},
     timing::POLL,
 };
 
@@ -25,11 +27,19 @@ pub enum Request {
     Resume(ConversationId),
     FreshStart(ConversationId),
     EndBackground(ConversationId),
+    Configure { id: ConversationId, setting: String, value: String },
+    Retitle { id: ConversationId, title: String },
+    Close(ConversationId),
+    Dispose(ConversationId),
+    Stderr(RunId),
 }
 
 impl Request {
     fn wait(&self, timing: &Timing) -> Duration {
-        timing.request_wait(matches!(self, Self::Resume(_)))
+        timing.request_wait(matches!(
+            self,
+            Self::Resume(_) | Self::Configure { .. } | Self::Dispose(_)
+        ))
     }
 }
 
@@ -112,12 +122,34 @@ impl Tenure {
                 Request::Resume(id) => self.mail(id, Mail::Resume).await,
                 Request::FreshStart(id) => self.mail(id, Mail::FreshStart).await,
                 Request::EndBackground(id) => self.mail(id, Mail::EndBackground).await,
+                Request::Configure { id, setting, value } => {
+                    self.mail(id, |reply| Mail::Configure(Wish { setting, value, reply })).await
+                }
+                Request::Retitle { id, title } => {
+                    self.mail(id, |reply| Mail::Retitle(title, reply)).await
+                }
+                Request::Close(id) => self.mail(id, Mail::Close).await,
+                Request::Dispose(id) => {
+                    self.mail(id, Mail::Dispose).await?;
+                    on_disk(move || {
+                        super::remove_folder(&files_folder(&host.data, id));
+                        Ok(())
+                    })
+                    .await
+                }
+                Request::Stderr(run) => {
+                    on_disk(move || Ok(stderr_left_in(&host.run_folder(run)).ok())).await
+                }
             }
         };
         timeout(wait, reply).await.map_err(no_answer)?
     }
 
-    async fn mail(self: &Arc<Self>, id: ConversationId, mail: fn(Reply) -> Mail) -> Result<Value> {
+    async fn mail(
+        self: &Arc<Self>,
+        id: ConversationId,
+        mail: impl FnOnce(Reply) -> Mail,
+    ) -> Result<Value> {
         let (reply, replied) = oneshot::channel();
         self.with(id, |handle| handle.mail.try_send(mail(reply))).map_err(no_answer)?;
         replied.await.map_err(no_answer)?

@@ -2,7 +2,9 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-#[derive(Clone, Debug)]
+use crate::McpServer;
+
+#[derive(Clone, Debug, Default)]
 pub struct Agent {
     pub name: String,
     pub command: String,
@@ -10,6 +12,12 @@ pub struct Agent {
     pub env: BTreeMap<String, String>,
     pub preset: Option<&'static Preset>,
     pub demo: bool,
+    /// It is offered `fs/*` and `terminal/*`. An agent with a preset has tools of its own, which
+    /// those would replace with narrower ones.
+    pub client_tools: bool,
+    /// What `authenticate` is called with when the agent asks for a login.
+    pub auth_method: Option<String>,
+    pub mcp: Vec<McpServer>,
 }
 
 #[derive(Debug)]
@@ -135,9 +143,8 @@ impl Agent {
                 name: preset.name.into(),
                 command: (*command).into(),
                 args: preset.args_for(command),
-                env: BTreeMap::new(),
                 preset: Some(preset),
-                demo: false,
+                ..Self::default()
             })
         };
         PRESETS.iter().filter_map(find).collect()
@@ -149,9 +156,8 @@ impl Agent {
             name: "demo".into(),
             command: atlas.to_string_lossy().into(),
             args: vec!["demo-agent".into()],
-            env: BTreeMap::new(),
-            preset: None,
             demo: true,
+            ..Self::default()
         }
     }
 }

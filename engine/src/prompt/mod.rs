@@ -14,7 +14,7 @@ pub use files::{files_folder, tidy};
 use links::Link;
 use tokio::task::spawn_blocking;
 
-use crate::{host::Tenure, store};
+use crate::host::Tenure;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Prompt {
@@ -58,18 +58,6 @@ impl Prompt {
             Problem::new(format!("The mentioned files could not be looked up: {error}."))
         })?;
         Ok(Self { unprepared: false, mentioned, files, ..self })
-    }
-
-    pub async fn prepare(
-        &mut self,
-        host: &Arc<Tenure>,
-        id: ConversationId,
-        cwd: &str,
-    ) -> store::Result<()> {
-        if let Ok(prepared) = self.clone().prepared(host.clone(), id, cwd.into()).await {
-            *self = prepared;
-        }
-        Ok(())
     }
 
     /// The text comes first and whole, since agents look for a slash command at the start.

@@ -1,16 +1,18 @@
 //! What a supervisor stores at a time, and what the next supervisor loads.
 
-use atlas_protocol::{Activity, ConversationId, Permission, PermissionId, RunId, TurnId, UserId};
+use atlas_protocol::{Activity, ConversationId, PermissionId, RunId, TurnId, UserId};
 
 use super::{
-    Claimed, Fence, Head, Result, Store,
+    Claimed, Fence, Head, Result, Store, StoreError,
     connection::Connection,
+    controls,
     conversations::Conversation,
     field::{Json, Text},
     frames::{self, Packed},
-    marks,
+    marks, permissions,
     turns::{self, NewTurn},
 };
+use crate::acp::{Offered, Question};
 
 /// Frames, and the changes that follow from them. Storing one twice is the same as once.
 pub struct Commit {
@@ -27,8 +29,12 @@ pub enum Change {
         queued_by: i64,
     },
     UnpromptedTurn(TurnId),
-    OpenPermission(Permission),
+    OpenPermission(PermissionId, Question),
     ClosePermission(PermissionId),
+    Controls(Offered),
+    /// The agent's own, which does not replace one that a person chose.
+    Title(String),
+    Stderr(String),
     Snapshot(Snapshot),
 }
 
@@ -47,27 +53,34 @@ pub struct Loaded {
     pub agent: String,
     pub cwd: String,
     pub snapshot: Snapshot,
+    pub offered: Offered,
     pub head: Head,
     pub running: Option<Claimed>,
 }
 
 impl Store {
-    /// Stores the commits of many conversations with one sync.
-    pub async fn commit(&self, fence: Fence, commits: &[&Commit]) -> Result<()> {
+    /// Stores the commits of many conversations with one sync, and names those that are deleted.
+    /// Only one without a run can be, and the commit that starts a run has changes.
+    pub async fn commit(&self, fence: Fence, commits: &[&Commit]) -> Result<Vec<ConversationId>> {
         let mut db = self.write_as(fence).await?;
-        let rows: Vec<_> = commits
-            .iter()
+        let (mut changed, mut deleted) = (Vec::new(), Vec::new());
+        for commit in commits.iter().filter(|commit| !commit.changes.is_empty()) {
+            match Conversation::lock_as_host(&mut db, commit.conversation).await {
+                Err(StoreError::Damaged(_)) => deleted.push(commit.conversation),
+                locked => changed.push((locked?, &commit.changes)),
+            }
+        }
+        let rows: Vec<_> = (commits.iter().filter(|one| !deleted.contains(&one.conversation)))
             .filter_map(|one| Some((one.conversation, one.frames.as_ref()?)))
             .collect();
         frames::insert(&mut db, &rows).await?;
-        for commit in commits.iter().filter(|commit| !commit.changes.is_empty()) {
-            let conversation = Conversation::lock_as_host(&mut db, commit.conversation).await?;
-            for change in &commit.changes {
+        for (conversation, changes) in changed {
+            for change in changes {
                 apply(&mut db, &conversation, change).await?;
             }
             conversation.shown_anew(&mut db);
         }
-        db.commit().await
+        db.commit().await.map(|()| deleted)
     }
 
     pub async fn load(&self, id: ConversationId) -> Result<Loaded> {
@@ -82,6 +95,7 @@ impl Store {
             agent,
             cwd,
             snapshot: Snapshot { session: session.map(|text| text.0), run, activity, state },
+            offered: controls::offered(&mut db, user, id).await?.unwrap_or_default(),
             head: frames::head(&mut db, id).await?,
             running: turns::claimed(&mut db, id).await?,
         })
@@ -100,10 +114,14 @@ async fn apply(db: &mut Connection, conversation: &Conversation, change: &Change
                 turns::start(db, conversation, *turn).await?;
             }
         }
-        Change::OpenPermission(permission) => {
-            let options = Json(permission.options.clone());
-            let into = "permissions (conversation_id, id, options)";
-            db.insert_all(into, &[[&id, &permission.id, &options]]).await?;
+        Change::OpenPermission(request, question) => {
+            permissions::insert(db, id, *request, question).await?;
+        }
+        Change::Controls(offered) => controls::keep(db, id, offered).await?,
+        Change::Stderr(text) => controls::keep_stderr(db, id, text).await?,
+        Change::Title(title) => {
+            let sql = "UPDATE conversations SET title = $2 WHERE id = $1 AND renamed = 0";
+            db.run(sql, &[&id, title]).await?;
         }
         Change::ClosePermission(request) => {
             let sql = "DELETE FROM permissions WHERE conversation_id = $1 AND id = $2";

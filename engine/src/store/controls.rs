@@ -1,1 +1,54 @@
-//! What an agent last offered to set and invoke.
+//! What is kept of an agent while it sleeps: its controls, and the end of its stderr.
+
+use atlas_protocol::{ConversationId, RunId, UserId};
+
+use super::{
+    Result, Store,
+    connection::Connection,
+    field::{Json, Text},
+};
+use crate::acp::Offered;
+
+pub(super) async fn keep(db: &mut Connection, id: ConversationId, offered: &Offered) -> Result<()> {
+    let sql = "INSERT INTO controls (conversation_id, offered) VALUES ($1, $2)
+               ON CONFLICT (conversation_id) DO UPDATE SET offered = $2";
+    db.run(sql, &[&id, &crate::json(offered)]).await.map(drop)
+}
+
+pub(super) async fn keep_stderr(db: &mut Connection, id: ConversationId, text: &str) -> Result<()> {
+    let sql = "INSERT INTO last_words (conversation_id, stderr) VALUES ($1, $2)
+               ON CONFLICT (conversation_id) DO UPDATE SET stderr = $2";
+    db.run(sql, &[&id, &Text(text.into())]).await.map(drop)
+}
+
+/// Absent unless the conversation is the user's.
+pub(super) async fn offered(
+    db: &mut Connection,
+    user: UserId,
+    id: ConversationId,
+) -> Result<Option<Offered>> {
+    let sql = "SELECT offered FROM conversations LEFT JOIN controls ON conversation_id = id
+               WHERE id = $1 AND user_id = $2";
+    let row = db.first::<(Option<Json<Offered>>,)>(sql, &[&id, &user]).await?;
+    Ok(row.map(|(offered,)| offered.map(|json| json.0).unwrap_or_default()))
+}
+
+impl Store {
+    pub async fn offered(&self, user: UserId, id: ConversationId) -> Result<Option<Offered>> {
+        offered(&mut self.read().await?, user, id).await
+    }
+
+    /// The live run, if there is one, and the stderr of the last one that ended.
+    pub async fn stderr(
+        &self,
+        user: UserId,
+        id: ConversationId,
+    ) -> Result<(Option<RunId>, String)> {
+        let sql =
+            "SELECT run_id, stderr FROM conversations LEFT JOIN last_words ON conversation_id = id
+                   WHERE id = $1 AND user_id = $2";
+        let row = self.read().await?.first::<(_, Option<Text>)>(sql, &[&id, &user]).await?;
+        let (run, text) = row.unwrap_or_default();
+        Ok((run, text.map(|text| text.0).unwrap_or_default()))
+    }
+}

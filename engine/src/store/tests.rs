@@ -104,7 +104,7 @@ impl Fixture {
 
     async fn commit(&self, frames: &[Frame], changes: Vec<Change>) -> Result<()> {
         let commit = Commit { conversation: self.id, frames: Packed::new(frames, 9), changes };
-        self.store.commit(self.fence, &[&commit]).await
+        self.store.commit(self.fence, &[&commit]).await.map(drop)
     }
 
     async fn sql(&self, sql: &'static str) -> Result<()> {
@@ -230,7 +230,7 @@ on_both_databases! {
     async fn of_answers_at_once_one_is_accepted(it) {
         it.running().await;
         let (id, options) = (PermissionId(Seq(2)), vec![PermissionOption { id: "yes\0".into(), kind: "allow_once".into() }]);
-        it.commit(&[], vec![Change::OpenPermission(Permission { id, options })]).await.unwrap();
+        it.commit(&[], vec![Change::OpenPermission(id, crate::acp::Question::Permission(options))]).await.unwrap();
         let answer = |option: &str| it.store.answer(it.user, it.id, id, option.into());
         assert_eq!(answer("no").await.unwrap_err().kind, ErrorKind::BadRequest);
         let answers = futures::future::try_join_all([(); 4].map(|()| answer("yes\0"))).await.unwrap();

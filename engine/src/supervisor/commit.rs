@@ -41,15 +41,19 @@ impl Supervisor {
         if self.committing.is_some() {
             return false;
         }
-        let mut snapshot = self.machine.snapshot();
-        if self.finding_room.is_some() {
-            snapshot.activity.agent = AgentState::WaitingForRoom;
+        let waiting = self.finding_room.is_some();
+        let was_waiting = self.saved.activity.agent == AgentState::WaitingForRoom;
+        if self.machine.take_touched() || waiting != was_waiting {
+            let mut snapshot = self.machine.snapshot();
+            if waiting {
+                snapshot.activity.agent = AgentState::WaitingForRoom;
+            }
+            if snapshot != self.saved {
+                self.saved = snapshot.clone();
+                self.machine.journal.changes.push(Change::Snapshot(snapshot));
+            }
         }
         let journal = &mut self.machine.journal;
-        if snapshot != self.saved {
-            self.saved = snapshot.clone();
-            journal.changes.push(Change::Snapshot(snapshot));
-        }
         let read_up_to = self.link.as_ref().map(|link| (link.run, link.offset()));
         let frames =
             Packed::new(&take(&mut journal.frames), read_up_to.map_or(0, |(_, offset)| offset));
@@ -85,7 +89,7 @@ impl Supervisor {
         for (asker, answer) in pending.replies {
             asker.send(answer).unwrap_or_else(drop);
         }
-        pending.spent.iter().for_each(|folder| crate::host::remove_run_folder(folder));
+        pending.spent.iter().for_each(|folder| crate::host::remove_folder(folder));
     }
 
     pub(super) fn write(&mut self, run: RunId, number: Seq, line: Option<Vec<u8>>) {

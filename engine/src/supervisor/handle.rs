@@ -20,6 +20,17 @@ pub enum Mail {
     Resume(Reply),
     FreshStart(Reply),
     EndBackground(Reply),
+    Configure(Wish),
+    Retitle(String, Reply),
+    Close(Reply),
+    Dispose(Reply),
+}
+
+/// A value that a person wants a setting to have.
+pub struct Wish {
+    pub setting: String,
+    pub value: String,
+    pub reply: Reply,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

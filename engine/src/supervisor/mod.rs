@@ -3,24 +3,29 @@
 //! It feeds the [`Machine`] with what happens and carries out what that decides. It has at most one
 //! write on its way to the database, which keeps the log in order and makes each write safe to repeat.
 
+mod chores;
 mod commit;
+mod files;
 mod handle;
 mod launch;
 mod link;
 mod machine;
+mod mail;
 mod run;
 mod trial;
 mod unstored;
+mod wishes;
 
 use std::{future::pending, sync::Arc, time::Instant};
 
 use atlas_keeper::wire::{Command, Deadline, Scope};
-use atlas_protocol::{ConversationId, Error, Resumed, StopOutcome, TurnId, UserId};
+use atlas_protocol::{ConversationId, Problem, TurnId, UserId};
+use chores::Chores;
 use commit::{Committing, Pending};
 use futures::future::BoxFuture;
 
 use handle::Presence;
-pub use handle::{Handle, Inbox, LocalStop, Mail, Reply};
+pub use handle::{Handle, Inbox, LocalStop, Mail, Reply, Wish};
 pub use link::sweep;
 use link::{Heard, Link};
 use machine::{Machine, Setup};
@@ -30,10 +35,12 @@ use tokio::{
     time::sleep_until,
 };
 pub use trial::Trial;
+use wishes::Wishes;
 
 use crate::{
-    disk,
+    Agent, disk,
     host::Tenure,
+    prompt::Prompt,
     store::{Ended, Result, Snapshot, retry},
     timing,
 };
@@ -45,8 +52,6 @@ struct Supervisor {
     tenure: Arc<Tenure>,
     id: ConversationId,
     user: UserId,
-    agent: String,
-    cwd: String,
     inbox: Inbox,
     deadline: watch::Receiver<Deadline>,
     disk_full: watch::Receiver<bool>,
@@ -63,6 +68,10 @@ struct Supervisor {
     recovered: bool,
     resuming: Vec<Reply>,
     ending_background: Vec<Reply>,
+    disposing: Vec<Reply>,
+    wishes: Wishes,
+    chores: Chores,
+    preparing: Option<(TurnId, BoxFuture<'static, Result<Prompt, Problem>>)>,
     saved: Snapshot,
     pending: Pending,
     committing: Option<Committing>,
@@ -87,28 +96,19 @@ async fn maybe<F: Future>(future: Option<F>) -> F::Output {
 impl Supervisor {
     async fn load(tenure: Arc<Tenure>, id: ConversationId, mut inbox: Inbox) -> Result<Self> {
         let room = inbox.room.take();
-        let mut loaded = retry(|| tenure.store.load(id)).await?;
-        if let Some(prompt) = loaded.running.as_mut().and_then(|turn| turn.prompt.as_mut()) {
-            prompt.prepare(&tenure, id, &loaded.cwd).await?;
-        }
-        let agent = tenure.settings.agent(&loaded.agent);
-        let setup = Setup {
-            agent: loaded.agent.clone(),
-            command: agent.map(|agent| agent.command.clone()).unwrap_or_default(),
-            preset: agent.and_then(|agent| agent.preset),
-            cwd: loaded.cwd.clone(),
-            timing: tenure.timing,
-        };
+        let loaded = retry(|| tenure.store.load(id)).await?;
+        let unknown = || Agent { name: loaded.agent.clone(), ..Agent::default() };
+        let agent = tenure.settings.agent(&loaded.agent).cloned().unwrap_or_else(unknown);
+        let setup = Setup { agent, cwd: loaded.cwd, timing: tenure.timing };
+        let (seq, now) = (loaded.head.seq, Instant::now());
         let machine =
-            Machine::load(setup, &loaded.snapshot, loaded.running, loaded.head.seq, Instant::now());
+            Machine::load(setup, &loaded.snapshot, loaded.offered, loaded.running, seq, now);
         let mut supervisor = Self {
             deadline: tenure.deadline.subscribe(),
             disk_full: tenure.disk.subscribe(),
             tenure,
             id,
             user: loaded.user,
-            agent: loaded.agent,
-            cwd: loaded.cwd,
             inbox,
             machine,
             link: None,
@@ -120,6 +120,10 @@ impl Supervisor {
             recovered: false,
             resuming: Vec::new(),
             ending_background: Vec::new(),
+            disposing: Vec::new(),
+            wishes: Wishes::default(),
+            chores: Chores::default(),
+            preparing: None,
             saved: loaded.snapshot,
             pending: Pending::default(),
             committing: None,
@@ -139,10 +143,13 @@ impl Supervisor {
             if *self.disk_full.borrow_and_update() {
                 self.machine().fail_work(disk::FULL);
             }
+            self.pass_on_wishes();
             self.provide_run();
+            self.prepare_prompt();
             self.order_keeper();
             self.answer_resumes();
-            let settled = self.commit();
+            let settled = self.commit() && !self.chores.is_on_disk();
+            self.take_up_chore();
             self.publish(settled);
             if settled {
                 if let Some((turn, _)) = self.machine.ending() {
@@ -162,12 +169,21 @@ impl Supervisor {
     }
 
     async fn wait(&mut self) -> Result<()> {
-        let (reading, due) = (self.is_reading(), self.machine.due());
+        let reading = self.is_reading();
+        let due = self.machine.due().into_iter().chain(self.wishes.due()).min();
         tokio::select! {
             biased;
             Some(mail) = self.inbox.mail.recv() => self.open(mail),
             Ok(()) = self.inbox.orders.changed() => self.obey(),
-            stored = maybe(self.committing.as_mut().map(Committing::stored)) => self.committed(stored?),
+            stored = maybe(self.committing.as_mut().map(Committing::stored)) => match stored {
+                Ok(pending) => self.committed(pending),
+                Err(error) => return Err(self.abandon_run(error)),
+            },
+            progress = self.chores.progress() => self.advance_chore(progress?),
+            prompt = maybe(self.preparing.as_mut().map(|(_, work)| work)) => {
+                self.preparing = None;
+                self.machine().prepared(prompt);
+            }
             Ok(()) = self.deadline.changed() => self.extend_lease(),
             Ok(()) = self.disk_full.changed() => {}
             () = self.tenure.closing.cancelled(), if !self.closing => {
@@ -195,7 +211,7 @@ impl Supervisor {
     }
 
     fn wants_turn(&self) -> bool {
-        self.queued && self.machine.turn().is_none() && !self.closing
+        self.queued && self.machine.turn().is_none() && !self.closing && self.disposing.is_empty()
     }
 
     /// A prompt stays in the queue until there is a run that can take it, or room for one.
@@ -204,7 +220,7 @@ impl Supervisor {
             Some(link) => link.is_connected() && !self.machine.is_leaving(),
             None => self.room.is_some(),
         };
-        self.wants_turn() && has_way && self.has_lease()
+        self.wants_turn() && has_way && self.has_lease() && self.wishes.is_empty()
     }
 
     fn has_lease(&self) -> bool {
@@ -216,19 +232,29 @@ impl Supervisor {
             && self.machine.turn().is_none()
             && !self.wants_turn()
             && self.resuming.is_empty()
+            && self.wishes.is_empty()
+            && self.disposing.is_empty()
     }
 
     async fn claim(&mut self) -> Result<()> {
         let (store, fence) = (&self.tenure.store, self.tenure.fence);
         let claimed = retry(|| store.claim(fence, self.id)).await?;
         self.queued = false;
-        if let Some((mut turn, seq)) = claimed {
-            if let Some(prompt) = &mut turn.prompt {
-                prompt.prepare(&self.tenure, self.id, &self.cwd).await?;
-            }
+        if let Some((turn, seq)) = claimed {
             self.machine().begin(turn, seq);
         }
         Ok(())
+    }
+
+    /// Beside everything else, so that a Stop does not wait for it.
+    fn prepare_prompt(&mut self) {
+        let unprepared = self.machine.unprepared();
+        self.preparing.take_if(|(turn, _)| unprepared.is_none_or(|(waiting, _)| waiting != *turn));
+        if let Some((turn, prompt)) = unprepared.filter(|_| self.preparing.is_none()) {
+            let cwd = self.machine.setup.cwd.clone();
+            let work = prompt.clone().prepared(self.tenure.clone(), self.id, cwd);
+            self.preparing = Some((turn, Box::pin(work)));
+        }
     }
 
     async fn end_turn(&mut self, turn: TurnId) -> Result<()> {
@@ -248,39 +274,6 @@ impl Supervisor {
         Ok(())
     }
 
-    fn obey(&mut self) {
-        let orders = self.inbox.orders.borrow_and_update().clone();
-        self.queued = orders.queued;
-        for (request, option) in orders.answers {
-            self.machine().answer(request, Some(option));
-        }
-        if let Some(turn) = orders.running.filter(|_| orders.marked) {
-            self.machine().stop(turn);
-        }
-    }
-
-    fn open(&mut self, mail: Mail) {
-        match mail {
-            Mail::Stop(turn) => self.stop_unstored(turn),
-            Mail::Retire if self.queued => {}
-            Mail::Retire => self.machine().retire(),
-            Mail::Resume(reply) => {
-                self.machine().keep_awake();
-                self.resuming.push(reply);
-            }
-            Mail::FreshStart(reply) => {
-                let started = self.machine().fresh_start();
-                self.pending.reply([reply], started.map(|()| json!(null)));
-            }
-            Mail::EndBackground(reply) if self.machine().end_background() => {
-                self.ending_background.push(reply)
-            }
-            Mail::EndBackground(reply) => {
-                self.pending.reply([reply], Ok(json!(StopOutcome::NotFound)))
-            }
-        }
-    }
-
     fn hear(&mut self, heard: Heard) {
         match heard {
             Heard::Lines(record) => {
@@ -288,7 +281,11 @@ impl Supervisor {
                 record.lines().for_each(|line| machine.hear(record.from, line));
             }
             Heard::Background(processes) => self.machine().surveyed(processes),
-            Heard::Swept(Scope::Turn, swept) => self.machine().turn_swept(swept),
+            Heard::Swept(Scope::Turn, swept) => {
+                // So that the end of its terminals is logged inside the turn.
+                self.catch_up();
+                self.machine().turn_swept(swept);
+            }
             Heard::Swept(Scope::Background, swept) => {
                 let outcome = self.machine().background_swept(swept);
                 self.pending.reply(self.ending_background.drain(..), Ok(json!(outcome)));
@@ -298,13 +295,17 @@ impl Supervisor {
         }
     }
 
-    /// Silence is judged only once all that the agent has said has been heard.
-    fn tick(&mut self) {
+    fn catch_up(&mut self) {
         while self.is_reading()
             && let Some(record) = self.link.as_mut().and_then(Link::read)
         {
             self.hear(Heard::Lines(record));
         }
+    }
+
+    /// Silence is judged only once all that the agent has said has been heard.
+    fn tick(&mut self) {
+        self.catch_up();
         if !self.is_reading() {
             self.machine().is_unheard();
         }
@@ -318,18 +319,6 @@ impl Supervisor {
         }
     }
 
-    fn answer_resumes(&mut self) {
-        self.resuming.retain(|reply| !reply.is_closed());
-        let connected = self.link.as_ref().is_some_and(Link::is_connected);
-        let answer = match self.machine.ready_run().filter(|_| connected) {
-            _ if self.resuming.is_empty() => return,
-            _ if self.closing => Err(Error::unavailable("The host is shutting down.")),
-            Some(run) => Ok(json!(Resumed { run })),
-            None => return,
-        };
-        self.pending.reply(self.resuming.drain(..), answer);
-    }
-
     fn publish(&mut self, settled: bool) {
         let turn = self.machine.turn();
         // The tree's death is known before its last lines are read, which needs the database.
@@ -339,7 +328,7 @@ impl Supervisor {
         let presence = Presence {
             user: Some(self.user),
             turn,
-            ceased: turn.zip(died).or(self.machine.ceased),
+            ceased: turn.zip(died).or(self.machine.ceased).filter(|_| !self.chores.is_on_disk()),
             idle_since: self.machine.idle_since().filter(|_| !self.queued),
             irreplaceable: self.machine.is_irreplaceable(),
             leaving: self.machine.is_leaving(),

@@ -2,14 +2,17 @@
 
 use std::{fs, path::Path, pin::pin};
 
-use atlas_keeper::wire::Exit;
+use atlas_keeper::{
+    stderr_left_in,
+    wire::{Command, Exit},
+};
 use atlas_protocol::{Error, Frame, Note, Problem, RunId, Seq, Source, StopOutcome};
 use futures::TryStreamExt;
 use serde_json::json;
 use uuid::Uuid;
 
 use super::{Supervisor, launch, link::Link};
-use crate::store::{Result, retry};
+use crate::store::{Change, Result, StoreError, retry};
 
 impl Supervisor {
     /// Starts a run if one is needed and there is room, and gives the room back if none is.
@@ -17,7 +20,11 @@ impl Supervisor {
         if self.link.is_some() {
             return;
         }
-        let needed_now = self.machine.awaits_run() || !self.resuming.is_empty() && !self.closing;
+        if !self.disposing.is_empty() {
+            return self.finish_disposal();
+        }
+        let awaited = !self.resuming.is_empty() || !self.wishes.is_empty();
+        let needed_now = self.machine.awaits_run() || awaited && !self.closing;
         if !needed_now && !self.wants_turn() {
             (self.room, self.finding_room) = (None, None);
             return;
@@ -32,11 +39,33 @@ impl Supervisor {
         }
     }
 
+    /// The run that deletes a session opens none and is soon over, so it does not wait for room.
+    fn finish_disposal(&mut self) {
+        (self.room, self.finding_room) = (None, None);
+        if self.machine.turn().is_some() {
+            return;
+        }
+        if !self.closing && self.machine().begin_deletion() {
+            self.launch();
+        }
+        if self.link.is_none() {
+            self.pending.reply(self.disposing.drain(..), Ok(json!(null)));
+        }
+    }
+
+    /// A run whose conversation has been deleted is known to nobody else.
+    pub(super) fn abandon_run(&mut self, error: StoreError) -> StoreError {
+        if let (StoreError::Damaged(_), Some(link)) = (&error, &mut self.link) {
+            link.send(&Command::End { gently: false }, &[]);
+        }
+        error
+    }
+
     fn launch(&mut self) {
         let run = RunId(Uuid::new_v4());
         let (folder, deadline) = (self.tenure.run_folder(run), *self.deadline.borrow());
-        let folder_gone = !Path::new(&self.cwd).is_dir();
-        let (name, cwd) = (&self.agent, &self.cwd);
+        let (name, cwd) = (&self.machine.setup.agent.name, &self.machine.setup.cwd);
+        let folder_gone = !Path::new(cwd).is_dir();
         let launched = match self.tenure.settings.agent(name) {
             None => Err(format!(
                 "This host no longer has the agent {name:?}. Add it to the config again."
@@ -73,7 +102,8 @@ impl Supervisor {
         self.extend_lease();
         if let Some(after) = written.and_then(|written| self.machine.unwritten_after(written)) {
             for frame in self.logged(Source::Client, after).await? {
-                self.write(run, frame.seq, Some(frame.body));
+                let line = self.machine.unmasked(frame.seq).unwrap_or(frame.body);
+                self.write(run, frame.seq, Some(line));
             }
         }
         Ok(())
@@ -121,7 +151,10 @@ impl Supervisor {
             StopOutcome::Unconfirmed
         };
         self.pending.reply(self.ending_background.drain(..), Ok(json!(outcome)));
-        self.pending.spent.push(self.tenure.run_folder(link.run));
+        let folder = self.tenure.run_folder(link.run);
+        let stderr = stderr_left_in(&folder).unwrap_or_default();
+        self.machine.journal.changes.push(Change::Stderr(stderr));
+        self.pending.spent.push(folder);
         self.machine().exited(exit);
         self.run_is_over();
     }
@@ -130,7 +163,7 @@ impl Supervisor {
     fn run_is_over(&mut self) {
         self.room = None;
         if let Some(problem) = self.machine.failure.take() {
-            self.pending.reply(self.resuming.drain(..), Err(Error::conflict(problem.message)));
+            self.refuse_waiters(Error::conflict(problem.message));
         }
     }
 }

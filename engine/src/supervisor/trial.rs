@@ -16,7 +16,11 @@ use super::{
     machine::{Machine, Setup},
     maybe,
 };
-use crate::{Abilities, Agent, Timing, store::Snapshot, timing};
+use crate::{
+    Abilities, Agent, Timing,
+    store::{Change, Snapshot},
+    timing,
+};
 
 #[derive(Default)]
 pub struct Trial {
@@ -24,6 +28,8 @@ pub struct Trial {
     pub abilities: Option<Abilities>,
     /// Why no session was opened, or what a conversation would be warned of.
     pub problem: Option<Problem>,
+    /// By when the agent has to say whether it is logged in, once it has been asked.
+    login_due: Option<Instant>,
 }
 
 impl Trial {
@@ -33,17 +39,24 @@ impl Trial {
         let (run, cwd) = (RunId(Uuid::new_v4()), project.path().to_string_lossy().into_owned());
         let deadline = || Deadline::after(timing.keeper_lease(), false);
         let launch = launch::prepare(agent, &cwd, run, folder.path(), deadline())?;
-        let (name, command) = (agent.name.clone(), agent.command.clone());
-        let setup = Setup { agent: name, command, preset: agent.preset, cwd, timing };
-        let mut machine =
-            Machine::load(setup, &Snapshot::default(), None, Default::default(), Instant::now());
+        // With no log and no person, there is nothing to serve files from and nobody to log in.
+        let agent = Agent { client_tools: false, auth_method: None, ..agent.clone() };
+        let (setup, nothing) = (Setup { agent, cwd, timing }, Snapshot::default());
+        let mut machine = Machine::load(
+            setup,
+            &nothing,
+            Default::default(),
+            None,
+            Default::default(),
+            Instant::now(),
+        );
         let mut link = Link::launch(folder.path().into(), launch)?;
         let (mut trial, mut renewals) = (Self::default(), interval(timing.renewal()));
         let mut interrupt = pin!(interrupt.fuse());
         machine.launched(run);
         loop {
             trial.abilities = machine.abilities().cloned();
-            if machine.ready_run().is_some() {
+            if machine.ready_run().is_some() && trial.has_checked_login(&mut machine, timing) {
                 machine.shut_down();
             }
             trial.carry_out(&mut machine, &mut link);
@@ -74,7 +87,24 @@ impl Trial {
         }
     }
 
+    fn has_checked_login(&mut self, machine: &mut Machine, timing: Timing) -> bool {
+        let Some(due) = self.login_due else {
+            self.login_due = Some(Instant::now() + timing.start);
+            return machine.ask_about_login().is_none();
+        };
+        let Some((_, outcome)) = machine.journal.outcomes.pop() else {
+            return due <= Instant::now();
+        };
+        self.problem = outcome.err().map(Problem::new).or(self.problem.take());
+        true
+    }
+
     fn carry_out(&mut self, machine: &mut Machine, link: &mut Link) {
+        for change in std::mem::take(&mut machine.journal.changes) {
+            if let Change::OpenPermission(id, _) = change {
+                machine.answer(id, None);
+            }
+        }
         let journal = &mut machine.journal;
         for frame in journal.frames.drain(..).filter(|frame| frame.from == Source::Atlas) {
             if let Ok(Note::Warning { message }) = serde_json::from_slice(&frame.body) {

@@ -24,6 +24,7 @@ pub struct Config {
     pub max_agents: Option<NonZeroUsize>,
     pub host_agents: Option<bool>,
     pub agents: Option<BTreeMap<String, AgentTable>>,
+    pub mcp: BTreeMap<String, Spanned<McpTable>>,
     pub timeouts: Timeouts,
 }
 
@@ -35,11 +36,35 @@ pub struct AgentTable {
     pub preset: Option<Spanned<String>>,
     #[serde(default, deserialize_with = "variables")]
     pub env: BTreeMap<String, String>,
+    pub client_tools: Option<bool>,
+    pub auth_method: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table with a `command` or a `url`")]
+pub struct McpTable {
+    pub command: Option<Spanned<String>>,
+    #[serde(default)]
+    pub args: Vec<String>,
+    #[serde(default, deserialize_with = "variables")]
+    pub env: BTreeMap<String, String>,
+    pub url: Option<Spanned<String>>,
+    pub transport: Option<RemoteTransport>,
+    #[serde(default, deserialize_with = "variables")]
+    pub headers: BTreeMap<String, String>,
+    pub agents: Option<Vec<Spanned<String>>>,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RemoteTransport {
+    Http,
+    Sse,
 }
 
 /// The usual error quotes the wrong value, which here is likely to be a secret.
 fn variables<'de, D: Deserializer<'de>>(from: D) -> Result<BTreeMap<String, String>, D::Error> {
-    let advice = r#"expected a string for each variable, as in { NAME = "value" }"#;
+    let advice = r#"expected a string for each name, as in { NAME = "value" }"#;
     BTreeMap::deserialize(from).map_err(|_| D::Error::custom(advice))
 }
 
@@ -115,6 +140,19 @@ impl File {
             (Ok(rest), Some(home)) => home.join(rest),
             _ => self.path.parent().unwrap_or(&self.path).join(path),
         }
+    }
+
+    /// A program starts in a conversation's folder, where a relative path means something else.
+    pub fn program(&self, written: &Spanned<String>, key: &str) -> Result<String> {
+        let mut command = written.get_ref().clone();
+        if command.contains('/') {
+            command = self.resolve(&command).to_string_lossy().into_owned();
+        }
+        if command.is_empty() || written.get_ref().contains(' ') && !Path::new(&command).is_file() {
+            let cause = "expected one program, whose arguments go in `args`";
+            return Err(self.error(written.span(), key, cause));
+        }
+        Ok(command)
     }
 
     fn before(&self, offset: usize) -> &str {

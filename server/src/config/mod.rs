@@ -1,6 +1,7 @@
 //! The engine's settings, from the flags, the config file and the defaults.
 
 mod file;
+mod mcp;
 
 use std::{env, fs, path::PathBuf};
 
@@ -13,9 +14,10 @@ use crate::cli::{Options, usual_folders};
 
 pub fn settings(options: &Options) -> Result<Settings> {
     let usual = usual_folders().map(|folders| folders.config_dir().join("config.toml"));
-    // Only a file that is surely absent is skipped: an unreadable one is an error.
-    let usual = usual.filter(|path| !matches!(path.try_exists(), Ok(false)));
-    let path = options.config.as_ref().or(usual.as_ref());
+    let config_file = options.config.clone().or(usual).map(std::path::absolute).transpose()?;
+    // Only a usual file that is surely absent is skipped: an unreadable one is an error.
+    let present = |path: &&PathBuf| !matches!(path.try_exists(), Ok(false));
+    let path = options.config.as_ref().or(config_file.as_ref().filter(present));
     let file = path.map(|path| File::read(path)).transpose()?.unwrap_or_default();
     let config = file.parse()?;
     Ok(Settings {
@@ -23,7 +25,7 @@ pub fn settings(options: &Options) -> Result<Settings> {
         timing: timing(&config.timeouts),
         host: match config.host_agents {
             Some(false) => None,
-            _ => Some(host(options, &file, config)?),
+            _ => Some(host(options, &file, config, config_file)?),
         },
     })
 }
@@ -40,7 +42,12 @@ fn timing(timeouts: &Timeouts) -> Timing {
     }
 }
 
-fn host(options: &Options, file: &File, config: Config) -> Result<HostSettings> {
+fn host(
+    options: &Options,
+    file: &File,
+    config: Config,
+    config_file: Option<PathBuf>,
+) -> Result<HostSettings> {
     let mut agents = match config.agents {
         Some(tables) => tables
             .into_iter()
@@ -48,6 +55,7 @@ fn host(options: &Options, file: &File, config: Config) -> Result<HostSettings> 
             .collect::<Result<_>>()?,
         None => Agent::installed(),
     };
+    mcp::hand_out(file, config.mcp, &mut agents)?;
     if agents.is_empty() {
         agents.push(Agent::demo());
     }
@@ -56,6 +64,7 @@ fn host(options: &Options, file: &File, config: Config) -> Result<HostSettings> 
         label: options.host.clone().unwrap_or_else(machine),
         projects: config.projects.map_or_else(default_projects, |list| projects(file, list))?,
         agents,
+        config_file,
         max_agents: config.max_agents,
     })
 }
@@ -89,16 +98,8 @@ fn projects(file: &File, list: Spanned<Vec<Spanned<String>>>) -> Result<Vec<Path
 }
 
 fn agent(file: &File, name: String, table: AgentTable) -> Result<Agent> {
-    let AgentTable { command: written, args, preset, env } = table;
-    let mut command = written.get_ref().clone();
-    // An agent starts in its conversation's folder, where a relative path means something else.
-    if command.contains('/') {
-        command = file.resolve(&command).to_string_lossy().into_owned();
-    }
-    if command.is_empty() || written.get_ref().contains(' ') && !PathBuf::from(&command).is_file() {
-        let cause = "expected one program, whose arguments go in `args`";
-        return Err(file.error(written.span(), &format!("agents.{name}.command"), cause));
-    }
+    let AgentTable { command, args, preset, env, client_tools, auth_method } = table;
+    let command = file.program(&command, &format!("agents.{name}.command"))?;
     let preset = match preset {
         None => Preset::guess(&name, &command),
         Some(preset) => Some(Preset::named(preset.get_ref()).ok_or_else(|| {
@@ -108,5 +109,6 @@ fn agent(file: &File, name: String, table: AgentTable) -> Result<Agent> {
         })?),
     };
     let args = args.or_else(|| Some(preset?.args_for(&command))).unwrap_or_default();
-    Ok(Agent { name, command, args, env, preset, demo: false })
+    let client_tools = client_tools.unwrap_or(preset.is_none());
+    Ok(Agent { name, command, args, env, preset, client_tools, auth_method, ..Agent::default() })
 }

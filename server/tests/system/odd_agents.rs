@@ -70,7 +70,8 @@ async fn a_request_is_answered_with_its_very_id() {
 #[tokio::test]
 async fn a_method_that_was_not_advertised_gets_an_error() {
     let flags = ["--before", "session/new", "call _early"];
-    let atlas = Setup::new(Store::Sqlite).agent("scripted", &flags).start().await;
+    let setup = Setup::new(Store::Sqlite).agent("scripted", &flags);
+    let atlas = setup.set("agents.scripted.client_tools", false).start().await;
     let chat = atlas.conversation().await;
     chat.complete("call fs/write_text_file\ncall terminal/create\ncall _vendor/thing").await;
     let codes: Vec<_> =

@@ -91,8 +91,28 @@ pub fn list() -> io::Result<Vec<Listed>> {
     Ok(processes)
 }
 
+fn find(pid: i32) -> Option<Listed> {
+    parse_stat(pid, &fs::read(format!("/proc/{pid}/stat")).ok()?)
+}
+
 pub fn identify(pid: i32) -> Option<Identity> {
-    parse_stat(pid, &fs::read(format!("/proc/{pid}/stat")).ok()?).map(|process| process.identity)
+    find(pid).map(|process| process.identity)
+}
+
+pub fn parent(pid: i32) -> Option<i32> {
+    find(pid).map(|process| process.parent)
+}
+
+/// Whether the process was started with this environment variable.
+pub fn has_variable(pid: i32, name: &str) -> bool {
+    let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+    let mut rests = environment.split(|byte| *byte == 0).map(|it| it.strip_prefix(name.as_bytes()));
+    rests.any(|rest| rest.is_some_and(|rest| rest.starts_with(b"=")))
+}
+
+pub fn shares_stdout(pid: i32, other: i32) -> bool {
+    let stdout = |pid: i32| fs::read_link(format!("/proc/{pid}/fd/1")).ok();
+    stdout(pid).is_some_and(|own| Some(own) == stdout(other))
 }
 
 fn parse_stat(pid: i32, stat: &[u8]) -> Option<Listed> {

@@ -10,7 +10,7 @@ mod portable;
 pub use linux::*;
 #[cfg(not(target_os = "linux"))]
 pub use portable::*;
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use serde::{Deserialize, Serialize};
 
 /// Names one process for ever, which a pid alone does not.
@@ -30,6 +30,13 @@ pub struct Listed {
 /// Asks an unreaped child to exit. Until it is reaped, its pid cannot be anyone else's.
 pub fn terminate_child(pid: i32) {
     signal(pid, Signal::TERM);
+}
+
+/// The same holds for the group that such a child leads. It may be empty by now.
+pub fn kill_group(leader: i32) {
+    if let Some(leader) = Pid::from_raw(leader) {
+        kill_process_group(leader, Signal::KILL).unwrap_or_else(drop);
+    }
 }
 
 /// Whether the signal was sent. What matters to callers is whether the process then goes.

@@ -95,6 +95,18 @@ pub fn tag(_: i32) -> Option<u64> {
     None
 }
 
+pub fn parent(_: i32) -> Option<i32> {
+    None
+}
+
+pub fn has_variable(_: i32, _: &str) -> bool {
+    false
+}
+
+pub fn shares_stdout(_: i32, _: i32) -> bool {
+    false
+}
+
 pub fn is_fed(_: i32, _: i32) -> bool {
     false
 }

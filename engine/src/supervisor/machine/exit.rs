@@ -41,7 +41,10 @@ impl Machine {
 
     /// No keeper could be started. Without its folder, a session cannot be resumed either.
     pub fn not_launched(&mut self, problem: Problem, folder_gone: bool) {
-        self.state.session.lost |= folder_gone && self.state.session.prompted;
+        self.deleting = false;
+        if folder_gone {
+            self.state.session.lose_context();
+        }
         self.failure = Some(problem.clone());
         if self.awaits_run() {
             self.step_to(Step::Over(Ending::new(TurnState::Failed, Some(problem))));
@@ -50,11 +53,12 @@ impl Machine {
 
     /// The whole tree is dead, and all that it said has been heard.
     pub fn exited(&mut self, exit: Exit) {
+        let resuming = self.is_resuming();
         let Some(run) = self.state.run.take() else { return };
+        self.deleting = false;
         self.journal
             .changes
             .extend(run.permissions.iter().map(|(id, _)| Change::ClosePermission(*id)));
-        let resuming = matches!(run.phase, Phase::Opening { resuming: true, .. });
         // An agent that never got to work has only itself and its helpers to be killed.
         let killed = if run.was_ready { exit.swept.killed } else { Vec::new() };
         let mut ending = match run.phase {
@@ -62,7 +66,9 @@ impl Machine {
             _ => self.explain(&exit.cause),
         };
         if let (TurnState::Failed, Some(problem)) = (ending.state, &mut ending.problem) {
-            self.state.session.lost |= resuming && self.state.session.prompted;
+            if resuming {
+                self.state.session.lose_context();
+            }
             if problem.detail.is_empty() {
                 problem.detail = exit.stderr;
             }
@@ -85,7 +91,7 @@ impl Machine {
     }
 
     fn explain(&self, cause: &Cause) -> Ending {
-        let (agent, command) = (&self.setup.agent, &self.setup.command);
+        let (agent, command) = (&self.setup.agent.name, &self.setup.agent.command);
         let failed = |message| (TurnState::Failed, message);
         let interrupted = |message| (TurnState::Interrupted, message);
         let (state, message) = match cause {

@@ -26,14 +26,18 @@ enum Event {
 impl Machine {
     pub(super) fn extension_said(&mut self, line: &[u8]) {
         let prompted = matches!(self.step(), Some(Step::Working { request: Some(_) }));
-        if let Some(run) = &mut self.state.run {
-            match serde_json::from_slice(line).unwrap_or(Event::Other) {
+        let event = serde_json::from_slice(line).unwrap_or(Event::Other);
+        if matches!(event, Event::Update) {
+            // ACP carries the same while a prompt is open.
+            if prompted {
+                return;
+            }
+        } else if let Some(run) = &mut self.state.run {
+            match event {
                 Event::Ready => run.extension_ready = true,
                 Event::WorkStarted => run.busy = true,
                 Event::WorkEnded => run.busy = false,
                 Event::Jobs { running } => run.jobs = running,
-                // ACP carries the same while a prompt is open.
-                Event::Update if prompted => return,
                 Event::Update | Event::Other => {}
             }
         }
@@ -45,13 +49,14 @@ impl Machine {
     }
 
     pub(super) fn warn_of_missing_extension(&mut self) {
-        if let Some(extension) = self.setup.preset.and_then(|preset| preset.extension.as_ref())
+        if let Some(extension) =
+            self.setup.agent.preset.and_then(|preset| preset.extension.as_ref())
             && self.state.run.as_ref().is_some_and(|run| !run.extension_ready && !run.was_ready)
         {
             let message = format!(
                 "Atlas's extension did not load in {}, so this page cannot show {}, and Stop ends \
                  the agent with all that it has running.",
-                self.setup.agent, extension.shows
+                self.setup.agent.name, extension.shows
             );
             self.note(&Note::Warning { message });
         }
@@ -59,7 +64,7 @@ impl Machine {
 
     /// Whether the agent may run commands inside its own process, where no sweep reaches.
     pub(super) fn has_inner_work(&self) -> bool {
-        self.setup.preset.is_some_and(|preset| preset.extension.is_some())
+        self.setup.agent.preset.is_some_and(|preset| preset.extension.is_some())
     }
 
     /// Whether some of the turn's work may be going on in there.

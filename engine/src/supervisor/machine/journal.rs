@@ -14,6 +14,8 @@ pub struct Journal {
     pub writes: Vec<Write>,
     /// To go to the keeper at once.
     pub orders: Vec<Order>,
+    /// How the agent has answered errands, by their requests.
+    pub outcomes: Vec<(u64, Result<(), String>)>,
     /// The size of `frames`.
     pub bytes: usize,
     pub last_seq: Seq,

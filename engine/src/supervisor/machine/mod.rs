@@ -3,9 +3,14 @@
 //! Its [`State`] is stored with every group of frames, so the next server takes up a turn exactly
 //! where the log ends.
 
+mod chores;
+mod controls;
+mod errands;
 mod exit;
 mod extension;
+mod farewell;
 mod journal;
+mod questions;
 mod reaper;
 mod session;
 mod state;
@@ -18,26 +23,25 @@ use std::time::Instant;
 use atlas_keeper::wire::{Command, Scope};
 use atlas_protocol::{Activity, AgentState, Problem, RunId, Seq, Source, TurnId};
 pub use journal::{Journal, Order, Write};
-use state::{Phase, Run, State, Step};
+use state::{Phase, Run, State, Step, Watched};
 
 use crate::{
-    Preset, Timing,
-    acp::{self, Call, Incoming},
+    Agent, Timing,
+    acp::{self, Call, Incoming, Offered},
     store::{Claimed, Snapshot},
 };
 
 /// What does not change over a supervisor's life.
 pub struct Setup {
-    pub agent: String,
-    pub command: String,
-    pub preset: Option<&'static Preset>,
+    pub agent: Agent,
     pub cwd: String,
     pub timing: Timing,
 }
 
 pub struct Machine {
-    setup: Setup,
-    state: State,
+    pub setup: Setup,
+    state: Watched,
+    offered: Offered,
     /// What has been decided and not yet carried out.
     pub journal: Journal,
     now: Instant,
@@ -52,6 +56,10 @@ pub struct Machine {
     pub ceased: Option<(TurnId, bool)>,
     /// Why the last run never became ready.
     pub failure: Option<Problem>,
+    /// The conversation is about to be deleted, and a run has yet to be started to delete its session.
+    owes_deletion: bool,
+    /// The run was started for that alone.
+    deleting: bool,
 }
 
 impl Machine {
@@ -59,6 +67,7 @@ impl Machine {
     pub fn load(
         setup: Setup,
         snapshot: &Snapshot,
+        offered: Offered,
         running: Option<Claimed>,
         seq: Seq,
         now: Instant,
@@ -77,7 +86,8 @@ impl Machine {
         });
         let mut machine = Self {
             setup,
-            state,
+            state: state.into(),
+            offered,
             journal: Journal::after(seq),
             now,
             waiting_since: now,
@@ -86,6 +96,8 @@ impl Machine {
             last_go_ahead: Seq(0),
             ceased: None,
             failure: None,
+            owes_deletion: false,
+            deleting: false,
         };
         match (running, machine.step()) {
             (Some(claimed), None) => machine.begin(claimed, seq),
@@ -106,6 +118,11 @@ impl Machine {
         self
     }
 
+    /// Whether the snapshot may have changed since this was last asked.
+    pub fn take_touched(&mut self) -> bool {
+        std::mem::take(&mut self.state.touched)
+    }
+
     pub fn snapshot(&self) -> Snapshot {
         let run = self.state.run.as_ref();
         let activity = Activity {
@@ -116,9 +133,11 @@ impl Machine {
             },
             background: run.map(Run::left_running).unwrap_or_default(),
             context_lost: self.state.session.lost,
-            ..Activity::default()
+            controls: self.state.session.controls,
+            accepts: self.state.session.accepts,
+            usage: self.state.session.usage.clone(),
         };
-        let (session, state) = (self.state.session.id.clone(), Some(crate::json(&self.state)));
+        let (session, state) = (self.state.session.id.clone(), Some(crate::json(&*self.state)));
         Snapshot { session, run: self.run(), activity, state }
     }
 
@@ -154,25 +173,35 @@ impl Machine {
 
     /// Logs a line from the agent, and acts on a copy of it.
     pub fn hear(&mut self, from: Source, line: &[u8]) {
-        if from == Source::Extension {
-            return self.extension_said(line);
+        match from {
+            Source::Extension => return self.extension_said(line),
+            Source::Atlas => return self.keeper_said(line),
+            Source::Agent | Source::Client => {}
         }
         let text = String::from_utf8_lossy(line);
         let seq = self.log(from, line.into());
         match acp::read(&text) {
+            Incoming::Response { id, result } if self.is_leaving() => {
+                self.farewell_answered(id, &result)
+            }
             _ if self.is_leaving() => {}
             Incoming::Response { id, result } => {
+                self.errand_answered(id, &result);
                 self.session_answered(id, &result);
                 self.turn_answered(id, &result);
             }
-            Incoming::Permission { id, options } => self.permission_asked(seq, id, options),
+            Incoming::Question(id, question) => self.asked(seq, id, question),
+            Incoming::Chore(id, kind) => self.chore_asked(seq, id, kind),
+            Incoming::Withdrawn(id) => {
+                self.question_withdrawn(&id);
+                self.wait_withdrawn(&id);
+            }
             Incoming::Unserved(refusal) => drop(self.send(refusal)),
             Incoming::Work => {
                 self.last_work = self.now;
                 self.cancel_reaction();
             }
-            Incoming::Mode(mode) => self.choices_changed(Some(mode), None),
-            Incoming::Options(options) => self.choices_changed(None, Some(options)),
+            Incoming::News(session, news) => self.heard_news(session, news),
             Incoming::Other => {}
         }
     }
@@ -202,9 +231,13 @@ impl Machine {
 
     /// Sends a request, and gives the id that its answer will carry.
     fn call(&mut self, call: Call) -> u64 {
-        let id = self.state.run.as_mut().map_or(0, Run::next_request);
+        let id = self.next_request();
         self.send(call.line(id));
         id
+    }
+
+    fn next_request(&mut self) -> u64 {
+        self.state.run.as_mut().map_or(0, Run::next_request)
     }
 
     /// The log is durable up to `seq`, and the lines for the agent in it are on their way.

@@ -14,6 +14,7 @@ use crate::timing::{KEEPER_PATIENCE, SURVEY};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Alarm {
     KeeperSilent,
+    FarewellIgnored,
     CancelIgnored,
     NoAnswer(&'static str, Duration),
     Stalled,
@@ -31,12 +32,20 @@ impl Machine {
                 .filter(|_| run.last_write <= self.journal.committed)
         };
         match (&run.phase, self.step()) {
+            (Phase::Leaving(_), _) if run.farewell.is_some() => {
+                waited(timing.cancel, Alarm::FarewellIgnored)
+            }
             (Phase::Leaving(_), _) | (_, Some(Step::Sweeping)) => {
                 waited(KEEPER_PATIENCE, Alarm::KeeperSilent)
             }
             (_, Some(Step::Cancelling { .. } | Step::Unwinding)) => {
                 waited(timing.cancel, Alarm::CancelIgnored)
             }
+            // It is the agent that waits, as for a login by a link.
+            _ if self.is_starting() && !run.permissions.is_empty() => {
+                Some((self.last_work + timing.stall, Alarm::Stalled))
+            }
+            (Phase::LoggingIn { .. }, _) => no_answer("`authenticate`", timing.login()),
             (Phase::Initializing { .. }, _) => no_answer("`initialize`", timing.start),
             (Phase::Opening { .. } | Phase::Restoring { .. }, _) => {
                 no_answer("the request for its session", timing.open_session())
@@ -65,7 +74,7 @@ impl Machine {
     pub fn tick(&mut self) {
         let Some((_, alarm)) = self.alarm().filter(|(at, _)| *at <= self.now) else { return };
         let (agent, silence) =
-            (&self.setup.agent, humantime::format_duration(self.setup.timing.stall));
+            (&self.setup.agent.name, humantime::format_duration(self.setup.timing.stall));
         let stalled = |message: String| {
             tracing::error!("{message}");
             Ending::new(TurnState::Stalled, Some(Problem::new(message)))
@@ -77,15 +86,17 @@ impl Machine {
                 self.journal.orders.push(Order::Force);
                 self.waiting_since = self.now;
             }
+            Alarm::FarewellIgnored => self.end_farewell(),
             Alarm::CancelIgnored => self.end_run(stopped, false),
             Alarm::NoAnswer(method, span) => {
-                let resuming = matches!(self.phase(), Some(Phase::Opening { resuming: true, .. }));
-                self.state.session.lost |= resuming && self.state.session.prompted;
+                if self.is_resuming() {
+                    self.state.session.lose_context();
+                }
                 self.fail(Problem::new(format!(
                     "{agent} did not answer {method} within {}. Check that `{}` with its arguments \
                      speaks ACP, or raise `timeouts.start` in the config.",
                     humantime::format_duration(span),
-                    self.setup.command,
+                    self.setup.agent.command,
                 )));
             }
             Alarm::Stalled => {

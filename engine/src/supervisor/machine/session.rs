@@ -1,18 +1,18 @@
 //! From a new process to a session that is ready for a prompt.
 
-use atlas_protocol::{Error, Note, Problem, RunId};
+use atlas_protocol::{Error, Note, Problem, RunId, Seq};
 
 use super::{
     Machine,
-    state::{Choices, Phase, Run, Session},
+    state::{Phase, Run, Session},
 };
-use crate::acp::{Abilities, Call, Choice, Refusal, SessionFacts};
+use crate::acp::{Abilities, Call, Opening, Refusal, SessionFacts};
 
 impl Machine {
     pub fn launched(&mut self, run: RunId) {
         self.note(&Note::RunStarted { run });
         self.state.run = Some(Run::new(run, self.journal.last_seq));
-        let request = self.call(Call::Initialize);
+        let request = self.call(Call::Initialize { client_tools: self.setup.agent.client_tools });
         self.enter(Phase::Initializing { request });
     }
 
@@ -23,6 +23,10 @@ impl Machine {
 
     pub(super) fn is_starting(&self) -> bool {
         self.phase().is_some_and(|phase| !matches!(phase, Phase::Ready | Phase::Leaving(_)))
+    }
+
+    pub(super) fn is_resuming(&self) -> bool {
+        matches!(self.phase(), Some(Phase::Opening { resuming: true, .. }))
     }
 
     /// Whether ending the run would cost the agent its context.
@@ -47,6 +51,7 @@ impl Machine {
     pub(super) fn session_answered(&mut self, id: u64, result: &Result<&str, Refusal>) {
         let Some(
             phase @ (Phase::Initializing { request }
+            | Phase::LoggingIn { request }
             | Phase::Opening { request, .. }
             | Phase::Restoring { request, .. }),
         ) = self.phase()
@@ -57,7 +62,13 @@ impl Machine {
             return;
         }
         match (phase.clone(), result) {
-            (_, Err(refusal)) if refusal.needs_login => self.fail(self.login_problem(refusal)),
+            (Phase::Opening { .. }, Err(refusal)) if refusal.needs_login => self.log_in(refusal),
+            (Phase::LoggingIn { .. }, Ok(_)) => self.open_session(),
+            (phase, Err(refusal))
+                if refusal.needs_login || matches!(phase, Phase::LoggingIn { .. }) =>
+            {
+                self.fail(self.login_problem(refusal))
+            }
             (Phase::Initializing { .. }, Ok(result)) => match Abilities::read(result) {
                 Ok(abilities) => self.initialized(abilities),
                 Err(cause) => self.fail_to_start(&cause),
@@ -67,12 +78,9 @@ impl Machine {
                 self.cannot_resume(&refusal.message)
             }
             (Phase::Restoring { what, left, .. }, result) => {
-                match result {
-                    Ok(result) => self.choices_changed(None, SessionFacts::read(result).options),
-                    Err(Refusal { message, .. }) => {
-                        let message = format!("The agent did not restore {what}: {message}");
-                        self.note(&Note::Warning { message });
-                    }
+                if let Err(Refusal { message, .. }) = result {
+                    let message = format!("The agent did not restore {what}: {message}");
+                    self.note(&Note::Warning { message });
                 }
                 self.restore(left);
             }
@@ -82,37 +90,102 @@ impl Machine {
     }
 
     fn initialized(&mut self, abilities: Abilities) {
+        let session = &mut self.state.session;
+        (session.accepts, session.deletable) = (Some(abilities.accepts), abilities.delete);
         if let Some(run) = &mut self.state.run {
             (run.abilities, run.greeted) = (abilities, true);
         }
+        if self.deleting {
+            return self.delete_session();
+        }
+        self.warn_of_mcp_servers();
         self.open_session();
+    }
+
+    /// Of each server once, however often the agent is woken.
+    fn warn_of_mcp_servers(&mut self) {
+        let (agent, Some(abilities)) = (&self.setup.agent, self.abilities()) else { return };
+        let (mut lacks, mut warnings) = (Vec::new(), Vec::new());
+        for server in &agent.mcp {
+            let Some(transport) = server.lacking(abilities) else { continue };
+            lacks.push(server.name.clone());
+            if !self.state.session.lacks.contains(&server.name) {
+                warnings.push(format!(
+                    "{} does not take MCP servers over {transport}, so it goes without {}.",
+                    agent.name, server.name
+                ));
+            }
+        }
+        self.state.session.lacks = lacks;
+        warnings.into_iter().for_each(|message| self.note(&Note::Warning { message }));
+    }
+
+    /// Only by a method that the config names: another might open a browser on the host, or
+    /// charge another account.
+    fn log_in(&mut self, refusal: &Refusal) {
+        let (method, Some(run)) = (self.setup.agent.auth_method.clone(), &mut self.state.run)
+        else {
+            return;
+        };
+        match method.filter(|method| run.abilities.login_ids.contains(method)) {
+            Some(method) if !std::mem::replace(&mut run.tried_login, true) => {
+                let request = self.call(Call::Authenticate { method });
+                self.enter(Phase::LoggingIn { request });
+            }
+            _ => self.fail(self.login_problem(refusal)),
+        }
     }
 
     pub(super) fn open_session(&mut self) {
         let Some(run) = &self.state.run else { return };
-        let cwd = &self.setup.cwd.clone();
-        let call = match self.state.session.id.clone() {
-            Some(session) if run.abilities.resume => Call::Resume { session, cwd },
-            Some(session) if run.abilities.load => Call::Load { session, cwd },
-            Some(_) => return self.cannot_resume("it offers no way to resume one"),
-            None => return self.cannot_resume("the session's id is not on record"),
-        };
-        let request = self.call(call);
-        self.enter(Phase::Opening { request, resuming: true });
+        match self.state.session.id {
+            Some(_) if run.abilities.resume => self.open(Opening::Resume),
+            Some(_) if run.abilities.load => self.open(Opening::Load),
+            Some(_) => self.cannot_resume("it offers no way to resume one"),
+            None => self.cannot_resume("the session's id is not on record"),
+        }
+    }
+
+    fn open(&mut self, how: Opening) {
+        let request = self.next_request();
+        let [logged, line] = [true, false].map(|masked| self.opening(how, masked).line(request));
+        let seq = self.send_as(logged, Some(line));
+        self.state.run.iter_mut().for_each(|run| run.opening = Some((seq, how)));
+        self.enter(Phase::Opening { request, resuming: how != Opening::New });
+    }
+
+    fn opening(&self, how: Opening, masked: bool) -> Call<'_> {
+        let servers = self.setup.agent.mcp.iter();
+        let mcp = servers
+            .filter(|server| self.abilities().is_some_and(|it| server.lacking(it).is_none()));
+        Call::Open {
+            how,
+            session: self.session_id(),
+            cwd: &self.setup.cwd,
+            mcp: mcp.collect(),
+            masked,
+        }
+    }
+
+    /// The line for the agent that this frame of the log stands for, if the two may differ.
+    pub fn unmasked(&self, frame: Seq) -> Option<Vec<u8>> {
+        let run = self.state.run.as_ref()?;
+        let (_, how) = run.opening.filter(|(seq, _)| *seq == frame)?;
+        let Phase::Opening { request, .. } = run.phase else { return None };
+        Some(self.opening(how, false).line(request))
     }
 
     fn cannot_resume(&mut self, cause: &str) {
         if self.state.session.prompted {
-            self.state.session.lost = true;
+            self.state.session.lose_context();
             return self.fail(Problem::new(format!(
                 "{} has lost its context, because it could not resume its session: {}. \
                  The history is kept. With a fresh start, it goes on without that context.",
-                self.setup.agent,
+                self.setup.agent.name,
                 cause.trim_end_matches('.'),
             )));
         }
-        let request = self.call(Call::New { cwd: &self.setup.cwd.clone() });
-        self.enter(Phase::Opening { request, resuming: false });
+        self.open(Opening::New);
     }
 
     fn opened(&mut self, resumed: bool, result: &str) {
@@ -125,62 +198,20 @@ impl Machine {
             self.note(&Note::SessionOpened { session });
         }
         self.state.session.lost = false;
+        if facts.modes.is_some() {
+            self.offered.modes = facts.modes;
+        }
         self.choices_changed(facts.mode, facts.options);
-        let mut wanted = self.state.session.choices.clone();
-        // Decided now, because restoring an option may move the mode that mirrors it.
-        wanted.mode.take_if(|mode| {
-            self.state.run.iter().any(|run| run.choices.mode.as_ref() == Some(mode))
-        });
-        self.restore(wanted);
+        self.restore(self.choices_to_restore());
     }
 
-    /// Restores one choice at a time, since one may change what the others can be.
-    fn restore(&mut self, mut left: Choices) {
-        let session = self.session_id();
-        let Some(run) = &mut self.state.run else { return };
-        let differing =
-            left.options.iter().position(|choice| !run.choices.options.contains(choice));
-        let choice = differing.and_then(|index| left.options.drain(..=index).next_back());
-        let (what, call) = if let Some(choice) = choice {
-            (
-                format!("the option {} = {}", choice.id, choice.current_value),
-                Call::SetOption { session, choice },
-            )
-        } else if let Some(mode) = left.mode.take() {
-            // The answer to `session/set_mode` does not repeat the mode.
-            run.choices.mode = Some(mode.clone());
-            left.options.clear();
-            (format!("the mode {mode:?}"), Call::SetMode { session, mode })
-        } else {
-            return self.ready();
-        };
-        let request = self.call(call);
-        self.enter(Phase::Restoring { request, what, left });
-    }
-
-    fn ready(&mut self) {
+    pub(super) fn ready(&mut self) {
         self.enter(Phase::Ready);
         self.warn_of_missing_extension();
         self.state.run.iter_mut().for_each(|run| run.was_ready = true);
         self.last_work = self.now;
         self.choices_changed(None, None);
         self.send_prompt();
-    }
-
-    /// Until the run is ready it has the agent's defaults, which must not replace the session's own.
-    pub(super) fn choices_changed(&mut self, mode: Option<String>, options: Option<Vec<Choice>>) {
-        let Some(run) = &mut self.state.run else { return };
-        run.choices.mode = mode.or(run.choices.mode.take());
-        if let Some(options) = options {
-            run.choices.options = options;
-        }
-        if matches!(run.phase, Phase::Ready) {
-            let kept = &mut self.state.session.choices;
-            kept.mode = run.choices.mode.clone().or(kept.mode.take());
-            if !run.choices.options.is_empty() {
-                kept.options.clone_from(&run.choices.options);
-            }
-        }
     }
 
     pub fn fresh_start(&mut self) -> Result<(), Error> {
@@ -194,8 +225,9 @@ impl Machine {
                 Err(Error::conflict("The agent is trying to resume its session."))
             }
             _ => {
-                let choices = std::mem::take(&mut self.state.session.choices);
-                self.state.session = Session { choices, ..Session::default() };
+                let Session { choices, controls, accepts, .. } =
+                    std::mem::take(&mut self.state.session);
+                self.state.session = Session { choices, controls, accepts, ..Session::default() };
                 self.note(&Note::FreshStart);
                 Ok(())
             }
@@ -203,18 +235,18 @@ impl Machine {
     }
 
     fn fail_to_start(&mut self, cause: &str) {
-        let (agent, cause) = (&self.setup.agent, cause.trim_end_matches('.'));
+        let (agent, cause) = (&self.setup.agent.name, cause.trim_end_matches('.'));
         self.fail(Problem::new(format!("{agent} could not start: {cause}.")));
     }
 
     pub(super) fn login_problem(&self, refusal: &Refusal) -> Problem {
-        let how = match self.setup.preset {
+        let how = match self.setup.agent.preset {
             Some(preset) => format!("Run `{}` in a terminal on its host and log in", preset.login),
             None => "Log in with its own command in a terminal on its host".into(),
         };
         let methods = self.state.run.iter().flat_map(|run| &run.abilities.logins);
         Problem {
-            message: format!("{} needs a login. {how}, then try again.", self.setup.agent),
+            message: format!("{} needs a login. {how}, then try again.", self.setup.agent.name),
             detail: methods
                 .fold(refusal.message.clone(), |detail, method| detail + "\n- " + method),
         }

@@ -1,10 +1,14 @@
 //! What a supervisor stores of itself. Every later version has to read this format.
 
-use atlas_protocol::{Ending, PermissionId, Problem, Process, RunId, Seq, TurnId, TurnState};
+use std::ops::{Deref, DerefMut};
+
+use atlas_protocol::{
+    Accepts, Digest, Ending, PermissionId, Problem, Process, RunId, Seq, TurnId, TurnState, Usage,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    acp::{Abilities, Choice, RequestId},
+    acp::{Abilities, Choice, ChoreKind, Opening, RequestId},
     prompt::Prompt,
     store::Snapshot,
 };
@@ -14,6 +18,33 @@ pub struct State {
     pub session: Session,
     pub run: Option<Run>,
     pub turn: Option<Turn>,
+}
+
+/// Notes each chance of a change, so that a commit of mere chunks serialises nothing.
+pub struct Watched {
+    state: State,
+    pub touched: bool,
+}
+
+impl From<State> for Watched {
+    fn from(state: State) -> Self {
+        Self { state, touched: true }
+    }
+}
+
+impl Deref for Watched {
+    type Target = State;
+
+    fn deref(&self) -> &State {
+        &self.state
+    }
+}
+
+impl DerefMut for Watched {
+    fn deref_mut(&mut self) -> &mut State {
+        self.touched = true;
+        &mut self.state
+    }
 }
 
 impl State {
@@ -32,6 +63,7 @@ impl State {
 
 /// The agent's own session, which outlives runs.
 #[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Session {
     /// It has a column of its own.
     #[serde(skip)]
@@ -42,6 +74,21 @@ pub struct Session {
     pub lost: bool,
     /// What to restore in the next run.
     pub choices: Choices,
+    /// Of the controls as they were last stored.
+    pub controls: Option<Digest>,
+    pub usage: Option<Usage>,
+    /// What the last run advertised.
+    pub accepts: Option<Accepts>,
+    pub deletable: bool,
+    /// The MCP servers that the agent cannot be given, of which a person has been warned.
+    pub lacks: Vec<String>,
+}
+
+impl Session {
+    /// One that was never prompted has no context to lose.
+    pub fn lose_context(&mut self) {
+        self.lost |= self.prompted;
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -75,6 +122,37 @@ pub struct Run {
     pub earlier_jobs: Vec<Job>,
     /// A Stop has killed commands since the last prompt, and the agent may yet react to that.
     pub may_react: bool,
+    /// Those of `permissions` that are elicitations.
+    #[serde(default)]
+    pub forms: Vec<PermissionId>,
+    #[serde(default)]
+    pub chores: Vec<OpenChore>,
+    #[serde(default)]
+    pub errands: Vec<(u64, Errand)>,
+    /// The frame of the last request for a session, which the log has without its secrets.
+    pub opening: Option<(Seq, Opening)>,
+    #[serde(default)]
+    pub tried_login: bool,
+    /// The last request of a run that is leaving. The keeper ends the run once it is answered.
+    pub farewell: Option<u64>,
+}
+
+/// A request for a file or a terminal. Its parameters are read from the log, so they take no room here.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct OpenChore {
+    pub seq: Seq,
+    pub id: RequestId,
+    pub kind: ChoreKind,
+    pub turn: Option<TurnId>,
+}
+
+/// A request to the agent that neither a phase nor a turn consists of.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Errand {
+    Mode(String),
+    Option(Choice),
+    Title(String),
+    LoginStatus,
 }
 
 /// A background command that the agent runs inside its own process.
@@ -105,6 +183,12 @@ impl Run {
             jobs: Vec::new(),
             earlier_jobs: Vec::new(),
             may_react: false,
+            forms: Vec::new(),
+            chores: Vec::new(),
+            errands: Vec::new(),
+            opening: None,
+            tried_login: false,
+            farewell: None,
         }
     }
 
@@ -126,6 +210,9 @@ impl Run {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Phase {
     Initializing {
+        request: u64,
+    },
+    LoggingIn {
         request: u64,
     },
     Opening {

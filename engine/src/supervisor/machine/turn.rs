@@ -1,10 +1,7 @@
-//! A turn, from its prompt to its end: permissions, Stop, and work that the agent starts itself.
+//! A turn, from its prompt to its end: Stop, and work that the agent starts itself.
 
 use atlas_keeper::wire::{Command, Scope, Swept};
-use atlas_protocol::{
-    Ending, Note, Permission, PermissionId, PermissionOption, Problem, Process, Seq, TurnId,
-    TurnState, limits::OPEN_PERMISSIONS,
-};
+use atlas_protocol::{Ending, Note, Problem, Process, Seq, TurnId, TurnState};
 use uuid::Uuid;
 
 use super::{
@@ -12,7 +9,8 @@ use super::{
     state::{Step, Turn},
 };
 use crate::{
-    acp::{self, Call, Refusal, RequestId},
+    acp::{self, Call, Refusal},
+    prompt::Prompt,
     store::{Change, Claimed},
     timing::{STOP_STORE_WAIT, as_millis},
 };
@@ -46,14 +44,29 @@ impl Machine {
         turn.step = step;
     }
 
+    /// The prompt for which the host has work to do first.
+    pub fn unprepared(&self) -> Option<(TurnId, &Prompt)> {
+        let Some(Step::Waiting { prompt }) = self.step() else { return None };
+        self.turn().zip(Some(prompt).filter(|prompt| !prompt.is_ready()))
+    }
+
+    pub fn prepared(&mut self, prompt: Result<Prompt, Problem>) {
+        self.step_to(match prompt {
+            Ok(prompt) => Step::Waiting { prompt },
+            Err(problem) => Step::Over(Ending::new(TurnState::Failed, Some(problem))),
+        });
+        self.send_prompt();
+    }
+
     pub(super) fn send_prompt(&mut self) {
         let (Some(_), Some(Step::Waiting { prompt })) = (self.ready_run(), self.step()) else {
             return;
         };
-        let request = self.call(Call::Prompt {
-            session: self.session_id(),
-            blocks: prompt.blocks(Default::default()),
-        });
+        if !prompt.is_ready() {
+            return;
+        }
+        let blocks = prompt.blocks(self.state.session.accepts.unwrap_or_default());
+        let request = self.call(Call::Prompt { session: self.session_id(), blocks });
         if let Some(run) = &mut self.state.run {
             run.last_prompt = Some(run.last_write);
             run.earlier_jobs.clone_from(&run.jobs);
@@ -80,19 +93,21 @@ impl Machine {
                 // The process may not notice a login that is made while it runs.
                 Err(refusal) if refusal.needs_login => {
                     // A refused first prompt has left the session with no context to lose.
-                    self.state.session.prompted &=
-                        self.state.turn.iter().all(|turn| !turn.first_of_session);
+                    let first = self.state.turn.iter().any(|turn| turn.first_of_session);
+                    self.state.session.prompted &= !first;
                     return self.fail(self.login_problem(refusal));
                 }
                 Err(Refusal { message, .. }) => {
-                    let problem =
-                        Problem::new(format!("{} reported an error: {message}", self.setup.agent));
+                    let problem = Problem::new(format!(
+                        "{} reported an error: {message}",
+                        self.setup.agent.name
+                    ));
                     Ending::new(TurnState::Failed, Some(problem))
                 }
             },
             _ => return,
         };
-        self.cancel_permissions();
+        self.cancel_questions();
         self.step_to(Step::Over(ending));
     }
 
@@ -118,7 +133,10 @@ impl Machine {
         let stopped = Ending::new(TurnState::Stopped, None);
         let run = self.state.run.as_ref().filter(|_| !self.is_leaving());
         match (step, run) {
-            (Step::Waiting { .. }, _) => self.step_to(Step::Over(stopped)),
+            (Step::Waiting { .. }, _) => {
+                self.cancel_questions();
+                self.step_to(Step::Over(stopped));
+            }
             (Step::Over(ending), _) if self.state.run.is_none() => {
                 self.step_to(Step::Over(Ending { survivors: ending.survivors, ..stopped }));
             }
@@ -133,12 +151,12 @@ impl Machine {
                 } else {
                     self.send(cancel);
                 }
-                self.cancel_permissions();
+                self.cancel_questions();
                 self.step_to(Step::Cancelling { request });
             }
             // A cancel does not reach work that no prompt started. Closing the session does.
             (Step::Working { request: None }, Some(run)) if run.abilities.close => {
-                self.cancel_permissions();
+                self.cancel_questions();
                 let request = self.call(Call::Close { session: self.session_id() });
                 self.state.turn.iter_mut().for_each(|turn| turn.closed_session = true);
                 self.step_to(Step::Cancelling { request });
@@ -146,6 +164,7 @@ impl Machine {
             (Step::Working { request: None }, Some(_)) => self.end_run(stopped, false),
             (_, Some(_)) => self.sweep(),
         }
+        self.cancel_chores();
     }
 
     pub fn is_stopping(&self) -> bool {
@@ -187,13 +206,14 @@ impl Machine {
     }
 
     pub(super) fn expect_reaction(&mut self, killed: &[Process]) {
-        let reacts = self.setup.preset.is_some_and(|preset| preset.reacts_to_kills);
+        let reacts = self.setup.agent.preset.is_some_and(|preset| preset.reacts_to_kills);
         self.state.run.iter_mut().for_each(|run| run.may_react |= reacts && !killed.is_empty());
     }
 
     /// Work that a Stop has set off is cancelled at its first sign.
     pub(super) fn cancel_reaction(&mut self) {
-        if self.state.run.as_mut().is_some_and(|run| std::mem::take(&mut run.may_react)) {
+        if self.state.run.as_ref().is_some_and(|run| run.may_react) {
+            self.state.run.iter_mut().for_each(|run| run.may_react = false);
             self.send(acp::cancel(self.session_id()));
         }
     }
@@ -236,50 +256,8 @@ impl Machine {
 
     pub(super) fn end_unprompted(&mut self) {
         if self.is_resting() && matches!(self.step(), Some(Step::Working { request: None })) {
-            self.cancel_permissions();
+            self.cancel_questions();
             self.step_to(Step::Over(Ending::new(TurnState::Completed, None)));
-        }
-    }
-
-    pub(super) fn permission_asked(
-        &mut self,
-        seq: Seq,
-        request: RequestId,
-        options: Vec<PermissionOption>,
-    ) {
-        self.last_work = self.now;
-        if !matches!(self.step(), None | Some(Step::Waiting { .. } | Step::Working { .. })) {
-            self.send(acp::permit(&request, None));
-        } else if self.state.run.iter().any(|run| run.permissions.len() >= OPEN_PERMISSIONS) {
-            self.fail(Problem::new(format!(
-                "{} asked for more than the limit of {OPEN_PERMISSIONS} permissions at once, so it \
-                 was ended.",
-                self.setup.agent
-            )));
-        } else if let Some(run) = &mut self.state.run {
-            let id = PermissionId(seq);
-            run.permissions.push((id, request));
-            self.journal.changes.push(Change::OpenPermission(Permission { id, options }));
-        }
-    }
-
-    /// Passes a person's answer on, unless the request has been answered or withdrawn.
-    pub fn answer(&mut self, id: PermissionId, option: Option<String>) {
-        let Some(run) = &mut self.state.run else { return };
-        let Some(index) = run.permissions.iter().position(|(open, _)| *open == id) else { return };
-        let (_, request) = run.permissions.remove(index);
-        self.journal.changes.push(Change::ClosePermission(id));
-        let chosen = option.is_some();
-        let seq = self.send(acp::permit(&request, option));
-        if chosen {
-            self.last_go_ahead = seq;
-        }
-        self.last_work = self.now;
-    }
-
-    fn cancel_permissions(&mut self) {
-        while let Some(&(id, _)) = self.state.run.as_ref().and_then(|run| run.permissions.first()) {
-            self.answer(id, None);
         }
     }
 }

@@ -59,7 +59,7 @@ fn handle(script: &mut Script, method: &str, params: &Value) -> Result<Option<Va
         }
         ("session/prompt", _) => {
             ensure!(text("sessionId")? == agent.session().id, "That session is not open");
-            let prompt = params["prompt"][0]["text"].as_str().context("The prompt has no text")?;
+            let prompt = params["prompt"][0]["text"].as_str().unwrap_or("blocks");
             agent.session().remember(Record::Prompt(prompt.into()))?;
             agent.session().blocks = params["prompt"].clone();
             let outcome = script.run(prompt);

@@ -15,7 +15,7 @@ use uuid::Uuid;
 
 use super::{Machine, Order, Setup};
 use crate::{
-    Timing,
+    Agent, Timing,
     store::{Claimed, Snapshot},
 };
 
@@ -31,8 +31,9 @@ struct Rig {
 }
 
 fn setup() -> Setup {
-    let (agent, command, cwd) = ("agent".into(), "agent".into(), "/project".into());
-    Setup { agent, command, preset: None, cwd, timing: Timing::default() }
+    let (name, command) = ("agent".into(), "agent".into());
+    let agent = Agent { name, command, client_tools: true, ..Agent::default() };
+    Setup { agent, cwd: "/project".into(), timing: Timing::default() }
 }
 
 fn server() -> Process {
@@ -42,7 +43,14 @@ fn server() -> Process {
 impl Rig {
     fn new() -> Self {
         let now = Instant::now();
-        let machine = Machine::load(setup(), &Snapshot::default(), None, Default::default(), now);
+        let machine = Machine::load(
+            setup(),
+            &Snapshot::default(),
+            Default::default(),
+            None,
+            Default::default(),
+            now,
+        );
         Self { machine, now, received: Vec::new(), notes: Vec::new(), commands: Vec::new() }
     }
 
@@ -174,6 +182,7 @@ impl Rig {
             |id: TurnId| Claimed { id, prompt: Some(id.to_string().into()), marked: false };
         let (snapshot, running) = (self.machine.snapshot(), self.machine.turn().map(prompt));
         let seq = self.machine.journal.last_seq;
-        self.machine = Machine::load(setup(), &snapshot, running, seq, self.now);
+        self.machine =
+            Machine::load(setup(), &snapshot, self.machine.offered.clone(), running, seq, self.now);
     }
 }

@@ -1,0 +1,72 @@
+//! What an agent advertises.
+
+use agent_client_protocol_schema::{ProtocolVersion, v1 as schema};
+use atlas_protocol::Accepts;
+use serde::{Deserialize, Serialize};
+
+/// What an agent said of itself at `initialize`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Abilities {
+    /// With the name that it gave.
+    pub version: Option<String>,
+    pub resume: bool,
+    pub load: bool,
+    pub close: bool,
+    pub delete: bool,
+    pub title: bool,
+    pub login_status: bool,
+    pub mcp_http: bool,
+    pub mcp_sse: bool,
+    pub accepts: Accepts,
+    /// Each way to log in, as a line for a person.
+    pub logins: Vec<String>,
+    /// The ids of those that `authenticate` takes.
+    pub login_ids: Vec<String>,
+}
+
+impl Abilities {
+    pub fn read(result: &str) -> Result<Self, String> {
+        let hello: schema::InitializeResponse = serde_json::from_str(result)
+            .map_err(|error| format!("its answer to `initialize` is not ACP ({error})"))?;
+        if hello.protocol_version != ProtocolVersion::V1 {
+            return Err(format!(
+                "it speaks version {} of ACP, and Atlas speaks 1",
+                hello.protocol_version
+            ));
+        }
+        let login = |method: &schema::AuthMethod| match method.description() {
+            Some(description) => format!("{}: {description} (`{}`)", method.name(), method.id()),
+            None => format!("{} (`{}`)", method.name(), method.id()),
+        };
+        // For what is newer than the schema crate's types.
+        let raw =
+            &super::parse::<serde_json::Value>(result).unwrap_or_default()["agentCapabilities"];
+        let can = &hello.agent_capabilities;
+        let (sessions, prompts) = (&can.session_capabilities, &can.prompt_capabilities);
+        let own = |method: &&schema::AuthMethod| matches!(method, schema::AuthMethod::Agent(_));
+        Ok(Self {
+            version: hello.agent_info.map(|info| format!("{} {}", info.name, info.version)),
+            resume: sessions.resume.is_some(),
+            load: can.load_session,
+            close: sessions.close.is_some(),
+            delete: sessions.delete.is_some(),
+            title: raw["sessionCapabilities"]["title"].is_object(),
+            login_status: raw["auth"]["status"].is_object(),
+            mcp_http: can.mcp_capabilities.http,
+            mcp_sse: can.mcp_capabilities.sse,
+            accepts: Accepts {
+                images: prompts.image,
+                audio: prompts.audio,
+                embedded: prompts.embedded_context,
+            },
+            login_ids: hello
+                .auth_methods
+                .iter()
+                .filter(own)
+                .map(|it| it.id().to_string())
+                .collect(),
+            logins: hello.auth_methods.iter().map(login).collect(),
+        })
+    }
+}

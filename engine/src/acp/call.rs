@@ -1,0 +1,144 @@
+//! Atlas's own requests and notifications.
+
+use agent_client_protocol_schema::{
+    ProtocolVersion,
+    v1::{self as schema, AGENT_METHOD_NAMES as AGENT},
+};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Choice, McpServer};
+
+pub(super) const CANCEL_REQUEST: &str = "$/cancel_request";
+
+pub enum Call<'a> {
+    Initialize {
+        client_tools: bool,
+    },
+    Authenticate {
+        method: String,
+    },
+    LoginStatus,
+    /// The line that is `masked` has no secrets, and is for the log.
+    Open {
+        how: Opening,
+        session: String,
+        cwd: &'a str,
+        mcp: Vec<&'a McpServer>,
+        masked: bool,
+    },
+    SetMode {
+        session: String,
+        mode: String,
+    },
+    SetOption {
+        session: String,
+        choice: Choice,
+    },
+    SetTitle {
+        session: String,
+        title: String,
+    },
+    Prompt {
+        session: String,
+        blocks: Vec<schema::ContentBlock>,
+    },
+    Close {
+        session: String,
+    },
+    Delete {
+        session: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Opening {
+    New,
+    Resume,
+    Load,
+}
+
+/// `docs/acp.md` says why each is here, and why the others are not.
+fn capabilities(client_tools: bool) -> Value {
+    json!({
+        "fs": {"readTextFile": client_tools, "writeTextFile": client_tools},
+        "terminal": client_tools,
+        "elicitation": {"form": {}, "url": {}},
+        "plan": {},
+        "session": {"compaction": {}, "configOptions": {"boolean": {}}, "notices": {}},
+        "_meta": {"terminal_output": true},
+    })
+}
+
+impl Call<'_> {
+    pub fn line(self, id: u64) -> Vec<u8> {
+        use schema::*;
+        fn request(id: u64, method: &str, params: impl Serialize) -> Vec<u8> {
+            let params = crate::json(&params);
+            format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"{method}","params":{params}}}"#).into()
+        }
+        match self {
+            Self::Initialize { client_tools } => {
+                let atlas = Implementation::new("atlas", env!("CARGO_PKG_VERSION")).title("Atlas");
+                let mut hello =
+                    json!(InitializeRequest::new(ProtocolVersion::V1).client_info(atlas));
+                hello["clientCapabilities"] = capabilities(client_tools);
+                request(id, AGENT.initialize, hello)
+            }
+            Self::Authenticate { method } => {
+                request(id, AGENT.authenticate, AuthenticateRequest::new(method))
+            }
+            Self::LoginStatus => request(id, "auth/status", json!({})),
+            Self::Open { how, session, cwd, mcp, masked } => {
+                // The schema lets a resume leave `mcpServers` out, but not every agent does.
+                let servers: Vec<_> = mcp.iter().map(|server| server.describe(masked)).collect();
+                let mut params = json!({"cwd": cwd, "mcpServers": servers});
+                let method = match how {
+                    Opening::New => return request(id, AGENT.session_new, params),
+                    Opening::Resume => AGENT.session_resume,
+                    Opening::Load => AGENT.session_load,
+                };
+                params["sessionId"] = session.into();
+                request(id, method, params)
+            }
+            Self::SetMode { session, mode } => {
+                request(id, AGENT.session_set_mode, SetSessionModeRequest::new(session, mode))
+            }
+            Self::SetOption { session, choice } => {
+                let value = match choice.current_value {
+                    Value::Bool(value) => SessionConfigOptionValue::Boolean { value },
+                    id => SessionConfigOptionValue::ValueId {
+                        value: id.as_str().unwrap_or_default().to_owned().into(),
+                    },
+                };
+                let params = SetSessionConfigOptionRequest::new(session, choice.id, value);
+                request(id, AGENT.session_set_config_option, params)
+            }
+            Self::SetTitle { session, title } => {
+                request(id, "session/set_title", json!({"sessionId": session, "title": title}))
+            }
+            Self::Prompt { session, blocks } => {
+                request(id, AGENT.session_prompt, PromptRequest::new(session, blocks))
+            }
+            Self::Close { session } => {
+                request(id, AGENT.session_close, CloseSessionRequest::new(session))
+            }
+            Self::Delete { session } => {
+                request(id, AGENT.session_delete, DeleteSessionRequest::new(session))
+            }
+        }
+    }
+}
+
+fn notification(method: &str, params: &impl Serialize) -> Vec<u8> {
+    format!(r#"{{"jsonrpc":"2.0","method":"{method}","params":{}}}"#, crate::json(params)).into()
+}
+
+pub fn cancel(session: String) -> Vec<u8> {
+    notification(AGENT.session_cancel, &schema::CancelNotification::new(session))
+}
+
+/// Says that nobody waits for the answer to this request any more.
+pub fn withdraw(request: u64) -> Vec<u8> {
+    notification(CANCEL_REQUEST, &json!({"requestId": request}))
+}

@@ -1,0 +1,102 @@
+//! The requests that Atlas serves without a person: for files, and for terminals.
+
+use std::path::PathBuf;
+
+use agent_client_protocol_schema::v1::{self as schema, CLIENT_METHOD_NAMES as CLIENT};
+use atlas_keeper::wire::{Program, Task};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::value::RawValue;
+
+use super::{Fault, parse, reply::invalid};
+
+/// More than a system lets a command's arguments and environment have.
+const TERMINAL_REQUEST_BYTES: usize = 4 << 20;
+
+pub enum Chore {
+    File(FileTask),
+    Terminal(Task),
+}
+
+pub enum FileTask {
+    /// `line` counts from 1.
+    Read {
+        path: PathBuf,
+        line: Option<u32>,
+        limit: Option<u32>,
+    },
+    Write {
+        path: PathBuf,
+        content: String,
+    },
+}
+
+/// What a Stop has to know of a chore.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ChoreKind {
+    /// It writes a file or starts a command.
+    Work,
+    /// It lasts as long as a command.
+    Wait,
+    Other,
+}
+
+impl ChoreKind {
+    pub(super) fn of(method: &str) -> Option<Self> {
+        let others = [
+            CLIENT.fs_read_text_file,
+            CLIENT.terminal_output,
+            CLIENT.terminal_kill,
+            CLIENT.terminal_release,
+        ];
+        if [CLIENT.fs_write_text_file, CLIENT.terminal_create].contains(&method) {
+            Some(Self::Work)
+        } else if method == CLIENT.terminal_wait_for_exit {
+            Some(Self::Wait)
+        } else {
+            others.contains(&method).then_some(Self::Other)
+        }
+    }
+}
+
+impl Chore {
+    /// From a line that has a [`ChoreKind`].
+    pub fn read(line: &[u8]) -> Result<Self, Fault> {
+        #[derive(Deserialize)]
+        struct Request<'a> {
+            method: String,
+            #[serde(borrow)]
+            params: &'a RawValue,
+        }
+        fn typed<T: DeserializeOwned>(params: &RawValue) -> Result<T, Fault> {
+            serde_json::from_str(params.get())
+                .map_err(|error| invalid(format!("{:.500}", error.to_string())))
+        }
+        let line = str::from_utf8(line).map_err(|_| invalid("The request is not UTF-8."))?;
+        let Request { method, params } = parse(line).ok_or_else(Fault::invalid_params)?;
+        if method == CLIENT.fs_read_text_file {
+            let schema::ReadTextFileRequest { path, line, limit, .. } = typed(params)?;
+            return Ok(Self::File(FileTask::Read { path, line, limit }));
+        } else if method == CLIENT.fs_write_text_file {
+            let schema::WriteTextFileRequest { path, content, .. } = typed(params)?;
+            return Ok(Self::File(FileTask::Write { path, content }));
+        } else if line.len() > TERMINAL_REQUEST_BYTES {
+            return Err(invalid(format!("The limit is {} MiB.", TERMINAL_REQUEST_BYTES >> 20)));
+        } else if method == CLIENT.terminal_create {
+            let request: schema::CreateTerminalRequest = typed(params)?;
+            return Ok(Self::Terminal(Task::Start(Program {
+                command: request.command,
+                args: request.args,
+                env: request.env.into_iter().map(|it| (it.name, it.value)).collect(),
+                cwd: request.cwd,
+                kept_bytes: request.output_byte_limit,
+            })));
+        }
+        let id = typed::<schema::TerminalOutputRequest>(params)?.terminal_id.to_string();
+        Ok(Self::Terminal(match method {
+            _ if method == CLIENT.terminal_output => Task::Output(id),
+            _ if method == CLIENT.terminal_wait_for_exit => Task::Wait(id),
+            _ if method == CLIENT.terminal_kill => Task::Kill(id),
+            _ => Task::Release(id),
+        }))
+    }
+}

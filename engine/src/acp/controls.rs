@@ -1,0 +1,210 @@
+//! What an agent says of its session: modes, options, commands, usage and title.
+
+use atlas_protocol::{Controls, Setting, SettingValue, SlashCommand, Usage};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::parse;
+
+const OPTIONS: usize = 64;
+/// The values of one option, and the commands.
+const ITEMS: usize = 5000;
+/// What has a longer id is left out, since a part of an id is of no use.
+const ID_BYTES: usize = 512;
+const LABEL_CHARS: usize = 400;
+const TITLE_CHARS: usize = 120;
+/// ACP's category, and the id of the setting that stands for a session's `modes`.
+const MODE: &str = "mode";
+
+/// The value of one of a session's config options.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Choice {
+    pub id: String,
+    pub current_value: Value,
+}
+
+/// All that an agent offers to choose from. It can be large, so it is stored by itself.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Offered {
+    pub modes: Option<Setting>,
+    pub options: Vec<Setting>,
+    pub commands: Vec<SlashCommand>,
+}
+
+impl Offered {
+    /// The option that is the session's modes under another name.
+    pub fn mirror(&self) -> Option<&Setting> {
+        let modes = self.modes.as_ref()?;
+        let overlaps = |option: &Setting| modes.values.iter().any(|mode| has(option, &mode.value));
+        self.options.iter().find(|it| it.id == MODE || it.category == MODE && overlaps(it))
+    }
+
+    /// The modes, unless an option stands for them.
+    pub fn plain_modes(&self) -> Option<&Setting> {
+        self.modes.as_ref().filter(|_| self.mirror().is_none())
+    }
+
+    pub fn controls(self) -> Controls {
+        let settings = self.plain_modes().cloned().into_iter().chain(self.options).collect();
+        Controls { settings, commands: self.commands }
+    }
+}
+
+fn has(setting: &Setting, value: &str) -> bool {
+    setting.values.iter().any(|offered| offered.value == value)
+}
+
+impl Choice {
+    /// The choice of this value, if the setting offers it.
+    pub fn of(setting: &Setting, value: &str) -> Option<Self> {
+        let current_value = match value.parse::<bool>() {
+            Ok(on) if setting.values.is_empty() => on.into(),
+            _ => has(setting, value).then(|| value.into())?,
+        };
+        Some(Self { id: setting.id.clone(), current_value })
+    }
+
+    pub fn text(&self) -> String {
+        self.current_value.as_str().map_or_else(|| self.current_value.to_string(), Into::into)
+    }
+}
+
+/// A session's config options: what is chosen, and what could be.
+#[derive(Debug, Default)]
+pub struct Options {
+    pub chosen: Vec<Choice>,
+    pub offered: Vec<Setting>,
+}
+
+#[derive(Debug)]
+pub enum News {
+    Mode(String),
+    Options(Options),
+    Commands(Vec<SlashCommand>),
+    Usage(Usage),
+    Title(String),
+}
+
+impl News {
+    /// How to read an update of this kind, if it is such news.
+    pub(super) fn reader(kind: &str) -> Option<fn(&Value) -> Option<Self>> {
+        Some(match kind {
+            "current_mode_update" => |update| id(&update["currentModeId"]).map(Self::Mode),
+            "config_option_update" => |update| options(update).map(Self::Options),
+            "available_commands_update" => |update| commands(update).map(Self::Commands),
+            "usage_update" => |update| usage(update).map(Self::Usage),
+            "session_info_update" => |update| title(update).map(Self::Title),
+            _ => return None,
+        })
+    }
+}
+
+/// What an answer says of the session.
+pub struct SessionFacts {
+    pub id: Option<String>,
+    pub mode: Option<String>,
+    pub modes: Option<Setting>,
+    pub options: Option<Options>,
+}
+
+impl SessionFacts {
+    pub fn read(result: &str) -> Self {
+        let answer: Value = parse(result).unwrap_or_default();
+        let mode = id(&answer["modes"]["currentModeId"]);
+        let offered = items(&answer["modes"]["availableModes"]);
+        let values: Vec<_> = offered.filter_map(|it| value(it, "id", "")).take(ITEMS).collect();
+        let modes = mode.clone().filter(|_| !values.is_empty()).map(|value| Setting {
+            id: MODE.into(),
+            name: "Mode".into(),
+            category: MODE.into(),
+            value,
+            values,
+        });
+        Self {
+            id: super::string_field(result, "sessionId"),
+            mode,
+            modes,
+            options: options(&answer),
+        }
+    }
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn id(id: &Value) -> Option<String> {
+    id.as_str().filter(|id| id.len() <= ID_BYTES).map(Into::into)
+}
+
+fn label(text: &Value, otherwise: &str) -> String {
+    let text = text.as_str().filter(|text| !text.is_empty()).unwrap_or(otherwise);
+    text.chars().take(LABEL_CHARS).collect()
+}
+
+fn value(item: &Value, key: &str, group: &str) -> Option<SettingValue> {
+    let (value, description) = (id(&item[key])?, label(&item["description"], ""));
+    Some(SettingValue {
+        name: label(&item["name"], &value),
+        value,
+        description,
+        group: group.into(),
+    })
+}
+
+fn options(holder: &Value) -> Option<Options> {
+    let mut options = Options::default();
+    for option in holder["configOptions"].as_array()?.iter().take(OPTIONS) {
+        let current = &option["currentValue"];
+        let usable = current.is_boolean() || id(current).is_some();
+        let Some(id) = id(&option["id"]).filter(|_| usable) else { continue };
+        let choice = Choice { id: id.clone(), current_value: current.clone() };
+        let mut values = Vec::new();
+        for item in items(&option["options"]).filter(|_| current.is_string()) {
+            let group = label(&item["name"], "");
+            values.extend(value(item, "value", ""));
+            values.extend(items(&item["options"]).filter_map(|it| value(it, "value", &group)));
+        }
+        values.truncate(ITEMS);
+        if current.is_boolean() || !values.is_empty() {
+            let (name, category) = (label(&option["name"], &id), label(&option["category"], ""));
+            options.offered.push(Setting { id, name, category, value: choice.text(), values });
+        }
+        options.chosen.push(choice);
+    }
+    Some(options)
+}
+
+fn commands(update: &Value) -> Option<Vec<SlashCommand>> {
+    let command = |command: &Value| {
+        Some(SlashCommand {
+            name: id(&command["name"])?.trim_start_matches('/').into(),
+            description: label(&command["description"], ""),
+            hint: label(&command["input"]["hint"], ""),
+        })
+    };
+    Some(update["availableCommands"].as_array()?.iter().filter_map(command).take(ITEMS).collect())
+}
+
+fn usage(update: &Value) -> Option<Usage> {
+    let cost = &update["cost"];
+    let amount = cost["amount"].as_f64().filter(|amount| (0.0..1e15).contains(amount));
+    let cost = amount.zip(cost["currency"].as_str()).map(|(amount, currency)| {
+        let (under, amount) =
+            if amount > 0.0 && amount < 0.005 { ("<", 0.01) } else { ("", amount) };
+        match currency {
+            "USD" => format!("{under}${amount:.2}"),
+            _ => format!("{under}{amount:.2} {currency:.8}"),
+        }
+    });
+    Some(Usage { used: update["used"].as_u64()?, size: update["size"].as_u64()?, cost })
+}
+
+fn title(update: &Value) -> Option<String> {
+    let words = update["title"].as_str()?.split(|c: char| c.is_whitespace() || c.is_control());
+    let words: Vec<_> = words.filter(|word| !word.is_empty()).take(TITLE_CHARS).collect();
+    let line = words.join(" ");
+    let more = if line.chars().nth(TITLE_CHARS).is_some() { "…" } else { "" };
+    (!line.is_empty()).then(|| format!("{line:.TITLE_CHARS$}{more}"))
+}

@@ -1,0 +1,72 @@
+//! The MCP servers that the config hands to an agent.
+
+use std::collections::BTreeMap;
+
+use atlas_keeper::wire::MCP_MARK;
+use serde_json::{Value, json};
+use url::Url;
+
+use super::Abilities;
+
+const MASK: &str = "***";
+
+#[derive(Clone, Debug)]
+pub struct McpServer {
+    pub name: String,
+    pub transport: Transport,
+    /// The variables of a command, or the headers of an address. Their values are never logged.
+    pub secrets: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Transport {
+    Stdio { command: String, args: Vec<String> },
+    Http(Url),
+    Sse(Url),
+}
+
+impl Transport {
+    /// The error does not quote the address, which may hold a secret.
+    pub fn remote(url: &str, sse: bool) -> Result<Self, &'static str> {
+        let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        match url.ok_or("expected an address that starts with http:// or https://")? {
+            url if !url.username().is_empty() || url.password().is_some() => {
+                Err("a login goes in `headers`, not in the address")
+            }
+            url => Ok(if sse { Self::Sse(url) } else { Self::Http(url) }),
+        }
+    }
+}
+
+impl McpServer {
+    /// The name of its transport, if the agent does not offer that.
+    pub fn lacking(&self, abilities: &Abilities) -> Option<&'static str> {
+        match self.transport {
+            Transport::Http(_) if !abilities.mcp_http => Some("HTTP"),
+            Transport::Sse(_) if !abilities.mcp_sse => Some("SSE"),
+            _ => None,
+        }
+    }
+
+    pub(super) fn describe(&self, masked: bool) -> Value {
+        let pair = |name: &str, value: &str| json!({"name": name, "value": value});
+        let secrets = self.secrets.iter();
+        let mut secrets: Vec<_> =
+            secrets.map(|(name, value)| pair(name, if masked { MASK } else { value })).collect();
+        let (kind, mut url) = match &self.transport {
+            Transport::Stdio { command, args } => {
+                secrets.push(pair(MCP_MARK, &self.name));
+                // ACP wants an absolute path. Without one, the agent may still find it on its own PATH.
+                let found = which::which(command).ok();
+                let command = found.as_ref().and_then(|path| path.to_str()).unwrap_or(command);
+                return json!({"name": self.name, "command": command, "args": args, "env": secrets});
+            }
+            Transport::Http(url) => ("http", url.clone()),
+            Transport::Sse(url) => ("sse", url.clone()),
+        };
+        if masked && url.query().is_some() {
+            url.set_query(Some(MASK));
+        }
+        json!({"type": kind, "name": self.name, "url": url.as_str(), "headers": secrets})
+    }
+}

@@ -1,0 +1,137 @@
+//! The session's modes and options: following them, setting them, and restoring them in a new run.
+
+use atlas_protocol::{Digest, Error, Usage};
+use sha2::{Digest as _, Sha256};
+
+use super::{
+    Machine,
+    state::{Choices, Errand, Phase},
+};
+use crate::{
+    acp::{Choice, News, Options},
+    store::Change,
+};
+
+impl Machine {
+    pub(super) fn heard_news(&mut self, about: Option<String>, news: News) {
+        // Until a session is open, its id may not be known.
+        if self.ready_run().is_some() && about.is_some() && about != self.state.session.id {
+            return;
+        }
+        match news {
+            News::Mode(mode) => self.choices_changed(Some(mode), None),
+            News::Options(options) => self.choices_changed(None, Some(options)),
+            News::Commands(commands) => {
+                self.offered.commands = commands;
+                self.show_controls();
+            }
+            News::Usage(usage) => {
+                let kept = &mut self.state.session.usage;
+                let cost = usage.cost.or_else(|| kept.take()?.cost);
+                *kept = Some(Usage { cost, ..usage });
+            }
+            // Before a prompt it can only be a placeholder.
+            News::Title(_) if !self.state.session.prompted => {}
+            News::Title(title) => self.journal.changes.push(Change::Title(title)),
+        }
+    }
+
+    /// Until the run is ready it has the agent's defaults, which must not replace the session's own.
+    pub(super) fn choices_changed(&mut self, mode: Option<String>, options: Option<Options>) {
+        let state = &mut *self.state;
+        let Some(run) = &mut state.run else { return };
+        let (choices, has_options) = (&mut run.choices, options.is_some());
+        if let Some(Options { chosen, offered }) = options {
+            (choices.options, self.offered.options) = (chosen, offered);
+        }
+        // An agent may report a change of mode in only one of the two ways.
+        if let Some((mirror, modes)) = self.offered.mirror().zip(self.offered.modes.as_ref())
+            && let Some(chosen) = choices.options.iter_mut().find(|it| it.id == mirror.id)
+        {
+            if has_options && Choice::of(modes, &chosen.text()).is_some() {
+                choices.mode = Some(chosen.text());
+            } else if let Some(choice) = mode.as_ref().and_then(|mode| Choice::of(mirror, mode)) {
+                *chosen = choice;
+            }
+        }
+        choices.mode = mode.or(choices.mode.take());
+        if matches!(run.phase, Phase::Ready) {
+            let kept = &mut state.session.choices;
+            kept.mode = choices.mode.clone().or(kept.mode.take());
+            if !choices.options.is_empty() {
+                kept.options.clone_from(&choices.options);
+            }
+        }
+        self.show_controls();
+    }
+
+    /// Stores the controls if they have changed, with the session's own choices as their values.
+    fn show_controls(&mut self) {
+        let kept = &self.state.session.choices;
+        if let Some((modes, mode)) = self.offered.modes.as_mut().zip(kept.mode.as_ref()) {
+            modes.value.clone_from(mode);
+        }
+        for option in &mut self.offered.options {
+            if let Some(choice) = kept.options.iter().find(|choice| choice.id == option.id) {
+                option.value = choice.text();
+            }
+        }
+        // 48 bits, which a JavaScript number holds exactly.
+        let hash = Sha256::digest(crate::json(&self.offered));
+        let digest = Digest(hash[..6].iter().fold(0, |all, byte| all << 8 | u64::from(*byte)));
+        if self.state.session.controls.replace(digest) != Some(digest) {
+            self.journal.changes.retain(|change| !matches!(change, Change::Controls(_)));
+            self.journal.changes.push(Change::Controls(self.offered.clone()));
+        }
+    }
+
+    /// Decided at once, because restoring an option may move the mode.
+    pub(super) fn choices_to_restore(&self) -> Choices {
+        let mut wanted = self.state.session.choices.clone();
+        wanted.mode.take_if(|mode| {
+            self.offered.mirror().is_some_and(|mirror| Choice::of(mirror, mode).is_some())
+                || self.state.run.iter().any(|run| run.choices.mode.as_ref() == Some(mode))
+        });
+        wanted
+    }
+
+    /// Restores one choice at a time, since one may change what the others can be.
+    pub(super) fn restore(&mut self, mut left: Choices) {
+        let Some(run) = &self.state.run else { return };
+        let differing =
+            left.options.iter().position(|choice| !run.choices.options.contains(choice));
+        let choice = differing.and_then(|index| left.options.drain(..=index).next_back());
+        let (what, errand) = if let Some(choice) = choice {
+            (format!("the option {} = {}", choice.id, choice.current_value), Errand::Option(choice))
+        } else if let Some(mode) = left.mode.take() {
+            left.options.clear();
+            (format!("the mode {mode:?}"), Errand::Mode(mode))
+        } else {
+            return self.ready();
+        };
+        let request = self.run_errand(errand);
+        self.enter(Phase::Restoring { request, what, left });
+    }
+
+    /// Refuses what the agent is known not to offer, so that it need not be woken for that.
+    pub fn check_setting(&self, setting: &str, value: &str) -> Result<(), Error> {
+        self.state.session.controls.map_or(Ok(()), |_| self.errand_for(setting, value).map(drop))
+    }
+
+    /// Asks a ready agent for the value, and gives the request whose outcome will tell.
+    pub fn configure(&mut self, setting: &str, value: &str) -> Result<u64, Error> {
+        self.keep_awake();
+        self.errand_for(setting, value).map(|errand| self.run_errand(errand))
+    }
+
+    fn errand_for(&self, id: &str, value: &str) -> Result<Errand, Error> {
+        let modes = self.offered.plain_modes().filter(|modes| modes.id == id);
+        let setting = modes.or_else(|| self.offered.options.iter().find(|option| option.id == id));
+        let setting = setting
+            .ok_or_else(|| Error::bad_request(format!("The agent has no setting “{id:.100}”.")))?;
+        let choice = Choice::of(setting, value).ok_or_else(|| {
+            Error::bad_request(format!("{} cannot be set to “{value:.100}”.", setting.name))
+        })?;
+        Ok(if modes.is_some() { Errand::Mode(value.into()) } else { Errand::Option(choice) })
+    }
+}

@@ -1,0 +1,74 @@
+//! Closing or deleting the agent's session, as the last thing that a run does.
+
+use atlas_keeper::wire::Command;
+use atlas_protocol::{Ending, TurnState};
+
+use super::{Machine, state::Phase};
+use crate::acp::{Call, Refusal};
+
+impl Machine {
+    /// Ends the run if it is idle.
+    pub fn close(&mut self) {
+        if self.idle_since().is_some() {
+            self.close_session();
+        }
+    }
+
+    /// Ends the turn and the run, whatever they are doing.
+    pub fn dispose(&mut self) {
+        if self.ready_run().is_some() && self.turn().is_none() {
+            return self.delete_session();
+        }
+        let session = &self.state.session;
+        self.owes_deletion = session.deletable && session.prompted && session.id.is_some();
+        if let Some(turn) = self.turn() {
+            self.stop_before_mark(turn, self.journal.time);
+        }
+        self.end_run(Ending::new(TurnState::Interrupted, None), false);
+    }
+
+    /// Whether a run has to be started now, to delete the session. It says so once.
+    pub fn begin_deletion(&mut self) -> bool {
+        self.deleting = std::mem::take(&mut self.owes_deletion);
+        self.deleting
+    }
+
+    pub(super) fn delete_session(&mut self) {
+        match self.abilities().is_some_and(|abilities| abilities.delete) {
+            true => self.take_leave(Call::Delete { session: self.session_id() }),
+            false => self.close_session(),
+        }
+    }
+
+    fn close_session(&mut self) {
+        match self.ready_run().and(self.abilities()).is_some_and(|abilities| abilities.close) {
+            true => self.take_leave(Call::Close { session: self.session_id() }),
+            false => self.end_run(Ending::new(TurnState::Interrupted, None), true),
+        }
+    }
+
+    fn take_leave(&mut self, call: Call) {
+        let request = self.call(call);
+        self.state.run.iter_mut().for_each(|run| run.farewell = Some(request));
+        self.enter(Phase::Leaving(Ending::new(TurnState::Interrupted, None)));
+    }
+
+    pub(super) fn farewell_answered(&mut self, id: u64, result: &Result<&str, Refusal>) {
+        if self.state.run.as_ref().is_some_and(|run| run.farewell == Some(id)) {
+            if let Err(Refusal { message, .. }) = result {
+                tracing::warn!(
+                    agent = self.setup.agent.name,
+                    cause = message,
+                    "an agent has kept its session"
+                );
+            }
+            self.end_farewell();
+        }
+    }
+
+    pub(super) fn end_farewell(&mut self) {
+        self.state.run.iter_mut().for_each(|run| run.farewell = None);
+        self.journal.command(Command::End { gently: true });
+        self.waiting_since = self.now;
+    }
+}

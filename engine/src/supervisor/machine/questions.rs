@@ -1,0 +1,69 @@
+//! Permission requests and forms: each waits for a person, and gets one answer.
+
+use atlas_protocol::{PermissionId, Problem, Seq, limits::OPEN_PERMISSIONS};
+
+use super::{Machine, state::Step};
+use crate::{
+    acp::{Fault, Question, RequestId},
+    store::Change,
+};
+
+impl Machine {
+    pub(super) fn asked(&mut self, seq: Seq, request: RequestId, question: Question) {
+        self.last_work = self.now;
+        let is_form = matches!(question, Question::Form(_));
+        if !matches!(self.step(), None | Some(Step::Waiting { .. } | Step::Working { .. })) {
+            self.send(reply(&request, is_form, None));
+        } else if self.state.run.iter().any(|run| run.permissions.len() >= OPEN_PERMISSIONS) {
+            self.fail(Problem::new(format!(
+                "{} asked for more than the limit of {OPEN_PERMISSIONS} permissions at once, so it \
+                 was ended.",
+                self.setup.agent.name
+            )));
+        } else if let Some(run) = &mut self.state.run {
+            let id = PermissionId(seq);
+            run.permissions.push((id, request));
+            run.forms.extend(is_form.then_some(id));
+            self.journal.changes.push(Change::OpenPermission(id, question));
+        }
+    }
+
+    /// Passes a person's answer on, unless the request has been answered or withdrawn.
+    pub fn answer(&mut self, id: PermissionId, answer: Option<String>) {
+        let Some((request, is_form)) = self.close_question(|(open, _)| *open == id) else { return };
+        let given = answer.is_some();
+        let seq = self.send(reply(&request, is_form, answer));
+        if given {
+            self.last_go_ahead = seq;
+        }
+    }
+
+    pub(super) fn question_withdrawn(&mut self, id: &RequestId) {
+        if let Some((request, _)) = self.close_question(|(_, request)| request.is(id)) {
+            self.send(request.refuse(&Fault::request_cancelled()));
+        }
+    }
+
+    pub(super) fn cancel_questions(&mut self) {
+        while let Some((request, is_form)) = self.close_question(|_| true) {
+            self.send(reply(&request, is_form, None));
+        }
+    }
+
+    /// Gives the first open request that is `wanted`, and whether it is a form.
+    fn close_question(
+        &mut self,
+        wanted: impl Fn(&(PermissionId, RequestId)) -> bool,
+    ) -> Option<(RequestId, bool)> {
+        let run = self.state.run.as_mut()?;
+        let (id, request) = run.permissions.remove(run.permissions.iter().position(wanted)?);
+        let is_form = run.forms.extract_if(.., |form| *form == id).count() > 0;
+        self.journal.changes.push(Change::ClosePermission(id));
+        self.last_work = self.now;
+        Some((request, is_form))
+    }
+}
+
+fn reply(request: &RequestId, is_form: bool, answer: Option<String>) -> Vec<u8> {
+    if is_form { request.fill_in(answer) } else { request.permit(answer) }
+}
