@@ -59,7 +59,7 @@ async fn doors(atlas: &Atlas) -> (Conversation, Vec<Door>) {
         call("conversations", json!({}), Answer("more")),
         call("conversation", json!({"conversation": id}), NotFound),
         call("poll", json!({"cursor": {"conversation": id}}), Answer(r#""missing":true"#)),
-        call("older", json!({"conversation": id, "before": 1000}), NotFound),
+        call("entries", json!({"conversation": id, "before": 1000}), NotFound),
         call("prompt_text", json!({"conversation": id, "turn": turn}), NotFound),
         call("prompt", json!({"conversation": id, "turn": new_turn(), "text": "x"}), NotFound),
         call("edit_prompt", json!({"conversation": id, "turn": turn, "text": "x"}), NotFound),

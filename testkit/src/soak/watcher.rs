@@ -82,10 +82,10 @@ impl Person<'_> {
     /// The entries before the last prompt are final, so their patches must have added up to what
     /// any instance renders.
     async fn compare_with_stored(&self, viewer: &Viewer) {
-        let mut prompts = viewer.entries.iter().filter(|(_, html)| html.contains("data-turn"));
+        let mut prompts = viewer.entries.iter().filter(|(_, html)| html.contains("entry prompt"));
         let mut before = prompts.next_back().map_or(Seq(0), |(id, _)| *id);
         while viewer.entries.range(..before).next().is_some() {
-            let Screen { entries, .. } = self.insist("older", json!({"before": before})).await;
+            let Screen { entries, .. } = self.insist("entries", json!({"before": before})).await;
             let first = entries.first().map_or(Seq(0), |entry| entry.id);
             let stored = entries.iter().map(|entry| (&entry.id, &entry.html));
             let stored = stored.filter(|(id, _)| viewer.entries.keys().next() <= Some(id));
