@@ -77,6 +77,13 @@ pub fn focus(element: Option<Element>) {
     element.map(|element| report(element.unchecked_into::<HtmlElement>().focus()));
 }
 
+/// Scrolls no further than it takes to show the element.
+pub fn reveal(element: &Element) {
+    let options = web_sys::ScrollIntoViewOptions::new();
+    options.set_block(web_sys::ScrollLogicalPosition::Nearest);
+    element.scroll_into_view_with_scroll_into_view_options(&options);
+}
+
 pub fn set_pixels(element: &Element, property: &str, pixels: f64) {
     let style = element.unchecked_ref::<HtmlElement>().style();
     report(style.set_property(property, &format!("{}px", pixels.round() as i32)));

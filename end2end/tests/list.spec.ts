@@ -12,7 +12,7 @@ test("each state has its word, and the tab says what needs me @ipad", async ({ a
     ['<b>&amp;"', "", "Asleep"],
     ["Works", "gate never", "Running"],
     ["Breaks", "exit 1", "Failed"],
-    ["Ends", "hello", "Finished, unread"],
+    ["Ends", "hello", "Unread"],
     ["Asks", "ask", "Needs you"],
   ] as const;
   await tab.showList();
@@ -52,7 +52,7 @@ test("only a page in sight reads, and it does so for every device @ipad", async 
   atlas.openGate("go");
   await tab.idle();
   await expect(tab.page).toHaveTitle("(1) gate go · Atlas");
-  await expect(other.row("gate go")).toContainText("unread");
+  await expect(other.row("gate go")).toContainText("Unread");
   expect(marks).toEqual([]);
 
   await tab.setHidden(false);
@@ -98,7 +98,10 @@ test("deleting asks first, stops the agent, and tells other pages @ipad", async 
   tab,
   atlas,
   logIn,
+  provoked,
 }) => {
+  // A page that sees the turn stop may mark it read just after the conversation has gone.
+  provoked.push(/status of 404/);
   await tab.send("touch agent", "gate never");
   await expect.poll(() => atlas.read("agent")).not.toBe("");
   const other = await logIn(atlas);
@@ -158,7 +161,7 @@ test("in a long list a change touches one row, and spares the focus and a menu @
     const rows = new Set<string>();
     new MutationObserver((records) => {
       for (const node of records.flatMap((record) => [record.target, ...record.addedNodes]))
-        if (node instanceof Element) rows.add(node.closest(".entry")?.id ?? "");
+        if (node instanceof Element) rows.add(node.closest(".listed")?.id ?? "");
       rows.delete("");
     }).observe(list, { subtree: true, childList: true, attributes: true });
     return rows;

@@ -27,6 +27,11 @@ pub fn menu(anchor: &Element, name: &str, commands: Vec<Command>) {
             .into_any()
     };
     if let Some(popup) = Dialog::open("menu", name, Box::new(content)) {
+        browser::report(anchor.set_attribute("aria-expanded", "true"));
+        let opener = anchor.clone();
+        browser::listen(&popup, "close", move || {
+            browser::report(opener.remove_attribute("aria-expanded"));
+        });
         place(&popup, anchor);
         browser::focus(browser::report(popup.query_selector("[aria-checked=true]")).flatten());
     }

@@ -92,7 +92,7 @@ impl Page {
     /// Shows the list, with the focus on the open conversation's row.
     pub fn enter_list(self) {
         self.show_list(true);
-        focus_soon(&[".list [aria-current=page]", ".list .entry a", ".list > .button"]);
+        focus_soon(&[".list [aria-current=page]", ".list .listed a", ".list > .button"]);
     }
 
     /// Moves on from the list's sheet to what was chosen in it.

@@ -35,7 +35,7 @@ impl Standing {
             Self::Running => ("running", "Running"),
             Self::Queued => ("running", "Queued"),
             Self::Wrong(name) => ("wrong", name),
-            Self::Unread => ("unread", "Finished, unread"),
+            Self::Unread => ("unread", "Unread"),
             Self::Idle => ("idle", "Idle"),
             Self::Asleep => ("asleep", "Asleep"),
         }

@@ -90,7 +90,7 @@ fn row_line(row: &Summary, setting: &Setting) -> Line {
     let controls = format!(
         r#"<a class="{class}{fresh}" href="/c/{id}" data-route aria-current="{current}"><span class="title" title="{title}">{title}</span> <small><span class="standing">{standing}</span> · <span class="agent">{detail}</span> · {age}</small></a><button class="icon-button more" data-menu="{id}" aria-haspopup="menu" aria-label="Actions for {title}"></button>"#
     );
-    line(format!("row-{id}"), "entry", &controls)
+    line(format!("row-{id}"), "listed", &controls)
 }
 
 fn line(id: String, class: &str, controls: &str) -> Line {
@@ -120,7 +120,7 @@ fn age(millis: i64) -> String {
 /// Touches only the lines that differ, have moved or have gone.
 pub fn redraw(holder: &Element, lines: &[Line]) -> Result<(), JsValue> {
     let focused = document().active_element().filter(|it| holder.contains(Some(it)));
-    let neighbour = focused.as_ref().and_then(|it| it.closest(".entry").ok()?).and_then(|row| {
+    let neighbour = focused.as_ref().and_then(|it| it.closest(".listed").ok()?).and_then(|row| {
         row.next_element_sibling()
             .or(row.previous_element_sibling())?
             .query_selector("a, button")

@@ -1,7 +1,6 @@
 //! A list of commands under a field that narrows it.
 
 use leptos::{ev, prelude::*};
-use web_sys::{ScrollIntoViewOptions, ScrollLogicalPosition};
 
 use super::Command;
 use crate::{
@@ -62,10 +61,8 @@ fn view(dialog: Dialog, name: &'static str, placeholder: &'static str, source: S
         key.prevent_default();
     };
     Effect::new(move || {
-        let options = ScrollIntoViewOptions::new();
-        options.set_block(ScrollLogicalPosition::Nearest);
         if let Some(option) = browser::find(&format!("#option{}", at.get())) {
-            option.scroll_into_view_with_scroll_into_view_options(&options);
+            browser::reveal(&option);
         }
     });
     let options = move || {

@@ -134,6 +134,7 @@ impl Window {
                     Ok(frame) => body.set_inner_html(&frame.html),
                     Err(error) => drop(self.error.try_set(Some(error.0.message))),
                 }
+                browser::reveal(&row);
                 if pretty.is_some() {
                     browser::focus(browser::report(body.query_selector("button")).flatten());
                 }

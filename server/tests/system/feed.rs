@@ -72,7 +72,7 @@ async fn a_long_conversation_opens_at_its_end_and_pages_back_to_its_start(store:
     assert!(html.contains("w300") && !html.contains("w1<"));
     loop {
         let before = viewer.entries.keys().next();
-        let screen: Screen = chat.call("older", json!({"before": before})).await;
+        let screen: Screen = chat.call("entries", json!({"before": before})).await;
         viewer.entries.extend(screen.entries.into_iter().map(|entry| (entry.id, entry.html)));
         if !screen.older {
             break;
