@@ -40,6 +40,8 @@ test("a chosen theme and a hidden list hold before any of the page's code has lo
   await tab.page.route("**/assets/*.js", (route) => route.abort());
   await tab.page.reload();
   await expect(body).toHaveCSS("background-color", "rgb(23, 24, 28)");
+  const bar = tab.page.locator("meta[name=theme-color][media=all]");
+  await expect(bar).toHaveAttribute("content", "#17181c");
   await expect(tab.list).toBeHidden();
   await tab.page.unrouteAll();
   await tab.reload();
@@ -114,6 +116,7 @@ test("a day's work needs no pointer @ipad", async ({ atlas, logIn }) => {
   await expect(page).toHaveTitle("(1) hello · Atlas");
   await keyboard.press("Control+j");
   await expect(tab.log.getByRole("button", { name: "Allow once" })).toBeVisible();
+  await expect(page.locator(".reader.wary")).toBeHidden();
   await keyboard.press("Control+Shift+Digit1");
   await expect(tab.said("chosen: yes")).toBeVisible();
 

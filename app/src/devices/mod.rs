@@ -130,10 +130,3 @@ fn the_last_use_is_given_in_the_largest_unit_of_which_there_are_two() {
     assert_eq!(shown[..4], minutes);
     assert_eq!(shown[4..], ["2 hours ago", "47 hours ago", "2 days ago"]);
 }
-
-#[derive(Clone, Copy, Default)]
-pub struct Devices;
-
-pub fn view(_page: Page) -> AnyView {
-    ().into_any()
-}

@@ -6,8 +6,13 @@ use web_sys::Element;
 use crate::{browser, page::Page, palette::Command, pane};
 
 /// Runs before the first paint, so that a stored choice of theme or layout causes no flash.
-pub const RESTORE_LOOK: &str = "try{for(const k of['theme','list'])\
-    document.documentElement.dataset[k]=localStorage['atlas.'+k]??''}catch{}";
+/// It also keeps the colour of the browser's own bars to the chosen theme.
+pub const RESTORE_LOOK: &str = "try{const root=document.documentElement,\
+    bars=[...document.querySelectorAll('meta[name=theme-color]')].map(meta=>[meta,meta.media]);\
+    new MutationObserver(()=>{const theme=root.dataset.theme;\
+    for(const[meta,media]of bars)meta.media=theme?media.includes(theme)?'all':'not all':media\
+    }).observe(root,{attributeFilter:['data-theme']});\
+    for(const key of['theme','list'])root.dataset[key]=localStorage['atlas.'+key]??''}catch{}";
 
 /// The widths below which the list and the side pane are sheets. `layout.css` has them too.
 const NARROW: &str = "(max-width: 899px)";

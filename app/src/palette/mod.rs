@@ -109,7 +109,7 @@ pub fn open(page: Page) {
                 return (recent.chain(commands.iter().cloned()).collect(), String::new());
             }
             // The loaded ones show at once. The server's answer only adds to the end.
-            let matches = picker::matcher(&query);
+            let matches = picker::matcher(&query, false);
             let mut found: Vec<_> = commands.iter().filter(|it| matches(it)).cloned().collect();
             let near: Vec<_> = held.iter().filter(|(_, it)| matches(it)).take(2 * RECENT).collect();
             found.extend(near.iter().map(|(_, command)| command.clone()));

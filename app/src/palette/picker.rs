@@ -17,17 +17,21 @@ pub const NO_MATCH: &str = "Nothing matches.";
 pub fn pick(name: &'static str, commands: Vec<Command>) {
     let source = move |query: RwSignal<String>| {
         Signal::derive(move || {
-            (commands.iter().cloned().filter(matcher(&query.read())).collect(), NO_MATCH.into())
+            (
+                commands.iter().cloned().filter(matcher(&query.read(), true)).collect(),
+                NO_MATCH.into(),
+            )
         })
     };
     open(name, name, Box::new(source));
 }
 
 /// Tells whether a command has each word of the query.
-pub fn matcher(query: &str) -> impl Fn(&Command) -> bool + use<> {
+pub fn matcher(query: &str, with_group: bool) -> impl Fn(&Command) -> bool + use<> {
     let query = browser::lowercase(query);
     move |command| {
-        let text = browser::lowercase(&[&*command.label, &command.detail].join(" "));
+        let group = if with_group { &*command.group } else { "" };
+        let text = browser::lowercase(&[group, &command.label, &command.detail].join(" "));
         query.split_whitespace().all(|word| text.contains(word))
     }
 }

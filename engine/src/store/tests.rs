@@ -52,7 +52,12 @@ struct Fixture {
 }
 
 async fn register(store: &Store, host: HostId, from_anyone: bool) -> Registration {
-    let offer = Offer { host: "label".into(), agents: Vec::new(), projects: Vec::new() };
+    let offer = Offer {
+        host: "label".into(),
+        agents: Vec::new(),
+        missing: Vec::new(),
+        projects: Vec::new(),
+    };
     store.register(host, Uuid::new_v4(), from_anyone, &offer, &Timing::default()).await.unwrap()
 }
 
