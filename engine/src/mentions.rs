@@ -75,6 +75,9 @@ impl Indexes {
     /// The best that is known of an area, and whether better is on its way.
     async fn walk(&self, area: &Area) -> Result<(Arc<Walk>, bool)> {
         let (latest, earlier) = self.refresh(area)?;
+        if let Some(slow) = earlier.clone().filter(|walk| walk.took_longer_than(WALK_WAIT)) {
+            return Ok((slow, true));
+        }
         Ok(match timeout(WALK_WAIT, latest.end()).await {
             Ok(()) => (latest, false),
             Err(_) => (earlier.unwrap_or(latest), true),

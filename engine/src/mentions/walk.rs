@@ -18,6 +18,9 @@ const PATHS: usize = if cfg!(test) { 50 } else { 200_000 };
 const BYTES: usize = 16 << 20;
 const TIME: Duration = Duration::from_secs(10);
 
+/// The least time for which a walk is taken to be current.
+const FRESH: Duration = Duration::from_secs(1);
+
 /// The depth that is read first, so that the top of even a huge tree is found.
 const TOP: usize = 2;
 
@@ -37,7 +40,8 @@ pub struct Walk {
 
 struct End {
     cut: bool,
-    fresh_until: Instant,
+    at: Instant,
+    took: Duration,
 }
 
 /// In order. Hidden folders are last, because in a home folder they hold the caches.
@@ -72,8 +76,13 @@ impl Walk {
         self.ended.get().is_some_and(|end| end.cut)
     }
 
+    pub fn took_longer_than(&self, time: Duration) -> bool {
+        self.ended.get().is_some_and(|end| end.took > time)
+    }
+
+    /// However large the tree, someone who keeps typing has it read a fifth of the time at most.
     pub fn is_stale(&self) -> bool {
-        self.ended.get().is_some_and(|end| end.fresh_until < Instant::now())
+        self.ended.get().is_some_and(|end| end.at.elapsed() > FRESH.max(end.took * 4))
     }
 }
 
@@ -94,9 +103,7 @@ fn read(walk: &Weak<Walk>, area: &Area) -> Option<()> {
             paths.extend([path, if is_folder { "/\n" } else { "\n" }]);
         }
     }
-    // However large the tree, someone who keeps typing has it read a fifth of the time at most.
-    let fresh_until = Instant::now() + (start.elapsed() * 4).max(Duration::from_secs(1));
-    walk.upgrade()?.ended.set(End { cut, fresh_until }).ok()
+    walk.upgrade()?.ended.set(End { cut, at: Instant::now(), took: start.elapsed() }).ok()
 }
 
 impl Area {
