@@ -71,7 +71,7 @@ test("one of 500 models is found by typing @ipad", async ({ tab, atlas }) => {
   await tab.page.getByRole("button", { name: /^Model: .* 357$/ }).click();
   await expect(tab.page.getByRole("option", { selected: true })).toHaveText(/357/);
   await expect(tab.page.getByRole("option", { selected: true })).toBeInViewport();
-  await tab.page.keyboard.type("maker 421");
+  await tab.page.keyboard.type("long 421");
   await expect(tab.page.getByRole("option")).toHaveCount(1);
   await tab.page.keyboard.press("Enter");
   await expect.poll(() => atlas.received().at(-1)?.params).toMatchObject({ value: "m8-21" });

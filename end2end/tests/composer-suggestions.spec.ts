@@ -121,6 +121,8 @@ test("Up and Down step through any device's prompts, and keep the draft @ipad", 
   await other.message.press("Control+Home");
   await press("ArrowUp", "third");
   await other.message.pressSequentially(" time");
+  await press("ArrowDown", "my\ndraft");
+  await press("ArrowUp", "third time");
   await other.reload();
   await expect(other.message).toHaveValue("third time");
   await press("Enter", "my\ndraft");

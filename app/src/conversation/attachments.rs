@@ -218,7 +218,8 @@ fn chip(name: &str, picture: Option<String>, detail: String, remove: Box<dyn Fn(
 
 fn size(bytes: u64) -> String {
     match bytes {
-        0..10 => format!("{bytes} bytes"),
+        1 => "1 byte".into(),
+        0..1000 => format!("{bytes} bytes"),
         1000..1_000_000 => format!("{} kB", bytes / 1000),
         _ => format!("{}.{} MB", bytes / 1_000_000, bytes / 100_000 % 10),
     }

@@ -13,6 +13,7 @@ pub struct History {
     pub number: u64,
     /// What was passed on the way here, with any edits. The nearest is last.
     newer: Vec<Earlier>,
+    /// Kept only for its edits. The server says what comes next, since other devices add prompts.
     older: Vec<Earlier>,
     /// Nothing was typed since the last step.
     pub stepping: bool,
@@ -47,11 +48,8 @@ impl Page {
             let history = self.composer.history;
             while history.read_value().owed > 0 && self.is_open(conversation) {
                 let number = history.read_value().number;
-                let known = history.write_value().older.pop();
-                let earlier = match known {
-                    Some(earlier) => Ok(Some(earlier)),
-                    None => api::earlier_prompt(conversation, (number > 0).then_some(number)).await,
-                };
+                let earlier =
+                    api::earlier_prompt(conversation, (number > 0).then_some(number)).await;
                 let mut now = history.write_value();
                 if now.owed == 0 || now.number != number || !self.is_open(conversation) {
                     break;
@@ -59,6 +57,8 @@ impl Page {
                 let owed = take(&mut now.owed);
                 let Some(earlier) = earlier? else { break };
                 now.owed = owed - 1;
+                let passed = now.older.iter().position(|passed| passed.number == earlier.number);
+                let earlier = passed.map_or(earlier, |place| now.older.remove(place));
                 drop(now);
                 self.step_to(earlier, |history| &mut history.newer);
             }
