@@ -2,14 +2,17 @@
 
 use std::{fs::File, io, path::PathBuf, sync::Arc};
 
+use atlas_protocol::HostId;
 use tokio::time::sleep;
 use tokio_util::task::AbortOnDropHandle;
+use uuid::Uuid;
 
 use crate::{
     Accounts, HostSettings, Result, Timing,
     data_folder::DataFolder,
     feed::Feeds,
     host::Host,
+    notify::{Courier, NotificationSettings, Notifier, Outside},
     store::{Store, StoreError},
     timing::IDLE_POLL,
 };
@@ -26,6 +29,7 @@ pub struct Settings {
     pub timing: Timing,
     /// Absent for an edge, which serves pages and runs no agents.
     pub host: Option<HostSettings>,
+    pub notifications: NotificationSettings,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,14 +71,15 @@ pub(crate) struct Instance {
     pub timing: Timing,
     pub feeds: Arc<Feeds>,
     pub host: Option<Arc<Host>>,
+    pub courier: Courier,
     accounts: Accounts,
     _tasks: [AbortOnDropHandle<()>; 2],
     _folder_lock: File,
 }
 
 impl Engine {
-    pub async fn start(settings: Settings) -> Result<Self, StartError> {
-        let Settings { location, timing, host } = settings;
+    pub async fn start(settings: Settings, outside: Outside) -> Result<Self, StartError> {
+        let Settings { location, timing, host, notifications } = settings;
         let folder = DataFolder::open(&location.data_dir)?;
         let folder_lock = folder.lock_for_server().await?;
         // Before the database, which cannot be opened on a disk with no room at all.
@@ -93,6 +98,10 @@ impl Engine {
             Some(_) => Some(folder.host_id()?),
             None => None,
         };
+        // Before the host, whose first act may be to end a turn.
+        let instance = if store.is_shared() { folder.host_id()? } else { HostId(Uuid::nil()) };
+        let notifier =
+            Notifier::new(store.clone(), instance, notifications, outside, timing).await?;
         let feeds = Arc::new(Feeds::new(store.clone(), here));
         let host = match here.zip(host) {
             Some((id, (settings, disk))) => Some(
@@ -108,6 +117,7 @@ impl Engine {
             timing,
             feeds,
             host,
+            courier: Courier::start(notifier),
             accounts,
             _tasks: tasks,
             _folder_lock: folder_lock,
@@ -134,6 +144,7 @@ impl Engine {
         if let Some(host) = &self.0.host {
             host.shut_down(how).await;
         }
+        self.0.courier.finish().await;
     }
 }
 

@@ -23,6 +23,7 @@ mod stop;
 mod store;
 mod supervisor;
 mod timing;
+mod turn_log;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -31,6 +32,7 @@ pub use acp::{Abilities, McpServer, Transport};
 pub use engine::{Engine, Location, Settings, Shutdown, StartError};
 pub use feed::Follower;
 pub use host::HostSettings;
+pub use notify::{NotificationSettings, Outside, Reach, Webhook, WebhookFormat};
 pub use presets::{Agent, Preset};
 pub use supervisor::Trial;
 pub use timing::Timing;

@@ -41,6 +41,17 @@ pub(crate) const PAIRING_LIFETIME: Duration = seconds(600);
 pub(crate) const USE_GRAIN: Duration = seconds(300);
 /// The longest that browsers keep a cookie.
 pub(crate) const COOKIE_LIFETIME: Duration = seconds(400 * 24 * 3600);
+/// How long a page has to say that it shows some news, before a person is notified of it.
+pub(crate) const NOTIFICATION_GRACE: Duration = seconds(3);
+/// The pauses between the tries of one notification.
+pub(crate) const NOTIFICATION_RETRIES: [Duration; 5] =
+    [seconds(2), seconds(10), seconds(60), seconds(300), seconds(1800)];
+/// How long a notification is kept, here and again by a push service.
+pub(crate) const NOTIFICATION_LIFETIME: Duration = seconds(12 * 3600);
+/// How long a server that shuts down waits for the notifications that are on their way.
+pub(crate) const NOTIFICATION_DRAIN: Duration = seconds(2);
+/// How long one VAPID token is used. It expires two such periods after that.
+pub(crate) const VAPID_PERIOD: Duration = seconds(6 * 3600);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Timing {
@@ -123,6 +134,16 @@ impl Timing {
     /// How long an instance that freezes inside a transaction can hold its locks.
     pub(crate) fn transaction_idle(&self) -> Duration {
         (self.lease / 8).clamp(millis(500), seconds(3))
+    }
+
+    /// How long a push service or a webhook has to answer.
+    pub(crate) fn notification_wait(&self) -> Duration {
+        self.database_wait()
+    }
+
+    /// How long a notification is left to the instance that sends it: to read, send and record it.
+    pub(crate) fn notification_claim(&self) -> Duration {
+        self.notification_wait() + self.database_wait() * 2
     }
 
     pub(crate) fn lock_wait(&self) -> Duration {

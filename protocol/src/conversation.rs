@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Activity, Attachment, ConversationId, Permission, Turn, TurnId, TurnState};
+use crate::{
+    Activity, Attachment, ConversationId, Permission, PermissionId, Seq, Turn, TurnId, TurnState,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Created {
@@ -32,6 +34,8 @@ pub struct Status {
     pub paused: bool,
     /// The prompts withdrawn since the latest turn started, whose text a person may want back.
     pub withdrawn: Vec<Waiting>,
+    /// The newest request that waits for an answer.
+    pub request: Option<PermissionId>,
     pub activity: Activity,
 }
 
@@ -64,4 +68,6 @@ pub struct Report {
     pub paused: bool,
     /// Only those that wait for an answer.
     pub permissions: Vec<Permission>,
+    /// How far the log reaches.
+    pub last_seq: Seq,
 }

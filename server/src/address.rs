@@ -63,6 +63,10 @@ impl Address {
         Site { address: self.to_string(), loopback_port }
     }
 
+    pub fn url(&self) -> Url {
+        self.0.clone()
+    }
+
     pub fn is_https(&self) -> bool {
         self.0.scheme() == "https"
     }

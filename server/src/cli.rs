@@ -10,7 +10,7 @@ use atlas_engine::Location;
 use clap::{Args, Parser, Subcommand};
 use directories::ProjectDirs;
 
-use crate::address::Address;
+use crate::{address::Address, scripts::ScriptCommand};
 
 pub const FIRST_USER: &str = "owner";
 
@@ -73,6 +73,8 @@ pub fn usual_folders() -> Option<ProjectDirs> {
 pub enum Command {
     #[command(flatten)]
     Account(AccountCommand),
+    #[command(flatten)]
+    Script(ScriptCommand),
     /// Check the config, the database and each agent, and say how to mend what fails
     Doctor,
     /// Speak ACP on standard input and output, as the built-in demo

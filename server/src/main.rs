@@ -8,6 +8,7 @@ mod connections;
 mod demo;
 mod doctor;
 mod http;
+mod outbound;
 mod scripts;
 mod serve;
 
@@ -31,7 +32,7 @@ fn main() -> ExitCode {
     }
 
     match run(Cli::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(code) => code,
         Err(error) => {
             eprintln!("atlas: {error:#}");
             ExitCode::FAILURE
@@ -39,16 +40,18 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(Cli { options, command }: Cli) -> Result<()> {
-    match command {
+fn run(Cli { options, command }: Cli) -> Result<ExitCode> {
+    let done = match command {
         None => block_on(serve::run(options)),
         Some(Command::Account(command)) => block_on(accounts::run(command, options)),
+        Some(Command::Script(command)) => return block_on(scripts::run(command, options)),
         Some(Command::Doctor) => block_on(doctor::run(options)),
         Some(Command::DemoAgent) => demo::run(),
-    }
+    };
+    done.map(|()| ExitCode::SUCCESS)
 }
 
-fn block_on(work: impl Future<Output = Result<()>>) -> Result<()> {
+fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     // A log that nobody reads any more is no reason to stop serving.
     tracing_subscriber::fmt()
         .with_writer(stderr)

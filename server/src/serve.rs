@@ -3,7 +3,7 @@
 use std::{io::ErrorKind, net::SocketAddr};
 
 use anyhow::{Result, anyhow, bail};
-use atlas_engine::{Engine, Shutdown};
+use atlas_engine::{Engine, Outside, Shutdown};
 use atlas_protocol::limits::{CONNECTIONS, FEEDS, REQUEST_WAIT};
 use rustix::process::{Resource, getrlimit, setrlimit};
 use tokio::{
@@ -14,7 +14,8 @@ use tokio::{
 use crate::{
     address::Address,
     cli::{FIRST_USER, Options},
-    config, connections, http, print,
+    config, connections, http, outbound, print,
+    scripts::local,
 };
 
 /// Each viewer and each agent takes descriptors. Agents inherit the limit, and some programs
@@ -30,11 +31,14 @@ pub async fn run(options: Options) -> Result<()> {
     let listening = listener.local_addr()?;
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
-    let engine = Engine::start(settings).await?;
+    let own = Address::of_listener(listening)?;
+    let address = options.public_url.clone().unwrap_or_else(|| own.clone());
+    let outside = Outside { address: address.url(), post: outbound::post };
+    let engine = Engine::start(settings, outside).await?;
 
-    let address = options.public_url.clone().map_or_else(|| Address::of_listener(listening), Ok)?;
     address.remember(&data_dir)?;
     let accounts = engine.accounts();
+    let commands = local::serve(&data_dir, accounts.clone(), [&own, &address]);
     let secret = accounts.issue_link(accounts.user_named(FIRST_USER).await?.id).await?;
     print(&format!(
         "Atlas is listening on http://{listening}\nLog in as {FIRST_USER}: {}",
@@ -47,6 +51,7 @@ pub async fn run(options: Options) -> Result<()> {
     // It serves on through the shutdown, so that open pages see how their turns end.
     tokio::select! {
         never = connections::serve(listener, router, most, REQUEST_WAIT) => match never {},
+        never = commands => match never {},
         cause = engine.failed() => bail!(cause),
         result = shut_down(&engine, &mut terminate, &mut interrupt) => result,
     }

@@ -1,1 +1,43 @@
-//! Notifications.
+//! A device's push subscription, and what its page has shown.
+
+use atlas_protocol::{ConversationId, NotificationState, PermissionId, PushKeys};
+#[cfg(feature = "ssr")]
+use leptos::prelude::expect_context;
+use leptos::server;
+
+#[cfg(feature = "ssr")]
+use super::Caller;
+use super::{ApiError, Arguments};
+
+#[server(endpoint = "notifications", input = Arguments)]
+pub async fn notifications() -> Result<NotificationState, ApiError> {
+    let Caller { engine, user, login_id, .. } = expect_context();
+    Ok(engine.notifications(&user, login_id).await?)
+}
+
+#[server(endpoint = "subscribe", input = Arguments)]
+pub async fn subscribe(endpoint: String, keys: PushKeys) -> Result<(), ApiError> {
+    let Caller { engine, user, login_id, .. } = expect_context();
+    Ok(engine.subscribe(user.id, login_id, endpoint, keys).await?)
+}
+
+#[server(endpoint = "unsubscribe", input = Arguments)]
+pub async fn unsubscribe() -> Result<(), ApiError> {
+    let Caller { engine, login_id, .. } = expect_context();
+    Ok(engine.unsubscribe(login_id).await?)
+}
+
+#[server(endpoint = "test_notifications", input = Arguments)]
+pub async fn test_notifications() -> Result<(), ApiError> {
+    let Caller { engine, user, login_id, .. } = expect_context();
+    Ok(engine.test_notifications(&user, login_id).await?)
+}
+
+#[server(endpoint = "saw_request", input = Arguments)]
+pub async fn saw_request(
+    conversation: ConversationId,
+    request: PermissionId,
+) -> Result<(), ApiError> {
+    let (engine, user) = Caller::current();
+    Ok(engine.saw_request(user, conversation, request).await?)
+}

@@ -42,7 +42,12 @@ pub fn open(page: Page) {
         logins.load();
         let pair = page.button("button", "Pair a device", move || pair::open(page, Some(logins)));
         let create = page.button("button", "New token", move || token::open(page, logins));
-        [section(logins, false, pair), section(logins, true, create)].into_any()
+        [
+            crate::notifications::view(page),
+            section(logins, false, pair),
+            section(logins, true, create),
+        ]
+        .into_any()
     };
     dialog("logins", "Devices and tokens", Box::new(content));
 }

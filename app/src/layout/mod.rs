@@ -52,6 +52,7 @@ fn come_alive(page: Page) {
     page.follow_feed();
     browser::fit_viewport();
     list::attention::watch(page);
+    crate::notifications::watch(page);
     palette::listen(page);
     page.hydrated.set(true);
 }

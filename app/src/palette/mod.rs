@@ -48,6 +48,7 @@ pub fn settings(page: Page) -> Vec<Command> {
     let mut commands = layout::themes();
     commands
         .push(Command::new("Keyboard shortcuts", move || shortcuts(page)).keys("/").group("Atlas"));
+    commands.extend(crate::notifications::commands(page));
     commands.push(Command::new("Log out", move || list::log_out(page)).group("Atlas"));
     commands
 }

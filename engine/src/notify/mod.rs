@@ -1,1 +1,135 @@
-//! Notifications.
+//! Notifications: what calls a person back, by Web Push or by a webhook.
+
+mod courier;
+mod message;
+mod post;
+mod push;
+mod reach;
+mod webhook;
+
+use atlas_protocol::{
+    ConversationId, ENDPOINT_BYTES, Error, HostId, LoginId, NotificationState, PUSH_DEVICES,
+    PermissionId, PushKeys, UserId,
+};
+pub use courier::Courier;
+use futures::future::join_all;
+use message::Message;
+pub use post::Outside;
+pub use reach::Reach;
+use tokio::sync::OnceCell;
+use url::{Origin, Url};
+pub use webhook::{Webhook, WebhookFormat};
+
+use crate::{
+    Engine, Result, Timing, User,
+    store::{Endpoint, Store},
+};
+
+#[derive(Default)]
+pub struct NotificationSettings {
+    /// Whom a push service may write to about this server.
+    pub contact: Option<Url>,
+    /// Push services that may be private, or without TLS.
+    pub allowed: Vec<Origin>,
+    pub webhooks: Vec<Webhook>,
+}
+
+pub struct Notifier {
+    store: Store,
+    /// The id in this instance's data folder, which an edge has too.
+    instance: HostId,
+    settings: NotificationSettings,
+    outside: Outside,
+    timing: Timing,
+    key: OnceCell<push::Key>,
+}
+
+impl Notifier {
+    pub async fn new(
+        store: Store,
+        instance: HostId,
+        settings: NotificationSettings,
+        outside: Outside,
+        timing: Timing,
+    ) -> crate::store::Result<Self> {
+        let targets: Vec<_> = settings.webhooks.iter().flat_map(Webhook::targets).collect();
+        store.register_webhooks(instance, &targets).await?;
+        for hook in &settings.webhooks {
+            for user in &hook.users {
+                if store.user_named(user.clone()).await?.is_none() {
+                    tracing::warn!(webhook = hook.name, user, "a webhook names an unknown user");
+                }
+            }
+        }
+        Ok(Self { store, instance, settings, outside, timing, key: OnceCell::new() })
+    }
+
+    fn webhooks_of<'a>(&'a self, user: &'a User) -> impl Iterator<Item = &'a Webhook> {
+        self.settings.webhooks.iter().filter(|hook| hook.users.contains(&user.name))
+    }
+}
+
+impl Engine {
+    pub async fn notifications(&self, user: &User, login: LoginId) -> Result<NotificationState> {
+        let notifier = &self.0.courier.notifier;
+        Ok(NotificationState {
+            key: notifier.key().await?.public(),
+            endpoint: self.0.store.endpoint(login).await?.map(|endpoint| endpoint.url),
+            webhooks: notifier.webhooks_of(user).map(|hook| hook.name.clone()).collect(),
+        })
+    }
+
+    /// Replaces the login's subscription.
+    pub async fn subscribe(
+        &self,
+        user: UserId,
+        login: LoginId,
+        url: String,
+        keys: PushKeys,
+    ) -> Result<()> {
+        if url.len() > ENDPOINT_BYTES || url.contains(char::is_control) {
+            return Err(Error::bad_request(format!(
+                "An endpoint is a URL of at most {ENDPOINT_BYTES} bytes."
+            )));
+        }
+        reach::admit(&url, &self.0.courier.notifier.settings.allowed)?;
+        push::read_keys(&keys)?;
+        match self.0.store.add_endpoint(user, login, Endpoint { url, keys }).await? {
+            true => Ok(()),
+            false => Err(Error::conflict(format!(
+                "{PUSH_DEVICES} of your devices get notifications, which is the limit. Revoke one."
+            ))),
+        }
+    }
+
+    pub async fn unsubscribe(&self, login: LoginId) -> Result<()> {
+        Ok(self.0.store.remove_endpoint(login, None).await?)
+    }
+
+    /// Tries this login's subscription and the user's webhooks, once, and says what went wrong.
+    pub async fn test_notifications(&self, user: &User, login: LoginId) -> Result<()> {
+        let (notifier, message) = (&self.0.courier.notifier, Message::test(user));
+        let hooks = join_all(notifier.webhooks_of(user).map(|hook| notifier.call(hook, &message)));
+        let (pushed, mut results) = tokio::join!(notifier.push(login, &message), hooks);
+        results.extend(pushed);
+        if results.is_empty() {
+            return Err(Error::conflict("Notifications are off for this device."));
+        }
+        let failures: Vec<_> = results.into_iter().filter_map(|it| Some(it.err()?.cause)).collect();
+        match failures.is_empty() {
+            true => Ok(()),
+            false => Err(Error::conflict(failures.join(" "))),
+        }
+    }
+
+    /// A person has seen this request and those before it, so nobody is called for them.
+    pub async fn saw_request(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        request: PermissionId,
+    ) -> Result<()> {
+        self.owned(user, id).await?;
+        Ok(self.0.store.saw_request(user, id, request).await?)
+    }
+}

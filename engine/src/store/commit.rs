@@ -9,7 +9,7 @@ use super::{
     conversations::Conversation,
     field::{Json, Text},
     frames::{self, Packed},
-    marks, permissions,
+    marks, notifications, permissions,
     turns::{self, NewTurn},
 };
 use crate::acp::{Offered, Question};
@@ -115,6 +115,7 @@ async fn apply(db: &mut Connection, conversation: &Conversation, change: &Change
             }
         }
         Change::OpenPermission(request, question) => {
+            notifications::request_opening(db, conversation, *request).await?;
             permissions::insert(db, id, *request, question).await?;
         }
         Change::Controls(offered) => controls::keep(db, id, offered).await?,

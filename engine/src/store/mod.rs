@@ -39,6 +39,7 @@ pub use conversations::Conversation;
 pub use frames::{Head, Packed};
 pub use hosts::{Fence, HostRow, Registration};
 pub use marks::Marked;
+pub use notifications::{Due, Endpoint, News};
 pub use orders::Orders;
 pub use queue::Revision;
 use sqlx::AnyPool;

@@ -9,7 +9,7 @@ use super::{
     Conversation, Result, Store, StoreError,
     attachments::Attached,
     field::{Json, Text},
-    permissions,
+    frames, permissions,
 };
 
 const PREVIEW_CHARS: usize = 300;
@@ -83,6 +83,7 @@ impl Store {
                 queue: Vec::new(),
                 paused: false,
                 withdrawn: Vec::new(),
+                request: None,
                 activity: activity.map(|json| json.0).unwrap_or_default(),
             });
             let Some((id, state)) = id.zip(state) else { continue };
@@ -100,7 +101,9 @@ impl Store {
                 (Some(preview), _) => status.withdrawn.push(Waiting { id, preview, attachments }),
             }
         }
-        status.ok_or(StoreError::Damaged("a reference"))
+        let sql = "SELECT MAX(id) FROM permissions WHERE conversation_id = $1 AND answer IS NULL";
+        let (request,) = db.one(sql, &[&conversation.id]).await?;
+        Ok(Status { request, ..status.ok_or(StoreError::Damaged("a reference"))? })
     }
 
     pub async fn report(&self, user: UserId, id: ConversationId) -> Result<Option<Report>> {
@@ -123,6 +126,7 @@ impl Store {
             paused: paused && turns.iter().any(|(_, state)| *state == TurnState::Queued),
             turns: turns.into_iter().map(|(id, state)| Turn { id, state }).collect(),
             permissions: permissions::open(&mut db, id).await?,
+            last_seq: frames::head(&mut db, id).await?.seq,
         }))
     }
 }

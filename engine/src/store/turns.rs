@@ -8,7 +8,7 @@ use super::{
     connection::Connection,
     conversations::Conversation,
     field::{Json, Text},
-    frames,
+    frames, notifications,
 };
 use crate::{prompt::Prompt, timing::now};
 
@@ -146,7 +146,8 @@ pub(super) async fn end(
                WHERE conversation_id = $1 AND id = $2 AND state = 'running'
                  AND (marked_at IS NULL OR $3 = 'stopped')";
     if db.run(sql, &[&id, &turn, &ending.state, &now(), &survived]).await? == 1 {
-        frames::append_note(db, id, Some(turn), &Note::TurnEnded(ending.clone())).await?;
+        let seq = frames::append_note(db, id, Some(turn), &Note::TurnEnded(ending.clone())).await?;
+        notifications::turn_ended(db, conversation, turn, ending.state, seq).await?;
         if ending.state.went_wrong() {
             db.run("UPDATE conversations SET paused = 1 WHERE id = $1", &[&id]).await?;
         }

@@ -24,6 +24,8 @@ pub enum Topic {
     List(UserId),
     /// A login was made or revoked.
     Logins(UserId),
+    /// One was stored, for any instance to send.
+    Notifications,
     Orders(HostId),
     Requests(HostId),
     Reply(Uuid),

@@ -14,6 +14,7 @@ use anyhow::{Context, Error, Result, anyhow};
 use serde::{Deserialize, Deserializer, de::Error as _};
 use toml::Spanned;
 
+use super::notifications::{NotificationTable, WebhookTables};
 /// Less than a month, which catches `2M` (months) written for `2m`.
 const LONGEST_TIMEOUT: Duration = Duration::from_hours(30 * 24);
 
@@ -25,6 +26,9 @@ pub struct Config {
     pub host_agents: Option<bool>,
     pub agents: Option<BTreeMap<String, AgentTable>>,
     pub mcp: BTreeMap<String, Spanned<McpTable>>,
+    pub notifications: NotificationTable,
+    #[serde(deserialize_with = "super::notifications::tables")]
+    pub webhooks: WebhookTables,
     pub timeouts: Timeouts,
 }
 

@@ -2,8 +2,9 @@
 
 mod file;
 mod mcp;
+mod notifications;
 
-use std::{env, fs, path::PathBuf};
+use std::{env, fs, mem::take, path::PathBuf};
 
 use anyhow::{Result, ensure};
 use atlas_engine::{Agent, HostSettings, Preset, Settings, Timing};
@@ -19,9 +20,11 @@ pub fn settings(options: &Options) -> Result<Settings> {
     let present = |path: &&PathBuf| !matches!(path.try_exists(), Ok(false));
     let path = options.config.as_ref().or(config_file.as_ref().filter(present));
     let file = path.map(|path| File::read(path)).transpose()?.unwrap_or_default();
-    let config = file.parse()?;
+    let mut config = file.parse()?;
+    let (table, webhooks) = (take(&mut config.notifications), take(&mut config.webhooks));
     Ok(Settings {
         location: options.location()?,
+        notifications: notifications::settings(&file, table, webhooks)?,
         timing: timing(&config.timeouts),
         host: match config.host_agents {
             Some(false) => None,

@@ -8,7 +8,10 @@ use axum::{
     extract::{Path, RawQuery},
     http::{
         HeaderMap,
-        header::{ACCEPT_ENCODING, CACHE_CONTROL, CONTENT_ENCODING, CONTENT_TYPE, VARY},
+        header::{
+            ACCEPT_ENCODING, CACHE_CONTROL, CONTENT_ENCODING, CONTENT_SECURITY_POLICY,
+            CONTENT_TYPE, VARY,
+        },
     },
     response::{IntoResponse, Redirect, Response},
 };
@@ -78,6 +81,13 @@ pub async fn serve(Path(name): Path<String>, query: RawQuery, headers: HeaderMap
         packed.map_or(asset.plain, |(_, bytes)| bytes),
     )
         .into_response()
+}
+
+/// Its address is its scope, so it stands at the root.
+pub async fn service_worker() -> impl IntoResponse {
+    let policy = "default-src 'none'; connect-src 'self'; img-src 'self'; frame-ancestors 'none'";
+    let headers = [(CONTENT_TYPE, SCRIPT.content_type), (CONTENT_SECURITY_POLICY, policy)];
+    (headers, include_str!("../../assets/service-worker.js"))
 }
 
 /// During an upgrade, the page may have come from an instance of another version behind the same

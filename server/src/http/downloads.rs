@@ -27,6 +27,13 @@ pub struct After {
     after: Seq,
 }
 
+impl After {
+    pub fn read(query: Result<Query<Self>, QueryRejection>) -> Result<Seq, Error> {
+        let wrong = |_| Error::bad_request("`after` must be a frame's number, or 0.");
+        Ok(query.map_err(wrong)?.after)
+    }
+}
+
 #[derive(Serialize)]
 struct Envelope {
     seq: Seq,
@@ -50,8 +57,7 @@ pub async fn frames(
     id: Result<Path<ConversationId>, PathRejection>,
     query: Result<Query<After>, QueryRejection>,
 ) -> Result<impl IntoResponse, Refusal> {
-    let after =
-        query.map_err(|_| Error::bad_request("`after` must be a frame's number, or 0."))?.after;
+    let after = After::read(query)?;
     let batches = caller.engine.frames(caller.user.id, conversation(id)?, after).await?;
     let body = Body::from_stream(batches.map(|batch| ndjson(batch?)));
     Ok(([(CONTENT_TYPE, "application/x-ndjson")], body))
@@ -92,7 +98,7 @@ fn conversation(id: Result<Path<ConversationId>, PathRejection>) -> Result<Conve
     id.map(|id| id.0).map_err(|_| Error::no_conversation())
 }
 
-fn ndjson(frames: Vec<Frame>) -> Result<Vec<u8>, BoxError> {
+pub fn ndjson(frames: Vec<Frame>) -> Result<Vec<u8>, BoxError> {
     let mut lines = Vec::new();
     for Frame { seq, turn, from, time, body } in frames {
         let line = String::from_utf8(body).map_or_else(

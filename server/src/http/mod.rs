@@ -15,6 +15,7 @@ mod pages;
 mod pulse;
 mod refusal;
 mod seats;
+mod turn_log;
 
 use std::sync::Arc;
 
@@ -64,6 +65,8 @@ pub fn router(engine: Engine, public_url: Option<Address>, most_feeds: usize) ->
             "/api/conversations/{id}/attachments/{attachment}",
             get(attachments::download).delete(attachments::discard),
         )
+        .route("/api/conversations/{id}/turns/{turn}/follow", get(turn_log::follow))
+        .route("/service-worker.js", get(assets::service_worker))
         .route("/assets/{name}", get(assets::serve))
         .method_not_allowed_fallback(wrong_method)
         .fallback(async || nothing_here())

@@ -1,1 +1,126 @@
-//! Tests of notifications.
+//! When a person is notified, and when not.
+
+mod delivery;
+mod service;
+mod webhooks;
+
+use atlas_protocol::TurnState;
+use atlas_testkit::*;
+use serde_json::{Value, json};
+use service::Service;
+
+on_both_databases!(
+    a_question_and_each_end_of_a_turn_are_pushed,
+    nothing_is_pushed_that_was_seen_answered_stopped_or_followed_by_more,
+);
+
+/// The owner's token is subscribed as `own`.
+async fn subscribed(setup: Setup) -> (Service, Atlas) {
+    let service = Service::start().await;
+    let atlas = service.allowed_in(setup).start().await;
+    service.subscribe(&atlas.client, "own").await;
+    (service, atlas)
+}
+
+async fn finished(atlas: &Atlas) -> Conversation {
+    let conversation = atlas.conversation().await;
+    conversation.complete("say done").await;
+    conversation
+}
+
+/// A device is told in order, so once it has heard of a new turn, nothing earlier is on its way.
+async fn drain(service: &Service, atlas: &Atlas, name: &str) {
+    service.until_about(name, &finished(atlas).await, 1).await;
+}
+
+fn fields<'a>(pushes: &'a [Value], name: &str) -> Vec<&'a str> {
+    pushes.iter().map(|push| push[name].as_str().unwrap()).collect()
+}
+
+async fn a_question_and_each_end_of_a_turn_are_pushed(store: Store) {
+    let (service, atlas) = subscribed(Setup::new(store)).await;
+    let stranger = atlas.user("stranger").await;
+    service.subscribe(&stranger, "stranger").await;
+    let (asking, form, failing) =
+        tokio::join!(atlas.conversation(), atlas.conversation(), atlas.conversation());
+    asking.call::<()>("rename", json!({"title": "Größe <b>\"💥\""})).await;
+    asking.prompt("ask Delete the build").await;
+    form.prompt("form").await;
+    failing.prompt(&format!("fail -32603 Out of quota {}", "💥".repeat(5000))).await;
+
+    let [question] = &service.until_about("own", &asking, 1).await[..] else { panic!() };
+    assert_eq!(question["title"], "Größe <b>\"💥\"");
+    assert_eq!(question["body"], "Needs your answer: Delete the build");
+    assert!(asking.answer(asking.permission().await.id, "yes").await);
+    let pushes = service.until_about("own", &asking, 2).await;
+    assert_eq!(fields(&pushes, "event"), ["asking", "completed"]);
+    assert_eq!(pushes[1]["body"], "Finished");
+    assert_eq!(fields(&service.about("own", &form), "event"), ["asking"]);
+    let failure = service.about("own", &failing);
+    assert_eq!(fields(&failure, "event"), ["failed"]);
+    assert!(fields(&failure, "body")[0].contains("Out of quota"), "{failure:?}");
+    assert!(service.posted("stranger").is_empty());
+}
+
+#[tokio::test]
+async fn a_stalled_turn_is_pushed() {
+    let (service, atlas) = subscribed(Setup::new(Store::Sqlite).set("timeouts.stall", "1s")).await;
+    let conversation = atlas.conversation().await;
+    conversation.prompt("gate never").await;
+    assert_eq!(fields(&service.until_about("own", &conversation, 1).await, "event"), ["stalled"]);
+}
+
+async fn nothing_is_pushed_that_was_seen_answered_stopped_or_followed_by_more(store: Store) {
+    let (service, atlas) = subscribed(Setup::new(store).set("max_agents", 20)).await;
+    // Each of these holds the device's turn for a time-out, so no step below races the grace.
+    service.hold(Some("own"));
+    for _ in 0..5 {
+        finished(&atlas).await;
+    }
+
+    let read = atlas.conversation().await;
+    let turn = read.prompt("say done").await;
+    read.ends(turn, TurnState::Completed).await;
+    read.call::<()>("mark_read", json!({"turn": turn})).await;
+
+    let (seen, unseen) = tokio::join!(atlas.conversation(), atlas.conversation());
+    for conversation in [&seen, &unseen] {
+        conversation.prompt("ask First\nask Second").await;
+        let request = conversation.status(|it| it.request.is_some()).await.request.unwrap();
+        conversation.call::<()>("saw_request", json!({"request": request})).await;
+    }
+    let first = unseen.permission().await.id;
+    unseen.answer(first, "yes").await;
+    unseen.status(|status| status.request.is_some_and(|next| next != first)).await;
+    unseen.call::<()>("saw_request", json!({"request": first})).await;
+
+    let answered = atlas.conversation().await;
+    answered.prompt("ask\ngate never").await;
+    answered.answer(answered.permission().await.id, "yes").await;
+
+    let stopped = atlas.conversation().await;
+    stopped.prompt("ask").await;
+    stopped.permission().await;
+    assert_eq!(stopped.stop(None).await, ABORTED);
+
+    let retried = atlas.conversation().await;
+    retried.fails(retried.prompt("fail -32603 No").await).await;
+    retried.hold("say again", "").await;
+
+    let queue = atlas.conversation().await;
+    for _ in 0..9 {
+        queue.prompt("say one").await;
+    }
+    let (last, _) = queue.hold("say ten", "").await;
+
+    service.hold(None);
+    drain(&service, &atlas, "own").await;
+    for (number, quiet) in [&read, &seen, &answered, &stopped, &retried, &queue].iter().enumerate()
+    {
+        assert_eq!(service.about("own", quiet), [] as [Value; 0], "number {number}");
+    }
+    assert_eq!(fields(&service.about("own", &unseen), "body"), ["Needs your answer: Second"]);
+    queue.open("go");
+    queue.ends(last, TurnState::Completed).await;
+    assert_eq!(fields(&service.until_about("own", &queue, 1).await, "event"), ["completed"]);
+}

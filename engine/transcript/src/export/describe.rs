@@ -57,7 +57,7 @@ pub fn call(call: &Call) -> String {
     text
 }
 
-fn diff(diff: &Diff) -> String {
+pub fn diff(diff: &Diff) -> String {
     let lines = diff.lines.iter().map(|line| match line.sign {
         '@' => "\n@@".to_owned(),
         sign => format!("\n{sign}{}", line.text),
@@ -79,7 +79,7 @@ pub fn remark(remark: &Remark) -> String {
     text
 }
 
-fn excerpt(Excerpt { head, omitted, tail }: &Excerpt) -> String {
+pub fn excerpt(Excerpt { head, omitted, tail }: &Excerpt) -> String {
     [&**head, if *omitted > 0 { CUT_SHORT } else { "" }, tail].concat()
 }
 

@@ -1,11 +1,13 @@
 //! Writes the transcript as a Markdown file, frame by frame.
 
 mod describe;
+mod narration;
 
 use std::collections::BTreeMap;
 
 use atlas_protocol::{Frame, Seq};
 use describe::code;
+pub use narration::{Narration, Question, Told, gist};
 use serde_json::Value;
 
 use crate::reading::{Call, Event, Extent, Permission, Reader, Request, Speaker, Terminals, Voice};

@@ -1,0 +1,76 @@
+//! What a notification says.
+
+use atlas_protocol::{ConversationId, Frame, TurnState};
+use atlas_transcript::gist;
+use uuid::Uuid;
+
+use crate::{
+    User,
+    store::{Due, News},
+};
+
+/// Together they keep a push under the 4,096 bytes that every service takes.
+const TITLE_CHARS: usize = 100;
+const DETAIL_CHARS: usize = 200;
+
+pub struct Message {
+    /// The same in each try, and for each target.
+    pub id: Uuid,
+    /// `asking`, `test`, or the state in which the turn ended.
+    pub event: &'static str,
+    pub conversation: Option<ConversationId>,
+    pub user: String,
+    pub title: String,
+    pub status: &'static str,
+    /// What is asked, or what went wrong. It may quote a command, so only a push carries it.
+    pub detail: String,
+}
+
+impl Message {
+    pub fn new(due: &Due, news: News, frame: Option<&Frame>) -> Self {
+        Self {
+            id: due.id,
+            event: news.ended.map_or("asking", TurnState::name),
+            conversation: Some(due.conversation),
+            user: news.user,
+            title: one_line(
+                if news.title.is_empty() { "Untitled" } else { &news.title },
+                TITLE_CHARS,
+            ),
+            status: match news.ended {
+                None => "Needs your answer",
+                Some(TurnState::Failed) => "Failed",
+                Some(TurnState::Interrupted) => "Interrupted",
+                Some(TurnState::Stalled) => "Stalled",
+                Some(_) => "Finished",
+            },
+            detail: one_line(&frame.map(gist).unwrap_or_default(), DETAIL_CHARS),
+        }
+    }
+
+    pub fn test(user: &User) -> Self {
+        Self {
+            id: Uuid::new_v4(),
+            event: "test",
+            conversation: None,
+            user: user.name.clone(),
+            title: "Atlas".into(),
+            status: "Notifications work",
+            detail: String::new(),
+        }
+    }
+
+    /// The place that a tap opens.
+    pub fn path(&self) -> String {
+        self.conversation.map_or("/".into(), |id| format!("/c/{id}"))
+    }
+}
+
+fn one_line(text: &str, most: usize) -> String {
+    let words = text.split(|c: char| c.is_control() || c == ' ').filter(|word| !word.is_empty());
+    let line = words.collect::<Vec<_>>().join(" ");
+    match line.char_indices().nth(most) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line,
+    }
+}

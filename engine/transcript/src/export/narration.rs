@@ -1,0 +1,161 @@
+//! Tells a turn as plain text: the answer itself, and a line for each thing around it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use atlas_protocol::{Frame, Seq};
+
+use super::describe::{diff, excerpt};
+use crate::{
+    ansi,
+    reading::{Call, Event, Extent, Output, Permission, Reader, Remark, Speaker, Status, Voice},
+};
+
+/// Its texts are the agent's, and may hold control codes.
+pub enum Told {
+    /// More of the answer. A blank line parts two messages.
+    Answer(String),
+    Aside(String),
+    Question(Question),
+    /// The request in this frame waits no longer, and how it was answered.
+    Answered(Seq, String),
+}
+
+pub struct Question {
+    pub frame: Seq,
+    pub headline: String,
+    /// What would be run or changed.
+    pub detail: String,
+    /// Each with its id and its name. A form has none.
+    pub choices: Vec<(String, String)>,
+}
+
+#[derive(Default)]
+pub struct Narration {
+    reader: Reader,
+    speaker: Option<Speaker>,
+    /// The line breaks that end the answer so far. Absent while there is none.
+    breaks: Option<usize>,
+    calls: BTreeMap<String, Call>,
+    named: BTreeSet<String>,
+    /// A form has no value.
+    requests: BTreeMap<Seq, Option<Permission>>,
+}
+
+impl Narration {
+    pub fn fold(&mut self, frame: &Frame) -> Option<Told> {
+        match self.reader.read(frame)? {
+            Event::Prompt(..) => {
+                *self = Self { reader: std::mem::take(&mut self.reader), ..Self::default() };
+                None
+            }
+            Event::Chunk(speaker, text) => self.chunk(speaker, &text).map(Told::Answer),
+            Event::Block(block) => Some(Told::Aside(format!("Attached: {}", block.name))),
+            Event::Call(key, change) => {
+                let call = self.calls.entry(key.clone()).or_insert_with(|| {
+                    self.speaker = None;
+                    Call::new(frame, Extent::Shown)
+                });
+                call.update(frame, &change);
+                // While a call is pending, its title may still be a placeholder.
+                let named = call.status != Status::Pending && self.named.insert(key.clone());
+                let (headline, status) = (call.headline(), call.status);
+                let line = match status {
+                    Status::Failed => Some(format!("Tool failed: {headline}")),
+                    _ => named.then(|| format!("Tool: {headline}")),
+                };
+                line.filter(|_| named || change.fields["status"] == "failed").map(Told::Aside)
+            }
+            Event::Permission(about, choices) => {
+                self.speaker = None;
+                let request = Permission::new(frame, &about, choices, |key| self.calls.get(key));
+                let question = Question {
+                    frame: frame.seq,
+                    headline: request.call.headline(),
+                    detail: detail(&request.call),
+                    choices: request
+                        .choices
+                        .iter()
+                        .map(|it| (it.id.clone(), it.name.clone()))
+                        .collect(),
+                };
+                self.requests.insert(frame.seq, Some(request));
+                Some(Told::Question(question))
+            }
+            Event::Form(form) => {
+                self.speaker = None;
+                self.requests.insert(frame.seq, None);
+                let (frame, headline) = (frame.seq, form.message);
+                Some(Told::Question(Question {
+                    frame,
+                    headline,
+                    detail: "".into(),
+                    choices: vec![],
+                }))
+            }
+            Event::Answer(request, result) => {
+                let words = match self.requests.remove(&request)? {
+                    Some(permission) => permission.verdict(&result).words,
+                    None => result["action"].as_str().unwrap_or("Request withdrawn").into(),
+                };
+                Some(Told::Answered(request, words))
+            }
+            Event::Remark(remark) | Event::End(Some(remark), _) => {
+                Some(Told::Aside(in_full(&remark)))
+            }
+            _ => None,
+        }
+    }
+
+    fn chunk(&mut self, speaker: Speaker, text: &str) -> Option<String> {
+        let is_answer = speaker.voice == Voice::Answer;
+        let begins = !self.speaker.as_ref().is_some_and(|open| speaker.continues(open));
+        if begins {
+            self.speaker = Some(speaker);
+        }
+        if !is_answer {
+            return None;
+        }
+        let gap = self.breaks.filter(|_| begins).map_or(0, |breaks| 2_usize.saturating_sub(breaks));
+        let text = "\n".repeat(gap) + text;
+        let body = text.trim_end_matches('\n').len();
+        let earlier = self.breaks.filter(|_| body == 0).unwrap_or(0);
+        self.breaks = Some(earlier + text.len() - body);
+        Some(text)
+    }
+}
+
+fn detail(call: &Call) -> String {
+    let title = Some(excerpt(&call.title));
+    let texts = [title, call.command.as_ref().map(excerpt), call.arguments.as_ref().map(excerpt)];
+    let mut parts: Vec<_> = texts.into_iter().flatten().collect();
+    parts.extend(call.outputs().into_iter().filter_map(|(.., output)| match output {
+        Output::Text(_, text) => Some(excerpt(text)),
+        Output::Diff(changes) => Some(diff(changes)),
+        _ => None,
+    }));
+    let headline = call.headline();
+    parts.retain(|part| !part.is_empty() && *part != headline);
+    parts.dedup();
+    parts.join("\n")
+}
+
+fn in_full(remark: &Remark) -> String {
+    let head = [&*remark.label, &remark.message].into_iter().filter(|part| !part.is_empty());
+    let mut lines = vec![head.collect::<Vec<_>>().join(": ")];
+    lines.extend(Some(ansi::strip(remark.detail.trim_end())).filter(|detail| !detail.is_empty()));
+    let processes = remark.processes.iter();
+    lines.extend(processes.map(|(heading, names)| format!("{heading}: {}", names.join(", "))));
+    lines.join("\n")
+}
+
+/// What a request asks or why a turn ended, as far as that one frame says.
+pub fn gist(frame: &Frame) -> String {
+    match Reader::default().read(frame) {
+        Some(Event::Permission(about, _)) if about.fields["title"].is_string() => {
+            Permission::new(frame, &about, Vec::new(), |_| None).call.headline()
+        }
+        Some(Event::Form(form)) => form.message,
+        Some(Event::End(Some(remark), _)) => remark.message,
+        _ => String::new(),
+    }
+}

@@ -1,0 +1,82 @@
+// Shows notifications, and opens the place that one is about. It handles no request and caches nothing.
+
+const worker = /** @type {ServiceWorkerGlobalScope} */ (/** @type {unknown} */ (self));
+
+/** @typedef {{ id: string, title: string, body: string, path: string }} Message */
+
+worker.addEventListener("install", (event) => event.waitUntil(worker.skipWaiting()));
+
+worker.addEventListener("push", (event) => event.waitUntil(show(read(event.data))));
+
+worker.addEventListener("notificationclick", (event) => {
+  event.notification.close();
+  event.waitUntil(visit(event.notification.tag));
+});
+
+// A page names the place that a person is looking at.
+worker.addEventListener("message", (event) => event.waitUntil(dismiss(event.data)));
+
+worker.addEventListener("pushsubscriptionchange", (event) => event.waitUntil(resubscribe()));
+
+/**
+ * Safari ends a subscription whose pushes show nothing, so even an unreadable one shows something.
+ * @param {PushMessageData | null} data
+ * @returns {Message}
+ */
+function read(data) {
+  const plain = { id: "", title: "Atlas", body: "There is news.", path: "/" };
+  try {
+    return { ...plain, ...data?.json() };
+  } catch {
+    return plain;
+  }
+}
+
+/**
+ * A conversation's new notification replaces its last one. A repeat of that one makes no sound.
+ * @param {Message} message
+ */
+async function show({ id, title, body, path }) {
+  const shown = await worker.registration.getNotifications({ tag: path }).catch(() => []);
+  const renotify = !shown.some((earlier) => earlier.data === id);
+  const options = { body, tag: path, data: id, renotify, icon: "/assets/icon-192.png" };
+  await worker.registration.showNotification(title, options);
+}
+
+/** @param {string} path */
+async function dismiss(path) {
+  for (const shown of await worker.registration.getNotifications({ tag: path })) shown.close();
+}
+
+/**
+ * Takes the window that shows the place, or else the page that was used last.
+ * @param {string} path
+ */
+async function visit(path) {
+  const windows = await worker.clients.matchAll({ type: "window", includeUncontrolled: true });
+  const place = (/** @type {Client} */ client) => new URL(client.url).pathname;
+  const pages = windows.filter((client) => /^\/($|c\/)/.test(place(client)));
+  const page = pages.find((client) => place(client) === path) ?? pages[0];
+  if (!page) return worker.clients.openWindow(path);
+  if (path !== "/") page.postMessage(path);
+  return page.focus();
+}
+
+/** The browser has replaced the subscription, or let it expire. */
+async function resubscribe() {
+  const { key } = await call("notifications", {});
+  const options = { userVisibleOnly: true, applicationServerKey: key };
+  const { endpoint, keys } = (await worker.registration.pushManager.subscribe(options)).toJSON();
+  await call("subscribe", { endpoint, keys });
+}
+
+/**
+ * @param {string} name
+ * @param {object} body
+ */
+async function call(name, body) {
+  const headers = { "content-type": "application/json" };
+  const reply = await fetch(`/api/${name}`, { method: "POST", headers, body: JSON.stringify(body) });
+  if (!reply.ok) throw new Error(`${name} answered ${reply.status}`);
+  return reply.json();
+}

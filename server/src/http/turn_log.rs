@@ -1,0 +1,42 @@
+//! A conversation's log as it grows, until one turn has ended. `atlas ask` reads it.
+
+use atlas_app::api::Caller;
+use atlas_protocol::{ConversationId, Error, TurnId};
+use axum::{
+    BoxError,
+    body::Body,
+    extract::{
+        Path, Query, State,
+        rejection::{PathRejection, QueryRejection},
+    },
+    response::IntoResponse,
+};
+use futures::{TryStreamExt, stream};
+
+use super::{
+    Refusal, Server,
+    downloads::{After, ndjson},
+};
+
+/// Each heartbeat is an empty line. A revoked login or a failure breaks the response off.
+pub async fn follow(
+    State(server): State<Server>,
+    caller: Caller,
+    path: Result<Path<(ConversationId, TurnId)>, PathRejection>,
+    query: Result<Query<After>, QueryRejection>,
+) -> Result<impl IntoResponse, Refusal> {
+    let Path((id, turn)) = path.map_err(|_| Error::no_conversation())?;
+    let batches = caller.engine.follow_turn(caller.user.id, id, turn, After::read(query)?).await?;
+    let seat = server.seats.take(caller.user.id)?;
+    let state = (Box::pin(batches), server.pulses.of(&caller).await, seat);
+    let lines = stream::try_unfold(state, async |(mut batches, mut pulse, seat)| {
+        let lines = tokio::select! {
+            biased;
+            Ok(()) = pulse.changed() => pulse.borrow().clone().map(|()| Some(b"\n".to_vec()))?,
+            batch = batches.try_next() => batch?.map(ndjson).transpose()?,
+        };
+        Ok::<_, BoxError>(lines.map(|lines| (lines, (batches, pulse, seat))))
+    });
+    let headers = [("content-type", "application/x-ndjson"), ("x-accel-buffering", "no")];
+    Ok((headers, Body::from_stream(lines)))
+}

@@ -1,0 +1,142 @@
+//! How a command finds the server that holds its data folder, and gets in with no set-up.
+//!
+//! The server listens on a Unix socket in that folder, which only the folder's owner can reach. It
+//! answers a user's name with its address and a token. A socket cannot outlive its server, so no
+//! token is ever sent to a port that something else has taken since.
+
+use std::{
+    collections::HashMap,
+    convert::Infallible,
+    fs,
+    future::pending,
+    io::ErrorKind,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::Result;
+use atlas_engine::{Accounts, Credential};
+use atlas_keeper::SocketPath;
+use atlas_protocol::{Error, ErrorKind as Kind};
+use axum::serve::Listener;
+use serde::{Deserialize, Serialize};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::{UnixListener, UnixStream},
+    time::timeout,
+};
+
+use crate::address::Address;
+
+/// It holds the socket, and for each user the id of the token that was given out last.
+const FOLDER: &str = "commands";
+const TOKEN_NAME: &str = "Commands on the server";
+const NAME_WAIT: Duration = Duration::from_secs(2);
+const ANSWER_WAIT: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Pass {
+    pub url: String,
+    /// The address for links.
+    pub site: String,
+    pub token: String,
+}
+
+/// Listens before it returns. Only for the server that holds the data folder's lock. `addresses`
+/// are the server's own and the one for links.
+pub fn serve(
+    data_dir: &Path,
+    accounts: Accounts,
+    addresses: [&Address; 2],
+) -> impl Future<Output = Infallible> + use<> {
+    let (folder, addresses) = (data_dir.join(FOLDER), addresses.map(Address::to_string));
+    let listener = bind(&folder).inspect_err(|error| {
+        tracing::warn!("`atlas ask` needs --url here: no socket in {}: {error}", folder.display());
+    });
+    let mut desk = Desk { folder, accounts, addresses, tokens: HashMap::new() };
+    async move {
+        let Ok(mut listener) = listener else { return pending().await };
+        loop {
+            let (stream, _) = Listener::accept(&mut listener).await;
+            if let Err(error) = desk.attend(stream).await {
+                tracing::debug!("A command left without its answer: {error}");
+            }
+        }
+    }
+}
+
+fn bind(folder: &Path) -> std::io::Result<UnixListener> {
+    fs::create_dir_all(folder)?;
+    let socket = SocketPath::new(folder)?;
+    match fs::remove_file(socket.get()) {
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
+        _ => UnixListener::bind(socket.get()),
+    }
+}
+
+struct Desk {
+    folder: PathBuf,
+    accounts: Accounts,
+    addresses: [String; 2],
+    /// By user's name. They are never written down, so each server makes its own.
+    tokens: HashMap<String, String>,
+}
+
+impl Desk {
+    async fn attend(&mut self, mut stream: UnixStream) -> Result<()> {
+        let mut name = String::new();
+        timeout(NAME_WAIT, (&mut stream).take(1024).read_to_string(&mut name)).await??;
+        let [url, site] = self.addresses.clone();
+        let pass = self.token(name).await.map(|token| Pass { url, site, token });
+        Ok(stream.write_all(&serde_json::to_vec(&pass)?).await?)
+    }
+
+    /// A new token revokes the one before it, so a user has one however often Atlas restarts.
+    async fn token(&mut self, name: String) -> Result<String, Error> {
+        let accounts = &self.accounts;
+        if let Some(token) = self.tokens.get(&name) {
+            // Checked as for a Stop, so that `atlas stop` works while the database is away.
+            match accounts.authenticate_for_stop(Credential::Token, token).await {
+                Err(error) if error.kind == Kind::Unauthorized => {}
+                held => return held.map(|_| token.clone()),
+            }
+        }
+        let user = accounts.user_named(&name).await?.id;
+        let file = self.folder.join(user.to_string());
+        if let Some(last) = fs::read_to_string(&file).ok().and_then(|id| id.parse().ok())
+            && let Err(error) = accounts.revoke(user, last).await
+            && error.kind != Kind::NotFound
+        {
+            return Err(error);
+        }
+        let token = accounts.issue_token(user, TOKEN_NAME).await?;
+        let login = accounts.authenticate(Credential::Token, &token).await?.login;
+        if let Err(error) = fs::write(&file, login.to_string()) {
+            tracing::warn!("Cannot write {}: {error}", file.display());
+        }
+        self.tokens.insert(name, token.clone());
+        Ok(token)
+    }
+}
+
+/// An absent server is `Unavailable`.
+pub async fn pass(data_dir: &Path, user: &str) -> Result<Pass, Error> {
+    let ask = async {
+        let socket = SocketPath::new(&data_dir.join(FOLDER))?;
+        let (mut stream, mut answer) = (UnixStream::connect(socket.get()).await?, Vec::new());
+        stream.write_all(user.as_bytes()).await?;
+        stream.shutdown().await?;
+        timeout(ANSWER_WAIT, stream.read_to_end(&mut answer)).await??;
+        std::io::Result::Ok(serde_json::from_slice::<Result<Pass, Error>>(&answer)?)
+    };
+    let folder = data_dir.display();
+    ask.await.map_err(|error| {
+        Error::unavailable(match error.kind() {
+            ErrorKind::NotFound | ErrorKind::ConnectionRefused => format!(
+                "No Atlas is running on the data folder {folder}. Start one with `atlas`, or name \
+                 another with --data-dir or --url."
+            ),
+            _ => format!("The Atlas on the data folder {folder} cannot be reached: {error}."),
+        })
+    })?
+}
