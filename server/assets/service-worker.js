@@ -76,7 +76,11 @@ async function resubscribe() {
  */
 async function call(name, body) {
   const headers = { "content-type": "application/json" };
-  const reply = await fetch(`/api/${name}`, { method: "POST", headers, body: JSON.stringify(body) });
+  const reply = await fetch(`/api/${name}`, {
+    method: "POST",
+    headers,
+    body: JSON.stringify(body),
+  });
   if (!reply.ok) throw new Error(`${name} answered ${reply.status}`);
   return reply.json();
 }
