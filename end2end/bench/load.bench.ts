@@ -55,15 +55,26 @@ bench("cold", async ({ atlas, tab, device, wire }) => {
 });
 
 bench("open", async ({ tab }) => {
-  for (let turn = 1; turn <= 200; turn++) {
+  const times = new Map<number, number>();
+  for (let turn = 1; turn <= 2000; turn++) {
     const markdown = answer(1500, `End ${turn}.`).replaceAll("\n", "\\n");
     await tab.call("prompt", { turn: randomUUID(), text: `say ${markdown}` });
-    if (turn % 50 === 0)
+    if (turn % 20 === 0)
       await expect(tab.log.locator(".answer").last()).toContainText(`End ${turn}.`);
+    if ([20, 200, 2000].includes(turn)) {
+      await tab.idle();
+      const sight = { selector: ".answer p", text: `End ${turn}.` };
+      const [time = Number.NaN] = await coldLoads(tab, [sight]);
+      times.set(turn, time);
+      report(`cold load of ${turn} turns, to the last line`, time, "ms", 342);
+    }
   }
-  await tab.idle();
-  const [time = Number.NaN] = await coldLoads(tab, [{ selector: ".answer p", text: "End 200." }]);
-  report("cold load of 200 turns, to the last line", time, "ms", 342);
+  const ratio = Number(times.get(2000)) / Number(times.get(20));
+  report("opening 2,000 turns against 20, in the browser", ratio, "times", 1.2);
+
+  await tab.page.evaluate(() => location.assign("#e1"));
+  const [time = Number.NaN] = await coldLoads(tab, [{ selector: ".sought", text: "End 1." }]);
+  report("cold load of a link to the first of 2,000 turns", time, "ms", 342);
 });
 
 bench("reload", async ({ tab }) => {

@@ -1,8 +1,6 @@
-// Reading: what the transcript holds, and where the view stands.
+// Reading: what the transcript holds.
 
-import { randomUUID } from "node:crypto";
-import type { Locator } from "@playwright/test";
-import type { Tab } from "../harness/tab.ts";
+import { copied, line, update } from "../harness/script.ts";
 import { expect, test } from "../harness/test.ts";
 
 const MARKDOWN = `# A *rich* answer
@@ -39,16 +37,11 @@ Underlined
 
 The end.`;
 
-const paragraphs = (from: number, count: number) =>
-  Array.from({ length: count }, (_, index) => `say line ${from + index}\\n\\n`);
+const PIXEL =
+  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
+const SILENCE = "UklGRiwAAABXQVZFZm10IBAAAAABAAEAQB8AAEAfAAABAAgAZGF0YQgAAACAgICAgICAgA==";
 
-const top = async (locator: Locator) => (await locator.boundingBox())?.y;
-
-/** Observers and scroll events have run by the frame after next. */
-const nextFrames = (tab: Tab) =>
-  tab.page.evaluate(
-    () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))),
-  );
+const block = (content: object) => update("agent_message_chunk", { content });
 
 for (const size of [1, 7]) {
   test(`Markdown in chunks of ${size} gives the same DOM as after a reload`, async ({ tab }) => {
@@ -67,7 +60,7 @@ for (const size of [1, 7]) {
   });
 }
 
-test("markup from a person or an agent stays text, and fetches nothing", async ({ tab, atlas }) => {
+test("markup from a person or an agent stays text, and fetches nothing @ipad", async ({ tab, atlas }) => {
   const markup = '</script><img src="/fetched"> ![a](/fetched) [b](javascript:alert(1))';
   const fetched: string[] = [];
   tab.page.on("request", (sent) => sent.url().endsWith("/fetched") && fetched.push(sent.url()));
@@ -77,75 +70,95 @@ test("markup from a person or an agent stays text, and fetches nothing", async (
   await tab.reload();
   atlas.openGate("end");
   await expect(tab.log).toContainText('echo: </script><img src="/fetched">');
+  await tab.showList();
   await expect(tab.list).toContainText("</script><img");
   await expect(tab.page.locator("img, a[href^=javascript]")).toHaveCount(0);
   expect(fetched).toEqual([]);
 });
 
-test("the view follows the stream only while the reader is at the bottom", async ({
+test("images show, sounds play, and an SVG is only a download @ipad", async ({ tab }) => {
+  await tab.send(
+    block({ type: "image", mimeType: "image/png", data: PIXEL }),
+    block({ type: "audio", mimeType: "audio/wav", data: SILENCE }),
+    block({ type: "image", mimeType: "image/svg+xml", data: btoa("<svg onload='alert(1)'/>") }),
+    block({ type: "resource_link", name: "The manual", uri: "https://example.com/manual" }),
+  );
+  await expect(tab.log.locator("img")).toHaveJSProperty("naturalWidth", 1);
+  await tab.log.locator("audio").evaluate((audio: HTMLAudioElement) => audio.load());
+  await tab.log.locator("audio").evaluate((audio: HTMLAudioElement) => audio.play());
+  await expect(tab.log.locator("audio")).toHaveJSProperty("ended", true);
+  const download = tab.page.waitForEvent("download");
+  await tab.log.getByRole("link", { name: /^image\/svg/ }).click();
+  expect(await (await download).failure()).toBeNull();
+  await expect(tab.log.getByRole("link", { name: "The manual" })).toBeVisible();
+  await tab.accessible();
+});
+
+test("a terminal's output is live and in colour, and what was unfolded stays so @ipad", async ({
   tab,
   atlas,
 }) => {
-  await tab.send(
-    ...paragraphs(1, 60),
-    "gate a",
-    ...paragraphs(61, 30),
-    "gate b",
-    ...paragraphs(91, 30),
-  );
-  await expect(tab.said("line 60")).toBeInViewport();
-  await tab.reload();
-  await expect(tab.said("line 60")).toBeInViewport();
+  const wait = (gate: string) => `until [ -e ${gate} ]; do sleep 0.02; done`;
+  const command = `printf '\\033[31mred\\033[0m\\n'; ${wait("a")}; seq 9000; ${wait("b")}; seq 9001 15000; exit 3`;
+  await tab.send(`terminal ${command}`);
+  const call = line(tab, "printf");
+  await call.locator("summary").click();
+  const output = call.locator(".output > code");
+  await expect(output).toHaveText("red");
+  const colour = (element: Element) => getComputedStyle(element).color;
+  expect(await output.getByText("red").evaluate(colour)).not.toBe(await output.evaluate(colour));
 
-  await tab.said("line 30").evaluate((line) => line.scrollIntoView());
-  await expect(tab.button("Jump to the latest")).toBeVisible();
-  const before = await top(tab.said("line 30"));
   atlas.openGate("a");
-  await expect(tab.said("line 90")).toBeAttached();
-  await nextFrames(tab);
-  expect(await top(tab.said("line 30"))).toBe(before);
-
-  await tab.button("Jump to the latest").click();
+  await expect(output).toContainText("8999\n9000");
+  const more = output.getByRole("button", { name: /^Cut short/ });
+  await more.click();
+  await expect(output).toContainText("4000\n4001");
   atlas.openGate("b");
-  await expect(tab.said("line 120")).toBeInViewport();
+  await expect(call.locator("summary")).toContainText("Exit 3");
+  await expect(output).toContainText("4000\n4001");
+  const all = ["red", ...Array.from({ length: 15_000 }, (_, index) => index + 1)].join("\n");
+  expect(await copied(tab, call.getByRole("button", { name: "Copy the output" }))).toBe(all);
+  await more.click();
+  await expect(more).toBeHidden();
+  expect((await output.innerText()).replace(/\n+/g, "\n")).toBe(all);
+  expect(await copied(tab, call.getByRole("button", { name: "Copy the command" }))).toBe(command);
 });
 
-test("a selection stays, and holds the view still", async ({ tab, atlas }) => {
-  await tab.send(...paragraphs(1, 40), "gate more", ...paragraphs(41, 40));
-  await tab.said("line 39").click({ clickCount: 3 });
-  const before = await top(tab.said("line 39"));
-  atlas.openGate("more");
-  await expect(tab.said("line 80")).toBeAttached();
-  await nextFrames(tab);
-  expect(await top(tab.said("line 39"))).toBe(before);
-  expect(await tab.page.evaluate(() => getSelection()?.toString().trim())).toBe("line 39");
+test("code, a message's Markdown and a prompt can be copied @ipad", async ({ tab }) => {
+  await tab.send("type 500", MARKDOWN);
+  await expect(tab.log.getByText(/^Took/)).toBeVisible();
+  const button = (name: string) => tab.button(name).first();
+  expect(await copied(tab, button("Copy as Markdown"))).toBe(MARKDOWN);
+  expect(await copied(tab, button("Copy the code"))).toBe('echo "in a list"');
+  expect(await copied(tab, button("Copy the prompt"))).toBe(`type 500\n${MARKDOWN}`);
 });
 
-for (const anchoring of ["auto", "none"]) {
-  test(`older entries load without a jump, with scroll anchoring ${anchoring}`, async ({ tab }) => {
-    const parts = Array.from({ length: 120 }, (_, index) => `part ${index + 1}`);
-    for (let from = 0; from < parts.length; from += 20) {
-      const lines = parts.slice(from, from + 20).flatMap((part) => ["think Hmm", part]);
-      await tab.call("prompt", { turn: randomUUID(), text: lines.join("\n") });
-    }
-    await expect(tab.said("echo: part 120")).toBeVisible();
-    await tab.reload();
-    await expect(tab.said("echo: part 1")).not.toBeAttached();
-    await tab.page.locator(".scroller").evaluate((scroller, value) => {
-      scroller.style.overflowAnchor = value;
-    }, anchoring);
+test("times are in the reader's own zone", async ({ atlas, logIn }) => {
+  const [locale, timezoneId] = ["de-DE", "Asia/Kathmandu"];
+  const tab = await logIn(atlas, { locale, timezoneId });
+  await tab.start();
+  await tab.send("hello");
+  const time = tab.log.locator("time").first();
+  const at = new Date(Number(await time.getAttribute("data-at")));
+  await expect(time).toContainText(at.toLocaleString(locale, { timeStyle: "short", timeZone: timezoneId }));
+});
 
-    while (await tab.button("Show earlier").isVisible()) {
-      const entries = await tab.log.locator("> *").count();
-      const first = tab.page.locator(`#${await tab.log.locator("> *").first().getAttribute("id")}`);
-      const before = await first.evaluate((entry) => {
-        entry.scrollIntoView({ block: "center" });
-        return entry.getBoundingClientRect().top;
-      });
-      await expect(tab.log.locator("> *")).not.toHaveCount(entries);
-      await nextFrames(tab);
-      expect(Math.abs(Number(await top(first)) - before)).toBeLessThanOrEqual(1);
-    }
-    await expect(tab.log.getByText(/^echo: /)).toHaveText(parts.map((text) => `echo: ${text}`));
-  });
-}
+test("diffs, code, tables and every colour are legible in both themes @ipad", async ({ tab }) => {
+  const code = (n: number) => `// note ${n}\nfn f${n}(a: T${n}) -> u${8 * n} { g${n}("s${n}", ${n}) }\n`;
+  const diff = { type: "diff", path: "/p/a.rs", oldText: code(1), newText: code(2) };
+  const codes = [0, 1, 2, 3, 4, 5, 6, 7];
+  const rawOutput = codes.map((bg) => codes.map((fg) => `\x1b[3${fg};4${bg}mab`).join("")).join("\n");
+  await tab.send(
+    update("tool_call", { toolCallId: "a", kind: "edit", title: "a.rs", content: [diff] }),
+    update("tool_call", { toolCallId: "b", title: "Colours", rawOutput }),
+    "type 500",
+    `${MARKDOWN}\n\n\`\`\`\n${"wide ".repeat(80)}\n\`\`\`\n\n|${"heading|".repeat(30)}\n|${"-|".repeat(30)}`,
+  );
+  await expect(tab.log.getByText(/^Took/)).toBeVisible();
+  await tab.accessible();
+  await line(tab, "Colours").locator("summary").click();
+  await line(tab, "Edit a.rs").locator("summary").click();
+  await expect(line(tab, "Edit a.rs").locator("summary")).toContainText("+2 −2");
+  await expect(tab.log.locator("ins[data-line='1'] mark")).toHaveText("2");
+  await tab.accessible();
+});

@@ -23,12 +23,14 @@ pub fn text(page: Page, button: Element) {
     let Some(url) = gap.as_ref().unwrap_or(&button).get_attribute("data-url") else {
         let text = shown.and_then(|shown| shown.text_content()).unwrap_or_default();
         // With its last line break, a command would run as it is pasted.
-        return drop(put(page, button, text.trim_end_matches('\n')));
+        put(page, button, text.trim_end_matches('\n'));
+        return;
     };
     let state = page.transcript.state;
     let waiting = state.write_value().uncopied.take();
     if let Some((_, text)) = waiting.filter(|(from, _)| *from == url) {
-        return drop(put(page, button, &text));
+        put(page, button, &text);
+        return;
     }
     page.attempt(async move {
         let text = fetch(&url).await?;

@@ -1,5 +1,7 @@
 //! Stored entries are only a cache: folding the frames anew gives the very same ones.
 
+mod content;
+
 use std::fs;
 
 use atlas_protocol::{Entry, Frame, Seq, Stretch};

@@ -1,0 +1,30 @@
+// Lines for the scripted agent, and looks at the page, that the transcript's tests share.
+
+import type { Locator } from "@playwright/test";
+import type { Tab } from "./tab.ts";
+
+export const update = (sessionUpdate: string, fields: object) =>
+  `update ${JSON.stringify({ sessionUpdate, ...fields })}`;
+
+export const paragraphs = (from: number, count: number) =>
+  Array.from({ length: count }, (_, index) => `say line ${from + index}\\n\\n`);
+
+export const top = async (locator: Locator) => (await locator.boundingBox())?.y;
+
+/** Observers and scroll events have run by the frame after next. */
+export const nextFrames = (tab: Tab) =>
+  tab.page.evaluate(
+    () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))),
+  );
+
+/** The line of a tool call or of an answered request. */
+export const line = (tab: Tab, text: string) =>
+  tab.log.locator("> details").filter({ has: tab.page.locator("summary", { hasText: text }) });
+
+/** Presses a copy button, and gives what the clipboard then holds. */
+export async function copied(tab: Tab, button: Locator): Promise<string> {
+  await tab.page.context().grantPermissions(["clipboard-read"]);
+  await button.click();
+  await button.and(tab.page.locator("[data-said=Copied]")).waitFor();
+  return tab.page.evaluate(() => navigator.clipboard.readText());
+}
