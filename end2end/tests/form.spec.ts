@@ -72,7 +72,13 @@ test("what is being typed outlasts the stream around the form @ipad", async ({ t
   const schema = { type: "object", properties: { note: { type: "string" } } };
   const params = { sessionId: "$SESSION", mode: "form", message: "Well?", requestedSchema: schema };
   const request = { jsonrpc: "2.0", id: "q", method: "elicitation/create", params };
-  await tab.send(`raw ${JSON.stringify(request)}\\n`, "gate a", "words 100 400", "run true", "gate b");
+  await tab.send(
+    `raw ${JSON.stringify(request)}\\n`,
+    "gate a",
+    "words 100 400",
+    "run true",
+    "gate b",
+  );
   const note = question(tab).getByLabel("note");
   await note.fill("half");
   atlas.openGate("a");

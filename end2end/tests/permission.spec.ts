@@ -14,6 +14,14 @@ const calm = (tab: Tab) => expect(tab.page.locator(".reader")).not.toHaveClass(/
 const answers = (atlas: Atlas) =>
   atlas.received().flatMap((sent) => /"optionId":"(\w+)"/.exec(JSON.stringify(sent))?.[1] ?? []);
 
+async function askTwiceWithTimeStopped(tab: Tab): Promise<void> {
+  await tab.page.clock.install();
+  await tab.pauseTimers();
+  await tab.reload();
+  await tab.call("prompt", { turn: crypto.randomUUID(), text: "ask one\nask two" });
+  await expect(card(tab)).toContainText("one");
+}
+
 function ask(command: string): string {
   const kinds = ["allow_once", "allow_always", "reject_once", "reject_always"];
   const names = ["Allow once", "Always allow", "Reject", "Always reject"];
@@ -22,7 +30,9 @@ function ask(command: string): string {
   return `call session/request_permission ${JSON.stringify({ toolCall, options })}`;
 }
 
-test("a request survives a reload, and becomes one line with what was chosen @ipad", async ({ tab }) => {
+test("a request survives a reload, and becomes one line with what was chosen @ipad", async ({
+  tab,
+}) => {
   await tab.send("ask make");
   await expect(card(tab)).toContainText("make");
   await expect(tab.log.locator("summary")).toBeHidden();
@@ -34,7 +44,9 @@ test("a request survives a reload, and becomes one line with what was chosen @ip
   await expect(card(tab)).toBeHidden();
 });
 
-test("a long command and a diff are shown whole, with nothing to scroll or unfold @ipad", async ({ tab }) => {
+test("a long command and a diff are shown whole, with nothing to scroll or unfold @ipad", async ({
+  tab,
+}) => {
   const command = `${"echo a && ".repeat(200)}\n${"true\n".repeat(60)}rm -r x`;
   await tab.page.setViewportSize({ width: 390, height: 800 });
   await tab.send(ask(command), "ask-edit a.rs");
@@ -81,7 +93,11 @@ test("an old page's answer does not reach the agent that came after", async ({ t
   feed.hold();
   process.kill(Number(atlas.read("pid")), "SIGKILL");
   await expect.poll(() => tab.turns()).toEqual(["failed"]);
-  await tab.call("prompt", { turn: crypto.randomUUID(), text: "ask second", when_busy: "interrupt" });
+  await tab.call("prompt", {
+    turn: crypto.randomUUID(),
+    text: "ask second",
+    when_busy: "interrupt",
+  });
   await expect.poll(() => feed.held.join()).toMatch(/second.*data-option/);
 
   const reply = tab.page.waitForResponse("**/api/answer");
@@ -93,19 +109,24 @@ test("an old page's answer does not reach the agent that came after", async ({ t
   await expect.poll(() => answers(atlas)).toEqual(["no"]);
 });
 
-test("only a deliberate chord answers, and the draft is left alone @ipad", async ({ tab, atlas }) => {
+test("only a deliberate chord answers, and the draft is left alone @ipad", async ({
+  tab,
+  atlas,
+}) => {
   const { keyboard, clock } = tab.page;
-  await clock.install();
-  await tab.pauseTimers();
-  await tab.reload();
-  await tab.call("prompt", { turn: crypto.randomUUID(), text: "ask one\nask two" });
+  await askTwiceWithTimeStopped(tab);
   await expect(tab.button("Always allow")).toHaveAttribute("aria-keyshortcuts", "Control+Shift+2");
   await tab.message.fill("draft");
   await keyboard.press("Control+Shift+Digit3");
 
   await clock.runFor(500);
   await calm(tab);
-  for (const typed of ["Control+Alt+Shift+Digit3", "Control+Alt+Digit3", "Alt+Digit3", "Shift+Digit3"]) {
+  for (const typed of [
+    "Control+Alt+Shift+Digit3",
+    "Control+Alt+Digit3",
+    "Alt+Digit3",
+    "Shift+Digit3",
+  ]) {
     await keyboard.press(typed);
   }
   await tab.message.fill("draft");
@@ -122,11 +143,8 @@ test("only a deliberate chord answers, and the draft is left alone @ipad", async
 });
 
 test("a double tap does not answer the next request @ipad", async ({ tab, atlas }) => {
-  await tab.page.clock.install();
-  await tab.send("ask one", "ask two");
-  await expect(card(tab)).toContainText("one");
-  await calm(tab);
-  await tab.pauseTimers();
+  await askTwiceWithTimeStopped(tab);
+  await tab.page.clock.runFor(500);
   await tab.button("Allow once").click();
   await expect(card(tab)).toContainText("two");
   await tab.button("Allow once").click({ force: true });
@@ -136,7 +154,10 @@ test("a double tap does not answer the next request @ipad", async ({ tab, atlas 
   await expect.poll(() => answers(atlas)).toEqual(["yes", "no"]);
 });
 
-test("a request out of sight is pointed to, and never answered unseen @ipad", async ({ tab, atlas }) => {
+test("a request out of sight is pointed to, and never answered unseen @ipad", async ({
+  tab,
+  atlas,
+}) => {
   await tab.send(...paragraphs(1, 80), "gate ask", "ask one", "gate again", "ask two");
   const scrollAway = async (gate: string) => {
     await tab.said("line 1").evaluate((line) => line.scrollIntoView());

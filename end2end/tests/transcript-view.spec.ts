@@ -67,6 +67,25 @@ test("the view follows the stream only while the reader is at the bottom @ipad",
   await expect(tab.said("line 120")).toBeInViewport();
 });
 
+test("the view goes on following when an entry shrinks and more comes at once @ipad", async ({
+  tab,
+  atlas,
+}) => {
+  const steps = Array.from({ length: 10 }, () => ({ content: "Step", status: "pending" }));
+  const [plan, none] = [update("plan", { entries: steps }), update("plan", { entries: [] })];
+  await tab.send(...paragraphs(1, 40), plan, "gate a", none, "gate b", ...paragraphs(41, 40));
+  await expect(tab.said("Step").last()).toBeInViewport();
+  const feed = await tab.interceptFeed();
+  feed.hold();
+  atlas.openGate("a");
+  await expect.poll(() => feed.held.join()).toContain("entry gone");
+  atlas.openGate("b");
+  await expect.poll(() => feed.held.join()).toContain("Took");
+  feed.release();
+  await expect(tab.said("line 80")).toBeInViewport();
+  await expect(tab.button("Jump to the latest")).toBeHidden();
+});
+
 test("a selection stays, and holds the view still @ipad", async ({ tab, atlas }) => {
   await tab.send(...paragraphs(1, 40), "gate more", ...paragraphs(41, 40));
   await tab.said("line 39").click({ clickCount: 3 });
@@ -91,7 +110,10 @@ test("a selection in the paragraph that is growing stays", async ({ tab, atlas }
   expect(await tab.page.evaluate(() => getSelection()?.toString())).toBe("chosen");
 });
 
-test("a plan is at hand when out of sight, and moves nothing as it grows @ipad", async ({ tab, atlas }) => {
+test("a plan is at hand when out of sight, and moves nothing as it grows @ipad", async ({
+  tab,
+  atlas,
+}) => {
   const plan = (...statuses: string[]) =>
     update("plan", { entries: statuses.map((status, n) => ({ content: `Step ${n}`, status })) });
   const later = plan("completed", "in_progress", "pending", "pending");
@@ -112,7 +134,9 @@ test("a plan is at hand when out of sight, and moves nothing as it grows @ipad",
   await expect(pin).toBeHidden();
 });
 
-test("older entries load without a jump, and the page never holds them all @ipad", async ({ tab }) => {
+test("older entries load without a jump, and the page never holds them all @ipad", async ({
+  tab,
+}) => {
   await fill(tab, 0, 26);
   await expect(tab.said("echo: part 259")).toBeInViewport();
   expect(await entries(tab).count()).toBeLessThanOrEqual(500);

@@ -60,7 +60,10 @@ for (const size of [1, 7]) {
   });
 }
 
-test("markup from a person or an agent stays text, and fetches nothing @ipad", async ({ tab, atlas }) => {
+test("markup from a person or an agent stays text, and fetches nothing @ipad", async ({
+  tab,
+  atlas,
+}) => {
   const markup = '</script><img src="/fetched"> ![a](/fetched) [b](javascript:alert(1))';
   const fetched: string[] = [];
   tab.page.on("request", (sent) => sent.url().endsWith("/fetched") && fetched.push(sent.url()));
@@ -140,14 +143,19 @@ test("times are in the reader's own zone", async ({ atlas, logIn }) => {
   await tab.send("hello");
   const time = tab.log.locator("time").first();
   const at = new Date(Number(await time.getAttribute("data-at")));
-  await expect(time).toContainText(at.toLocaleString(locale, { timeStyle: "short", timeZone: timezoneId }));
+  await expect(time).toContainText(
+    at.toLocaleString(locale, { timeStyle: "short", timeZone: timezoneId }),
+  );
 });
 
 test("diffs, code, tables and every colour are legible in both themes @ipad", async ({ tab }) => {
-  const code = (n: number) => `// note ${n}\nfn f${n}(a: T${n}) -> u${8 * n} { g${n}("s${n}", ${n}) }\n`;
+  const code = (n: number) =>
+    `// note ${n}\nfn f${n}(a: T${n}) -> u${8 * n} { g${n}("s${n}", ${n}) }\n`;
   const diff = { type: "diff", path: "/p/a.rs", oldText: code(1), newText: code(2) };
   const codes = [0, 1, 2, 3, 4, 5, 6, 7];
-  const rawOutput = codes.map((bg) => codes.map((fg) => `\x1b[3${fg};4${bg}mab`).join("")).join("\n");
+  const rawOutput = codes
+    .map((bg) => codes.map((fg) => `\x1b[3${fg};4${bg}mab`).join(""))
+    .join("\n");
   await tab.send(
     update("tool_call", { toolCallId: "a", kind: "edit", title: "a.rs", content: [diff] }),
     update("tool_call", { toolCallId: "b", title: "Colours", rawOutput }),

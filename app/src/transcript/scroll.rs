@@ -7,7 +7,7 @@ use web_sys::{Element, ResizeObserver};
 
 use super::{Transcript, set, window::Way};
 use crate::{
-    browser::report,
+    browser::{report, set_pixels},
     patch::{find, id_of},
 };
 
@@ -46,7 +46,7 @@ impl Transcript {
         let callback = Closure::<dyn Fn()>::new(move || self.resized());
         if let Some(observer) = report(ResizeObserver::new(callback.as_ref().unchecked_ref())) {
             observer.observe(&scroller);
-            scroller.first_element_child().inspect(|column| observer.observe(column));
+            self.log.get_untracked().inspect(|log| observer.observe(log));
             StoredValue::new_local(Watcher { observer, _callback: callback });
         }
     }
@@ -61,6 +61,7 @@ impl Transcript {
 
     pub(super) fn scroll_to_entry(self, entry: &Element) {
         let Some(scroller) = self.scroller.get_untracked() else { return };
+        self.state.write_value().anchor = None;
         let distance = (top(entry) - top(&scroller)) as i32 - HEADROOM;
         self.scroll_to(&scroller, scroller.scroll_top() + distance);
         set(self.detached, self.newer.get_untracked() || gap(&scroller) > AT_BOTTOM);
@@ -74,6 +75,12 @@ impl Transcript {
 
     fn resized(self) {
         let Some(scroller) = self.scroller.get_untracked() else { return };
+        // The log's place shrinks only here. Elsewhere, that would pass for the reader scrolling up.
+        if let Some((place, log)) =
+            self.log.get_untracked().and_then(|log| Some((log.parent_element()?, log)))
+        {
+            set_pixels(&place, "min-height", (bottom(&log) - top(&log)).ceil());
+        }
         let selecting = window().get_selection().ok().flatten().is_some_and(|selection| {
             !selection.is_collapsed() && scroller.contains(selection.anchor_node().as_ref())
         });
@@ -96,7 +103,6 @@ impl Transcript {
         if moved == 0 {
             return None;
         }
-        self.hold_still(&scroller, top);
         let detached = detached_after(self.detached.get_untracked(), moved, gap(&scroller));
         set(self.detached, detached || self.newer.get_untracked());
         self.take_bearings();
@@ -108,13 +114,10 @@ impl Transcript {
 
     pub(super) fn without_a_jump(self, change: &dyn Fn()) {
         let Some(scroller) = self.scroller.get_untracked() else { return };
-        self.hold_still(&scroller, scroller.scroll_top());
         self.take_bearings();
         let top = scroller.scroll_top();
         change();
         self.hold_still(&scroller, top);
-        // Removing entries may have moved the view, which is not the reader's doing.
-        self.state.write_value().last_top = scroller.scroll_top();
     }
 
     /// Makes up for what has grown or shrunk above the view. Safari has no scroll anchoring, so
@@ -132,12 +135,13 @@ impl Transcript {
         }
     }
 
-    /// Notes what is in sight.
+    /// Notes what is in sight, once any shift since the last time is made up for.
     pub(super) fn take_bearings(self) {
         let (Some(scroller), Some(log)) = (self.scroller.get_untracked(), self.log.get_untracked())
         else {
             return;
         };
+        self.hold_still(&scroller, scroller.scroll_top());
         let first =
             self.detached.get_untracked().then(|| log.children().item(self.first_in_sight()));
         let anchor = first.flatten().and_then(|entry| id_of(&entry));

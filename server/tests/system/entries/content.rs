@@ -35,7 +35,8 @@ async fn only_a_raster_image_or_a_sound_is_served_under_its_own_type() {
         for (range, status, bytes) in
             [("1-3", 206, "svg"), ("5-99", 206, ">!"), ("5-", 206, ">!"), ("9-2", 200, "<svg/>!")]
         {
-            let request = atlas.client.request(Method::GET, &path).header("range", format!("bytes={range}"));
+            let request =
+                atlas.client.request(Method::GET, &path).header("range", format!("bytes={range}"));
             let response = request.send().await.unwrap();
             assert_eq!(response.status(), status);
             assert_eq!(response.text().await.unwrap(), bytes);
@@ -54,7 +55,8 @@ async fn a_text_that_was_cut_short_is_read_again_from_the_log(store: Store) {
     let part = atlas.client.get(&format!("{path}?from=5&to=9")).await;
     assert_eq!(part, r#"<span data-to="9">&lt;i&gt;2</span>"#);
     for (query, status) in [("from=x", 400), ("from=9&to=5", 404), ("from=99999999", 404)] {
-        let response = atlas.client.request(Method::GET, &format!("{path}?{query}")).send().await.unwrap();
+        let response =
+            atlas.client.request(Method::GET, &format!("{path}?{query}")).send().await.unwrap();
         assert_eq!(response.status(), status);
     }
 }
