@@ -104,6 +104,38 @@ impl Conversation {
         self.call::<Accepted>(name, body).await.accepted
     }
 
+    pub async fn controls(&self) -> Controls {
+        self.call("controls", json!({})).await
+    }
+
+    pub async fn configure(&self, setting: &str, value: &str) -> Result<(), Error> {
+        self.try_call("configure", json!({"setting": setting, "value": value})).await
+    }
+
+    pub async fn answer_form(
+        &self,
+        request: PermissionId,
+        action: &str,
+        fields: &[(&str, &str)],
+    ) -> Result<bool, Error> {
+        let body = json!({"request": request, "action": action, "fields": fields});
+        self.try_call::<Accepted>("answer_form", body).await.map(|it| it.accepted)
+    }
+
+    /// Atlas's answers to the agent's requests in this turn, each a `result` or an `error`.
+    pub async fn replies(&self, turn: TurnId) -> Vec<Value> {
+        let frames = self.frames().await.into_iter();
+        let sent = frames.filter(|frame| frame.turn == Some(turn) && frame.from == Source::Client);
+        sent.map(|frame| frame.json()).filter(|line| line["method"].is_null()).collect()
+    }
+
+    /// Completes a script, and gives those answers.
+    pub async fn exchange(&self, script: &str) -> Vec<Value> {
+        let turn = self.prompt(script).await;
+        self.ends(turn, TurnState::Completed).await;
+        self.replies(turn).await
+    }
+
     pub async fn resume(&self) -> RunId {
         self.call::<Resumed>("resume", json!({})).await.run
     }

@@ -52,6 +52,15 @@ async fn a_wrong_config_is_refused_with_its_file_line_and_key() {
         ("[agents.a]\ncommand = [\"omp\"]", 2, "agents.a.command", "expected a string"),
         ("[agents.a]\ncommand = \"a\"\npreset = \"b\"", 3, "agents.a.preset", "omp"),
         ("[agents.a]\ncommand = \"a\"\nenv = { N = 1 }", 3, "agents.a.env.N", "expected a string"),
+        ("\n[mcp.a]", 2, "mcp.a", "either a `command` or a `url`"),
+        ("[mcp.a]\ncommand = \"a\"\nurl = \"http://a\"", 1, "mcp.a", "either"),
+        ("[mcp.a]\ncommand = \"npx a\"", 2, "mcp.a.command", "`args`"),
+        ("[mcp.a]\ncommand = \"a\"\nheaders = { A = \"b\" }", 1, "mcp.a", "go with a `url`"),
+        ("[mcp.a]\nurl = \"http://a\"\nargs = [\"b\"]", 1, "mcp.a", "go with a `command`"),
+        ("[mcp.a]\nurl = \"localhost:80\"", 2, "mcp.a.url", "https://"),
+        ("[mcp.a]\nurl = \"https://me:word@a\"", 2, "mcp.a.url", "`headers`"),
+        ("[mcp.a]\nurl = \"http://a\"\ntransport = \"ws\"", 3, "mcp.a.transport", "`sse`"),
+        ("[mcp.a]\ncommand = \"a\"\nagents = [\"b\"]", 3, "mcp.a.agents", "unknown agent `b`"),
     ] {
         fs::write(&file, text).unwrap();
         let place = format!("{}, line {line}, key `{key}`: ", file.display());

@@ -90,3 +90,9 @@ async fn ctrl_c_ends_the_agent_that_is_being_tried() {
     assert_eq!(child.wait().await.unwrap().code(), Some(1));
     leaves_nothing(&setup).await;
 }
+
+#[tokio::test]
+async fn it_asks_an_agent_that_can_tell_whether_it_is_logged_in() {
+    let setup = Setup::new(Store::Sqlite).agent("scripted", &["--offers", "status"]);
+    doctor(&setup, false, &["scripted needs a login"]).await;
+}

@@ -1,6 +1,8 @@
 //! The commands that use what the client offers, and report what it gave.
 
 use std::env;
+use std::process::{Command, Stdio};
+use std::thread;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
@@ -13,6 +15,7 @@ impl Script {
     pub fn report_call(&mut self, argument: &str, withdrawn: bool) -> Result<()> {
         let (method, params) = argument.split_once(' ').unwrap_or((argument, "{}"));
         let params = params.replace("$CWD", &env::current_dir()?.to_string_lossy());
+        let params = params.replace("$MEGABYTE", &"x".repeat(1 << 20));
         let params = serde_json::from_str(&params.replace("$TERMINAL", &self.terminal))?;
         let id = self.send_request(method, params)?;
         if withdrawn {
@@ -73,6 +76,20 @@ impl Script {
             self.agent.send(json!({"method": "elicitation/complete", "params": params}))?;
         }
         self.report(&reply)
+    }
+
+    /// Starts the session's first MCP server only now, as some agents do.
+    pub fn start_mcp_server(&mut self) -> Result<()> {
+        let server = self.agent.session().mcp_servers[0].clone();
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let list = |key: &str| server[key].as_array().into_iter().flatten();
+        let mut command = Command::new(text(&server["command"]));
+        command.args(list("args").map(text)).stdin(Stdio::piped()).stdout(Stdio::piped());
+        command.envs(list("env").map(|pair| (text(&pair["name"]), text(&pair["value"]))));
+        let mut child = command.spawn()?;
+        let stdin = child.stdin.take();
+        thread::spawn(move || (child.wait(), stdin));
+        Ok(())
     }
 
     /// `usage USED SIZE [AMOUNT CURRENCY]`

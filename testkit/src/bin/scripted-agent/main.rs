@@ -38,12 +38,15 @@ struct Flags {
     /// Ends its lines with CRLF
     #[arg(long)]
     crlf: bool,
-    /// What it advertises besides: image, audio, embeddedContext, http, sse, close, delete, title
+    /// What it advertises besides: image, audio, embeddedContext, http, sse, close, delete, title, status
     #[arg(long, value_delimiter = ',')]
     offers: Vec<String>,
     /// Repeats its modes as a config option
     #[arg(long)]
     mode_option: bool,
+    /// Opens no session before `authenticate`
+    #[arg(long)]
+    needs_login: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -60,6 +63,7 @@ struct Agent {
     session: Mutex<Session>,
     next_request: AtomicU64,
     deaf: AtomicBool,
+    logged_in: AtomicBool,
 }
 
 impl Agent {
@@ -98,6 +102,7 @@ fn main() -> Result<()> {
         session: Mutex::default(),
         next_request: AtomicU64::new(0),
         deaf: AtomicBool::new(false),
+        logged_in: AtomicBool::new(false),
     }));
 
     let mut scripts: Vec<SyncSender<Event>> = Vec::new();

@@ -1,6 +1,7 @@
 //! The ACP methods that the agent serves.
 
 use std::env;
+use std::sync::atomic::Ordering;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
@@ -36,7 +37,17 @@ fn handle(script: &mut Script, method: &str, params: &Value) -> Result<Option<Va
     }
     let result = match (method, agent.flags.resume) {
         ("initialize", _) => introduce(agent),
+        ("authenticate", _) => {
+            agent.logged_in.store(true, Ordering::SeqCst);
+            json!({})
+        }
+        ("auth/status", _) => json!({"state": "unauthenticated"}),
         ("session/new", _) => {
+            if agent.flags.needs_login && !agent.logged_in.load(Ordering::SeqCst) {
+                script.run("fail -32000 Authentication required")?;
+                return Ok(None);
+            }
+            agent.session().mcp_servers = params["mcpServers"].clone();
             env::set_current_dir(text("cwd")?)?;
             let session = agent.session();
             session.remember(Record::Folder(text("cwd")?.into()))?;
@@ -115,6 +126,7 @@ fn introduce(agent: &Agent) -> Value {
             "promptCapabilities": offered(&["image", "audio", "embeddedContext"], true.into()),
             "mcpCapabilities": offered(&["http", "sse"], true.into()),
             "sessionCapabilities": sessions,
+            "auth": offered(&["status"], json!({})),
         },
     })
 }

@@ -93,6 +93,7 @@ impl Script {
             "terminal" => self.run_in_terminal(argument)?,
             "form" => self.form(argument)?,
             "link" => self.link(argument)?,
+            "mcp" => self.start_mcp_server()?,
             "blocks" => self.report_blocks()?,
             "title" => {
                 let title = unescaped()?;

@@ -17,6 +17,7 @@ pub struct Session {
     pub mode_option: bool,
     /// The content blocks of the last prompt.
     pub blocks: Value,
+    pub mcp_servers: Value,
     file: PathBuf,
 }
 
@@ -37,7 +38,8 @@ impl Session {
     pub fn new(state: &Path, id: &str) -> Self {
         let file = state.join("sessions").join(id);
         let (id, mode, model) = (id.into(), "default".into(), "small".into());
-        Self { id, mode, model, fast: false, mode_option: false, blocks: Value::Null, file }
+        let (fast, mode_option, blocks, mcp_servers) = Default::default();
+        Self { id, mode, model, fast, mode_option, blocks, mcp_servers, file }
     }
 
     pub fn remember(&self, record: Record) -> Result<()> {

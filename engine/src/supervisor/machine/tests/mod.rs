@@ -1,5 +1,6 @@
 //! The machine on a fake clock, with the test playing agent, keeper and store.
 
+mod chores;
 mod fuzz;
 mod properties;
 mod reaper;
