@@ -40,8 +40,7 @@ impl Abilities {
             None => format!("{} (`{}`)", method.name(), method.id()),
         };
         // For what is newer than the schema crate's types.
-        let raw =
-            &super::parse::<serde_json::Value>(result).unwrap_or_default()["agentCapabilities"];
+        let raw = &super::tree(result)["agentCapabilities"];
         let can = &hello.agent_capabilities;
         let (sessions, prompts) = (&can.session_capabilities, &can.prompt_capabilities);
         let own = |method: &&schema::AuthMethod| matches!(method, schema::AuthMethod::Agent(_));

@@ -4,7 +4,7 @@ use atlas_protocol::{Controls, Setting, SettingValue, SlashCommand, Usage};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::parse;
+use super::tree;
 
 const OPTIONS: usize = 64;
 /// The values of one option, and the commands.
@@ -110,7 +110,7 @@ pub struct SessionFacts {
 
 impl SessionFacts {
     pub fn read(result: &str) -> Self {
-        let answer: Value = parse(result).unwrap_or_default();
+        let answer = tree(result);
         let mode = id(&answer["modes"]["currentModeId"]);
         let offered = items(&answer["modes"]["availableModes"]);
         let values: Vec<_> = offered.filter_map(|it| value(it, "id", "")).take(ITEMS).collect();
@@ -122,7 +122,7 @@ impl SessionFacts {
             values,
         });
         Self {
-            id: super::string_field(result, "sessionId"),
+            id: answer["sessionId"].as_str().map(Into::into),
             mode,
             modes,
             options: options(&answer),

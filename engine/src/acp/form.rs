@@ -9,7 +9,7 @@ use serde_json::{Map, Number, Value, json};
 use time::{OffsetDateTime, format_description::well_known::Rfc3339};
 use url::Url;
 
-use super::{Fault, parse, reply::invalid};
+use super::{Fault, reply::invalid, tree};
 
 const FORM_BYTES: usize = 256 << 10;
 const KINDS: [&str; 5] = ["string", "number", "integer", "boolean", "array"];
@@ -28,7 +28,7 @@ impl Elicitation {
         if params.len() > FORM_BYTES {
             return Err(invalid(format!("The limit of a form is {} KiB.", FORM_BYTES >> 10)));
         }
-        let request: Value = parse(params).ok_or_else(Fault::invalid_params)?;
+        let request = tree(params);
         let message = request["message"].as_str().unwrap_or_default().into();
         let mut form = Self { message, url: None, fields: BTreeMap::new(), required: Vec::new() };
         let schema = &request["requestedSchema"];

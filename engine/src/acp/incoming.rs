@@ -10,7 +10,7 @@ use atlas_protocol::{
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
-use super::{ChoreKind, Elicitation, Fault, News, RequestId, call::CANCEL_REQUEST, parse};
+use super::{ChoreKind, Elicitation, Fault, News, RequestId, call::CANCEL_REQUEST, parse, tree};
 
 const AUTH_REQUIRED: i64 = -32000;
 /// An open request's id is stored with each change of the supervisor's state.
@@ -118,7 +118,7 @@ fn update(params: &str) -> Incoming<'static> {
     }
     let Some(Params { update }) = parse(params) else { return Incoming::Other };
     let Some(read) = News::reader(&update.session_update) else { return Incoming::Work };
-    let params: Value = parse(params).unwrap_or_default();
+    let params = tree(params);
     let session = params["sessionId"].as_str().map(Into::into);
     read(&params["update"]).map_or(Incoming::Other, |news| Incoming::News(session, news))
 }

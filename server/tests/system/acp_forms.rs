@@ -31,11 +31,18 @@ async fn a_form_outlives_a_restart_and_takes_one_answer(store: Store) {
     let refused = chat.try_call::<Accepted>("answer", as_option).await.unwrap_err();
     assert!(refused.message.contains("answer_form"), "{refused}");
 
-    let more = [("name", "A \0 \"é\""), ("size", "s"), ("count", ""), ("colours", "red"), ("colours", "blue")];
+    let more = [
+        ("name", "A \0 \"é\""),
+        ("size", "s"),
+        ("count", ""),
+        ("colours", "red"),
+        ("colours", "blue"),
+    ];
     let answers = join_all([(); 4].map(|()| chat.answer_form(request.id, "accept", &more))).await;
     assert_eq!(answers.into_iter().filter(|it| *it.as_ref().unwrap()).count(), 1);
     chat.ends(turn, Completed).await;
-    let content = json!({"name": "A \0 \"é\"", "size": "s", "urgent": false, "colours": ["red", "blue"]});
+    let content =
+        json!({"name": "A \0 \"é\"", "size": "s", "urgent": false, "colours": ["red", "blue"]});
     let results: Vec<_> = atlas.replies().iter().map(|it| it["result"].clone()).collect();
     assert_eq!(results, [json!({"action": "accept", "content": content})]);
     assert_valid(&chat).await;
@@ -48,26 +55,50 @@ async fn a_wrong_value_is_refused_with_its_fields_name_and_the_form_stays_open()
     let format = |format: &str| json!({"type": "string", "format": format});
     let list = json!({"type": "array", "minItems": 1, "maxItems": 1, "items": {"anyOf": [{"const": "a", "title": "A"}, {"const": "b", "title": "B"}]}});
     let cases: [(Value, &[&[&str]], &str, Value); 10] = [
-        (json!({"type": "string", "minLength": 2, "maxLength": 3}), &[&[], &[""], &["é"], &["abcd"], &["ab", "cd"]], "ééé", json!("ééé")),
+        (
+            json!({"type": "string", "minLength": 2, "maxLength": 3}),
+            &[&[], &[""], &["é"], &["abcd"], &["ab", "cd"]],
+            "ééé",
+            json!("ééé"),
+        ),
         (json!({"type": "string", "pattern": "^[a-z]+$"}), &[&["A"]], "a", json!("a")),
         (format("email"), &[&["ada"], &["a b@c"], &["a@"]], "a@b.c", json!("a@b.c")),
         (format("uri"), &[&["example"]], "urn:a:b", json!("urn:a:b")),
         (format("date"), &[&["2030-02-30"]], "2030-02-28", json!("2030-02-28")),
-        (format("date-time"), &[&["2030-01-01T09:30"]], "2030-01-01T09:30:00Z", json!("2030-01-01T09:30:00Z")),
-        (json!({"type": "integer", "minimum": 1, "maximum": 9}), &[&["0"], &["10"], &["1.5"]], "9", json!(9)),
-        (json!({"type": "number", "maximum": 1}), &[&["NaN"], &["1e999"], &["1.1"]], ".5", json!(0.5)),
+        (
+            format("date-time"),
+            &[&["2030-01-01T09:30"]],
+            "2030-01-01T09:30:00Z",
+            json!("2030-01-01T09:30:00Z"),
+        ),
+        (
+            json!({"type": "integer", "minimum": 1, "maximum": 9}),
+            &[&["0"], &["10"], &["1.5"]],
+            "9",
+            json!(9),
+        ),
+        (
+            json!({"type": "number", "maximum": 1}),
+            &[&["NaN"], &["1e999"], &["1.1"]],
+            ".5",
+            json!(0.5),
+        ),
         (json!({"type": "boolean"}), &[&["on"]], "true", json!(true)),
         (list, &[&[], &["c"], &["a", "b"]], "b", json!(["b"])),
     ];
     for (mut field, wrong, right, value) in cases {
         field["title"] = "The field".into();
-        let schema = json!({"properties": {"it": field, "odd": {"type": "_new"}}, "required": ["it"]});
+        let schema =
+            json!({"properties": {"it": field, "odd": {"type": "_new"}}, "required": ["it"]});
         let turn = chat.prompt(&format!("form {schema}")).await;
         let request = chat.permission().await.id;
         for texts in wrong {
             let fields: Vec<_> = texts.iter().map(|text| ("it", *text)).collect();
             let error = chat.answer_form(request, "accept", &fields).await.unwrap_err();
-            assert!(error.kind == ErrorKind::BadRequest && error.message.starts_with("“The field” "), "{error}");
+            assert!(
+                error.kind == ErrorKind::BadRequest && error.message.starts_with("“The field” "),
+                "{error}"
+            );
         }
         let unknown = chat.answer_form(request, "accept", &[("other", "")]).await.unwrap_err();
         assert!(unknown.message.contains("\"other\""), "{unknown}");

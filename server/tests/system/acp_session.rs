@@ -49,8 +49,12 @@ async fn settings_are_known_while_asleep_set_at_any_time_and_restored(store: Sto
     let controls = chat.controls().await;
     assert_eq!(values(&controls), [("mode", "plan"), ("model", "large"), ("fast", "false")]);
     assert_eq!(controls.settings[1].values[1].group, "Deep");
-    assert_eq!((&*controls.commands[0].name, &*controls.commands[0].hint), ("review", "what to look for"));
-    chat.status(|status| status.activity.controls.is_some_and(|it| Some(it) != first.controls)).await;
+    assert_eq!(
+        (&*controls.commands[0].name, &*controls.commands[0].hint),
+        ("review", "what to look for")
+    );
+    chat.status(|status| status.activity.controls.is_some_and(|it| Some(it) != first.controls))
+        .await;
     for (setting, value) in [("model", "huge"), ("fast", "yes"), ("other", "true")] {
         assert_eq!(chat.configure(setting, value).await.unwrap_err().kind, ErrorKind::BadRequest);
     }
@@ -73,7 +77,10 @@ async fn a_mode_that_is_offered_both_ways_is_one_setting_that_follows_either() {
     let atlas = with_flags(Store::Sqlite, &["--mode-option"]).await;
     let chat = atlas.conversation().await;
     chat.complete("mode plan").await;
-    assert_eq!(values(&chat.controls().await), [("model", "small"), ("fast", "false"), ("manner", "plan")]);
+    assert_eq!(
+        values(&chat.controls().await),
+        [("model", "small"), ("fast", "false"), ("manner", "plan")]
+    );
     put_to_sleep(&chat).await;
     assert_eq!(chat.complete("settings").await, "mode: plan, model: small");
     chat.configure("manner", "default").await.unwrap();
@@ -104,7 +111,8 @@ async fn a_prompt_waits_for_an_earlier_setting_through_an_edge() {
 
 #[tokio::test]
 async fn a_setting_that_is_never_answered_is_withdrawn_and_holds_nothing_up() {
-    let setup = Setup::new(Store::Sqlite).agent("scripted", &["--before", "session/set_mode", "gate go"]);
+    let setup =
+        Setup::new(Store::Sqlite).agent("scripted", &["--before", "session/set_mode", "gate go"]);
     let atlas = setup.set("timeouts.start", "4s").start().await;
     let chat = atlas.conversation().await;
     let error = chat.configure("mode", "plan").await.unwrap_err();
@@ -121,13 +129,19 @@ async fn usage_and_title_follow_the_agent_until_a_person_names_it(store: Store) 
     chat.complete("usage 10 100 0.416 USD\nusage 20 100\ntitle  Two\\nlines \\x00é").await;
     put_to_sleep(&chat).await;
     let status = chat.status(|status| status.title == "Two lines é").await;
-    assert_eq!(status.activity.usage, Some(Usage { used: 20, size: 100, cost: Some("$0.42".into()) }));
+    assert_eq!(
+        status.activity.usage,
+        Some(Usage { used: 20, size: 100, cost: Some("$0.42".into()) })
+    );
 
     chat.resume().await;
     chat.call::<()>("rename", json!({"title": "Mine"})).await;
     chat.complete("title Theirs\nusage 30 100 0.001 EUR").await;
     let status = chat.status(|status| status.activity.usage.as_ref().unwrap().used == 30).await;
-    assert_eq!((&*status.title, status.activity.usage.unwrap().cost.as_deref()), ("Mine", Some("<0.01 EUR")));
+    assert_eq!(
+        (&*status.title, status.activity.usage.unwrap().cost.as_deref()),
+        ("Mine", Some("<0.01 EUR"))
+    );
     assert_eq!(atlas.calls("session/set_title")[0]["title"], "Mine");
     assert_valid(&chat).await;
 }
@@ -158,7 +172,8 @@ async fn archiving_closes_the_session_and_deleting_deletes_it_awake_or_not(store
     atlas.is_left_alone().await;
     assert!(assert_valid(&archived).await.contains("session/close"));
 
-    let [asleep, awake, working] = [atlas.conversation().await, atlas.conversation().await, atlas.conversation().await];
+    let [asleep, awake, working] =
+        [atlas.conversation().await, atlas.conversation().await, atlas.conversation().await];
     put_to_sleep(&asleep).await;
     delete(asleep).await;
     awake.complete(&format!("daemon {}", sleeper("left"))).await;
@@ -195,7 +210,8 @@ async fn a_resume_that_races_a_deletion_leaves_no_process_and_harms_no_other_con
             any_moment(30).await;
             drop(chat.try_call::<Value>("resume", json!({})).await);
         };
-        let delete = until("the deletion", async || chat.try_call::<()>("delete", json!({})).await.is_ok());
+        let delete =
+            until("the deletion", async || chat.try_call::<()>("delete", json!({})).await.is_ok());
         tokio::join!(resume, delete, other.complete("words 50"));
     }
     put_to_sleep(&other).await;
@@ -216,14 +232,15 @@ async fn stderr_is_there_while_the_agent_lives_and_after_it_has_ended(store: Sto
 
 #[tokio::test]
 async fn mcp_servers_reach_the_agents_that_can_take_them_and_their_secrets_stay_out_of_the_log() {
-    let setup = (Setup::new(Store::Sqlite).agent("scripted", &["--offers", "http"]).agent("other", &[]))
-        .set("mcp.local.command", "sh")
-        .set("mcp.local.env.KEY", "hush-1")
-        .set("mcp.local.agents", json!(["scripted"]))
-        .set("mcp.old.url", "https://example.com/sse")
-        .set("mcp.old.transport", "sse")
-        .set("mcp.remote.url", "https://example.com/mcp?key=hush-2")
-        .set("mcp.remote.headers.Authorization", "hush-3");
+    let setup =
+        (Setup::new(Store::Sqlite).agent("scripted", &["--offers", "http"]).agent("other", &[]))
+            .set("mcp.local.command", "sh")
+            .set("mcp.local.env.KEY", "hush-1")
+            .set("mcp.local.agents", json!(["scripted"]))
+            .set("mcp.old.url", "https://example.com/sse")
+            .set("mcp.old.transport", "sse")
+            .set("mcp.remote.url", "https://example.com/mcp?key=hush-2")
+            .set("mcp.remote.headers.Authorization", "hush-3");
     let atlas = setup.start().await;
     let chat = atlas.conversation().await;
     put_to_sleep(&chat).await;

@@ -47,9 +47,13 @@ async fn a_command_has_its_folder_and_variables_and_none_of_the_servers() {
     });
     let script = create(params) + &then(&["wait_for_exit", "output", "release", "output"]);
     let replies = chat.exchange(&script).await;
-    let (exit, output) = (json!({"exitCode": 3, "signal": null}), "below own given [] a; b\noops\n");
+    let (exit, output) =
+        (json!({"exitCode": 3, "signal": null}), "below own given [] a; b\noops\n");
     assert_eq!(replies[1]["result"], exit);
-    assert_eq!(replies[2]["result"], json!({"output": output, "truncated": false, "exitStatus": exit}));
+    assert_eq!(
+        replies[2]["result"],
+        json!({"output": output, "truncated": false, "exitStatus": exit})
+    );
     assert_eq!(replies[4]["error"]["message"], "There is no such terminal.");
     assert_eq!(printed(&chat).await, output);
 
@@ -137,7 +141,8 @@ async fn output_is_live_and_a_restart_loses_and_repeats_none(store: Store) {
 async fn stop_kills_this_turns_commands_and_spares_an_earlier_one(store: Store) {
     let atlas = Atlas::start(store).await;
     let chat = atlas.conversation().await;
-    let server = format!("until [ -e fork ]; do sleep 0.01; done; sh -c '{}' & wait", sleeper("worker"));
+    let server =
+        format!("until [ -e fork ]; do sleep 0.01; done; sh -c '{}' & wait", sleeper("worker"));
     chat.complete(&shell(&server)).await;
     let tool = format!("setsid --fork sh -c '{}'; {}", sleeper("daemon"), sleeper("tool"));
     let turn = chat.prompt(&format!("terminal {tool}")).await;

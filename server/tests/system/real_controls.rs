@@ -35,7 +35,8 @@ impl Real {
 async fn is_controlled(agent: &str, mode: &str, model: [&str; 2], command: [&str; 2]) {
     let real = Real::start(agent, |setup| {
         let file = setup.path("project/mcp-pid");
-        let setup = setup.set("mcp.test.command", "sh").set("mcp.test.args", json!(["-c", MCP_SERVER]));
+        let setup =
+            setup.set("mcp.test.command", "sh").set("mcp.test.args", json!(["-c", MCP_SERVER]));
         setup.set("mcp.test.env.PID_FILE", json!(file))
     })
     .await;
@@ -112,7 +113,10 @@ async fn omp_asks_by_a_form_when_it_is_told_to_always_ask() {
             assert_eq!(chat.stop(turn).await, ABORTED);
             continue;
         };
-        assert_eq!(chat.answer_form(request.id, "accept", &[(&field.name, choice)]).await, Ok(true));
+        assert_eq!(
+            chat.answer_form(request.id, "accept", &[(&field.name, choice)]).await,
+            Ok(true)
+        );
         chat.ends(turn, TurnState::Completed).await;
     }
     assert_eq!(fs::read_to_string(file).unwrap(), "hello");
@@ -141,7 +145,8 @@ async fn omp_writes_outside_its_folder_unless_it_is_given_atlass_files_and_termi
     assert!(chat.complete("Again").await.ends_with("echo: Again"));
     assert_eq!(real.runs().await, 1);
     let sent = assert_valid(chat).await;
-    for method in ["fs/read_text_file", "fs/write_text_file", "terminal/output", "terminal/release"] {
+    for method in ["fs/read_text_file", "fs/write_text_file", "terminal/output", "terminal/release"]
+    {
         assert!(sent.contains(method), "{method} is not among {sent:?}");
     }
 }

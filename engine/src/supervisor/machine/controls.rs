@@ -113,9 +113,10 @@ impl Machine {
         self.enter(Phase::Restoring { request, what, left });
     }
 
-    /// Refuses what the agent is known not to offer, so that it need not be woken for that.
+    /// Refuses what a sleeping agent is known not to offer, so that it is not woken for that.
     pub fn check_setting(&self, setting: &str, value: &str) -> Result<(), Error> {
-        self.state.session.controls.map_or(Ok(()), |_| self.errand_for(setting, value).map(drop))
+        let known = self.state.session.controls.is_some() && self.state.run.is_none();
+        if known { self.errand_for(setting, value).map(drop) } else { Ok(()) }
     }
 
     /// Asks a ready agent for the value, and gives the request whose outcome will tell.

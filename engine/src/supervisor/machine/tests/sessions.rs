@@ -124,3 +124,13 @@ fn a_starting_agent_is_not_timed_out_while_it_waits_for_a_person() {
     rig.wait(Timing::default().stall);
     assert!(rig.machine.is_leaving());
 }
+
+#[test]
+fn a_description_that_was_cut_inside_a_character_costs_no_command() {
+    let mut rig = Rig::ready();
+    let line = r#"{"method":"session/update","params":{"update":{"sessionUpdate":"available_commands_update",
+        "availableCommands":[{"name":"a","description":"\\ud83d \ud83d\ude00 \ud83d"},{"name":null}]}}}"#;
+    rig.machine.hear(Source::Agent, line.as_bytes());
+    let [command] = &rig.machine.offered.commands[..] else { panic!("not one command") };
+    assert_eq!(command.description, "\\ud83d 😀 \u{fffd}");
+}

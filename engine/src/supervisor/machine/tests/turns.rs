@@ -81,7 +81,7 @@ fn a_request_is_answered_with_its_id_as_the_agent_wrote_it() {
         let (mut rig, _) = Rig::working();
         rig.machine.hear(
             Source::Agent,
-            format!(r#"{{"id":{id},"method":"fs/read_text_file"}}"#).as_bytes(),
+            format!(r#"{{"id":{id},"method":"_vendor/thing"}}"#).as_bytes(),
         );
         let answer =
             String::from_utf8(rig.machine.journal.writes.pop().unwrap().line.unwrap()).unwrap();
@@ -193,8 +193,14 @@ fn a_state_that_cannot_be_read_interrupts_the_turn_and_sends_nothing_again() {
     let (mut rig, id) = Rig::working();
     let snapshot = Snapshot { state: Some("[".into()), ..rig.machine.snapshot() };
     let running = Claimed { id, prompt: Some("again".to_owned().into()), marked: false };
-    rig.machine =
-        Machine::load(setup(), &snapshot, Some(running), rig.machine.journal.last_seq, rig.now);
+    rig.machine = Machine::load(
+        setup(),
+        &snapshot,
+        Default::default(),
+        Some(running),
+        rig.machine.journal.last_seq,
+        rig.now,
+    );
     rig.commit();
     assert!(matches!(rig.commands.last(), Some(Command::End { .. })));
     rig.exit(Cause::Asked);
