@@ -44,7 +44,8 @@ test("settings change before any prompt, and show live on every device @ipad", a
 
   await tab.send("settings", "mode default", "model small");
   await expect(tab.log).toContainText("mode: plan, model: large, fast");
-  for (const name of ["Mode: Default", "Model: Small"]) await expect(other.button(name)).toBeVisible();
+  for (const name of ["Mode: Default", "Model: Small"])
+    await expect(other.button(name)).toBeVisible();
 });
 
 test("a refusal is shown, undoes the choice and holds back the message @ipad", async ({
@@ -71,7 +72,7 @@ test("one of 500 models is found by typing @ipad", async ({ tab, atlas }) => {
   await tab.page.getByRole("button", { name: /^Model: .* 357$/ }).click();
   await expect(tab.page.getByRole("option", { selected: true })).toHaveText(/357/);
   await expect(tab.page.getByRole("option", { selected: true })).toBeInViewport();
-  await tab.page.keyboard.type("long 421");
+  await tab.page.keyboard.type("maker 421");
   await expect(tab.page.getByRole("option")).toHaveCount(1);
   await tab.page.keyboard.press("Enter");
   await expect.poll(() => atlas.received().at(-1)?.params).toMatchObject({ value: "m8-21" });
@@ -98,7 +99,10 @@ test("the row shows context and cost, and fits the narrowest screens @ipad", asy
       edge = box.right;
     }
     expect(edge).toBeLessThan(width);
-    const preview = await tab.panel("Queued").getByText(/^queued/).boundingBox();
+    const preview = await tab
+      .panel("Queued")
+      .getByText(/^queued/)
+      .boundingBox();
     expect(preview?.width).toBeGreaterThan(width * 0.4);
   }
   await tab.accessible();

@@ -7,15 +7,25 @@ import { expect, test } from "../harness/test.ts";
 
 test.use({ instance: { scriptedFlags: ["--offers", "image,embeddedContext"] } });
 
-const chips = (tab: Tab) => tab.page.getByRole("list", { name: "Attachments" }).getByRole("listitem");
-const text = (name: string): Chosen => ({ name, mimeType: "text/plain", buffer: Buffer.from(name) });
+const chips = (tab: Tab) =>
+  tab.page.getByRole("list", { name: "Attachments" }).getByRole("listitem");
+const text = (name: string): Chosen => ({
+  name,
+  mimeType: "text/plain",
+  buffer: Buffer.from(name),
+});
 
 /** The content blocks of each prompt that the agent has read. */
 function blocks(atlas: Atlas): Record<string, string>[][] {
   return atlas.received().flatMap(({ params }) => (params?.prompt ? [params.prompt] : []));
 }
 
-async function transfer(tab: Tab, how: "paste" | "drop", name: string, html = ""): Promise<boolean> {
+async function transfer(
+  tab: Tab,
+  how: "paste" | "drop",
+  name: string,
+  html = "",
+): Promise<boolean> {
   return tab.message.evaluate(
     (box, { how, name, html }) => {
       const data = new DataTransfer();

@@ -18,7 +18,10 @@ function write(atlas: Atlas, ...names: string[]): void {
 
 test("a slash lists the agent's commands, with their hints @ipad", async ({ tab, atlas }) => {
   await tab.message.pressSequentially("/re");
-  await expect(options(tab)).toHaveText([/review.*what to look for.*Review the changes/, /research/]);
+  await expect(options(tab)).toHaveText([
+    /review.*what to look for.*Review the changes/,
+    /research/,
+  ]);
   await tab.message.press("ArrowUp");
   await expect(options(tab).last()).toHaveAttribute("aria-selected", "true");
   const id = await options(tab).last().getAttribute("id");
@@ -77,14 +80,18 @@ test("a late answer replaces no newer one, and Enter waits for the first @ipad",
 }) => {
   write(atlas, "apple", "apricot");
   const late = new Promise<() => Promise<void>>((resolve) => {
-    void tab.page.route("**/api/mentions", (route) => resolve(() => route.continue()), { times: 1 });
+    void tab.page.route("**/api/mentions", (route) => resolve(() => route.continue()), {
+      times: 1,
+    });
   });
   await tab.message.fill("@ap");
   const release = await late;
   await tab.message.press("Enter");
   await tab.message.press("r");
   await expect(options(tab)).toHaveText(["apricot"]);
-  const answered = tab.page.waitForEvent("requestfinished", (sent) => /"ap"/.test(`${sent.postData()}`));
+  const answered = tab.page.waitForEvent("requestfinished", (sent) =>
+    /"ap"/.test(`${sent.postData()}`),
+  );
   await release();
   await answered;
   // A round trip later, the page has read that answer.

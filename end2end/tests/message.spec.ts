@@ -26,7 +26,9 @@ test("before hydration the page is readable, buttons are disabled and typing is 
   await expect(tab.button("Allow once")).toBeEnabled();
 });
 
-test("each conversation keeps its own draft, through switches and reloads @ipad", async ({ tab }) => {
+test("each conversation keeps its own draft, through switches and reloads @ipad", async ({
+  tab,
+}) => {
   await tab.message.fill("first draft");
   await tab.startAnother();
   await expect(tab.message).toHaveValue("");
@@ -38,7 +40,10 @@ test("each conversation keeps its own draft, through switches and reloads @ipad"
   await expect(tab.message).toHaveValue("first draft");
 });
 
-test("Enter sends, but not with Shift or to confirm an input method @ipad", async ({ tab, atlas }) => {
+test("Enter sends, but not with Shift or to confirm an input method @ipad", async ({
+  tab,
+  atlas,
+}) => {
   await tab.message.fill("one");
   await tab.message.dispatchEvent("keydown", { key: "Enter", isComposing: true });
   await tab.message.dispatchEvent("keydown", { key: "Enter", keyCode: 229 });
@@ -125,7 +130,9 @@ test("a refused prompt returns to the box with the reason", async ({ tab, provok
   expect((await tab.message.inputValue()) === oversized).toBe(true);
 });
 
-test("the box stays above an on-screen keyboard, whose Enter adds a line @ipad", async ({ tab }) => {
+test("the box stays above an on-screen keyboard, whose Enter adds a line @ipad", async ({
+  tab,
+}) => {
   await tab.page.evaluate(() => {
     Object.defineProperty(visualViewport, "height", { value: 400 });
     visualViewport?.dispatchEvent(new Event("resize"));

@@ -10,7 +10,7 @@ const AGENTS = [
 ] as const;
 
 for (const { offers, mode, command, answer } of AGENTS) {
-  test(`an image, a model, a command and a mode reach ${offers} @ipad`, async ({
+  test(`a model, a command, a mode and an image reach ${offers} @ipad`, async ({
     launch,
     logIn,
   }) => {
@@ -21,11 +21,6 @@ for (const { offers, mode, command, answer } of AGENTS) {
       await tab.page.getByRole("menuitemradio", { name: choice }).click();
     };
     await expect(tab.button(`Mode: ${mode}`)).toBeVisible();
-
-    await choose(tab, await picture(tab, "shot.png", 300, 300));
-    await tab.send("IMAGES");
-    await expect(tab.log).toContainText(/images: \[image\/\w+\]/);
-    await tab.idle();
 
     await select(/^Model: .*primary/, /fallback/);
     await tab.send("MODEL");
@@ -39,8 +34,11 @@ for (const { offers, mode, command, answer } of AGENTS) {
     await tab.idle();
 
     await select(/^Mode: /, /^plan/i);
-    await tab.send("MODEL");
-    await expect.poll(() => tab.turns()).toEqual(Array(4).fill("completed"));
+    await select(/^Model: .*fallback/, /primary/);
+    await choose(tab, await picture(tab, "shot.png", 300, 300));
+    await tab.send("IMAGES");
+    await expect(tab.log).toContainText(/images: \[image\/\w+\]/);
+    await expect.poll(() => tab.turns()).toEqual(Array(3).fill("completed"));
     await tab.reload();
     await expect(tab.page.getByRole("button", { name: /^Mode: plan/i })).toBeVisible();
   });
