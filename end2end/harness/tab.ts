@@ -68,14 +68,20 @@ export class Tab {
     return (this.page.viewportSize()?.width ?? 0) < 900;
   }
 
+  /** A sheet that is sliding away is still visible, but no longer a dialog. */
+  get #sheet(): Locator {
+    return this.page.getByRole("dialog", { name: "Conversations", exact: true });
+  }
+
   async showList(): Promise<void> {
-    if (await this.list.isHidden()) await this.button("Show conversations").click();
+    const shown = this.narrow ? this.#sheet : this.list;
+    if (await shown.isHidden()) await this.button("Show conversations").click();
     await expect(this.list).toBeVisible();
   }
 
   /** Puts the list away where it covers the page. */
   async leaveList(): Promise<void> {
-    if (this.narrow && (await this.list.isVisible())) {
+    if (await this.#sheet.isVisible()) {
       await this.button("Hide conversations").click();
       await expect(this.list).toBeHidden();
     }
