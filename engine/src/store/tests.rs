@@ -3,8 +3,8 @@
 use std::sync::OnceLock;
 
 use atlas_protocol::{
-    ConversationId, Ending, ErrorKind, Frame, HostId, Offer, Permission, PermissionId,
-    PermissionOption, Seq, Source, StopOutcome, TurnId, TurnState, UserId, WhenBusy,
+    ConversationId, Ending, ErrorKind, Frame, HostId, Offer, PermissionId, PermissionOption, Seq,
+    Source, StopOutcome, TurnId, TurnState, UserId, WhenBusy,
 };
 use futures::TryStreamExt;
 use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
