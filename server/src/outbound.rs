@@ -52,7 +52,7 @@ pub async fn send(request: Request<Vec<u8>>, reach: Reach) -> Result<Response<Bo
     Ok(client.request(request).await?.map(Body::new))
 }
 
-#[expect(deprecated, reason = "the database driver uses ring, and aws-lc would be a second library")]
+#[expect(deprecated, reason = "the database driver has brought ring in already")]
 fn tls() -> Result<ConfigBuilder<ClientConfig, WantsVerifier>> {
     let builder = ClientConfig::builder_with_provider(ring::default_provider().into());
     Ok(builder.with_safe_default_protocol_versions()?)

@@ -114,11 +114,11 @@ pub fn view(page: Page) -> AnyView {
                     on:click=toggle
                 ></button>
             </label>
-            {said}
             <footer hidden=untestable>
                 {page.button("button", "Send a test", test)}
                 <small>{hooks}</small>
             </footer>
+            {said}
         </section>
     }
     .into_any()

@@ -62,7 +62,7 @@ async fn piped_input_follows_the_arguments_and_bad_input_makes_no_conversation()
     let piped = |arguments: &[&str], input: &[u8]| {
         fs::write(atlas.path("input"), input).unwrap();
         let input = fs::File::open(atlas.path("input")).unwrap();
-        Run::of(command(&atlas, arguments), |command| drop(command.stdin(input)))
+        Run::of(command(&atlas, arguments), |command| _ = command.stdin(input))
     };
     for (input, cause) in
         [(&b" \n"[..], "empty"), (b"\xff", "not UTF-8"), (&[b'a'; (1 << 20) + 1], "too long")]
@@ -134,7 +134,7 @@ async fn a_request_waits_for_a_person_in_the_page(store: Store) {
     let atlas = Atlas::start(store).await;
     fs::write(atlas.path("input"), "ask Wipe it\n1\nyes\n").unwrap();
     let input = fs::File::open(atlas.path("input")).unwrap();
-    let run = Run::of(command(&atlas, &["ask"]), |command| drop(command.stdin(input)));
+    let run = Run::of(command(&atlas, &["ask"]), |command| _ = command.stdin(input));
     run.shows("The agent asks: Wipe it\nAnswer at http").await;
     let conversation = latest(&atlas).await;
     assert!(conversation.answer(conversation.permission().await.id, "no").await);
@@ -198,7 +198,7 @@ async fn a_closed_pipe_is_no_panic_and_stops_nothing() {
         let (closed, _) = UnixStream::pair().unwrap();
         closed.shutdown(std::net::Shutdown::Write).unwrap();
         let closed = std::os::fd::OwnedFd::from(closed);
-        let run = Run::of(command(&atlas, arguments), |command| drop(command.stdout(closed)));
+        let run = Run::of(command(&atlas, arguments), |command| _ = command.stdout(closed));
         assert!(!run.exits(141).await.err().contains("panic"));
     }
     assert_eq!(latest(&atlas).await.report().await.turns[0].state, TurnState::Running);
@@ -224,7 +224,7 @@ async fn a_remote_edge_takes_a_token_from_the_environment_until_it_is_revoked() 
     let remote = |token: &str, script: &str| {
         let (url, folder) = (edge.url(), cluster.a.path("project"));
         let arguments = ["ask", "--url", &url, "-C", folder.to_str().unwrap(), script];
-        Run::of(command(&elsewhere, &arguments), |command| drop(command.env("ATLAS_TOKEN", token)))
+        Run::of(command(&elsewhere, &arguments), |command| _ = command.env("ATLAS_TOKEN", token))
     };
     mentions(&remote("", "hi").exits(1).await.err(), &["ATLAS_TOKEN"]);
     mentions(&remote("atlas_wrong", "hi").exits(1).await.err(), &["not valid"]);
