@@ -1,6 +1,5 @@
 // Who gets in, and from where.
 
-import { devices } from "@playwright/test";
 import { expect, test } from "../harness/test.ts";
 
 test("a pasted link logs in once, and logging out leaves nothing behind", async ({
@@ -25,7 +24,7 @@ test("a pasted link logs in once, and logging out leaves nothing behind", async 
 
   // The reply never comes: both tabs must learn of it from the feed.
   await tab.page.route("**/api/log_out", (route) => route.fetch());
-  await tab.button("Log out").click();
+  await tab.command("Log out");
   for (const page of [tab.page, otherTab]) {
     await expect(page.getByRole("heading", { name: "Log in" })).toBeVisible();
   }
@@ -52,35 +51,4 @@ test("a second user sees nothing of the first", async ({ tab, atlas, logIn, prov
   await guest.send("say my own");
   await expect(guest.list.getByRole("link")).toHaveText([/my own/]);
   await expect(tab.list.getByRole("link")).toHaveText([/a secret/]);
-});
-
-test("an iPad gets in through a proxy under another name, on plain http", async ({
-  launch,
-  logIn,
-  gateway,
-}) => {
-  const atlas = await launch({ flags: { "--public-url": gateway.url } });
-  gateway.targets = [atlas.url];
-  const tab = await logIn(atlas, devices["iPad Pro 11"]);
-  expect(tab.page.url()).toBe(`${gateway.url}/`);
-  expect(await tab.page.evaluate(() => [isSecureContext, "randomUUID" in crypto])).toEqual([
-    false,
-    false,
-  ]);
-
-  await tab.start();
-  await tab.send("ask Call 555 0100", "words 20000 50");
-  await tab.button("Allow once").tap();
-  await tab.words(10);
-  await tab.reload();
-  for (const name of ["Send", "Stop", "Show conversations"]) {
-    expect((await tab.button(name).boundingBox())?.height).toBeGreaterThanOrEqual(44);
-  }
-  await expect(tab.message).toHaveCSS("font-size", "16px");
-  expect(await tab.stop()).toBe("aborted");
-
-  await expect(tab.list).toBeHidden();
-  await tab.button("Show conversations").tap();
-  await tab.list.getByRole("link").tap();
-  await expect(tab.list).toBeHidden();
 });

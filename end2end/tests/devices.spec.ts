@@ -36,6 +36,7 @@ test("a typed code pairs a device, and revoking it sends it to the login page @i
   await ipad.page.goto(atlas.url);
   await type(ipad, "AAAAA-AAAAA");
   await expect(ipad.alert).toContainText("This code is wrong");
+  await expect(ipad.page.getByRole("textbox")).toHaveValue("AAAAA-AAAAA");
   await ipad.accessible();
   await type(ipad, (await pairing.getByText(/^\w{5}-\w{5}$/).innerText()).toLowerCase());
   await ipad.connected();

@@ -1,6 +1,6 @@
 // The fixture for tests in WebKit. As in Chromium, whatever a page complains of fails the test.
 
-import { By, type WebDriver, type WebElement } from "selenium-webdriver";
+import { By, Key, type WebDriver, type WebElement } from "selenium-webdriver";
 import { test as base, expect } from "../harness/test.ts";
 import { WebKit } from "./browser.ts";
 import { Spy } from "./spy.ts";
@@ -38,6 +38,32 @@ export class Window {
     await expect(() => this.driver.findElement(button).click(), name).toPass({ timeout: 30_000 });
   }
 
+  /** Logs in by a link, and starts a conversation. */
+  async start(link: string): Promise<void> {
+    await this.driver.get(link);
+    await this.connected();
+    await this.press("Start conversation");
+    await this.shows("main", "Ready when you are");
+  }
+
+  /** Runs a command from the palette. */
+  async command(name: string): Promise<void> {
+    await this.press("Search and commands");
+    await this.type(name);
+    await this.shows("dialog [aria-selected=true]", name);
+    await this.type(Key.ENTER);
+  }
+
+  /** Where the paragraph with this text stands on screen, once two more frames are drawn. */
+  top(text: string): Promise<number> {
+    return this.driver.executeAsyncScript(
+      `const [text, done] = arguments;
+       const found = () => [...document.querySelectorAll("[role=log] p")].find((p) => p.textContent === text);
+       requestAnimationFrame(() => requestAnimationFrame(() => done(found()?.getBoundingClientRect().top)));`,
+      text,
+    );
+  }
+
   async type(...keys: string[]): Promise<void> {
     await (await this.driver.switchTo().activeElement()).sendKeys(...keys);
   }
@@ -50,7 +76,7 @@ export class Window {
   }
 }
 
-export const test = base.extend<{ spy: Spy; window: Window }>({
+export const test = base.extend<{ spy: Spy; webkit: WebKit; window: Window }>({
   spy: async ({}, use) => {
     const spy = new Spy();
     await spy.start();
@@ -64,21 +90,23 @@ export const test = base.extend<{ spy: Spy; window: Window }>({
     await use(atlas);
   },
 
-  // It names `atlas` so that the browser closes before the server does.
-  window: async ({ atlas: _atlas, spy, provoked }, use, info) => {
-    const webkit = new WebKit();
-    try {
-      const driver = await webkit.start();
-      await driver.manage().window().setRect({ width: 820, height: 1180 });
-      await use(new Window(driver));
-      if (info.status !== info.expectedStatus) {
-        const body = Buffer.from(await driver.takeScreenshot(), "base64");
-        await info.attach("screenshot", { body, contentType: "image/png" });
-      }
-      await driver.quit();
-    } finally {
+  // It names `atlas` so that the browser closes before the server does. With a time-out of its own,
+  // it closes after a test that hung, too.
+  webkit: [
+    async ({ atlas: _atlas }, use) => {
+      const webkit = new WebKit();
+      await use(webkit);
       await webkit.end();
-    }
+    },
+    { timeout: 60_000 },
+  ],
+
+  window: async ({ webkit, spy, provoked }, use, info) => {
+    const driver = await webkit.start();
+    await driver.manage().window().setRect({ width: 820, height: 1180 });
+    await use(new Window(driver));
+    // Not a screenshot: under Xvfb, WebKit's driver often never answers that call.
+    if (info.status === "failed") await info.attach("page", { body: await driver.getPageSource() });
     const unexpected = spy.complaints.filter((text) => !provoked.some((it) => it.test(text)));
     expect(unexpected, "WebKit's console").toEqual([]);
   },

@@ -11,13 +11,16 @@ const TRAITS: &str = "document.forms[0].traits.value = (navigator.maxTouchPoints
 pub enum LoginForm {
     /// Asks for a code or a link, and says what was wrong with the last one.
     Ask(Option<String>),
+    /// The same, with a mistyped code to correct.
+    Correct { notice: String, typed: String },
     /// Spends this link at the press of a button, which no preview presses.
     Confirm(String),
 }
 
 pub fn view(form: LoginForm) -> AnyView {
     let fields = match form {
-        LoginForm::Ask(notice) => ask(notice),
+        LoginForm::Ask(notice) => ask(notice, String::new()),
+        LoginForm::Correct { notice, typed } => ask(Some(notice), typed),
         LoginForm::Confirm(link) => view! {
             <h1>"Pair this device"</h1>
             <p class="hint">"This browser stays logged in until you log out or revoke it."</p>
@@ -39,7 +42,7 @@ pub fn view(form: LoginForm) -> AnyView {
     .into_any()
 }
 
-fn ask(notice: Option<String>) -> AnyView {
+fn ask(notice: Option<String>, typed: String) -> AnyView {
     view! {
         <h1>"Log in"</h1>
         {notice.map(|text| controls::notice(Tone::Danger, &text, None))}
@@ -47,6 +50,7 @@ fn ask(notice: Option<String>) -> AnyView {
             <span>"Pairing code or login link"</span>
             <input
                 name="link"
+                value=typed
                 placeholder="XXXXX-XXXXX"
                 required
                 autofocus

@@ -82,7 +82,7 @@ fn code(pairing: &Pairing) -> AnyView {
     let address = pairing.link.split("/login").next().unwrap_or_default();
     let text = match pairing.qr {
         Some(_) => format!("Or open {address} there, and type this code."),
-        None => "Another browser on this computer can log in with this code.".into(),
+        None => "This code works in any browser on this computer.".into(),
     };
     view! { <p>{text}</p><p class="code">{pairing.code.clone()}</p> }.into_any()
 }

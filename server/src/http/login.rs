@@ -1,7 +1,7 @@
 //! Trades a one-time link or code for a cookie.
 
 use atlas_app::LoginForm;
-use atlas_protocol::Error;
+use atlas_protocol::{Error, ErrorKind};
 use axum::{
     Form,
     extract::{State, rejection::FormRejection},
@@ -10,7 +10,7 @@ use axum::{
 };
 use serde::Deserialize;
 
-use super::{Server, access::text, cookie::LoginCookie, device_name, pages};
+use super::{Server, access::text, cookie::LoginCookie, device_name, pages, refusal::status};
 
 /// How the programs that fetch a link to show its preview name themselves.
 const PREVIEWERS: [&str; 4] = ["bot", "externalhit", "preview", "whatsapp"];
@@ -77,7 +77,14 @@ async fn redeem(
         Some((key, link)) if key.ends_with("pair") => accounts.redeem_pairing(link, device).await,
         Some((_, link)) => accounts.redeem_link(link, device).await,
         None if given.contains('_') => accounts.redeem_link(given.trim(), device).await,
-        None => accounts.redeem_code(given, device).await,
+        None => match accounts.redeem_code(given, device).await {
+            Err(error) if error.kind == ErrorKind::Unauthorized => {
+                let form =
+                    LoginForm::Correct { notice: error.message.clone(), typed: given.into() };
+                return Ok((status(&error), pages::login(form)).into_response());
+            }
+            result => result,
+        },
     }?;
     Ok((LoginCookie::new(server, headers).set(secret), Redirect::to("/")).into_response())
 }

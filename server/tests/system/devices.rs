@@ -2,6 +2,7 @@
 
 use std::{fs, sync::Arc};
 
+use atlas_engine::Qr;
 use atlas_protocol::{CODE_GUESSES, Cursor, ErrorKind, Login, Pairing, PairingState, Update};
 use atlas_testkit::*;
 use futures::future::join_all;
@@ -163,7 +164,7 @@ async fn a_qr_code_is_offered_only_for_an_address_that_other_devices_can_open() 
         assert!(pairing.link.starts_with(&format!("http://{host}/login?")));
         let remedy = "atlas --listen 0.0.0.0:7420 --public-url http://ADDRESS:7420";
         assert_eq!(pairing.remedy.as_deref(), (!reachable).then_some(remedy), "{host}");
-        assert_eq!(pairing.qr.is_some(), reachable, "{host}");
+        assert_eq!(pairing.qr, reachable.then(|| Qr::of(&pairing.link).unwrap().svg()), "{host}");
     }
     let printed = atlas.run(&["pair"]).await;
     mentions(&printed, &["--listen 0.0.0.0:", "--public-url"]);
