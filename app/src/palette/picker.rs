@@ -17,10 +17,8 @@ pub const NO_MATCH: &str = "Nothing matches.";
 pub fn pick(name: &'static str, commands: Vec<Command>) {
     let source = move |query: RwSignal<String>| {
         Signal::derive(move || {
-            (
-                commands.iter().cloned().filter(matcher(&query.read(), true)).collect(),
-                NO_MATCH.into(),
-            )
+            let matches = matcher(&query.read(), true);
+            (commands.iter().filter(|it| matches(it)).cloned().collect(), NO_MATCH.into())
         })
     };
     open(name, name, Box::new(source));

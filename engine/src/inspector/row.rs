@@ -68,7 +68,7 @@ fn describe(body: &[u8]) -> (String, String) {
 pub fn size(bytes: usize) -> String {
     match bytes {
         ..1000 => format!("{bytes} B"),
-        ..999_950 => format!("{:.1} kB", bytes as f64 / 1e3),
+        1000..999_950 => format!("{:.1} kB", bytes as f64 / 1e3),
         _ => format!("{:.1} MB", bytes as f64 / 1e6),
     }
 }
