@@ -41,6 +41,7 @@ mod restart;
 mod resume;
 mod scripts;
 mod search;
+mod sessions;
 mod soak;
 mod stop;
 mod stop_races;

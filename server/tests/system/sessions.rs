@@ -1,0 +1,1 @@
+//! Adopting, forking and handing over sessions.
