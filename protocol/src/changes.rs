@@ -1,1 +1,88 @@
-//! What differs on disk, and what can be done about it.
+//! What differs on disk, and the answers to undoing, committing and removing a worktree.
+
+use serde::{Deserialize, Serialize};
+
+use crate::named_enum;
+
+/// The answer to `POST /api/changes`. Paths are relative to the conversation's folder.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Changes {
+    pub files: Vec<ChangedFile>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ChangedFile {
+    /// A byte that is not UTF-8 is spelled `\xE9`. A folder that is not compared ends in `/`.
+    pub path: String,
+    pub status: FileStatus,
+    /// The path before a rename.
+    pub from: Option<String>,
+    /// Git's ids of the two contents, where they can be compared as text.
+    pub old: Option<String>,
+    pub new: Option<String>,
+    /// In lines.
+    pub added: u64,
+    pub removed: u64,
+    /// What the lines do not say, such as "Binary".
+    pub remark: String,
+}
+
+named_enum! {
+    pub enum FileStatus {
+        Added = "added",
+        Deleted = "deleted",
+        Modified = "modified",
+        Renamed = "renamed",
+    }
+}
+
+/// What undoing a turn would do.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct UndoPlan {
+    /// Names exactly these changes. `undo` takes it, and refuses if they are no longer the same.
+    pub plan: String,
+    pub files: Vec<UndoneFile>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct UndoneFile {
+    pub action: UndoAction,
+    /// From the file as it is to the file as it would be.
+    #[serde(flatten)]
+    pub change: ChangedFile,
+}
+
+named_enum! {
+    pub enum UndoAction {
+        /// It becomes what it was before the turn.
+        Restore = "restore",
+        /// It was edited since, in other lines, and keeps those edits.
+        Merge = "merge",
+        /// Restoring it may discard someone else's edit, so a person has to choose.
+        Conflict = "conflict",
+        /// It cannot be restored, and is left alone.
+        Leave = "leave",
+    }
+}
+
+named_enum! {
+    /// What an undo does with the files that conflict.
+    pub enum Conflicts {
+        Keep = "keep",
+        Overwrite = "overwrite",
+    }
+}
+
+/// A conversation's worktree, and the work that exists nowhere else.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Worktree {
+    pub path: String,
+    pub branch: String,
+    pub uncommitted: Vec<String>,
+    /// Each commit that no other branch, tag or remote has: its short id and its subject.
+    pub unmerged: Vec<String>,
+    /// Ignored files, and the repositories of submodules.
+    pub other: Vec<String>,
+    /// Names all of that work, if there is any. `remove_worktree` takes it as the yes to losing it.
+    pub discard: Option<String>,
+}

@@ -1,1 +1,115 @@
-//! Changes on disk.
+//! What differs on disk: reviewing, undoing, committing and pushing it, and worktrees.
+
+#[cfg(feature = "ssr")]
+use atlas_engine::Scope;
+use atlas_protocol::{Changes, Conflicts, ConversationId, TurnId, UndoPlan, Worktree};
+use leptos::server;
+use serde::{Deserialize, Serialize};
+
+#[cfg(feature = "ssr")]
+use super::Caller;
+use super::{ApiError, Arguments, Text};
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Undone {
+    /// Stands for a turn wherever changes are shown or undone.
+    pub undo: TurnId,
+}
+
+#[cfg(feature = "ssr")]
+fn scope(turn: Option<TurnId>, uncommitted: bool) -> Result<Scope, atlas_protocol::Error> {
+    match (turn, uncommitted) {
+        (None, false) => Ok(Scope::Conversation),
+        (None, true) => Ok(Scope::Uncommitted),
+        (Some(turn), false) => Ok(Scope::Step(turn)),
+        _ => Err(atlas_protocol::Error::bad_request("Give `turn` or `uncommitted`, not both.")),
+    }
+}
+
+#[server(name = GetChanges, endpoint = "changes", input = Arguments)]
+pub async fn changes(
+    conversation: ConversationId,
+    turn: Option<TurnId>,
+    #[server(default)] uncommitted: bool,
+) -> Result<Changes, ApiError> {
+    let (engine, user) = Caller::current();
+    Ok(engine.changes(user, conversation, scope(turn, uncommitted)?).await?)
+}
+
+#[server(name = GetUndoPlan, endpoint = "undo_plan", input = Arguments)]
+pub async fn undo_plan(conversation: ConversationId, turn: TurnId) -> Result<UndoPlan, ApiError> {
+    let (engine, user) = Caller::current();
+    Ok(engine.undo_plan(user, conversation, turn).await?)
+}
+
+#[server(endpoint = "undo", input = Arguments)]
+pub async fn undo(
+    conversation: ConversationId,
+    turn: TurnId,
+    plan: String,
+    conflicts: Option<Conflicts>,
+) -> Result<Undone, ApiError> {
+    let (engine, user) = Caller::current();
+    Ok(Undone { undo: engine.undo(user, conversation, turn, plan, conflicts).await? })
+}
+
+/// Answers with what git and the hooks said.
+#[server(endpoint = "commit", input = Arguments)]
+pub async fn commit(
+    conversation: ConversationId,
+    paths: Vec<String>,
+    message: String,
+) -> Result<Text, ApiError> {
+    let (engine, user) = Caller::current();
+    Ok(Text { text: engine.commit(user, conversation, paths, message).await? })
+}
+
+#[server(endpoint = "push", input = Arguments)]
+pub async fn push(conversation: ConversationId) -> Result<Text, ApiError> {
+    let (engine, user) = Caller::current();
+    Ok(Text { text: engine.push(user, conversation).await? })
+}
+
+#[server(name = GetWorktree, endpoint = "worktree", input = Arguments)]
+pub async fn worktree(conversation: ConversationId) -> Result<Worktree, ApiError> {
+    let (engine, user) = Caller::current();
+    Ok(engine.worktree(user, conversation).await?)
+}
+
+#[server(endpoint = "remove_worktree", input = Arguments)]
+pub async fn remove_worktree(
+    conversation: ConversationId,
+    discard: Option<String>,
+) -> Result<(), ApiError> {
+    let (engine, user) = Caller::current();
+    Ok(engine.remove_worktree(user, conversation, discard).await?)
+}
+
+/// The parts of the page that the server draws.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Part {
+    Files { turn: Option<TurnId>, uncommitted: bool, most: usize },
+    Lines { path: String, old: Option<String>, new: Option<String>, split: bool, whole: bool },
+    Undo(TurnId),
+    Commit,
+    Worktree,
+}
+
+/// Answers with HTML.
+#[server(endpoint = "changes_view", input = Arguments)]
+pub async fn changes_view(conversation: ConversationId, part: Part) -> Result<Text, ApiError> {
+    let ((engine, user), id) = (Caller::current(), conversation);
+    let html = match part {
+        Part::Files { turn, uncommitted, most } => {
+            engine.changes_view(user, id, scope(turn, uncommitted)?, most).await
+        }
+        Part::Lines { path, old, new, split, whole } => {
+            engine.diff_view(user, id, path, [old, new], split, whole).await
+        }
+        Part::Undo(turn) => engine.undo_view(user, id, turn).await,
+        Part::Commit => engine.commit_view(user, id).await,
+        Part::Worktree => engine.worktree_view(user, id).await,
+    };
+    Ok(Text { text: html? })
+}

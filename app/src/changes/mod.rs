@@ -1,1 +1,85 @@
-//! The page's changes.
+//! The changes on disk: a tab of the side pane, comments on their lines, and undo and commit.
+//!
+//! The server draws all of it. This side puts the HTML in place and acts on its `data-do` buttons.
+
+pub mod comments;
+mod dialogs;
+mod lines;
+mod tab;
+
+use atlas_protocol::{ConversationId, TurnId};
+pub use dialogs::delete_with_worktree;
+use leptos::prelude::*;
+pub use tab::view;
+use wasm_bindgen::JsCast;
+use web_sys::Element;
+
+use crate::{browser, page::Page, palette::Command, pane};
+
+#[derive(Clone, Copy, Default)]
+pub struct Changes {
+    /// What a conversation's tab compares: `uncommitted`, or a turn's id. Else all of it.
+    scope: RwSignal<Option<(ConversationId, String)>>,
+    /// Notified when the files may have changed.
+    stale: Trigger,
+    /// The open conversation's.
+    comments: RwSignal<Vec<comments::Comment>>,
+    /// What git said last, and whether it had failed.
+    said: RwSignal<Option<(String, bool)>>,
+}
+
+fn show(page: Page, scope: String) {
+    page.changes.scope.set(page.current().map(|open| (open, scope)));
+    pane::show(page, "changes");
+}
+
+/// Makes the transcript's buttons work, and keeps the comments those of the open conversation.
+pub fn listen(page: Page) {
+    let clicked = move |click: web_sys::Event| {
+        let Some(button) = browser::closest(&click, ".log [data-step]") else { return };
+        let step = attribute(&button, "data-step");
+        match (page.current(), step.parse::<TurnId>()) {
+            (Some(open), Ok(turn)) if button.has_attribute("data-undo") => {
+                dialogs::undo(page, open, turn)
+            }
+            _ => show(page, step),
+        }
+    };
+    browser::on(&document(), "click", Box::new(clicked));
+    browser::listen(&window(), "storage", move || comments::load(page));
+}
+
+pub fn commands(page: Page) -> Vec<Command> {
+    let Some(open) = page.current() else { return Vec::new() };
+    let mut commands = vec![Command::new("Commit…", move || dialogs::commit(page, open))];
+    if let Some(latest) = untrack(|| page.read(|status| status.latest)) {
+        commands.push(Command::new("Undo the last turn…", move || {
+            dialogs::undo(page, open, latest.id)
+        }));
+    }
+    commands
+}
+
+fn attribute(element: &Element, name: &str) -> String {
+    element.get_attribute(name).unwrap_or_default()
+}
+
+fn within(element: &Element, selector: &str) -> Option<Element> {
+    browser::report(element.query_selector(selector))?
+}
+
+fn around(element: &Element, selector: &str) -> Option<Element> {
+    browser::report(element.closest(selector))?
+}
+
+fn all(element: &Element, selector: &str) -> Vec<Element> {
+    let Some(found) = browser::report(element.query_selector_all(selector)) else {
+        return Vec::new();
+    };
+    (0..found.length()).filter_map(|index| Some(found.item(index)?.unchecked_into())).collect()
+}
+
+/// Of an input, a select or a text area alike.
+fn field(element: &Element) -> &web_sys::HtmlInputElement {
+    element.unchecked_ref()
+}

@@ -1,1 +1,73 @@
-//! What git knows of a conversation's folder.
+//! What git knows of a conversation's folder: snapshots, changes, undo, commits and worktrees.
+//!
+//! `calls` and `view` run on any instance. All the rest runs on the conversation's host.
+
+mod branch;
+mod calls;
+mod commit;
+mod compare;
+mod omitted;
+mod program;
+mod refs;
+mod repository;
+mod requests;
+mod review;
+mod scan;
+mod snapshot;
+mod turns;
+mod undo;
+mod view;
+mod worktree;
+
+use atlas_protocol::{ConversationId, Error};
+pub use refs::tidy;
+pub use requests::Request;
+pub use review::Scope;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+pub use snapshot::Snapshot;
+pub use turns::{LastSnapshot, before_turn};
+pub use worktree::Checkout;
+
+use crate::Result;
+
+/// Where a conversation works.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Place {
+    pub id: ConversationId,
+    pub cwd: String,
+    /// The folder that a person chose, which differs from `cwd` if a worktree was made from it.
+    pub project: String,
+    pub worktree: Option<Checkout>,
+}
+
+fn disk_error(error: std::io::Error) -> Error {
+    Error::conflict(format!("The host's files could not be used: {error}."))
+}
+
+async fn on_disk<T: Send + 'static>(
+    work: impl FnOnce() -> std::io::Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .unwrap_or_else(|lost| Err(lost.into()))
+        .map_err(disk_error)
+}
+
+/// A name for what a person was shown, by which they agree to exactly that.
+fn fingerprint(shown: &impl Serialize) -> String {
+    Sha256::digest(crate::json(shown))[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn counted(count: usize, thing: &str) -> String {
+    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The first few, for a sentence.
+fn some_of(names: &[impl AsRef<str>], most: usize) -> String {
+    let first: Vec<_> = names.iter().take(most).map(|name| crate::json(&name.as_ref())).collect();
+    match names.len() - first.len() {
+        0 => first.join(", "),
+        more => format!("{} and {more} more", first.join(", ")),
+    }
+}

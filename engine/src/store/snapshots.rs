@@ -1,1 +1,180 @@
-//! The git snapshots around turns.
+//! The snapshots around each turn and undo, and a conversation's place on disk.
+
+use atlas_protocol::{ConversationId, HostId, TurnId, TurnState, UserId};
+
+use super::{
+    Result, Store,
+    connection::Connection,
+    field::{Json, Text},
+};
+use crate::{
+    git::{Checkout, Place, Snapshot},
+    timing::now,
+};
+
+/// A stretch of time between two snapshots: a turn or an undo.
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub id: TurnId,
+    pub undoes: Option<TurnId>,
+    pub before: Snapshot,
+    pub after: Option<Snapshot>,
+    pub began_at: i64,
+    pub ended_at: Option<i64>,
+    /// These three are the turn's own.
+    pub state: Option<TurnState>,
+    pub turn_ended_at: Option<i64>,
+    pub prompt: String,
+}
+
+/// The prompt that tells of the undos is on its way to the agent.
+pub(super) async fn told(db: &mut Connection, id: ConversationId) -> Result<()> {
+    let sql =
+        "UPDATE snapshots SET untold = NULL WHERE conversation_id = $1 AND untold IS NOT NULL";
+    db.run(sql, &[&id]).await.map(drop)
+}
+
+impl Store {
+    pub async fn place(&self, user: UserId, id: ConversationId) -> Result<Option<(HostId, Place)>> {
+        let sql = "SELECT host_id, cwd, project, worktree, branch FROM conversations
+                   WHERE id = $1 AND user_id = $2";
+        let row = self.read().await?.first::<(_, _, _, Option<_>, _)>(sql, &[&id, &user]).await?;
+        Ok(row.map(|(host, cwd, project, root, branch)| {
+            let worktree = root.zip(branch).map(|(root, branch)| Checkout { root, branch });
+            (host, Place { id, cwd, project, worktree })
+        }))
+    }
+
+    /// Oldest first.
+    pub async fn steps(&self, id: ConversationId) -> Result<Vec<Step>> {
+        let sql = "SELECT s.id, s.undoes, s.before_it, s.after_it, s.began_at, s.ended_at,
+                          t.state, t.ended_at, substr(t.prompt, 1, 300)
+                   FROM snapshots s
+                   LEFT JOIN turns t ON t.conversation_id = s.conversation_id AND t.id = s.id
+                   WHERE s.conversation_id = $1 ORDER BY s.number";
+        type Row = (
+            TurnId,
+            Option<TurnId>,
+            Json<Snapshot>,
+            Option<Json<Snapshot>>,
+            i64,
+            Option<i64>,
+            Option<TurnState>,
+            Option<i64>,
+            Option<Text>,
+        );
+        let step =
+            |(id, undoes, before, after, began_at, ended_at, state, turn_ended_at, prompt): Row| {
+                Step {
+                    id,
+                    undoes,
+                    before: before.0,
+                    after: after.map(|json| json.0),
+                    began_at,
+                    ended_at,
+                    state,
+                    turn_ended_at,
+                    prompt: prompt.map(|text| text.0).unwrap_or_default(),
+                }
+            };
+        Ok(self.read().await?.all(sql, &[&id]).await?.into_iter().map(step).collect())
+    }
+
+    /// The steps that lack their second snapshot, each with its first and whether it still runs.
+    pub async fn open_steps(&self, id: ConversationId) -> Result<Vec<(TurnId, Snapshot, bool)>> {
+        let sql = "SELECT s.id, s.before_it, t.state FROM snapshots s
+                   LEFT JOIN turns t ON t.conversation_id = s.conversation_id AND t.id = s.id
+                   WHERE s.conversation_id = $1 AND s.after_it IS NULL";
+        let rows: Vec<(_, Json<_>, Option<TurnState>)> =
+            self.read().await?.all(sql, &[&id]).await?;
+        let running = Some(TurnState::Running);
+        Ok(rows
+            .into_iter()
+            .map(|(id, Json(before), state)| (id, before, state == running))
+            .collect())
+    }
+
+    /// Changes nothing if the step has begun already.
+    pub async fn begin_step(
+        &self,
+        id: ConversationId,
+        step: TurnId,
+        undoes: Option<TurnId>,
+        before: &Snapshot,
+        untold: Option<String>,
+    ) -> Result<()> {
+        let mut db = self.write().await?;
+        let sql = "INSERT INTO snapshots (conversation_id, id, number, undoes, before_it, began_at, untold)
+                   SELECT $1, $2, COALESCE(MAX(number), 0) + 1, $3, $4, $5, $6
+                   FROM snapshots WHERE conversation_id = $1 ON CONFLICT DO NOTHING";
+        let (before, untold) = (Json(before.clone()), untold.map(Text));
+        db.run(sql, &[&id, &step, &undoes, &before, &now(), &untold]).await?;
+        db.commit().await
+    }
+
+    pub async fn end_step(&self, id: ConversationId, step: TurnId, after: &Snapshot) -> Result<()> {
+        let mut db = self.write().await?;
+        let sql = "UPDATE snapshots SET after_it = $3, ended_at = $4
+                   WHERE conversation_id = $1 AND id = $2 AND after_it IS NULL";
+        db.run(sql, &[&id, &step, &Json(after.clone()), &now()]).await?;
+        db.commit().await
+    }
+
+    pub async fn is_undo(&self, id: ConversationId, step: TurnId) -> Result<bool> {
+        let sql = "SELECT undoes FROM snapshots WHERE conversation_id = $1 AND id = $2";
+        Ok(self.read().await?.one::<(Option<TurnId>,)>(sql, &[&id, &step]).await?.0.is_some())
+    }
+
+    pub async fn untold(&self, id: ConversationId) -> Result<Vec<String>> {
+        let sql = "SELECT untold FROM snapshots
+                   WHERE conversation_id = $1 AND untold IS NOT NULL ORDER BY number";
+        let rows = self.read().await?.all(sql, &[&id]).await?;
+        Ok(rows.into_iter().map(|(Text(text),)| text).collect())
+    }
+
+    /// The turn that started first.
+    pub async fn first_turn(&self, id: ConversationId) -> Result<Option<TurnId>> {
+        let sql = "SELECT id FROM turns WHERE conversation_id = $1 AND started_at IS NOT NULL
+                   ORDER BY number LIMIT 1";
+        Ok(self.read().await?.first(sql, &[&id]).await?.map(|(turn,)| turn))
+    }
+
+    /// The folders in which a turn runs now, on this conversation's host. They may be anyone's.
+    pub async fn busy_folders(&self, id: ConversationId) -> Result<Vec<String>> {
+        let sql = "SELECT c.cwd FROM turns t JOIN conversations c ON c.id = t.conversation_id
+                   WHERE t.state = 'running'
+                     AND c.host_id = (SELECT host_id FROM conversations WHERE id = $1)";
+        Ok(self.read().await?.all(sql, &[&id]).await?.into_iter().map(|(cwd,)| cwd).collect())
+    }
+
+    /// Those below `root` in which another conversation's turn ran at some time between these two.
+    pub async fn folders_busy_between(
+        &self,
+        id: ConversationId,
+        root: String,
+        (from, to): (i64, i64),
+    ) -> Result<Vec<String>> {
+        let sql = "SELECT c.cwd FROM conversations c
+                   WHERE c.id <> $1 AND substr(c.cwd, 1, length($2)) = $2
+                     AND c.host_id = (SELECT host_id FROM conversations WHERE id = $1)
+                     AND EXISTS (SELECT 1 FROM turns t WHERE t.conversation_id = c.id
+                                 AND t.started_at < $4 AND COALESCE(t.ended_at, $4) > $3)";
+        let rows = self.read().await?.all(sql, &[&id, &root, &from, &to]).await?;
+        Ok(rows.into_iter().map(|(cwd,)| cwd).collect())
+    }
+
+    /// Whether any conversation's folder is this one, or lies below it.
+    pub async fn works_below(&self, folder: String) -> Result<bool> {
+        let sql = "SELECT id FROM conversations WHERE substr(cwd, 1, length($1)) = $1 LIMIT 1";
+        Ok(self.read().await?.first::<(ConversationId,)>(sql, &[&folder]).await?.is_some())
+    }
+
+    /// Its snapshots go with it.
+    pub async fn forget_worktree(&self, id: ConversationId) -> Result<()> {
+        let mut db = self.write().await?;
+        db.run("UPDATE conversations SET worktree = NULL, branch = NULL WHERE id = $1", &[&id])
+            .await?;
+        db.run("DELETE FROM snapshots WHERE conversation_id = $1", &[&id]).await?;
+        db.commit().await
+    }
+}

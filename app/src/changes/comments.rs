@@ -1,0 +1,165 @@
+//! Comments on lines. They are kept in the browser as they are typed, and go with the next message.
+
+use atlas_protocol::ConversationId;
+use leptos::prelude::*;
+use web_sys::Element;
+
+use super::{all, around, attribute, field, within};
+use crate::{
+    browser,
+    controls::{Icon, folder_name},
+    page::Page,
+};
+
+const EDITOR: &str = r#"<textarea aria-label="Comment" rows="2" placeholder="Goes with your next message"></textarea><button type="button" class="button quiet" data-do="uncomment">Remove</button><button type="button" class="button" data-do="done">Done</button>"#;
+
+/// The file, the line's number (negative for a removed line) and the code on it.
+type Spot = [String; 3];
+
+#[derive(Clone, PartialEq)]
+pub struct Comment {
+    spot: Spot,
+    text: String,
+}
+
+fn key(conversation: ConversationId) -> String {
+    format!("atlas.comments.{conversation}")
+}
+
+pub fn load(page: Page) {
+    let saved = page.current().map(|open| browser::stored(&key(open))).unwrap_or_default();
+    let mut fields = saved.split('\0').map(String::from);
+    let mut next = || {
+        Some(Comment {
+            spot: [fields.next()?, fields.next()?, fields.next()?],
+            text: fields.next()?,
+        })
+    };
+    page.changes.comments.set(std::iter::from_fn(&mut next).collect());
+}
+
+fn change(page: Page, change: &dyn Fn(&mut Vec<Comment>)) {
+    let Some(open) = page.current() else { return };
+    page.changes.comments.update(|comments| {
+        change(comments);
+        comments.retain(|comment| !comment.text.trim().is_empty());
+        let mut saved = String::new();
+        for field in comments.iter().flat_map(|it| it.spot.iter().chain([&it.text])) {
+            saved = saved + field + "\0";
+        }
+        browser::store(&key(open), &saved);
+    });
+}
+
+fn write(page: Page, spot: Spot, text: &str) {
+    change(page, &|comments| match comments.iter_mut().find(|it| it.spot == spot) {
+        Some(known) => known.text = text.into(),
+        None => comments.push(Comment { spot: spot.clone(), text: text.into() }),
+    });
+}
+
+pub fn any(page: Page) -> bool {
+    !page.changes.comments.read().is_empty()
+}
+
+pub fn forget(conversation: ConversationId) {
+    browser::store(&key(conversation), "");
+}
+
+pub fn clear(page: Page) {
+    change(page, &Vec::clear);
+    place(page);
+}
+
+/// The message, with the comments after it.
+pub fn added_to(page: Page, mut text: String) -> String {
+    for Comment { spot: [path, at, code], text: words } in page.changes.comments.get_untracked() {
+        let gap = if text.is_empty() { "" } else { "\n\n" };
+        let (which, line) =
+            at.strip_prefix('-').map_or(("line", &*at), |old| ("removed line", old));
+        text += &format!("{gap}Comment on {path}, {which} {line}:\n> {code}\n{}", words.trim());
+    }
+    text
+}
+
+fn spot_of(line: &Element) -> Option<Spot> {
+    let path = attribute(&around(line, "details")?, "data-file");
+    Some([path, attribute(line, "data-at"), line.next_element_sibling()?.text_content()?])
+}
+
+fn line_of(editor: &Element) -> Option<Element> {
+    within(&editor.parent_element()?, &format!("[data-at='{}']", attribute(editor, "data-for")))
+}
+
+/// The line's text area, which is made if it has none.
+fn editor_of(line: &Element) -> Option<Element> {
+    let (pair, at) = (around(line, ".pair")?, attribute(line, "data-at"));
+    let find = || within(&pair, &format!("[data-for='{at}'] textarea"));
+    if find().is_none() {
+        let html = format!(r#"<div class="comment" data-for="{at}">{EDITOR}</div>"#);
+        browser::report(pair.insert_adjacent_html("beforeend", &html));
+    }
+    find()
+}
+
+/// Shows each comment under its line, where that is on screen and still reads the same.
+pub fn place(page: Page) {
+    let Some(root) = browser::find(".changes") else { return };
+    let comments = page.changes.comments.get_untracked();
+    for editor in all(&root, ".comment:not(:focus-within)") {
+        let spot = line_of(&editor).and_then(|line| spot_of(&line));
+        if comments.iter().all(|comment| Some(&comment.spot) != spot.as_ref()) {
+            editor.remove();
+        }
+    }
+    for Comment { spot, text } in comments {
+        let lines = all(&root, &format!("[data-at='{}']", spot[1]));
+        let line = lines.iter().find(|line| spot_of(line).as_ref() == Some(&spot));
+        if let Some(area) = line.and_then(editor_of).filter(|area| field(area).value() != text) {
+            field(&area).set_value(&text);
+        }
+    }
+}
+
+pub fn open(page: Page, line: &Element) {
+    browser::focus(editor_of(line));
+    place(page);
+}
+
+pub fn typed(page: Page, area: &Element) -> Option<()> {
+    write(page, spot_of(&line_of(&around(area, ".comment")?)?)?, &field(area).value());
+    Some(())
+}
+
+/// Leaves the editor around this element, for its line.
+pub fn close(page: Page, inside: &Element, remove: bool) -> Option<()> {
+    let line = line_of(&around(inside, ".comment")?)?;
+    if remove {
+        write(page, spot_of(&line)?, "");
+    }
+    browser::focus(Some(line));
+    place(page);
+    Some(())
+}
+
+/// The list over the message box.
+pub fn view(page: Page) -> AnyView {
+    Effect::new(move || {
+        page.route.track();
+        load(page);
+    });
+    let row = move |Comment { spot, text }| {
+        let label = format!("{}:{}", folder_name(&spot[0]), spot[1].trim_start_matches('-'));
+        let remove = page.icon_button(Icon::CLOSE, "Remove the comment", move || {
+            write(page, spot.clone(), "");
+            place(page);
+        });
+        view! { <li><code>{label}</code><span>{text}</span>{remove}</li> }.into_any()
+    };
+    let list = move || {
+        let rows: Vec<_> = page.changes.comments.get().into_iter().map(row).collect();
+        (!rows.is_empty())
+            .then(|| view! { <ul class="comments" aria-label="Comments">{rows}</ul> }.into_any())
+    };
+    list.into_any()
+}

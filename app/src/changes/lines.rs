@@ -1,0 +1,76 @@
+//! A file's lines: fetched when it is unfolded, and walked with the arrow keys.
+
+use atlas_protocol::ConversationId;
+use leptos::{ev, task::spawn_local};
+use web_sys::Element;
+
+use super::{all, around, attribute, comments, within};
+use crate::{
+    api::{self, Part},
+    browser,
+    page::Page,
+};
+
+const SPLIT: &str = "atlas.split";
+
+pub fn is_split() -> bool {
+    !browser::stored(SPLIT).is_empty()
+}
+
+pub fn toggle_split() {
+    browser::store(SPLIT, if is_split() { "" } else { "1" });
+}
+
+pub fn load(page: Page, conversation: ConversationId, file: Element) {
+    let Some(patch) = file.last_element_child() else { return };
+    let [old, new] =
+        ["data-old", "data-new"].map(|side| file.get_attribute(side).filter(|id| !id.is_empty()));
+    let in_dialog = around(&file, "dialog").is_some();
+    let (path, whole, split) =
+        (attribute(&file, "data-file"), file.has_attribute("data-whole"), is_split());
+    let part = Part::Lines { path, old, new, split: split && !in_dialog, whole };
+    spawn_local(async move {
+        let answer = api::changes_view(conversation, part).await;
+        if split != is_split() || whole != file.has_attribute("data-whole") {
+            return;
+        }
+        match answer {
+            Ok(html) => patch.set_inner_html(&html.text),
+            Err(error) => patch.set_text_content(Some(&error.0.message)),
+        }
+        if in_dialog {
+            all(&patch, "[data-at]").iter().for_each(|line| super::field(line).set_disabled(true));
+        }
+        comments::place(page);
+    });
+}
+
+/// Acts on a press inside a list of files, if it asks for lines.
+pub fn clicked(page: Page, conversation: ConversationId, click: &web_sys::Event) -> Option<()> {
+    let pressed = browser::closest(click, "summary, [data-do=whole]")?;
+    let file = around(&pressed, "details")?;
+    if pressed.has_attribute("data-do") {
+        browser::report(file.set_attribute("data-whole", ""));
+        browser::focus(file.first_element_child());
+    } else if file.has_attribute("open") || within(&file, ".patch > *").is_some() {
+        return None;
+    }
+    load(page, conversation, file);
+    Some(())
+}
+
+/// A file's lines are one stop for Tab.
+pub fn keydown(key: &ev::KeyboardEvent) -> Option<()> {
+    let line = browser::closest(key, "[data-at]")?;
+    let lines = all(&around(&line, ".patch")?, "[data-at]");
+    let at = lines.iter().position(|it| *it == line)?;
+    let next = lines.get(match &*key.key() {
+        "ArrowDown" => at + 1,
+        "ArrowUp" => at.checked_sub(1)?,
+        _ => return None,
+    })?;
+    key.prevent_default();
+    browser::report(line.set_attribute("tabindex", "-1").and(next.set_attribute("tabindex", "0")));
+    browser::focus(Some(next.clone()));
+    Some(())
+}

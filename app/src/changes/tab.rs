@@ -1,0 +1,199 @@
+//! The tab. It is drawn anew whenever the files may have changed, around what the reader has open.
+
+use atlas_protocol::ConversationId;
+use leptos::{ev, html::Div, prelude::*, task::spawn_local};
+use web_sys::Element;
+
+use super::{all, attribute, comments, dialogs, field, lines, show, within};
+use crate::{
+    api::{self, Part},
+    browser,
+    controls::{Icon, Tone, notice},
+    page::Page,
+};
+
+const FIRST_FILES: usize = 300;
+
+#[derive(Clone, Copy)]
+struct Tab {
+    page: Page,
+    conversation: ConversationId,
+    root: NodeRef<Div>,
+    most: RwSignal<usize>,
+    /// Counts the requests, so that only the latest answer is shown.
+    asked: StoredValue<u32>,
+    /// The scope and the HTML on screen.
+    shown: StoredValue<(String, String)>,
+}
+
+impl Tab {
+    fn scope(self) -> String {
+        let chosen = self.page.changes.scope.get().filter(|(of, _)| *of == self.conversation);
+        chosen.map(|(_, scope)| scope).unwrap_or_default()
+    }
+
+    fn refresh(self) {
+        let (scope, asked) = (self.scope(), self.asked.get_value() + 1);
+        self.asked.set_value(asked);
+        let part = Part::Files {
+            turn: scope.parse().ok(),
+            uncommitted: scope == "uncommitted",
+            most: self.most.get(),
+        };
+        spawn_local(async move {
+            let answer = api::changes_view(self.conversation, part).await;
+            match answer {
+                _ if self.asked.try_get_value() != Some(asked) => {}
+                Ok(html) => self.draw(scope, html.text).unwrap_or(()),
+                Err(error) => self.page.changes.said.set(Some((error.0.message, true))),
+            }
+        });
+    }
+
+    fn draw(self, scope: String, html: String) -> Option<()> {
+        let (root, (old_scope, old_html)) = (self.root.get_untracked()?, self.shown.get_value());
+        // Leaving the comment brings this to run again.
+        if html == old_html || within(&root, ".comment textarea:focus").is_some() {
+            return None;
+        }
+        let same = scope == old_scope;
+        let earlier =
+            if same { all(&root, "details[open], details[data-unfold]") } else { Vec::new() };
+        let top = within(&root, ".review").filter(|_| same).map_or(0, |list| list.scroll_top());
+        let focused = within(&root, ":focus");
+        root.set_inner_html(&html);
+        self.shown.set_value((scope, html));
+        let name = |file: &Element| attribute(file, "data-file");
+        let sides = |file: &Element| attribute(file, "data-old") + &attribute(file, "data-new");
+        let earlier: Vec<_> = earlier.into_iter().map(|file| (name(&file), file)).collect();
+        for file in all(&root, if earlier.is_empty() { "details[data-unfold]" } else { "details" })
+        {
+            let own = name(&file);
+            let open = match earlier.iter().find(|(name, _)| *name == own) {
+                Some((_, old)) if sides(old) == sides(&file) => {
+                    browser::report(file.replace_with_with_node_1(old));
+                    continue;
+                }
+                Some((_, old)) => old.has_attribute("open"),
+                None => file.has_attribute("data-unfold"),
+            };
+            if open {
+                browser::report(file.set_attribute("open", ""));
+                lines::load(self.page, self.conversation, file);
+            }
+        }
+        within(&root, ".review").inspect(|list| list.set_scroll_top(top));
+        mark_split(&root);
+        let focused = focused?;
+        let twin = within(&root, &format!("[data-do='{}']", attribute(&focused, "data-do")));
+        browser::focus(Some(focused).filter(|it| it.is_connected()).or(twin));
+        Some(())
+    }
+
+    fn clicked(self, click: &ev::MouseEvent) -> Option<()> {
+        let Self { page, conversation, .. } = self;
+        lines::clicked(page, conversation, click);
+        let button = browser::closest(click, "button[data-do]")?;
+        match &*attribute(&button, "data-do") {
+            "comment" => comments::open(page, &button),
+            action @ ("done" | "uncomment") => self.leave_comment(&button, action == "uncomment"),
+            "refresh" => page.changes.stale.notify(),
+            "more" => self.most.update(|most| *most *= 4),
+            "all" => show(page, String::new()),
+            "undo" => dialogs::undo(page, conversation, untrack(|| self.scope()).parse().ok()?),
+            "commit" => dialogs::commit(page, conversation),
+            "worktree" => dialogs::remove_worktree(page, conversation),
+            "push" => self.push(button),
+            "split" => {
+                let root: Element = self.root.get_untracked()?.into();
+                lines::toggle_split();
+                mark_split(&root);
+                all(&root, "details:not([open]) > .patch")
+                    .iter()
+                    .for_each(|patch| patch.set_inner_html(""));
+                all(&root, "details[open]")
+                    .into_iter()
+                    .for_each(|file| lines::load(page, conversation, file));
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn leave_comment(self, inside: &Element, remove: bool) {
+        comments::close(self.page, inside, remove);
+        self.page.changes.stale.notify();
+    }
+
+    fn keydown(self, key: &ev::KeyboardEvent) {
+        lines::keydown(key);
+        let leaves =
+            key.key() == "Escape" || key.key() == "Enter" && (key.ctrl_key() || key.meta_key());
+        if let Some(area) =
+            browser::closest(key, "textarea").filter(|_| leaves && !browser::is_composing(key))
+        {
+            key.stop_propagation();
+            key.prevent_default();
+            self.leave_comment(&area, false);
+        }
+    }
+
+    fn push(self, button: Element) {
+        let changes = self.page.changes;
+        changes.said.set(Some(("Pushing…".into(), false)));
+        field(&button).set_disabled(true);
+        spawn_local(async move {
+            let said = match api::push(self.conversation).await {
+                Ok(said) => (said.text, false),
+                Err(error) => (error.0.message, true),
+            };
+            field(&button).set_disabled(false);
+            if self.page.is_open(self.conversation) {
+                changes.said.set(Some(said));
+                changes.stale.notify();
+            }
+        });
+    }
+}
+
+fn mark_split(root: &Element) {
+    let pressed = if lines::is_split() { "true" } else { "false" };
+    within(root, "[data-do=split]").map(|button| button.set_attribute("aria-pressed", pressed));
+}
+
+pub fn view(page: Page, conversation: ConversationId) -> AnyView {
+    let (root, asked, shown) = Default::default();
+    let tab = Tab { page, conversation, root, most: RwSignal::new(FIRST_FILES), asked, shown };
+    let changes = page.changes;
+    let latest = Memo::new(move |_| page.read(|status| status.latest));
+    Effect::new(move || {
+        // A memo that is tracked but never read never runs.
+        latest.with(|_| ());
+        changes.stale.track();
+        if page.screen.visible.get() {
+            tab.refresh();
+        }
+    });
+    on_cleanup(move || changes.said.set(None));
+    let said = move || {
+        let (text, failed) = changes.said.get()?;
+        let dismiss = page.icon_button(Icon::CLOSE, "Dismiss", move || {
+            changes.said.set(None);
+            changes.stale.notify();
+        });
+        Some(notice(if failed { Tone::Danger } else { Tone::Plain }, &text, Some(dismiss)))
+    };
+    let input = move |input: web_sys::Event| match browser::closest(&input, "select") {
+        Some(select) => show(page, field(&select).value()),
+        None => comments::typed(page, &event_target(&input)).unwrap_or(()),
+    };
+    view! {
+        <div
+            class="changes" node_ref=root on:input=input
+            on:click=move |click| tab.clicked(&click).unwrap_or(())
+            on:keydown=move |key| tab.keydown(&key)
+        ></div>
+        {said}
+    }
+    .into_any()
+}

@@ -1,0 +1,134 @@
+//! What users ask about their conversations' files, on any instance.
+
+use atlas_protocol::{
+    Changes, Conflicts, ConversationId, Error, ErrorKind, HostId, TurnId, UndoPlan, UserId,
+    Worktree,
+};
+use serde::de::DeserializeOwned;
+use uuid::Uuid;
+
+use super::{Place, Request, Scope, requests::Task, review::Review};
+use crate::{Engine, Result, host};
+
+impl Engine {
+    pub(crate) async fn place(&self, user: UserId, id: ConversationId) -> Result<(HostId, Place)> {
+        self.0.store.place(user, id).await?.ok_or_else(Error::no_conversation)
+    }
+
+    async fn ask_git<T: DeserializeOwned>(
+        &self,
+        host: HostId,
+        place: Place,
+        task: Task,
+    ) -> Result<T> {
+        self.ask(host, host::Request::Git(Box::new(Request { place, task }))).await
+    }
+
+    pub(super) async fn git<T: DeserializeOwned>(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        task: Task,
+    ) -> Result<T> {
+        let (host, place) = self.place(user, id).await?;
+        self.ask_git(host, place, task).await
+    }
+
+    /// Stores a new conversation in an admitted folder, or in a worktree made from it.
+    pub(crate) async fn found(
+        &self,
+        user: UserId,
+        host: HostId,
+        agent: String,
+        project: String,
+        worktree: bool,
+    ) -> Result<ConversationId> {
+        let id = ConversationId(Uuid::new_v4());
+        let mut place = Place { id, cwd: project.clone(), project, worktree: None };
+        if worktree {
+            let made = self.ask_git(host, place.clone(), Task::AddWorktree).await;
+            (place.worktree, place.cwd) = made.map_err(|error| match error.kind {
+                ErrorKind::Conflict => Error::bad_request(error.message),
+                _ => error,
+            })?;
+        }
+        if let Err(error) = self.0.store.create_conversation(user, host, agent, &place).await {
+            self.clear_place(host, place).await;
+            return Err(error.into());
+        }
+        if let Err(error) = self.ask_git::<()>(host, place, Task::Begin).await {
+            tracing::warn!(%error, conversation = %id, "its beginning has no snapshot");
+        }
+        Ok(id)
+    }
+
+    /// Removes a deleted conversation's snapshots, and its worktree unless that holds work.
+    pub(crate) async fn clear_place(&self, host: HostId, place: Place) {
+        let id = place.id;
+        if let Err(error) = self.ask_git::<()>(host, place, Task::Forget).await {
+            tracing::warn!(%error, conversation = %id, "its snapshots or its worktree remain");
+        }
+    }
+
+    pub async fn changes(&self, user: UserId, id: ConversationId, scope: Scope) -> Result<Changes> {
+        let Review { files, .. } =
+            self.git(user, id, Task::Review { scope, most: usize::MAX }).await?;
+        Ok(Changes { files })
+    }
+
+    pub async fn undo_plan(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        turn: TurnId,
+    ) -> Result<UndoPlan> {
+        self.git(user, id, Task::UndoPlan(turn)).await
+    }
+
+    pub async fn undo(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        step: TurnId,
+        plan: String,
+        conflicts: Option<Conflicts>,
+    ) -> Result<TurnId> {
+        self.git(user, id, Task::Undo { step, plan, conflicts }).await
+    }
+
+    pub async fn commit(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        paths: Vec<String>,
+        message: String,
+    ) -> Result<String> {
+        let (host, place) = self.place(user, id).await?;
+        if paths.is_empty() {
+            Err(Error::bad_request("Choose at least one file to commit."))
+        } else if message.trim().is_empty() {
+            Err(Error::bad_request("A commit needs a message."))
+        } else {
+            self.ask_git(host, place, Task::Commit { paths, message }).await
+        }
+    }
+
+    pub async fn push(&self, user: UserId, id: ConversationId) -> Result<String> {
+        self.git(user, id, Task::Push).await
+    }
+
+    pub async fn worktree(&self, user: UserId, id: ConversationId) -> Result<Worktree> {
+        self.git(user, id, Task::Worktree).await
+    }
+
+    pub async fn remove_worktree(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        discard: Option<String>,
+    ) -> Result<()> {
+        self.git::<()>(user, id, Task::RemoveWorktree(discard)).await?;
+        let conversation = self.owned(user, id).await?;
+        if conversation.has_run { self.retire(&conversation).await } else { Ok(()) }
+    }
+}

@@ -1,0 +1,247 @@
+//! Runs the `git` program: with no shell and no terminal, and with bounded output.
+//!
+//! Dropping a run ends it and all that it started, which is how its time is bounded.
+
+use std::{
+    env,
+    ffi::OsStr,
+    io,
+    path::Path,
+    process::{ExitStatus, Stdio},
+    sync::LazyLock,
+};
+
+use atlas_protocol::Error;
+use regex::Regex;
+use rustix::process::{Pid, Signal, kill_process_group, setsid};
+use tokio::{
+    io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
+    net::unix::pipe,
+    process::{Child, ChildStdin, Command},
+};
+
+use super::disk_error;
+use crate::Result;
+
+const OUTPUT_BYTES: u64 = 64 << 20;
+/// The end of what git or a hook says to a person.
+const MESSAGE_BYTES: usize = 16 << 10;
+
+/// The variables that say who the user is and how to reach a remote, by how their names begin. Any
+/// other might point git at another repository, or change what it prints.
+const KEPT: &str = "GIT_SSH GIT_SSL_ GIT_PROXY_ GIT_ASKPASS GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL \
+    GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL GIT_CONFIG_GLOBAL GIT_CONFIG_SYSTEM GIT_CONFIG_NOSYSTEM \
+    GIT_CONFIG_COUNT GIT_CONFIG_KEY_ GIT_CONFIG_VALUE_ GIT_EXEC_PATH GIT_CEILING_DIRECTORIES";
+
+/// For Atlas's own work, which runs no hook and writes nothing beside the user's index.
+const UNSEEN: &str = "--no-optional-locks -c core.hooksPath=/dev/null -c core.splitIndex=false \
+    -c core.safecrlf=false -c core.bigFileThreshold=8m";
+
+pub struct Git {
+    command: Command,
+    verb: &'static str,
+    input: Vec<u8>,
+}
+
+/// Asks the group to end, on which git removes its lock files.
+struct Running(Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if let Some(leader) = self.0.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
+            kill_process_group(leader, Signal::TERM).unwrap_or_else(drop);
+        }
+    }
+}
+
+impl Git {
+    /// `words` is the command and its fixed flags.
+    pub fn new(folder: &Path, words: &'static str) -> Self {
+        let mut git = Self::with(folder, UNSEEN, words);
+        git.command.process_group(0);
+        git
+    }
+
+    /// Runs as if the user had typed it, hooks and all.
+    pub fn as_user(folder: &Path, words: &'static str) -> Self {
+        let mut git = Self::with(folder, "", words);
+        // In a session of its own, ssh and gpg find no terminal to ask on.
+        // SAFETY: `setsid` is one system call, and so safe between fork and exec.
+        unsafe { git.command.pre_exec(|| Ok(setsid().map(drop)?)) };
+        git
+    }
+
+    fn with(folder: &Path, options: &str, words: &'static str) -> Self {
+        let mut command = Command::new("git");
+        command.arg("-C").arg(folder).args(options.split_whitespace());
+        command.args(words.split_whitespace());
+        for (name, _) in env::vars_os() {
+            let begins = |start: &str| name.as_encoded_bytes().starts_with(start.as_bytes());
+            if begins("ATLAS_") || begins("GIT_") && !KEPT.split_whitespace().any(begins) {
+                command.env_remove(&name);
+            }
+        }
+        command.env("GIT_TERMINAL_PROMPT", "0").stdin(Stdio::piped());
+        Self { command, verb: words.split(' ').next().unwrap_or_default(), input: Vec::new() }
+    }
+
+    pub fn arg(mut self, argument: impl AsRef<OsStr>) -> Self {
+        self.command.arg(argument);
+        self
+    }
+
+    pub fn args(self, arguments: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
+        arguments.into_iter().fold(self, Self::arg)
+    }
+
+    /// Works on this index in place of the user's.
+    pub fn index(mut self, file: &Path) -> Self {
+        self.command.env("GIT_INDEX_FILE", file);
+        self
+    }
+
+    /// Works in a repository without its working tree, which may be gone.
+    pub fn git_dir(mut self, folder: &Path) -> Self {
+        self.command.env("GIT_DIR", folder);
+        self
+    }
+
+    pub fn input(self, input: Vec<u8>) -> Self {
+        Self { input, ..self }
+    }
+
+    /// Gives it each of these, followed by a NUL.
+    pub fn records(self, records: impl IntoIterator<Item: AsRef<[u8]>>) -> Self {
+        self.input(records.into_iter().flat_map(|one| [one.as_ref(), b"\0"].concat()).collect())
+    }
+
+    fn start(mut self) -> Result<(Running, impl Future<Output = ()>)> {
+        let mut child = self.command.spawn().map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => {
+                Error::conflict("The program git is not installed on the host.")
+            }
+            _ => Error::conflict(format!("The program git could not be started: {error}.")),
+        })?;
+        let stdin = child.stdin.take();
+        Ok((Running(child), feed(stdin, self.input)))
+    }
+
+    /// Its status is absent if it had more than `most` bytes to say, and was ended for that.
+    async fn finish(mut self, most: u64) -> Result<(Option<ExitStatus>, Vec<u8>, String)> {
+        self.command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        let (mut running, feeding) = self.start()?;
+        let pipes = running.0.stdout.take().zip(running.0.stderr.take());
+        let (stdout, stderr) = pipes.expect("both are piped");
+        let (mut output, mut message) = (Vec::new(), Vec::new());
+        let reading = async {
+            match stdout.take(most).read_to_end(&mut output).await? as u64 {
+                read if read == most => Ok(None),
+                _ => running.0.wait().await.map(Some),
+            }
+        };
+        let status = beside(reading, feeding, stderr, &mut message).await.map_err(disk_error)?;
+        Ok((status, output, text(&message)))
+    }
+
+    /// The first `most` bytes of its output, and whether that is all.
+    pub async fn first(self, most: u64) -> Result<(Vec<u8>, bool)> {
+        let verb = self.verb;
+        match self.finish(most).await? {
+            (Some(status), _, message) if !status.success() => Err(failure(verb, status, &message)),
+            (status, output, _) => Ok((output, status.is_some())),
+        }
+    }
+
+    pub async fn output(self) -> Result<Vec<u8>> {
+        let verb = self.verb;
+        match self.first(OUTPUT_BYTES).await? {
+            (output, true) => Ok(output),
+            _ => Err(Error::conflict(format!("git {verb} gave more than the limit of 64 MiB."))),
+        }
+    }
+
+    pub async fn line(self) -> Result<String> {
+        Ok(text(&self.output().await?))
+    }
+
+    /// For a command that says no by failing.
+    pub async fn answer(self) -> Result<Option<Vec<u8>>> {
+        let (status, output, _) = self.finish(OUTPUT_BYTES).await?;
+        Ok(status.filter(ExitStatus::success).map(|_| output))
+    }
+
+    /// Gives what it and its hooks said, in order. If it fails, the error holds that.
+    pub async fn speak(mut self) -> Result<String> {
+        let (writer, reader) = pipe::pipe().map_err(disk_error)?;
+        let writer = writer.into_blocking_fd().map_err(disk_error)?;
+        self.command.stdout(writer.try_clone().map_err(disk_error)?).stderr(writer);
+        let (verb, mut message) = (self.verb, Vec::new());
+        let (mut running, feeding) = self.start()?;
+        let status = beside(running.0.wait(), feeding, reader, &mut message).await;
+        match status.map_err(disk_error)? {
+            status if status.success() => Ok(plain(&message)),
+            status => Err(failure(verb, status, &plain(&message))),
+        }
+    }
+}
+
+/// A program that stops reading has failed, and says why itself.
+async fn feed(stdin: Option<ChildStdin>, input: Vec<u8>) {
+    if let Some(mut stdin) = stdin {
+        stdin.write_all(&input).await.unwrap_or_else(drop);
+    }
+}
+
+/// Serves a program's pipes until `work` is done. It does not wait long for their ends, since a
+/// hook may have left something running that holds them.
+async fn beside<T>(
+    work: impl Future<Output = T>,
+    feeding: impl Future<Output = ()>,
+    mut speech: impl AsyncRead + Unpin,
+    message: &mut Vec<u8>,
+) -> T {
+    let listening = async {
+        let mut piece = vec![0; MESSAGE_BYTES];
+        while let Ok(read @ 1..) = speech.read(&mut piece).await {
+            message.extend(&piece[..read]);
+            message.drain(..message.len().saturating_sub(MESSAGE_BYTES));
+        }
+    };
+    let (mut work, mut pipes) =
+        (std::pin::pin!(work), std::pin::pin!(futures::future::join(feeding, listening)));
+    tokio::select! {
+        _ = &mut pipes => work.await,
+        done = &mut work => {
+            drop(tokio::time::timeout(crate::timing::POLL, pipes).await);
+            done
+        }
+    }
+}
+
+/// Without the colours that a hook or `color.ui = always` may have put in.
+fn plain(message: &[u8]) -> String {
+    static CODES: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new("\x1b\\[[0-9;?]*[A-Za-z]").expect("a valid pattern"));
+    CODES.replace_all(&text(message), "").into()
+}
+
+fn failure(verb: &str, status: ExitStatus, message: &str) -> Error {
+    Error::conflict(match message {
+        "" => format!("git {verb} failed without a word ({status})."),
+        _ => format!("git {verb} failed:\n{message}"),
+    })
+}
+
+pub fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).trim_end().into()
+}
+
+/// The records of NUL-separated output.
+pub fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split(|byte| *byte == 0).filter(|record| !record.is_empty())
+}
+
+/// A pathspec that means just this path. The flag for that would reach the user's hooks.
+pub fn literal(path: &[u8]) -> Vec<u8> {
+    [b":(literal)", path].concat()
+}

@@ -1,0 +1,96 @@
+//! What any instance may ask of a host's git.
+
+use std::{sync::Arc, time::Duration};
+
+use atlas_protocol::{Conflicts, Error, TurnId};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tokio::{sync::oneshot, time::timeout};
+
+use super::{Place, Scope, repository::Repository, turns, worktree};
+use crate::{
+    Result,
+    host::Tenure,
+    timing::{GIT_WAIT, HOOK_WAIT},
+};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Request {
+    pub place: Place,
+    pub task: Task,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Task {
+    Begin,
+    Review { scope: Scope, most: usize },
+    Patch { ids: [Option<String>; 2], context: u32 },
+    UndoPlan(TurnId),
+    Undo { step: TurnId, plan: String, conflicts: Option<Conflicts> },
+    Commit { paths: Vec<String>, message: String },
+    Push,
+    AddWorktree,
+    Worktree,
+    RemoveWorktree(Option<String>),
+    Forget,
+}
+
+impl Request {
+    fn only_reads(&self) -> bool {
+        matches!(
+            self.task,
+            Task::Review { .. } | Task::Patch { .. } | Task::UndoPlan(_) | Task::Worktree
+        )
+    }
+
+    /// How long the host works on it.
+    pub fn wait(&self) -> Duration {
+        if self.only_reads() { GIT_WAIT } else { GIT_WAIT + HOOK_WAIT }
+    }
+
+    /// What changes anything is seen through, even if the asker goes away.
+    pub async fn serve(self, host: &Arc<Tenure>) -> Result<Value> {
+        let (only_reads, wait, owned) = (self.only_reads(), self.wait(), host.clone());
+        let work = async move {
+            let late = format!(
+                "git did not finish within {}, and was ended.",
+                humantime::format_duration(wait)
+            );
+            timeout(wait, Box::pin(self.perform(&owned)))
+                .await
+                .map_err(|_| Error::unavailable(late))?
+        };
+        if only_reads {
+            return work.await;
+        }
+        let (reply, replied) = oneshot::channel();
+        host.spawn(async move { reply.send(work.await).unwrap_or_else(drop) });
+        replied
+            .await
+            .map_err(|_| Error::unavailable("The host stopped before git had finished."))?
+    }
+
+    async fn perform(self, host: &Arc<Tenure>) -> Result<Value> {
+        let Self { place, task } = self;
+        let repository = Repository::around(host, &place.cwd);
+        Ok(match task {
+            Task::Begin => json!(turns::begin(host, place.id, &place.cwd, turns::BEGINNING).await),
+            Task::Review { scope, most } => {
+                json!(repository.await?.review(host, &place, scope, most).await?)
+            }
+            Task::Patch { ids, context } => json!(repository.await?.patch(ids, context).await?),
+            Task::UndoPlan(step) => json!(repository.await?.undo_plan(host, &place, step).await?),
+            Task::Undo { step, plan, conflicts } => {
+                json!(repository.await?.undo(host, &place, step, &plan, conflicts).await?)
+            }
+            Task::Commit { paths, message } => {
+                json!(repository.await?.commit(&paths, &message).await?)
+            }
+            Task::Push => json!(repository.await?.push().await?),
+            Task::AddWorktree => json!(repository.await?.add_worktree().await?),
+            Task::Worktree => json!(worktree::inspect(host, &place).await?),
+            Task::RemoveWorktree(discard) => json!(worktree::remove(host, &place, discard).await?),
+            Task::Forget => json!(worktree::forget(host, &place).await?),
+        })
+    }
+}

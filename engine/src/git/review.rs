@@ -1,0 +1,159 @@
+//! The host's answers to a person who reviews changes: which files, and which lines.
+
+use std::sync::Arc;
+
+use atlas_protocol::{ChangedFile, Error, TurnId, TurnState};
+use futures::future::OptionFuture;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Place, branch::Branch, compare::State, repository::Repository, snapshot::Capture,
+    turns::BEGINNING,
+};
+use crate::{Result, host::Tenure, store::Step};
+
+const PATCH_BYTES: u64 = 2 << 20;
+/// The turns that can be chosen from a list. Older ones are reached from the transcript.
+const CHOICES: usize = 200;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Scope {
+    Conversation,
+    Uncommitted,
+    /// A turn or an undo.
+    Step(TurnId),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Review {
+    /// The first of `total`.
+    pub files: Vec<ChangedFile>,
+    pub total: usize,
+    pub added: u64,
+    pub removed: u64,
+    /// The conversation has no snapshot of its beginning, so the last commit stands in.
+    pub from_commit: bool,
+    /// The latest first.
+    pub choices: Vec<Choice>,
+    pub branch: Option<Branch>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Choice {
+    pub id: TurnId,
+    pub label: String,
+    pub is_undo: bool,
+    pub running: bool,
+}
+
+pub fn find(steps: &[Step], id: TurnId) -> Result<&Step> {
+    let step = steps.iter().find(|step| step.id == id && id != BEGINNING);
+    step.ok_or_else(|| Error::conflict("There is no snapshot of that turn."))
+}
+
+impl Repository {
+    /// The conversation's steps, once each that is over has both of its snapshots.
+    pub(super) async fn steps(&self, host: &Arc<Tenure>, place: &Place) -> Result<Vec<Step>> {
+        self.end_steps(host, place.id, None).await?;
+        Ok(host.store.steps(place.id).await?)
+    }
+
+    /// The folder as it is. Nothing keeps these objects, but `git gc` spares new ones.
+    pub async fn present(&self) -> Result<(State, Capture)> {
+        let capture = self.capture().await?;
+        let (tree, omitted) = (self.files_of(&capture).await?, capture.scan.omitted.clone());
+        Ok((State { tree, omitted }, capture))
+    }
+
+    pub async fn review(
+        &self,
+        host: &Arc<Tenure>,
+        place: &Place,
+        scope: Scope,
+        most: usize,
+    ) -> Result<Review> {
+        let steps = {
+            let _lock = self.lock().await;
+            self.steps(host, place).await?
+        };
+        let (old, new) = match (scope, steps.first()) {
+            (Scope::Step(id), _) => {
+                find(&steps, id).map(|it| (Some(&it.before), it.after.as_ref()))?
+            }
+            (Scope::Conversation, Some(first))
+                if first.id == BEGINNING
+                    || host.store.first_turn(place.id).await? == Some(first.id) =>
+            {
+                (Some(&first.before), None)
+            }
+            _ => (None, None),
+        };
+        let old = async {
+            match OptionFuture::from(old.map(|snapshot| self.state(snapshot))).await {
+                Some(Ok(state)) => Ok((state, false)),
+                Some(Err(gone)) if scope != Scope::Conversation => Err(gone),
+                _ => Ok((self.committed().await?, scope == Scope::Conversation)),
+            }
+        };
+        let new = async {
+            match new {
+                Some(snapshot) => self.state(snapshot).await,
+                None => Ok(self.present().await?.0),
+            }
+        };
+        let ((old, from_commit), new, branch) = tokio::try_join!(old, new, self.branch())?;
+        let changes = self.compare(&old, &new, true).await?;
+        let mut files: Vec<_> = changes.iter().map(|change| self.describe(change)).collect();
+        let (added, removed) =
+            files.iter().fold((0, 0), |(a, r), it| (a + it.added, r + it.removed));
+        files.truncate(most);
+        let choices = choices(&steps, scope);
+        Ok(Review { files, total: changes.len(), added, removed, from_commit, choices, branch })
+    }
+
+    /// The unified diff of two contents, and whether that is all of it.
+    pub async fn patch(&self, ids: [Option<String>; 2], context: u32) -> Result<(String, bool)> {
+        let mut git =
+            self.git("diff --no-ext-diff --no-textconv --no-color --inter-hunk-context=0");
+        git = git.arg(format!("--unified={context}"));
+        for id in ids {
+            // A name such as `HEAD:path`, or a tree's id, would reach files that are never shown.
+            let is_blob = async |id: &str| {
+                let is_id =
+                    matches!(id.len(), 40 | 64) && id.bytes().all(|b| b.is_ascii_hexdigit());
+                is_id
+                    && self.git("cat-file -t").arg(id).line().await.is_ok_and(|kind| kind == "blob")
+            };
+            git = git.arg(match id {
+                Some(id) if is_blob(&id).await => id,
+                Some(_) => return Err(Error::conflict("The repository does not hold that version of the file. Refresh the changes.")),
+                None => self.store_blob(Vec::new()).await?,
+            });
+        }
+        let (patch, whole) = git.arg("--").first(PATCH_BYTES).await?;
+        Ok((String::from_utf8_lossy(&patch).into(), whole))
+    }
+}
+
+fn choices(steps: &[Step], scope: Scope) -> Vec<Choice> {
+    let (mut choices, mut turns) = (Vec::<Choice>::new(), 0);
+    for step in steps.iter().filter(|step| step.id != BEGINNING) {
+        let label = match step.undoes.and_then(|id| choices.iter().rfind(|it| it.id == id)) {
+            Some(undone) if undone.is_undo => "Undo of an undo".into(),
+            Some(undone) => format!("Undo of {}", undone.label),
+            None => {
+                turns += 1;
+                let words = step.prompt.split_whitespace().collect::<Vec<_>>().join(" ");
+                let start = &words[..words.floor_char_boundary(60)];
+                format!("{turns}. {start}{}", if start == words { "" } else { "…" })
+            }
+        };
+        let (is_undo, running) = (step.undoes.is_some(), step.state == Some(TurnState::Running));
+        choices.push(Choice { id: step.id, label, is_undo, running });
+    }
+    let latest = choices.into_iter().rev().enumerate();
+    latest
+        .filter(|(age, it)| *age < CHOICES || scope == Scope::Step(it.id))
+        .map(|(_, it)| it)
+        .collect()
+}

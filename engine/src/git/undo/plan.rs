@@ -1,0 +1,168 @@
+//! Decides, file by file, how a step's changes are taken out of the folder as it is now.
+
+use std::{
+    collections::{HashMap, HashSet},
+    fs,
+    path::{Path, PathBuf},
+};
+
+use atlas_protocol::UndoAction::{self, Conflict, Leave, Merge, Restore};
+
+use crate::{
+    Result,
+    git::{
+        Snapshot,
+        compare::{Change, SUBMODULE, Version},
+        disk_error,
+        omitted::Reason,
+        on_disk,
+        program::records,
+        repository::Repository,
+        snapshot::scratch,
+    },
+};
+
+pub struct Item {
+    pub action: UndoAction,
+    /// From what is there to what will be.
+    pub change: Change,
+    pub remark: Option<&'static str>,
+}
+
+impl Repository {
+    /// With a `doubt`, no file is changed without a person's choice.
+    pub(super) async fn plan(
+        &self,
+        [before, after, now]: [&Snapshot; 3],
+        doubt: Option<&'static str>,
+    ) -> Result<Vec<Item>> {
+        let (reversal, direct, unseen, flags) = tokio::try_join!(
+            self.between(after, before, false),
+            self.differences(&now.files, &before.files, false),
+            self.omitted_from(now),
+            self.in_folder(self.git("ls-files -v -z")).output(),
+        )?;
+        let mut direct: HashMap<_, _> =
+            direct.into_iter().map(|it| (it.path.clone(), it)).collect();
+        // Git does not look at files that are marked assume-unchanged or skip-worktree.
+        let unwatched = records(&flags).filter(|record| !matches!(record[0], b'H' | b'M'));
+        let unwatched: HashSet<_> = unwatched.filter_map(|record| record.get(2..)).collect();
+        let mut items = Vec::new();
+        for undone in reversal {
+            let is_submodule =
+                [&undone.old, &undone.new].into_iter().flatten().any(|it| it.mode == SUBMODULE);
+            let hidden = match unseen.hides(&undone.path) {
+                // The crowd is of untracked files, and this one is known to the snapshot or absent.
+                Some(Reason::Crowd) if self.is_known(&undone, direct.get(&undone.path)) => None,
+                reason => reason,
+            };
+            let obstacle = match hidden.or(undone.omitted.map(|(reason, _)| reason)) {
+                Some(reason) => Some(reason.remark()),
+                None if is_submodule => Some("A submodule"),
+                None => unwatched.contains(&*undone.path).then_some("Git is told not to watch it"),
+            };
+            if obstacle.is_some() {
+                items.push(Item { action: Leave, change: undone, remark: obstacle });
+            } else if let Some(change) = direct.remove(&undone.path) {
+                items.extend(self.decide(undone.old, change, doubt).await?);
+            }
+        }
+        let repository = self.clone();
+        on_disk(move || Ok(repository.leave_the_blocked(items))).await
+    }
+
+    fn is_known(&self, undone: &Change, direct: Option<&Change>) -> bool {
+        direct.map_or(&undone.new, |it| &it.old).is_some()
+            || fs::symlink_metadata(self.on_disk(&undone.path)).is_err()
+    }
+
+    /// `left` is the file as the step left it.
+    async fn decide(
+        &self,
+        left: Option<Version>,
+        change: Change,
+        doubt: Option<&'static str>,
+    ) -> Result<Option<Item>> {
+        if doubt.is_some() {
+            return Ok(Some(Item { action: Conflict, change, remark: doubt }));
+        }
+        if change.old == left {
+            return Ok(Some(Item { action: Restore, change, remark: None }));
+        }
+        if let (Some(now), Some(left), Some(wanted)) = (&change.old, &left, &change.new)
+            && let Some(merged) = self.merge([now, left, wanted]).await?
+        {
+            let lines = change.lines.map(|_| (0, 0));
+            let change = Change { new: Some(merged), lines, ..change };
+            let remark = Some("Keeps later edits");
+            return Ok((change.old != change.new).then_some(Item {
+                action: Merge,
+                change,
+                remark,
+            }));
+        }
+        let remark = Some(if change.old.is_some() { "Edited since" } else { "Deleted since" });
+        Ok(Some(Item { action: Conflict, change, remark }))
+    }
+
+    /// Absent unless the two changes from the middle version are in different lines.
+    async fn merge(
+        &self,
+        versions @ [now, left, wanted]: [&Version; 3],
+    ) -> Result<Option<Version>> {
+        if !versions.iter().all(|version| version.is_file()) {
+            return Ok(None);
+        }
+        let mode = if wanted.mode == left.mode { &now.mode } else { &wanted.mode }.clone();
+        if now.id == left.id || wanted.id == left.id {
+            let id = if now.id == left.id { &wanted.id } else { &now.id }.clone();
+            return Ok(Some(Version { mode, id }));
+        }
+        let (scratch, mut merge) = (scratch()?, self.git("merge-file --stdout --quiet"));
+        for (version, name) in versions.into_iter().zip(["now", "left", "wanted"]) {
+            let Some(content) = self.git("cat-file blob").arg(&version.id).answer().await? else {
+                return Ok(None);
+            };
+            let file = scratch.path().join(name);
+            tokio::fs::write(&file, content).await.map_err(disk_error)?;
+            merge = merge.arg(file);
+        }
+        let Some(merged) = merge.answer().await? else { return Ok(None) };
+        Ok(Some(Version { mode, id: self.store_blob(merged).await? }))
+    }
+
+    /// No file is written through a link, or in place of anything that the undo does not remove.
+    fn leave_the_blocked(&self, mut items: Vec<Item>) -> Vec<Item> {
+        let removed = items.iter().filter(|it| it.action == Restore && it.change.new.is_none());
+        let removed: HashSet<_> = removed.map(|it| self.on_disk(&it.change.path)).collect();
+        for item in items.iter_mut().filter(|it| it.action != Leave && it.change.new.is_some()) {
+            let path = self.on_disk(&item.change.path);
+            let folders: Vec<_> =
+                path.ancestors().skip(1).take_while(|it| *it != self.root).collect();
+            let is_folder = |path: &Path| fs::symlink_metadata(path).map(|it| it.is_dir()).ok();
+            let blocked = match folders.into_iter().rfind(|it| is_folder(it) == Some(false)) {
+                Some(obstacle) => !removed.contains(obstacle),
+                None => match is_folder(&path) {
+                    Some(true) => !holds_only(&path, &removed),
+                    Some(false) => item.change.old.is_none(),
+                    None => false,
+                },
+            };
+            if blocked {
+                (item.action, item.remark) = (Leave, Some("Something else is in its place"));
+            }
+        }
+        items
+    }
+}
+
+fn holds_only(folder: &Path, files: &HashSet<PathBuf>) -> bool {
+    fs::read_dir(folder).is_ok_and(|mut entries| {
+        entries.all(|entry| {
+            entry.is_ok_and(|entry| match entry.file_type() {
+                Ok(kind) if kind.is_dir() => holds_only(&entry.path(), files),
+                _ => files.contains(&entry.path()),
+            })
+        })
+    })
+}

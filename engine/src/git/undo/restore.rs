@@ -1,0 +1,198 @@
+//! Writes an undo to disk. Every file is made ready elsewhere before the first is touched.
+
+use std::{
+    collections::HashMap,
+    ffi::{OsStr, OsString},
+    fs::{self, File, Permissions},
+    io,
+    os::unix::{
+        ffi::OsStrExt,
+        fs::{MetadataExt, PermissionsExt, symlink},
+    },
+    path::{Path, PathBuf},
+    time::{Duration, SystemTime},
+};
+
+use atlas_protocol::{Error, UndoAction};
+use tempfile::{NamedTempFile, TempDir};
+
+use super::plan::Item;
+use crate::{
+    Result,
+    git::{
+        Snapshot, disk_error, on_disk,
+        program::{records, text},
+        repository::Repository,
+        snapshot::{EXACT, scratch},
+    },
+};
+
+pub struct Staged {
+    _scratch: TempDir,
+    removals: Vec<PathBuf>,
+    /// Each from where it lies ready to where it belongs.
+    writes: Vec<(PathBuf, PathBuf)>,
+}
+
+pub fn outdated() -> Error {
+    Error::conflict(
+        "The files have changed since this undo was shown. Nothing was undone. Look at it again.",
+    )
+}
+
+impl Repository {
+    /// Fails if one of the files has changed since `looked`.
+    pub(super) async fn stage(
+        &self,
+        before: &Snapshot,
+        items: &[Item],
+        looked: SystemTime,
+    ) -> Result<Staged> {
+        let scratch = scratch()?;
+        let (index, folder) = (scratch.path().join("index"), scratch.path().join("files/"));
+        let written = || items.iter().filter_map(|it| Some((it, it.change.new.as_ref()?)));
+        let entries: Vec<_> = written()
+            .map(|(it, new)| {
+                [format!("{} {}\t", new.mode, new.id).as_bytes(), &it.change.path].concat()
+            })
+            .collect();
+        self.git("update-index -z --index-info").index(&index).records(entries).output().await?;
+        let mut prefix = OsString::from("--prefix=");
+        prefix.push(&folder);
+        self.git("checkout-index --all").index(&index).arg(prefix).output().await?;
+
+        let listing = self.git("ls-tree -r -z").arg(&before.extras).output().await?;
+        let exact: HashMap<_, _> = records(&listing).filter_map(exact_entry).collect();
+        let mut writes = Vec::new();
+        for (item, new) in written().collect::<Vec<_>>() {
+            let path = &*item.change.path;
+            let (ready, target) = (folder.join(OsStr::from_bytes(path)), self.on_disk(path));
+            let content = match exact.get(path) {
+                Some(id) if item.action != UndoAction::Merge => {
+                    Some(self.git("cat-file blob").arg(id).output().await?)
+                }
+                _ if new.is_file() => self.with_present_endings(item, &ready).await?,
+                _ => None,
+            };
+            if let Some(content) = content {
+                tokio::fs::write(&ready, content).await.map_err(disk_error)?;
+            }
+            writes.push((ready, target));
+        }
+        let is_newer = |item: &Item| {
+            let metadata = fs::symlink_metadata(self.on_disk(&item.change.path));
+            let changed =
+                |it: fs::Metadata| Duration::new(it.ctime().unsigned_abs(), it.ctime_nsec() as u32);
+            metadata.is_ok_and(|it| SystemTime::UNIX_EPOCH + changed(it) > looked)
+        };
+        if items.iter().any(is_newer) {
+            return Err(outdated());
+        }
+        let removals = items.iter().filter(|item| item.change.new.is_none());
+        let removals = removals.map(|item| self.on_disk(&item.change.path)).collect();
+        Ok(Staged { _scratch: scratch, removals, writes })
+    }
+
+    /// A file keeps its CRLFs where git takes them out and, as configured, does not put them back.
+    async fn with_present_endings(&self, item: &Item, ready: &Path) -> Result<Option<Vec<u8>>> {
+        let Some(old) =
+            item.change.old.as_ref().filter(|old| old.is_file() && item.change.lines.is_some())
+        else {
+            return Ok(None);
+        };
+        let read = async |path| tokio::fs::read(path).await.map_err(disk_error);
+        let (present, content) =
+            (read(self.on_disk(&item.change.path)).await?, read(ready.into()).await?);
+        let lines = |text: &[u8]| {
+            text.split_inclusive(|byte| *byte == b'\n').map(<[u8]>::to_vec).collect::<Vec<_>>()
+        };
+        let is_crlf = present.contains(&b'\n')
+            && lines(&present).iter().all(|line| line.ends_with(b"\r\n") || !line.ends_with(b"\n"));
+        if !is_crlf
+            || content.contains(&b'\r')
+            || self.git("cat-file blob").arg(&old.id).output().await?.contains(&b'\r')
+        {
+            return Ok(None);
+        }
+        Ok(Some(content.split(|byte| *byte == b'\n').collect::<Vec<_>>().join(&b"\r\n"[..])))
+    }
+
+    /// Goes on past a file that fails, and then names it.
+    pub(super) async fn restore(&self, staged: Staged) -> Result<()> {
+        let top = self.on_disk(&self.prefix);
+        let failure = on_disk(move || {
+            let Staged { _scratch, removals, writes } = staged;
+            let removed = removals.iter().map(|path| (path, remove(path, &top)));
+            let written = writes.iter().map(|(ready, path)| (path, write(ready, path)));
+            let failures: Vec<_> = removed
+                .chain(written)
+                .filter_map(|(path, outcome)| {
+                    Some(format!("{}: {}", path.display(), outcome.err()?))
+                })
+                .collect();
+            Ok(failures.first().cloned().map(|first| (first, failures.len())))
+        });
+        failure.await?.map_or(Ok(()), |(first, count)| {
+            Err(Error::conflict(format!(
+                "The undo was made, except for {count} of its files. The first is {first}."
+            )))
+        })
+    }
+}
+
+/// A line of `ls-tree` as the file's path and the id of its content.
+fn exact_entry(record: &[u8]) -> Option<(&[u8], String)> {
+    let (head, path) = record.split_at(record.iter().position(|byte| *byte == b'\t')?);
+    Some((path[1..].strip_prefix(EXACT)?, text(head.rsplit(|byte| *byte == b' ').next()?)))
+}
+
+/// The folders that it leaves empty go too, as with git.
+fn remove(path: &Path, top: &Path) -> io::Result<()> {
+    fs::remove_file(path)?;
+    for folder in path.ancestors().skip(1).take_while(|folder| *folder != top) {
+        if fs::remove_dir(folder).is_err() {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// Removes a folder that holds nothing but folders.
+fn remove_hollow(folder: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() {
+            remove_hollow(&entry.path())?;
+        }
+    }
+    fs::remove_dir(folder)
+}
+
+fn write(ready: &Path, path: &Path) -> io::Result<()> {
+    let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
+    if folder.ancestors().any(Path::is_symlink) {
+        return Err(io::Error::other("a link is in its way"));
+    }
+    fs::create_dir_all(folder)?;
+    let present = fs::symlink_metadata(path).ok();
+    match &present {
+        Some(it) if it.is_dir() => remove_hollow(path)?,
+        Some(_) if ready.is_symlink() => fs::remove_file(path)?,
+        _ => {}
+    }
+    if ready.is_symlink() {
+        return symlink(fs::read_link(ready)?, path);
+    }
+    // Git knows only whether a file is executable. One that was private stays so.
+    let fresh = fs::metadata(ready)?.mode();
+    let mode = match present.filter(fs::Metadata::is_file).map(|it| it.mode()) {
+        None => fresh,
+        Some(mode) if mode & 0o100 == fresh & 0o100 => mode,
+        Some(mode) if fresh & 0o100 == 0 => mode & !0o111,
+        Some(mode) => mode | (mode & 0o444) >> 2,
+    };
+    let mut file = NamedTempFile::new_in(folder)?;
+    io::copy(&mut File::open(ready)?, &mut file)?;
+    file.as_file().set_permissions(Permissions::from_mode(mode))?;
+    Ok(file.persist(path).map(drop)?)
+}

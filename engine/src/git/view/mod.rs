@@ -1,0 +1,95 @@
+//! The changes as HTML, which the page shows as it is. Its `data-` attributes say what a press does.
+
+mod dialogs;
+mod files;
+mod lines;
+
+use atlas_protocol::{ConversationId, ErrorKind, TurnId, UserId};
+use tokio::task::spawn_blocking;
+
+use super::{Scope, disk_error, requests::Task, review::Review};
+use crate::{Engine, Result};
+
+/// The most rows in any list.
+const MOST_FILES: usize = 20_000;
+const CONTEXT: u32 = 3;
+
+impl Engine {
+    /// Shows the first `most` files.
+    pub async fn changes_view(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        scope: Scope,
+        most: usize,
+    ) -> Result<String> {
+        let (_, place) = self.place(user, id).await?;
+        let most = most.min(MOST_FILES);
+        match self.git(user, id, Task::Review { scope, most }).await {
+            Ok(review) => Ok(files::pane(&review, scope, &place)),
+            Err(error) if error.kind == ErrorKind::Conflict => {
+                Ok(files::unavailable(&error.message, scope, &place))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The diff between two contents, as `changes` names them. `path` chooses the colours.
+    pub async fn diff_view(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        path: String,
+        ids: [Option<String>; 2],
+        split: bool,
+        whole: bool,
+    ) -> Result<String> {
+        let one_sided = ids.contains(&None);
+        let context = if whole { lines::MOST_LINES as u32 } else { CONTEXT };
+        let (patch, complete): (String, bool) =
+            self.git(user, id, Task::Patch { ids, context }).await?;
+        let shape = lines::Shape { split: split && !one_sided, whole, one_sided, complete };
+        let drawing = spawn_blocking(move || lines::draw(&path, &patch, shape));
+        drawing.await.map_err(|lost| disk_error(lost.into()))
+    }
+
+    pub async fn undo_view(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        turn: TurnId,
+    ) -> Result<String> {
+        Ok(dialogs::undo(&self.undo_plan(user, id, turn).await?))
+    }
+
+    pub async fn commit_view(&self, user: UserId, id: ConversationId) -> Result<String> {
+        let review = |scope| self.git::<Review>(user, id, Task::Review { scope, most: MOST_FILES });
+        let (uncommitted, own) =
+            tokio::join!(review(Scope::Uncommitted), review(Scope::Conversation));
+        // Without the conversation's snapshots, no file is ticked.
+        Ok(dialogs::commit(&uncommitted?, &own.map(|own| own.files).unwrap_or_default()))
+    }
+
+    /// Empty if the conversation has none.
+    pub async fn worktree_view(&self, user: UserId, id: ConversationId) -> Result<String> {
+        match self.place(user, id).await?.1.worktree {
+            Some(_) => Ok(dialogs::worktree(&self.worktree(user, id).await?)),
+            None => Ok(String::new()),
+        }
+    }
+}
+
+/// For an attribute that the page reads back, and must get unchanged.
+fn attribute(text: &str) -> String {
+    let plain = |c: char| !c.is_ascii_control() && !matches!(c, '&' | '<' | '>' | '"');
+    text.chars().map(|c| if plain(c) { c.into() } else { format!("&#{};", u32::from(c)) }).collect()
+}
+
+/// A name on one line, with nothing in it that hides or reorders text.
+fn name(text: &str) -> String {
+    atlas_transcript::escape_exactly(&text.replace('\n', "␊"))
+}
+
+fn button(class: &str, action: &str, label: &str) -> String {
+    format!(r#"<button type="button" class="{class}" data-do="{action}">{label}</button>"#)
+}

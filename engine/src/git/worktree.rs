@@ -1,0 +1,175 @@
+//! A conversation's own worktree and branch: making them, and removing them without loss.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use atlas_protocol::{Error, Worktree};
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::{
+    Place, counted, fingerprint, on_disk,
+    program::{Git, records, text},
+    refs,
+    repository::{Repository, spelled},
+    scan::{STATUS, entries, stamp},
+    some_of,
+};
+use crate::{Result, host::Tenure};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Checkout {
+    pub root: String,
+    pub branch: String,
+}
+
+impl Repository {
+    /// Makes one from HEAD, beside the repository. Gives the conversation's folder in it too.
+    pub async fn add_worktree(&self) -> Result<(Checkout, String)> {
+        let Some(head) = self.head().await? else {
+            return Err(Error::conflict(
+                "The repository has no commits yet, and a worktree starts from one. Make a first commit, or start without a worktree.",
+            ));
+        };
+        let branch = format!("atlas-{}", &Uuid::new_v4().to_string()[..8]);
+        let shelf = self.root.with_added_extension("worktrees");
+        let made = on_disk(move || {
+            fs::create_dir_all(&shelf)?;
+            // The repository may lie inside another.
+            if !fs::exists(shelf.join(".gitignore"))? {
+                fs::write(shelf.join(".gitignore"), "*\n")?;
+            }
+            shelf.canonicalize()
+        });
+        let beside = |cause| {
+            Error::conflict(format!(
+                "No folder for worktrees can be made beside {}. {cause}",
+                self.root.display()
+            ))
+        };
+        let root = made.await.map_err(beside)?.join(&branch);
+        let folder = root.join(spelled(&self.prefix)).components().collect::<PathBuf>();
+        let checkout = Checkout { root: root.to_string_lossy().into(), branch };
+        let add = Git::as_user(&self.root, "worktree add --quiet --no-track -b");
+        if let Err(error) = add.arg(&checkout.branch).arg(&root).arg(head).speak().await {
+            // A hook that fails leaves both behind.
+            self.drop_worktree(&checkout).await?;
+            return Err(error);
+        }
+        let cwd = folder.to_string_lossy().into();
+        on_disk(move || fs::create_dir_all(folder)).await?;
+        Ok((checkout, cwd))
+    }
+
+    async fn tip_of(&self, branch: &str) -> Result<Option<String>> {
+        let tip = self.git("rev-parse --quiet --verify").arg(format!("refs/heads/{branch}"));
+        Ok(tip.answer().await?.map(|id| text(&id)))
+    }
+
+    async fn drop_worktree(&self, Checkout { root, branch }: &Checkout) -> Result<()> {
+        let removed = self.git("worktree remove --force").arg(root).output().await;
+        if Path::new(root).exists() {
+            removed?;
+        }
+        if self.tip_of(branch).await?.is_some() {
+            // Git refuses if the branch has been checked out elsewhere, where it is then wanted.
+            self.git("branch --delete --force").arg(branch).answer().await?;
+        }
+        Ok(())
+    }
+}
+
+fn checkout(place: &Place) -> Result<&Checkout> {
+    place.worktree.as_ref().ok_or_else(|| Error::conflict("This conversation has no worktree."))
+}
+
+/// All of the worktree counts, though the conversation may be in a folder of it.
+pub async fn inspect(host: &Tenure, place: &Place) -> Result<Worktree> {
+    let Checkout { root, branch } = checkout(place)?.clone();
+    let origin = Repository::around(host, &place.project).await?;
+    let (mut uncommitted, mut other, mut stamps) = (Vec::new(), Vec::new(), Vec::new());
+    let mut tips = Vec::from_iter(origin.tip_of(&branch).await?);
+    if Path::new(&root).exists() {
+        let own = Repository::around(host, &root).await?;
+        tips.extend(own.head().await?);
+        let status = own.git(STATUS).output().await?;
+        for entry in entries(&status) {
+            if entry.kind == b'!' {
+                other.push(spelled(entry.path));
+            } else {
+                uncommitted.push(spelled(entry.path));
+                stamps
+                    .push(fs::symlink_metadata(own.on_disk(entry.path)).map(|it| stamp(&it)).ok());
+            }
+        }
+        if own.git_dir.join("modules").exists() {
+            other.push("the repositories of its submodules, with any commits made in them".into());
+        }
+    }
+    let log = origin
+        .git("log -z --no-show-signature --no-color --encoding=UTF-8")
+        .arg("--format=%h %s")
+        .args(&tips);
+    let log = log.args([
+        "--not",
+        &format!("--exclude={branch}"),
+        "--branches",
+        "--remotes",
+        "--tags",
+        "--",
+    ]);
+    let log = if tips.is_empty() { Vec::new() } else { log.output().await? };
+    let unmerged: Vec<_> = records(&log).map(text).collect();
+    let work = [&uncommitted, &unmerged, &other];
+    let discard = work.iter().any(|list| !list.is_empty()).then(|| fingerprint(&(work, stamps)));
+    Ok(Worktree { path: root, branch, uncommitted, unmerged, other, discard })
+}
+
+pub async fn remove(host: &Tenure, place: &Place, discard: Option<String>) -> Result<()> {
+    let checkout = checkout(place)?;
+    let mut lock = None;
+    if Path::new(&checkout.root).exists() {
+        let own = Repository::around(host, &checkout.root).await?;
+        lock = Some(own.lock().await);
+        own.refuse_while_busy(host, place).await?;
+    }
+    let found = inspect(host, place).await?;
+    if found.discard.is_some() && found.discard != discard {
+        let lists = [
+            (&found.uncommitted, "uncommitted file"),
+            (&found.unmerged, "unmerged commit"),
+            (&found.other, "other item"),
+        ];
+        let losses = lists.iter().filter(|(list, _)| !list.is_empty());
+        let losses: Vec<_> = losses
+            .map(|(list, what)| format!("{} ({})", counted(list.len(), what), some_of(list, 10)))
+            .collect();
+        let since = if discard.is_some() { "It has changed since it was shown. " } else { "" };
+        return Err(Error::conflict(format!(
+            "The worktree was not removed. {since}That would lose {}.",
+            losses.join(" and ")
+        )));
+    }
+    Repository::around(host, &place.project).await?.drop_worktree(checkout).await?;
+    drop(lock);
+    host.store.forget_worktree(place.id).await?;
+    refs::release(host, place.id).await
+}
+
+/// Clears up after a conversation that was deleted. A worktree that holds any work stays.
+pub async fn forget(host: &Tenure, place: &Place) -> Result<()> {
+    if let Ok(own) = Repository::around(host, &place.cwd).await {
+        // A snapshot that is under way would make its refs after the release.
+        drop(own.lock().await);
+    }
+    refs::release(host, place.id).await?;
+    if let Some(checkout) = &place.worktree
+        && inspect(host, place).await?.discard.is_none()
+        && !host.store.works_below(checkout.root.clone()).await?
+    {
+        Repository::around(host, &place.project).await?.drop_worktree(checkout).await?;
+    }
+    Ok(())
+}

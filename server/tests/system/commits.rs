@@ -1,0 +1,83 @@
+//! Committing chosen files, and pushing.
+
+use atlas_testkit::{Atlas, Cluster, Repository, Setup, Store};
+use serde_json::{Value, json};
+
+use crate::{changes::AWKWARD, cli::mentions};
+
+#[tokio::test]
+async fn only_the_chosen_files_are_committed_and_pushed_through_an_edge() {
+    let cluster = Cluster::start().await;
+    let repository = Repository::of(
+        &cluster.a,
+        "seq 50 > old; for f in gone staged dirty; do echo $f > $f; done",
+    );
+    repository
+        .sh("mv old new; rm gone; echo 2 > staged; git add staged; echo 2 > dirty; touch other");
+    AWKWARD.iter().for_each(|name| repository.write(name, name));
+    let conversation = repository.conversation(&cluster.a).await.via(&cluster.b.client);
+
+    let paths = [&AWKWARD[..], &["new", "gone"]].concat();
+    let message = "--amend $(x)\n\n#12 stays";
+    conversation.call::<Value>("commit", json!({"paths": paths, "message": message})).await;
+    assert_eq!(repository.sh("git log -1 --format='%an: %B'"), format!("Tess: {message}"));
+    assert_eq!(repository.sh("git status --porcelain | tr ' ' _"), "_M_dirty\nM__staged\n??_other");
+
+    mentions(&conversation.refusal("push", json!({})).await, &["no remote"]);
+    repository.sh("git init -q --bare ../remote; git remote add hub ../remote");
+    conversation.call::<Value>("push", json!({})).await;
+    assert_eq!(repository.sh("git rev-parse --abbrev-ref @{upstream}"), "hub/main");
+    assert_eq!(
+        repository.sh("git -C ../remote rev-parse main"),
+        repository.sh("git rev-parse HEAD")
+    );
+}
+
+#[tokio::test]
+async fn a_hook_that_refuses_is_heard_and_nothing_changes() {
+    let atlas = Setup::new(Store::Sqlite).env("ATLAS_HOST", "secret").start().await;
+    let repository = Repository::at(atlas.path("project/repo"));
+    repository.write("a.js", "x");
+    repository.hook(
+        "pre-commit",
+        "printf '\\033[31mlint:\\033[0m '; git diff --cached --name-only -- '*.js'; echo \"[$ATLAS_HOST]\" >&2
+         sleep 600 &
+         test -e .git/pass",
+    );
+    let conversation = repository.conversation(&atlas).await;
+    let body = json!({"paths": ["a.js"], "message": "First"});
+    mentions(&conversation.refusal("commit", body.clone()).await, &["lint: a.js\n[]"]);
+    assert_eq!(repository.sh("git status --porcelain"), "?? a.js");
+
+    for (body, cause) in [
+        (json!({"paths": [], "message": "m"}), "at least one file"),
+        (json!({"paths": ["a.js"], "message": " \n"}), "needs a message"),
+        (json!({"paths": ["../a.js"], "message": "m"}), "not a file with uncommitted changes"),
+    ] {
+        mentions(&conversation.refusal("commit", body).await, &[cause]);
+    }
+    repository.write(".git/pass", "");
+    conversation.call::<Value>("commit", body).await;
+    assert_eq!(repository.sh("git log --format=%s; git status --porcelain"), "First");
+}
+
+#[tokio::test]
+async fn a_push_never_forces_and_lands_on_no_other_branch() {
+    let atlas = Atlas::start(Store::Sqlite).await;
+    let repository = Repository::of(&atlas, "");
+    repository.sh(
+        "git init -q --bare ../remote; git remote add origin ../remote; git push -qu origin main
+         git config remote.origin.push '+refs/heads/*:refs/heads/*'; git commit -q --amend --allow-empty -m other",
+    );
+    let conversation = repository.conversation(&atlas).await;
+    mentions(&conversation.refusal("push", json!({})).await, &["rejected"]);
+
+    repository.sh("git checkout -qb topic origin/main; git commit -q --allow-empty -m more");
+    conversation.call::<Value>("push", json!({})).await;
+    let remote =
+        repository.sh("git -C ../remote for-each-ref --format='%(refname:short) %(subject)'");
+    assert_eq!(remote, "main first\ntopic more");
+
+    repository.sh("git checkout -q --detach");
+    mentions(&conversation.refusal("push", json!({})).await, &["No branch"]);
+}
