@@ -46,12 +46,8 @@ pub async fn create_conversation(
     host: Option<String>,
     worktree: Option<bool>,
 ) -> Result<Created, ApiError> {
-    if worktree == Some(true) {
-        let message = "This version of Atlas cannot make a git worktree. Leave `worktree` out.";
-        return Err(atlas_protocol::Error::bad_request(message).into());
-    }
     let (engine, user) = Caller::current();
-    Ok(engine.create_conversation(user, agent, cwd, host).await?)
+    Ok(engine.create_conversation(user, agent, cwd, host, worktree == Some(true)).await?)
 }
 
 #[server(endpoint = "stop", input = Arguments)]

@@ -35,6 +35,7 @@ pub struct Page {
     /// What the message box holds.
     pub draft: RwSignal<String>,
     pub composer: Composer,
+    pub changes: crate::changes::Changes,
     pub outbox: RwSignal<Outbox>,
     pub stops: RwSignal<Stops>,
     /// Why the last action failed.
@@ -59,6 +60,7 @@ impl Page {
             transcript: Transcript::default(),
             draft: RwSignal::default(),
             composer: Composer::default(),
+            changes: Default::default(),
             outbox: RwSignal::default(),
             stops: RwSignal::default(),
             error: RwSignal::new(None),

@@ -57,10 +57,11 @@ impl Engine {
         agent: String,
         cwd: String,
         host: Option<String>,
+        worktree: bool,
     ) -> Result<Created> {
         let host = self.choose_host(host, Some(&agent)).await?;
         let cwd = self.ask(host, Request::Admit { agent: agent.clone(), cwd }).await?;
-        Ok(Created { id: self.0.store.create_conversation(user, host, agent, cwd).await? })
+        Ok(Created { id: self.found(user, host, agent, cwd, worktree).await? })
     }
 
     pub async fn report(&self, user: UserId, id: ConversationId) -> Result<Report> {

@@ -31,6 +31,7 @@ pub use accounts::{Accounts, Credential, Holder, Invitation, Qr, User};
 pub use acp::{Abilities, McpServer, Transport};
 pub use engine::{Engine, Location, Settings, Shutdown, StartError};
 pub use feed::Follower;
+pub use git::Scope;
 pub use host::HostSettings;
 pub use notify::{NotificationSettings, Outside, Reach, Webhook, WebhookFormat};
 pub use presets::{Agent, Preset};

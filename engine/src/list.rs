@@ -65,6 +65,7 @@ impl Engine {
         if present {
             self.dispose(&conversation).await?;
         }
+        let (host, place) = self.place(user, id).await?;
         if !self.0.store.delete(user, id).await? {
             return Err(Error::conflict(match present {
                 true => "Its agent was started again meanwhile, so it was not deleted. Try again.",
@@ -75,6 +76,9 @@ impl Engine {
             }));
         }
         self.0.feeds.forget(id);
+        if present {
+            self.clear_place(host, place).await;
+        }
         Ok(())
     }
 

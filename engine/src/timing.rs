@@ -34,6 +34,12 @@ pub(crate) const LINGER: Duration = seconds(20);
 pub(crate) const PACE: (Duration, Duration) = (millis(6), millis(33));
 /// Between updates of the conversation list to one viewer.
 pub(crate) const LIST_PACE: Duration = millis(200);
+/// How long a snapshot may hold up a prompt or a turn's end. After that, the turn does without.
+pub(crate) const SNAPSHOT_WAIT: Duration = seconds(10);
+/// How long git may take to find or show changes.
+pub(crate) const GIT_WAIT: Duration = seconds(60);
+/// How long a commit, a push or a new worktree may take, with the user's hooks.
+pub(crate) const HOOK_WAIT: Duration = seconds(600);
 pub(crate) const LINK_LIFETIME: Duration = seconds(24 * 3600);
 /// How long a pairing's link and code work.
 pub(crate) const PAIRING_LIFETIME: Duration = seconds(600);

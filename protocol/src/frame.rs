@@ -69,6 +69,12 @@ pub enum Note {
         code: Option<u32>,
         signal: Option<String>,
     },
+    /// The snapshots around a turn, or around an undo, differ. `step` is the id of either.
+    FilesChanged {
+        step: TurnId,
+        files: usize,
+        undo: bool,
+    },
     /// Something that a person should know, though nothing failed.
     Warning {
         message: String,

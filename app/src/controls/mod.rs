@@ -4,7 +4,7 @@ mod dialog;
 mod icon;
 mod menu;
 
-pub use dialog::{Dialog, confirm, dialog};
+pub use dialog::{Action, Dialog, confirm, dialog};
 pub use icon::Icon;
 use leptos::prelude::*;
 pub use menu::{menu, rove};

@@ -5,7 +5,7 @@ use leptos::{ev, html::Textarea, prelude::*};
 use web_sys::HtmlTextAreaElement;
 
 use super::{attachments, suggestions, toolbar, wake};
-use crate::{browser, page::Page, stop};
+use crate::{browser, changes::comments, page::Page, stop};
 
 /// More text than this fills the box at its tallest, so the copy that sizes it can end there.
 const SIZING_CHARS: usize = 4000;
@@ -56,6 +56,7 @@ pub fn view(page: Page) -> AnyView {
     view! {
         <div class="composer">
             {suggestions::view(page, input)}
+            {comments::view(page)}
             {move || attachments::of_draft(page)}
             <div class="grow" data-text=sizing>
                 <textarea
@@ -122,7 +123,8 @@ pub fn send(page: Page, when_busy: WhenBusy) {
         return page.composer.held.set(Some(when_busy));
     }
     page.composer.held.set(None);
-    let message = page.message();
+    let mut message = page.message();
+    message.text = comments::added_to(page, message.text);
     let bytes = message.text.len();
     if bytes > PROMPT_BYTES {
         let refusal = format!("This message has {bytes} bytes, and the limit is {PROMPT_BYTES}.");
@@ -132,6 +134,7 @@ pub fn send(page: Page, when_busy: WhenBusy) {
     } else if untrack(|| page.has_draft()) {
         page.send(conversation, message, when_busy);
         page.leave_history();
+        comments::clear(page);
     }
 }
 

@@ -4,7 +4,7 @@ use atlas_protocol::{ConversationId, Earlier, Message};
 use leptos::prelude::*;
 
 use super::{attachments, history::History};
-use crate::{browser, page::Page};
+use crate::{browser, changes::comments, page::Page};
 
 fn key(conversation: ConversationId) -> String {
     format!("atlas.draft.{conversation}")
@@ -37,10 +37,13 @@ impl Page {
         self.recall(conversation);
         attachments::cancel(self, &|upload| upload.conversation == conversation);
         browser::store(&key(conversation), "");
+        comments::forget(conversation);
     }
 
     pub(super) fn has_draft(self) -> bool {
-        !self.draft.read().trim().is_empty() || !self.composer.attachments.read().is_empty()
+        !self.draft.read().trim().is_empty()
+            || !self.composer.attachments.read().is_empty()
+            || comments::any(self)
     }
 
     pub(super) fn message(self) -> Message {

@@ -54,6 +54,7 @@ fn come_alive(page: Page) {
     list::attention::watch(page);
     crate::notifications::watch(page);
     palette::listen(page);
+    crate::changes::listen(page);
     page.hydrated.set(true);
 }
 

@@ -84,8 +84,7 @@ impl Subject {
     fn delete(&self, page: Page) {
         let first = if self.busy { "Its turn will be stopped first. " } else { "" };
         let text = format!(
-            "“{}” and its whole transcript will be gone for good, on every device. \
-             {first}The files in its folder stay.",
+            "“{}” and its whole transcript will be gone for good, on every device. {first}",
             title_or_default(&self.title)
         );
         let id = self.id;
@@ -101,7 +100,11 @@ impl Subject {
                 Ok(())
             }) as _
         };
-        confirm("Delete the conversation?", text, "Delete", Box::new(delete));
+        if page.row(id).is_none_or(|row| row.cwd == row.project) {
+            let text = text + "The files in its folder stay.";
+            return confirm("Delete the conversation?", text, "Delete", Box::new(delete));
+        }
+        crate::changes::delete_with_worktree(page, id, text, Box::new(delete));
     }
 }
 

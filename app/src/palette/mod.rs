@@ -27,7 +27,13 @@ const RECENT: usize = 5;
 fn all(page: Page) -> Vec<Command> {
     let mut here = Subject::on_screen(page).map(|it| it.actions(page)).unwrap_or_default();
     if page.current().is_some() {
-        here = [conversation::commands(page), transcript::commands(page), here].concat();
+        here = [
+            conversation::commands(page),
+            transcript::commands(page),
+            crate::changes::commands(page),
+            here,
+        ]
+        .concat();
     }
     let groups = [
         ("Go", list::commands(page)),

@@ -21,6 +21,12 @@ struct Tab {
 
 /// A line here is all that a new tab needs.
 const TABS: &[Tab] = &[
+    Tab {
+        name: "changes",
+        label: "Changes",
+        command: "Review changes",
+        view: crate::changes::view,
+    },
     Tab { name: "frames", label: "Frames", command: "Inspect frames", view: frames::view },
     Tab { name: "stderr", label: "Stderr", command: "Inspect stderr", view: stderr::view },
 ];
@@ -84,6 +90,10 @@ pub fn toggle(page: Page) {
 
 fn choose(page: Page, tab: usize) {
     set(page, Pane { open: true, tab, ..page.pane.get_untracked() });
+}
+
+pub fn show(page: Page, name: &str) {
+    TABS.iter().position(|tab| tab.name == name).inspect(|tab| choose(page, *tab));
 }
 
 fn widen(page: Page) {

@@ -28,13 +28,14 @@ pub fn view(page: Page) -> AnyView {
     });
     Effect::new(move || spawn_local(watch_hosts(page, choice)));
 
-    let starting = RwSignal::new(false);
+    let (starting, worktree) = (RwSignal::new(false), RwSignal::new(false));
     let start = move |submit: ev::SubmitEvent| {
         submit.prevent_default();
         starting.set(true);
         let Choice { host, agent, cwd } = choice.get_untracked();
+        let worktree = Some(worktree.get_untracked());
         page.attempt(async move {
-            let created = api::create_conversation(agent, cwd, Some(host), None).await;
+            let created = api::create_conversation(agent, cwd, Some(host), worktree).await;
             let still_here = starting.try_set(false).is_none();
             let path = path_of(created?.id);
             if still_here {
@@ -72,6 +73,13 @@ pub fn view(page: Page) -> AnyView {
                     {move || offer.get().map(|offer| agents(offer, choice))}
                     {missing}
                     {folder::view(choice, projects, proposed)}
+                    <label class="worktree">
+                        <input
+                            type="checkbox" role="switch"
+                            on:change=move |change| worktree.set(event_target_checked(&change))
+                        />
+                        "Work in a git worktree and branch of its own"
+                    </label>
                     {page.error_notice()}
                     <button class="button primary">"Start conversation"</button>
                 </fieldset>

@@ -3,7 +3,7 @@
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use atlas_keeper::stderr_left_in;
-use atlas_protocol::{ConversationId, Error, HostId, RunId};
+use atlas_protocol::{ConversationId, Error, HostId, Note, RunId};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use tokio::{sync::oneshot, task::spawn_blocking, time::timeout};
@@ -11,7 +11,7 @@ use uuid::Uuid;
 
 use super::Tenure;
 use crate::{
-    Engine, Result, Timing,
+    Engine, Result, Timing, git,
     prompt::files_folder,
     store::{Topic, retry},
     supervisor::{Mail, Reply, Wish},
@@ -32,10 +32,14 @@ pub enum Request {
     Close(ConversationId),
     Dispose(ConversationId),
     Stderr(RunId),
+    Git(Box<git::Request>),
 }
 
 impl Request {
     fn wait(&self, timing: &Timing) -> Duration {
+        if let Self::Git(request) = self {
+            return timing.request_wait(false) + request.wait();
+        }
         timing.request_wait(matches!(
             self,
             Self::Resume(_) | Self::Configure { .. } | Self::Dispose(_)
@@ -128,6 +132,7 @@ impl Tenure {
                 Request::Retitle { id, title } => {
                     self.mail(id, |reply| Mail::Retitle(title, reply)).await
                 }
+                Request::Git(request) => request.serve(self).await,
                 Request::Close(id) => self.mail(id, Mail::Close).await,
                 Request::Dispose(id) => {
                     self.mail(id, Mail::Dispose).await?;
@@ -143,6 +148,11 @@ impl Tenure {
             }
         };
         timeout(wait, reply).await.map_err(no_answer)?
+    }
+
+    /// Adds a note to a conversation's log, and waits until it is stored.
+    pub async fn note(self: &Arc<Self>, id: ConversationId, note: Note) -> Result<()> {
+        self.mail(id, |reply| Mail::Note(note, reply)).await.map(drop)
     }
 
     async fn mail(

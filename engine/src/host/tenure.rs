@@ -79,6 +79,7 @@ impl Tenure {
         tenure.spawn(tenure.clone().watch_orders());
         tenure.spawn(tenure.clone().watch_requests());
         tenure.spawn(crate::prompt::tidy(tenure.clone()));
+        tenure.spawn(crate::git::tidy(tenure.clone()));
         // So that the first pages and prompts do not meet a turn that died with the last server.
         let recovery = async {
             for mut presence in adopted {
@@ -104,7 +105,7 @@ impl Tenure {
         }
     }
 
-    pub(super) fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+    pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
         self.tasks.spawn(self.ended.clone().run_until_cancelled_owned(task));
     }
 

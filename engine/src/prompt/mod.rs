@@ -8,13 +8,13 @@ mod uploads;
 use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::{ContentBlock, TextContent};
-use atlas_protocol::{Accepts, Attachment, ConversationId, Mention, Problem};
+use atlas_protocol::{Accepts, Attachment, ConversationId, Mention, Problem, TurnId};
 use files::File;
 pub use files::{files_folder, tidy};
 use links::Link;
 use tokio::task::spawn_blocking;
 
-use crate::host::Tenure;
+use crate::{git, host::Tenure};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Prompt {
@@ -24,19 +24,24 @@ pub struct Prompt {
     unprepared: bool,
     mentioned: Vec<Link>,
     files: Vec<File>,
+    /// What a person has undone since the agent last heard.
+    undos: Option<String>,
 }
 
 #[cfg(test)]
 impl From<String> for Prompt {
     fn from(text: String) -> Self {
-        Self::new(text, Vec::new())
+        Self { text, ..Self::default() }
     }
 }
 
 impl Prompt {
     pub fn new(text: String, attachments: Vec<Attachment>) -> Self {
-        let unprepared = !attachments.is_empty() || Mention::all(&text).next().is_some();
-        Self { text, attachments, unprepared, ..Self::default() }
+        Self { text, attachments, unprepared: true, ..Self::default() }
+    }
+
+    pub fn tells_of_undos(&self) -> bool {
+        self.undos.is_some()
     }
 
     pub fn is_ready(&self) -> bool {
@@ -49,15 +54,23 @@ impl Prompt {
         self,
         host: Arc<Tenure>,
         id: ConversationId,
+        turn: TurnId,
         cwd: String,
     ) -> Result<Self, Problem> {
         let files = files::place(&host, id, &self.attachments).await?;
-        let text = self.text.clone();
+        // After a slash command, the news would be taken for its argument.
+        let undos = git::before_turn(&host, id, turn, &cwd).await;
+        let undos = undos.filter(|_| !self.text.starts_with('/'));
+        let ready = Self { unprepared: false, files, undos, ..self };
+        if Mention::all(&ready.text).next().is_none() {
+            return Ok(ready);
+        }
+        let text = ready.text.clone();
         let mentioned = spawn_blocking(move || links::mentioned(&text, cwd.as_ref(), &host.data));
         let mentioned = mentioned.await.map_err(|error| {
             Problem::new(format!("The mentioned files could not be looked up: {error}."))
         })?;
-        Ok(Self { unprepared: false, mentioned, files, ..self })
+        Ok(Self { mentioned, ..ready })
     }
 
     /// The text comes first and whole, since agents look for a slash command at the start.
@@ -66,6 +79,7 @@ impl Prompt {
         let text = text.map(|text| ContentBlock::Text(TextContent::new(text.clone())));
         let mentioned = self.mentioned.iter().map(|link| ContentBlock::ResourceLink(link.block()));
         let files = self.files.iter().flat_map(|file| file.blocks(accepts));
-        text.into_iter().chain(mentioned).chain(files).collect()
+        let undos = self.undos.clone().map(|text| ContentBlock::Text(TextContent::new(text)));
+        text.into_iter().chain(mentioned).chain(files).chain(undos).collect()
     }
 }

@@ -35,6 +35,8 @@ pub enum Change {
     /// The agent's own, which does not replace one that a person chose.
     Title(String),
     Stderr(String),
+    /// The agent is told of the undos since its last prompt.
+    UndosTold,
     Snapshot(Snapshot),
 }
 
@@ -118,6 +120,7 @@ async fn apply(db: &mut Connection, conversation: &Conversation, change: &Change
             notifications::request_opening(db, conversation, *request).await?;
             permissions::insert(db, id, *request, question).await?;
         }
+        Change::UndosTold => super::snapshots::told(db, id).await?,
         Change::Controls(offered) => controls::keep(db, id, offered).await?,
         Change::Stderr(text) => controls::keep_stderr(db, id, text).await?,
         Change::Title(title) => {

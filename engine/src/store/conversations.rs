@@ -1,7 +1,6 @@
 //! A conversation's row: making, finding, locking, shelving and deleting it.
 
 use atlas_protocol::{ConversationId, Error, HostId, TurnId, UserId};
-use uuid::Uuid;
 
 use super::{
     Result, Store, Topic,
@@ -9,7 +8,7 @@ use super::{
     field::Field,
     turns,
 };
-use crate::timing::now;
+use crate::{git::Place, timing::now};
 
 /// Proof that the conversation exists, and whose it is.
 #[derive(Clone, Copy, Debug)]
@@ -86,16 +85,17 @@ impl Store {
         user: UserId,
         host: HostId,
         agent: String,
-        cwd: String,
-    ) -> Result<ConversationId> {
-        let id = ConversationId(Uuid::new_v4());
+        Place { id, cwd, project, worktree }: &Place,
+    ) -> Result<()> {
+        let (root, branch) = worktree.clone().map(|it| (it.root, it.branch)).unzip();
         let mut db = self.write().await?;
         let sql =
-            "INSERT INTO conversations (id, user_id, host_id, agent, cwd, project, created_at, active_at)
-                   VALUES ($1, $2, $3, $4, $5, $5, $6, $6)";
-        db.run(sql, &[&id, &user, &host, &agent, &cwd, &now()]).await?;
+            "INSERT INTO conversations (id, user_id, host_id, agent, cwd, project, created_at, active_at,
+                                        worktree, branch)
+                   VALUES ($1, $2, $3, $4, $5, $6, $7, $7, $8, $9)";
+        db.run(sql, &[id, &user, &host, &agent, cwd, project, &now(), &root, &branch]).await?;
         db.wake(Topic::List(user));
-        db.commit().await.map(|()| id)
+        db.commit().await
     }
 
     pub async fn conversation(

@@ -42,6 +42,7 @@ pub use marks::Marked;
 pub use notifications::{Due, Endpoint, News};
 pub use orders::Orders;
 pub use queue::Revision;
+pub use snapshots::Step;
 use sqlx::AnyPool;
 pub use turns::{Claimed, Ended, TurnRow};
 pub use wake::{Subscription, Topic};

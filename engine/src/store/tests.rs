@@ -70,8 +70,9 @@ impl Fixture {
         else {
             panic!()
         };
-        let id =
-            store.create_conversation(user, fence.host, "agent".into(), "/".into()).await.unwrap();
+        let id = ConversationId(Uuid::new_v4());
+        let place = crate::git::Place { id, cwd: "/".into(), project: "/".into(), worktree: None };
+        store.create_conversation(user, fence.host, "agent".into(), &place).await.unwrap();
         Self { store, user, fence, id, _folder: folder }
     }
 

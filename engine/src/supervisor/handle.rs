@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use atlas_protocol::{StopOutcome, TurnId, UserId};
+use atlas_protocol::{Note, StopOutcome, TurnId, UserId};
 use serde_json::Value;
 use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot, watch};
 
@@ -22,6 +22,7 @@ pub enum Mail {
     EndBackground(Reply),
     Configure(Wish),
     Retitle(String, Reply),
+    Note(Note, Reply),
     Close(Reply),
     Dispose(Reply),
 }

@@ -4,6 +4,7 @@ use atlas_protocol::{Error, Resumed, StopOutcome};
 use serde_json::json;
 
 use super::{Link, Mail, Supervisor, Wish};
+use crate::store::Change;
 
 const DELETING: &str = "The conversation is being deleted.";
 
@@ -32,6 +33,12 @@ impl Supervisor {
             Mail::Configure(wish) => self.wish(wish),
             Mail::Retitle(title, reply) => {
                 self.machine().retitle(title);
+                self.pending.reply([reply], Ok(json!(null)));
+            }
+            Mail::Note(note, reply) => {
+                self.machine().note(&note);
+                // A commit with a change checks that the conversation has not been deleted.
+                self.machine.journal.changes.push(Change::Snapshot(self.saved.clone()));
                 self.pending.reply([reply], Ok(json!(null)));
             }
             Mail::Close(reply) => {

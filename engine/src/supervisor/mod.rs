@@ -39,6 +39,7 @@ use wishes::Wishes;
 
 use crate::{
     Agent, disk,
+    git::LastSnapshot,
     host::Tenure,
     prompt::Prompt,
     store::{Ended, Result, Snapshot, retry},
@@ -72,6 +73,7 @@ struct Supervisor {
     wishes: Wishes,
     chores: Chores,
     preparing: Option<(TurnId, BoxFuture<'static, Result<Prompt, Problem>>)>,
+    last_snapshot: LastSnapshot,
     saved: Snapshot,
     pending: Pending,
     committing: Option<Committing>,
@@ -124,6 +126,7 @@ impl Supervisor {
             wishes: Wishes::default(),
             chores: Chores::default(),
             preparing: None,
+            last_snapshot: LastSnapshot::default(),
             saved: loaded.snapshot,
             pending: Pending::default(),
             committing: None,
@@ -152,7 +155,9 @@ impl Supervisor {
             self.take_up_chore();
             self.publish(settled);
             if settled {
-                if let Some((turn, _)) = self.machine.ending() {
+                if let Some((turn, _)) = self.machine.ending()
+                    && self.may_end(turn)
+                {
                     self.end_turn(turn).await?;
                     continue;
                 }
@@ -184,6 +189,7 @@ impl Supervisor {
                 self.preparing = None;
                 self.machine().prepared(prompt);
             }
+            () = self.last_snapshot.taken() => {}
             Ok(()) = self.deadline.changed() => self.extend_lease(),
             Ok(()) = self.disk_full.changed() => {}
             () = self.tenure.closing.cancelled(), if !self.closing => {
@@ -252,9 +258,17 @@ impl Supervisor {
         self.preparing.take_if(|(turn, _)| unprepared.is_none_or(|(waiting, _)| waiting != *turn));
         if let Some((turn, prompt)) = unprepared.filter(|_| self.preparing.is_none()) {
             let cwd = self.machine.setup.cwd.clone();
-            let work = prompt.clone().prepared(self.tenure.clone(), self.id, cwd);
+            let work = prompt.clone().prepared(self.tenure.clone(), self.id, turn, cwd);
             self.preparing = Some((turn, Box::pin(work)));
         }
+    }
+
+    /// A Stop does not wait for the turn's last snapshot, and neither does a shutdown.
+    fn may_end(&mut self, turn: TurnId) -> bool {
+        let cwd = &self.machine.setup.cwd;
+        self.last_snapshot.is_taken(&self.tenure, self.id, turn, cwd)
+            || self.machine.is_stopping()
+            || self.closing
     }
 
     async fn end_turn(&mut self, turn: TurnId) -> Result<()> {

@@ -9,6 +9,7 @@ mod attachments;
 mod broken_agents;
 mod changes;
 mod cli;
+mod commits;
 mod config;
 mod demo;
 mod devices;

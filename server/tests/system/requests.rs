@@ -75,7 +75,7 @@ async fn a_conversation_needs_a_known_agent_and_a_folder_inside_the_projects() {
     for (field, value, cause) in [
         ("agent", json!("nobody"), "nobody"),
         ("host", json!("nowhere"), "nowhere"),
-        ("worktree", json!(true), "worktree"),
+        ("worktree", json!(true), "not in a git repository"),
         ("cwd", json!(project.join("gone")), "gone"),
         ("cwd", json!(project.join("file")), "folder"),
         ("cwd", json!(project.join("link")), "projects"),

@@ -211,7 +211,7 @@ impl Machine {
         self.journal.log(turn, from, body)
     }
 
-    fn note(&mut self, note: &atlas_protocol::Note) {
+    pub fn note(&mut self, note: &atlas_protocol::Note) {
         self.log(Source::Atlas, crate::json(note).into());
     }
 

@@ -66,6 +66,9 @@ impl Machine {
             return;
         }
         let blocks = prompt.blocks(self.state.session.accepts.unwrap_or_default());
+        if prompt.tells_of_undos() {
+            self.journal.changes.push(Change::UndosTold);
+        }
         let request = self.call(Call::Prompt { session: self.session_id(), blocks });
         if let Some(run) = &mut self.state.run {
             run.last_prompt = Some(run.last_write);

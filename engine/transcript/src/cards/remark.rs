@@ -32,6 +32,13 @@ impl Cards {
             let names = names.iter().map(|name| format!("<dd>{}</dd>", escape(name)));
             html += &format!("<dl><dt>{heading}</dt>{}</dl>", names.collect::<String>());
         }
+        if let Some(step) = remark.step {
+            let button =
+                format!(r#"<button type="button" class="button quiet" data-step="{step}""#);
+            html += &format!(
+                r#"<div class="step">{button}>Review</button>{button} data-undo="">Undo…</button></div>"#
+            );
+        }
         let card = Card::new("remark", html + footer).with("data-level", remark.level);
         remark.state.into_iter().fold(card, |card, state| card.with("data-state", state.name()))
     }

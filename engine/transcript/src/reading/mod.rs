@@ -152,6 +152,7 @@ impl Reader {
                 Remark::new("info", "Background commands ended", "")
                     .with_processes("Killed", &killed)
             }
+            Note::FilesChanged { step, files, undo } => Remark::of_changes(step, files, undo),
             Note::Warning { message } => Remark::new("warning", "", &message),
         };
         Some(Event::Remark(remark))

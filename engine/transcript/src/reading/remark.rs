@@ -1,6 +1,6 @@
 //! Words for what happened around the messages: endings, warnings and notices.
 
-use atlas_protocol::{Ending, Problem, Process, TurnState};
+use atlas_protocol::{Ending, Problem, Process, TurnId, TurnState};
 use serde_json::Value;
 
 use super::{headline, json::text};
@@ -22,6 +22,8 @@ pub struct Remark {
     /// A later remark with the same key takes this one's place.
     pub key: Option<String>,
     pub pending: bool,
+    /// The turn or the undo whose changes can be reviewed and undone from here.
+    pub step: Option<TurnId>,
 }
 
 impl Remark {
@@ -50,6 +52,12 @@ impl Remark {
             .with_processes("Killed", &ending.killed)
             .with_processes("Still running, and could not be killed", &ending.survivors);
         Some(ending.problem.into_iter().fold(remark, Self::with_problem))
+    }
+
+    pub fn of_changes(step: TurnId, files: usize, undo: bool) -> Self {
+        let verb = if undo { "Undid the changes to" } else { "Changed" };
+        let message = format!("{verb} {files} file{}", if files == 1 { "" } else { "s" });
+        Self { step: Some(step), ..Self::new("info", "", &message) }
     }
 
     /// A `notice` update.

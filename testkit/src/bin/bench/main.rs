@@ -1,6 +1,7 @@
 //! The benchmarks, as one Markdown table. `docs/performance.md` has the method of each.
 
 mod browser;
+mod changes;
 mod crowd;
 mod feed;
 mod history;
@@ -47,6 +48,7 @@ const BENCHMARKS: &[(&str, &[Store], Measure)] = &[
     ("history", BOTH, Here(|store| Box::pin(history::many_turns(store)))),
     ("mentions", BOTH, Here(|store| Box::pin(mentions::on_the_host(store)))),
     ("mentions-across", &[Postgres], Here(|_| Box::pin(mentions::through_an_edge()))),
+    ("changes", &[Sqlite], Here(|store| Box::pin(changes::in_a_large_repository(store)))),
     ("crowd", BOTH, Here(|store| Box::pin(crowd::busy(store)))),
     ("idle", BOTH, Here(|store| Box::pin(crowd::idle(store)))),
 ];
