@@ -78,6 +78,8 @@ named_enum! {
 pub struct Worktree {
     pub path: String,
     pub branch: String,
+    /// Another conversation works in it too, so it cannot be removed.
+    pub shared: bool,
     pub uncommitted: Vec<String>,
     /// Each commit that no other branch, tag or remote has: its short id and its subject.
     pub unmerged: Vec<String>,

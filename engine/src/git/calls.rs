@@ -56,10 +56,16 @@ impl Engine {
             self.clear_place(host, place).await;
             return Err(error.into());
         }
+        self.begin_place(host, place).await;
+        Ok(id)
+    }
+
+    /// Takes the snapshot of a stored conversation's beginning, if it is in a repository.
+    pub(crate) async fn begin_place(&self, host: HostId, place: Place) {
+        let id = place.id;
         if let Err(error) = self.ask_git::<()>(host, place, Task::Begin).await {
             tracing::warn!(%error, conversation = %id, "its beginning has no snapshot");
         }
-        Ok(id)
     }
 
     /// Removes a deleted conversation's snapshots, and its worktree unless that holds work.

@@ -124,7 +124,8 @@ pub async fn inspect(host: &Tenure, place: &Place) -> Result<Worktree> {
     let unmerged: Vec<_> = records(&log).map(text).collect();
     let work = [&uncommitted, &unmerged, &other];
     let discard = work.iter().any(|list| !list.is_empty()).then(|| fingerprint(&(work, stamps)));
-    Ok(Worktree { path: root, branch, uncommitted, unmerged, other, discard })
+    let shared = host.store.works_below(place.id, root.clone()).await?;
+    Ok(Worktree { path: root, branch, shared, uncommitted, unmerged, other, discard })
 }
 
 pub async fn remove(host: &Tenure, place: &Place, discard: Option<String>) -> Result<()> {
@@ -136,6 +137,11 @@ pub async fn remove(host: &Tenure, place: &Place, discard: Option<String>) -> Re
         own.refuse_while_busy(host, place).await?;
     }
     let found = inspect(host, place).await?;
+    if found.shared {
+        return Err(Error::conflict(
+            "Another conversation works in this worktree, so it stays. Delete that one first.",
+        ));
+    }
     if found.discard.is_some() && found.discard != discard {
         let lists = [
             (&found.uncommitted, "uncommitted file"),
@@ -158,7 +164,7 @@ pub async fn remove(host: &Tenure, place: &Place, discard: Option<String>) -> Re
     refs::release(host, place.id).await
 }
 
-/// Clears up after a conversation that was deleted. A worktree that holds any work stays.
+/// Clears up after a conversation that was deleted. A worktree stays if it is shared or holds work.
 pub async fn forget(host: &Tenure, place: &Place) -> Result<()> {
     if let Ok(own) = Repository::around(host, &place.cwd).await {
         // A snapshot that is under way would make its refs after the release.
@@ -166,8 +172,7 @@ pub async fn forget(host: &Tenure, place: &Place) -> Result<()> {
     }
     refs::release(host, place.id).await?;
     if let Some(checkout) = &place.worktree
-        && inspect(host, place).await?.discard.is_none()
-        && !host.store.works_below(checkout.root.clone()).await?
+        && let Worktree { shared: false, discard: None, .. } = inspect(host, place).await?
     {
         Repository::around(host, &place.project).await?.drop_worktree(checkout).await?;
     }

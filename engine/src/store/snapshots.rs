@@ -163,10 +163,11 @@ impl Store {
         Ok(rows.into_iter().map(|(cwd,)| cwd).collect())
     }
 
-    /// Whether any conversation's folder is this one, or lies below it.
-    pub async fn works_below(&self, folder: String) -> Result<bool> {
-        let sql = "SELECT id FROM conversations WHERE substr(cwd, 1, length($1)) = $1 LIMIT 1";
-        Ok(self.read().await?.first::<(ConversationId,)>(sql, &[&folder]).await?.is_some())
+    /// Whether any other conversation's folder is this one, or lies below it.
+    pub async fn works_below(&self, id: ConversationId, folder: String) -> Result<bool> {
+        let sql = "SELECT id FROM conversations
+                   WHERE id <> $1 AND substr(cwd, 1, length($2)) = $2 LIMIT 1";
+        Ok(self.read().await?.first::<(ConversationId,)>(sql, &[&id, &folder]).await?.is_some())
     }
 
     /// Its snapshots go with it.

@@ -151,7 +151,7 @@ async fn line_endings_come_back_as_they_were() {
 }
 
 #[tokio::test]
-async fn the_agent_is_told_once_with_the_next_prompt_that_reaches_it() {
+async fn the_agent_is_told_once_with_the_next_prompt_that_is_no_command() {
     let atlas = Atlas::start(Store::Sqlite).await;
     let conversation = Repository::at(atlas.path("project/repo")).conversation(&atlas).await;
     undo(&conversation, conversation.work("touch made").await).await;

@@ -108,3 +108,13 @@ async fn deleting_a_conversation_takes_its_worktree_only_if_that_holds_no_work()
     }
     assert_eq!(repository.sh("git for-each-ref refs/atlas"), "");
 }
+
+#[tokio::test]
+async fn a_worktree_stays_while_another_conversation_works_in_it() {
+    let atlas = Atlas::start(Store::Sqlite).await;
+    let first = start(&atlas.client, &Repository::of(&atlas, "").0).await;
+    Conversation::create(&atlas.client, "scripted", first.folder.clone()).await;
+    mentions(&first.refusal("remove_worktree", json!({})).await, &["Another conversation"]);
+    first.call::<Value>("delete", json!({})).await;
+    assert!(first.folder.exists());
+}

@@ -87,10 +87,13 @@ pub fn commit(uncommitted: &Review, own: &[ChangedFile]) -> String {
 }
 
 pub fn worktree(
-    Worktree { path, branch, uncommitted, unmerged, other, discard }: &Worktree,
+    Worktree { path, branch, shared, uncommitted, unmerged, other, discard }: &Worktree,
 ) -> String {
     let (path, branch) = (name(path), name(branch));
     let subject = format!("The worktree <code>{path}</code> and its branch <code>{branch}</code>");
+    if *shared {
+        return format!("<p>{subject} stay, because another conversation works there too.</p>");
+    }
     let Some(discard) = discard else {
         return format!(
             "<p>{subject} hold no work that is not also elsewhere, and will be removed.</p>"

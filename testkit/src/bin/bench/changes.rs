@@ -61,12 +61,11 @@ pub async fn in_a_large_repository(store: Store) -> Vec<Figure> {
     let mut figures = vec![Figure::time("git status plus git diff, 50,000 files", git)];
     for (what, times) in [
         ("a prompt to the agent, with its snapshot", &mut prompt),
-        ("the end of a turn that takes no time, with both snapshots stored", &mut turn),
+        ("an instant turn's end, with both snapshots", &mut turn),
         ("the changes view", &mut view),
     ] {
-        let time = percentile(times, 50);
-        figures.push(Figure::time(what, time));
-        figures.push(Figure::ratio("the same, against git", time, git).at_most(1.5));
+        let against = format!("{what}, against those");
+        figures.push(Figure::ratio(&against, percentile(times, 50), git).at_most(1.5));
     }
     figures
 }
