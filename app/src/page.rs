@@ -43,6 +43,7 @@ pub struct Page {
     pub screen: Screen,
     pub shelves: Shelves,
     pub pane: RwSignal<Pane>,
+    pub file: RwSignal<crate::files::Place>,
     pub toast: Toast,
 }
 
@@ -67,6 +68,7 @@ impl Page {
             screen: Screen::default(),
             shelves: Shelves::default(),
             pane: RwSignal::default(),
+            file: RwSignal::default(),
             toast: Toast::default(),
         };
         page.receive(boot.update);

@@ -13,6 +13,7 @@ use crate::{
     feed::Feeds,
     host::Host,
     notify::{Courier, NotificationSettings, Notifier, Outside},
+    search::Indexer,
     store::{Store, StoreError},
     timing::IDLE_POLL,
 };
@@ -72,6 +73,7 @@ pub(crate) struct Instance {
     pub feeds: Arc<Feeds>,
     pub host: Option<Arc<Host>>,
     pub courier: Courier,
+    pub indexer: Indexer,
     accounts: Accounts,
     _tasks: [AbortOnDropHandle<()>; 2],
     _folder_lock: File,
@@ -103,6 +105,7 @@ impl Engine {
         let notifier =
             Notifier::new(store.clone(), instance, notifications, outside, timing).await?;
         let feeds = Arc::new(Feeds::new(store.clone(), here));
+        let indexer = Indexer::start(store.clone(), here.zip(host.as_ref().map(|it| it.1.clone())));
         let host = match here.zip(host) {
             Some((id, (settings, disk))) => Some(
                 Host::start(id, settings, &folder, disk, store.clone(), feeds.clone(), timing)
@@ -118,6 +121,7 @@ impl Engine {
             feeds,
             host,
             courier: Courier::start(notifier),
+            indexer,
             accounts,
             _tasks: tasks,
             _folder_lock: folder_lock,

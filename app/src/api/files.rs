@@ -1,1 +1,19 @@
-//! The files of a conversation's folder.
+//! Looking at a conversation's files.
+
+use atlas_protocol::ConversationId;
+use leptos::server;
+
+#[cfg(feature = "ssr")]
+use super::Caller;
+use super::{ApiError, Arguments, Text};
+
+/// A file or a folder, as HTML.
+#[server(endpoint = "browse", input = Arguments)]
+pub async fn browse(
+    conversation: ConversationId,
+    path: String,
+    line: Option<u32>,
+) -> Result<Text, ApiError> {
+    let (engine, user) = Caller::current();
+    Ok(Text { text: engine.browse(user, conversation, path, line).await? })
+}

@@ -1,1 +1,178 @@
-//! The page's files.
+//! The Files tab of the side pane. The server draws what it shows.
+
+use atlas_protocol::{ConversationId, ErrorKind, path_and_line};
+use leptos::{ev, prelude::*, task::spawn_local};
+use web_sys::{ScrollIntoViewOptions, ScrollLogicalPosition};
+
+use crate::{
+    api::{self, ApiError},
+    browser,
+    controls::{Tone, notice},
+    page::Page,
+    palette::{self, Answer, Command},
+    pane,
+};
+
+/// What the tab shows. It is kept while the tab is closed.
+#[derive(Clone, Default)]
+pub struct Place {
+    conversation: Option<ConversationId>,
+    path: String,
+    line: Option<u32>,
+}
+
+fn show(page: Page, path: String, line: Option<u32>) {
+    page.file.set(Place { conversation: page.current(), path, line });
+    pane::show(page, "files");
+}
+
+/// A button with `data-path` opens its file, in the transcript and in the tab alike.
+pub fn follow_paths(page: Page) {
+    window_event_listener(ev::click, move |click| {
+        if let Some(button) = browser::closest(&click, "button[data-path]") {
+            let line = button.get_attribute("data-line").and_then(|line| line.parse().ok());
+            show(page, button.get_attribute("data-path").unwrap_or_default(), line);
+        }
+    });
+}
+
+pub fn commands(page: Page) -> Vec<Command> {
+    let go = move |conversation| {
+        Command::new("Go to a file…", move || find(page, conversation, String::new())).keys("P")
+    };
+    page.current().map(go).into_iter().collect()
+}
+
+fn place_in(page: Page, conversation: ConversationId) -> Place {
+    Some(page.file.get()).filter(|it| it.conversation == Some(conversation)).unwrap_or_default()
+}
+
+fn find(page: Page, conversation: ConversationId, text: String) {
+    let fetch = move |text: String| -> futures::future::LocalBoxFuture<_> {
+        Box::pin(async move {
+            let (query, line) = path_and_line(text.trim());
+            let shown = untrack(|| place_in(page, conversation)).path;
+            let (paths, is_partial) = match query.is_empty() && line.is_some() && !shown.is_empty()
+            {
+                true => (vec![shown], false),
+                false => api::mentions(conversation, query.into())
+                    .await
+                    .map(|it| (it.paths, it.searching))?,
+            };
+            let detail = line.map(|line| format!("line {line}")).unwrap_or_default();
+            let command = |path: String| {
+                Command::new(&path.clone(), move || show(page, path.clone(), line)).detail(&detail)
+            };
+            let remark = if is_partial { "Searching…" } else { palette::NO_MATCH }.into();
+            Ok(Answer { commands: paths.into_iter().map(command).collect(), remark, is_partial })
+        })
+    };
+    let source = move |query: RwSignal<String>| {
+        query.set(text);
+        palette::remote(query, Box::new(fetch))
+    };
+    palette::open_picker("Go to a file", "A file’s name, or :LINE", Box::new(source));
+}
+
+pub fn view(page: Page, conversation: ConversationId) -> AnyView {
+    let (html, error) = (RwSignal::new(String::new()), RwSignal::new(None::<ApiError>));
+    let (asked, busy) = (StoredValue::new(0_u32), RwSignal::new(true));
+    let load = move |is_refresh: bool| {
+        let Place { path, line, .. } = untrack(|| place_in(page, conversation));
+        let number = asked.get_value() + 1;
+        // A refresh that overtakes a move does the move's work.
+        let moves = !is_refresh || busy.get_untracked();
+        asked.set_value(number);
+        busy.set(moves);
+        spawn_local(async move {
+            let answer = api::browse(conversation, path, line).await;
+            if asked.try_get_value() != Some(number) {
+                return;
+            }
+            busy.set(false);
+            error.set(answer.as_ref().err().cloned());
+            let drawn = answer.map(|it| it.text).unwrap_or_default();
+            if moves || *html.read_untracked() != drawn {
+                let kept =
+                    browser::find(".files .shown").filter(|_| !moves).map(|it| it.scroll_top());
+                let had_focus = browser::find(".files:focus-within").is_some();
+                html.set(drawn);
+                browser::soon(Box::new(move || settle(kept, had_focus)));
+            }
+        });
+    };
+    Effect::new(move || {
+        page.file.track();
+        load(false);
+    });
+    // A turn may have changed what is shown.
+    let turn = Memo::new(move |_| page.read(|status| status.latest));
+    Effect::new(move |earlier: Option<()>| {
+        if turn.read().is_some() && earlier.is_some() {
+            load(true);
+        }
+    });
+
+    let click = move |click: ev::MouseEvent| {
+        let Some(button) = browser::closest(&click, ".icon-button") else { return };
+        if button.has_attribute("data-find") {
+            find(page, conversation, String::new());
+        } else if let Some(mention) = button.get_attribute("data-mention") {
+            page.add_to_draft(conversation, (mention + " ").into());
+            page.uncover();
+            browser::soon(Box::new(|| browser::focus(browser::find(".dock textarea"))));
+        } else if button.get_attribute("data-copy").is_some_and(|path| browser::copy(&path)) {
+            button.set_class_name("icon-button copied");
+            spawn_local(async move {
+                browser::sleep(std::time::Duration::from_millis(1200)).await;
+                button.set_class_name("icon-button");
+            });
+        }
+    };
+    let failure = move || {
+        let ApiError(error) = error.get()?;
+        let Place { path, line, .. } = untrack(|| place_in(page, conversation));
+        let remedy = match error.kind {
+            // A message often names a file without its folder.
+            ErrorKind::NotFound if !path.is_empty() => {
+                page.button("button", "Look for it", move || {
+                    let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+                    find(page, conversation, [crate::controls::folder_name(&path), &line].concat());
+                })
+            }
+            _ => page.button("button", "Try again", move || load(false)),
+        };
+        let top = page.button("button", "Show the folder", move || show(page, String::new(), None));
+        Some(
+            view! { {notice(Tone::Danger, &error.message, None)}<div class="remedies">{remedy}{top}</div> },
+        )
+    };
+    view! {
+        {failure}
+        <div
+            class="files"
+            aria-busy=move || if busy.get() { "true" } else { "false" }
+            inner_html=move || html.get()
+            on:click=click
+        ></div>
+    }
+    .into_any()
+}
+
+/// Puts back the scrolling and the focus that new markup has lost, or goes to the wanted line.
+fn settle(kept: Option<i32>, had_focus: bool) {
+    let shown = browser::find(".files .shown");
+    match (&shown, kept, browser::find(".files [aria-current]")) {
+        (Some(shown), Some(top), _) => shown.set_scroll_top(top),
+        (_, None, Some(line)) => {
+            let options = ScrollIntoViewOptions::new();
+            options.set_block(ScrollLogicalPosition::Center);
+            line.scroll_into_view_with_scroll_into_view_options(&options);
+        }
+        _ => {}
+    }
+    browser::find(".files nav").inspect(|path| path.set_scroll_left(path.scroll_width()));
+    if had_focus {
+        browser::focus(shown.or(browser::find(".remedies button")));
+    }
+}

@@ -55,6 +55,7 @@ fn come_alive(page: Page) {
     crate::notifications::watch(page);
     palette::listen(page);
     crate::changes::listen(page);
+    crate::files::follow_paths(page);
     page.hydrated.set(true);
 }
 

@@ -19,6 +19,8 @@ pub struct Command {
     /// Set for one of several choices.
     pub checked: Option<bool>,
     danger: bool,
+    /// Stands for the label: text in pieces, of which every second is marked.
+    snippet: Vec<String>,
     action: Arc<dyn Fn() + Send + Sync>,
 }
 
@@ -30,7 +32,16 @@ impl Command {
     // Not generic, so that the WebAssembly holds one copy for all commands.
     fn of(label: &str, action: Arc<dyn Fn() + Send + Sync>) -> Self {
         let (label, detail, group) = (label.into(), String::new(), String::new());
-        Self { label, detail, group, keys: None, checked: None, danger: false, action }
+        Self {
+            label,
+            detail,
+            group,
+            keys: None,
+            checked: None,
+            danger: false,
+            snippet: Vec::new(),
+            action,
+        }
     }
 
     pub fn detail(self, detail: &str) -> Self {
@@ -53,6 +64,10 @@ impl Command {
         Self { danger: true, ..self }
     }
 
+    pub fn snippet(self, snippet: Vec<String>) -> Self {
+        Self { snippet, ..self }
+    }
+
     pub fn run(&self) {
         (self.action)();
     }
@@ -66,8 +81,13 @@ impl Command {
     }
 
     pub fn face(&self) -> AnyView {
+        let piece = |(index, text): (usize, String)| match index % 2 {
+            0 => text.into_any(),
+            _ => view! { <mark>{text}</mark> }.into_any(),
+        };
+        let pieces: Vec<_> = self.snippet.iter().cloned().enumerate().map(piece).collect();
         view! {
-            <span>{printable(&self.label)}</span>
+            <span class=if self.snippet.is_empty() { "" } else { "snippet" }>{printable(&self.label)}{pieces}</span>
             <small>{printable(&self.detail)}</small>
             <kbd aria-hidden="true">{self.keys.map(keys::spelled).unwrap_or_default()}</kbd>
         }

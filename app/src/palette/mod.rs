@@ -3,11 +3,13 @@
 mod command;
 mod keys;
 mod picker;
+mod remote;
 
 use atlas_protocol::{ConversationId, Titled};
 pub use command::Command;
 use leptos::{ev, prelude::*, task::spawn_local};
-pub use picker::pick;
+pub use picker::{NO_MATCH, open as open_picker, pick};
+pub use remote::{Answer, remote};
 
 use crate::{
     api, browser,
@@ -36,7 +38,11 @@ fn all(page: Page) -> Vec<Command> {
         .concat();
     }
     let groups = [
-        ("Go", list::commands(page)),
+        (
+            "Go",
+            [list::commands(page), crate::search::commands(page), crate::files::commands(page)]
+                .concat(),
+        ),
         ("This conversation", here),
         ("View", [layout::commands(page), pane::commands(page)].concat()),
         ("Atlas", [settings(page), devices::commands(page)].concat()),
@@ -103,7 +109,7 @@ fn shortcuts(page: Page) {
 pub fn open(page: Page) {
     let commands = untrack(|| all(page));
     let source = move |query: RwSignal<String>| {
-        let searched = search(query);
+        let (searched, hits) = (search(query), crate::search::hits(page, query));
         // As the list is now, so that no line moves from under the selection.
         let list = page.listing.read_untracked();
         let rows = list.conversations.iter().filter(|row| !row.archived && !page.is_open(row.id));
@@ -121,6 +127,7 @@ pub fn open(page: Page) {
             let near: Vec<_> = held.iter().filter(|(_, it)| matches(it)).take(2 * RECENT).collect();
             found.extend(near.iter().map(|(_, command)| command.clone()));
             let (answered, titles) = &*searched.read();
+            let (hits, no_hits) = hits.get();
             let why = match titles {
                 _ if *answered != *query => "Searching…",
                 Ok(titles) => {
@@ -128,14 +135,15 @@ pub fn open(page: Page) {
                     found.extend(
                         far.map(|it| goto(page, it.id, &it.title, &it.project, it.archived)),
                     );
-                    picker::NO_MATCH
+                    &no_hits
                 }
                 Err(message) => message,
             };
+            found.extend(hits);
             (found, why.into())
         })
     };
-    picker::open(NAME, "Find a conversation or a command", Box::new(source));
+    picker::open(NAME, "Search conversations and commands", Box::new(source));
 }
 
 /// A query, and the server's answer to it.

@@ -1,6 +1,8 @@
 //! A list of commands under a field that narrows it.
 
 use leptos::{ev, prelude::*};
+use wasm_bindgen::JsCast;
+use web_sys::HtmlInputElement;
 
 use super::Command;
 use crate::{
@@ -11,6 +13,7 @@ use crate::{
 /// Gives the commands for the text in the field, or why there are none.
 pub type Source = Box<dyn FnOnce(RwSignal<String>) -> Signal<(Vec<Command>, String)>>;
 
+const END: u32 = i32::MAX as u32;
 pub const NO_MATCH: &str = "Nothing matches.";
 
 /// For a choice that is too long for a menu.
@@ -36,7 +39,11 @@ pub fn matcher(query: &str, with_group: bool) -> impl Fn(&Command) -> bool + use
 
 pub fn open(name: &'static str, placeholder: &'static str, source: Source) {
     let content = move |dialog| view(dialog, name, placeholder, source);
-    Dialog::open("palette", name, Box::new(content));
+    let dialog = Dialog::open("palette", name, Box::new(content));
+    // A source may begin with a query, and typing is to go on from its end.
+    if let Some(field) = dialog.and_then(|it| it.query_selector("input").ok()?) {
+        browser::report(field.unchecked_into::<HtmlInputElement>().set_selection_range(END, END));
+    }
 }
 
 fn view(dialog: Dialog, name: &'static str, placeholder: &'static str, source: Source) -> AnyView {
@@ -97,6 +104,7 @@ fn view(dialog: Dialog, name: &'static str, placeholder: &'static str, source: S
                 aria-expanded=move || if empty.get() { "false" } else { "true" }
                 aria-activedescendant=move || (!empty.get()).then(|| format!("option{}", at.get()))
                 autocomplete="off" autocapitalize="off" spellcheck="false" enterkeyhint="go"
+                value=query.get_untracked()
                 on:input=move |input| {
                     query.set(event_target_value(&input));
                     at.set(0);

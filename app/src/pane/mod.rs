@@ -27,6 +27,7 @@ const TABS: &[Tab] = &[
         command: "Review changes",
         view: crate::changes::view,
     },
+    Tab { name: "files", label: "Files", command: "Browse files", view: crate::files::view },
     Tab { name: "frames", label: "Frames", command: "Inspect frames", view: frames::view },
     Tab { name: "stderr", label: "Stderr", command: "Inspect stderr", view: stderr::view },
 ];

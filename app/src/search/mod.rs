@@ -1,1 +1,106 @@
-//! The page's search.
+//! Searching the conversations, in the palette or in a picker of its own.
+
+use atlas_protocol::{ConversationId, Found, Hit, HitKind};
+use leptos::prelude::*;
+use wasm_bindgen::JsValue;
+
+use crate::{
+    api,
+    controls::{folder_name, title_or_default},
+    page::Page,
+    palette::{self, Answer, Command},
+    route::path_of,
+};
+
+const ALL: &str = "Search all conversations";
+const ONE: &str = "Search this conversation";
+
+/// Where a search begins.
+#[derive(Clone, Default)]
+struct Start {
+    within: Option<ConversationId>,
+    text: String,
+    /// Of older hits for that text.
+    page: Option<String>,
+}
+
+pub fn commands(page: Page) -> Vec<Command> {
+    let all = Command::new(ALL, move || open(page, Start::default())).keys("Shift+F");
+    let one =
+        |id| Command::new(ONE, move || open(page, Start { within: Some(id), ..Start::default() }));
+    [all].into_iter().chain(page.current().map(one)).collect()
+}
+
+/// For the palette, which has the titles already.
+pub fn hits(page: Page, query: RwSignal<String>) -> Signal<(Vec<Command>, String)> {
+    follow(page, query, Start::default(), false)
+}
+
+fn open(page: Page, start: Start) {
+    let name = if start.within.is_some() { ONE } else { ALL };
+    let source = move |query: RwSignal<String>| {
+        query.set(start.text.clone());
+        follow(page, query, start, true)
+    };
+    palette::open_picker(name, name, Box::new(source));
+}
+
+fn follow(
+    page: Page,
+    query: RwSignal<String>,
+    start: Start,
+    with_titles: bool,
+) -> Signal<(Vec<Command>, String)> {
+    let fetch = move |text: String| -> futures::future::LocalBoxFuture<_> {
+        let (within, older) = (start.within, start.page.clone().filter(|_| text == start.text));
+        Box::pin(async move {
+            if text.trim().is_empty() {
+                let remark =
+                    "Find words in prompts, answers and tool calls. Put a phrase in quotes.";
+                return Ok(Answer { remark: remark.into(), ..Answer::default() });
+            }
+            let mut found = api::search(text.clone(), within, older, true).await?;
+            found.hits.retain(|hit| with_titles || hit.kind != HitKind::Title);
+            Ok(answer(page, found, Start { within, text, page: None }))
+        })
+    };
+    palette::remote(query, Box::new(fetch))
+}
+
+fn answer(page: Page, found: Found, start: Start) -> Answer {
+    let onward = |label, start: Start| Command::new(label, move || open(page, start.clone()));
+    let (mut commands, mut group, mut of) = (Vec::new(), String::new(), None);
+    for hit in found.hits {
+        if of.replace(hit.conversation) != Some(hit.conversation) {
+            let heading = heading(&hit);
+            // The picker tells groups apart by their text, and two conversations may have one title.
+            group = if heading == group { heading + " " } else { heading };
+        }
+        let (conversation, more) = (hit.conversation, hit.more);
+        commands.push(line(page, hit).group(&group));
+        if more {
+            let start = Start { within: Some(conversation), ..start.clone() };
+            commands.push(onward("More in this conversation…", start).group(&group));
+        }
+    }
+    if found.next.is_some() {
+        commands.push(onward("Older hits…", Start { page: found.next, ..start }).group("More"));
+    }
+    let remark = if found.indexing { "Still indexing…" } else { palette::NO_MATCH };
+    Answer { commands, remark: remark.into(), is_partial: found.indexing }
+}
+
+fn heading(hit: &Hit) -> String {
+    let archived = if hit.archived { " · archived" } else { "" };
+    [&title_or_default(&hit.title), " · ", folder_name(&hit.cwd), archived].concat()
+}
+
+fn line(page: Page, hit: Hit) -> Command {
+    let (path, seq) = (path_of(hit.conversation), hit.seq);
+    let path = if hit.kind == HitKind::Title { path } else { format!("{path}#e{seq}") };
+    let date = js_sys::Date::new(&JsValue::from_f64(hit.time as f64));
+    let date = String::from(date.to_locale_date_string("default", &JsValue::UNDEFINED));
+    Command::new("", move || page.go(&path))
+        .snippet(hit.snippet)
+        .detail(&[hit.kind.name(), " · ", &date].concat())
+}

@@ -1,11 +1,13 @@
 //! Opening a store, and all that differs between SQLite and Postgres.
 
+mod fulltext;
+
 use std::{convert::Infallible, path::Path, sync::Arc, time::Duration};
 
 use sqlx::{
     AnyConnection, AnyPool, AssertSqlSafe, Connection, Executor,
     any::AnyPoolOptions,
-    migrate::MigrateError,
+    migrate::{MigrateError, Migrator},
     postgres::{PgListener, PgPoolOptions},
 };
 use tokio::time::{sleep, timeout};
@@ -184,7 +186,12 @@ async fn migrate(
         Dialect::Postgres { .. } => "SET client_min_messages = warning",
     };
     connection.execute(AssertSqlSafe(setup)).await?;
-    sqlx::migrate!("../migrations").run_direct(None, &mut connection, false).await?;
+    let own = match dialect {
+        Dialect::Sqlite => sqlx::migrate!("../migrations/sqlite"),
+        Dialect::Postgres { .. } => sqlx::migrate!("../migrations/postgres"),
+    };
+    let all = sqlx::migrate!("../migrations").iter().chain(own.iter()).cloned().collect();
+    Migrator::with_migrations(all).run_direct(None, &mut connection, false).await?;
     Ok(connection.close().await?)
 }
 

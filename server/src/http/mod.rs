@@ -9,6 +9,7 @@ mod cookie;
 mod device_name;
 mod downloads;
 mod feed;
+mod files;
 mod headers;
 mod login;
 mod pages;
@@ -60,6 +61,7 @@ pub fn router(engine: Engine, public_url: Option<Address>, most_feeds: usize) ->
         .route("/api/conversations/{id}/transcript.md", get(downloads::transcript))
         .route("/healthz", get(health))
         .layer(compression)
+        .route("/api/conversations/{id}/file", get(files::download))
         .route("/api/conversations/{id}/attachments", post(attachments::upload))
         .route(
             "/api/conversations/{id}/attachments/{attachment}",

@@ -1,0 +1,49 @@
+//! Commands that the server finds as one types.
+
+use std::time::Duration;
+
+use futures::future::LocalBoxFuture;
+use leptos::{prelude::*, task::spawn_local};
+
+use super::Command;
+use crate::{api::ApiError, browser};
+
+const AGAIN: Duration = Duration::from_millis(400);
+
+#[derive(Clone, Default)]
+pub struct Answer {
+    pub commands: Vec<Command>,
+    /// Why there are none, or why there may be more.
+    pub remark: String,
+    /// The server is still looking, so it is asked again.
+    pub is_partial: bool,
+}
+
+pub type Fetch = Box<dyn Fn(String) -> LocalBoxFuture<'static, Result<Answer, ApiError>>>;
+
+/// Asks about one query at a time, and then about whatever has been typed meanwhile. The last
+/// answer stays until the next has come.
+pub fn remote(query: RwSignal<String>, fetch: Fetch) -> Signal<(Vec<Command>, String)> {
+    let found = RwSignal::new((Vec::new(), "Searching…".to_owned()));
+    let (answered, busy) = (RwSignal::new(None), StoredValue::new(false));
+    Effect::new(move || {
+        let text = query.get();
+        if answered.read().as_ref() == Some(&text)
+            || std::mem::replace(&mut *busy.write_value(), true)
+        {
+            return;
+        }
+        let request = fetch(text.clone());
+        spawn_local(async move {
+            let failed = |error: ApiError| Answer { remark: error.0.message, ..Answer::default() };
+            let answer = request.await.unwrap_or_else(failed);
+            found.try_set((answer.commands, answer.remark));
+            if answer.is_partial {
+                browser::sleep(AGAIN).await;
+            }
+            busy.try_set_value(false);
+            answered.try_set((!answer.is_partial).then_some(text));
+        });
+    });
+    found.into()
+}

@@ -1,0 +1,221 @@
+//! Keeps the index up with the frames: soon after a turn ends, and at once for a search.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use atlas_protocol::{ConversationId, Frame, HitKind, HostId, Seq, UserId};
+use atlas_transcript::{Passages, Revision};
+use futures::future::OptionFuture;
+use tokio::{
+    sync::{mpsc, oneshot},
+    task::block_in_place,
+    time::{Instant, sleep_until},
+};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::terms;
+use crate::{
+    disk::Disk,
+    store::{Pending, Progress, Replacement, Result, Store, Text, Topic},
+    timing::POLL,
+};
+
+/// Raise the first number when passages or terms change: the index is then rebuilt. The second
+/// covers the checkpoints.
+const VERSION: i64 = 1 + atlas_transcript::VERSION;
+/// The text of one transaction. On SQLite a stream's next commit may have to wait for it.
+const WRITE_BYTES: usize = 32 << 10;
+const WAITING_SEARCHES: usize = 64;
+
+/// The answer says whether all that was in the user's logs is now in the index.
+type Ask = (UserId, oneshot::Sender<bool>);
+
+pub struct Indexer {
+    store: Store,
+    asks: mpsc::Sender<Ask>,
+    /// Whatever an older version indexed has been made due.
+    is_primed: Arc<AtomicBool>,
+    _task: AbortOnDropHandle<()>,
+}
+
+impl Indexer {
+    pub fn start(store: Store, host: Option<(HostId, Arc<Disk>)>) -> Self {
+        let ((asks, asked), is_primed) = (mpsc::channel(WAITING_SEARCHES), Arc::default());
+        let (here, disk) = host.unzip();
+        let worker = Worker {
+            store: store.clone(),
+            disk,
+            is_primed: Arc::clone(&is_primed),
+            folds: HashMap::new(),
+        };
+        let task = AbortOnDropHandle::new(tokio::spawn(worker.run(here, asked)));
+        Self { store, asks, is_primed, _task: task }
+    }
+
+    /// Says whether it could. If the caller gives up, the work goes on.
+    pub async fn catch_up(&self, user: UserId) -> bool {
+        if self.is_primed.load(Ordering::Acquire)
+            && let Ok(due) = self.store.due(Some(user), VERSION).await
+            && !due.iter().any(|due| due.is_behind)
+        {
+            return true;
+        }
+        let (answer, answered) = oneshot::channel();
+        self.asks.send((user, answer)).await.is_ok() && answered.await == Ok(true)
+    }
+}
+
+struct Worker {
+    store: Store,
+    disk: Option<Arc<Disk>>,
+    is_primed: Arc<AtomicBool>,
+    /// Of running turns, so that the next search folds only what is new. Each is as far as the
+    /// index was at that revision.
+    folds: HashMap<ConversationId, (i64, Passages)>,
+}
+
+impl Worker {
+    async fn run(mut self, here: Option<HostId>, mut asked: mpsc::Receiver<Ask>) {
+        // A host is woken whenever one of its turns starts or ends.
+        let mut orders = here.map(|host| self.store.subscribe(Topic::Orders(host)));
+        let (mut look_at, mut backlog) = (Some(Instant::now() + POLL), VecDeque::new());
+        loop {
+            tokio::select! {
+                biased;
+                ask = asked.recv() => {
+                    let Some((user, answer)) = ask else { return };
+                    let is_complete = self.index_user(user).await;
+                    if answer.send(is_complete).is_err() {
+                        tracing::debug!("a search did not wait for the index");
+                    }
+                }
+                Some(due) = async { backlog.pop_front() } => drop(self.attempt(&due).await),
+                Some(()) = OptionFuture::from(look_at.map(sleep_until)) => {
+                    let Ok(due) = self.due(None).await else {
+                        look_at = Some(Instant::now() + POLL * 30);
+                        continue;
+                    };
+                    self.folds.retain(|id, _| due.iter().any(|due| due.id == *id && due.in_turn));
+                    let is_ripe = |due: &Pending| due.at_rest || due.is_behind && !due.in_turn;
+                    (look_at, backlog) = (None, due.into_iter().filter(is_ripe).collect());
+                }
+                Some(()) = OptionFuture::from(orders.as_mut().map(|it| it.wait())), if look_at.is_none() => {
+                    look_at = Some(Instant::now() + POLL);
+                }
+            }
+            // An edge gets no orders, so it looks again for as long as it holds a fold.
+            if orders.is_none() && !self.folds.is_empty() {
+                look_at.get_or_insert(Instant::now() + POLL * 30);
+            }
+        }
+    }
+
+    async fn due(&mut self, user: Option<UserId>) -> Result<Vec<Pending>> {
+        if !self.is_primed.load(Ordering::Acquire) {
+            self.store.outdate_index(VERSION).await?;
+            self.is_primed.store(true, Ordering::Release);
+        }
+        self.store.due(user, VERSION).await
+    }
+
+    async fn index_user(&mut self, user: UserId) -> bool {
+        let Ok(due) = self.due(Some(user)).await else { return false };
+        let mut is_complete = true;
+        for due in due.iter().filter(|due| due.is_behind) {
+            is_complete &= self.attempt(due).await;
+        }
+        is_complete
+    }
+
+    /// What fails stays due.
+    async fn attempt(&mut self, due: &Pending) -> bool {
+        // The last of a full disk is kept for recording how the turns ended.
+        while !self.disk.as_ref().is_some_and(|disk| disk.is_full()) {
+            match self.index(due).await {
+                Ok(true) => return true,
+                Ok(false) => {}
+                Err(error) => {
+                    tracing::warn!(%error, conversation = %due.id, "the search index stays behind");
+                    break;
+                }
+            }
+        }
+        false
+    }
+
+    /// False if another instance got in between.
+    async fn index(&mut self, due: &Pending) -> Result<bool> {
+        let held = self.folds.remove(&due.id);
+        let Some((mut stored, title, active_at)) = self.store.progress(due.id).await? else {
+            return Ok(true);
+        };
+        if stored.indexer > VERSION {
+            return Ok(true);
+        } else if stored.indexer < VERSION {
+            stored = Progress { revision: stored.revision, ..Progress::default() };
+        }
+        let mut fold = match held {
+            Some((revision, fold)) if revision == stored.revision => fold,
+            _ => Passages::new(&stored.checkpoint),
+        };
+        let (end, mut frames) = (due.head.max(stored.seen), VecDeque::new());
+        loop {
+            while fold.seq() < end && (fold.seq() <= stored.seen || fold.weight() < WRITE_BYTES) {
+                if frames.is_empty() {
+                    frames = self.store.frames(due.id, fold.seq()).await?.0.into();
+                    if frames.is_empty() {
+                        return Ok(true);
+                    }
+                }
+                block_in_place(|| advance(&mut fold, &mut frames, stored.seen));
+            }
+            let mut revisions = fold.take();
+            if title != stored.title {
+                let (kind, passages) = (HitKind::Title, vec![title.clone()]);
+                revisions.insert(Seq(0), Revision { kind, time: active_at, first: 0, passages });
+            }
+            let replacements: Vec<_> =
+                block_in_place(|| revisions.into_iter().map(prepare).collect());
+            let reached = Progress {
+                revision: stored.revision + 1,
+                indexer: VERSION,
+                title: title.clone(),
+                seen: fold.seq(),
+                checkpoint: fold.checkpoint().clone(),
+            };
+            if !self.store.index(due, (&stored, &reached), &replacements).await? {
+                return Ok(false);
+            }
+            stored = reached;
+            if stored.seen >= end {
+                self.folds.extend(due.in_turn.then_some((due.id, (stored.revision, fold))));
+                return Ok(true);
+            }
+        }
+    }
+}
+
+/// Folds until there is enough to write. What the frames up to `seen` give is in the index already.
+fn advance(fold: &mut Passages, frames: &mut VecDeque<Frame>, seen: Seq) {
+    while let Some(frame) = frames.pop_front() {
+        fold.fold(&frame);
+        if frame.seq == seen {
+            fold.take();
+        } else if frame.seq > seen && fold.weight() >= WRITE_BYTES {
+            return;
+        }
+    }
+}
+
+fn prepare((seq, Revision { kind, time, first, passages }): (Seq, Revision)) -> Replacement {
+    let with_terms = |text: String| {
+        let terms = terms::indexed(&text);
+        (Text(text), terms)
+    };
+    Replacement { seq, first, kind, time, passages: passages.into_iter().map(with_terms).collect() }
+}

@@ -1,0 +1,256 @@
+//! Folds frames into the plain text that a search looks through.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use atlas_protocol::{Frame, HitKind, Seq};
+
+use crate::{
+    Checkpoint, ansi,
+    reading::{
+        Call, Change, Event, Excerpt, Extent, Output, Reader, Speaker, TerminalNews, Terminals,
+        Voice, call_id,
+    },
+};
+
+const MESSAGE_BYTES: usize = 2 << 20;
+const CALL_BYTES: usize = 64 << 10;
+const PASSAGE_BYTES: usize = 16 << 10;
+/// What a passage repeats of the one before, so that a cut hides no phrase.
+const OVERLAP_BYTES: usize = 256;
+/// An entry weighs as much as this many bytes, whatever its text.
+const ENTRY_WEIGHT: usize = 256;
+
+/// Replaces an entry's passages from `first` on.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Revision {
+    pub kind: HitKind,
+    pub time: i64,
+    pub first: u64,
+    pub passages: Vec<String>,
+}
+
+struct Text {
+    kind: HitKind,
+    time: i64,
+    words: String,
+    /// The number and the offset of the first passage that may still change.
+    open: (u64, usize),
+}
+
+#[derive(Default)]
+pub struct Passages {
+    reader: Reader,
+    seq: Seq,
+    checkpoint: Checkpoint,
+    /// With whether it has grown since it was last taken.
+    message: Option<(Seq, Speaker, Text, bool)>,
+    calls: BTreeMap<String, (Seq, i64, Call)>,
+    changed_calls: BTreeSet<String>,
+    terminals: Terminals,
+    plans: BTreeMap<String, Seq>,
+    revisions: BTreeMap<Seq, Revision>,
+    weight: usize,
+}
+
+impl Passages {
+    pub fn new(from: &Checkpoint) -> Self {
+        let reader = serde_json::from_str(&from.carry).unwrap_or_default();
+        Self { reader, seq: from.seq, checkpoint: from.clone(), ..Self::default() }
+    }
+
+    /// The last frame folded.
+    pub fn seq(&self) -> Seq {
+        self.seq
+    }
+
+    pub fn checkpoint(&self) -> &Checkpoint {
+        &self.checkpoint
+    }
+
+    /// About how many bytes are new since the last `take`.
+    pub fn weight(&self) -> usize {
+        self.weight
+    }
+
+    /// What has changed since the last call, by entry.
+    pub fn take(&mut self) -> BTreeMap<Seq, Revision> {
+        self.revise_message();
+        self.revise_calls();
+        self.weight = 0;
+        std::mem::take(&mut self.revisions)
+    }
+
+    pub fn fold(&mut self, frame: &Frame) {
+        self.seq = frame.seq;
+        let Some(event) = self.reader.read(frame) else { return };
+        match event {
+            Event::Chunk(speaker, words) => self.chunk(frame, speaker, &words),
+            Event::Prompt(prompt, attachments) => {
+                self.plans.clear();
+                let names = attachments.into_iter().map(|attachment| attachment.name);
+                self.put(frame, frame.seq, HitKind::Prompt, prompt.into_iter().chain(names));
+            }
+            Event::Call(key, change) => self.call(frame, key, &change),
+            // A call that was refused may never be announced.
+            Event::Permission(about, _) => {
+                self.close_message();
+                let key = call_id(&about.fields).unwrap_or_else(|| frame.seq.to_string());
+                self.call(frame, key, &about);
+            }
+            Event::Terminal(id, news @ TerminalNews::Printed(_)) => {
+                self.changed_calls.extend(self.terminals.record(frame.seq, id, news));
+            }
+            Event::Plan(key, Some(plan)) => {
+                let id = *self.plans.entry(key).or_insert(frame.seq);
+                let steps = plan.steps.into_iter().map(|(_, step)| step);
+                self.put(frame, id, HitKind::Plan, steps.chain([plan.document]));
+            }
+            Event::Plan(key, None) => {
+                if let Some(id) = self.plans.remove(&key) {
+                    self.put(frame, id, HitKind::Plan, []);
+                }
+            }
+            Event::Form(form) => self.put(frame, frame.seq, HitKind::Message, [form.message]),
+            Event::Block(block) => self.put(frame, frame.seq, HitKind::Message, [block.name]),
+            Event::End(..) => {
+                self.close_message();
+                self.revise_calls();
+                (self.calls, self.terminals, self.plans) = Default::default();
+                let carry = serde_json::to_string(&self.reader).unwrap_or_default();
+                self.checkpoint = Checkpoint { seq: frame.seq, carry };
+            }
+            // The message stays open, since a remark can come in the middle of a word.
+            _ => {}
+        }
+    }
+
+    fn chunk(&mut self, frame: &Frame, speaker: Speaker, words: &str) {
+        if !self.message.as_ref().is_some_and(|(_, open, ..)| speaker.continues(open)) {
+            self.close_message();
+            self.weight += ENTRY_WEIGHT;
+            let kind = match speaker.voice {
+                Voice::Answer => HitKind::Message,
+                Voice::Thought => HitKind::Thought,
+                Voice::User => HitKind::Prompt,
+            };
+            self.message = Some((frame.seq, speaker, Text::new(kind, frame.time, ""), true));
+        }
+        if let Some((.., text, has_grown)) = &mut self.message {
+            let added = text.push(words, MESSAGE_BYTES);
+            *has_grown |= added > 0;
+            self.weight += added;
+        }
+    }
+
+    fn put(
+        &mut self,
+        frame: &Frame,
+        id: Seq,
+        kind: HitKind,
+        lines: impl IntoIterator<Item = String>,
+    ) {
+        if id == frame.seq {
+            self.close_message();
+        }
+        let mut text = Text::new(kind, frame.time, &Vec::from_iter(lines).join("\n"));
+        self.weight += ENTRY_WEIGHT + text.words.len();
+        self.revisions.insert(id, text.revise());
+    }
+
+    fn call(&mut self, frame: &Frame, key: String, change: &Change) {
+        if !self.calls.contains_key(&key) {
+            self.close_message();
+        }
+        let new = || (frame.seq, frame.time, Call::new(frame, Extent::Shown));
+        let (.., call) = self.calls.entry(key.clone()).or_insert_with(new);
+        call.update(frame, change);
+        self.terminals.show_in(&key, call);
+        if self.changed_calls.insert(key) {
+            self.weight += PASSAGE_BYTES / 8;
+        }
+    }
+
+    fn close_message(&mut self) {
+        self.revise_message();
+        self.message = None;
+    }
+
+    fn revise_message(&mut self) {
+        if let Some((id, _, text, has_grown @ true)) = &mut self.message {
+            *has_grown = false;
+            self.revisions.insert(*id, text.revise());
+        }
+    }
+
+    fn revise_calls(&mut self) {
+        for key in std::mem::take(&mut self.changed_calls) {
+            if let Some((id, time, call)) = self.calls.get_mut(&key) {
+                self.terminals.show_in(&key, call);
+                self.revisions.insert(*id, Text::of_call(call, *time).revise());
+            }
+        }
+    }
+}
+
+impl Text {
+    fn new(kind: HitKind, time: i64, words: &str) -> Self {
+        let mut text = Self { kind, time, words: String::new(), open: (0, 0) };
+        text.push(words, MESSAGE_BYTES);
+        text
+    }
+
+    /// Of each output it has what the transcript shows at first: the beginning and the end.
+    fn of_call(call: &Call, time: i64) -> Self {
+        let mut text = Self::new(HitKind::Tool, time, "");
+        let mut line = |line: &str| {
+            text.push(line, CALL_BYTES);
+            text.push("\n", CALL_BYTES);
+        };
+        let ends = |excerpt: &Excerpt| [&*excerpt.head, &excerpt.tail].join("\n");
+        line(&ends(&call.title));
+        let command = call.command.iter().filter(|it| !call.title.head.contains(it.head.trim()));
+        command.for_each(|command| line(&ends(command)));
+        call.locations.iter().for_each(|(path, _)| line(path));
+        call.arguments.iter().for_each(|arguments| line(&ends(arguments)));
+        for (.., output) in call.outputs() {
+            match output {
+                Output::Text(_, excerpt) => line(&ends(excerpt)),
+                Output::Diff(diff) => {
+                    line(&diff.path);
+                    diff.lines.iter().for_each(|shown| line(&shown.text));
+                }
+                Output::Block(block) => line(&block.name),
+                Output::More(_) => {}
+            }
+        }
+        text
+    }
+
+    /// Says how many bytes it had room for.
+    fn push(&mut self, words: &str, limit: usize) -> usize {
+        let kept = words.ceil_char_boundary(limit.saturating_sub(self.words.len()));
+        self.words.push_str(&words[..kept]);
+        kept
+    }
+
+    /// Where it cuts depends on the text alone, and not on when it is asked.
+    fn revise(&mut self) -> Revision {
+        let (first, mut passages) = (self.open.0, Vec::new());
+        while let rest = &self.words[self.open.1..]
+            && rest.len() > PASSAGE_BYTES
+        {
+            let end = word_start(rest, PASSAGE_BYTES);
+            passages.push(ansi::strip(&rest[..end]));
+            self.open = (self.open.0 + 1, self.open.1 + word_start(rest, end - OVERLAP_BYTES));
+        }
+        passages.push(ansi::strip(&self.words[self.open.1..]));
+        Revision { kind: self.kind, time: self.time, first, passages }
+    }
+}
+
+/// The start of the word at this offset if that is near, or else of the character.
+fn word_start(text: &str, at: usize) -> usize {
+    let at = text.floor_char_boundary(at);
+    let mut before = text.as_bytes()[..at].iter().rev().take(OVERLAP_BYTES);
+    at - before.position(u8::is_ascii_whitespace).unwrap_or(0)
+}

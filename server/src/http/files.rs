@@ -1,0 +1,35 @@
+//! Downloads from a conversation's folder. Whatever a file holds, no browser runs it.
+
+use atlas_app::api::Caller;
+use atlas_protocol::{ConversationId, Error};
+use axum::{
+    body::Body,
+    extract::{
+        Path, Query,
+        rejection::{PathRejection, QueryRejection},
+    },
+    http::header::CONTENT_LENGTH,
+    response::IntoResponse,
+};
+use serde::Deserialize;
+
+use super::{Refusal, headers::inert};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Named {
+    path: String,
+}
+
+pub async fn download(
+    caller: Caller,
+    id: Result<Path<ConversationId>, PathRejection>,
+    query: Result<Query<Named>, QueryRejection>,
+) -> Result<impl IntoResponse, Refusal> {
+    let Path(id) = id.map_err(|_| Error::no_conversation())?;
+    let Query(Named { path }) =
+        query.map_err(|_| Error::bad_request("Name the file with `?path=`."))?;
+    let file = caller.engine.download(caller.user.id, id, path).await?;
+    let length = [(CONTENT_LENGTH, file.size.to_string())];
+    Ok((inert(&file.name, file.image_type), length, Body::from_stream(file.bytes)))
+}
