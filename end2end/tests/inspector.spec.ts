@@ -11,7 +11,7 @@ test("frames come live, unfold to their bytes, and can be filtered @ipad", async
 }) => {
   const { page } = tab;
   await tab.send("say <img src=x>", "gate go", "raw a banner\\n", "gate never");
-  await tab.button("Side pane").click();
+  await tab.command("Inspect frames");
   await expect(frames(tab).last()).toContainText(
     /session\/update agent_message_chunk.*\d+ B.*\d\d:\d\d/,
   );
@@ -58,7 +58,7 @@ test("the address keeps the pane, and stderr is drawn in its colours @ipad", asy
 });
 
 test("a flood keeps the window small, and older frames come on demand @ipad", async ({ tab }) => {
-  await tab.button("Side pane").click();
+  await tab.command("Inspect frames");
   await tab.call("prompt", { turn: crypto.randomUUID(), text: "words 20000 0" });
   await expect(frames(tab).last()).toContainText("turn_ended");
   const seqs = () => frames(tab).evaluateAll((rows) => rows.map((row) => Number(row.dataset.seq)));

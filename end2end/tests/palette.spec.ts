@@ -131,8 +131,8 @@ test("a day's work needs no pointer @ipad", async ({ atlas, logIn, provoked }) =
   await expect(page.getByRole("dialog")).toBeHidden();
 
   await keyboard.press("Control+i");
-  await expect(page.getByRole("tab", { name: "Frames" })).toBeFocused();
-  await keyboard.press("ArrowRight");
+  await expect(page.getByRole("tab").first()).toBeFocused();
+  await keyboard.press("ArrowLeft");
   await expect(page.getByRole("tabpanel", { name: "Stderr" })).toBeVisible();
   await keyboard.press("Control+i");
   await expect(tab.message).toBeFocused();

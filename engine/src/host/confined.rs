@@ -1,6 +1,7 @@
 //! The regular files inside one folder, and nothing else, whatever a path or a symlink says.
 
 use std::{
+    ffi::OsString,
     fs::{self, File, Metadata},
     io::{self, ErrorKind, Write},
     os::unix::fs::{MetadataExt, fchown},
@@ -69,6 +70,43 @@ impl Confined {
         Ok(Path::new(".").join(inside))
     }
 
+    /// Knows what is hidden, and what lies right in it, under any name: a hard link, or a symlink
+    /// that appeared after `locate`.
+    fn refuse_own(&self, facts: &Metadata) -> io::Result<()> {
+        let inside = self.hidden.iter().flat_map(fs::read_dir).flatten().flatten();
+        let own = self.hidden.iter().cloned().chain(inside.map(|entry| entry.path()));
+        let is_same = |other: Metadata| (other.dev(), other.ino()) == (facts.dev(), facts.ino());
+        if own.flat_map(fs::metadata).any(is_same) { Err(own_file()) } else { Ok(()) }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Where a path leads, from the folder, and what is there.
+    pub fn look(&self, path: &Path) -> io::Result<(PathBuf, cap_std::fs::Metadata)> {
+        let inside = self.locate(path)?;
+        Ok((inside.components().skip(1).collect(), self.dir.metadata(inside)?))
+    }
+
+    /// The names in a subfolder, each with whether it leads to a folder that can be listed too.
+    pub fn list(&self, path: &Path) -> io::Result<Vec<(OsString, bool)>> {
+        let inside = self.locate(path)?;
+        let (dir, path) = (self.dir.open_dir(&inside)?, self.root.join(inside));
+        self.refuse_own(&dir.try_clone()?.into_std_file().metadata()?)?;
+        let mut names = Vec::new();
+        for entry in dir.entries()? {
+            let (kind, name) = entry.and_then(|it| Ok((it.file_type()?, it.file_name())))?;
+            let path = path.join(&name);
+            let is_folder = match kind.is_dir() || kind.is_file() {
+                true => kind.is_dir(),
+                false => self.look(&path).is_ok_and(|(_, facts)| facts.is_dir()),
+            };
+            names.extend((!self.hidden.contains(&path)).then_some((name, is_folder)));
+        }
+        Ok(names)
+    }
+
     fn open_file(&self, inside: &Path, options: &mut OpenOptions) -> io::Result<(File, Metadata)> {
         let irregular = || refusal("it is not a regular file");
         // Looked at first, since merely opening a device can act on it.
@@ -78,10 +116,7 @@ impl Confined {
         options.custom_flags((OFlags::NONBLOCK | OFlags::NOCTTY).bits().cast_signed());
         let file = self.dir.open_with(inside, options)?.into_std();
         let facts = file.metadata()?;
-        let is_same = |other: Metadata| (other.dev(), other.ino()) == (facts.dev(), facts.ino());
-        if self.hidden.iter().flat_map(fs::metadata).any(is_same) {
-            return Err(own_file());
-        }
+        self.refuse_own(&facts)?;
         if facts.is_file() { Ok((file, facts)) } else { Err(irregular()) }
     }
 

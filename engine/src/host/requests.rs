@@ -24,6 +24,7 @@ pub enum Request {
     Folder { path: String },
     Admit { agent: String, cwd: String },
     Mentions { cwd: String, query: String },
+    Files(crate::files::Ask),
     Resume(ConversationId),
     FreshStart(ConversationId),
     EndBackground(ConversationId),
@@ -123,6 +124,7 @@ impl Tenure {
                 Request::Mentions { cwd, query } => {
                     Ok(json!(self.indexes.find(&self.data, cwd, query).await?))
                 }
+                Request::Files(ask) => on_disk(move || ask.answer(&host)).await,
                 Request::Resume(id) => self.mail(id, Mail::Resume).await,
                 Request::FreshStart(id) => self.mail(id, Mail::FreshStart).await,
                 Request::EndBackground(id) => self.mail(id, Mail::EndBackground).await,

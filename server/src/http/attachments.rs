@@ -14,9 +14,8 @@ use axum::{
 };
 use futures::TryStreamExt;
 use serde::Deserialize;
-use url::form_urlencoded::byte_serialize;
 
-use super::{Refusal, access::text};
+use super::{Refusal, access::text, headers::inert};
 
 type Address = Result<Path<(ConversationId, AttachmentId)>, PathRejection>;
 
@@ -50,21 +49,13 @@ pub async fn upload(
 pub async fn download(caller: Caller, address: Address) -> Result<impl IntoResponse, Refusal> {
     let (conversation, id) = read(address)?;
     let (attachment, bytes) = caller.engine.attachment(caller.user.id, conversation, id).await?;
-    let (media_type, disposition) = match attachment.is_image() {
-        true => (attachment.media_type, "inline"),
-        false => ("application/octet-stream".into(), "attachment"),
-    };
-    // RFC 8187 has no `+` for a space, and no bare `*`.
-    let name: String = byte_serialize(attachment.name.as_bytes()).collect();
-    let name = name.replace('+', "%20").replace('*', "%2A");
+    let image_type = attachment.is_image().then_some(attachment.media_type);
     let headers = [
-        (CONTENT_TYPE, media_type),
-        (CONTENT_DISPOSITION, format!("{disposition}; filename*=UTF-8''{name}")),
         // Its bytes never change. With another login, the browser has to ask again.
-        (CACHE_CONTROL, "private, max-age=86400, immutable".into()),
-        (VARY, "cookie, authorization".into()),
+        (CACHE_CONTROL, "private, max-age=86400, immutable"),
+        (VARY, "cookie, authorization"),
     ];
-    Ok((headers, bytes))
+    Ok((inert(&attachment.name, image_type), headers, bytes))
 }
 
 pub async fn discard(caller: Caller, address: Address) -> Result<StatusCode, Refusal> {

@@ -1,9 +1,10 @@
 //! The headers that confine what a browser does with a response.
 
 use axum::{
-    http::{HeaderName, HeaderValue, header::CONTENT_SECURITY_POLICY},
+    http::{HeaderName, HeaderValue, header::*},
     response::Response,
 };
+use url::form_urlencoded::byte_serialize;
 
 /// Each response gets these, unless it has its own.
 const DEFAULTS: [(&str, &str); 5] = [
@@ -30,4 +31,16 @@ pub fn page_policy(nonce: &str) -> [(HeaderName, String); 1] {
          manifest-src 'self'; media-src 'self'; base-uri 'none'; frame-ancestors 'none'"
     );
     [(CONTENT_SECURITY_POLICY, policy)]
+}
+
+/// Has a browser show a file only as an image of this type, and otherwise save it.
+pub fn inert(name: &str, image_type: Option<String>) -> [(HeaderName, String); 2] {
+    let disposition = if image_type.is_some() { "inline" } else { "attachment" };
+    // RFC 8187 has no `+` for a space, and no bare `*`.
+    let name: String = byte_serialize(name.as_bytes()).collect();
+    let name = name.replace('+', "%20").replace('*', "%2A");
+    [
+        (CONTENT_TYPE, image_type.unwrap_or_else(|| "application/octet-stream".into())),
+        (CONTENT_DISPOSITION, format!("{disposition}; filename*=UTF-8''{name}")),
+    ]
 }

@@ -15,6 +15,7 @@ mod words;
 use atlas_protocol::{ConversationId, Seq};
 pub use diff::{draw_lines, paint_lines};
 pub use output::drawer;
+pub use words::size;
 
 use crate::{
     Origin,
@@ -82,7 +83,7 @@ fn verdict(state: &str, words: &str) -> String {
 }
 
 /// The attributes by which the page knows a file.
-fn place(path: &str, line: Option<u64>) -> String {
+pub fn place(path: &str, line: Option<u64>) -> String {
     let line = line.map(|line| format!(r#" data-line="{line}""#)).unwrap_or_default();
     format!(r#" data-path="{}"{line}"#, escape(path))
 }

@@ -8,6 +8,7 @@
 mod boxes;
 mod cut;
 mod highlight;
+mod place;
 mod window;
 mod writer;
 

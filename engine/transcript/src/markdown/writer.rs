@@ -6,10 +6,12 @@ use pulldown_cmark::{Alignment, CodeBlockKind, Event, LinkType, Tag, TagEnd};
 use super::{
     boxes::Boxes,
     highlight::Highlighter,
+    place,
     window::{Window, unmask},
 };
 use crate::{
     ansi::{Style, is_mark},
+    cards,
     html::{copy_button, escape, link, push_escaped, push_linked},
 };
 
@@ -63,9 +65,11 @@ impl Writer {
                     self.style.paint(out, &unmask(text), write);
                 }
                 Event::Code(code) => {
-                    out.push_str("<code>");
-                    self.style.paint(out, &unmask(code), push_escaped);
-                    out.push_str("</code>");
+                    let code = unmask(code);
+                    let file = place::of_code(&code).filter(|_| !self.is_in_link()).map(file_link);
+                    out.extend([file.as_deref().unwrap_or_default(), "<code>"]);
+                    self.style.paint(out, &code, push_escaped);
+                    out.push_str(if file.is_some() { "</code></button>" } else { "</code>" });
                 }
                 Event::HardBreak => out.push_str("<br/>"),
                 Event::Rule => out.push_str("<hr/>"),
@@ -178,9 +182,10 @@ impl Writer {
             Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. } => {
                 let scheme = if *link_type == LinkType::Email { "mailto:" } else { "" };
                 let url = format!("{scheme}{}", unmask(dest_url).replace(is_mark, ""));
-                let close = match link(&url).filter(|_| !self.is_in_link()) {
-                    Some(open) => plain(&open, "</a>"),
-                    None => plain(&format!(r#"<span title="{}">"#, escape(&url)), "</span>"),
+                let close = match (self.is_in_link(), link(&url), place::of_link(&url)) {
+                    (false, Some(open), _) => plain(&open, "</a>"),
+                    (false, _, Some(file)) => plain(&file_link(file), "</button>"),
+                    _ => plain(&format!(r#"<span title="{}">"#, escape(&url)), "</span>"),
                 };
                 if matches!(tag, Tag::Image { .. }) {
                     out.push_str(r#"<span class="image">Image</span> "#);
@@ -203,6 +208,10 @@ impl Writer {
         }
         out.push_str("</span>");
     }
+}
+
+fn file_link((path, line): (String, Option<u64>)) -> String {
+    format!(r#"<button type="button" class="file-link"{}>"#, cards::place(&path, line))
 }
 
 fn language(kind: &CodeBlockKind) -> String {

@@ -85,7 +85,7 @@ pub fn assert_inert(node: &Node, above: &[&str]) {
         ("thead" | "tbody", _) => name == "tr",
         ("tr", _) => matches!(name, "th" | "td"),
         ("pre", "button") => true,
-        (_, "a") => !above.contains(&"a"),
+        (_, "a" | "button") => !above.contains(&"a") && !above.contains(&"button"),
         ("ul" | "ol", "li") | ("div", "table") => true,
         ("" | "div" | "li" | "blockquote" | "ul" | "ol", _) if !inline => {
             "div p h1 h2 h3 h4 h5 h6 pre ul ol blockquote hr".split(' ').any(|block| block == name)
@@ -95,8 +95,8 @@ pub fn assert_inert(node: &Node, above: &[&str]) {
     assert!(fits && above.len() < 40, "<{}> in {above:?}", node.tag());
     let mut pieces = node.tag()[name.len()..].split('"');
     while let (Some(attribute), Some(value)) = (pieces.next(), pieces.next()) {
-        let harmless =
-            "id= class= title= start= type= aria-label= data-language= target= rel= tabindex=";
+        let harmless = "id= class= title= start= type= aria-label= data-language= target= rel= tabindex= \
+             data-path= data-line=";
         if attribute == " href=" {
             assert!(has_safe_scheme(value), "{value}");
             assert!(node.tag().contains(r#"rel="noopener noreferrer""#));

@@ -7,6 +7,7 @@ mod feed;
 mod history;
 mod memory;
 mod mentions;
+mod search;
 mod stop;
 mod stream;
 mod table;
@@ -49,6 +50,7 @@ const BENCHMARKS: &[(&str, &[Store], Measure)] = &[
     ("mentions", BOTH, Here(|store| Box::pin(mentions::on_the_host(store)))),
     ("mentions-across", &[Postgres], Here(|_| Box::pin(mentions::through_an_edge()))),
     ("changes", &[Sqlite], Here(|store| Box::pin(changes::in_a_large_repository(store)))),
+    ("search", BOTH, Here(|store| Box::pin(search::many_messages(store)))),
     ("crowd", BOTH, Here(|store| Box::pin(crowd::busy(store)))),
     ("idle", BOTH, Here(|store| Box::pin(crowd::idle(store)))),
 ];
