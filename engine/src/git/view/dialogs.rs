@@ -16,7 +16,7 @@ const LISTED: usize = 500;
 fn section(heading: &str, rows: impl ExactSizeIterator<Item = String>) -> String {
     let rest = match rows.len() {
         0 => return String::new(),
-        ..=LISTED => String::new(),
+        1..=LISTED => String::new(),
         count => format!(r#"<p class="hint">and {} more</p>"#, count - LISTED),
     };
     format!(

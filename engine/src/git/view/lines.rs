@@ -42,7 +42,7 @@ fn parse(patch: &str) -> (Vec<Line>, Vec<usize>) {
                     .map(|range| range.get(1..)?.split(',').next()?.parse().ok());
                 (old, new) =
                     (starts.next().flatten().unwrap_or(0), starts.next().flatten().unwrap_or(0));
-                (Some(old.max(new)), text.splitn(2, "@@").nth(1).unwrap_or_default().trim())
+                (Some(old.max(new)), text.split_once("@@").unwrap_or_default().1.trim())
             }
             '\\' => (None, "No line break at the end"),
             _ => {
