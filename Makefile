@@ -1,6 +1,6 @@
 # Each command sets up what it lacks, under .tools/.
 
-.PHONY: run build test lint bench soak
+.PHONY: run build test lint bench soak screenshot
 .NOTPARALLEL:
 
 CARGO := scripts/with-rust --lint cargo
@@ -44,3 +44,8 @@ bench: build
 soak: build
 	$(RELEASE) --package atlas-testkit
 	TEST_BIN_DIR="$$PWD/target/release" scripts/with-postgres target/release/soak $(ARGS)
+
+# Draws docs/screenshot.png again.
+screenshot:
+	$(CARGO) build --locked --target-dir target --workspace --all-targets
+	scripts/with-node scripts/with-browser npm --prefix end2end test -- --config screenshot

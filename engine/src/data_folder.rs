@@ -12,7 +12,7 @@ use std::{
 use atlas_protocol::HostId;
 use uuid::Uuid;
 
-use crate::{StartError, disk::Disk, timing::POLL};
+use crate::{StartError, disk::Disk, store::Store, timing::POLL};
 
 const PRIVATE: u32 = 0o700;
 /// Marks a folder that everyone shares, such as `/tmp`.
@@ -76,6 +76,16 @@ impl DataFolder {
                 Err(TryLockError::WouldBlock) => tokio::time::sleep(POLL / 100).await,
             }
         }
+    }
+
+    /// An SQLite database has one host: whoever holds it, wherever it has been moved.
+    pub async fn host_in(&self, store: &Store) -> Result<HostId, StartError> {
+        if !store.is_shared()
+            && let [only] = &store.hosts().await?[..]
+        {
+            return Ok(only.id);
+        }
+        self.host_id()
     }
 
     /// Whoever holds this folder is this host, whatever its label.

@@ -16,6 +16,7 @@ use crate::{
     search::Indexer,
     store::{Store, StoreError},
     timing::IDLE_POLL,
+    transfer::bell,
 };
 
 #[derive(Clone, Debug)]
@@ -88,18 +89,11 @@ impl Engine {
         let host = host.map(|settings| folder.disk().map(|disk| (settings, disk))).transpose()?;
         let accounts = Accounts::open_in(&folder, &location, &timing).await?;
         let store = accounts.store.clone();
-        let listener = AbortOnDropHandle::new(tokio::spawn(store.clone().listen()));
-        let here = match host {
-            // An SQLite database has one host: whoever holds it, wherever it has been moved.
-            Some(_)
-                if !store.is_shared()
-                    && let [only] = &store.hosts().await?[..] =>
-            {
-                Some(only.id)
-            }
-            Some(_) => Some(folder.host_id()?),
-            None => None,
-        };
+        let listener = AbortOnDropHandle::new(match store.is_shared() {
+            true => tokio::spawn(store.clone().listen()),
+            false => tokio::spawn(bell::listen(folder.path().into(), store.clone())),
+        });
+        let here = if host.is_some() { Some(folder.host_in(&store).await?) } else { None };
         // Before the host, whose first act may be to end a turn.
         let instance = if store.is_shared() { folder.host_id()? } else { HostId(Uuid::nil()) };
         let notifier =

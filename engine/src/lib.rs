@@ -23,6 +23,7 @@ mod stop;
 mod store;
 mod supervisor;
 mod timing;
+pub mod transfer;
 mod turn_log;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -10,7 +10,7 @@ use atlas_engine::Location;
 use clap::{Args, Parser, Subcommand};
 use directories::ProjectDirs;
 
-use crate::{address::Address, scripts::ScriptCommand};
+use crate::{address::Address, scripts::ScriptCommand, transfer::TransferCommand};
 
 pub const FIRST_USER: &str = "owner";
 
@@ -27,6 +27,7 @@ pub struct Cli {
 }
 
 #[derive(Args)]
+#[command(next_display_order = 100)]
 pub struct Options {
     /// The address and port to listen on
     #[arg(long, global = true, env = "ATLAS_LISTEN", value_name = "ADDRESS:PORT")]
@@ -75,6 +76,8 @@ pub enum Command {
     Account(AccountCommand),
     #[command(flatten)]
     Script(ScriptCommand),
+    #[command(flatten)]
+    Transfer(TransferCommand),
     /// Check the config, the database and each agent, and say how to mend what fails
     Doctor,
     /// Speak ACP on standard input and output, as the built-in demo

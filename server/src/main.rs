@@ -11,6 +11,7 @@ mod http;
 mod outbound;
 mod scripts;
 mod serve;
+mod transfer;
 
 use std::{
     io::{Write, stderr, stdout},
@@ -45,6 +46,7 @@ fn run(Cli { options, command }: Cli) -> Result<ExitCode> {
         None => block_on(serve::run(options)),
         Some(Command::Account(command)) => block_on(accounts::run(command, options)),
         Some(Command::Script(command)) => return block_on(scripts::run(command, options)),
+        Some(Command::Transfer(command)) => block_on(transfer::run(command, options)),
         Some(Command::Doctor) => block_on(doctor::run(options)),
         Some(Command::DemoAgent) => demo::run(),
     };

@@ -1,17 +1,11 @@
 //! Reading more of a transcript.
 
-use atlas_protocol::{ConversationId, Screen, Seq, Stretch};
+use atlas_protocol::{ConversationId, Seq, Stretch};
 use leptos::server;
 
 #[cfg(feature = "ssr")]
 use super::Caller;
 use super::{ApiError, Arguments};
-
-#[server(endpoint = "older", input = Arguments)]
-pub async fn older(conversation: ConversationId, before: Seq) -> Result<Screen, ApiError> {
-    let (engine, user) = Caller::current();
-    Ok(engine.older(user, conversation, before).await?)
-}
 
 /// A screenful before `before`, then one after `after`. Both, a frame apart, give what is around it.
 /// With a feed's `cursor`, they are as the patches since that expect them.

@@ -15,14 +15,14 @@ use std::{
     time::Instant,
 };
 
-use atlas_protocol::{ConversationId, Cursor, Depth, HostId, Screen, Seq, Status, UserId};
+use atlas_protocol::{ConversationId, Cursor, Depth, HostId, Status, UserId};
 pub use follower::Follower;
 use fresh::Shared;
 use listing::Listing;
 use rendering::Rendering;
 
 use crate::{
-    Engine, Result, lock,
+    Engine, lock,
     store::{Store, Topic},
     timing::LINGER,
 };
@@ -103,14 +103,5 @@ impl Feeds {
 impl Engine {
     pub fn follow(&self, user: UserId, cursor: Cursor) -> Follower {
         Follower::new(self.0.feeds.clone(), user, cursor)
-    }
-
-    /// The screenful of entries before this one.
-    pub async fn older(&self, user: UserId, id: ConversationId, before: Seq) -> Result<Screen> {
-        self.owned(user, id).await?;
-        let rendering = self.0.feeds.rendering(id);
-        let mut rendering = rendering.lock().await;
-        rendering.catch_up(None).await?;
-        Ok(rendering.screen(before).await?)
     }
 }

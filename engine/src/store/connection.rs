@@ -3,7 +3,11 @@
 use std::time::Duration;
 
 use atlas_protocol::ConversationId;
-use sqlx::{Any, AnyConnection, AnyPool, Executor, SqlSafeStr, pool::PoolConnection};
+use futures::StreamExt;
+use sqlx::{
+    Any, AnyConnection, AnyPool, AssertSqlSafe, Executor, SqlSafeStr, any::AnyRow,
+    pool::PoolConnection,
+};
 use tokio::time::timeout;
 
 use super::{
@@ -36,6 +40,14 @@ impl Store {
         db.in_transaction = true;
         db.command(self.0.dialect.begin()).await?;
         Ok(db)
+    }
+
+    /// Begins a long read, to which the database stays as it is at the first query.
+    pub(super) async fn snapshot(&self) -> Result<Connection> {
+        let mut db = self.read().await?;
+        db.in_transaction = true;
+        db.command(self.0.dialect.begin_snapshot()).await?;
+        db.expect_bulk().await.map(|()| db)
     }
 
     async fn connect(&self, pool: &AnyPool) -> Result<Connection> {
@@ -105,22 +117,50 @@ impl Connection {
         self.first(sql, parameters).await?.ok_or(StoreError::Damaged("a reference"))
     }
 
-    /// Inserts many rows with few statements, whose sizes are few enough to stay prepared.
+    /// Hands over the rows as they arrive, so there may be any number.
+    pub async fn each(
+        &mut self,
+        sql: String,
+        parameters: Parameters<'_>,
+        mut take: impl AsyncFnMut(AnyRow) -> Result<()>,
+    ) -> Result<()> {
+        let (wait, raw) = self.send();
+        let mut rows = raw.fetch(query(AssertSqlSafe(sql), parameters));
+        while let Some(row) = timeout(wait, rows.next()).await.map_err(|_| StoreError::Timeout)? {
+            take(row?).await?;
+        }
+        drop(rows);
+        self.unanswered = false;
+        Ok(())
+    }
+
     pub async fn insert_all<const N: usize>(
         &mut self,
         into: &'static str,
-        mut rows: &[[&dyn Value; N]],
+        rows: &[[&dyn Value; N]],
     ) -> Result<()> {
-        while !rows.is_empty() {
-            let (some, rest) = rows.split_at(1 << rows.len().min(32).ilog2());
-            let tuple = |row| (1..=N).map(|i| format!("${}", row * N + i)).collect::<Vec<_>>();
-            let tuples: Vec<_> = (0..some.len()).map(|row| tuple(row).join(",")).collect();
+        self.insert_rows(into, N, rows.as_flattened()).await
+    }
+
+    /// Inserts many rows with few statements, whose sizes are few enough to stay prepared.
+    pub async fn insert_rows(
+        &mut self,
+        into: &str,
+        width: usize,
+        mut values: Parameters<'_>,
+    ) -> Result<()> {
+        while !values.is_empty() {
+            let rows = 1 << (values.len() / width).min(32).ilog2();
+            let (some, rest) = values.split_at(rows * width);
+            let tuple =
+                |row| (1..=width).map(|i| format!("${}", row * width + i)).collect::<Vec<_>>();
+            let tuples: Vec<_> = (0..rows).map(|row| tuple(row).join(",")).collect();
             let sql = format!(
                 "INSERT INTO {into} VALUES ({}) ON CONFLICT DO NOTHING",
                 tuples.join("),(")
             );
-            self.run(sqlx::AssertSqlSafe(sql), some.as_flattened()).await?;
-            rows = rest;
+            self.run(AssertSqlSafe(sql), some).await?;
+            values = rest;
         }
         Ok(())
     }

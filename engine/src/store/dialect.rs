@@ -19,7 +19,7 @@ use crate::{
     timing::{IDLE_POLL, POLL},
 };
 
-const SQLITE_FILE: &str = "atlas.db";
+pub const SQLITE_FILE: &str = "atlas.db";
 const CHANNEL: &str = "atlas";
 
 pub enum Dialect {
@@ -33,6 +33,13 @@ impl Dialect {
         match self {
             Self::Sqlite => "BEGIN IMMEDIATE",
             Self::Postgres { .. } => "BEGIN ISOLATION LEVEL READ COMMITTED",
+        }
+    }
+
+    pub fn begin_snapshot(&self) -> &'static str {
+        match self {
+            Self::Sqlite => "BEGIN",
+            Self::Postgres { .. } => "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
         }
     }
 

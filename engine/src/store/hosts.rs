@@ -139,33 +139,37 @@ impl Store {
         tracing::warn!(host = offer.host, "a host's lease has ended; closing its turns");
         let problem = Problem::new(format!("The host {} stopped responding.", offer.host));
         let ending = Ending::new(TurnState::Interrupted, Some(problem));
-        let sql = "SELECT id, run_id FROM conversations WHERE host_id = $1 AND run_id IS NOT NULL
-                   UNION SELECT c.id, c.run_id FROM turns t JOIN conversations c ON c.id = t.conversation_id
+        let sql = "SELECT id FROM conversations WHERE host_id = $1 AND run_id IS NOT NULL
+                   UNION SELECT c.id FROM turns t JOIN conversations c ON c.id = t.conversation_id
                    WHERE t.state = 'running' AND c.host_id = $1";
-        for (id, run) in db.all::<(ConversationId, Option<RunId>)>(sql, &[&host]).await? {
-            let conversation = Conversation::lock_as_host(&mut db, id).await?;
-            if let Some(run) = run {
-                frames::append_note(&mut db, id, None, &Note::RunEnded { run, problem: None })
-                    .await?;
-            }
-            if let Some(turn) = turns::running(&mut db, id).await? {
-                let stopped = Ending::new(TurnState::Stopped, None);
-                let ending = if turn.marked { &stopped } else { &ending };
-                turns::end(&mut db, &conversation, turn.id, ending).await?;
-            }
-            let sql = "SELECT activity FROM conversations WHERE id = $1";
-            let (last,) = db.one::<(Option<Json<Activity>>,)>(sql, &[&id]).await?;
-            let last = last.map(|json| json.0).unwrap_or_default();
-            let asleep = Activity { agent: AgentState::Asleep, background: Vec::new(), ..last };
-            let sql = "UPDATE conversations SET run_id = NULL, activity = $2 WHERE id = $1";
-            db.run(sql, &[&id, &Json(asleep)]).await?;
-            db.run("DELETE FROM permissions WHERE conversation_id = $1", &[&id]).await?;
-            conversation.changed(&mut db);
+        for (id,) in db.all(sql, &[&host]).await? {
+            close(&mut db, id, &ending).await?;
         }
         db.run("DELETE FROM requests WHERE host_id = $1", &[&host]).await?;
         db.wake(Topic::Orders(host));
         db.commit().await
     }
+}
+
+/// Ends the run and the turn of a conversation whose agent is out of reach for good.
+pub(super) async fn close(db: &mut Connection, id: ConversationId, ending: &Ending) -> Result<()> {
+    let conversation = Conversation::lock_as_host(db, id).await?;
+    let sql = "SELECT run_id, activity FROM conversations WHERE id = $1";
+    let (run, last) = db.one::<(Option<RunId>, Option<Json<Activity>>)>(sql, &[&id]).await?;
+    if let Some(run) = run {
+        frames::append_note(db, id, None, &Note::RunEnded { run, problem: None }).await?;
+    }
+    if let Some(turn) = turns::running(db, id).await? {
+        let stopped = Ending::new(TurnState::Stopped, None);
+        turns::end(db, &conversation, turn.id, if turn.marked { &stopped } else { ending }).await?;
+    }
+    let last = last.map(|json| json.0).unwrap_or_default();
+    let asleep = Activity { agent: AgentState::Asleep, background: Vec::new(), ..last };
+    let sql = "UPDATE conversations SET run_id = NULL, activity = $2 WHERE id = $1";
+    db.run(sql, &[&id, &Json(asleep)]).await?;
+    db.run("DELETE FROM permissions WHERE conversation_id = $1", &[&id]).await?;
+    conversation.changed(db);
+    Ok(())
 }
 
 async fn extend(db: &mut Connection, host: HostId, timing: &Timing) -> Result<()> {

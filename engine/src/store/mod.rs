@@ -9,6 +9,7 @@ mod commit;
 mod connection;
 mod controls;
 mod conversations;
+mod copy;
 mod dialect;
 mod entries;
 mod field;
@@ -37,6 +38,8 @@ use std::{sync::Arc, time::Duration};
 use atlas_protocol::Error;
 pub use commit::{Change, Commit, Snapshot};
 pub use conversations::Conversation;
+pub use copy::{Copied, Copier};
+pub use dialect::SQLITE_FILE;
 pub use field::Text;
 pub use frames::{Head, Packed};
 pub use hosts::{Fence, HostRow, Registration};
@@ -94,6 +97,10 @@ impl From<StoreError> for Error {
 }
 
 impl Store {
+    pub fn wake_all(&self) {
+        self.0.bus.wake_all();
+    }
+
     pub async fn ping(&self) -> Result<()> {
         self.read().await?.one::<(i64,)>("SELECT COUNT(*) FROM users WHERE id = ''", &[]).await?;
         Ok(())

@@ -1,9 +1,12 @@
 //! Every route and server function, against each kind of caller who must not get in.
 
+mod doors;
+
 use std::{collections::BTreeSet, sync::Arc};
 
 use atlas_protocol::TurnState;
 use atlas_testkit::*;
+use doors::{OPEN, SECRET, Stranger, doors};
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
 
@@ -11,81 +14,6 @@ use crate::{
     cli::mentions,
     login::{link, log_in, paste, status},
 };
-
-const SECRET: &str = "the-owners-words";
-
-/// What a door shows to a user who does not own the conversation.
-#[derive(Clone, Copy, PartialEq)]
-enum Stranger {
-    NotFound,
-    /// It answers, with this in its body.
-    Answer(&'static str),
-}
-
-struct Door {
-    /// As the router spells it, or the path of a server function.
-    route: String,
-    /// Null for a `GET`.
-    body: Value,
-    stranger: Stranger,
-}
-
-/// These need no login, and have tests of their own.
-const OPEN: [&str; 3] = ["/login", "/healthz", "/assets/{name}"];
-
-/// Makes a conversation with a running turn, an open permission request and a queued prompt, and
-/// lists the requests that would read or change it. The last one ends the login.
-async fn doors(atlas: &Atlas) -> (Conversation, Vec<Door>) {
-    use Stranger::{Answer, NotFound};
-    let conversation = atlas.conversation().await;
-    let running = conversation.prompt(&format!("ask {SECRET}\ngate go")).await;
-    let request = conversation.permission().await.id;
-    let turn = conversation.prompt(SECRET).await;
-    let (id, cwd) = (conversation.id, &conversation.folder);
-    let nothing = Answer(r#"{"outcome":"not_found","running":null}"#);
-
-    let get = |route: &str, stranger| Door { route: route.into(), body: Value::Null, stranger };
-    let call = |name, body, stranger| Door { route: format!("/api/{name}"), body, stranger };
-    let doors = vec![
-        get("/", Answer("<html")),
-        get("/c/{id}", NotFound),
-        get("/api/feed", Answer("")),
-        get("/api/conversations/{id}/frames", NotFound),
-        get("/api/conversations/{id}/frames/{seq}", NotFound),
-        get("/api/conversations/{id}/transcript.md", NotFound),
-        call("hosts", json!({}), Answer("scripted")),
-        call("folder", json!({"path": cwd}), Answer("children")),
-        call("create_conversation", json!({"agent": "scripted", "cwd": cwd}), Answer("id")),
-        call("conversations", json!({}), Answer("more")),
-        call("conversation", json!({"conversation": id}), NotFound),
-        call("poll", json!({"cursor": {"conversation": id}}), Answer(r#""missing":true"#)),
-        call("entries", json!({"conversation": id, "before": 1000}), NotFound),
-        call("prompt_text", json!({"conversation": id, "turn": turn}), NotFound),
-        call("prompt", json!({"conversation": id, "turn": new_turn(), "text": "x"}), NotFound),
-        call("edit_prompt", json!({"conversation": id, "turn": turn, "text": "x"}), NotFound),
-        call("resume", json!({"conversation": id}), NotFound),
-        call("answer", json!({"conversation": id, "request": request, "option": "yes"}), NotFound),
-        call("end_background", json!({"conversation": id}), NotFound),
-        call("withdraw", json!({"conversation": id, "turn": turn}), NotFound),
-        call("send_now", json!({"conversation": id, "turn": turn}), NotFound),
-        call("stop", json!({"conversation": id, "turn": running}), nothing),
-        call("fresh_start", json!({"conversation": id}), NotFound),
-        call("log_out", json!({}), Answer("null")),
-    ];
-    (conversation, doors)
-}
-
-impl Door {
-    /// The request, without a login.
-    fn knock(&self, client: &Client, conversation: &Conversation) -> RequestBuilder {
-        let path = self.route.replace("{id}", &conversation.id.to_string()).replace("{seq}", "1");
-        if !self.body.is_null() {
-            return client.anonymous(Method::POST, &path).json(&self.body);
-        }
-        let request = client.anonymous(Method::GET, &path);
-        if path == "/api/feed" { upgrade(request) } else { request }
-    }
-}
 
 pub fn upgrade(request: RequestBuilder) -> RequestBuilder {
     request
@@ -119,13 +47,24 @@ async fn only_the_owner_reads_or_changes_a_conversation(store: Store) {
     let log_out = || atlas.client.anonymous(Method::POST, "/api/log_out");
     assert_eq!(status(log_out().header("cookie", &old_cookie)).await, 200);
     assert_eq!(status(log_out().bearer_auth(&old_token)).await, 200);
-    let before = (conversation.report().await, conversation.frames().await);
+    let state = async || {
+        let call = async |name| atlas.client.call::<Value>(name, json!({})).await;
+        let logins = call("logins").await.as_array().map(Vec::len);
+        (
+            conversation.report().await,
+            conversation.frames().await,
+            call("conversations").await,
+            logins,
+        )
+    };
+    let before = state().await;
 
     for door in &doors {
-        let knock = || door.knock(&atlas.client, &conversation);
+        let knock = || door.knock(&atlas.client);
         let from = |origin| knock().header("cookie", &cookie).header("origin", origin);
         let (strangers_status, strangers_answer) = match door.stranger {
             Stranger::NotFound => (404, ""),
+            Stranger::Conflict => (409, ""),
             Stranger::Answer(text) => (if door.route == "/api/feed" { 101 } else { 200 }, text),
         };
         for (who, request, expected, answer) in [
@@ -149,7 +88,7 @@ async fn only_the_owner_reads_or_changes_a_conversation(store: Store) {
             assert!(!body.contains(SECRET), "{} for {who}: {body}", door.route);
         }
     }
-    assert_eq!((conversation.report().await, conversation.frames().await), before);
+    assert_eq!(state().await, before);
     let [running, queued] = before.0.turns[..] else { panic!("{:?}", before.0) };
     assert_eq!((running.state, queued.state), (TurnState::Running, TurnState::Queued));
     let text: Value = conversation.call("prompt_text", json!({"turn": queued.id})).await;
@@ -157,9 +96,9 @@ async fn only_the_owner_reads_or_changes_a_conversation(store: Store) {
 
     // The same requests do work for the owner, so none was refused for being malformed.
     for door in &doors {
-        let request = door.knock(&atlas.client, &conversation).header("cookie", &cookie);
+        let request = door.knock(&atlas.client).header("cookie", &cookie);
         let status = status(request.header("origin", atlas.client.url())).await;
-        assert!(matches!(status, 101 | 200 | 409), "{} for the owner: {status}", door.route);
+        assert!(matches!(status, 101 | 200 | 204 | 409), "{} for the owner: {status}", door.route);
     }
 }
 
@@ -190,10 +129,10 @@ async fn no_secret_reaches_the_log_whatever_fails() {
     mentions(&crashing.fails(turn).await, &[KEY]);
     let missing = atlas.conversation_with("missing").await;
     missing.fails(missing.prompt("x").await).await;
-    let (conversation, doors) = doors(&atlas).await;
+    let (_, doors) = doors(&atlas).await;
     let knock_everywhere = async |suffix: &str| {
         let logins = doors.iter().flat_map(|door| {
-            let knock = || door.knock(&atlas.client, &conversation);
+            let knock = || door.knock(&atlas.client);
             let by_cookie = knock().header("cookie", format!("{cookie}{suffix}"));
             [knock().bearer_auth(format!("{token}{suffix}")), by_cookie]
         });

@@ -46,6 +46,7 @@ mod sessions;
 mod soak;
 mod stop;
 mod stop_races;
+mod transfer;
 mod turns;
 mod undo;
 mod worktrees;

@@ -1,7 +1,7 @@
 //! When a person is notified, and when not.
 
 mod delivery;
-mod service;
+pub mod service;
 mod webhooks;
 
 use atlas_protocol::TurnState;

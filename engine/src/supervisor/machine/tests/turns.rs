@@ -79,10 +79,8 @@ fn a_mark_that_is_found_at_the_end_still_gets_its_sweep() {
 fn a_request_is_answered_with_its_id_as_the_agent_wrote_it() {
     for id in ["0", "3", r#""a\u0062""#, "123456789012345678901234567890", "1.0"] {
         let (mut rig, _) = Rig::working();
-        rig.machine.hear(
-            Source::Agent,
-            format!(r#"{{"id":{id},"method":"_vendor/thing"}}"#).as_bytes(),
-        );
+        rig.machine
+            .hear(Source::Agent, format!(r#"{{"id":{id},"method":"_vendor/thing"}}"#).as_bytes());
         let answer =
             String::from_utf8(rig.machine.journal.writes.pop().unwrap().line.unwrap()).unwrap();
         assert!(

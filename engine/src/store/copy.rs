@@ -1,0 +1,281 @@
+//! Copying rows from one database to another, at least one of which is SQLite.
+
+use std::collections::HashMap;
+
+use atlas_protocol::{ConversationId, Ending, HostId, Offer, Problem, TurnState, UserId};
+use sqlx::any::AnyRow;
+use uuid::Uuid;
+
+use super::{
+    Result, Store, StoreError, Topic,
+    connection::Connection,
+    field::{Json, Value},
+    frames, hosts, permissions, queue, turns,
+};
+
+/// A conversation's own rows, each table after those that it refers to.
+const OF_A_CONVERSATION: [&str; 8] = [
+    "conversations",
+    "turns",
+    "frames",
+    "controls",
+    "last_words",
+    "attachments",
+    "attachment_bytes",
+    "snapshots",
+];
+
+/// What lets people in and calls them back. Only a backup has it.
+const OF_AN_INSTALLATION: [&str; 3] = ["logins", "push_key", "push_subscriptions"];
+
+const BATCH_ROWS: usize = 256;
+const BATCH_BYTES: usize = 1 << 20;
+
+#[derive(Clone, Copy)]
+enum Column {
+    Integer,
+    Text,
+    Bytes,
+    User,
+    Host,
+}
+
+struct Table {
+    name: &'static str,
+    names: String,
+    columns: Vec<Column>,
+}
+
+/// Reads one database as it was at one moment, and writes to another.
+pub struct Copier {
+    source: Connection,
+    target: Store,
+    writing: Option<Connection>,
+    tables: Vec<Table>,
+    users: HashMap<UserId, UserId>,
+    host: HostId,
+}
+
+pub enum Copied {
+    New,
+    Present,
+    /// It was there, with fewer frames than the source has.
+    PresentButShorter,
+}
+
+impl Copier {
+    /// Matches the users by name, and adds those that the target lacks.
+    pub async fn begin(source: &Store, target: &Store, host: HostId, label: &str) -> Result<Self> {
+        let tables = describe(if source.is_shared() { target } else { source }).await?;
+        let mut source = source.snapshot().await?;
+        let mut db = target.write().await?;
+        let mut users = HashMap::new();
+        let sql = "SELECT id, name, created_at FROM users";
+        for (id, name, created_at) in source.all::<(UserId, String, i64)>(sql, &[]).await? {
+            let row: [&dyn Value; 3] = [&Uuid::new_v4(), &name, &created_at];
+            db.insert_all("users (id, name, created_at)", &[row]).await?;
+            users.insert(
+                id,
+                db.one::<(_,)>("SELECT id FROM users WHERE name = $1", &[&name]).await?.0,
+            );
+        }
+        // A host that has never run counts as dead and buried, until it registers.
+        let offer = Json(Offer {
+            host: label.into(),
+            agents: Vec::new(),
+            projects: Vec::new(),
+            missing: Vec::new(),
+        });
+        let sql = "INSERT INTO hosts (id, label, instance, epoch, responsive_until, lease_until, stop_wait, offer)
+                   VALUES ($1, $1, $1, 0, 0, -1, 0, $2) ON CONFLICT DO NOTHING";
+        db.run(sql, &[&host, &offer]).await?;
+        db.commit().await?;
+        Ok(Self { source, target: target.clone(), writing: None, tables, users, host })
+    }
+
+    pub async fn conversations(&mut self) -> Result<Vec<ConversationId>> {
+        let sql = "SELECT id FROM conversations ORDER BY active_at, id";
+        Ok(self.source.all(sql, &[]).await?.into_iter().map(|(id,)| id).collect())
+    }
+
+    /// Copies it with its open turns ended, so that none can run in both places.
+    pub async fn conversation(&mut self, id: ConversationId) -> Result<Copied> {
+        let mut db = self.transaction().await?;
+        let sql = "SELECT created_at FROM conversations WHERE id = $1";
+        let copied = if db.first::<(i64,)>(sql, &[&id]).await?.is_some() {
+            let there = frames::head(&mut db, id).await?.seq;
+            match there < frames::head(&mut self.source, id).await?.seq {
+                true => Copied::PresentButShorter,
+                false => Copied::Present,
+            }
+        } else {
+            for table in OF_A_CONVERSATION {
+                self.rows(&mut db, table, Some(id)).await?;
+            }
+            let problem = Problem::new("This turn was running when the conversation was copied.");
+            let ending = Ending::new(TurnState::Interrupted, Some(problem));
+            queue::withdraw(&mut db, id, None, i64::MAX).await?;
+            // An idle run ends without a note, so that the log of a finished conversation stays the same.
+            let sql = "UPDATE conversations SET run_id = NULL WHERE id = $1";
+            if turns::running(&mut db, id).await?.is_none()
+                && permissions::open(&mut self.source, id).await?.is_empty()
+            {
+                db.run(sql, &[&id]).await?;
+            }
+            hosts::close(&mut db, id, &ending).await?;
+            Copied::New
+        };
+        self.writing = Some(db);
+        Ok(copied)
+    }
+
+    pub async fn logins(&mut self) -> Result<()> {
+        let mut db = self.transaction().await?;
+        for table in OF_AN_INSTALLATION {
+            self.rows(&mut db, table, None).await?;
+        }
+        self.writing = Some(db);
+        Ok(())
+    }
+
+    pub async fn commit(&mut self) -> Result<()> {
+        let Some(mut db) = self.writing.take() else { return Ok(()) };
+        db.wake(Topic::Orders(self.host));
+        db.commit().await
+    }
+
+    async fn transaction(&mut self) -> Result<Connection> {
+        if let Some(db) = self.writing.take() {
+            return Ok(db);
+        }
+        let mut db = self.target.write().await?;
+        db.expect_bulk().await.map(|()| db)
+    }
+
+    async fn rows(
+        &mut self,
+        db: &mut Connection,
+        name: &str,
+        of: Option<ConversationId>,
+    ) -> Result<()> {
+        let Self { source, tables, users, host, .. } = self;
+        let table = tables.iter().find(|table| table.name == name);
+        let Table { names, columns, .. } = table.ok_or(StoreError::Damaged("a table"))?;
+        let key = if name == "conversations" { "id" } else { "conversation_id" };
+        let (filter, parameters): (_, &[&dyn Value]) = match &of {
+            Some(id) => (format!("WHERE {key} = $1"), &[id]),
+            None => (String::new(), &[]),
+        };
+        let (into, width) = (format!("{name} ({names})"), columns.len());
+        let mut batch = Batch::default();
+        let take = async |row: AnyRow| {
+            for (index, column) in columns.iter().enumerate() {
+                batch.push(&row, index, *column, users, *host)?;
+            }
+            if batch.bytes > BATCH_BYTES || batch.values.len() >= BATCH_ROWS * width {
+                std::mem::take(&mut batch).insert(db, &into, width).await?;
+            }
+            Ok(())
+        };
+        source.each(format!("SELECT {names} FROM {name} {filter}"), parameters, take).await?;
+        batch.insert(db, &into, width).await
+    }
+}
+
+#[derive(Default)]
+struct Batch {
+    values: Vec<Box<dyn Value>>,
+    bytes: usize,
+}
+
+impl Batch {
+    fn push(
+        &mut self,
+        row: &AnyRow,
+        index: usize,
+        column: Column,
+        users: &HashMap<UserId, UserId>,
+        host: HostId,
+    ) -> Result<()> {
+        self.values.push(match column {
+            Column::Integer => Box::new(Option::<i64>::read(row, index)?),
+            Column::Text => Box::new(Option::<String>::read(row, index)?),
+            Column::Bytes => {
+                let bytes = Option::<Vec<u8>>::read(row, index)?;
+                self.bytes += bytes.as_ref().map_or(0, Vec::len);
+                Box::new(bytes)
+            }
+            Column::User => Box::new(
+                *users.get(&UserId::read(row, index)?).ok_or(StoreError::Damaged("a user"))?,
+            ),
+            Column::Host => Box::new(host),
+        });
+        Ok(())
+    }
+
+    async fn insert(self, db: &mut Connection, into: &str, width: usize) -> Result<()> {
+        let values: Vec<_> = self.values.iter().map(Box::as_ref).collect();
+        db.insert_rows(into, width, &values).await
+    }
+}
+
+/// Both databases have these tables alike, so a column that a migration adds is copied unasked.
+async fn describe(sqlite: &Store) -> Result<Vec<Table>> {
+    let (mut db, mut tables) = (sqlite.read().await?, Vec::new());
+    for name in OF_A_CONVERSATION.into_iter().chain(OF_AN_INSTALLATION) {
+        let sql = "SELECT name, type FROM pragma_table_info($1) ORDER BY cid";
+        let described = db.all::<(String, String)>(sql, &[&name.to_owned()]).await?;
+        let column = |(name, kind): &(String, String)| match (name.as_str(), kind.as_str()) {
+            _ if !name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_') => None,
+            ("user_id", _) => Some(Column::User),
+            ("host_id", _) => Some(Column::Host),
+            (_, "BIGINT") => Some(Column::Integer),
+            (_, "TEXT") => Some(Column::Text),
+            (_, "BYTEA") => Some(Column::Bytes),
+            _ => None,
+        };
+        let columns = described.iter().map(column).collect::<Option<Vec<_>>>();
+        let columns =
+            columns.filter(|all| !all.is_empty()).ok_or(StoreError::Damaged("a table"))?;
+        let names: Vec<_> = described.into_iter().map(|(name, _)| name).collect();
+        tables.push(Table { name, names: names.join(", "), columns });
+    }
+    Ok(tables)
+}
+
+impl Store {
+    /// Whether an SQLite database is sound, and has been in use.
+    pub async fn is_whole(&self) -> Result<bool> {
+        let mut db = self.read().await?;
+        db.expect_bulk().await?;
+        let sql =
+            "SELECT COUNT(*) FROM users WHERE NOT EXISTS (SELECT 1 FROM pragma_foreign_key_check)";
+        Ok(db.one::<(bool,)>(sql, &[]).await?.0)
+    }
+
+    /// Leaves all of an SQLite database in its one file.
+    pub async fn close(self) -> Result<()> {
+        self.0.readers.close().await;
+        let mut db = self.0.writers.acquire().await?;
+        let (busy,): (i64,) =
+            sqlx::query_as("PRAGMA wal_checkpoint(TRUNCATE)").fetch_one(&mut *db).await?;
+        drop(db);
+        self.0.writers.close().await;
+        if busy == 0 { Ok(()) } else { Err(StoreError::Timeout) }
+    }
+}
+
+#[tokio::test]
+async fn every_table_is_copied_or_known_not_to_need_it() {
+    let rebuilt = ["entries", "checkpoints", "passage", "search_"];
+    let passing = ["permissions", "requests", "pairings", "guesses", "webhooks", "notifications"];
+    let apart = ["users", "hosts", "_sqlx", "sqlite_"];
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::open(folder.path(), None, &crate::Timing::default()).await.unwrap();
+    let sql = "SELECT name FROM sqlite_schema WHERE type = 'table'";
+    for (table,) in store.read().await.unwrap().all::<(String,)>(sql, &[]).await.unwrap() {
+        let copied = OF_A_CONVERSATION.iter().chain(&OF_AN_INSTALLATION).any(|name| *name == table);
+        let mut left = rebuilt.iter().chain(&passing).chain(&apart);
+        assert_ne!(copied, left.any(|name| table.starts_with(name)), "{table}");
+    }
+}

@@ -1,0 +1,42 @@
+//! SQLite has no `NOTIFY`, so an import tells a running server through a socket in the data folder.
+
+use std::{
+    convert::Infallible,
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use atlas_keeper::SocketPath;
+use tokio::net::UnixDatagram;
+
+use crate::store::Store;
+
+const FOLDER: &str = "bell";
+
+pub async fn ring(data_dir: &Path) {
+    let ringing = async {
+        let bell = SocketPath::new(&data_dir.join(FOLDER))?;
+        UnixDatagram::unbound()?.send_to(b"\n", bell.get()).await
+    };
+    if let Err(error) = ringing.await {
+        tracing::debug!(%error, "no running server was told");
+    }
+}
+
+/// Has everything on this instance read its rows again at each ring.
+pub async fn listen(data_dir: PathBuf, store: Store) {
+    let listening = async {
+        let folder = data_dir.join(FOLDER);
+        if folder.exists() {
+            fs::remove_dir_all(&folder)?;
+        }
+        fs::create_dir(&folder)?;
+        let bell = UnixDatagram::bind(SocketPath::new(&folder)?.get())?;
+        loop {
+            bell.recv(&mut [0]).await?;
+            store.wake_all();
+        }
+    };
+    let Err::<Infallible, io::Error>(error) = listening.await;
+    tracing::warn!(%error, "open pages will not show an import until something else changes");
+}

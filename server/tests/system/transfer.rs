@@ -1,0 +1,192 @@
+//! Moving data: export, import and backup.
+
+use std::{fs, os::unix::fs::PermissionsExt};
+
+use atlas_protocol::{TurnState::*, *};
+use atlas_testkit::{Conversation, *};
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use crate::cli::{mentions, refusal};
+
+on_both_databases!(
+    a_backup_in_mid_stream_restores_to_a_working_installation,
+    a_damaged_file_imports_nothing,
+);
+
+const ODD_BYTES: &str = r"raw \xff\x00 no JSON\r\n";
+
+fn path(atlas: &Atlas, name: &str) -> String {
+    atlas.path(name).to_str().unwrap().into()
+}
+
+/// An installation whose agent has the sessions of `other`'s, as on one machine.
+fn beside(other: &Atlas, store: Store) -> Setup {
+    let state = ["--state", &path(other, "agent")];
+    Setup::new(store).offer("scripted", &binary("scripted-agent"), &state)
+}
+
+async fn listed(client: &Client) -> Vec<Summary> {
+    client.call::<List>("conversations", json!({})).await.conversations
+}
+
+async fn finds(chat: &Conversation, query: &str) -> bool {
+    let found: Value = chat.client.call("search", json!({"query": query})).await;
+    found["hits"].as_array().unwrap().iter().any(|hit| hit["conversation"] == chat.id.to_string())
+}
+
+async fn everything_moves(from: Store, to: Store) {
+    let old = Atlas::start(from).await;
+    let chat = old.conversation().await;
+    let upload = format!("/api/conversations/{}/attachments?name=a.bin", chat.id);
+    let upload = old.client.request(Method::POST, &upload).body(b"\0\xffbytes".to_vec());
+    let file: Attachment = upload.send().await.unwrap().json().await.unwrap();
+    let prompt = json!({"turn": new_turn(), "text": "zebra \0 漢字", "attachments": [file.id]});
+    chat.ends(chat.call::<Prompted>("prompt", prompt).await.turn, Completed).await;
+    chat.complete(&format!("{ODD_BYTES}\nbig 3000000\nwords 3000")).await;
+    chat.call::<Value>("rename", json!({"title": "Stripes"})).await;
+    let guest = old.user("guest").await;
+    let theirs = Conversation::create(&guest, "scripted", chat.folder.clone()).await;
+    theirs.complete("okapi").await;
+    let (frames, markdown) = (chat.frames().await, chat.markdown().await);
+
+    let export = path(&old, "all.atlas");
+    mentions(&old.run(&["export", &export]).await, &["Exported 2 conversations"]);
+    assert_eq!(fs::metadata(&export).unwrap().permissions().mode() & 0o777, 0o600);
+
+    let new = beside(&old, to).flag("--host", "new-host").start().await;
+    let own = new.conversation().await;
+    let mut open_page = own.watch().await;
+    mentions(&new.run(&["import", &export]).await, &["Imported 2 conversations."]);
+    open_page.until(|page| page.list.conversations.iter().any(|row| row.title == "Stripes")).await;
+
+    let moved = chat.via(&new.client);
+    assert_eq!(moved.frames().await, frames);
+    assert_eq!(moved.markdown().await, markdown);
+    assert_eq!(moved.report().await, Report { host: "new-host".into(), ..chat.report().await });
+    let bytes = new.client.request(Method::GET, &file.path(chat.id)).send().await.unwrap();
+    assert_eq!(bytes.bytes().await.unwrap(), b"\0\xffbytes"[..]);
+    assert!(finds(&moved, "zebra").await);
+
+    let guest = new.client.with_token(new.run(&["token", "create", "--user", "guest"]).await);
+    assert!(finds(&theirs.via(&guest), "okapi").await);
+    assert_eq!((listed(&guest).await.len(), listed(&new.client).await.len()), (1, 2));
+    let old_login = new.client.with_token(old.client.token.clone());
+    let refused = old_login.try_call::<List>("conversations", json!({})).await.unwrap_err();
+    assert_eq!(refused.kind, ErrorKind::Unauthorized);
+
+    let before = (moved.frames().await, listed(&new.client).await);
+    mentions(&new.run(&["import", &export]).await, &["Imported 0", "Left 2 conversations"]);
+    assert_eq!((moved.frames().await, listed(&new.client).await), before);
+
+    chat.complete("words 10").await;
+    old.run(&["export", &export]).await;
+    mentions(&new.run(&["import", &export]).await, &[&format!("more of {}", chat.id)]);
+    mentions(&moved.complete("recall").await, &["zebra"]);
+}
+
+#[tokio::test]
+async fn everything_moves_from_sqlite_to_postgres() {
+    everything_moves(Store::Sqlite, Store::Postgres).await;
+}
+
+#[tokio::test]
+async fn everything_moves_from_postgres_to_sqlite() {
+    everything_moves(Store::Postgres, Store::Sqlite).await;
+}
+
+async fn a_backup_in_mid_stream_restores_to_a_working_installation(store: Store) {
+    let live = Atlas::start(store).await;
+    let (chat, asking) = (live.conversation().await, live.conversation().await);
+    chat.complete("zebra").await;
+    let running = chat.prompt("words 1000000 500").await;
+    let queued = chat.prompt("touch ran-twice").await;
+    let asked = asking.prompt("ask").await;
+    asking.permission().await;
+    chat.shows("w20 ").await;
+
+    let backup = path(&live, "backup");
+    mentions(&live.run(&["backup", &backup]).await, &["Backed up 2 conversations"]);
+    assert_eq!(chat.state(running).await, Running);
+    chat.stop(running).await;
+
+    let restored = beside(&live, Store::Sqlite).flag("--data-dir", &backup).start().await;
+    let old_login = restored.client.with_token(live.client.token.clone());
+    let copy = chat.via(&old_login);
+    assert_eq!((copy.state(running).await, copy.state(queued).await), (Interrupted, Stopped));
+    let copied = copy.frames().await;
+    let kept = copied.len() - 2;
+    assert_eq!(copied[..kept], chat.frames().await[..kept]);
+    mentions(&copy.markdown().await, &["w20 ", "running when the conversation was copied"]);
+    assert_eq!(copy.status(|_| true).await.withdrawn[0].preview, "touch ran-twice");
+    let report = asking.via(&old_login).report().await;
+    assert_eq!(
+        (report.turns, report.permissions),
+        (vec![Turn { id: asked, state: Interrupted }], vec![])
+    );
+
+    mentions(&copy.complete("recall").await, &["zebra"]);
+    assert!(finds(&copy, "w20").await);
+    assert!(!chat.folder.join("ran-twice").exists());
+}
+
+async fn a_damaged_file_imports_nothing(store: Store) {
+    let old = Atlas::start(Store::Sqlite).await;
+    old.user("guest").await;
+    old.conversation().await.complete("words 2000").await;
+    let file = path(&old, "all.atlas");
+    old.run(&["export", &file]).await;
+    let whole = fs::read(&file).unwrap();
+    let flipped = |at: usize| {
+        let mut bytes = whole.clone();
+        bytes[at] ^= 1;
+        bytes
+    };
+    let empty_gzip = b"\x1f\x8b\x08\0\0\0\0\0\0\x03\x03\0\0\0\0\0\0\0\0\0";
+
+    let new = Atlas::start(store).await;
+    for damaged in [
+        whole[..whole.len() / 2].to_vec(),
+        whole[..whole.len() - 1].to_vec(),
+        flipped(whole.len() / 2),
+        flipped(whole.len() - 6),
+        [&whole[..], b"more"].concat(),
+        Vec::new(),
+        b"Not an export at all".to_vec(),
+        empty_gzip.to_vec(),
+    ] {
+        fs::write(&file, damaged).unwrap();
+        mentions(&refusal(new.command(&["import", &file])).await, &[&file, "Nothing was imported"]);
+    }
+    assert_eq!(listed(&new.client).await, []);
+    refusal(new.command(&["token", "create", "--user", "guest"])).await;
+}
+
+#[tokio::test]
+async fn nothing_is_overwritten_and_no_empty_copy_passes_for_a_backup() {
+    let unused = Setup::new(Store::Sqlite);
+    for command in ["export", "backup"] {
+        mentions(&refusal(unused.command(&[command, "copy"])).await, &["There is no database"]);
+    }
+
+    let atlas = Atlas::start(Store::Sqlite).await;
+    fs::create_dir(atlas.path("papers")).unwrap();
+    fs::write(atlas.path("papers/thesis"), "years of work").unwrap();
+    for (arguments, cause) in [
+        (["export", "papers/thesis"], "not an earlier export"),
+        (["export", "papers"], "not an earlier export"),
+        (["export", "nowhere/all.atlas"], "nowhere"),
+        (["backup", "papers"], "not empty"),
+        (["backup", "papers/thesis"], "it is a file"),
+        (["import", "nothing.atlas"], "No such file"),
+    ] {
+        mentions(&refusal(atlas.command(&arguments)).await, &[cause]);
+    }
+    assert_eq!(fs::read_to_string(atlas.path("papers/thesis")).unwrap(), "years of work");
+    assert_eq!(fs::read_dir(atlas.path("papers")).unwrap().count(), 1);
+
+    atlas.run(&["export", "all.atlas"]).await;
+    let edge = Setup::new(Store::Postgres).edge();
+    let complaint = refusal(edge.command(&["import", &path(&atlas, "all.atlas")])).await;
+    mentions(&complaint, &["host_agents = false"]);
+}
