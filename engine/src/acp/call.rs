@@ -19,13 +19,11 @@ pub enum Call<'a> {
         method: String,
     },
     LoginStatus,
-    /// The line that is `masked` has no secrets, and is for the log.
     Open {
         how: Opening,
         session: String,
         cwd: &'a str,
         mcp: Vec<&'a McpServer>,
-        masked: bool,
     },
     SetMode {
         session: String,
@@ -89,9 +87,9 @@ impl Call<'_> {
                 request(id, AGENT.authenticate, AuthenticateRequest::new(method))
             }
             Self::LoginStatus => request(id, "auth/status", json!({})),
-            Self::Open { how, session, cwd, mcp, masked } => {
+            Self::Open { how, session, cwd, mcp } => {
                 // The schema lets a resume leave `mcpServers` out, but not every agent does.
-                let servers: Vec<_> = mcp.iter().map(|server| server.describe(masked)).collect();
+                let servers: Vec<_> = mcp.iter().map(|server| server.describe()).collect();
                 let mut params = json!({"cwd": cwd, "mcpServers": servers});
                 let method = match how {
                     Opening::New => return request(id, AGENT.session_new, params),

@@ -8,13 +8,11 @@ use url::Url;
 
 use super::Abilities;
 
-const MASK: &str = "***";
-
 #[derive(Clone, Debug)]
 pub struct McpServer {
     pub name: String,
     pub transport: Transport,
-    /// The variables of a command, or the headers of an address. Their values are never logged.
+    /// The variables of a command, or the headers of an address.
     pub secrets: BTreeMap<String, String>,
 }
 
@@ -48,12 +46,10 @@ impl McpServer {
         }
     }
 
-    pub(super) fn describe(&self, masked: bool) -> Value {
+    pub(super) fn describe(&self) -> Value {
         let pair = |name: &str, value: &str| json!({"name": name, "value": value});
-        let secrets = self.secrets.iter();
-        let mut secrets: Vec<_> =
-            secrets.map(|(name, value)| pair(name, if masked { MASK } else { value })).collect();
-        let (kind, mut url) = match &self.transport {
+        let mut secrets: Vec<_> = self.secrets.iter().map(|(name, value)| pair(name, value)).collect();
+        let (kind, url) = match &self.transport {
             Transport::Stdio { command, args } => {
                 secrets.push(pair(MCP_MARK, &self.name));
                 // ACP wants an absolute path. Without one, the agent may still find it on its own PATH.
@@ -61,12 +57,9 @@ impl McpServer {
                 let command = found.as_ref().and_then(|path| path.to_str()).unwrap_or(command);
                 return json!({"name": self.name, "command": command, "args": args, "env": secrets});
             }
-            Transport::Http(url) => ("http", url.clone()),
-            Transport::Sse(url) => ("sse", url.clone()),
+            Transport::Http(url) => ("http", url),
+            Transport::Sse(url) => ("sse", url),
         };
-        if masked && url.query().is_some() {
-            url.set_query(Some(MASK));
-        }
         json!({"type": kind, "name": self.name, "url": url.as_str(), "headers": secrets})
     }
 }

@@ -3,13 +3,14 @@
 use atlas_protocol::{ConversationId, Frame, INSPECTED_BYTES};
 use atlas_transcript::escape;
 
-use super::row::size;
+use super::{row::size, secrets};
 
 /// Deeper levels are not indented further, which bounds what a line of brackets can grow to.
 const DEEPEST: usize = 16;
 
 pub fn draw(id: ConversationId, frame: &Frame, pretty: bool) -> String {
-    let body = &frame.body;
+    let masked = secrets::masked(frame);
+    let body = masked.as_ref().unwrap_or(&frame.body);
     let mut end = body.len().min(INSPECTED_BYTES);
     // A cut inside a character would show as bytes that are not UTF-8.
     while end + 3 > INSPECTED_BYTES && body.get(end).is_some_and(|byte| byte & 0xc0 == 0x80) {
@@ -27,6 +28,7 @@ pub fn draw(id: ConversationId, frame: &Frame, pretty: bool) -> String {
     };
     let cut = match end < body.len() {
         true => format!("<span>The first {} of {}</span>", size(end), size(body.len())),
+        false if masked.is_some() => "<span>Secrets are masked here, but not in the download</span>".into(),
         false => String::new(),
     };
     format!(

@@ -102,8 +102,7 @@ impl Supervisor {
         self.extend_lease();
         if let Some(after) = written.and_then(|written| self.machine.unwritten_after(written)) {
             for frame in self.logged(Source::Client, after).await? {
-                let line = self.machine.unmasked(frame.seq).unwrap_or(frame.body);
-                self.write(run, frame.seq, Some(line));
+                self.write(run, frame.seq, Some(frame.body));
             }
         }
         Ok(())

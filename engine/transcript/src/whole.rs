@@ -9,7 +9,7 @@ use crate::{
     html::push_linked,
     reading::{
         Call, Event, Excerpt, Extent, Output, Reader, TerminalNews, Voice, call_id, next_line,
-        piece, session_of,
+        piece,
     },
 };
 
@@ -30,8 +30,7 @@ pub struct Origin {
 
 enum Subject {
     Prompt,
-    /// With its session, since a subagent may speak in the middle of it.
-    Message(Voice, Option<String>),
+    Message(Voice),
     Terminal(String),
     Call(Option<String>, Box<Call>),
 }
@@ -50,11 +49,7 @@ impl Whole {
 
     /// Takes the frames from the origin's first on, and returns whether it wants another.
     pub fn fold(&mut self, frame: &Frame) -> bool {
-        let Origin { first, last, piece } = self.origin;
-        if frame.seq == first && piece == piece::STREAMED {
-            // If a message's chunk began this, it was a subagent's.
-            session_of(frame).inspect(|session| self.reader.subagents.learn(session, None));
-        }
+        let Origin { first, last, .. } = self.origin;
         let event = self.reader.read(frame);
         if frame.seq == first {
             self.subject = event.as_ref().and_then(|event| subject(frame, event));
@@ -65,9 +60,8 @@ impl Whole {
                 self.text.push(&prompt.unwrap_or_default(), Extent::Whole);
                 return false;
             }
-            (Some(Subject::Message(voice, own)), Some(Event::Chunk(speaker, text))) => {
-                let is_other = own.as_ref().zip(session_of(frame)).is_some_and(|(a, b)| *a != b);
-                if speaker.voice == *voice && !is_other {
+            (Some(Subject::Message(voice)), Some(Event::Chunk(speaker, text))) => {
+                if speaker.voice == *voice {
                     self.text.push(&text, Extent::Whole);
                 }
             }
@@ -137,7 +131,7 @@ fn subject(frame: &Frame, event: &Event) -> Option<Subject> {
     let call = |key| Subject::Call(key, Box::new(Call::new(frame, Extent::Whole)));
     Some(match event {
         Event::Prompt(..) => Subject::Prompt,
-        Event::Chunk(speaker, _) => Subject::Message(speaker.voice, session_of(frame)),
+        Event::Chunk(speaker, _) => Subject::Message(speaker.voice),
         Event::Terminal(id, _) => Subject::Terminal(id.clone()),
         Event::Call(key, _) => call(Some(key.clone())),
         Event::Permission(about, _) => call(call_id(&about.fields)),

@@ -1,6 +1,6 @@
 //! From a new process to a session that is ready for a prompt.
 
-use atlas_protocol::{Error, Note, Problem, RunId, Seq};
+use atlas_protocol::{Error, Note, Problem, RunId};
 
 use super::{
     Machine,
@@ -147,32 +147,19 @@ impl Machine {
     }
 
     fn open(&mut self, how: Opening) {
-        let request = self.next_request();
-        let [logged, line] = [true, false].map(|masked| self.opening(how, masked).line(request));
-        let seq = self.send_as(logged, Some(line));
-        self.state.run.iter_mut().for_each(|run| run.opening = Some((seq, how)));
+        let request = self.request_session(how, self.session_id());
         self.enter(Phase::Opening { request, resuming: how != Opening::New });
     }
 
-    fn opening(&self, how: Opening, masked: bool) -> Call<'_> {
+    /// Gives the id that the answer will carry.
+    pub fn request_session(&mut self, how: Opening, session: String) -> u64 {
+        let request = self.next_request();
         let servers = self.setup.agent.mcp.iter();
         let mcp = servers
             .filter(|server| self.abilities().is_some_and(|it| server.lacking(it).is_none()));
-        Call::Open {
-            how,
-            session: self.session_id(),
-            cwd: &self.setup.cwd,
-            mcp: mcp.collect(),
-            masked,
-        }
-    }
-
-    /// The line for the agent that this frame of the log stands for, if the two may differ.
-    pub fn unmasked(&self, frame: Seq) -> Option<Vec<u8>> {
-        let run = self.state.run.as_ref()?;
-        let (_, how) = run.opening.filter(|(seq, _)| *seq == frame)?;
-        let Phase::Opening { request, .. } = run.phase else { return None };
-        Some(self.opening(how, false).line(request))
+        let call = Call::Open { how, session, cwd: &self.setup.cwd, mcp: mcp.collect() };
+        self.send(call.line(request));
+        request
     }
 
     fn cannot_resume(&mut self, cause: &str) {

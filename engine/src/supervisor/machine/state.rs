@@ -8,7 +8,7 @@ use atlas_protocol::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    acp::{Abilities, Choice, ChoreKind, Opening, RequestId},
+    acp::{Abilities, Choice, ChoreKind, RequestId},
     prompt::Prompt,
     store::Snapshot,
 };
@@ -129,8 +129,6 @@ pub struct Run {
     pub chores: Vec<OpenChore>,
     #[serde(default)]
     pub errands: Vec<(u64, Errand)>,
-    /// The frame of the last request for a session, which the log has without its secrets.
-    pub opening: Option<(Seq, Opening)>,
     #[serde(default)]
     pub tried_login: bool,
     /// The last request of a run that is leaving. The keeper ends the run once it is answered.
@@ -186,7 +184,6 @@ impl Run {
             forms: Vec::new(),
             chores: Vec::new(),
             errands: Vec::new(),
-            opening: None,
             tried_login: false,
             farewell: None,
         }

@@ -46,7 +46,6 @@ impl Cards {
 
 fn summary(call: &Call, in_turn: bool) -> String {
     let mut html = icon(if call.command.is_some() { "execute" } else { &call.kind }) + &title(call);
-    html.extend(call.by.as_deref().map(|by| format!(r#" <span class="by">{}</span>"#, escape(by))));
     let (added, removed) =
         call.diffs().fold((0, 0), |sum, diff| (sum.0 + diff.added, sum.1 + diff.removed));
     if added + removed > 0 {

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// The kinds whose output is written for a person.
-const PROSE: [&str; 5] = ["think", "switch_mode", "subagent", "compaction", "message"];
+const PROSE: [&str; 3] = ["think", "switch_mode", "compaction"];
 
 impl Cards {
     pub(super) fn input(&self, call: &Call, with_arguments: bool) -> String {
@@ -54,7 +54,7 @@ impl Cards {
             match output {
                 // Markdown is parsed whole here, so not while it grows.
                 Output::Text(_, Excerpt { head, omitted: 0, .. })
-                    if is_prose && call.kind != "message" && is_at_rest(call, piece) =>
+                    if is_prose && is_at_rest(call, piece) =>
                 {
                     format!(r#"<div class="md">{}</div>"#, markdown::render(head))
                 }

@@ -2,7 +2,7 @@
 
 use atlas_protocol::Seq;
 
-use super::{Cards, aside, call::title};
+use super::{Cards, call::title};
 use crate::{
     html::{escape, escape_exactly},
     page::Card,
@@ -35,9 +35,8 @@ impl Cards {
             Some(_) => escape_exactly(&headline(&call.title.head, 300)),
             None => title(call),
         };
-        let by = call.by.as_deref().map(|by| aside(&escape(by))).unwrap_or_default();
         let html = format!(
-            r#"<p><strong>Permission needed</strong> {what}{by}</p>{}<div class="choices">{}</div>"#,
+            r#"<p><strong>Permission needed</strong> {what}</p>{}<div class="choices">{}</div>"#,
             self.subject(call),
             (1..).zip(choices).map(button).collect::<String>()
         );

@@ -1,6 +1,6 @@
 //! A plan, with a mark for each step.
 
-use super::{Cards, aside, file, status_mark};
+use super::{Cards, file, status_mark};
 use crate::{
     html::escape,
     markdown,
@@ -17,11 +17,10 @@ impl Cards {
         };
         let path = (!plan.path.is_empty()).then(|| file(&plan.path, None));
         let about = plan.progress().or(path).unwrap_or_default();
-        let by = plan.by.as_deref().map(|by| aside(&escape(by))).unwrap_or_default();
         let body = match plan.steps.is_empty() {
             true => format!(r#"<div class="md">{}</div>"#, markdown::render(&plan.document)),
             false => format!("<ol>{}</ol>", plan.steps.iter().map(step).collect::<String>()),
         };
-        Card::new("plan", format!("<p><strong>Plan</strong> {about}{by}</p>{body}"))
+        Card::new("plan", format!("<p><strong>Plan</strong> {about}</p>{body}"))
     }
 }

@@ -28,15 +28,13 @@ pub struct Change {
     pub fields: Value,
     /// Output to add to what came before.
     pub streamed: String,
-    /// The subagent that makes the call.
-    pub by: Option<String>,
 }
 
 impl From<Value> for Change {
     fn from(fields: Value) -> Self {
         let keys = ["terminal_output", "terminal_output_delta"];
         let streamed = keys.map(|key| text(&fields["_meta"][key]["data"])).concat();
-        Self { fields, streamed, by: None }
+        Self { fields, streamed }
     }
 }
 
@@ -58,7 +56,6 @@ pub struct Call {
     pub title: Excerpt,
     name: String,
     pub kind: String,
-    pub by: Option<String>,
     pub locations: Vec<(String, Option<u64>)>,
     pub status: Status,
     /// False while only a request has spoken of it.
@@ -82,8 +79,7 @@ impl Call {
     }
 
     /// A field that is absent, null or of the wrong type leaves what was known.
-    pub fn update(&mut self, frame: &Frame, Change { fields, streamed, by }: &Change) {
-        self.by = by.clone().or(self.by.take());
+    pub fn update(&mut self, frame: &Frame, Change { fields, streamed }: &Change) {
         for (field, value) in [(&mut self.name, &fields["name"]), (&mut self.kind, &fields["kind"])]
         {
             if let Some(value) = value.as_str() {

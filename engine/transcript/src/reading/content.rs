@@ -28,8 +28,7 @@ impl Call {
                 ("terminal", _) if self.terminals.len() < MOST_OUTPUTS => {
                     self.terminals.entry(text(&item["terminalId"]).to_owned()).or_default();
                 }
-                // A subagent has an entry of its own.
-                ("terminal" | "session", _) => {}
+                ("terminal", _) => {}
                 (_, Some(words)) => {
                     let words = raw::unfenced(words);
                     if words.trim() != previous.trim() && Some(words.trim()) != echo.as_deref() {

@@ -3,7 +3,7 @@
 use atlas_protocol::{Attachment, Seq};
 use serde_json::{Value, json};
 
-use super::{Block, Change, Choice, Form, Plan, Remark, TerminalNews, sessions};
+use super::{Block, Change, Choice, Form, Plan, Remark, TerminalNews};
 
 pub enum Event {
     /// A turn's start. The agent starts some by itself, without a prompt.
@@ -48,6 +48,11 @@ impl Speaker {
 }
 
 impl Event {
+    /// A tool call's key is JSON, so none is like these.
+    pub(super) fn like_call(kind: &str, id: &str, fields: Value, streamed: &str) -> Self {
+        Self::Call(format!("{kind} {id}"), Change { fields, streamed: streamed.to_owned() })
+    }
+
     pub(super) fn of_chunk(seq: Seq, voice: Voice, update: &Value) -> Option<Self> {
         let block = update.get("content").filter(|block| block.is_object())?;
         let message = update["messageId"].as_str().map(str::to_owned);
@@ -59,7 +64,7 @@ impl Event {
             None if block["resource"]["text"].is_string() => {
                 let title = Block::read(block, seq, 0).name;
                 let fields = json!({"kind": "file", "title": title, "status": "completed", "content": [block]});
-                Some(sessions::call("file", &seq.to_string(), fields, ""))
+                Some(Self::like_call("file", &seq.to_string(), fields, ""))
             }
             None => Some(Self::Block(Block::read(block, seq, 0))),
         }

@@ -5,6 +5,7 @@
 
 mod block;
 mod call;
+mod compaction;
 mod content;
 mod diff;
 mod event;
@@ -15,7 +16,6 @@ mod permission;
 mod plan;
 mod raw;
 mod remark;
-mod sessions;
 mod settings;
 mod status;
 mod terminal;
@@ -52,7 +52,6 @@ pub struct Reader {
     /// The id of a `session/load` that is replaying history.
     loading: Option<String>,
     settings: settings::Settings,
-    pub subagents: sessions::Subagents,
     /// Hashed ids of the last calls whose entries are final. A late update must not add another.
     ended_calls: VecDeque<u64>,
     /// For the calls since: whether each is unfinished, and its latest frame.
@@ -75,13 +74,11 @@ impl Reader {
         match (frame.from, text(&line["method"])) {
             (Source::Atlas, _) => self.note(frame.time, serde_json::from_value(line).ok()?),
             (Source::Agent, "session/update") if self.loading.is_none() => {
-                let update = take(&mut params, "update");
-                self.update(frame.seq, text(&params["sessionId"]), update)
+                self.update(frame.seq, take(&mut params, "update"))
             }
             (Source::Agent, "session/request_permission") => {
                 self.requests.insert(id?, frame.seq);
-                let by = self.subagents.title(text(&params["sessionId"]));
-                let about = Change { by, ..take(&mut params, "toolCall").into() };
+                let about = take(&mut params, "toolCall").into();
                 Some(Event::Permission(about, Choice::read_all(&params["options"])))
             }
             (Source::Agent, "elicitation/create") => {
@@ -108,7 +105,7 @@ impl Reader {
             }
             (Source::Extension, _) => match text(&line["event"]) {
                 "notice" => Some(Event::Remark(Remark::of_notice(&line))),
-                "update" => self.update(frame.seq, "", take(&mut line, "update")),
+                "update" => self.update(frame.seq, take(&mut line, "update")),
                 _ => None,
             },
             _ => None,
@@ -160,7 +157,6 @@ impl Reader {
 
     fn end(&mut self, remark: Option<Remark>, took: Option<i64>) -> Event {
         self.requests.clear();
-        self.subagents.end_turn();
         // The unfinished are the likeliest to be heard of again, so they are forgotten last.
         let mut calls: Vec<_> = std::mem::take(&mut self.calls).into_iter().collect();
         calls.sort_by_key(|(_, likelihood)| *likelihood);
@@ -172,11 +168,6 @@ impl Reader {
 
 pub fn call_id(call: &Value) -> Option<String> {
     call.get("toolCallId").filter(|id| !id.is_null()).map(Value::to_string)
-}
-
-/// The session that a frame names.
-pub fn session_of(frame: &Frame) -> Option<String> {
-    json::parse(&frame.body)["params"]["sessionId"].as_str().map(str::to_owned)
 }
 
 /// FNV-1a. It is stored, and the standard library's hash may change between releases.

@@ -15,13 +15,11 @@ pub struct Plan {
     /// Markdown, and the file that it is kept in. Either may be empty.
     pub document: String,
     pub path: String,
-    /// The subagent whose plan it is.
-    pub by: Option<String>,
 }
 
 impl Plan {
     /// One that holds nothing is none.
-    pub(super) fn read(plan: &Value, by: Option<String>) -> Option<Self> {
+    pub(super) fn read(plan: &Value) -> Option<Self> {
         let step = |step: &Value| {
             let status = Status::read(&step["status"]).unwrap_or_default();
             (status, headline(&text(&step["content"]).replace('\n', " "), 1000))
@@ -30,7 +28,6 @@ impl Plan {
             steps: items(&plan["entries"]).iter().take(MOST_STEPS).map(step).collect(),
             document: abridged(text(&plan["content"]), LONGEST_DOCUMENT),
             path: headline(text(&plan["path"]), 4000),
-            by,
         };
         (!plan.steps.is_empty() || !plan.document.is_empty()).then_some(plan)
     }

@@ -4,35 +4,21 @@ use atlas_protocol::Seq;
 use serde_json::Value;
 
 use super::{
-    Change, Event, Plan, Reader, Remark, Status, Voice, call_id, json::text, sessions, stable_hash,
+    Change, Event, Plan, Reader, Remark, Status, Voice, call_id, compaction, json::text, stable_hash,
 };
 
 impl Reader {
-    pub(super) fn update(&mut self, seq: Seq, session: &str, update: Value) -> Option<Event> {
-        let by = self.subagents.title(session);
-        let plan = |id: &Value, plan: Option<&Value>| {
-            let owner = if by.is_some() { session } else { "" };
-            Event::Plan(format!("{owner} {id}"), plan.and_then(|it| Plan::read(it, by.clone())))
-        };
+    pub(super) fn update(&mut self, seq: Seq, update: Value) -> Option<Event> {
+        let plan =
+            |id: &Value, plan: Option<&Value>| Event::Plan(id.to_string(), plan.and_then(Plan::read));
         let event = match text(&update["sessionUpdate"]) {
-            "tool_call" | "tool_call_update" => {
-                self.subagents.pause(session);
-                self.call(seq, Change { by, ..update.into() })?
-            }
+            "tool_call" | "tool_call_update" => self.call(seq, update.into())?,
             "plan" => plan(&Value::Null, Some(&update)),
             "plan_update" => plan(&update["plan"]["planId"], Some(&update["plan"])),
             "plan_removed" => plan(&update["planId"], None),
             "notice" => return Some(Event::Remark(Remark::of_update(&update))),
-            "subagent_update" => self.subagents.update(&update)?,
-            "session_message" | "session_message_chunk" => self.subagents.message(session, &update),
-            "compaction_update" | "compaction_summary_chunk" => {
-                sessions::compaction(session, &update)
-            }
-            "agent_message_chunk" => match update["content"]["text"].as_str() {
-                Some(words) if by.is_some() => self.subagents.said(session, words)?,
-                _ => Event::of_chunk(seq, Voice::Answer, &update)?,
-            },
-            _ if by.is_some() => return None,
+            "compaction_update" | "compaction_summary_chunk" => compaction::read(&update),
+            "agent_message_chunk" => Event::of_chunk(seq, Voice::Answer, &update)?,
             "agent_thought_chunk" => Event::of_chunk(seq, Voice::Thought, &update)?,
             "user_message_chunk" if !self.echo_due => Event::of_chunk(seq, Voice::User, &update)?,
             "current_mode_update" | "config_option_update" => {

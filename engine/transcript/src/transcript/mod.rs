@@ -44,7 +44,7 @@ struct Open {
     /// The addresses that were opened, by the agent's ids.
     visits: BTreeMap<String, (Seq, Form)>,
     plans: BTreeMap<String, (Seq, Plan)>,
-    /// The key of the agent's own plan that changed last.
+    /// The key of the plan that changed last.
     current_plan: String,
     /// The pending ones, each with the frame that brought it.
     remarks: BTreeMap<Seq, (Seq, Remark)>,
@@ -182,9 +182,7 @@ impl Transcript {
             (id, Some(plan)) => {
                 let id = id.unwrap_or(self.seq);
                 self.put(id, Cards::plan(&plan, self.reader.in_turn()));
-                if plan.by.is_none() {
-                    self.open.current_plan.clone_from(&key);
-                }
+                self.open.current_plan.clone_from(&key);
                 self.open.plans.insert(key, (id, plan));
             }
         }

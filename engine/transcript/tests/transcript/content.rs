@@ -77,8 +77,7 @@ fn a_prompt_shows_its_attachments() {
 #[test]
 fn a_message_and_a_long_prompt_are_read_again_as_they_were_written() {
     let (mut log, prompt) = (Log::default(), "a <line>\n".repeat(5000) + "end");
-    log.start(&prompt).update("subagent_update", json!({"sessionId": "child"})).say("**One**");
-    log.update_in("child", "agent_message_chunk", json!({"content": {"text": "aside"}}));
+    log.start(&prompt).say("**One**");
     log.say(" <two>").think("Hm").say("Three").end(TurnState::Completed);
     let page = log.page();
     let sources =

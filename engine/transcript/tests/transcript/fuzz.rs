@@ -42,7 +42,6 @@ fn samples() -> Log {
     log.request(Source::Agent, 7, "elicitation/create", crate::forms::form());
     log.request(Source::Agent, 8, "elicitation/create", crate::forms::visit("https://a.example/é"));
     log.reply(Source::Client, 7, json!({"action": "accept", "content": {"name": "a"}}));
-    log.update("subagent_update", json!({"sessionId": "c", "state": {"state": "running"}}));
     log.update("compaction_update", json!({"status": "completed", "summary": [{"text": "*a*"}]}));
     log.update("plan_update", json!({"plan": {"planId": "p", "content": "# A", "path": "/a"}}));
     log.end(TurnState::Stopped).restart();

@@ -75,13 +75,9 @@ impl Log {
         self.note(Note::TerminalOutput { terminal: "t".into(), text: text.into() })
     }
 
-    pub fn update(&mut self, kind: &str, update: Value) -> &mut Self {
-        self.update_in("s", kind, update)
-    }
-
-    pub fn update_in(&mut self, session: &str, kind: &str, mut update: Value) -> &mut Self {
+    pub fn update(&mut self, kind: &str, mut update: Value) -> &mut Self {
         update["sessionUpdate"] = kind.into();
-        let params = json!({"sessionId": session, "update": update});
+        let params = json!({"sessionId": "s", "update": update});
         self.json(
             Source::Agent,
             json!({"jsonrpc": "2.0", "method": "session/update", "params": params}),

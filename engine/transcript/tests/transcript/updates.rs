@@ -1,6 +1,6 @@
-//! Plans, notices, compaction, subagents, and changes of mode and model.
+//! Plans, notices, compaction, and changes of mode and model.
 
-use atlas_protocol::{Seq, Source, TurnState};
+use atlas_protocol::{Seq, Source};
 use serde_json::{Value, json};
 
 use crate::log::Log;
@@ -58,32 +58,6 @@ fn a_compaction_is_one_line_that_opens_on_its_summary() {
         log.update("compaction_update", done).page().entries()[1..],
         ["Compacted the contextAll"]
     );
-}
-
-#[test]
-fn subagents_speak_in_their_own_entries_and_their_calls_name_them() {
-    let mut log = Log::in_turn();
-    for (session, title) in [("a", "Scout"), ("b", "Tester")] {
-        log.update(
-            "subagent_update",
-            json!({"sessionId": session, "title": title, "state": {"state": "running"}}),
-        );
-    }
-    log.say("Mine ").update_in("a", "agent_message_chunk", text("One"));
-    log.update_in("b", "agent_message_chunk", text("Two")).say("too");
-    log.update_in("a", "tool_call", json!({"toolCallId": "x", "title": "Look"}));
-    log.update_in("a", "agent_message_chunk", text("Three"));
-    log.update("session_message_chunk", json!({"messageId": "m", "content": {"text": "Hello"}}));
-    log.update("session_message", json!({"messageId": "m", "senderSessionId": "a"}));
-    assert_eq!(
-        log.page().entries()[1..],
-        ["ScoutOne\n\nThree", "TesterTwo", "Mine too", "Look Scout", "Message from ScoutHello"]
-    );
-    // In a later turn, too, all that one says can be read again.
-    let long = "word\n".repeat(5000) + "end";
-    log.end(TurnState::Completed).start("More").update_in("b", "agent_message_chunk", text(&long));
-    let page = log.say("Not this").page();
-    assert!(log.unfolded(page.find("output prose").last().unwrap()) == long);
 }
 
 #[test]

@@ -30,8 +30,6 @@ fn conversation(rng: &mut Rng) -> Log {
             11 => log.think("Hm. "),
             12 => log.print(&output.repeat(rng.usize(..200))).wait(700),
             13 => log.amend(&call, json!({"content": [{"type": "terminal", "terminalId": "t"}]})),
-            14 => log.update("subagent_update", json!({"sessionId": "child", "title": status})),
-            15 => log.update_in("child", "agent_message_chunk", json!({"content": {"text": call}})),
             _ => {
                 let text = if rng.usize(..4) == 0 { noise(rng) } else { ordinary(rng) };
                 let text = &text[..text.floor_char_boundary(600)];

@@ -22,9 +22,10 @@ impl Reply {
         if tools.is_empty() {
             return Some(Self::text("A title".into()));
         }
-        let (mut prompts, outputs) = read(request);
+        let (mut prompts, outputs, answered) = read(request);
         // Agents put words of their own around an image, before the prompt or after it.
         let about_images = prompts.iter().rposition(|prompt| prompt.starts_with("IMAGES"));
+        let about_images = about_images.filter(|index| *index >= answered);
         prompts.truncate(about_images.map_or(usize::MAX, |index| index + 1));
         let prompt = prompts.pop().unwrap_or_default();
         // An agent passes on the output of a background command as a prompt of its own.
@@ -75,15 +76,18 @@ impl Reply {
     }
 }
 
-/// The user's prompts, and the outputs of the tools that have run since the last one.
-fn read(request: &Value) -> (Vec<String>, Vec<String>) {
-    let (mut prompts, mut outputs) = (Vec::new(), Vec::new());
+/// The user's prompts, the outputs of the tools that have run since the last one, and how many of
+/// the prompts the model has answered.
+fn read(request: &Value) -> (Vec<String>, Vec<String>, usize) {
+    let (mut prompts, mut outputs, mut answered) = (Vec::new(), Vec::new(), 0);
     for item in items(&request["messages"]).chain(items(&request["input"])) {
         let content = &item["content"];
         if item["type"] == "function_call_output" {
             outputs.push(texts(&item["output"]).join("\n"));
         } else if item["role"] == "tool" {
             outputs.push(texts(content).join("\n"));
+        } else if item["role"] == "assistant" {
+            answered = prompts.len();
         } else if item["role"] == "user" {
             if let Some(result) = items(content).find(|block| block["type"] == "tool_result") {
                 outputs.push(texts(&result["content"]).join("\n"));
@@ -94,7 +98,7 @@ fn read(request: &Value) -> (Vec<String>, Vec<String>) {
             }
         }
     }
-    (prompts, outputs)
+    (prompts, outputs, answered)
 }
 
 /// The media type of each image in the conversation.
@@ -130,4 +134,15 @@ fn without_additions(text: &str) -> Option<String> {
     let text = text.trim();
     let added = ["[Request interrupted", "# AGENTS.md"].iter().any(|start| text.starts_with(start));
     (!added && !text.is_empty()).then(|| text.into())
+}
+
+#[test]
+fn images_is_answered_once() {
+    let reply = |messages: &[(&str, &str)]| {
+        let messages = messages.iter().map(|(role, text)| json!({"role": role, "content": text}));
+        let request = json!({"tools": [{"name": "bash"}], "messages": Vec::from_iter(messages)});
+        Reply::to(&request).unwrap().chunks.concat()
+    };
+    assert_eq!(reply(&[("user", "IMAGES"), ("user", "[Image 1]")]), "images: []");
+    assert_eq!(reply(&[("user", "IMAGES"), ("assistant", "None"), ("user", "Hi")]), "echo: Hi");
 }

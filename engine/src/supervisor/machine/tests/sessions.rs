@@ -100,21 +100,6 @@ fn a_first_prompt_that_was_refused_for_a_login_leaves_no_context_to_lose() {
 }
 
 #[test]
-fn the_next_server_sends_the_secrets_that_the_log_lacks() {
-    let secrets = [("Key".into(), "hush".into())].into();
-    let transport = crate::Transport::remote("https://example.com", false).unwrap();
-    let servers = vec![crate::McpServer { name: "remote".into(), transport, secrets }];
-    let mut rig = Rig::new();
-    rig.machine.setup.agent.mcp.clone_from(&servers);
-    rig.start(json!({"mcpCapabilities": {"http": true}}));
-    rig.restart();
-    rig.machine.setup.agent.mcp = servers;
-    let line = rig.machine.unmasked(rig.machine.journal.last_seq).unwrap();
-    assert_eq!(&serde_json::from_slice::<Value>(&line).unwrap(), rig.sent("session/new")[0]);
-    assert!(String::from_utf8(line).unwrap().contains("hush"));
-}
-
-#[test]
 fn a_starting_agent_is_not_timed_out_while_it_waits_for_a_person() {
     let mut rig = Rig::new();
     rig.start(json!({}));
