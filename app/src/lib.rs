@@ -24,6 +24,7 @@ mod pane;
 mod patch;
 mod route;
 mod search;
+mod sessions;
 mod start;
 mod stop;
 mod transcript;

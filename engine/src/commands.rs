@@ -30,7 +30,11 @@ impl Engine {
     }
 
     /// The host with this label or, without one, the first that has the agent.
-    async fn choose_host(&self, label: Option<String>, agent: Option<&str>) -> Result<HostId> {
+    pub(crate) async fn choose_host(
+        &self,
+        label: Option<String>,
+        agent: Option<&str>,
+    ) -> Result<HostId> {
         let hosts = self.live_hosts().await?;
         let chosen = match &label {
             Some(label) => hosts.iter().find(|host| host.offer.host == *label),
@@ -62,6 +66,10 @@ impl Engine {
         let host = self.choose_host(host, Some(&agent)).await?;
         let cwd = self.ask(host, Request::Admit { agent: agent.clone(), cwd }).await?;
         Ok(Created { id: self.found(user, host, agent, cwd, worktree).await? })
+    }
+
+    pub async fn title(&self, user: UserId, id: ConversationId) -> Result<String> {
+        self.0.store.title(user, id).await
     }
 
     pub async fn report(&self, user: UserId, id: ConversationId) -> Result<Report> {

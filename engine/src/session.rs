@@ -1,8 +1,14 @@
 //! What users ask of a conversation's agent, apart from prompts and Stop.
 
+mod calls;
+mod handover;
+mod tasks;
+
 use atlas_protocol::{
     Accepted, Controls, ConversationId, Error, FormAction, PermissionId, Resumed, UserId,
 };
+pub use handover::briefing;
+pub use tasks::{Heir, Past, Task};
 
 use crate::{Engine, Result, host::Request, store::Conversation};
 

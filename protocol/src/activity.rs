@@ -17,6 +17,12 @@ pub struct Activity {
     /// Absent until the agent has been started once.
     pub accepts: Option<Accepts>,
     pub usage: Option<Usage>,
+    /// It has a session, and can fork that.
+    #[serde(default)]
+    pub forks: bool,
+    /// It has a session, and Atlas knows the command that opens that in a terminal.
+    #[serde(default)]
+    pub has_command: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

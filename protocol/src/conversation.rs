@@ -71,3 +71,29 @@ pub struct Report {
     /// How far the log reaches.
     pub last_seq: Seq,
 }
+
+/// The history that an adoption takes from an agent.
+pub const ADOPTED_BYTES: usize = 128 << 20;
+
+/// The part of a transcript that another agent is handed.
+pub const HANDED_OVER_BYTES: usize = 100 << 10;
+
+/// One page of the sessions that an agent has for a folder, in the agent's order.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sessions {
+    pub sessions: Vec<ListedSession>,
+    /// The `cursor` of the next page, if there is one.
+    pub next: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ListedSession {
+    pub id: String,
+    pub cwd: String,
+    /// Empty if the agent gives none.
+    pub title: String,
+    /// Milliseconds since the Unix epoch.
+    pub updated_at: Option<i64>,
+    /// The user's conversation that has it already.
+    pub conversation: Option<ConversationId>,
+}

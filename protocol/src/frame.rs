@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Attachment, RunId, Seq, TurnId, TurnState, named_enum};
+use crate::{Attachment, ConversationId, RunId, Seq, TurnId, TurnState, named_enum};
 
 named_enum! {
     pub enum Source {
@@ -75,10 +75,30 @@ pub enum Note {
         files: usize,
         undo: bool,
     },
+    /// The session began outside Atlas, so what the next `session/load` replays is its history.
+    Adopting,
+    /// A fork's first frame. This many of those that follow are copies of the original's.
+    Inherited {
+        frames: u64,
+    },
+    /// `agent` is that of the other conversation.
+    Related {
+        relation: Relation,
+        conversation: ConversationId,
+        agent: String,
+    },
     /// Something that a person should know, though nothing failed.
     Warning {
         message: String,
     },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Relation {
+    ForkedFrom,
+    HandedOverFrom,
+    HandedOverTo,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

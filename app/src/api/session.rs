@@ -1,11 +1,13 @@
 //! Calls to a conversation's agent.
 
-use atlas_protocol::{Accepted, Controls, ConversationId, FormAction, PermissionId, Resumed};
+use atlas_protocol::{
+    Accepted, Controls, ConversationId, Created, FormAction, PermissionId, Resumed, Sessions,
+};
 use leptos::server;
 
 #[cfg(feature = "ssr")]
 use super::Caller;
-use super::{ApiError, Arguments};
+use super::{ApiError, Arguments, Text};
 
 #[server(endpoint = "resume", input = Arguments)]
 pub async fn resume(conversation: ConversationId) -> Result<Resumed, ApiError> {
@@ -55,4 +57,45 @@ pub async fn configure(
 ) -> Result<(), ApiError> {
     let (engine, user) = Caller::current();
     Ok(engine.configure(user, conversation, setting, value).await?)
+}
+
+#[server(name = ListSessions, endpoint = "sessions", input = Arguments)]
+pub async fn sessions(
+    agent: String,
+    cwd: String,
+    host: Option<String>,
+    cursor: Option<String>,
+) -> Result<Sessions, ApiError> {
+    let (engine, user) = Caller::current();
+    Ok(engine.sessions(user, agent, cwd, host, cursor).await?)
+}
+
+#[server(endpoint = "adopt", input = Arguments)]
+pub async fn adopt(
+    agent: String,
+    cwd: String,
+    host: Option<String>,
+    session: String,
+) -> Result<Created, ApiError> {
+    let (engine, user) = Caller::current();
+    Ok(engine.adopt(user, agent, cwd, host, session).await?)
+}
+
+#[server(endpoint = "fork", input = Arguments)]
+pub async fn fork(conversation: ConversationId) -> Result<Created, ApiError> {
+    let (engine, user) = Caller::current();
+    Ok(engine.fork(user, conversation).await?)
+}
+
+#[server(endpoint = "hand_over", input = Arguments)]
+pub async fn hand_over(conversation: ConversationId, agent: String) -> Result<Created, ApiError> {
+    let (engine, user) = Caller::current();
+    Ok(engine.hand_over(user, conversation, agent).await?)
+}
+
+/// Puts the agent to sleep, and gives the command that opens its session in a terminal.
+#[server(endpoint = "release", input = Arguments)]
+pub async fn release(conversation: ConversationId) -> Result<Text, ApiError> {
+    let (engine, user) = Caller::current();
+    Ok(Text { text: engine.release(user, conversation).await? })
 }

@@ -13,6 +13,7 @@ use crate::{
     page::Page,
     palette::Command,
     route::path_of,
+    sessions,
 };
 
 #[derive(Clone)]
@@ -53,13 +54,15 @@ impl Subject {
         let Self { id, pinned, archived, busy, .. } = self;
         let (renamed, pin) = (self.clone(), move || page.attempt(api::pin(id, !pinned)));
         let shelve = move || archive(page, id, !archived, pinned, busy);
-        vec![
+        let mut actions = vec![
             Command::new("Rename…", move || renamed.rename()),
             Command::new(if pinned { "Unpin" } else { "Pin" }, pin),
             Command::new(if archived { "Unarchive" } else { "Archive" }, shelve)
                 .detail(if busy && !archived { "the turn goes on" } else { "" }),
-            Command::new("Delete…", move || self.delete(page)).danger(),
-        ]
+        ];
+        actions.extend(sessions::actions(page, id));
+        actions.push(Command::new("Delete…", move || self.delete(page)).danger());
+        actions
     }
 
     fn rename(&self) {
@@ -143,6 +146,7 @@ pub fn commands(page: Page) -> Vec<Command> {
     let toggle = if archive { "Back from the archive" } else { "Show archived conversations" };
     let mut commands = vec![
         Command::new("New conversation", move || page.go_and_write("/")).keys("Shift+O"),
+        Command::new(sessions::ADOPT, move || sessions::choose_here(page)),
         Command::new("Next that needs me", move || next_in_need(page)).keys("J"),
         Command::new("Previous conversation", move || step(page, true)).keys("Shift+,"),
         Command::new("Next conversation", move || step(page, false)).keys("Shift+."),

@@ -6,7 +6,7 @@ mod folder;
 use std::time::Duration;
 
 use atlas_protocol::Offer;
-use choice::Choice;
+pub use choice::Choice;
 use leptos::{ev, prelude::*, task::spawn_local};
 
 use crate::{
@@ -15,6 +15,7 @@ use crate::{
     controls::{Tone, notice},
     page::Page,
     route::path_of,
+    sessions,
 };
 
 /// Hosts come and go, and the feed does not carry them.
@@ -82,6 +83,7 @@ pub fn view(page: Page) -> AnyView {
                     </label>
                     {page.error_notice()}
                     <button class="button primary">"Start conversation"</button>
+                    {page.button("button quiet adopt", sessions::ADOPT, move || sessions::choose(page, choice.get_untracked()))}
                 </fieldset>
             </form>
         }
@@ -90,7 +92,7 @@ pub fn view(page: Page) -> AnyView {
     view! { <div class="sheet">{content}</div> }.into_any()
 }
 
-fn propose(page: Page, host: Option<&Offer>) -> Choice {
+pub fn propose(page: Page, host: Option<&Offer>) -> Choice {
     let listing = page.listing.read_untracked();
     let latest = listing.conversations.first();
     match host {
@@ -145,7 +147,7 @@ fn agents(offer: Offer, choice: RwSignal<Choice>) -> AnyView {
     group("Agent", radios.collect(), only_demo)
 }
 
-fn group(legend: &'static str, radios: Vec<AnyView>, how_to_install: bool) -> AnyView {
+pub fn group(legend: &'static str, radios: Vec<AnyView>, how_to_install: bool) -> AnyView {
     view! {
         <fieldset class="field">
             <legend>{legend}</legend>
@@ -156,7 +158,7 @@ fn group(legend: &'static str, radios: Vec<AnyView>, how_to_install: bool) -> An
     .into_any()
 }
 
-fn radio(
+pub fn radio(
     name: &'static str,
     label: String,
     chosen: Signal<bool>,

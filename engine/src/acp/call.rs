@@ -1,10 +1,12 @@
 //! Atlas's own requests and notifications.
 
+use std::path::PathBuf;
+
 use agent_client_protocol_schema::{
     ProtocolVersion,
     v1::{self as schema, AGENT_METHOD_NAMES as AGENT},
 };
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Choice, McpServer};
@@ -12,48 +14,25 @@ use super::{Choice, McpServer};
 pub(super) const CANCEL_REQUEST: &str = "$/cancel_request";
 
 pub enum Call<'a> {
-    Initialize {
-        client_tools: bool,
-    },
-    Authenticate {
-        method: String,
-    },
+    Initialize { client_tools: bool },
+    Authenticate { method: String },
     LoginStatus,
-    Open {
-        how: Opening,
-        session: String,
-        cwd: &'a str,
-        mcp: Vec<&'a McpServer>,
-    },
-    SetMode {
-        session: String,
-        mode: String,
-    },
-    SetOption {
-        session: String,
-        choice: Choice,
-    },
-    SetTitle {
-        session: String,
-        title: String,
-    },
-    Prompt {
-        session: String,
-        blocks: Vec<schema::ContentBlock>,
-    },
-    Close {
-        session: String,
-    },
-    Delete {
-        session: String,
-    },
+    Open { how: Opening, session: String, cwd: &'a str, mcp: Vec<&'a McpServer> },
+    List { cwd: &'a str, cursor: Option<String> },
+    SetMode { session: String, mode: String },
+    SetOption { session: String, choice: Choice },
+    SetTitle { session: String, title: String },
+    Prompt { session: String, blocks: Vec<schema::ContentBlock> },
+    Close { session: String },
+    Delete { session: String },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Opening {
     New,
     Resume,
     Load,
+    Fork,
 }
 
 /// `docs/acp.md` says why each is here, and why the others are not.
@@ -95,9 +74,14 @@ impl Call<'_> {
                     Opening::New => return request(id, AGENT.session_new, params),
                     Opening::Resume => AGENT.session_resume,
                     Opening::Load => AGENT.session_load,
+                    Opening::Fork => "session/fork",
                 };
                 params["sessionId"] = session.into();
                 request(id, method, params)
+            }
+            Self::List { cwd, cursor } => {
+                let params = ListSessionsRequest::new().cwd(PathBuf::from(cwd)).cursor(cursor);
+                request(id, AGENT.session_list, params)
             }
             Self::SetMode { session, mode } => {
                 request(id, AGENT.session_set_mode, SetSessionModeRequest::new(session, mode))

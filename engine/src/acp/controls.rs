@@ -94,7 +94,7 @@ impl News {
             "config_option_update" => |update| options(update).map(Self::Options),
             "available_commands_update" => |update| commands(update).map(Self::Commands),
             "usage_update" => |update| usage(update).map(Self::Usage),
-            "session_info_update" => |update| title(update).map(Self::Title),
+            "session_info_update" => |update| title(&update["title"]).map(Self::Title),
             _ => return None,
         })
     }
@@ -201,8 +201,8 @@ fn usage(update: &Value) -> Option<Usage> {
     Some(Usage { used: update["used"].as_u64()?, size: update["size"].as_u64()?, cost })
 }
 
-fn title(update: &Value) -> Option<String> {
-    let words = update["title"].as_str()?.split(|c: char| c.is_whitespace() || c.is_control());
+pub(super) fn title(text: &Value) -> Option<String> {
+    let words = text.as_str()?.split(|c: char| c.is_whitespace() || c.is_control());
     let words: Vec<_> = words.filter(|word| !word.is_empty()).take(TITLE_CHARS).collect();
     let line = words.join(" ");
     let more = if line.chars().nth(TITLE_CHARS).is_some() { "…" } else { "" };

@@ -48,7 +48,8 @@ impl McpServer {
 
     pub(super) fn describe(&self) -> Value {
         let pair = |name: &str, value: &str| json!({"name": name, "value": value});
-        let mut secrets: Vec<_> = self.secrets.iter().map(|(name, value)| pair(name, value)).collect();
+        let mut secrets: Vec<_> =
+            self.secrets.iter().map(|(name, value)| pair(name, value)).collect();
         let (kind, url) = match &self.transport {
             Transport::Stdio { command, args } => {
                 secrets.push(pair(MCP_MARK, &self.name));

@@ -10,6 +10,7 @@ mod form;
 mod incoming;
 mod mcp;
 mod reply;
+mod sessions;
 
 use std::sync::LazyLock;
 
@@ -24,6 +25,7 @@ use regex::{Captures, Regex};
 pub use reply::{Fault, RequestId};
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
+pub use sessions::{first_words, read_sessions};
 
 /// Only from an object: serde would also read a struct from an array.
 fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Option<T> {

@@ -18,7 +18,7 @@ use std::{
 use atlas_keeper::wire::Deadline;
 use atlas_protocol::{ConversationId, HostId, Offer, OfferedAgent, RunId, TurnId, UserId};
 pub use confined::Confined;
-pub use requests::Request;
+pub use requests::{Request, blocking};
 pub use tenure::Tenure;
 use tokio::{
     sync::SetOnce,

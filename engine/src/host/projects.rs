@@ -29,7 +29,7 @@ impl HostSettings {
     }
 
     /// The folder's real path, if that lies inside a project.
-    fn resolve(&self, given: &str) -> Result<String> {
+    pub(crate) fn resolve(&self, given: &str) -> Result<String> {
         let refuse = |why: &str| Error::bad_request(format!("The folder {given:?} {why}."));
         let path = match (Path::new(given).strip_prefix("~"), env::home_dir()) {
             (Ok(below), Some(home)) => home.join(below),
@@ -55,7 +55,7 @@ impl HostSettings {
     }
 
     /// Checks that a conversation may start, and gives its folder's real path.
-    pub(super) fn admit(&self, agent: &str, cwd: &str) -> Result<String> {
+    pub(crate) fn admit(&self, agent: &str, cwd: &str) -> Result<String> {
         if self.agent(agent).is_none() {
             let (host, known) =
                 (&self.label, self.agents.iter().map(|a| &*a.name).collect::<Vec<_>>().join(", "));

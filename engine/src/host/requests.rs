@@ -3,7 +3,7 @@
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use atlas_keeper::stderr_left_in;
-use atlas_protocol::{ConversationId, Error, HostId, Note, RunId};
+use atlas_protocol::{ConversationId, Error, HostId, Note, RunId, UserId};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use tokio::{sync::oneshot, task::spawn_blocking, time::timeout};
@@ -13,9 +13,10 @@ use super::Tenure;
 use crate::{
     Engine, Result, Timing, git,
     prompt::files_folder,
+    session,
     store::{Topic, retry},
     supervisor::{Mail, Reply, Wish},
-    timing::POLL,
+    timing::{KEEPER_PATIENCE, POLL},
 };
 
 /// The asker has checked that a conversation is the user's.
@@ -34,12 +35,18 @@ pub enum Request {
     Dispose(ConversationId),
     Stderr(RunId),
     Git(Box<git::Request>),
+    Release(ConversationId),
+    Sessions(UserId, session::Task),
 }
 
 impl Request {
     fn wait(&self, timing: &Timing) -> Duration {
         if let Self::Git(request) = self {
             return timing.request_wait(false) + request.wait();
+        }
+        if let Self::Sessions(..) | Self::Release(_) = self {
+            // For room, and for the agent's end.
+            return timing.request_wait(true) + KEEPER_PATIENCE * 4;
         }
         timing.request_wait(matches!(
             self,
@@ -135,6 +142,15 @@ impl Tenure {
                     self.mail(id, |reply| Mail::Retitle(title, reply)).await
                 }
                 Request::Git(request) => request.serve(self).await,
+                Request::Release(id) => self.mail(id, Mail::Release).await,
+                Request::Sessions(user, task) => {
+                    // It is seen through even if the asker goes away, so that its run ends in order.
+                    let (reply, replied) = oneshot::channel();
+                    self.spawn(async move {
+                        reply.send(task.perform(&host, user).await).unwrap_or_else(drop)
+                    });
+                    replied.await.map_err(no_answer)?
+                }
                 Request::Close(id) => self.mail(id, Mail::Close).await,
                 Request::Dispose(id) => {
                     self.mail(id, Mail::Dispose).await?;
@@ -154,7 +170,7 @@ impl Tenure {
 
     /// Adds a note to a conversation's log, and waits until it is stored.
     pub async fn note(self: &Arc<Self>, id: ConversationId, note: Note) -> Result<()> {
-        self.mail(id, |reply| Mail::Note(note, reply)).await.map(drop)
+        self.mail(id, |reply| Mail::Note(Box::new(note), reply)).await.map(drop)
     }
 
     async fn mail(
@@ -169,5 +185,11 @@ impl Tenure {
 }
 
 async fn on_disk<T: Serialize>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<Value> {
-    spawn_blocking(|| work().map(|answer| json!(answer))).await.map_err(no_answer)?
+    blocking(|| work().map(|answer| json!(answer))).await
+}
+
+pub async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    spawn_blocking(work).await.map_err(no_answer)?
 }

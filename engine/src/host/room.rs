@@ -2,13 +2,18 @@
 
 use std::{num::NonZeroUsize, pin::pin, sync::Arc};
 
+use atlas_protocol::Error;
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore},
-    time::interval,
+    time::{interval, timeout},
 };
 
 use super::{HostSettings, Tenure};
-use crate::{lock, supervisor::Mail, timing::ROOM_POLL};
+use crate::{
+    Result, lock,
+    supervisor::Mail,
+    timing::{KEEPER_PATIENCE, ROOM_POLL},
+};
 
 /// Twice what a large agent takes, so that agents leave half of the machine to their tools.
 const BYTES_PER_AGENT: u64 = 1 << 30;
@@ -38,10 +43,21 @@ impl Tenure {
         }
     }
 
+    /// A person waits for it, so it waits only for an idle agent to leave.
+    pub async fn room_for_visit(self: &Arc<Self>) -> Result<OwnedSemaphorePermit> {
+        let _waiting = self.visits_waiting.clone();
+        let full = "The host runs as many agents as `max_agents` allows, and none of them is idle. \
+                    Try again when a turn has ended.";
+        let room = timeout(KEEPER_PATIENCE * 2, self.clone().find_room());
+        room.await.map_err(|_| Error::conflict(full))
+    }
+
     fn retire_one(&self) {
         let supervisors = lock(&self.supervisors);
         let present = || supervisors.values().map(|handle| (*handle.presence.borrow(), handle));
-        let waiting = present().filter(|(it, _)| it.waiting_for_room).count();
+        let waiting = present().filter(|(it, _)| it.waiting_for_room).count()
+            + Arc::strong_count(&self.visits_waiting)
+            - 1;
         let leaving = present().filter(|(it, _)| it.leaving).count();
         let idle =
             present().filter_map(|(it, handle)| Some(((it.irreplaceable, it.idle_since?), handle)));

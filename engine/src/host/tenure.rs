@@ -31,6 +31,10 @@ pub struct Tenure {
     /// Set when Atlas shuts down and takes its agents with it.
     pub closing: CancellationToken,
     pub(super) room: Arc<Semaphore>,
+    /// Each visit that waits for room holds a clone.
+    pub(super) visits_waiting: Arc<()>,
+    /// Held through an adoption, so that a session is loaded once and gets one conversation.
+    pub adopting: tokio::sync::Mutex<()>,
     pub(super) supervisors: Mutex<HashMap<ConversationId, Handle>>,
     supervising: TaskTracker,
     tasks: TaskTracker,
@@ -62,6 +66,8 @@ impl Tenure {
             committer,
             deadline: watch::Sender::new(deadline),
             closing: CancellationToken::new(),
+            visits_waiting: Arc::default(),
+            adopting: Default::default(),
             supervisors: Mutex::default(),
             supervising: TaskTracker::new(),
             tasks: TaskTracker::new(),

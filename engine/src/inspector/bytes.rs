@@ -28,7 +28,9 @@ pub fn draw(id: ConversationId, frame: &Frame, pretty: bool) -> String {
     };
     let cut = match end < body.len() {
         true => format!("<span>The first {} of {}</span>", size(end), size(body.len())),
-        false if masked.is_some() => "<span>Secrets are masked here, but not in the download</span>".into(),
+        false if masked.is_some() => {
+            "<span>Secrets are masked here, but not in the download</span>".into()
+        }
         false => String::new(),
     };
     format!(

@@ -34,6 +34,8 @@ pub struct Preset {
     pub(crate) reacts_to_kills: bool,
     /// What to run in a terminal to log in.
     pub(crate) login: &'static str,
+    /// What to run there to go on with a session, whose id follows.
+    pub(crate) resume: Option<&'static str>,
 }
 
 /// Code that is loaded into the agent, to report over a side channel what ACP does not show.
@@ -56,6 +58,7 @@ const PLAIN: Preset = Preset {
     extension: None,
     reacts_to_kills: false,
     login: "",
+    resume: None,
 };
 
 static PRESETS: [Preset; 7] = [
@@ -77,6 +80,7 @@ static PRESETS: [Preset; 7] = [
             shows: "retries, compaction, a fallback to another model or work that it starts itself",
         }),
         login: "omp",
+        resume: Some("omp --resume"),
         ..PLAIN
     },
     Preset {
@@ -84,6 +88,7 @@ static PRESETS: [Preset; 7] = [
         commands: &["opencode"],
         args: &["acp"],
         login: "opencode auth login",
+        resume: Some("opencode --session"),
         ..PLAIN
     },
     Preset {
@@ -92,9 +97,16 @@ static PRESETS: [Preset; 7] = [
         helpers: &["/claude auth status --json"],
         reacts_to_kills: true,
         login: "claude-agent-acp --cli auth login",
+        resume: Some("claude-agent-acp --cli --resume"),
         ..PLAIN
     },
-    Preset { name: "codex", commands: &["codex-acp"], login: "codex-acp cli login", ..PLAIN },
+    Preset {
+        name: "codex",
+        commands: &["codex-acp"],
+        login: "codex-acp cli login",
+        resume: Some("codex-acp cli resume"),
+        ..PLAIN
+    },
     Preset { name: "gemini", commands: &["gemini"], args: &["--acp"], login: "gemini", ..PLAIN },
     Preset { name: "qwen", commands: &["qwen"], args: &["--acp"], login: "qwen", ..PLAIN },
     Preset {

@@ -6,7 +6,7 @@ use super::{
     Claimed, Fence, Head, Result, Store, StoreError,
     connection::Connection,
     controls,
-    conversations::Conversation,
+    conversations::{self, Conversation},
     field::{Json, Text},
     frames::{self, Packed},
     marks, notifications, permissions,
@@ -58,6 +58,8 @@ pub struct Loaded {
     pub offered: Offered,
     pub head: Head,
     pub running: Option<Claimed>,
+    /// The transcript that it was handed.
+    pub handed_over: Option<String>,
 }
 
 impl Store {
@@ -100,11 +102,16 @@ impl Store {
             offered: controls::offered(&mut db, user, id).await?.unwrap_or_default(),
             head: frames::head(&mut db, id).await?,
             running: turns::claimed(&mut db, id).await?,
+            handed_over: conversations::handed_over(&mut db, id).await?,
         })
     }
 }
 
-async fn apply(db: &mut Connection, conversation: &Conversation, change: &Change) -> Result<()> {
+pub(super) async fn apply(
+    db: &mut Connection,
+    conversation: &Conversation,
+    change: &Change,
+) -> Result<()> {
     let id = conversation.id;
     match change {
         Change::Mark { turn, queued_by } => {

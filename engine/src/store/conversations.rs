@@ -1,6 +1,9 @@
 //! A conversation's row: making, finding, locking, shelving and deleting it.
 
+mod origins;
+
 use atlas_protocol::{ConversationId, Error, HostId, TurnId, UserId};
+pub(super) use origins::handed_over;
 
 use super::{
     Result, Store, Topic,
@@ -79,23 +82,39 @@ impl Conversation {
     }
 }
 
+async fn insert(
+    db: &mut Connection,
+    user: UserId,
+    host: HostId,
+    agent: String,
+    Place { id, cwd, project, worktree }: &Place,
+) -> Result<Conversation> {
+    let (root, branch) = worktree.clone().map(|it| (it.root, it.branch)).unzip();
+    let sql = "INSERT INTO conversations (id, user_id, host_id, agent, cwd, project, created_at, active_at,
+                                          worktree, branch)
+               VALUES ($1, $2, $3, $4, $5, $6, $7, $7, $8, $9)";
+    db.run(sql, &[id, &user, &host, &agent, cwd, project, &now(), &root, &branch]).await?;
+    db.wake(Topic::List(user));
+    Ok(Conversation { id: *id, user, host, has_run: false })
+}
+
 impl Store {
     pub async fn create_conversation(
         &self,
         user: UserId,
         host: HostId,
         agent: String,
-        Place { id, cwd, project, worktree }: &Place,
+        place: &Place,
     ) -> Result<()> {
-        let (root, branch) = worktree.clone().map(|it| (it.root, it.branch)).unzip();
         let mut db = self.write().await?;
-        let sql =
-            "INSERT INTO conversations (id, user_id, host_id, agent, cwd, project, created_at, active_at,
-                                        worktree, branch)
-                   VALUES ($1, $2, $3, $4, $5, $6, $7, $7, $8, $9)";
-        db.run(sql, &[id, &user, &host, &agent, cwd, project, &now(), &root, &branch]).await?;
-        db.wake(Topic::List(user));
+        insert(&mut db, user, host, agent, place).await?;
         db.commit().await
+    }
+
+    pub async fn title(&self, user: UserId, id: ConversationId) -> Result<String, Error> {
+        let sql = "SELECT title FROM conversations WHERE id = $1 AND user_id = $2";
+        let row = self.read().await?.first::<(String,)>(sql, &[&id, &user]).await?;
+        Ok(row.ok_or_else(Error::no_conversation)?.0)
     }
 
     pub async fn conversation(

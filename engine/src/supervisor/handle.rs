@@ -22,8 +22,10 @@ pub enum Mail {
     EndBackground(Reply),
     Configure(Wish),
     Retitle(String, Reply),
-    Note(Note, Reply),
+    Note(Box<Note>, Reply),
     Close(Reply),
+    /// A person goes on in a terminal.
+    Release(Reply),
     Dispose(Reply),
 }
 

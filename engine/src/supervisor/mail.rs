@@ -47,6 +47,17 @@ impl Supervisor {
                 }
                 self.pending.reply([reply], Ok(json!(null)));
             }
+            Mail::Release(reply) if self.queued => {
+                let waiting = "A prompt is waiting to run. Stop it, or wait for its end.";
+                self.pending.reply([reply], Err(Error::conflict(waiting)));
+            }
+            Mail::Release(reply) => match self.machine().release() {
+                Ok(command) => {
+                    self.refuse_waiters(Error::conflict("The session is going on in a terminal."));
+                    self.releasing.push((reply, command));
+                }
+                Err(error) => self.pending.reply([reply], Err(error)),
+            },
             Mail::Dispose(reply) => {
                 self.refuse_waiters(Error::conflict(DELETING));
                 if self.disposing.is_empty() {

@@ -3,6 +3,7 @@
 //! It feeds the [`Machine`] with what happens and carries out what that decides. It has at most one
 //! write on its way to the database, which keeps the log in order and makes each write safe to repeat.
 
+mod bare;
 mod chores;
 mod commit;
 mod files;
@@ -14,6 +15,7 @@ mod mail;
 mod run;
 mod trial;
 mod unstored;
+mod visit;
 mod wishes;
 
 use std::{future::pending, sync::Arc, time::Instant};
@@ -35,6 +37,7 @@ use tokio::{
     time::sleep_until,
 };
 pub use trial::Trial;
+pub use visit::Visit;
 use wishes::Wishes;
 
 use crate::{
@@ -70,6 +73,8 @@ struct Supervisor {
     resuming: Vec<Reply>,
     ending_background: Vec<Reply>,
     disposing: Vec<Reply>,
+    /// Each gets its command for a terminal once the run has ended.
+    releasing: Vec<(Reply, String)>,
     wishes: Wishes,
     chores: Chores,
     preparing: Option<(TurnId, BoxFuture<'static, Result<Prompt, Problem>>)>,
@@ -103,8 +108,9 @@ impl Supervisor {
         let agent = tenure.settings.agent(&loaded.agent).cloned().unwrap_or_else(unknown);
         let setup = Setup { agent, cwd: loaded.cwd, timing: tenure.timing };
         let (seq, now) = (loaded.head.seq, Instant::now());
-        let machine =
+        let mut machine =
             Machine::load(setup, &loaded.snapshot, loaded.offered, loaded.running, seq, now);
+        machine.briefing = loaded.handed_over.as_deref().map(crate::session::briefing);
         let mut supervisor = Self {
             deadline: tenure.deadline.subscribe(),
             disk_full: tenure.disk.subscribe(),
@@ -123,6 +129,7 @@ impl Supervisor {
             resuming: Vec::new(),
             ending_background: Vec::new(),
             disposing: Vec::new(),
+            releasing: Vec::new(),
             wishes: Wishes::default(),
             chores: Chores::default(),
             preparing: None,

@@ -20,6 +20,9 @@ impl Supervisor {
         if self.link.is_some() {
             return;
         }
+        for (reply, command) in self.releasing.drain(..) {
+            self.pending.reply([reply], Ok(json!(command)));
+        }
         if !self.disposing.is_empty() {
             return self.finish_disposal();
         }

@@ -2,25 +2,18 @@
 
 use std::{io, pin::pin, time::Instant};
 
-use atlas_keeper::wire::{Command, Deadline};
+use atlas_keeper::wire::Deadline;
 use atlas_protocol::{Note, Problem, RunId, Source};
 use futures::FutureExt;
 use tempfile::TempDir;
-use tokio::time::{interval, sleep_until};
+use tokio::time::interval;
 use uuid::Uuid;
 
 use super::{
-    commit::terminated,
-    launch,
-    link::{Heard, Link},
+    bare::Bare,
     machine::{Machine, Setup},
-    maybe,
 };
-use crate::{
-    Abilities, Agent, Timing,
-    store::{Change, Snapshot},
-    timing,
-};
+use crate::{Abilities, Agent, Timing};
 
 #[derive(Default)]
 pub struct Trial {
@@ -38,53 +31,29 @@ impl Trial {
         let (folder, project) = (TempDir::with_prefix("atlas")?, TempDir::with_prefix("atlas")?);
         let (run, cwd) = (RunId(Uuid::new_v4()), project.path().to_string_lossy().into_owned());
         let deadline = || Deadline::after(timing.keeper_lease(), false);
-        let launch = launch::prepare(agent, &cwd, run, folder.path(), deadline())?;
-        // With no log and no person, there is nothing to serve files from and nobody to log in.
-        let agent = Agent { client_tools: false, auth_method: None, ..agent.clone() };
-        let (setup, nothing) = (Setup { agent, cwd, timing }, Snapshot::default());
-        let mut machine = Machine::load(
-            setup,
-            &nothing,
-            Default::default(),
-            None,
-            Default::default(),
-            Instant::now(),
-        );
-        let mut link = Link::launch(folder.path().into(), launch)?;
+        // There is nobody to log in.
+        let agent = Agent { auth_method: None, ..agent.clone() };
+        let mut bare = Bare::launch(Setup { agent, cwd, timing }, run, folder.path(), deadline())?;
         let (mut trial, mut renewals) = (Self::default(), interval(timing.renewal()));
         let mut interrupt = pin!(interrupt.fuse());
-        machine.launched(run);
-        loop {
+        while bare.machine.run().is_some() {
+            let machine = &mut bare.machine;
             trial.abilities = machine.abilities().cloned();
-            if machine.ready_run().is_some() && trial.has_checked_login(&mut machine, timing) {
+            if machine.ready_run().is_some() && trial.has_checked_login(machine, timing) {
                 machine.shut_down();
             }
-            trial.carry_out(&mut machine, &mut link);
-            let heard = tokio::select! {
-                heard = link.next(true) => Some(heard),
-                () = maybe(machine.due().map(|at| sleep_until(at.into()))) => None,
-                _ = renewals.tick() => {
-                    link.send(&Command::Extend(deadline()), &[]);
-                    continue;
+            for frame in bare.carry_out().iter().filter(|frame| frame.from == Source::Atlas) {
+                if let Ok(Note::Warning { message }) = serde_json::from_slice(&frame.body) {
+                    trial.problem = Some(Problem::new(message));
                 }
-                _ = &mut interrupt => {
-                    machine.shut_down();
-                    continue;
-                }
-            };
-            machine.at(Instant::now(), timing::now());
-            match heard {
-                None => machine.tick(),
-                Some(Heard::Lines(record)) => {
-                    record.lines().for_each(|line| machine.hear(record.from, line));
-                }
-                Some(Heard::Exit(exit)) => {
-                    machine.exited(exit);
-                    return Ok(Self { problem: machine.failure.or(trial.problem), ..trial });
-                }
-                Some(_) => {}
+            }
+            tokio::select! {
+                () = bare.listen() => {}
+                _ = renewals.tick() => bare.extend(deadline()),
+                _ = &mut interrupt => bare.machine.shut_down(),
             }
         }
+        Ok(Self { problem: bare.machine.failure.take().or(trial.problem), ..trial })
     }
 
     fn has_checked_login(&mut self, machine: &mut Machine, timing: Timing) -> bool {
@@ -97,25 +66,5 @@ impl Trial {
         };
         self.problem = outcome.err().map(Problem::new).or(self.problem.take());
         true
-    }
-
-    fn carry_out(&mut self, machine: &mut Machine, link: &mut Link) {
-        for change in std::mem::take(&mut machine.journal.changes) {
-            if let Change::OpenPermission(id, _) = change {
-                machine.answer(id, None);
-            }
-        }
-        let journal = &mut machine.journal;
-        for frame in journal.frames.drain(..).filter(|frame| frame.from == Source::Atlas) {
-            if let Ok(Note::Warning { message }) = serde_json::from_slice(&frame.body) {
-                self.problem = Some(Problem::new(message));
-            }
-        }
-        for write in journal.writes.drain(..) {
-            let command = Command::Write { number: write.number, begins_turn: false };
-            link.send(&command, &write.line.map(terminated).unwrap_or_default());
-        }
-        journal.orders.drain(..).for_each(|order| link.obey(order));
-        machine.committed(machine.journal.last_seq);
     }
 }

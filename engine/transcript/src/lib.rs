@@ -27,7 +27,7 @@ pub use transcript::Transcript;
 pub use whole::{Origin, Whole};
 
 /// Of the HTML and the carry. Raise it when either changes: stored entries are then rebuilt.
-pub const VERSION: i64 = 1;
+pub const VERSION: i64 = 2;
 
 /// A point in the log before which every entry is final. The default is the log's start.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

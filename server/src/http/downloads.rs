@@ -18,7 +18,7 @@ use base64::{Engine as _, prelude::BASE64_STANDARD};
 use futures::{StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
 
-use super::Refusal;
+use super::{Refusal, headers::inert};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -76,8 +76,18 @@ pub async fn transcript(
     caller: Caller,
     id: Result<Path<ConversationId>, PathRejection>,
 ) -> Result<impl IntoResponse, Refusal> {
-    let text = caller.engine.markdown(caller.user.id, conversation(id)?).await?;
-    Ok(([(CONTENT_TYPE, "text/markdown; charset=utf-8")], Body::from_stream(text)))
+    let (user, id) = (caller.user.id, conversation(id)?);
+    let name = file_name(&caller.engine.title(user, id).await?);
+    let [_, disposition] = inert(&format!("{name}.md"), None);
+    let headers = [(CONTENT_TYPE, "text/markdown; charset=utf-8".into()), disposition];
+    Ok((headers, Body::from_stream(caller.engine.markdown(user, id).await?)))
+}
+
+/// Only the title's letters and digits, in few enough bytes for any file system.
+fn file_name(title: &str) -> String {
+    let words = title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let name = ["atlas"].into_iter().chain(words).collect::<Vec<_>>().join("-");
+    name[..name.floor_char_boundary(100)].trim_end_matches('-').into()
 }
 
 pub(super) fn no_frame() -> Error {

@@ -231,7 +231,8 @@ async fn stderr_is_there_while_the_agent_lives_and_after_it_has_ended(store: Sto
 }
 
 #[tokio::test]
-async fn mcp_servers_reach_the_agents_that_can_take_them_and_only_the_inspector_masks_their_secrets() {
+async fn mcp_servers_reach_the_agents_that_can_take_them_and_only_the_inspector_masks_their_secrets()
+ {
     let setup =
         (Setup::new(Store::Sqlite).agent("scripted", &["--offers", "http"]).agent("other", &[]))
             .set("mcp.local.command", "sh")

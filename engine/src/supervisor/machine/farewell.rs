@@ -20,7 +20,7 @@ impl Machine {
             return self.delete_session();
         }
         let session = &self.state.session;
-        self.owes_deletion = session.deletable && session.prompted && session.id.is_some();
+        self.owes_deletion = session.deletable && !session.shared && self.has_history();
         if let Some(turn) = self.turn() {
             self.stop_before_mark(turn, self.journal.time);
         }
@@ -34,7 +34,7 @@ impl Machine {
     }
 
     pub(super) fn delete_session(&mut self) {
-        match self.abilities().is_some_and(|abilities| abilities.delete) {
+        match self.abilities().is_some_and(|it| it.delete && !self.state.session.shared) {
             true => self.take_leave(Call::Delete { session: self.session_id() }),
             false => self.close_session(),
         }

@@ -10,6 +10,7 @@ mod exit;
 mod extension;
 mod farewell;
 mod journal;
+mod origins;
 mod questions;
 mod reaper;
 mod session;
@@ -60,6 +61,10 @@ pub struct Machine {
     owes_deletion: bool,
     /// The run was started for that alone.
     deleting: bool,
+    /// The run serves no conversation, and opens no session by itself.
+    pub visiting: bool,
+    /// What the agent is told of the conversation that was handed over to it.
+    pub briefing: Option<String>,
 }
 
 impl Machine {
@@ -98,6 +103,8 @@ impl Machine {
             failure: None,
             owes_deletion: false,
             deleting: false,
+            visiting: false,
+            briefing: None,
         };
         match (running, machine.step()) {
             (Some(claimed), None) => machine.begin(claimed, seq),
@@ -136,6 +143,8 @@ impl Machine {
             controls: self.state.session.controls,
             accepts: self.state.session.accepts,
             usage: self.state.session.usage.clone(),
+            forks: self.state.session.forkable && self.has_history(),
+            has_command: self.resume_command().is_some() && self.has_history(),
         };
         let (session, state) = (self.state.session.id.clone(), Some(crate::json(&*self.state)));
         Snapshot { session, run: self.run(), activity, state }
@@ -230,7 +239,7 @@ impl Machine {
     }
 
     /// Sends a request, and gives the id that its answer will carry.
-    fn call(&mut self, call: Call) -> u64 {
+    pub fn call(&mut self, call: Call) -> u64 {
         let id = self.next_request();
         self.send(call.line(id));
         id

@@ -92,11 +92,15 @@ impl Machine {
     fn initialized(&mut self, abilities: Abilities) {
         let session = &mut self.state.session;
         (session.accepts, session.deletable) = (Some(abilities.accepts), abilities.delete);
+        session.forkable = abilities.fork;
         if let Some(run) = &mut self.state.run {
             (run.abilities, run.greeted) = (abilities, true);
         }
         if self.deleting {
             return self.delete_session();
+        }
+        if self.visiting {
+            return self.enter(Phase::Ready);
         }
         self.warn_of_mcp_servers();
         self.open_session();
@@ -214,7 +218,8 @@ impl Machine {
             _ => {
                 let Session { choices, controls, accepts, .. } =
                     std::mem::take(&mut self.state.session);
-                self.state.session = Session { choices, controls, accepts, ..Session::default() };
+                self.state.session =
+                    Session { choices, controls, accepts, briefed: true, ..Session::default() };
                 self.note(&Note::FreshStart);
                 Ok(())
             }
@@ -226,7 +231,7 @@ impl Machine {
         self.fail(Problem::new(format!("{agent} could not start: {cause}.")));
     }
 
-    pub(super) fn login_problem(&self, refusal: &Refusal) -> Problem {
+    pub fn login_problem(&self, refusal: &Refusal) -> Problem {
         let how = match self.setup.agent.preset {
             Some(preset) => format!("Run `{}` in a terminal on its host and log in", preset.login),
             None => "Log in with its own command in a terminal on its host".into(),

@@ -80,6 +80,11 @@ pub struct Session {
     /// What the last run advertised.
     pub accepts: Option<Accepts>,
     pub deletable: bool,
+    pub forkable: bool,
+    /// A person uses it in the agent's own CLI too, so it is not Atlas's to delete.
+    pub shared: bool,
+    /// It has been sent the transcript that was handed over, if there is one.
+    pub briefed: bool,
     /// The MCP servers that the agent cannot be given, of which a person has been warned.
     pub lacks: Vec<String>,
 }

@@ -65,10 +65,13 @@ impl Machine {
         if !prompt.is_ready() {
             return;
         }
-        let blocks = prompt.blocks(self.state.session.accepts.unwrap_or_default());
+        let mut blocks = prompt.blocks(self.state.session.accepts.unwrap_or_default());
+        // After a slash command, a briefing would be taken for its argument.
+        let may_brief = !prompt.text.starts_with('/');
         if prompt.tells_of_undos() {
             self.journal.changes.push(Change::UndosTold);
         }
+        blocks.extend(may_brief.then(|| self.brief()).flatten());
         let request = self.call(Call::Prompt { session: self.session_id(), blocks });
         if let Some(run) = &mut self.state.run {
             run.last_prompt = Some(run.last_write);
@@ -98,6 +101,7 @@ impl Machine {
                     // A refused first prompt has left the session with no context to lose.
                     let first = self.state.turn.iter().any(|turn| turn.first_of_session);
                     self.state.session.prompted &= !first;
+                    self.state.session.briefed &= !first;
                     return self.fail(self.login_problem(refusal));
                 }
                 Err(Refusal { message, .. }) => {

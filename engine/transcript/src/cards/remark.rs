@@ -24,7 +24,11 @@ impl Cards {
         if !remark.label.is_empty() {
             html += &format!("<strong>{}</strong> ", escape(&remark.label));
         }
-        html += &(ends(&remark.message, with_code) + "</p>");
+        html += &ends(&remark.message, with_code);
+        if let Some((id, words)) = &remark.link {
+            html += &format!(r#" <a href="/c/{id}" data-route="">{}</a>"#, escape(words));
+        }
+        html += "</p>";
         if !remark.detail.trim().is_empty() {
             html += &pre("output", "", &ends(remark.detail.trim_end(), ansi::draw));
         }

@@ -69,6 +69,9 @@ pub fn diff(diff: &Diff) -> String {
 pub fn remark(remark: &Remark) -> String {
     let label = if remark.label.is_empty() { "Note" } else { &remark.label };
     let mut text = format!("**{label}** {}", remark.message).trim_end().to_owned();
+    if let Some((id, words)) = &remark.link {
+        text += &format!(" [{words}](/c/{id})");
+    }
     if !remark.detail.trim().is_empty() {
         text += &fenced("", &ansi::strip(&remark.detail));
     }

@@ -39,7 +39,7 @@ impl MarkdownExport {
                     out.push_str(match speaker.voice {
                         Voice::Answer => "",
                         Voice::Thought => "<details><summary>Thinking</summary>\n\n",
-                        Voice::User => "**User:** ",
+                        Voice::User => "## User\n\n",
                     });
                     self.speaker = Some(speaker);
                 }
@@ -110,7 +110,8 @@ impl MarkdownExport {
     /// Ends the open message, and writes what has waited.
     fn flush(&mut self, out: &mut String, unfinished_too: bool) {
         match self.speaker.take().map(|speaker| speaker.voice) {
-            Some(Voice::Answer | Voice::User) => out.push_str("\n\n"),
+            Some(Voice::Answer) => out.push_str("\n\n"),
+            Some(Voice::User) => out.push_str("\n\n## Agent\n\n"),
             Some(Voice::Thought) => out.push_str("\n\n</details>\n\n"),
             None => {}
         }

@@ -51,6 +51,12 @@ pub struct Reader {
     echo_due: bool,
     /// The id of a `session/load` that is replaying history.
     loading: Option<String>,
+    /// The next replay is the only record of the history, so it is shown.
+    #[serde(default)]
+    adopting: bool,
+    /// The last frame that is a copy from another conversation.
+    #[serde(default)]
+    inherited: Seq,
     settings: settings::Settings,
     /// Hashed ids of the last calls whose entries are final. A late update must not add another.
     ended_calls: VecDeque<u64>,
@@ -72,7 +78,7 @@ impl Reader {
         let id = line.get("id").map(Value::to_string);
         let mut params = take(&mut line, "params");
         match (frame.from, text(&line["method"])) {
-            (Source::Atlas, _) => self.note(frame.time, serde_json::from_value(line).ok()?),
+            (Source::Atlas, _) => self.note(frame, serde_json::from_value(line).ok()?),
             (Source::Agent, "session/update") if self.loading.is_none() => {
                 self.update(frame.seq, take(&mut params, "update"))
             }
@@ -93,7 +99,7 @@ impl Reader {
                 self.settings.answered(&id?, &line["result"]).map(Event::Remark)
             }
             (Source::Client, "session/load") => {
-                self.loading = id;
+                self.loading = id.filter(|_| !self.adopting);
                 None
             }
             (Source::Client, "session/set_mode" | "session/set_config_option") => {
@@ -112,7 +118,7 @@ impl Reader {
         }
     }
 
-    fn note(&mut self, time: i64, note: Note) -> Option<Event> {
+    fn note(&mut self, &Frame { seq, time, .. }: &Frame, note: Note) -> Option<Event> {
         let remark = match note {
             Note::TurnStarted { prompt, attachments } => {
                 (self.began, self.echo_due) = (Some(time), prompt.is_some());
@@ -125,6 +131,10 @@ impl Reader {
             }
             Note::RunEnded { problem, .. } => {
                 self.loading = None;
+                if std::mem::take(&mut self.adopting) {
+                    let adopted = "What is above is the history that the agent had kept.";
+                    return Some(self.end(Some(Remark::new("info", "Adopted", adopted)), None));
+                }
                 let ended = Remark::new("error", "The agent ended", "");
                 return Some(self.end(problem.map(|problem| ended.with_problem(problem)), None));
             }
@@ -148,6 +158,21 @@ impl Reader {
             Note::BackgroundEnded { killed } => {
                 Remark::new("info", "Background commands ended", "")
                     .with_processes("Killed", &killed)
+            }
+            Note::Adopting => {
+                self.adopting = true;
+                return None;
+            }
+            Note::Inherited { frames } => {
+                self.inherited = self.inherited.max(Seq(seq.0.saturating_add(frames)));
+                return None;
+            }
+            Note::Related { relation, conversation, agent } => {
+                Remark::of_relation(relation, conversation, &agent)
+            }
+            // The snapshots stay with the original.
+            Note::FilesChanged { step, files, undo } if seq <= self.inherited => {
+                Remark { step: None, ..Remark::of_changes(step, files, undo) }
             }
             Note::FilesChanged { step, files, undo } => Remark::of_changes(step, files, undo),
             Note::Warning { message } => Remark::new("warning", "", &message),

@@ -1,6 +1,6 @@
 //! Words for what happened around the messages: endings, warnings and notices.
 
-use atlas_protocol::{Ending, Problem, Process, TurnId, TurnState};
+use atlas_protocol::{ConversationId, Ending, Problem, Process, Relation, TurnId, TurnState};
 use serde_json::Value;
 
 use super::{headline, json::text};
@@ -24,6 +24,8 @@ pub struct Remark {
     pub pending: bool,
     /// The turn or the undo whose changes can be reviewed and undone from here.
     pub step: Option<TurnId>,
+    /// Another conversation, and the words that lead there.
+    pub link: Option<(ConversationId, String)>,
 }
 
 impl Remark {
@@ -58,6 +60,19 @@ impl Remark {
         let verb = if undo { "Undid the changes to" } else { "Changed" };
         let message = format!("{verb} {files} file{}", if files == 1 { "" } else { "s" });
         Self { step: Some(step), ..Self::new("info", "", &message) }
+    }
+
+    pub fn of_relation(relation: Relation, other: ConversationId, agent: &str) -> Self {
+        let (label, message, words) = match relation {
+            Relation::ForkedFrom => ("Forked", "from", "the original conversation".into()),
+            Relation::HandedOverFrom => (
+                "Handed over",
+                "The first prompt carries the transcript of",
+                format!("the conversation with {agent}"),
+            ),
+            Relation::HandedOverTo => ("Handed over", "to", format!("a conversation with {agent}")),
+        };
+        Self { link: Some((other, words)), ..Self::new("info", label, message) }
     }
 
     /// A `notice` update.

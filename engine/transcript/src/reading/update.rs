@@ -4,13 +4,15 @@ use atlas_protocol::Seq;
 use serde_json::Value;
 
 use super::{
-    Change, Event, Plan, Reader, Remark, Status, Voice, call_id, compaction, json::text, stable_hash,
+    Change, Event, Plan, Reader, Remark, Status, Voice, call_id, compaction, json::text,
+    stable_hash,
 };
 
 impl Reader {
     pub(super) fn update(&mut self, seq: Seq, update: Value) -> Option<Event> {
-        let plan =
-            |id: &Value, plan: Option<&Value>| Event::Plan(id.to_string(), plan.and_then(Plan::read));
+        let plan = |id: &Value, plan: Option<&Value>| {
+            Event::Plan(id.to_string(), plan.and_then(Plan::read))
+        };
         let event = match text(&update["sessionUpdate"]) {
             "tool_call" | "tool_call_update" => self.call(seq, update.into())?,
             "plan" => plan(&Value::Null, Some(&update)),

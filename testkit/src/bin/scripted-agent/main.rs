@@ -38,7 +38,7 @@ struct Flags {
     /// Ends its lines with CRLF
     #[arg(long)]
     crlf: bool,
-    /// What it advertises besides: image, audio, embeddedContext, http, sse, close, delete, title, status
+    /// What it advertises besides: image, audio, embeddedContext, http, sse, close, delete, list, fork, title, status
     #[arg(long, value_delimiter = ',')]
     offers: Vec<String>,
     /// Repeats its modes as a config option

@@ -1,7 +1,7 @@
 //! The ACP methods that the agent serves.
 
-use std::env;
 use std::sync::atomic::Ordering;
+use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
@@ -78,12 +78,43 @@ fn handle(script: &mut Script, method: &str, params: &Value) -> Result<Option<Va
             outcome?;
             json!({"stopReason": "end_turn"})
         }
+        ("session/list", _) if agent.offers("list") => list(agent, params["cursor"].as_str())?,
+        ("session/fork", _) if agent.offers("fork") => {
+            let fork = session(agent, &Uuid::new_v4().to_string());
+            for record in session(agent, text("sessionId")?).history()? {
+                fork.remember(record)?;
+            }
+            json!({"sessionId": fork.id})
+        }
         ("session/close", _) if agent.offers("close") => json!({}),
         ("session/delete", _) if agent.offers("delete") => json!({}),
         ("session/set_title", _) if agent.offers("title") => json!({"title": text("title")?}),
         _ => return Ok(None),
     };
     Ok(Some(result))
+}
+
+/// Two to a page, by their ids, and whatever their folder: a client has to check that itself.
+fn list(agent: &Agent, after: Option<&str>) -> Result<Value> {
+    let mut ids = Vec::new();
+    for file in fs::read_dir(agent.flags.state.join("sessions"))? {
+        ids.push(file?.file_name().to_string_lossy().into_owned());
+    }
+    ids.retain(|id| Some(&**id) > after);
+    ids.sort();
+    let mut sessions = Vec::new();
+    for id in ids.iter().take(2) {
+        let mut info = json!({"sessionId": id, "updatedAt": "2026-03-04T05:06:07.000Z"});
+        for record in session(agent, id).history()?.into_iter().rev() {
+            match record {
+                Record::Folder(folder) => info["cwd"] = folder.into(),
+                Record::Prompt(prompt) => info["title"] = prompt.into(),
+                Record::Answer(_) => {}
+            }
+        }
+        sessions.push(info);
+    }
+    Ok(json!({"sessions": sessions, "nextCursor": ids.get(1).filter(|_| ids.len() > 2)}))
 }
 
 fn reopen(agent: &Agent, id: &str, cwd: &str, replay: bool) -> Result<Value> {
@@ -113,7 +144,7 @@ fn introduce(agent: &Agent) -> Value {
         let names = names.iter().filter(|name| agent.offers(name));
         Value::Object(names.map(|&name| (name.into(), value.clone())).collect())
     };
-    let mut sessions = offered(&["close", "delete", "title"], json!({}));
+    let mut sessions = offered(&["close", "delete", "list", "fork", "title"], json!({}));
     if agent.flags.resume == Reopening::Resume {
         sessions["resume"] = json!({});
     }

@@ -1,0 +1,151 @@
+//! The dialog that lists an agent's sessions for a folder, and adopts one.
+
+use atlas_protocol::{ListedSession, Sessions};
+use js_sys::{Date, JSON};
+use leptos::{prelude::*, task::spawn_local};
+use wasm_bindgen::{JsCast, JsValue};
+use web_sys::HtmlElement;
+
+use crate::{
+    api, browser,
+    controls::{Dialog, Tone, dialog, folder_name, notice, title_or_default},
+    page::Page,
+    route::path_of,
+    start::{self, Choice},
+};
+
+pub const ADOPT: &str = "Adopt a session from the terminal…";
+
+#[derive(Clone, Copy)]
+struct Chooser {
+    page: Page,
+    dialog: Dialog,
+    choice: StoredValue<Choice>,
+    /// Absent until the first page has come.
+    found: RwSignal<Option<Sessions>>,
+    /// What is being waited for, or empty.
+    busy: RwSignal<&'static str>,
+    error: RwSignal<Option<String>>,
+}
+
+/// For the agent and folder of the start form, or else of the conversation on screen.
+pub fn choose_here(page: Page) {
+    if let Some(button) = browser::find(".start .adopt") {
+        return button.unchecked_into::<HtmlElement>().click();
+    }
+    let here = page.read(|it| {
+        Some(Choice { host: it.host.clone(), agent: it.agent.clone(), cwd: it.cwd.clone() })
+    });
+    let mut choice = here.unwrap_or_else(|| start::propose(page, None));
+    if let Some(row) = page.current().and_then(|open| page.row(open)) {
+        choice.cwd = row.project;
+    }
+    choose(page, choice);
+}
+
+pub fn choose(page: Page, choice: Choice) {
+    let title = format!("Sessions of {} in {}", choice.agent, folder_name(&choice.cwd));
+    let content = move |dialog| {
+        let (choice, (found, busy, error)) = (StoredValue::new(choice), Default::default());
+        let chooser = Chooser { page, dialog, choice, found, busy, error };
+        chooser.fetch(None);
+        chooser.view()
+    };
+    dialog("sessions", &title, Box::new(content));
+}
+
+impl Chooser {
+    /// Says whether nothing else is under way.
+    fn begin(self, what: &'static str) -> bool {
+        let free = self.busy.get_untracked().is_empty();
+        if free {
+            self.busy.set(what);
+            self.error.set(None);
+        }
+        free
+    }
+
+    /// Gives nothing once the dialog has closed.
+    fn finish<T>(self, answer: Result<T, api::ApiError>) -> Option<T> {
+        let is_open = self.busy.try_set("").is_none();
+        answer
+            .map_err(|refusal| self.error.try_set(Some(refusal.0.message)))
+            .ok()
+            .filter(|_| is_open)
+    }
+
+    fn fetch(self, cursor: Option<String>) {
+        if !self.begin("Asking the agent…") {
+            return;
+        }
+        let Choice { host, agent, cwd } = self.choice.get_value();
+        spawn_local(async move {
+            if let Some(more) = self.finish(api::sessions(agent, cwd, Some(host), cursor).await) {
+                let mut found = self.found.write();
+                let found = found.get_or_insert_default();
+                found.sessions.extend(more.sessions);
+                found.next = more.next;
+            }
+        });
+    }
+
+    fn adopt(self, session: String) {
+        if !self.begin("Loading its history…") {
+            return;
+        }
+        let Choice { host, agent, cwd } = self.choice.get_value();
+        spawn_local(async move {
+            if let Some(created) = self.finish(api::adopt(agent, cwd, Some(host), session).await) {
+                self.dialog.close();
+                self.page.go_and_write(&path_of(created.id));
+            }
+        });
+    }
+
+    fn row(self, session: ListedSession) -> AnyView {
+        let known = if session.conversation.is_some() { "In Atlas" } else { "" };
+        let about = [known, &session.updated_at.map(when).unwrap_or_default()].join(" · ");
+        let (title, about) =
+            (title_or_default(&session.title), about.trim_matches([' ', '·']).to_owned());
+        view! {
+            <button type="button" class="item" on:click=move |_| self.adopt(session.id.clone())>
+                <span>{title}</span>
+                <small>{about}</small>
+            </button>
+        }
+        .into_any()
+    }
+
+    fn view(self) -> AnyView {
+        let rows = move || {
+            let Sessions { sessions, next } = self.found.get().unwrap_or_default();
+            let mut rows: Vec<_> = sessions.into_iter().map(|session| self.row(session)).collect();
+            if next.is_some() {
+                rows.push(
+                    self.page.button("button", "Show more", move || self.fetch(next.clone())),
+                );
+            }
+            rows
+        };
+        let status = move || match (self.busy.get(), &*self.found.read()) {
+            ("", Some(found)) if !found.sessions.is_empty() => {
+                "Leave a session in the terminal before you go on with it here."
+            }
+            ("", Some(Sessions { next: None, .. })) => "The agent has no sessions for this folder.",
+            (busy, _) => busy,
+        };
+        view! {
+            <div class="found" aria-busy=move || if self.busy.get().is_empty() { "false" } else { "true" }>
+                {rows}
+            </div>
+            {move || self.error.get().map(|message| notice(Tone::Danger, &message, None))}
+            <p role="status">{status}</p>
+        }
+        .into_any()
+    }
+}
+
+fn when(millis: i64) -> String {
+    let style = JSON::parse(r#"{"dateStyle":"medium","timeStyle":"short"}"#).unwrap_or_default();
+    Date::new(&JsValue::from_f64(millis as f64)).to_locale_string("default", &style).into()
+}

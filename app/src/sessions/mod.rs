@@ -1,0 +1,134 @@
+//! Taking a conversation elsewhere: into a fork, to another agent, to a terminal or into a file.
+
+mod adopt;
+
+pub use adopt::{ADOPT, choose, choose_here};
+use atlas_protocol::{ConversationId, Created};
+use leptos::{prelude::*, task::spawn_local};
+use wasm_bindgen::JsCast;
+use web_sys::HtmlElement;
+
+use crate::{
+    api, browser,
+    controls::{Dialog, Tone, dialog, notice, printable},
+    page::Page,
+    palette::Command,
+    route::path_of,
+    start,
+};
+
+/// What an agent can do is known only of the conversation on screen.
+pub fn actions(page: Page, id: ConversationId) -> Vec<Command> {
+    let mut actions = Vec::new();
+    if page.is_open(id) {
+        let (forks, has_command) = page.read(|it| (it.activity.forks, it.activity.has_command));
+        if forks {
+            actions.push(Command::new("Fork…", move || fork(page, id)));
+        }
+        actions.push(Command::new("Hand over to another agent…", move || hand_over(page, id)));
+        if has_command {
+            actions.push(Command::new("Continue in a terminal…", move || release(page, id)));
+        }
+    }
+    actions.push(Command::new("Download as Markdown", move || download(id)));
+    actions
+}
+
+fn paragraph(text: &str) -> AnyView {
+    view! { <p>{printable(text)}</p> }.into_any()
+}
+
+/// Unless the person has closed the dialog, of which `open` is a signal, and gone on to other things.
+fn enter(page: Page, open: RwSignal<String>, Created { id }: Created) {
+    if !open.is_disposed() {
+        page.go_and_write(&path_of(id));
+    }
+}
+
+fn fork(page: Page, id: ConversationId) {
+    let form = move |dialog: Dialog| {
+        let open = RwSignal::new(String::new());
+        let text = paragraph(
+            "The fork starts with the history so far, and then goes its own way. \
+             Both work on the same files.",
+        );
+        let fork = move || {
+            Box::pin(async move { api::fork(id).await.map(|it| enter(page, open, it)) }) as _
+        };
+        dialog.form(text, "button primary", "Fork", Box::new(fork))
+    };
+    dialog("", "Fork the conversation", Box::new(form));
+}
+
+fn hand_over(page: Page, id: ConversationId) {
+    let (host, own) = page.read(|status| (status.host.clone(), status.agent.clone()));
+    let mut others = Vec::new();
+    for offer in page.offers.read_untracked().iter().filter(|offer| offer.host == host) {
+        let names = offer.agents.iter().map(|agent| agent.name.clone());
+        others.extend(names.filter(|name| *name != own && !offer.missing.contains(name)));
+    }
+    let form = move |dialog: Dialog| {
+        let Some(chosen) = others.first().cloned().map(RwSignal::new) else {
+            return paragraph(&format!(
+                "{host} has no other agent. Install one, and restart Atlas."
+            ));
+        };
+        let radio = |name: String| {
+            let (label, value) = (name.clone(), name.clone());
+            let checked = Signal::derive(move || *chosen.read() == name);
+            start::radio("heir", label, checked, Box::new(move || chosen.set(value.clone())))
+        };
+        let fields = vec![
+            paragraph(
+                "This starts a conversation in the same folder. Your first prompt there carries \
+                 this transcript, or its beginning and end if it is long.",
+            ),
+            start::group("Agent", others.into_iter().map(radio).collect(), false),
+        ];
+        let hand_over = move || {
+            let request = api::hand_over(id, chosen.get_untracked());
+            Box::pin(async move { request.await.map(|it| enter(page, chosen, it)) }) as _
+        };
+        dialog.form(fields.into_any(), "button primary", "Hand over", Box::new(hand_over))
+    };
+    dialog("", "Hand over to another agent", Box::new(form));
+}
+
+fn release(page: Page, id: ConversationId) {
+    let (host, agent) = page.read(|status| (status.host.clone(), status.agent.clone()));
+    let content = move |_| {
+        let answer = RwSignal::new(None);
+        spawn_local(async move { drop(answer.try_set(Some(api::release(id).await))) });
+        let content = move || match answer.get() {
+            None => notice(Tone::Plain, &format!("Putting {agent} to sleep…"), None),
+            Some(Err(refusal)) => notice(Tone::Danger, &refusal.0.message, None),
+            Some(Ok(api::Text { text })) => vec![
+                paragraph(&format!("{agent} is asleep. Run this on {host}:")),
+                view! { <pre class="command">{text.clone()}</pre> }.into_any(),
+                paragraph(
+                    "Leave the terminal before you type here again. The agent will remember \
+                     what you did there, but this transcript will not show it.",
+                ),
+                copy_button(text),
+            ]
+            .into_any(),
+        };
+        content.into_any()
+    };
+    dialog("sessions", "Continue in a terminal", Box::new(content));
+}
+
+fn copy_button(text: String) -> AnyView {
+    let label = RwSignal::new("Copy the command");
+    let copy = move |_| label.set(if browser::copy(&text) { "Copied" } else { "Copy it by hand" });
+    view! { <button type="button" class="button primary" on:click=copy>{move || label.get()}</button> }
+        .into_any()
+}
+
+/// By a link, since going to the address would cut the feed in some browsers.
+fn download(id: ConversationId) {
+    let Some(link) = browser::report(document().create_element("a")) else { return };
+    browser::report(link.set_attribute("href", &format!("/api/conversations/{id}/transcript.md")));
+    browser::report(link.set_attribute("download", ""));
+    link.unchecked_into::<HtmlElement>().click();
+}

@@ -1,0 +1,222 @@
+//! The host's part in listing, adopting, forking and handing over.
+
+use std::{collections::HashSet, path::Path, sync::Arc};
+
+use atlas_protocol::{
+    ConversationId, Error, ErrorKind, Frame, ListedSession, Note, Relation, Sessions, TITLE_CHARS,
+    TurnId, UserId,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use crate::{
+    Result, acp,
+    git::Place,
+    host::{Tenure, blocking},
+    store::Snapshot,
+    supervisor::Visit,
+};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Task {
+    List { agent: String, cwd: String, cursor: Option<String> },
+    Adopt { agent: String, cwd: String, session: String },
+    Fork(ConversationId),
+    HandOver { id: ConversationId, agent: String, transcript: String },
+}
+
+/// A conversation that begins with a past.
+pub struct Heir {
+    pub user: UserId,
+    pub agent: String,
+    pub place: Place,
+    pub title: String,
+    pub past: Past,
+    /// Those of the visit that got it its session. They are numbered anew.
+    pub frames: Vec<Frame>,
+    pub snapshot: Snapshot,
+}
+
+/// A conversation, with its place if it is new.
+pub type Born = (ConversationId, Option<Place>);
+
+pub enum Past {
+    Adopted,
+    /// `after` was the original's last turn when its session was forked.
+    Forked {
+        original: ConversationId,
+        after: Option<TurnId>,
+    },
+    HandedOver {
+        transcript: String,
+        note: Note,
+    },
+}
+
+impl Task {
+    pub async fn perform(self, host: &Arc<Tenure>, user: UserId) -> Result<Value> {
+        let heir = match self {
+            Self::List { agent, cwd, cursor } => {
+                let mut visit = Visit::begin(host, &agent, admit(host, &agent, cwd).await?).await?;
+                let page = list(host, user, &mut visit, cursor).await;
+                visit.end().await;
+                return Ok(json!(page?));
+            }
+            Self::Adopt { agent, cwd, session } => adopt(host, user, agent, cwd, session).await,
+            Self::Fork(id) => fork(host, user, id).await,
+            Self::HandOver { id, agent, transcript } => {
+                hand_over(host, user, id, agent, transcript).await
+            }
+        };
+        Ok(json!(heir?))
+    }
+}
+
+async fn admit(host: &Arc<Tenure>, agent: &str, cwd: String) -> Result<String> {
+    let (host, agent) = (host.clone(), agent.to_owned());
+    blocking(move || host.settings.admit(&agent, &cwd)).await
+}
+
+/// One page, less the sessions outside the projects and those of other users' conversations.
+async fn list(
+    host: &Arc<Tenure>,
+    user: UserId,
+    visit: &mut Visit,
+    cursor: Option<String>,
+) -> Result<Sessions> {
+    let Sessions { sessions, next } = visit.list(cursor).await?;
+    let ids = sessions.iter().map(|session| session.id.clone()).collect();
+    let (holders, host) = (host.store.holders(host.fence.host, ids).await?, host.clone());
+    let open = move |(session, holder): (ListedSession, Option<(UserId, ConversationId)>)| {
+        let conversation = match holder {
+            Some((holder, _)) if holder != user => return None,
+            holder => holder.map(|(_, id)| id),
+        };
+        let cwd = host.settings.resolve(&session.cwd).ok()?;
+        Some(ListedSession { cwd, conversation, ..session })
+    };
+    let sessions = blocking(|| Ok(sessions.into_iter().zip(holders).filter_map(open).collect()));
+    Ok(Sessions { sessions: sessions.await?, next })
+}
+
+/// Only the agent's own list says which folder a session belongs in.
+async fn find(
+    host: &Arc<Tenure>,
+    user: UserId,
+    visit: &mut Visit,
+    id: &str,
+) -> Result<ListedSession> {
+    let (mut cursor, mut seen) = (None, HashSet::new());
+    loop {
+        let Sessions { sessions, next } = list(host, user, visit, cursor).await?;
+        if let Some(session) = sessions.into_iter().find(|session| session.id == id) {
+            return Ok(session);
+        }
+        cursor = next.filter(|next| seen.insert(next.clone()));
+        if cursor.is_none() {
+            let missing = visit.refusal("has no such session for this folder");
+            return Err(Error::new(ErrorKind::NotFound, missing.message));
+        }
+    }
+}
+
+async fn adopt(
+    host: &Arc<Tenure>,
+    user: UserId,
+    agent: String,
+    cwd: String,
+    session: String,
+) -> Result<Born> {
+    let cwd = admit(host, &agent, cwd).await?;
+    let _alone = host.adopting.lock().await;
+    let holders = host.store.holders(host.fence.host, vec![session.clone()]).await?;
+    if let Some((_, id)) = holders.into_iter().flatten().find(|(holder, _)| *holder == user) {
+        return Ok((id, None));
+    }
+    let mut visit = Visit::begin(host, &agent, cwd).await?;
+    let loaded = async {
+        let found = find(host, user, &mut visit, &session).await?;
+        visit.load(&session, &found.cwd).await.map(|()| found)
+    };
+    let loaded = loaded.await;
+    let (frames, snapshot) = visit.end().await;
+    let ListedSession { cwd, title, .. } = loaded?;
+    let title = (Some(title).filter(|title| !title.is_empty()))
+        .or_else(|| frames.iter().find_map(|frame| acp::first_words(&frame.body)))
+        .unwrap_or_else(|| "Adopted session".into());
+    let id = ConversationId(Uuid::new_v4());
+    let place = Place { id, project: cwd.clone(), cwd, worktree: None };
+    bear(host, Heir { user, agent, place, title, past: Past::Adopted, frames, snapshot }).await
+}
+
+async fn fork(host: &Arc<Tenure>, user: UserId, id: ConversationId) -> Result<Born> {
+    let past = Past::Forked { original: id, after: host.store.at_rest(user, id).await? };
+    let loaded = host.store.load(id).await?;
+    let (agent, original) = (loaded.agent, loaded.snapshot);
+    let Some(session) = original.session.as_ref().filter(|_| original.activity.forks) else {
+        return Err(Error::conflict(format!(
+            "{agent} cannot fork a session, or has not been prompted in this one yet."
+        )));
+    };
+    let (place, title) = beside(host, user, id, &agent, "fork").await?;
+    let mut visit = Visit::begin(host, &agent, place.cwd.clone()).await?;
+    let forked = visit.fork(session, &original).await;
+    visit.note(&Note::Related {
+        relation: Relation::ForkedFrom,
+        conversation: id,
+        agent: agent.clone(),
+    });
+    let (frames, snapshot) = visit.end().await;
+    forked?;
+    bear(host, Heir { user, agent, place, title, past, frames, snapshot }).await
+}
+
+async fn hand_over(
+    host: &Arc<Tenure>,
+    user: UserId,
+    id: ConversationId,
+    agent: String,
+    transcript: String,
+) -> Result<Born> {
+    let (place, title) = beside(host, user, id, &agent, &agent).await?;
+    let (relation, earlier) = (Relation::HandedOverFrom, host.store.load(id).await?.agent);
+    let note = Note::Related { relation, conversation: id, agent: earlier };
+    let (past, (frames, snapshot)) = (Past::HandedOver { transcript, note }, Default::default());
+    let heir = Heir { user, agent: agent.clone(), place, title, past, frames, snapshot };
+    let (conversation, place) = bear(host, heir).await?;
+    let link = Note::Related { relation: Relation::HandedOverTo, conversation, agent };
+    if let Err(error) = host.note(id, link).await {
+        tracing::warn!(%error, conversation = %id, "it has no link to the one that took it over");
+    }
+    Ok((conversation, place))
+}
+
+/// The place and title of a new conversation in this one's folder, and in its worktree if it has one.
+async fn beside(
+    host: &Arc<Tenure>,
+    user: UserId,
+    id: ConversationId,
+    agent: &str,
+    mark: &str,
+) -> Result<(Place, String)> {
+    let (_, place) = host.store.place(user, id).await?.ok_or_else(Error::no_conversation)?;
+    // A worktree may lie outside the projects.
+    admit(host, agent, place.project.clone()).await?;
+    let cwd = place.cwd.clone();
+    blocking(move || match Path::new(&cwd).is_dir() {
+        true => Ok(()),
+        false => Err(Error::conflict(format!("The folder {cwd} is gone."))),
+    })
+    .await?;
+    let (title, room) =
+        (host.store.title(user, id).await?, TITLE_CHARS.saturating_sub(mark.len() + 3));
+    Ok((Place { id: ConversationId(Uuid::new_v4()), ..place }, format!("{title:.room$} ({mark})")))
+}
+
+async fn bear(host: &Arc<Tenure>, heir: Heir) -> Result<Born> {
+    let place = heir.place.clone();
+    host.store.create_heir(host.fence, heir).await?;
+    host.render(place.id);
+    Ok((place.id, Some(place)))
+}
