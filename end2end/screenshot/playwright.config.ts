@@ -7,6 +7,6 @@ export default defineConfig(tests, {
   testDir: ".",
   testMatch: "screenshot.ts",
   outputDir: "../test-results/screenshot",
-  use: { viewport: { width: 1440, height: 860 }, deviceScaleFactor: 1.5 },
+  use: { viewport: { width: 1440, height: 900 }, deviceScaleFactor: 1.5 },
   projects: [{ name: "pc" }],
 });

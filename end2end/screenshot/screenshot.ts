@@ -63,7 +63,13 @@ test("screenshot", async ({ launch, logIn }) => {
     flags: { "--host": "desk" },
     config: {
       "agents.agent.command": agent,
-      "agents.agent.args": ["--before", "session/prompt", TASK.join("\n")],
+      "agents.agent.args": [
+        "--state",
+        test.info().outputPath(),
+        "--before",
+        "session/prompt",
+        TASK.join("\n"),
+      ],
     },
   });
   const file = join(atlas.project, "src/retry.rs");
