@@ -14,7 +14,7 @@ use super::{
 };
 
 /// A conversation's own rows, each table after those that it refers to.
-const OF_A_CONVERSATION: [&str; 8] = [
+const OF_A_CONVERSATION: [&str; 9] = [
     "conversations",
     "turns",
     "frames",
@@ -23,6 +23,7 @@ const OF_A_CONVERSATION: [&str; 8] = [
     "attachments",
     "attachment_bytes",
     "snapshots",
+    "handovers",
 ];
 
 /// What lets people in and calls them back. Only a backup has it.
