@@ -13,12 +13,11 @@ use atlas_transcript::{Passages, Revision};
 use futures::future::OptionFuture;
 use tokio::{
     sync::{mpsc, oneshot},
-    task::block_in_place,
     time::{Instant, sleep_until},
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use super::terms;
+use super::{compute, terms};
 use crate::{
     disk::Disk,
     store::{Pending, Progress, Replacement, Result, Store, Text, Topic},
@@ -172,7 +171,7 @@ impl Worker {
                         return Ok(true);
                     }
                 }
-                block_in_place(|| advance(&mut fold, &mut frames, stored.seen));
+                compute(|| advance(&mut fold, &mut frames, stored.seen)).await;
             }
             let mut revisions = fold.take();
             if title != stored.title {
@@ -180,7 +179,7 @@ impl Worker {
                 revisions.insert(Seq(0), Revision { kind, time: active_at, first: 0, passages });
             }
             let replacements: Vec<_> =
-                block_in_place(|| revisions.into_iter().map(prepare).collect());
+                compute(|| revisions.into_iter().map(prepare).collect()).await;
             let reached = Progress {
                 revision: stored.revision + 1,
                 indexer: VERSION,
