@@ -6,9 +6,10 @@ use atlas_protocol::Error;
 
 use super::{
     disk_error,
-    program::{Git, literal},
+    program::{Git, literal, records},
     repository::Repository,
     snapshot::{REMOVE, scratch},
+    some_of,
 };
 use crate::{Result, timing::HOOK_WAIT};
 
@@ -27,6 +28,16 @@ impl Repository {
             };
             paths.extend([&change.path].into_iter().chain(&change.from));
         }
+        let is_merging =
+            ["MERGE_HEAD", "CHERRY_PICK_HEAD"].iter().any(|name| self.git_dir.join(name).exists());
+        if is_merging {
+            let staged = self.staged_by_merge(&paths).await?;
+            // Git may refuse the name of a file whose removal is staged already.
+            let changed: HashSet<_> = capture.scan.changed.iter().collect();
+            paths.retain(|path| {
+                !staged.contains(*path) || changed.contains(path) || self.on_disk(path).exists()
+            });
+        }
         let scratch = scratch()?;
         let file = scratch.path().join("message");
         tokio::fs::write(&file, message).await.map_err(disk_error)?;
@@ -40,10 +51,10 @@ impl Repository {
             let add = self.git("add --intent-to-add --pathspec-from-file=- --pathspec-file-nul");
             add.records(specs(new.clone())).output().await?;
         }
-        let words =
-            "commit --only --cleanup=whitespace --pathspec-from-file=- --pathspec-file-nul --file";
-        let commit =
-            Git::as_user(&self.root, words).arg(file).records(specs(paths.into_iter().collect()));
+        let words = "commit --cleanup=whitespace --pathspec-from-file=- --pathspec-file-nul --file";
+        let extent = (!paths.is_empty()).then_some(if is_merging { "--include" } else { "--only" });
+        let commit = Git::as_user(&self.root, words).arg(file).args(extent);
+        let commit = commit.records(specs(paths.into_iter().collect()));
         let said = tokio::time::timeout(HOOK_WAIT, commit.speak()).await;
         let said = said.unwrap_or_else(|_| {
             Err(Error::conflict("The commit and its hooks took too long, and were ended."))
@@ -56,5 +67,24 @@ impl Repository {
             tracing::warn!(%error, "new files stay in the index after a failed commit");
         }
         said
+    }
+
+    /// Git commits a merge only whole, so all of these must be resolved and among the chosen.
+    async fn staged_by_merge(&self, chosen: &HashSet<&Vec<u8>>) -> Result<HashSet<Vec<u8>>> {
+        let list = async |flag: &str| {
+            let listing = self.git("diff-index --cached --name-only -z").args([flag, "HEAD", "--"]);
+            Ok::<Vec<_>, Error>(records(&listing.output().await?).map(Vec::from).collect())
+        };
+        let (unresolved, staged) = tokio::try_join!(list("--diff-filter=U"), list("--no-renames"))?;
+        let refuse = |paths: Vec<&Vec<u8>>, remedy| {
+            let names: Vec<_> = paths.into_iter().map(|path| self.shown(path)).collect();
+            let names = some_of(&names, 20);
+            let message =
+                format!("A merge is under way, and is committed whole. {remedy}: {names}.");
+            if names.is_empty() { Ok(()) } else { Err(Error::conflict(message)) }
+        };
+        refuse(unresolved.iter().collect(), "Resolve these first, and `git add` them")?;
+        refuse(staged.iter().filter(|path| !chosen.contains(path)).collect(), "Choose these too")?;
+        Ok(staged.into_iter().collect())
     }
 }

@@ -56,8 +56,8 @@ pub fn entries(status: &[u8]) -> impl Iterator<Item = Entry<'_>> {
 pub struct Scan {
     /// To be brought up to date in the index. Deleted ones are among them.
     pub changed: Vec<Vec<u8>>,
-    /// Those of them that are plain files.
-    pub plain: Vec<Vec<u8>>,
+    /// Those of them that are plain files, each with whether only its owner may use it.
+    pub plain: Vec<(Vec<u8>, bool)>,
     /// Deleted along with a folder in whose place there is now a link.
     pub displaced: Vec<Vec<u8>>,
     pub untracked: Vec<Vec<u8>>,
@@ -119,7 +119,7 @@ impl Repository {
         for Found { path, tracked, metadata } in tracked.into_iter().chain(new) {
             match metadata {
                 Some(file) if file.is_file() && File::open(self.on_disk(path)).is_ok() => {
-                    scan.plain.push(path.into());
+                    scan.plain.push((path.into(), file.mode() & 0o077 == 0));
                 }
                 Some(other) if !other.is_dir() && !other.is_symlink() => {
                     scan.omitted.add(path, Reason::Unreadable, tracked, stamp(&other));

@@ -3,6 +3,7 @@
 //! The copy spares it the hashing of every file that git knows to be unchanged.
 
 use std::{
+    collections::HashMap,
     fs::{self, File},
     io,
     path::PathBuf,
@@ -22,8 +23,10 @@ use super::{
 use crate::Result;
 
 /// The two entries of a snapshot's `extras`.
-pub const EXACT: &[u8] = b"exact/";
+const EXACT: &[u8] = b"exact/";
 const OMITTED: &str = "omitted";
+/// A tree keeps one bit of a mode. Below `EXACT`, it says that only the owner may use the file.
+const PRIVATE: &[u8] = b"100755 ";
 
 pub const REMOVE: &str = "update-index --force-remove -z --stdin";
 
@@ -36,6 +39,12 @@ pub struct Snapshot {
     pub files: String,
     /// The list of what is omitted, and the very bytes of each file that differed from the index.
     pub extras: String,
+}
+
+/// A file as it was on disk, before any conversion.
+pub struct Exact {
+    pub id: String,
+    pub is_private: bool,
 }
 
 /// A snapshot that has read all that it needs, so that the files may change again.
@@ -82,7 +91,7 @@ impl Repository {
         let update = self.git("update-index --add --remove --replace -z --stdin");
         let update = update.index(&capture.index()).records(changed);
         let exact = self.git("hash-object -w --no-filters --stdin-paths");
-        let exact = exact.input(plain.iter().flat_map(|path| quoted(path)).collect());
+        let exact = exact.input(plain.iter().flat_map(|(path, _)| quoted(path)).collect());
         Ok(tokio::try_join!(update.output(), exact.output())?.1)
     }
 
@@ -104,14 +113,29 @@ impl Repository {
     }
 
     async fn extras_of(&self, Capture { scratch, scan, exact }: &Capture) -> Result<String> {
-        let entry = |id: &[u8], path: &[&[u8]]| [b"100644 ", id, b"\t", &path.concat()].concat();
+        let entry = |id: &[u8], path: &[&[u8]], is_private| {
+            [if is_private { PRIVATE } else { b"100644 " }, id, b"\t", &path.concat()].concat()
+        };
         let omitted = self.store_blob(scan.omitted.to_bytes()).await?;
-        let mut entries = vec![entry(omitted.as_bytes(), &[OMITTED.as_bytes()])];
+        let mut entries = vec![entry(omitted.as_bytes(), &[OMITTED.as_bytes()], false)];
         let ids = exact.split(|byte| *byte == b'\n');
-        entries.extend(ids.zip(&scan.plain).map(|(id, path)| entry(id, &[EXACT, path])));
+        entries
+            .extend(ids.zip(&scan.plain).map(|(id, (path, own))| entry(id, &[EXACT, path], *own)));
         let git = |words| self.git(words).index(&scratch.path().join("extras"));
         git("update-index -z --index-info").records(entries).output().await?;
         git("write-tree").line().await
+    }
+
+    /// By path, the files that differed from the index.
+    pub async fn exact_in(&self, snapshot: &Snapshot) -> Result<HashMap<Vec<u8>, Exact>> {
+        let read = |record: &[u8]| {
+            let (head, path) = record.split_at(record.iter().position(|byte| *byte == b'\t')?);
+            let id = text(head.rsplit(|byte| *byte == b' ').next()?);
+            let exact = Exact { id, is_private: head.starts_with(PRIVATE) };
+            Some((path[1..].strip_prefix(EXACT)?.into(), exact))
+        };
+        let listing = self.git("ls-tree -r -z").arg(&snapshot.extras).output().await?;
+        Ok(records(&listing).filter_map(read).collect())
     }
 
     pub async fn omitted_from(&self, snapshot: &Snapshot) -> Result<Omitted> {

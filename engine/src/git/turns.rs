@@ -1,8 +1,11 @@
 //! The snapshots around a turn. None of them can fail the turn, or hold it up for long.
 
-use std::sync::Arc;
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Mutex},
+};
 
-use atlas_protocol::{ConversationId, Error, Note, TurnId};
+use atlas_protocol::{ConversationId, Error, ErrorKind, Note, TurnId};
 use tokio::{sync::oneshot, time::timeout};
 use uuid::Uuid;
 
@@ -10,10 +13,25 @@ use super::{
     Snapshot,
     repository::{Repository, may_be_in_one},
 };
-use crate::{Result, host::Tenure, timing::SNAPSHOT_WAIT};
+use crate::{Result, host::Tenure, lock, timing::SNAPSHOT_WAIT};
 
 /// The step whose first snapshot is the folder as the conversation found it.
 pub const BEGINNING: TurnId = TurnId(Uuid::nil());
+
+/// By folder, how many first snapshots in a row took too long.
+static LATE: Mutex<BTreeMap<String, usize>> = Mutex::new(BTreeMap::new());
+/// After this many, prompts do not wait for one until the folder has been read in time again.
+const HOPELESS: usize = 2;
+
+fn tally<T>(cwd: &str, outcome: Result<T>) -> Result<T> {
+    match &outcome {
+        Err(error) if error.kind == ErrorKind::Unavailable => {
+            *lock(&LATE).entry(cwd.into()).or_default() += 1;
+        }
+        _ => drop(lock(&LATE).remove(cwd)),
+    }
+    outcome
+}
 
 async fn in_time<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let late = |_| Error::unavailable("The snapshot took too long.");
@@ -47,13 +65,19 @@ pub async fn begin(host: &Arc<Tenure>, id: ConversationId, cwd: &str, step: Turn
     let (owned, cwd) = (host.clone(), cwd.to_owned());
     let work = move |holding| async move {
         let host = owned;
-        let (repository, _lock, capture) = in_time(async {
+        if lock(&LATE).get(&cwd) >= Some(&HOPELESS) {
+            drop(holding);
+            // The agent is at work meanwhile, so this tells only how long it takes.
+            let trial = async { Repository::around(&host, &cwd).await?.capture().await.map(drop) };
+            return tally(&cwd, in_time(trial).await);
+        }
+        let reading = in_time(async {
             let repository = Repository::around(&host, &cwd).await?;
             let lock = repository.lock().await;
             let capture = repository.capture().await?;
             Ok((repository, lock, capture))
-        })
-        .await?;
+        });
+        let (repository, _lock, capture) = tally(&cwd, reading.await)?;
         drop(holding);
         let snapshot = repository.seal(&capture).await?;
         repository.keep(&host, id, &snapshot).await?;

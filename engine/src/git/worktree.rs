@@ -10,7 +10,9 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{
-    Place, counted, fingerprint, on_disk,
+    Place,
+    compare::SUBMODULE,
+    counted, fingerprint, on_disk,
     program::{Git, records, text},
     refs,
     repository::{Repository, spelled},
@@ -68,6 +70,22 @@ impl Repository {
         Ok(tip.answer().await?.map(|id| text(&id)))
     }
 
+    /// The tracked paths that may hold work of which `git status` says nothing.
+    async fn beyond_status(&self) -> Result<Vec<String>> {
+        let describe = |record: &[u8]| {
+            let (head, path) = record.split_at(record.iter().position(|byte| *byte == b'\t')?);
+            let (name, file) = (|| spelled(&path[1..]), self.on_disk(&path[1..]));
+            if head.get(2..)?.starts_with(SUBMODULE.as_bytes()) {
+                file.join(".git").is_dir().then(|| format!("{}/, a repository of its own", name()))
+            } else {
+                let is_unwatched = !matches!(head[0], b'H' | b'M') && file.exists();
+                is_unwatched.then(|| format!("{}, which git is told not to watch", name()))
+            }
+        };
+        let listing = self.git("ls-files -v --stage -z").output().await?;
+        Ok(records(&listing).filter_map(describe).collect())
+    }
+
     async fn drop_worktree(&self, Checkout { root, branch }: &Checkout) -> Result<()> {
         let removed = self.git("worktree remove --force").arg(root).output().await;
         if Path::new(root).exists() {
@@ -104,6 +122,7 @@ pub async fn inspect(host: &Tenure, place: &Place) -> Result<Worktree> {
                     .push(fs::symlink_metadata(own.on_disk(entry.path)).map(|it| stamp(&it)).ok());
             }
         }
+        other.extend(own.beyond_status().await?);
         if own.git_dir.join("modules").exists() {
             other.push("the repositories of its submodules, with any commits made in them".into());
         }

@@ -45,6 +45,16 @@ impl Store {
         }))
     }
 
+    pub async fn user_of(&self, id: ConversationId) -> Result<Option<UserId>> {
+        let sql = "SELECT user_id FROM conversations WHERE id = $1";
+        Ok(self.read().await?.first(sql, &[&id]).await?.map(|(user,)| user))
+    }
+
+    pub async fn has_user(&self, user: UserId) -> Result<bool> {
+        let sql = "SELECT COUNT(*) FROM users WHERE id = $1";
+        Ok(self.read().await?.one::<(bool,)>(sql, &[&user]).await?.0)
+    }
+
     /// Oldest first.
     pub async fn steps(&self, id: ConversationId) -> Result<Vec<Step>> {
         let sql = "SELECT s.id, s.undoes, s.before_it, s.after_it, s.began_at, s.ended_at,

@@ -105,6 +105,20 @@ async fn a_host_clears_the_snapshots_of_a_conversation_that_was_deleted_in_its_a
 }
 
 #[tokio::test]
+async fn a_start_on_another_database_keeps_the_snapshots() {
+    let mut atlas = Atlas::start(Store::Sqlite).await;
+    let repository = Repository::of(&atlas, "");
+    repository.conversation(&atlas).await.work("touch made").await;
+    let refs = repository.sh("git for-each-ref refs/atlas");
+    atlas.end(Signal::INT).await;
+    let data = Repository(atlas.path("data"));
+    data.sh("rm atlas.db*");
+    atlas.start_again().await;
+    until("the snapshots to be looked at", async || atlas.log().contains("another database")).await;
+    assert_eq!(repository.sh("git for-each-ref refs/atlas"), refs);
+}
+
+#[tokio::test]
 async fn any_name_is_listed_in_a_repository_with_no_commits_whatever_the_config() {
     let setup = Setup::new(Store::Sqlite).env("GIT_DIR", "/nowhere").env("GIT_DIFF_OPTS", "-u0");
     let atlas = setup.start().await;
@@ -271,4 +285,25 @@ async fn stop_does_not_wait_for_a_snapshot() {
     until("the snapshot to be given up", async || !filter.is_alive()).await;
     fs::remove_file(repository.0.join("slow")).unwrap();
     conversation.ends(last, TurnState::Completed).await;
+}
+
+#[tokio::test]
+async fn prompts_stop_waiting_for_a_folder_that_is_always_too_slow() {
+    let atlas = Atlas::start(Store::Sqlite).await;
+    let repository = Repository::of(&atlas, "echo 'slow filter=hang' > .gitattributes");
+    repository.sh("git config filter.hang.clean 'echo $$ > .git/hung; sleep 600'; touch slow");
+    let (conversation, _) =
+        tokio::join!(repository.conversation(&atlas), repository.conversation(&atlas));
+    repository.sh(
+        "git config filter.hang.clean 'echo $$ > .git/held; until test -e go; do sleep 0.01; done'",
+    );
+    conversation.complete("say unheld").await;
+    assert!(conversation.process(".git/held").await.is_alive());
+
+    repository.write("go", "");
+    until("a turn to have its snapshots again", async || {
+        let turn = conversation.work("true").await;
+        conversation.try_call::<Value>("changes", json!({"turn": turn})).await.is_ok()
+    })
+    .await;
 }

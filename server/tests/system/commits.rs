@@ -81,3 +81,25 @@ async fn a_push_never_forces_and_lands_on_no_other_branch() {
     repository.sh("git checkout -q --detach");
     mentions(&conversation.refusal("push", json!({})).await, &["No branch"]);
 }
+
+#[tokio::test]
+async fn a_merge_is_committed_once_it_is_resolved_and_all_of_it_is_chosen() {
+    let atlas = Atlas::start(Store::Sqlite).await;
+    let repository = Repository::of(&atlas, "for f in both gone dirty; do echo $f > $f; done");
+    repository.sh(
+        "git checkout -qb side; echo side | tee both; rm gone; git commit -qam side; git checkout -q main
+         echo main > both; git commit -qam main; git merge side || true; echo 2 > dirty; touch new",
+    );
+    let conversation = repository.conversation(&atlas).await;
+    let all = json!({"paths": ["both", "gone", "new"], "message": "Merge"});
+    mentions(&conversation.refusal("commit", all.clone()).await, &["Resolve", "\"both\""]);
+    repository.sh("echo resolved > both; git add both; echo polished > both");
+    let part = json!({"paths": ["both"], "message": "Merge"});
+    mentions(&conversation.refusal("commit", part).await, &["Choose these too: \"gone\"."]);
+
+    conversation.call::<Value>("commit", all).await;
+    assert_eq!(
+        repository.sh("git log -1 --format=%s HEAD^2; git show HEAD:both; git status --porcelain"),
+        "side\npolished\n M dirty"
+    );
+}

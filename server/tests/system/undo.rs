@@ -1,8 +1,10 @@
 //! Undoing a turn.
 
+use std::time::{Duration, SystemTime};
+
 use atlas_protocol::{TurnId, TurnState, UndoPlan};
 use atlas_testkit::{
-    ABORTED, Atlas, Cluster, Conversation, Repository, Signal, Store, on_both_databases,
+    ABORTED, Atlas, Cluster, Conversation, Repository, Signal, Store, on_both_databases, until,
 };
 use serde_json::{Value, json};
 
@@ -37,7 +39,7 @@ async fn an_undo_restores_every_byte_and_can_be_undone(store: Store) {
         "mkdir folder; for f in a tool file folder/x staged secret; do echo $f > $f; done; ln -s a link",
     );
     AWKWARD.iter().for_each(|name| repository.write(format!("odd/{name}"), name));
-    repository.sh("echo mine >> a; echo 2 > staged; git add staged; chmod 600 secret; head -c 99 /dev/urandom > blob");
+    repository.sh("echo mine >> a; echo 2 > staged; git add staged; chmod 600 secret; head -c 99 /dev/urandom > blob; chmod 600 blob");
     let conversation = repository.conversation(&atlas).await;
     let (before, index) = (repository.sh(EVERYTHING), repository.sh("git ls-files -s"));
     let turn = conversation.work(
@@ -201,4 +203,55 @@ async fn a_stopped_turn_is_undone_and_an_interrupted_one_only_by_choice() {
     conversation.ends(cut, TurnState::Interrupted).await;
     let (files, _) = plan(&conversation, cut).await;
     assert!(!files.is_empty() && files.iter().all(|it| it.starts_with("conflict")), "{files:?}");
+}
+
+#[tokio::test]
+async fn an_edit_between_a_stop_and_its_last_snapshot_needs_a_choice() {
+    let atlas = Atlas::start(Store::Sqlite).await;
+    let repository = Repository::of(&atlas, "echo 'held-*' > .gitignore; touch mine");
+    repository.hook("monitor", "while test -e .git/slow; do sleep 0.01; done; exit 1");
+    repository.sh("git config core.fsmonitor .git/hooks/monitor");
+    let conversation = repository.conversation(&atlas).await;
+    let (turn, _) = conversation.hold("run touch theirs", "").await;
+    conversation.changes(json!({"turn": turn})).await;
+    repository.write(".git/slow", "");
+    assert_eq!(conversation.stop(turn).await, ABORTED);
+    let later = SystemTime::now() + Duration::from_millis(1);
+    until("the file system's clock to pass the stop", async || {
+        repository.write("mine", "edited");
+        repository.0.join("mine").metadata().unwrap().modified().unwrap() > later
+    })
+    .await;
+    repository.sh("rm .git/slow");
+    assert_eq!(plan(&conversation, turn).await.0, ["conflict mine", "restore theirs"]);
+}
+
+#[tokio::test]
+async fn a_later_edit_that_a_filter_keeps_from_git_needs_a_choice() {
+    let atlas = Atlas::start(Store::Sqlite).await;
+    let repository = Repository::of(
+        &atlas,
+        "git config filter.strip.clean 'sed /^output/d'; git config core.autocrlf input
+         echo '*.nb filter=strip' > .gitattributes; echo code | tee run.nb same.nb; seq 9 | sed 's/$/\\r/' > dos",
+    );
+    let conversation = repository.conversation(&atlas).await;
+    let turn = conversation
+        .work("echo more | tee -a run.nb same.nb; echo output >> same.nb; sed -i 1d dos")
+        .await;
+    repository.sh("echo output of a long run >> run.nb; printf 'mine\\r\\n' >> dos");
+    assert_eq!(
+        plan(&conversation, turn).await.0,
+        ["merge dos", "conflict run.nb", "restore same.nb"]
+    );
+}
+
+#[tokio::test]
+async fn a_fresh_clone_in_the_repositorys_place_is_said_to_lack_the_snapshots() {
+    let atlas = Atlas::start(Store::Sqlite).await;
+    let repository = Repository::of(&atlas, "");
+    repository.write("draft", "mine");
+    let conversation = repository.conversation(&atlas).await;
+    let turn = conversation.work("touch made").await;
+    repository.sh("cd ..; mv repo old; git clone -q --no-local old repo");
+    mentions(&conversation.refusal("undo_plan", json!({"turn": turn})).await, &["no longer holds"]);
 }

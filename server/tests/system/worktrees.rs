@@ -96,6 +96,14 @@ async fn deleting_a_conversation_takes_its_worktree_only_if_that_holds_no_work()
         ("true", false),
         ("git commit --allow-empty -m merged; git branch kept", false),
         ("touch draft", true),
+        (
+            "touch a; git add a; git commit -m a; git branch a; git update-index --skip-worktree a; echo 1 > a",
+            true,
+        ),
+        (
+            "git init lib; git -C lib -c user.name=T -c user.email=t@example.org commit --allow-empty -m inner; git add lib; git commit -m lib; git branch lib",
+            true,
+        ),
         ("git commit --allow-empty -m unmerged", true),
         ("git checkout --detach; git commit --allow-empty -m detached", true),
     ] {

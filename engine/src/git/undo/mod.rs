@@ -3,7 +3,10 @@
 mod plan;
 mod restore;
 
-use std::{sync::Arc, time::SystemTime};
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
 use atlas_protocol::{Conflicts, Error, TurnId, TurnState, UndoAction, UndoPlan, UndoneFile};
 use plan::Item;
@@ -39,7 +42,7 @@ impl Repository {
         // An undo has no end but its second snapshot.
         let due = step.turn_ended_at.unwrap_or(step.began_at) + as_millis(SNAPSHOT_WAIT * 3);
         if step.state == Some(TurnState::Interrupted) || ended_at > due {
-            return Ok(Some("May hold edits from after the turn"));
+            return Ok(Some(plan::LATE));
         }
         let (root, span) = (self.root.to_string_lossy().into(), (step.began_at, ended_at));
         let others = host.store.folders_busy_between(place.id, root, span).await?;
@@ -59,7 +62,11 @@ impl Repository {
         let after =
             step.after.as_ref().ok_or_else(|| Error::conflict("That turn is still running."))?;
         let (now, doubt) = (self.snapshot().await?, self.doubt(host, place, &step).await?);
-        let items = self.plan([&step.before, after, &now], doubt).await?;
+        // Times are stored in whole milliseconds, so the end was before the next one.
+        let ended = step.turn_ended_at.filter(|end| step.ended_at > Some(*end));
+        let ended =
+            ended.map(|end| SystemTime::UNIX_EPOCH + Duration::from_millis(end.unsigned_abs() + 1));
+        let items = self.plan([&step.before, after, &now], doubt, ended).await?;
         Ok((step, now, items))
     }
 

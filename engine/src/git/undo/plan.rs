@@ -4,6 +4,7 @@ use std::{
     collections::{HashMap, HashSet},
     fs,
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 
 use atlas_protocol::UndoAction::{self, Conflict, Leave, Merge, Restore};
@@ -18,9 +19,11 @@ use crate::{
         on_disk,
         program::records,
         repository::Repository,
-        snapshot::scratch,
+        snapshot::{Exact, scratch},
     },
 };
+
+pub const LATE: &str = "May hold edits from after the turn";
 
 pub struct Item {
     pub action: UndoAction,
@@ -30,14 +33,19 @@ pub struct Item {
 }
 
 impl Repository {
-    /// With a `doubt`, no file is changed without a person's choice.
+    /// With a `doubt`, no file is changed without a person's choice. Nor is one that has changed since
+    /// `ended`, which is given if the turn's end did not wait for its last snapshot.
     pub(super) async fn plan(
         &self,
         [before, after, now]: [&Snapshot; 3],
         doubt: Option<&'static str>,
+        ended: Option<SystemTime>,
     ) -> Result<Vec<Item>> {
-        let (reversal, direct, unseen, flags) = tokio::try_join!(
-            self.between(after, before, false),
+        // First, since it is the one that says if the snapshots are gone.
+        let reversal = self.between(after, before, false).await?;
+        let (left, present, direct, unseen, flags) = tokio::try_join!(
+            self.exact_in(after),
+            self.exact_in(now),
             self.differences(&now.files, &before.files, false),
             self.omitted_from(now),
             self.in_folder(self.git("ls-files -v -z")).output(),
@@ -64,11 +72,36 @@ impl Repository {
             if obstacle.is_some() {
                 items.push(Item { action: Leave, change: undone, remark: obstacle });
             } else if let Some(change) = direct.remove(&undone.path) {
+                let path = &change.path;
+                let doubt = if ended.is_some_and(|end| self.has_changed_since(path, end)) {
+                    doubt.or(Some(LATE))
+                } else if self.hides_an_edit(&change, left.get(path), present.get(path)).await? {
+                    doubt.or(Some("Edited since"))
+                } else {
+                    doubt
+                };
                 items.extend(self.decide(undone.old, change, doubt).await?);
             }
         }
         let repository = self.clone();
         on_disk(move || Ok(repository.leave_the_blocked(items))).await
+    }
+
+    /// Whether the file has been edited since the step, and a filter keeps some of it from git.
+    async fn hides_an_edit(
+        &self,
+        change: &Change,
+        left: Option<&Exact>,
+        present: Option<&Exact>,
+    ) -> Result<bool> {
+        let Some((seen, present)) = change.old.as_ref().zip(present) else { return Ok(false) };
+        if seen.id == present.id || left.is_some_and(|left| left.id == present.id) {
+            return Ok(false);
+        }
+        let read = |id| self.git("cat-file blob").arg(id).output();
+        let (seen, present) = tokio::try_join!(read(&seen.id), read(&present.id))?;
+        let is_kept = |byte: &u8| *byte != b'\r';
+        Ok(seen.into_iter().filter(is_kept).ne(present.into_iter().filter(is_kept)))
     }
 
     fn is_known(&self, undone: &Change, direct: Option<&Change>) -> bool {

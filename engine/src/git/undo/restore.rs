@@ -1,7 +1,6 @@
 //! Writes an undo to disk. Every file is made ready elsewhere before the first is touched.
 
 use std::{
-    collections::HashMap,
     ffi::{OsStr, OsString},
     fs::{self, File, Permissions},
     io,
@@ -20,10 +19,8 @@ use super::plan::Item;
 use crate::{
     Result,
     git::{
-        Snapshot, disk_error, on_disk,
-        program::{records, text},
-        repository::Repository,
-        snapshot::{EXACT, scratch},
+        Snapshot, compare::EXECUTABLE, disk_error, on_disk, repository::Repository,
+        snapshot::scratch,
     },
 };
 
@@ -61,15 +58,14 @@ impl Repository {
         prefix.push(&folder);
         self.git("checkout-index --all").index(&index).arg(prefix).output().await?;
 
-        let listing = self.git("ls-tree -r -z").arg(&before.extras).output().await?;
-        let exact: HashMap<_, _> = records(&listing).filter_map(exact_entry).collect();
+        let exact = self.exact_in(before).await?;
         let mut writes = Vec::new();
         for (item, new) in written().collect::<Vec<_>>() {
             let path = &*item.change.path;
             let (ready, target) = (folder.join(OsStr::from_bytes(path)), self.on_disk(path));
             let content = match exact.get(path) {
-                Some(id) if item.action != UndoAction::Merge => {
-                    Some(self.git("cat-file blob").arg(id).output().await?)
+                Some(file) if item.action != UndoAction::Merge => {
+                    Some(self.git("cat-file blob").arg(&file.id).output().await?)
                 }
                 _ if new.is_file() => self.with_present_endings(item, &ready).await?,
                 _ => None,
@@ -77,20 +73,26 @@ impl Repository {
             if let Some(content) = content {
                 tokio::fs::write(&ready, content).await.map_err(disk_error)?;
             }
+            if exact.get(path).is_some_and(|file| file.is_private) && new.is_file() {
+                let mode =
+                    Permissions::from_mode(if new.mode == EXECUTABLE { 0o700 } else { 0o600 });
+                tokio::fs::set_permissions(&ready, mode).await.map_err(disk_error)?;
+            }
             writes.push((ready, target));
         }
-        let is_newer = |item: &Item| {
-            let metadata = fs::symlink_metadata(self.on_disk(&item.change.path));
-            let changed =
-                |it: fs::Metadata| Duration::new(it.ctime().unsigned_abs(), it.ctime_nsec() as u32);
-            metadata.is_ok_and(|it| SystemTime::UNIX_EPOCH + changed(it) > looked)
-        };
-        if items.iter().any(is_newer) {
+        if items.iter().any(|item| self.has_changed_since(&item.change.path, looked)) {
             return Err(outdated());
         }
         let removals = items.iter().filter(|item| item.change.new.is_none());
         let removals = removals.map(|item| self.on_disk(&item.change.path)).collect();
         Ok(Staged { _scratch: scratch, removals, writes })
+    }
+
+    pub(super) fn has_changed_since(&self, path: &[u8], time: SystemTime) -> bool {
+        fs::symlink_metadata(self.on_disk(path)).is_ok_and(|it| {
+            let changed = Duration::new(it.ctime().unsigned_abs(), it.ctime_nsec() as u32);
+            SystemTime::UNIX_EPOCH + changed > time
+        })
     }
 
     /// A file keeps its CRLFs where git takes them out and, as configured, does not put them back.
@@ -138,12 +140,6 @@ impl Repository {
             )))
         })
     }
-}
-
-/// A line of `ls-tree` as the file's path and the id of its content.
-fn exact_entry(record: &[u8]) -> Option<(&[u8], String)> {
-    let (head, path) = record.split_at(record.iter().position(|byte| *byte == b'\t')?);
-    Some((path[1..].strip_prefix(EXACT)?, text(head.rsplit(|byte| *byte == b' ').next()?)))
 }
 
 /// The folders that it leaves empty go too, as with git.
