@@ -60,10 +60,10 @@ impl Whole {
                 self.text.push(&prompt.unwrap_or_default(), Extent::Whole);
                 return false;
             }
-            (Some(Subject::Message(voice)), Some(Event::Chunk(speaker, text))) => {
-                if speaker.voice == *voice {
-                    self.text.push(&text, Extent::Whole);
-                }
+            (Some(Subject::Message(voice)), Some(Event::Chunk(speaker, text)))
+                if speaker.voice == *voice =>
+            {
+                self.text.push(&text, Extent::Whole);
             }
             (Some(Subject::Terminal(own)), Some(Event::Terminal(id, news))) if *own == id => {
                 if let TerminalNews::Printed(text) = news {

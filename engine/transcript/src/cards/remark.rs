@@ -22,7 +22,7 @@ impl Cards {
             html += &status_mark(Status::InProgress);
         }
         if !remark.label.is_empty() {
-            html += &format!("<strong>{}</strong> ", escape(&remark.label));
+            html += &format!("<strong>{} </strong>", escape(&remark.label));
         }
         html += &ends(&remark.message, with_code);
         if let Some((id, words)) = &remark.link {

@@ -64,13 +64,17 @@ impl Remark {
 
     pub fn of_relation(relation: Relation, other: ConversationId, agent: &str) -> Self {
         let (label, message, words) = match relation {
-            Relation::ForkedFrom => ("Forked", "from", "the original conversation".into()),
+            Relation::ForkedFrom => {
+                ("Forked", "This goes on from", "the original conversation".into())
+            }
             Relation::HandedOverFrom => (
                 "Handed over",
                 "The first prompt carries the transcript of",
                 format!("the conversation with {agent}"),
             ),
-            Relation::HandedOverTo => ("Handed over", "to", format!("a conversation with {agent}")),
+            Relation::HandedOverTo => {
+                ("Handed over", "The work goes on in", format!("a conversation with {agent}"))
+            }
         };
         Self { link: Some((other, words)), ..Self::new("info", label, message) }
     }

@@ -46,7 +46,10 @@ impl Node {
     }
 
     pub fn attribute(&self, name: &str) -> &str {
-        let (_, rest) = self.tag().split_once(&format!(" {name}=\"")).expect(self.tag());
+        let (_, rest) = self
+            .tag()
+            .split_once(&format!(" {name}=\""))
+            .unwrap_or_else(|| panic!("{}", self.tag()));
         rest.split('"').next().unwrap()
     }
 
