@@ -16,14 +16,14 @@ const COPY: &str = "M9 9h11v11H9zM5 15H4V4h11v1";
 const MENTION: &str = "M12 8a4 4 0 1 0 4 4V8v5a2.5 2.5 0 0 0 5 0v-1a9 9 0 1 0-4 7.5";
 const DOWNLOAD: &str = "M12 4v11M7 10l5 5 5-5M5 20h14";
 
-fn icon(outline: &str) -> String {
+pub fn icon(outline: &str) -> String {
     format!(
         r#"<svg class="icon" viewBox="0 0 24 24" aria-hidden="true"><path d="{outline}"/></svg>"#
     )
 }
 
 /// An attribute's value that reads back exactly, whatever control characters a name holds.
-fn exact(value: &str) -> String {
+pub fn attribute(value: &str) -> String {
     let write = |c: char| match c {
         '\0'..' ' | '"' | '&' | '<' | '>' => format!("&#{};", u32::from(c)),
         _ => c.into(),
@@ -31,12 +31,16 @@ fn exact(value: &str) -> String {
     value.chars().map(write).collect()
 }
 
-fn name(name: &str) -> String {
+/// A name on one line, with nothing in it that hides or reorders text.
+pub fn name(name: &str) -> String {
     escape_exactly(name).replace('\n', "␊")
 }
 
 fn link(path: &str, attributes: &str, content: &str) -> String {
-    format!(r#"<button type="button" data-path="{}"{attributes}>{content}</button>"#, exact(path))
+    format!(
+        r#"<button type="button" data-path="{}"{attributes}>{content}</button>"#,
+        attribute(path)
+    )
 }
 
 pub fn draw(id: ConversationId, cwd: &str, opened: &Opened, line: Option<usize>) -> String {
@@ -66,7 +70,7 @@ pub fn draw(id: ConversationId, cwd: &str, opened: &Opened, line: Option<usize>)
     let action = |label: &str, outline, action: &str, value: &str| {
         format!(
             r#"<button type="button" class="icon-button" aria-label="{label}" title="{label}" data-{action}="{}">{}</button>"#,
-            exact(value),
+            attribute(value),
             icon(outline)
         )
     };

@@ -9,6 +9,7 @@ use base64::{Engine as _, prelude::BASE64_STANDARD};
 pub use disk::Ask;
 use disk::{Opened, Piece, Stamp, Want};
 use futures::{Stream, StreamExt, future::ready, stream};
+pub(crate) use markup::{attribute, icon, name};
 use serde::de::DeserializeOwned;
 use tokio::task::block_in_place;
 

@@ -5,11 +5,13 @@ use std::collections::HashSet;
 use atlas_protocol::{ChangedFile, UndoAction, UndoPlan, Worktree};
 
 use super::{
-    attribute, button,
+    button,
     files::{label, row},
-    name,
 };
-use crate::git::{counted, review::Review};
+use crate::{
+    files::{attribute, name},
+    git::{counted, review::Review},
+};
 
 const LISTED: usize = 500;
 

@@ -2,8 +2,11 @@
 
 use atlas_protocol::{ChangedFile, FileStatus};
 
-use super::{MOST_FILES, attribute, button, name};
-use crate::git::{Place, Scope, counted, review::Review};
+use super::{MOST_FILES, button};
+use crate::{
+    files::{attribute, icon, name},
+    git::{Place, Scope, counted, review::Review},
+};
 
 /// With no more files and changed lines than these, the diffs are shown without being asked for.
 const UNFOLDED: (usize, u64) = (6, 400);
@@ -13,12 +16,6 @@ const BIN: &str = "M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13M10 11v5M14 11v5";
 const COLUMNS: &str = "M4 5h16v14H4zM12 5v14";
 const BRANCH: &str =
     "M7 4v10M7 14a3 3 0 1 0 0 6 3 3 0 0 0 0-6zM17 4a3 3 0 1 0 0 6 3 3 0 0 0 0-6zM17 10c0 4-3 7-7 7";
-
-fn icon(outline: &str) -> String {
-    format!(
-        r#"<svg class="icon" viewBox="0 0 24 24" aria-hidden="true"><path d="{outline}"/></svg>"#
-    )
-}
 
 fn icon_button(action: &str, label: &str, outline: &str) -> String {
     format!(

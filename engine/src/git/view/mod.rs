@@ -79,17 +79,6 @@ impl Engine {
     }
 }
 
-/// For an attribute that the page reads back, and must get unchanged.
-fn attribute(text: &str) -> String {
-    let plain = |c: char| !c.is_ascii_control() && !matches!(c, '&' | '<' | '>' | '"');
-    text.chars().map(|c| if plain(c) { c.into() } else { format!("&#{};", u32::from(c)) }).collect()
-}
-
-/// A name on one line, with nothing in it that hides or reorders text.
-fn name(text: &str) -> String {
-    atlas_transcript::escape_exactly(&text.replace('\n', "␊"))
-}
-
 fn button(class: &str, action: &str, label: &str) -> String {
     format!(r#"<button type="button" class="{class}" data-do="{action}">{label}</button>"#)
 }
