@@ -43,9 +43,17 @@ test("a typed code pairs a device, and revoking it sends it to the login page @i
   await expect(pairing.getByRole("status")).toContainText("Safari on iPad is now logged in");
   await tab.button("Done").click();
 
+  await ipad.start();
+  await ipad.message.fill("A private draft");
+  const stored = () => ipad.page.evaluate(() => Object.values(localStorage).join());
+  await ipad.page.goto(`${atlas.url}/login`);
+  expect(await stored()).toContain("A private draft");
+  await ipad.goto(atlas.url);
+
   await tab.button("Revoke Safari on iPad").click();
   await tab.button("Revoke").click();
   await expect(ipad.page.getByRole("heading", { name: "Log in" })).toBeVisible();
+  await expect.poll(stored).toBe("");
   await expect(logins.getByRole("listitem")).toHaveText([/This device/]);
   await tab.accessible();
 });

@@ -8,6 +8,9 @@ use crate::controls::{self, Tone, brand};
 const TRAITS: &str = "document.forms[0].traits.value = (navigator.maxTouchPoints > 1 ? 'touch ' : '') \
     + (matchMedia('(display-mode: standalone)').matches ? 'app' : '')";
 
+/// Shown in place of another page, the plain form means that this browser's login has ended.
+const FORGET: &str = "if (location.pathname != '/login') try { localStorage.clear() } catch {}";
+
 pub enum LoginForm {
     /// Asks for a code or a link, and says what was wrong with the last one.
     Ask(Option<String>),
@@ -18,6 +21,8 @@ pub enum LoginForm {
 }
 
 pub fn view(form: LoginForm) -> AnyView {
+    let forget = matches!(form, LoginForm::Ask(None))
+        .then(|| view! { <script nonce=use_nonce() inner_html=FORGET></script> });
     let fields = match form {
         LoginForm::Ask(notice) => ask(notice, String::new()),
         LoginForm::Correct { notice, typed } => ask(Some(notice), typed),
@@ -38,6 +43,7 @@ pub fn view(form: LoginForm) -> AnyView {
             </form>
         </main>
         <script nonce=use_nonce() inner_html=TRAITS></script>
+        {forget}
     }
     .into_any()
 }
