@@ -99,6 +99,28 @@ test("a late answer replaces no newer one, and Enter waits for the first @ipad",
   await expect(options(tab)).toHaveText(["apricot"]);
 });
 
+test("an Enter that is ahead of the answer chooses by all that was typed @ipad", async ({
+  tab,
+  atlas,
+}) => {
+  write(atlas, "apple", "apricot");
+  await tab.message.fill("@ap");
+  await expect(options(tab)).toHaveText(["apple", "apricot"]);
+  const typeAhead = async (keys: string) => {
+    let release = () => {};
+    const typed = new Promise<void>((resolve) => {
+      release = resolve;
+    });
+    await tab.page.route("**/api/mentions", (route) => typed.then(() => route.continue()));
+    await tab.message.pressSequentially(keys);
+    release();
+  };
+  await typeAhead("r\n");
+  await expect(tab.message).toHaveValue("@apricot ");
+  await typeAhead("for @bob\n");
+  await expect.poll(() => atlas.prompts()).toEqual(["@apricot for @bob"]);
+});
+
 test("Up and Down step through any device's prompts, and keep the draft @ipad", async ({
   tab,
   atlas,

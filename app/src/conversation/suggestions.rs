@@ -2,12 +2,15 @@
 
 use std::time::Duration;
 
-use atlas_protocol::ConversationId;
+use atlas_protocol::{ConversationId, WhenBusy};
 use leptos::{html::Textarea, prelude::*, task::spawn_local};
 use wasm_bindgen::JsCast;
-use web_sys::{HtmlDocument, HtmlTextAreaElement, ScrollIntoViewOptions, ScrollLogicalPosition};
+use web_sys::{HtmlDocument, HtmlTextAreaElement};
 
-use super::completion::{self, Completion, Sign, Typed};
+use super::{
+    completion::{self, Completion, Sign, Typed},
+    composer,
+};
 use crate::{api, browser, controls::printable, page::Page};
 
 /// Between questions to a host that is still reading the folder.
@@ -27,6 +30,8 @@ struct List {
     /// The number of the last question, and of the one that the items answer.
     asked: u32,
     answered: u32,
+    /// Enter or Tab was pressed before the answer came, and whether it was Tab.
+    owed: Option<bool>,
 }
 
 impl Suggestions {
@@ -52,7 +57,7 @@ impl Suggestions {
 
     fn ask(self) -> u32 {
         let mut list = self.list.write_untracked();
-        list.asked += 1;
+        (list.asked, list.owed) = (list.asked + 1, None);
         list.asked
     }
 
@@ -85,8 +90,11 @@ impl Suggestions {
                 self.close();
                 return false;
             }
-            // It was meant to choose, so it must not send half a mention.
-            "Enter" | "Tab" if count == 0 => return waits,
+            // What is listed fits fewer letters than were typed, and may be another file.
+            "Enter" | "Tab" if waits && at == 0 => {
+                self.list.write_untracked().owed = Some(key == "Tab");
+            }
+            "Enter" | "Tab" if count == 0 => return false,
             "Enter" if is_whole => return false,
             "Enter" | "Tab" => self.take(at, key == "Tab", input),
             "ArrowDown" if count > 0 => self.at.set((at + 1) % count),
@@ -109,7 +117,27 @@ impl Suggestions {
         self.follow_caret(input);
     }
 
-    async fn search(self, number: u32, conversation: ConversationId, query: String) {
+    /// Does what the key would have done, had the answer been there.
+    fn repay(self, page: Page, input: NodeRef<Textarea>) {
+        let owed = self.list.write_untracked().owed.take();
+        let Some((is_tab, input)) = owed.and_then(|it| Some((it, input.get_untracked()?))) else {
+            return;
+        };
+        if !self.list.read_untracked().items.is_empty() {
+            self.take(0, is_tab, &input);
+        } else if !is_tab && !browser::has_keyboard_on_screen() {
+            composer::send(page, WhenBusy::Queue);
+        }
+    }
+
+    async fn search(
+        self,
+        page: Page,
+        number: u32,
+        conversation: ConversationId,
+        query: String,
+        input: NodeRef<Textarea>,
+    ) {
         while self.list.read_untracked().asked == number {
             let found = match api::mentions(conversation, query.clone()).await {
                 Ok(found) => found,
@@ -128,6 +156,11 @@ impl Suggestions {
                 found.paths.iter().map(|path| Completion::file(path)).collect(),
                 note.into(),
             );
+            if self.list.read_untracked().asked == number
+                && !(found.searching && found.paths.is_empty())
+            {
+                self.repay(page, input);
+            }
             if !found.searching {
                 return;
             }
@@ -140,7 +173,7 @@ pub fn view(page: Page, input: NodeRef<Textarea>) -> AnyView {
     let this = page.composer.suggestions;
     Effect::new(move || match (this.typed.get(), page.current()) {
         (Some(Typed { sign: Sign::File, query, .. }), Some(conversation)) => {
-            spawn_local(this.search(this.ask(), conversation, query));
+            spawn_local(this.search(page, this.ask(), conversation, query, input));
         }
         (Some(typed), _) => {
             let (items, hint) = typed.commands(&page.composer.settings.controls.read().commands);
@@ -149,10 +182,8 @@ pub fn view(page: Page, input: NodeRef<Textarea>) -> AnyView {
         (None, _) => {}
     });
     Effect::new(move || {
-        let options = ScrollIntoViewOptions::new();
-        options.set_block(ScrollLogicalPosition::Nearest);
         if let Some(option) = this.chosen().and_then(|id| document().get_element_by_id(&id)) {
-            option.scroll_into_view_with_scroll_into_view_options(&options);
+            browser::reveal(&option);
         }
     });
     let option = move |(index, item): (usize, &Completion)| {
