@@ -5,9 +5,12 @@ mod keys;
 mod picker;
 mod remote;
 
-use atlas_protocol::{ConversationId, Titled};
+use std::sync::Arc;
+
+use atlas_protocol::ConversationId;
 pub use command::Command;
-use leptos::{ev, prelude::*, task::spawn_local};
+use futures::future::LocalBoxFuture;
+use leptos::{ev, prelude::*};
 pub use picker::{NO_MATCH, open as open_picker, pick};
 pub use remote::{Answer, remote};
 
@@ -109,12 +112,12 @@ fn shortcuts(page: Page) {
 pub fn open(page: Page) {
     let commands = untrack(|| all(page));
     let source = move |query: RwSignal<String>| {
-        let (searched, hits) = (search(query), crate::search::hits(page, query));
         // As the list is now, so that no line moves from under the selection.
         let list = page.listing.read_untracked();
         let rows = list.conversations.iter().filter(|row| !row.archived && !page.is_open(row.id));
-        let held: Vec<_> =
+        let held: Held =
             rows.map(|row| (row.id, goto(page, row.id, &row.title, &row.project, false))).collect();
+        let (far, hits) = (far(page, query, held.clone()), crate::search::hits(page, query));
         Signal::derive(move || {
             let query = query.read();
             if query.trim().is_empty() {
@@ -124,46 +127,35 @@ pub fn open(page: Page) {
             // The loaded ones show at once. The server's answer only adds to the end.
             let matches = picker::matcher(&query, false);
             let mut found: Vec<_> = commands.iter().filter(|it| matches(it)).cloned().collect();
-            let near: Vec<_> = held.iter().filter(|(_, it)| matches(it)).take(2 * RECENT).collect();
-            found.extend(near.iter().map(|(_, command)| command.clone()));
-            let (answered, titles) = &*searched.read();
-            let (hits, no_hits) = hits.get();
-            let why = match titles {
-                _ if *answered != *query => "Searching…",
-                Ok(titles) => {
-                    let far = titles.iter().filter(|it| near.iter().all(|(id, _)| *id != it.id));
-                    found.extend(
-                        far.map(|it| goto(page, it.id, &it.title, &it.project, it.archived)),
-                    );
-                    &no_hits
-                }
-                Err(message) => message,
-            };
-            found.extend(hits);
-            (found, why.into())
+            found.extend(near(&held, &query).map(|(_, command)| command.clone()));
+            let ((far, no_titles), (hits, no_hits)) = (far.get(), hits.get());
+            found.extend(far.into_iter().filter(matches).chain(hits));
+            (found, if no_titles.is_empty() { no_hits } else { no_titles })
         })
     };
     picker::open(NAME, "Search conversations and commands", Box::new(source));
 }
 
-/// A query, and the server's answer to it.
-type Searched = (String, Result<Vec<Titled>, String>);
+/// The conversations of the list, each with the command that opens it.
+type Held = Arc<[(ConversationId, Command)]>;
 
-/// Asks about one query at a time, and then about whatever has been typed meanwhile.
-fn search(query: RwSignal<String>) -> RwSignal<Searched> {
-    let (searched, busy) =
-        (RwSignal::new((String::new(), Ok(Vec::new()))), StoredValue::new(false));
-    Effect::new(move || {
-        let text = query.get();
-        if searched.read().0 != text && !std::mem::replace(&mut *busy.write_value(), true) {
-            spawn_local(async move {
-                let titles = api::find_titles(text.clone()).await.map_err(|error| error.0.message);
-                busy.try_set_value(false);
-                searched.try_set((text, titles));
-            });
-        }
-    });
-    searched
+fn near<'a>(held: &'a Held, query: &str) -> impl Iterator<Item = &'a (ConversationId, Command)> {
+    let matches = picker::matcher(query, false);
+    held.iter().filter(move |(_, it)| matches(it)).take(2 * RECENT)
+}
+
+/// The other conversations that the server finds by their titles.
+fn far(page: Page, query: RwSignal<String>, held: Held) -> Signal<(Vec<Command>, String)> {
+    let fetch = move |text: String| -> LocalBoxFuture<_> {
+        let near: Vec<_> = near(&held, &text).map(|(id, _)| *id).collect();
+        Box::pin(async move {
+            let titles = if text.is_empty() { Vec::new() } else { api::find_titles(text).await? };
+            let far = titles.iter().filter(|it| !near.contains(&it.id));
+            let commands = far.map(|it| goto(page, it.id, &it.title, &it.project, it.archived));
+            Ok(Answer { commands: commands.collect(), ..Answer::default() })
+        })
+    };
+    remote(query, Box::new(fetch))
 }
 
 fn goto(page: Page, id: ConversationId, title: &str, project: &str, archived: bool) -> Command {
