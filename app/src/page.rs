@@ -98,7 +98,11 @@ impl Page {
         match self.route.get() {
             Route::Start => "New conversation".into(),
             Route::Missing => "Not found".into(),
-            Route::Conversation(_) => self.read(|status| title_or_default(&status.title)),
+            Route::Conversation(id) => {
+                let own = self.read(|status| Some(status.title.clone()));
+                let title = own.or_else(|| Some(self.row(id)?.title));
+                title.map(|title| title_or_default(&title)).unwrap_or_default()
+            }
         }
     }
 

@@ -11,7 +11,7 @@ pub fn apply(log: &Element, patch: &Patch, at_end: bool) -> Result<(), JsValue> 
         Patch::Put(entry) => put(log, entry, at_end),
         Patch::Pins(_) => Ok(()),
         Patch::Splice(splice) => match find(splice.entry) {
-            Some(entry) => apply_splice(&entry, splice),
+            Some(entry) => holding_terminal(&entry, splice),
             None => Ok(()),
         },
     }
@@ -36,6 +36,22 @@ fn put(log: &Element, entry: &Entry, at_end: bool) -> Result<(), JsValue> {
         return Ok(());
     }
     log.insert_adjacent_html("beforeend", &entry.html)
+}
+
+/// A terminal's box counts its position from its end, which new output moves. Safari has no scroll
+/// anchoring to make up for that. A folded call has no layout, and none is asked for.
+fn holding_terminal(entry: &Element, splice: &Splice) -> Result<(), JsValue> {
+    let terminal = match entry.has_attribute("open") {
+        true => entry.query_selector(".terminal:last-child > code")?,
+        false => None,
+    };
+    let Some(terminal) = terminal.filter(|it| it.scroll_top() < 0) else {
+        return apply_splice(entry, splice);
+    };
+    let from_start = terminal.scroll_height() + terminal.scroll_top();
+    apply_splice(entry, splice)?;
+    terminal.set_scroll_top(from_start - terminal.scroll_height());
+    Ok(())
 }
 
 fn apply_splice(entry: &Element, splice: &Splice) -> Result<(), JsValue> {

@@ -111,7 +111,7 @@ impl Page {
 }
 
 /// Puts an address in the browser's history, as a new step or in place of the present one.
-fn record(address: &str, step: bool) {
+pub fn record(address: &str, step: bool) {
     browser::report(window().history().and_then(|history| match step {
         true => history.push_state_with_url(&JsValue::NULL, "", Some(address)),
         false => history.replace_state_with_url(&JsValue::NULL, "", Some(address)),

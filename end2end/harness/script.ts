@@ -6,6 +6,10 @@ import type { Tab } from "./tab.ts";
 export const update = (sessionUpdate: string, fields: object) =>
   `update ${JSON.stringify({ sessionUpdate, ...fields })}`;
 
+/** A request whose answer the script does not wait for. */
+export const request = (id: string, method: string, params: object) =>
+  `raw ${JSON.stringify({ jsonrpc: "2.0", id, method, params: { sessionId: "$SESSION", ...params } })}\\n`;
+
 export const paragraphs = (from: number, count: number) =>
   Array.from({ length: count }, (_, index) => `say line ${from + index}\\n\\n`);
 

@@ -219,6 +219,11 @@ export class Feed {
     });
   }
 
+  /** Gives the page an update that the server did not send. */
+  forge(update: object): void {
+    this.#socket?.send(JSON.stringify(update));
+  }
+
   hold(): void {
     this.#holding = true;
   }

@@ -1,6 +1,6 @@
 // An agent's questions: forms, and addresses to visit.
 
-import { line } from "../harness/script.ts";
+import { line, request } from "../harness/script.ts";
 import type { Tab } from "../harness/tab.ts";
 import { expect, test } from "../harness/test.ts";
 
@@ -68,17 +68,49 @@ test("every kind of field gives a value of its type", async ({ atlas, logIn }) =
   });
 });
 
+const ASK_FOR_NOTE = request("q", "elicitation/create", {
+  mode: "form",
+  message: "Well?",
+  requestedSchema: { type: "object", properties: { note: { type: "string" } } },
+});
+
+test("what is being typed outlasts a visit to another conversation @ipad", async ({
+  tab,
+  atlas,
+}) => {
+  await tab.create(atlas.project, "First", "form");
+  await tab.create(atlas.project, "Second", "form");
+  const [name, large] = [question(tab).getByLabel("Name"), question(tab).getByLabel("Large")];
+  await tab.open(/First/);
+  await name.fill("Ada");
+  await large.check();
+  await tab.open(/Second/);
+  await expect(name).toHaveValue("");
+  await tab.open(/First/);
+  await tab.button("Submit").click();
+  expect(await result(tab)).toMatchObject({ content: { name: "Ada", size: "l" } });
+});
+
+test("what is being typed keeps its focus when the transcript is sent afresh", async ({
+  tab,
+  provoked,
+}) => {
+  provoked.push(/a patch does not fit/);
+  await tab.send(ASK_FOR_NOTE, "gate end");
+  const feed = await tab.interceptFeed();
+  const note = question(tab).getByLabel("note");
+  await note.fill("half");
+  const card = await question(tab).elementHandle();
+  const entry = Number((await card?.getAttribute("id"))?.slice(1));
+  const misfit = { s: [entry, [99, 99], 0, "", []] };
+  feed.forge({ conversation: tab.conversation, patches: [misfit] });
+  await expect.poll(() => card?.evaluate((old) => old.isConnected)).toBe(false);
+  await tab.page.keyboard.type(" and half");
+  await expect(note).toHaveValue("half and half");
+});
+
 test("what is being typed outlasts the stream around the form @ipad", async ({ tab, atlas }) => {
-  const schema = { type: "object", properties: { note: { type: "string" } } };
-  const params = { sessionId: "$SESSION", mode: "form", message: "Well?", requestedSchema: schema };
-  const request = { jsonrpc: "2.0", id: "q", method: "elicitation/create", params };
-  await tab.send(
-    `raw ${JSON.stringify(request)}\\n`,
-    "gate a",
-    "words 100 400",
-    "run true",
-    "gate b",
-  );
+  await tab.send(ASK_FOR_NOTE, "gate a", "words 100 400", "run true", "gate b");
   const note = question(tab).getByLabel("note");
   await note.fill("half");
   atlas.openGate("a");

@@ -1,7 +1,7 @@
 // Permission requests: judging one, answering it on purpose, and seeing what was chosen.
 
 import type { Atlas } from "../harness/atlas.ts";
-import { line, paragraphs } from "../harness/script.ts";
+import { line, paragraphs, request } from "../harness/script.ts";
 import type { Tab } from "../harness/tab.ts";
 import { expect, test } from "../harness/test.ts";
 
@@ -63,6 +63,40 @@ test("a long command and a diff are shown whole, with nothing to scroll or unfol
   await tab.button("Allow once").click();
   await expect(card(tab).locator("ins").first()).toBeVisible();
   expect(await card(tab).evaluate(hidden)).toBe(0);
+});
+
+test("a second request that appears under the pointer is not answered by that press", async ({
+  tab,
+  atlas,
+}) => {
+  const options = [{ kind: "allow_once", optionId: "yes", name: "Allow once" }];
+  const asking = (id: string) =>
+    request(id, "session/request_permission", { toolCall: { toolCallId: id, title: id }, options });
+  await tab.page.clock.install();
+  await tab.send(asking("one"), "gate a", asking("two"), "gate b");
+  await expect(card(tab)).toHaveCount(1);
+  await calm(tab);
+  await tab.page.clock.pauseAt(Date.now() + 5000);
+  atlas.openGate("a");
+  await expect(card(tab)).toHaveCount(2);
+  await tab.button("Allow once").last().dispatchEvent("click");
+  await tab.page.clock.resume();
+  await calm(tab);
+  await tab.button("Allow once").first().click();
+  await expect(card(tab)).toHaveText([/two/]);
+  await expect.poll(() => answers(atlas)).toEqual(["yes"]);
+});
+
+test("the shortcut answers nothing under a sheet", async ({ tab, atlas }) => {
+  await tab.page.setViewportSize({ width: 390, height: 800 });
+  await tab.send("ask make");
+  await expect(card(tab)).toBeVisible();
+  await calm(tab);
+  await tab.showList();
+  await tab.page.keyboard.press("Control+Shift+1");
+  await tab.leaveList();
+  await tab.page.keyboard.press("Control+Shift+3");
+  await expect.poll(() => answers(atlas)).toEqual(["no"]);
 });
 
 test("of two devices that answer at once, one is heard and both show its choice", async ({

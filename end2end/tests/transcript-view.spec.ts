@@ -1,7 +1,7 @@
 // Where the view stands, and which entries the page holds.
 
 import { randomUUID } from "node:crypto";
-import { copied, nextFrames, paragraphs, top, update } from "../harness/script.ts";
+import { copied, line, nextFrames, paragraphs, top, update } from "../harness/script.ts";
 import type { Tab } from "../harness/tab.ts";
 import { expect, test } from "../harness/test.ts";
 
@@ -110,6 +110,30 @@ test("a selection in the paragraph that is growing stays", async ({ tab, atlas }
   expect(await tab.page.evaluate(() => getSelection()?.toString())).toBe("chosen");
 });
 
+test("a terminal holds still for a reader who has scrolled up in it @ipad", async ({
+  tab,
+  atlas,
+}) => {
+  await tab.send("terminal seq 100; until [ -e a ]; do sleep 0.02; done; seq 101 150");
+  await line(tab, "seq").locator("summary").click();
+  const box = line(tab, "seq").locator(".terminal > code");
+  await expect(box).toContainText("100");
+  await box.evaluate((it) => it.scrollBy(0, -500));
+  const fromStart = () => box.evaluate((it) => it.scrollHeight + it.scrollTop);
+  const before = await fromStart();
+  atlas.openGate("a");
+  await expect(box).toContainText("150");
+  expect(Math.abs((await fromStart()) - before)).toBeLessThanOrEqual(1);
+});
+
+test("leaving a turn's link for the end keeps the side pane in the address", async ({ tab }) => {
+  await tab.send("hello");
+  const address = `${tab.page.url()}?pane=frames`;
+  await tab.goto(`${address}#e1`);
+  await tab.send("again");
+  await expect(tab.page).toHaveURL(address);
+});
+
 test("a plan is at hand when out of sight, and moves nothing as it grows @ipad", async ({
   tab,
   atlas,
@@ -117,7 +141,7 @@ test("a plan is at hand when out of sight, and moves nothing as it grows @ipad",
   const plan = (...statuses: string[]) =>
     update("plan", { entries: statuses.map((status, n) => ({ content: `Step ${n}`, status })) });
   const later = plan("completed", "in_progress", "pending", "pending");
-  await tab.send(plan("in_progress"), ...paragraphs(1, 80), "gate a", later, "gate b");
+  await tab.send(plan("in_progress"), ...paragraphs(1, 80), "gate a", later, "gate b", "ask");
   await expect(tab.said("line 80")).toBeInViewport();
   await tab.reload();
   await expect(tab.button("Plan · 0 of 1 done · Step 0")).toBeVisible();
@@ -132,6 +156,27 @@ test("a plan is at hand when out of sight, and moves nothing as it grows @ipad",
   await pin.click();
   await expect(tab.said("Step 3")).toBeInViewport();
   await expect(pin).toBeHidden();
+
+  await tab.button("Jump to the latest").click();
+  await expect(pin).toBeVisible();
+  atlas.openGate("b");
+  await expect(tab.button("Allow once")).toBeVisible();
+  await expect(pin).toBeHidden();
+});
+
+test("a conversation that is slow to come has its title, and says so @ipad", async ({
+  tab,
+  atlas,
+}) => {
+  await tab.create(atlas.project, "Other", "hello");
+  const feed = await tab.interceptFeed();
+  feed.hold();
+  await tab.open(/Other/);
+  await expect(tab.page.getByRole("heading", { level: 1 })).toHaveText("Other");
+  await expect(tab.page.getByText("Loading…")).toBeVisible();
+  feed.release();
+  await expect(tab.said("echo: hello")).toBeVisible();
+  await expect(tab.page.getByText("Loading…")).toBeHidden();
 });
 
 test("older entries load without a jump, and the page never holds them all @ipad", async ({

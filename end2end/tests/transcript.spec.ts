@@ -87,6 +87,7 @@ test("images show, sounds play, and an SVG is only a download @ipad", async ({ t
     block({ type: "resource_link", name: "The manual", uri: "https://example.com/manual" }),
   );
   await expect(tab.log.locator("img")).toHaveJSProperty("naturalWidth", 1);
+  expect((await tab.log.locator("img").boundingBox())?.height).toBeLessThan(50);
   await tab.log.locator("audio").evaluate((audio: HTMLAudioElement) => audio.load());
   await tab.log.locator("audio").evaluate((audio: HTMLAudioElement) => audio.play());
   await expect(tab.log.locator("audio")).toHaveJSProperty("ended", true);

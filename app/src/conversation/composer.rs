@@ -51,7 +51,10 @@ pub fn view(page: Page) -> AnyView {
     let sizing = move || page.draft.read().chars().take(SIZING_CHARS).collect::<String>();
     let placeholder = move || match stop::is_busy(page) {
         true => "Queue a follow-up…".into(),
-        false => page.read(|status| format!("Ask {}… @ for files, / for commands", status.agent)),
+        // A narrow box leaves out whole hints.
+        false => page.read(|status| {
+            format!("Ask {}… @\u{a0}for\u{a0}files ·\u{a0}/\u{a0}for\u{a0}commands", status.agent)
+        }),
     };
     view! {
         <div class="composer">

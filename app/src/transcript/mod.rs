@@ -5,6 +5,7 @@ mod pins;
 mod requests;
 mod scroll;
 mod times;
+mod typed;
 mod window;
 
 use atlas_protocol::{Entry, Patch, Pins, Screen, Seq};
@@ -72,6 +73,9 @@ impl Transcript {
 
     /// Reads nothing of the layout. The snapshot finds no log yet: its entries come as markup.
     pub fn apply(self, screen: Option<Screen>, patches: &[Patch]) -> Result<(), JsValue> {
+        let log = self.log.get_untracked();
+        let draws = screen.is_some() || patches.iter().any(|it| matches!(it, Patch::Put(_)));
+        let focused = log.as_ref().filter(|_| draws).and_then(|log| all(log, "form :focus").next());
         if let Some(screen) = screen {
             self.replace(screen.entries, screen.older, false);
             set(self.detached, false);
@@ -83,17 +87,22 @@ impl Transcript {
             held.extend_from_slice(patches);
             return Ok(());
         }
-        let (log, mut has_put) = (self.log.get_untracked(), false);
         for change in patches {
             match (change, &log) {
                 (Patch::Pins(pins), _) => self.pins.set(pins.clone()),
                 (_, Some(log)) => patch::apply(log, change, !self.newer.get_untracked())?,
                 _ => {}
             }
-            has_put |= matches!(change, Patch::Put(_));
+            // Any request moves the buttons of the one before it, not only the oldest open one.
+            if let (Patch::Put(entry), Some(_)) = (change, &log)
+                && patch::find(entry.id).is_some_and(|it| it.class_list().contains("request"))
+            {
+                self.be_wary();
+            }
         }
-        if has_put {
+        if draws {
             self.tidy();
+            browser::focus(focused.filter(|it| Some(it) != document().active_element().as_ref()));
         }
         Ok(())
     }
@@ -113,10 +122,16 @@ impl Transcript {
     /// Follows each addition of entries.
     fn tidy(self) {
         if let Some(log) = self.log.get_untracked() {
-            times::write_out(&log);
+            finish(&log);
             self.trim(&log);
         }
     }
+}
+
+/// Adds to new entries what only this page knows.
+fn finish(log: &Element) {
+    typed::put_back(log);
+    times::write_out(log);
 }
 
 fn set(flag: RwSignal<bool>, value: bool) {
@@ -159,6 +174,7 @@ pub fn view(page: Page, entries: String) -> AnyView {
                     <fieldset
                         disabled=move || !page.hydrated.get()
                         on:click=move |click| clicked(page, &click)
+                        on:input=move |input| typed::keep(&input)
                         on:submit=move |submit| requests::submitted(page, &submit)
                     >
                         <div
@@ -195,6 +211,9 @@ fn come_alive(page: Page) {
 }
 
 fn invitation(page: Page) -> Option<AnyView> {
+    if page.status.read().is_none() {
+        return Some(view! { <div class="blank loading"><p>"Loading…"</p></div> }.into_any());
+    }
     let text = page.read(|status| {
         let unused = status.latest.is_none() && status.queue.is_empty();
         unused.then(|| format!("Tell {} what to do in {}.", status.agent, folder_name(&status.cwd)))

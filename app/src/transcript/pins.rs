@@ -26,8 +26,10 @@ pub fn view(page: Page) -> AnyView {
         (running, request)
     });
     let plan = move || {
-        let (id, words) =
-            transcript.pins.read().plan.clone().filter(|_| transcript.plan_away.get())?;
+        // It could cover what is to be approved.
+        let pins = transcript.pins.read();
+        let is_shown = transcript.plan_away.get() && pins.request.is_none();
+        let (id, words) = pins.plan.clone().filter(|_| is_shown)?;
         Some(page.button("pin plan-pin", &words, move || open_at(page, id)))
     };
     let request = move || {

@@ -59,7 +59,8 @@ pub fn key_pressed(page: Page, key: &KeyboardEvent) {
     let (code, request) = (key.code(), transcript.pins.read_untracked().request);
     let Some((digit, request)) = code.strip_prefix("Digit").zip(request) else { return };
     key.prevent_default();
-    if key.repeat() || transcript.wary.get_untracked() || browser::find("dialog[open]").is_some() {
+    let is_covered = browser::find("dialog[open], main[inert]").is_some();
+    if key.repeat() || transcript.wary.get_untracked() || is_covered {
         return;
     }
     // Nothing is answered unseen.

@@ -4,15 +4,15 @@ use std::time::Duration;
 
 use atlas_protocol::{ConversationId, Error, Seq, Stretch};
 use leptos::prelude::*;
-use wasm_bindgen::JsValue;
 use web_sys::Element;
 
-use super::{Errand, Transcript, all, markup, set, times};
+use super::{Errand, Transcript, all, finish, markup, set};
 use crate::{
     api,
     browser::{self, report},
     page::Page,
     patch::{find, id_of},
+    route,
 };
 
 /// Past this, the entries that are farthest from the reader go, to be fetched again if need be.
@@ -100,7 +100,7 @@ impl Transcript {
         let html = markup(entries);
         self.without_a_jump(&|| {
             report(log.insert_adjacent_html(place, &html));
-            times::write_out(&log);
+            finish(&log);
         });
         set(flag, more);
         self.trim(&log);
@@ -145,17 +145,15 @@ impl Transcript {
 
     /// Returns to the live end, and stays with it.
     pub fn follow(self) {
-        let address = location();
-        if address.hash().is_ok_and(|fragment| !fragment.is_empty()) {
-            let path = address.pathname().ok();
-            let forget = |history: web_sys::History| {
-                history.replace_state_with_url(&JsValue::NULL, "", path.as_deref())
-            };
-            report(window().history().and_then(forget));
+        if let Some((address, _)) = location().href().unwrap_or_default().split_once('#') {
+            route::record(address, false);
         }
         match self.newer.get_untracked() {
             true => self.errand.set(Some(Errand::ReturnToEnd)),
-            false => self.scroll_to_end(),
+            false => {
+                self.scroll_to_end();
+                self.take_bearings();
+            }
         }
     }
 }

@@ -1,0 +1,38 @@
+//! Keeps what was typed into an agent's form when its entry is drawn again.
+//!
+//! The form's own element is kept and put back. It stays in memory only, since it may hold a secret.
+
+use js_sys::Map;
+use leptos::prelude::*;
+use wasm_bindgen::{JsCast, JsValue};
+use web_sys::{Element, Event};
+
+use super::all;
+use crate::browser::{self, report};
+
+const FORM: &str = "form[data-request]";
+
+thread_local! {
+    static FORMS: Map = Map::new();
+}
+
+/// A request's number is unique only in its conversation, which the address names.
+fn key(form: &Element) -> JsValue {
+    let request = form.get_attribute("data-request").unwrap_or_default();
+    (location().pathname().unwrap_or_default() + &request).into()
+}
+
+pub fn keep(input: &Event) {
+    if let Some(form) = browser::closest(input, FORM) {
+        FORMS.with(|forms| forms.set(&key(&form), &form));
+    }
+}
+
+pub fn put_back(log: &Element) {
+    for fresh in all(log, FORM) {
+        let kept: Element = FORMS.with(|forms| forms.get(&key(&fresh))).unchecked_into();
+        if !kept.is_undefined() && kept != fresh {
+            report(fresh.replace_with_with_node_1(&kept));
+        }
+    }
+}
