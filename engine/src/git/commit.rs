@@ -6,6 +6,7 @@ use atlas_protocol::Error;
 
 use super::{
     disk_error,
+    omitted::Reason,
     program::{Git, literal, records},
     repository::Repository,
     snapshot::{REMOVE, scratch},
@@ -30,12 +31,17 @@ impl Repository {
         }
         let is_merging =
             ["MERGE_HEAD", "CHERRY_PICK_HEAD"].iter().any(|name| self.git_dir.join(name).exists());
-        if is_merging {
-            let staged = self.staged_by_merge(&paths).await?;
+        // `--only` would put such a file back, since it is still on disk.
+        let is_untracked = |path: &[u8]| new.omitted.hides(path) == Some(Reason::Ignored);
+        let is_whole = is_merging || paths.iter().any(|path| is_untracked(path));
+        if is_whole {
+            let what = if is_merging { "A merge" } else { "The removal of an ignored file" };
+            let staged = self.all_staged(&paths, what).await?;
             // Git may refuse the name of a file whose removal is staged already.
             let changed: HashSet<_> = capture.scan.changed.iter().collect();
             paths.retain(|path| {
-                !staged.contains(*path) || changed.contains(path) || self.on_disk(path).exists()
+                let is_there = self.on_disk(path).exists() && !is_untracked(path);
+                !staged.contains(*path) || changed.contains(path) || is_there
             });
         }
         let scratch = scratch()?;
@@ -52,7 +58,7 @@ impl Repository {
             add.records(specs(new.clone())).output().await?;
         }
         let words = "commit --cleanup=whitespace --pathspec-from-file=- --pathspec-file-nul --file";
-        let extent = (!paths.is_empty()).then_some(if is_merging { "--include" } else { "--only" });
+        let extent = (!paths.is_empty()).then_some(if is_whole { "--include" } else { "--only" });
         let commit = Git::as_user(&self.root, words).arg(file).args(extent);
         let commit = commit.records(specs(paths.into_iter().collect()));
         let said = tokio::time::timeout(HOOK_WAIT, commit.speak()).await;
@@ -69,8 +75,8 @@ impl Repository {
         said
     }
 
-    /// Git commits a merge only whole, so all of these must be resolved and among the chosen.
-    async fn staged_by_merge(&self, chosen: &HashSet<&Vec<u8>>) -> Result<HashSet<Vec<u8>>> {
+    /// For a commit of the whole index. It refuses unless all of these are resolved and chosen.
+    async fn all_staged(&self, chosen: &HashSet<&Vec<u8>>, what: &str) -> Result<HashSet<Vec<u8>>> {
         let list = async |flag: &str| {
             let listing = self.git("diff-index --cached --name-only -z").args([flag, "HEAD", "--"]);
             Ok::<Vec<_>, Error>(records(&listing.output().await?).map(Vec::from).collect())
@@ -80,7 +86,7 @@ impl Repository {
             let names: Vec<_> = paths.into_iter().map(|path| self.shown(path)).collect();
             let names = some_of(&names, 20);
             let message =
-                format!("A merge is under way, and is committed whole. {remedy}: {names}.");
+                format!("{what} is committed with all that is staged. {remedy}: {names}.");
             if names.is_empty() { Ok(()) } else { Err(Error::conflict(message)) }
         };
         refuse(unresolved.iter().collect(), "Resolve these first, and `git add` them")?;

@@ -44,13 +44,14 @@ pub struct Change {
 pub struct State {
     pub tree: String,
     pub omitted: Omitted,
+    pub is_commit: bool,
 }
 
 impl Repository {
     pub async fn state(&self, snapshot: &Snapshot) -> Result<State> {
         let gone = |_| Error::conflict("The repository no longer holds this snapshot.");
         let omitted = self.omitted_from(snapshot).await.map_err(gone)?;
-        Ok(State { tree: snapshot.files.clone(), omitted })
+        Ok(State { tree: snapshot.files.clone(), omitted, is_commit: false })
     }
 
     /// The last commit, or nothing before the first.
@@ -59,7 +60,7 @@ impl Repository {
             Some(commit) => commit,
             None => self.git("mktree").line().await?,
         };
-        Ok(State { tree, omitted: Omitted::default() })
+        Ok(State { tree, omitted: Omitted::default(), is_commit: true })
     }
 
     pub async fn between(
@@ -83,7 +84,11 @@ impl Repository {
     /// Sorted by path.
     pub async fn compare(&self, old: &State, new: &State, renames: bool) -> Result<Vec<Change>> {
         let is_new = |path: &[u8]| old.omitted.hides(path).is_none() && !self.is_private(path);
-        let is_gone = |path: &[u8]| new.omitted.hides(path).is_none() && !self.is_private(path);
+        // A committed file is ignored only once it has been taken out of the index.
+        let is_gone = |path: &[u8]| {
+            new.omitted.hides(path).is_none_or(|why| old.is_commit && why == Reason::Ignored)
+                && !self.is_private(path)
+        };
         let (mut changes, mut hidden) = (Vec::new(), HashMap::new());
         for change in self.differences(&old.tree, &new.tree, renames).await? {
             let Change { path, from, old: was, new: is, .. } = &change;

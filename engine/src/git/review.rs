@@ -62,7 +62,7 @@ impl Repository {
     pub async fn present(&self) -> Result<(State, Capture)> {
         let capture = self.capture().await?;
         let (tree, omitted) = (self.files_of(&capture).await?, capture.scan.omitted.clone());
-        Ok((State { tree, omitted }, capture))
+        Ok((State { tree, omitted, is_commit: false }, capture))
     }
 
     pub async fn review(

@@ -103,3 +103,21 @@ async fn a_merge_is_committed_once_it_is_resolved_and_all_of_it_is_chosen() {
         "side\npolished\n M dirty"
     );
 }
+
+#[tokio::test]
+async fn a_file_that_is_no_longer_tracked_leaves_the_commit_and_stays_on_disk() {
+    let atlas = Atlas::start(Store::Sqlite).await;
+    let repository = Repository::of(&atlas, "echo key > .env; echo other > .npmrc");
+    let conversation = repository.conversation(&atlas).await;
+    conversation.work("git rm --cached .env; printf '.env\\n.npmrc\\n' > .gitignore").await;
+    let uncommitted = conversation.changed(json!({"uncommitted": true})).await;
+    assert_eq!(uncommitted, ["deleted .env", "added .gitignore"]);
+    let commit = async |paths: &[&str]| {
+        conversation.call::<Value>("commit", json!({"paths": paths, "message": "Untrack"})).await;
+        repository.sh("git ls-tree --name-only HEAD")
+    };
+    assert_eq!(commit(&[".env", ".gitignore"]).await, ".gitignore\n.npmrc");
+    repository.sh("git rm --cached .npmrc");
+    assert_eq!(commit(&[".npmrc"]).await, ".gitignore");
+    assert_eq!(repository.sh("cat .env .npmrc; git status --porcelain"), "key\nother");
+}
