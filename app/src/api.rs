@@ -20,7 +20,7 @@ use atlas_protocol::{ConversationId, Created, Folder, Offer, Report, Stopped, Tu
 pub use caller::{Caller, Login, Site};
 pub use changes::*;
 pub use codec::ApiError;
-use codec::Arguments;
+use codec::Call;
 pub use feed::*;
 pub use files::*;
 pub use inspector::*;
@@ -39,7 +39,7 @@ pub struct Text {
     pub text: String,
 }
 
-#[server(endpoint = "create_conversation", input = Arguments)]
+#[server(endpoint = "create_conversation", protocol = Call)]
 pub async fn create_conversation(
     agent: String,
     cwd: String,
@@ -50,31 +50,31 @@ pub async fn create_conversation(
     Ok(engine.create_conversation(user, agent, cwd, host, worktree == Some(true)).await?)
 }
 
-#[server(endpoint = "stop", input = Arguments)]
+#[server(endpoint = "stop", protocol = Call)]
 pub async fn stop(conversation: ConversationId, turn: Option<TurnId>) -> Result<Stopped, ApiError> {
     let (engine, user) = Caller::current();
     Ok(engine.stop(user, conversation, turn).await)
 }
 
-#[server(endpoint = "conversation", input = Arguments)]
+#[server(endpoint = "conversation", protocol = Call)]
 pub async fn conversation(conversation: ConversationId) -> Result<Report, ApiError> {
     let (engine, user) = Caller::current();
     Ok(engine.report(user, conversation).await?)
 }
 
-#[server(endpoint = "hosts", input = Arguments)]
+#[server(endpoint = "hosts", protocol = Call)]
 pub async fn hosts() -> Result<Vec<Offer>, ApiError> {
     let (engine, _) = Caller::current();
     Ok(engine.offers().await?)
 }
 
-#[server(name = ListFolder, endpoint = "folder", input = Arguments)]
+#[server(name = ListFolder, endpoint = "folder", protocol = Call)]
 pub async fn folder(host: Option<String>, path: String) -> Result<Folder, ApiError> {
     let (engine, _) = Caller::current();
     Ok(engine.folder(host, path).await?)
 }
 
-#[server(endpoint = "end_background", input = Arguments)]
+#[server(endpoint = "end_background", protocol = Call)]
 pub async fn end_background(conversation: ConversationId) -> Result<Stopped, ApiError> {
     let (engine, user) = Caller::current();
     Ok(engine.end_background(user, conversation).await?)

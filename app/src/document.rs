@@ -5,7 +5,7 @@ use leptos::{nonce::use_nonce, prelude::*};
 use serde::{Deserialize, Serialize};
 
 pub use crate::devices::login::LoginForm;
-use crate::{devices, layout, page::Page};
+use crate::{devices, erase::Erase, layout, page::Page};
 
 /// All that the server loads before it renders a page.
 #[derive(Serialize, Deserialize)]
@@ -52,7 +52,7 @@ pub fn shell(mut boot: Boot, assets: &Assets) -> impl IntoView + use<> {
         <script type="application/json" id="boot" inner_html=data></script>
         <script type="module" nonce=use_nonce() inner_html=start></script>
     };
-    html(untrack(|| page.tab_title()), assets, head.into_any(), body.into_any())
+    html(untrack(|| page.tab_title()), assets, head.erased(), body.erased())
 }
 
 /// Brings the document that [`shell`] rendered to life.
@@ -64,7 +64,7 @@ pub fn hydrate() {
 }
 
 pub fn login_page(assets: &Assets, form: LoginForm) -> impl IntoView + use<> {
-    html("Log in · Atlas".into(), assets, ().into_any(), devices::login::view(form))
+    html("Log in · Atlas".into(), assets, ().erased(), devices::login::view(form))
 }
 
 fn html(title: String, assets: &Assets, head: AnyView, body: AnyView) -> AnyView {
@@ -97,5 +97,5 @@ fn html(title: String, assets: &Assets, head: AnyView, body: AnyView) -> AnyView
             <body>{body}</body>
         </html>
     }
-    .into_any()
+    .erased()
 }

@@ -10,6 +10,7 @@ mod controls;
 mod conversation;
 mod devices;
 mod document;
+mod erase;
 #[cfg(test)]
 mod examples;
 mod feed;

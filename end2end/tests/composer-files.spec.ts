@@ -55,7 +55,7 @@ test("files come by picker, paste and drop, and stay through a reload @ipad", as
 }) => {
   const shot = await picture(tab, "shot.png", 300, 200);
   await choose(tab, shot, text("wrong.txt"));
-  await expect(chips(tab)).toHaveText([/shot\.png.*kB/, /wrong\.txt.*9 bytes/]);
+  await expect(chips(tab)).toHaveText([/shot\.png.*KB/, /wrong\.txt.*9 B/]);
   expect(await transfer(tab, "paste", "cells.png", "copied from a spreadsheet")).toBe(false);
   expect(await transfer(tab, "paste", "<b>pasted&.txt")).toBe(true);
   await expect(chips(tab).last()).toHaveText(/<b>pasted&\.txt.*bytes/);
@@ -141,7 +141,7 @@ test("an upload ends in the conversation where it began, unless it is removed @i
   expect(await tab.turns()).toEqual([]);
   await expect(chips(tab)).toHaveCount(0);
   await tab.open(/the first/);
-  await expect(chips(tab)).toHaveText([/mine\.txt.*8 bytes/]);
+  await expect(chips(tab)).toHaveText([/mine\.txt.*8 B/]);
   await expect(tab.message).toHaveValue("not yet");
 });
 

@@ -4,6 +4,7 @@ mod accounts;
 mod acp;
 mod attempts;
 mod commands;
+mod compute;
 mod data_folder;
 mod disk;
 mod engine;
@@ -30,6 +31,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use accounts::{Accounts, Credential, Holder, Invitation, Qr, User};
 pub use acp::{Abilities, McpServer, Transport};
+pub use compute::compute;
 pub use engine::{Engine, Location, Settings, Shutdown, StartError};
 pub use feed::Follower;
 pub use git::Scope;

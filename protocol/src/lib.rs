@@ -19,6 +19,7 @@ mod patch;
 mod prompt;
 mod search;
 mod turn;
+mod words;
 
 pub use activity::*;
 pub use changes::*;
@@ -38,6 +39,7 @@ pub use patch::*;
 pub use prompt::*;
 pub use search::*;
 pub use turn::*;
+pub use words::*;
 
 /// Declares an enum whose variants have one name, in JSON and in the database alike.
 macro_rules! named_enum {

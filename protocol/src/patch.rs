@@ -43,15 +43,6 @@ pub struct Stretch {
     pub newer: bool,
 }
 
-/// A running turn's time and a finished one's read alike.
-pub fn duration_words(seconds: i64) -> String {
-    match seconds {
-        ..60 => format!("{} s", seconds.max(0)),
-        60..3600 => format!("{} min {} s", seconds / 60, seconds % 60),
-        _ => format!("{} h {} min", seconds / 3600, seconds / 60 % 60),
-    }
-}
-
 /// Keeps one part of an entry (a child of its element) up to a point, and sets all that follows.
 /// Nodes before the point are left alone, and with them the reader's selection.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

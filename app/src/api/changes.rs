@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 #[cfg(feature = "ssr")]
 use super::Caller;
-use super::{ApiError, Arguments, Text};
+use super::{ApiError, Call, Text};
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Undone {
@@ -26,7 +26,7 @@ fn scope(turn: Option<TurnId>, uncommitted: bool) -> Result<Scope, atlas_protoco
     }
 }
 
-#[server(name = GetChanges, endpoint = "changes", input = Arguments)]
+#[server(name = GetChanges, endpoint = "changes", protocol = Call)]
 pub async fn changes(
     conversation: ConversationId,
     turn: Option<TurnId>,
@@ -36,13 +36,13 @@ pub async fn changes(
     Ok(engine.changes(user, conversation, scope(turn, uncommitted)?).await?)
 }
 
-#[server(name = GetUndoPlan, endpoint = "undo_plan", input = Arguments)]
+#[server(name = GetUndoPlan, endpoint = "undo_plan", protocol = Call)]
 pub async fn undo_plan(conversation: ConversationId, turn: TurnId) -> Result<UndoPlan, ApiError> {
     let (engine, user) = Caller::current();
     Ok(engine.undo_plan(user, conversation, turn).await?)
 }
 
-#[server(endpoint = "undo", input = Arguments)]
+#[server(endpoint = "undo", protocol = Call)]
 pub async fn undo(
     conversation: ConversationId,
     turn: TurnId,
@@ -54,7 +54,7 @@ pub async fn undo(
 }
 
 /// Answers with what git and the hooks said.
-#[server(endpoint = "commit", input = Arguments)]
+#[server(endpoint = "commit", protocol = Call)]
 pub async fn commit(
     conversation: ConversationId,
     paths: Vec<String>,
@@ -64,19 +64,19 @@ pub async fn commit(
     Ok(Text { text: engine.commit(user, conversation, paths, message).await? })
 }
 
-#[server(endpoint = "push", input = Arguments)]
+#[server(endpoint = "push", protocol = Call)]
 pub async fn push(conversation: ConversationId) -> Result<Text, ApiError> {
     let (engine, user) = Caller::current();
     Ok(Text { text: engine.push(user, conversation).await? })
 }
 
-#[server(name = GetWorktree, endpoint = "worktree", input = Arguments)]
+#[server(name = GetWorktree, endpoint = "worktree", protocol = Call)]
 pub async fn worktree(conversation: ConversationId) -> Result<Worktree, ApiError> {
     let (engine, user) = Caller::current();
     Ok(engine.worktree(user, conversation).await?)
 }
 
-#[server(endpoint = "remove_worktree", input = Arguments)]
+#[server(endpoint = "remove_worktree", protocol = Call)]
 pub async fn remove_worktree(
     conversation: ConversationId,
     discard: Option<String>,
@@ -97,7 +97,7 @@ pub enum Part {
 }
 
 /// Answers with HTML.
-#[server(endpoint = "changes_view", input = Arguments)]
+#[server(endpoint = "changes_view", protocol = Call)]
 pub async fn changes_view(conversation: ConversationId, part: Part) -> Result<Text, ApiError> {
     let ((engine, user), id) = (Caller::current(), conversation);
     let html = match part {

@@ -1,10 +1,15 @@
 //! How a server function's arguments and refusals cross the wire.
 
 use atlas_protocol::Error;
+use futures::future::BoxFuture;
 use leptos::server_fn::{
-    Bytes, ContentType, Decodes, Encodes, Format, FormatType,
-    codec::{JsonEncoding, Post},
+    Bytes, ContentType, Decodes, Encodes, Format, FormatType, Http, Protocol,
+    client::Client,
+    codec::{Json, JsonEncoding, Post},
     error::{FromServerFnError, ServerFnErrorErr},
+    request::ClientReq,
+    response::ClientRes,
+    server::Server,
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
@@ -36,12 +41,71 @@ impl FromServerFnError for ApiError {
                 Error::bad_request(cause)
             }
             ServerFnErrorErr::Request(_) => Error::unavailable("Atlas cannot be reached."),
-            _ => Error::unavailable("Atlas did not answer properly. Try again."),
+            other => garbled(other).0,
         })
     }
 }
 
-pub type Arguments = Post<StrictJson>;
+/// A `POST` of JSON. The page has one copy of the exchange for all calls, where Leptos's own protocol
+/// would be inlined into each caller.
+pub struct Call;
+
+type Plain = Http<Post<StrictJson>, Json>;
+
+impl<I, O, C, S> Protocol<I, O, C, S, ApiError> for Call
+where
+    Plain: Protocol<I, O, C, S, ApiError>,
+    I: Serialize,
+    O: DeserializeOwned + 'static,
+    C: Client<ApiError> + 'static,
+    S: Server<ApiError>,
+{
+    const METHOD: http::Method = <Plain as Protocol<I, O, C, S, ApiError>>::METHOD;
+
+    fn run_server<F, R>(
+        request: S::Request,
+        function: F,
+    ) -> impl Future<Output = Result<S::Response, ApiError>> + Send
+    where
+        F: Fn(I) -> R + Send,
+        R: Future<Output = Result<O, ApiError>> + Send,
+    {
+        Plain::run_server(request, function)
+    }
+
+    fn run_client(path: &str, arguments: I) -> impl Future<Output = Result<O, ApiError>> + Send {
+        read(exchange::<C>(path, serde_json::to_string(&arguments)))
+    }
+}
+
+type Reply<T> = BoxFuture<'static, Result<T, ApiError>>;
+
+#[inline(never)]
+fn exchange<C: Client<ApiError> + 'static>(
+    path: &str,
+    body: serde_json::Result<String>,
+) -> Reply<String> {
+    let (path, json) = (path.to_owned(), JsonEncoding::CONTENT_TYPE);
+    Box::pin(async move {
+        let request = C::Request::try_new_post(&path, json, json, body.map_err(garbled)?)?;
+        let response = C::send(request).await?;
+        let (status, text) = (response.status(), response.try_into_string().await?);
+        if status < 400 {
+            Ok(text)
+        } else {
+            Err(serde_json::from_str(&text).unwrap_or_else(garbled))
+        }
+    })
+}
+
+#[inline(never)]
+fn read<T: DeserializeOwned + 'static>(reply: Reply<String>) -> Reply<T> {
+    Box::pin(async { serde_json::from_str(&reply.await?).map_err(garbled) })
+}
+
+fn garbled<E>(_: E) -> ApiError {
+    ApiError(Error::unavailable("Atlas did not answer properly. Try again."))
+}
 
 /// A JSON object, read so that each refusal names its field.
 pub struct StrictJson;

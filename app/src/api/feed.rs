@@ -3,7 +3,7 @@
 use atlas_protocol::{Cursor, Update};
 use leptos::server;
 
-use super::{ApiError, Arguments};
+use super::{ApiError, Call};
 
 /// Short enough for the proxies that cut a silent request after 30 s.
 #[cfg(feature = "ssr")]
@@ -27,7 +27,7 @@ impl Build {
 }
 
 /// The update is empty if nothing happened. With `wait` false, the answer comes at once.
-#[server(endpoint = "poll", input = Arguments)]
+#[server(endpoint = "poll", protocol = Call)]
 pub async fn poll(
     cursor: Cursor,
     wait: Option<bool>,

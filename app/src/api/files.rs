@@ -5,10 +5,10 @@ use leptos::server;
 
 #[cfg(feature = "ssr")]
 use super::Caller;
-use super::{ApiError, Arguments, Text};
+use super::{ApiError, Call, Text};
 
 /// A file or a folder, as HTML.
-#[server(endpoint = "browse", input = Arguments)]
+#[server(endpoint = "browse", protocol = Call)]
 pub async fn browse(
     conversation: ConversationId,
     path: String,

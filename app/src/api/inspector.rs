@@ -5,10 +5,10 @@ use leptos::server;
 
 #[cfg(feature = "ssr")]
 use super::Caller;
-use super::{ApiError, Arguments};
+use super::{ApiError, Call};
 
 /// `zone` is the reader's time zone, in minutes east of UTC.
-#[server(endpoint = "inspect", input = Arguments)]
+#[server(endpoint = "inspect", protocol = Call)]
 pub async fn inspect(
     conversation: ConversationId,
     #[server(default)] after: Seq,
@@ -22,7 +22,7 @@ pub async fn inspect(
     Ok(engine.inspect(user, conversation, sieve).await?)
 }
 
-#[server(endpoint = "inspect_frame", input = Arguments)]
+#[server(endpoint = "inspect_frame", protocol = Call)]
 pub async fn inspect_frame(
     conversation: ConversationId,
     seq: Seq,
@@ -32,7 +32,7 @@ pub async fn inspect_frame(
     Ok(engine.inspect_frame(user, conversation, seq, pretty).await?)
 }
 
-#[server(endpoint = "stderr", input = Arguments)]
+#[server(endpoint = "stderr", protocol = Call)]
 pub async fn stderr(conversation: ConversationId) -> Result<Drawn, ApiError> {
     let (engine, user) = Caller::current();
     Ok(engine.drawn_stderr(user, conversation).await?)

@@ -5,9 +5,9 @@ use leptos::server;
 
 #[cfg(feature = "ssr")]
 use super::Caller;
-use super::{ApiError, Arguments};
+use super::{ApiError, Call};
 
-#[server(endpoint = "conversations", input = Arguments)]
+#[server(endpoint = "conversations", protocol = Call)]
 pub async fn conversations(
     #[server(default)] skip: u32,
     #[server(default)] archived: bool,
@@ -16,37 +16,37 @@ pub async fn conversations(
     Ok(engine.conversations(user, archived, skip).await?)
 }
 
-#[server(endpoint = "find_titles", input = Arguments)]
+#[server(endpoint = "find_titles", protocol = Call)]
 pub async fn find_titles(query: String) -> Result<Vec<Titled>, ApiError> {
     let (engine, user) = Caller::current();
     Ok(engine.find_titles(user, &query).await?)
 }
 
-#[server(endpoint = "rename", input = Arguments)]
+#[server(endpoint = "rename", protocol = Call)]
 pub async fn rename(conversation: ConversationId, title: String) -> Result<(), ApiError> {
     let (engine, user) = Caller::current();
     Ok(engine.rename(user, conversation, &title).await?)
 }
 
-#[server(endpoint = "pin", input = Arguments)]
+#[server(endpoint = "pin", protocol = Call)]
 pub async fn pin(conversation: ConversationId, pinned: bool) -> Result<(), ApiError> {
     let (engine, user) = Caller::current();
     Ok(engine.pin(user, conversation, pinned).await?)
 }
 
-#[server(endpoint = "archive", input = Arguments)]
+#[server(endpoint = "archive", protocol = Call)]
 pub async fn archive(conversation: ConversationId, archived: bool) -> Result<(), ApiError> {
     let (engine, user) = Caller::current();
     Ok(engine.archive(user, conversation, archived).await?)
 }
 
-#[server(endpoint = "delete", input = Arguments)]
+#[server(endpoint = "delete", protocol = Call)]
 pub async fn delete(conversation: ConversationId) -> Result<(), ApiError> {
     let (engine, user) = Caller::current();
     Ok(engine.delete(user, conversation).await?)
 }
 
-#[server(endpoint = "mark_read", input = Arguments)]
+#[server(endpoint = "mark_read", protocol = Call)]
 pub async fn mark_read(conversation: ConversationId, turn: TurnId) -> Result<(), ApiError> {
     let (engine, user) = Caller::current();
     Ok(engine.mark_read(user, conversation, turn).await?)

@@ -7,33 +7,33 @@ use leptos::server;
 
 #[cfg(feature = "ssr")]
 use super::Caller;
-use super::{ApiError, Arguments};
+use super::{ApiError, Call};
 
-#[server(endpoint = "notifications", input = Arguments)]
+#[server(endpoint = "notifications", protocol = Call)]
 pub async fn notifications() -> Result<NotificationState, ApiError> {
     let Caller { engine, user, login_id, .. } = expect_context();
     Ok(engine.notifications(&user, login_id).await?)
 }
 
-#[server(endpoint = "subscribe", input = Arguments)]
+#[server(endpoint = "subscribe", protocol = Call)]
 pub async fn subscribe(endpoint: String, keys: PushKeys) -> Result<(), ApiError> {
     let Caller { engine, user, login_id, .. } = expect_context();
     Ok(engine.subscribe(user.id, login_id, endpoint, keys).await?)
 }
 
-#[server(endpoint = "unsubscribe", input = Arguments)]
+#[server(endpoint = "unsubscribe", protocol = Call)]
 pub async fn unsubscribe() -> Result<(), ApiError> {
     let Caller { engine, login_id, .. } = expect_context();
     Ok(engine.unsubscribe(login_id).await?)
 }
 
-#[server(endpoint = "test_notifications", input = Arguments)]
+#[server(endpoint = "test_notifications", protocol = Call)]
 pub async fn test_notifications() -> Result<(), ApiError> {
     let Caller { engine, user, login_id, .. } = expect_context();
     Ok(engine.test_notifications(&user, login_id).await?)
 }
 
-#[server(endpoint = "saw_request", input = Arguments)]
+#[server(endpoint = "saw_request", protocol = Call)]
 pub async fn saw_request(
     conversation: ConversationId,
     request: PermissionId,

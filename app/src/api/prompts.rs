@@ -7,9 +7,9 @@ use leptos::server;
 
 #[cfg(feature = "ssr")]
 use super::Caller;
-use super::{ApiError, Arguments};
+use super::{ApiError, Call};
 
-#[server(endpoint = "prompt", input = Arguments)]
+#[server(endpoint = "prompt", protocol = Call)]
 pub async fn prompt(
     conversation: ConversationId,
     turn: TurnId,
@@ -22,13 +22,13 @@ pub async fn prompt(
     Ok(engine.prompt(user, conversation, turn, text, &attachments, when_busy).await?)
 }
 
-#[server(endpoint = "prompt_text", input = Arguments)]
+#[server(endpoint = "prompt_text", protocol = Call)]
 pub async fn prompt_text(conversation: ConversationId, turn: TurnId) -> Result<Message, ApiError> {
     let (engine, user) = Caller::current();
     Ok(engine.prompt_text(user, conversation, turn).await?)
 }
 
-#[server(endpoint = "earlier_prompt", input = Arguments)]
+#[server(endpoint = "earlier_prompt", protocol = Call)]
 pub async fn earlier_prompt(
     conversation: ConversationId,
     before: Option<u64>,
@@ -37,13 +37,13 @@ pub async fn earlier_prompt(
     Ok(engine.earlier_prompt(user, conversation, before).await?)
 }
 
-#[server(name = FindMentions, endpoint = "mentions", input = Arguments)]
+#[server(name = FindMentions, endpoint = "mentions", protocol = Call)]
 pub async fn mentions(conversation: ConversationId, query: String) -> Result<Mentions, ApiError> {
     let (engine, user) = Caller::current();
     Ok(engine.mentions(user, conversation, query).await?)
 }
 
-#[server(endpoint = "edit_prompt", input = Arguments)]
+#[server(endpoint = "edit_prompt", protocol = Call)]
 pub async fn edit_prompt(
     conversation: ConversationId,
     turn: TurnId,
@@ -54,13 +54,13 @@ pub async fn edit_prompt(
     Ok(engine.edit_prompt(user, conversation, turn, text, attachments).await?)
 }
 
-#[server(endpoint = "withdraw", input = Arguments)]
+#[server(endpoint = "withdraw", protocol = Call)]
 pub async fn withdraw(conversation: ConversationId, turn: TurnId) -> Result<Accepted, ApiError> {
     let (engine, user) = Caller::current();
     Ok(engine.withdraw(user, conversation, turn).await?)
 }
 
-#[server(endpoint = "send_now", input = Arguments)]
+#[server(endpoint = "send_now", protocol = Call)]
 pub async fn send_now(conversation: ConversationId, turn: TurnId) -> Result<Accepted, ApiError> {
     let (engine, user) = Caller::current();
     Ok(engine.send_now(user, conversation, turn).await?)

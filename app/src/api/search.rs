@@ -5,10 +5,10 @@ use leptos::server;
 
 #[cfg(feature = "ssr")]
 use super::Caller;
-use super::{ApiError, Arguments};
+use super::{ApiError, Call};
 
 /// With `hurry`, it answers from the index as it is rather than wait long for it to catch up.
-#[server(endpoint = "search", input = Arguments)]
+#[server(endpoint = "search", protocol = Call)]
 pub async fn search(
     query: String,
     conversation: Option<ConversationId>,

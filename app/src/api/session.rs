@@ -7,15 +7,15 @@ use leptos::server;
 
 #[cfg(feature = "ssr")]
 use super::Caller;
-use super::{ApiError, Arguments, Text};
+use super::{ApiError, Call, Text};
 
-#[server(endpoint = "resume", input = Arguments)]
+#[server(endpoint = "resume", protocol = Call)]
 pub async fn resume(conversation: ConversationId) -> Result<Resumed, ApiError> {
     let (engine, user) = Caller::current();
     Ok(engine.resume(user, conversation).await?)
 }
 
-#[server(endpoint = "answer", input = Arguments)]
+#[server(endpoint = "answer", protocol = Call)]
 pub async fn answer(
     conversation: ConversationId,
     request: PermissionId,
@@ -25,14 +25,14 @@ pub async fn answer(
     Ok(engine.answer(user, conversation, request, option).await?)
 }
 
-#[server(endpoint = "fresh_start", input = Arguments)]
+#[server(endpoint = "fresh_start", protocol = Call)]
 pub async fn fresh_start(conversation: ConversationId) -> Result<(), ApiError> {
     let (engine, user) = Caller::current();
     Ok(engine.fresh_start(user, conversation).await?)
 }
 
 /// `fields` are as a form posts them: a name is repeated for each choice of a multi-select.
-#[server(endpoint = "answer_form", input = Arguments)]
+#[server(endpoint = "answer_form", protocol = Call)]
 pub async fn answer_form(
     conversation: ConversationId,
     request: PermissionId,
@@ -43,13 +43,13 @@ pub async fn answer_form(
     Ok(engine.answer_form(user, conversation, request, action, fields).await?)
 }
 
-#[server(name = GetControls, endpoint = "controls", input = Arguments)]
+#[server(name = GetControls, endpoint = "controls", protocol = Call)]
 pub async fn controls(conversation: ConversationId) -> Result<Controls, ApiError> {
     let (engine, user) = Caller::current();
     Ok(engine.controls(user, conversation).await?)
 }
 
-#[server(endpoint = "configure", input = Arguments)]
+#[server(endpoint = "configure", protocol = Call)]
 pub async fn configure(
     conversation: ConversationId,
     setting: String,
@@ -59,7 +59,7 @@ pub async fn configure(
     Ok(engine.configure(user, conversation, setting, value).await?)
 }
 
-#[server(name = ListSessions, endpoint = "sessions", input = Arguments)]
+#[server(name = ListSessions, endpoint = "sessions", protocol = Call)]
 pub async fn sessions(
     agent: String,
     cwd: String,
@@ -70,7 +70,7 @@ pub async fn sessions(
     Ok(engine.sessions(user, agent, cwd, host, cursor).await?)
 }
 
-#[server(endpoint = "adopt", input = Arguments)]
+#[server(endpoint = "adopt", protocol = Call)]
 pub async fn adopt(
     agent: String,
     cwd: String,
@@ -81,20 +81,20 @@ pub async fn adopt(
     Ok(engine.adopt(user, agent, cwd, host, session).await?)
 }
 
-#[server(endpoint = "fork", input = Arguments)]
+#[server(endpoint = "fork", protocol = Call)]
 pub async fn fork(conversation: ConversationId) -> Result<Created, ApiError> {
     let (engine, user) = Caller::current();
     Ok(engine.fork(user, conversation).await?)
 }
 
-#[server(endpoint = "hand_over", input = Arguments)]
+#[server(endpoint = "hand_over", protocol = Call)]
 pub async fn hand_over(conversation: ConversationId, agent: String) -> Result<Created, ApiError> {
     let (engine, user) = Caller::current();
     Ok(engine.hand_over(user, conversation, agent).await?)
 }
 
 /// Puts the agent to sleep, and gives the command that opens its session in a terminal.
-#[server(endpoint = "release", input = Arguments)]
+#[server(endpoint = "release", protocol = Call)]
 pub async fn release(conversation: ConversationId) -> Result<Text, ApiError> {
     let (engine, user) = Caller::current();
     Ok(Text { text: engine.release(user, conversation).await? })

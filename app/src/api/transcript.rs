@@ -5,11 +5,11 @@ use leptos::server;
 
 #[cfg(feature = "ssr")]
 use super::Caller;
-use super::{ApiError, Arguments};
+use super::{ApiError, Call};
 
 /// A screenful before `before`, then one after `after`. Both, a frame apart, give what is around it.
 /// With a feed's `cursor`, they are as the patches since that expect them.
-#[server(endpoint = "entries", input = Arguments)]
+#[server(endpoint = "entries", protocol = Call)]
 pub async fn entries(
     conversation: ConversationId,
     before: Option<Seq>,

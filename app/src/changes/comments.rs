@@ -8,6 +8,7 @@ use super::{all, around, attribute, field, within};
 use crate::{
     browser,
     controls::{Icon, folder_name},
+    erase::Erase,
     page::Page,
 };
 
@@ -154,12 +155,12 @@ pub fn view(page: Page) -> AnyView {
             write(page, spot.clone(), "");
             place(page);
         });
-        view! { <li><code>{label}</code><span>{text}</span>{remove}</li> }.into_any()
+        view! { <li><code>{label}</code><span>{text}</span>{remove}</li> }.erased()
     };
     let list = move || {
         let rows: Vec<_> = page.changes.comments.get().into_iter().map(row).collect();
         (!rows.is_empty())
-            .then(|| view! { <ul class="comments" aria-label="Comments">{rows}</ul> }.into_any())
+            .then(|| view! { <ul class="comments" aria-label="Comments">{rows}</ul> }.erased())
     };
-    list.into_any()
+    list.erased()
 }

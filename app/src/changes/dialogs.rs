@@ -12,6 +12,7 @@ use crate::{
     api::{self, ApiError, Part},
     browser,
     controls::{Action, Dialog, dialog},
+    erase::Erase,
     page::Page,
 };
 
@@ -96,7 +97,7 @@ fn ask(page: Page, conversation: ConversationId, question: Question) {
             <div class="fields" node_ref=root on:click=move |click| clicked(click).unwrap_or(()) on:input=typed></div>
         };
         let class = if danger { "button primary danger" } else { "button primary" };
-        dialog.form(fields.into_any(), class, verb, Box::new(submit))
+        dialog.form(fields.erased(), class, verb, Box::new(submit))
     };
     dialog("git", title, Box::new(content));
 }

@@ -9,6 +9,7 @@ use crate::{
     api::{self, Part},
     browser,
     controls::{Icon, Tone, notice},
+    erase::Erase,
     page::Page,
 };
 
@@ -195,5 +196,5 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
         ></div>
         {said}
     }
-    .into_any()
+    .erased()
 }

@@ -8,7 +8,7 @@ use wasm_bindgen::JsCast;
 use web_sys::HtmlDialogElement;
 
 use super::{Icon, Tone, notice};
-use crate::{api::ApiError, browser};
+use crate::{api::ApiError, browser, erase::Erase};
 
 /// An open dialog. Its content's signals and effects end when it closes.
 #[derive(Clone, Copy)]
@@ -85,7 +85,7 @@ impl Dialog {
                 </footer>
             </form>
         }
-        .into_any()
+        .erased()
     }
 }
 
@@ -117,7 +117,7 @@ pub fn dialog(class: &'static str, title: &str, content: Box<dyn FnOnce(Dialog) 
             </header>
             <div class=class>{content(dialog)}</div>
         }
-        .into_any()
+        .erased()
     };
     Dialog::open("dialog", title, Box::new(framed));
 }
@@ -125,7 +125,7 @@ pub fn dialog(class: &'static str, title: &str, content: Box<dyn FnOnce(Dialog) 
 /// Asks before something that cannot be undone.
 pub fn confirm(title: &str, text: String, verb: &str, action: Action) {
     let form = |dialog: Dialog| {
-        dialog.form(view! { <p>{text}</p> }.into_any(), "button primary danger", verb, action)
+        dialog.form(view! { <p>{text}</p> }.erased(), "button primary danger", verb, action)
     };
     dialog("", title, Box::new(form));
 }

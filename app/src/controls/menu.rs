@@ -5,7 +5,7 @@ use wasm_bindgen::JsCast;
 use web_sys::Element;
 
 use super::{Dialog, printable};
-use crate::{browser, palette::Command};
+use crate::{browser, erase::Erase, palette::Command};
 
 const GAP: f64 = 6.0;
 
@@ -18,13 +18,13 @@ pub fn menu(anchor: &Element, name: &str, commands: Vec<Command>) {
             if command.group != group {
                 group.clone_from(&command.group);
                 let heading = printable(&group);
-                items.push(view! { <p class="group" aria-hidden="true">{heading}</p> }.into_any());
+                items.push(view! { <p class="group" aria-hidden="true">{heading}</p> }.erased());
             }
             items.push(item(dialog, command));
         }
         let keydown = move |key| step(dialog, &key);
         view! { <div role="menu" aria-label=name.to_owned() on:keydown=keydown>{items}</div> }
-            .into_any()
+            .erased()
     };
     if let Some(popup) = Dialog::open("menu", name, Box::new(content)) {
         browser::report(anchor.set_attribute("aria-expanded", "true"));
@@ -50,7 +50,7 @@ fn item(dialog: Dialog, command: Command) -> AnyView {
             {face}
         </button>
     }
-    .into_any()
+    .erased()
 }
 
 /// Under the anchor, or over it where there is more room, and never off the screen.

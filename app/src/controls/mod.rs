@@ -9,7 +9,7 @@ pub use icon::Icon;
 use leptos::prelude::*;
 pub use menu::{menu, rove};
 
-use crate::{browser, page::Page, palette::Command};
+use crate::{browser, erase::Erase, page::Page, palette::Command};
 
 pub fn brand() -> impl IntoView {
     view! { <div class="brand">{Icon::MARK.view()}<span>"Atlas"</span></div> }
@@ -18,7 +18,7 @@ pub fn brand() -> impl IntoView {
 impl Page {
     /// A button, disabled until hydration makes it work.
     pub fn button(self, class: &'static str, label: &str, press: impl Fn() + 'static) -> AnyView {
-        self.any_button(class, None, label.to_owned().into_any(), Box::new(press))
+        self.any_button(class, None, label.to_owned().erased(), Box::new(press))
     }
 
     pub fn icon_button(
@@ -27,7 +27,7 @@ impl Page {
         name: &'static str,
         press: impl Fn() + 'static,
     ) -> AnyView {
-        self.any_button("icon-button", Some(name), icon.view().into_any(), Box::new(press))
+        self.any_button("icon-button", Some(name), icon.view().erased(), Box::new(press))
     }
 
     /// Opens a menu of whatever `commands` gives at that moment.
@@ -55,7 +55,7 @@ impl Page {
                 {content}
             </button>
         }
-        .into_any()
+        .erased()
     }
 
     // Not generic, so that the WebAssembly holds one copy for all buttons.
@@ -79,7 +79,7 @@ impl Page {
                 {content}
             </button>
         }
-        .into_any()
+        .erased()
     }
 
     /// Why the last action failed, until it is dismissed or another action starts.
@@ -104,7 +104,7 @@ pub fn notice(tone: Tone, text: &str, action: Option<AnyView>) -> AnyView {
         Tone::Warning => ("notice warning", "alert"),
         Tone::Danger => ("notice danger", "alert"),
     };
-    view! { <div class=class role=role><p>{printable(text)}</p>{action}</div> }.into_any()
+    view! { <div class=class role=role><p>{printable(text)}</p>{action}</div> }.erased()
 }
 
 /// An HTML parser drops NUL, and hydration fails where that leaves an expected text out.

@@ -13,6 +13,7 @@ use super::{composer, photo, upload};
 use crate::{
     browser,
     controls::{Icon, printable},
+    erase::Erase,
     page::Page,
 };
 
@@ -50,7 +51,7 @@ pub fn picker(page: Page) -> AnyView {
         // Or choosing the same file again would be no change.
         input.set_value("");
     };
-    view! { <input type="file" id="picker" multiple hidden on:change=chosen /> }.into_any()
+    view! { <input type="file" id="picker" multiple hidden on:change=chosen /> }.erased()
 }
 
 pub fn choose() {
@@ -182,20 +183,25 @@ pub fn chips(
     let one = |attachment: &Attachment| {
         let picture = attachment.is_image().then(|| attachment.path(conversation));
         let own = attachment.clone();
-        chip(&attachment.name, picture, size(attachment.size), Box::new(move || remove(&own)))
+        chip(
+            &attachment.name,
+            picture,
+            atlas_protocol::size_words(attachment.size),
+            Box::new(move || remove(&own)),
+        )
     };
     attachments.iter().map(one).collect()
 }
 
 pub fn list(chips: Vec<AnyView>) -> Option<AnyView> {
     (!chips.is_empty())
-        .then(|| view! { <ul class="attached" aria-label="Attachments">{chips}</ul> }.into_any())
+        .then(|| view! { <ul class="attached" aria-label="Attachments">{chips}</ul> }.erased())
 }
 
 fn chip(name: &str, picture: Option<String>, detail: String, remove: Box<dyn Fn()>) -> AnyView {
     let face = match picture {
-        Some(path) => view! { <img src=path alt="" /> }.into_any(),
-        None => FILE.view().into_any(),
+        Some(path) => view! { <img src=path alt="" /> }.erased(),
+        None => FILE.view().erased(),
     };
     let removed = move |click: ev::MouseEvent| {
         remove();
@@ -213,14 +219,5 @@ fn chip(name: &str, picture: Option<String>, detail: String, remove: Box<dyn Fn(
             </button>
         </li>
     }
-    .into_any()
-}
-
-fn size(bytes: u64) -> String {
-    match bytes {
-        1 => "1 byte".into(),
-        0..1000 => format!("{bytes} bytes"),
-        1000..1_000_000 => format!("{} kB", bytes / 1000),
-        _ => format!("{}.{} MB", bytes / 1_000_000, bytes / 100_000 % 10),
-    }
+    .erased()
 }

@@ -5,7 +5,7 @@ use leptos::{ev, html::Textarea, prelude::*};
 use web_sys::HtmlTextAreaElement;
 
 use super::{attachments, suggestions, toolbar, wake};
-use crate::{browser, changes::comments, page::Page, stop};
+use crate::{browser, changes::comments, erase::Erase, page::Page, stop};
 
 /// More text than this fills the box at its tallest, so the copy that sizes it can end there.
 const SIZING_CHARS: usize = 4000;
@@ -76,7 +76,7 @@ pub fn view(page: Page) -> AnyView {
             {toolbar::view(page)}
         </div>
     }
-    .into_any()
+    .erased()
 }
 
 fn pressed(page: Page, key: &ev::KeyboardEvent) {

@@ -17,7 +17,7 @@ mod wake;
 use atlas_protocol::{Attachment, WhenBusy};
 use leptos::prelude::*;
 
-use crate::{page::Page, palette::Command, stop, transcript};
+use crate::{erase::Erase, page::Page, palette::Command, stop, transcript};
 
 /// What belongs to the message box besides its text.
 #[derive(Clone, Copy, Default)]
@@ -49,7 +49,7 @@ pub fn view(page: Page, entries: String) -> AnyView {
             {dock(page)}
         </div>
     }
-    .into_any()
+    .erased()
 }
 
 fn dock(page: Page) -> AnyView {
@@ -67,7 +67,7 @@ fn dock(page: Page) -> AnyView {
             {composer::view(page)}
         </div>
     }
-    .into_any()
+    .erased()
 }
 
 /// For the palette and its shortcuts.

@@ -8,6 +8,7 @@ use crate::{
     api::{self, ApiError},
     browser,
     controls::{Icon, printable},
+    erase::Erase,
     outbox::Progress,
     page::Page,
 };
@@ -59,7 +60,7 @@ pub fn panel(
                 <ul>{rows}</ul>
             </section>
         }
-        .into_any()
+        .erased()
     })
 }
 
@@ -71,8 +72,8 @@ pub fn row(
 ) -> AnyView {
     let names: Vec<_> = files.iter().map(|file| &*file.name).collect();
     let files = (!names.is_empty())
-        .then(|| view! { <small>{attachments::CLIP.view()}{names.join(", ")}</small> }.into_any());
-    view! { <li class=class><p><span>{printable(text)}</span>{files}</p>{actions}</li> }.into_any()
+        .then(|| view! { <small>{attachments::CLIP.view()}{names.join(", ")}</small> }.erased());
+    view! { <li class=class><p><span>{printable(text)}</span>{files}</p>{actions}</li> }.erased()
 }
 
 fn unsent(page: Page) -> Option<AnyView> {
@@ -90,6 +91,10 @@ fn queued(page: Page, waiting: &Waiting, edit: RwSignal<Option<Edit>>) -> AnyVie
     let withdraw =
         move || page.attempt_here(|c| async move { in_time(api::withdraw(c, turn).await?) });
     let rewrite = move || {
+        if edit.with_untracked(|open| open.as_ref().is_some_and(|it| page.is_open(it.conversation)))
+        {
+            return page.error.set(Some("Save or cancel the open edit first.".into()));
+        }
         page.attempt_here(|conversation| async move {
             let message = api::prompt_text(conversation, turn).await?;
             edit.try_set(Some(Edit { conversation, turn, message }));
@@ -169,5 +174,5 @@ fn editor(page: Page, open: Edit, edit: RwSignal<Option<Edit>>) -> AnyView {
             </div>
         </div>
     }
-    .into_any()
+    .erased()
 }

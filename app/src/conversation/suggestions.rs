@@ -11,7 +11,7 @@ use super::{
     completion::{self, Completion, Sign, Typed},
     composer,
 };
-use crate::{api, browser, controls::printable, page::Page};
+use crate::{api, browser, controls::printable, erase::Erase, page::Page};
 
 /// Between questions to a host that is still reading the folder.
 const PAUSE: Duration = Duration::from_millis(150);
@@ -196,7 +196,7 @@ pub fn view(page: Page, input: NodeRef<Textarea>) -> AnyView {
                 <small>{printable(&item.detail)}</small>
             </div>
         }
-        .into_any()
+        .erased()
     };
     view! {
         // The box keeps the focus, and with it an on-screen keyboard.
@@ -210,10 +210,10 @@ pub fn view(page: Page, input: NodeRef<Textarea>) -> AnyView {
             <div aria-live="polite">
                 {move || {
                     let note = printable(&this.list.read().note);
-                    (!note.is_empty()).then(|| view! { <p>{note}</p> }.into_any())
+                    (!note.is_empty()).then(|| view! { <p>{note}</p> }.erased())
                 }}
             </div>
         </div>
     }
-    .into_any()
+    .erased()
 }

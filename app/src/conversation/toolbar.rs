@@ -12,6 +12,7 @@ use super::{
 use crate::{
     browser,
     controls::{Icon, dialog, menu, printable},
+    erase::Erase,
     page::Page,
     palette, stop,
 };
@@ -49,7 +50,7 @@ pub fn view(page: Page) -> AnyView {
             </button>
         </div>
     }
-    .into_any()
+    .erased()
 }
 
 fn control(
@@ -68,7 +69,7 @@ fn control(
             {face}
         </button>
     }
-    .into_any()
+    .erased()
 }
 
 fn setting(page: Page, kind: Kind) -> Option<AnyView> {
@@ -79,13 +80,13 @@ fn setting(page: Page, kind: Kind) -> Option<AnyView> {
     let asked = among.iter().find_map(|setting| settings.asked_for(page, setting));
     let class = if asked.is_some() { "control changing" } else { "control" };
     let (name, face) = if kind == Kind::Other {
-        (kind.name().into(), SLIDERS.view().into_any())
+        (kind.name().into(), SLIDERS.view().erased())
     } else {
         let value = asked.as_ref().unwrap_or(&first.value);
         let known = first.values.iter().find(|known| known.value == *value);
         let shown = printable(known.map_or(value, |known| &known.name));
         let name = format!("{}: {shown}", kind.name());
-        (name, view! { <span>{shown}</span> }.into_any())
+        (name, view! { <span>{shown}</span> }.erased())
     };
     let open = move |button: Element| match untrack(|| kind.choices(page)) {
         choices if choices.len() <= MENU_ITEMS => menu(&button, kind.name(), choices),
@@ -111,9 +112,9 @@ fn usage(page: Page, Usage { used, size, cost }: Usage) -> AnyView {
     let mut text = format!("The agent's context holds {used} of {size} tokens.");
     text.extend(cost.map(|cost| format!(" This session has cost {cost} so far.")));
     let open =
-        move |_| dialog("", "Context", Box::new(|_| view! { <p>{text.clone()}</p> }.into_any()));
+        move |_| dialog("", "Context", Box::new(|_| view! { <p>{text.clone()}</p> }.erased()));
     let class = if per_cent >= NEARLY_FULL { "control usage full" } else { "control usage" };
-    control(page, class, name, face.into_any(), Box::new(open))
+    control(page, class, name, face.erased(), Box::new(open))
 }
 
 fn grouped(number: u64) -> String {

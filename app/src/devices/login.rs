@@ -2,7 +2,10 @@
 
 use leptos::{nonce::use_nonce, prelude::*};
 
-use crate::controls::{self, Tone, brand};
+use crate::{
+    controls::{self, Tone, brand},
+    erase::Erase,
+};
 
 /// An iPad's Safari calls itself a Mac's, and an app on the Home Screen calls itself Safari.
 const TRAITS: &str = "document.forms[0].traits.value = (navigator.maxTouchPoints > 1 ? 'touch ' : '') \
@@ -32,7 +35,7 @@ pub fn view(form: LoginForm) -> AnyView {
             <input type="hidden" name="link" value=link />
             <button class="button primary">"Log in on this device"</button>
         }
-        .into_any(),
+        .erased(),
     };
     view! {
         <main class="login">
@@ -45,7 +48,7 @@ pub fn view(form: LoginForm) -> AnyView {
         <script nonce=use_nonce() inner_html=TRAITS></script>
         {forget}
     }
-    .into_any()
+    .erased()
 }
 
 fn ask(notice: Option<String>, typed: String) -> AnyView {
@@ -73,5 +76,5 @@ fn ask(notice: Option<String>, typed: String) -> AnyView {
             <code>"atlas pair"</code> " or " <code>"atlas login-link"</code> " where Atlas runs."
         </p>
     }
-    .into_any()
+    .erased()
 }

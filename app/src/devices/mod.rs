@@ -13,6 +13,7 @@ use crate::{
     api::{self, ApiError},
     browser,
     controls::{Tone, confirm, dialog, notice},
+    erase::Erase,
     page::Page,
     palette::Command,
 };
@@ -47,7 +48,7 @@ pub fn open(page: Page) {
             section(logins, false, pair),
             section(logins, true, create),
         ]
-        .into_any()
+        .erased()
     };
     dialog("logins", "Devices and tokens", Box::new(content));
 }
@@ -65,11 +66,11 @@ fn section(logins: Logins, tokens: bool, add: AnyView) -> AnyView {
                 |current| all.iter().filter(move |it| (it.token, it.current) == (tokens, current));
             let rows: Vec<_> =
                 of_kind(true).chain(of_kind(false)).map(|it| row(logins, it)).collect();
-            if rows.is_empty() { hint(none) } else { view! { <ul>{rows}</ul> }.into_any() }
+            if rows.is_empty() { hint(none) } else { view! { <ul>{rows}</ul> }.erased() }
         }
     };
     view! { <section aria-label=title><header><h3>{title}</h3>{add}</header>{rows}</section> }
-        .into_any()
+        .erased()
 }
 
 fn row(logins: Logins, login: &Login) -> AnyView {
@@ -88,7 +89,7 @@ fn row(logins: Logins, login: &Login) -> AnyView {
     } else {
         let label = format!("Revoke {}", login.name);
         view! { <button class="button quiet" aria-label=label on:click=revoke>"Revoke"</button> }
-            .into_any()
+            .erased()
     };
     let now = Date::now() as i64;
     let used = login.used_at.map_or("Never used".into(), |used| last_used((now - used) / 60_000));
@@ -100,7 +101,7 @@ fn row(logins: Logins, login: &Login) -> AnyView {
             {end}
         </li>
     }
-    .into_any()
+    .erased()
 }
 
 /// The stored time lags by some minutes, so it is shown no finer than that.
@@ -114,18 +115,18 @@ fn last_used(minutes_ago: i64) -> String {
 }
 
 fn hint(text: &str) -> AnyView {
-    view! { <p class="hint">{text.to_owned()}</p> }.into_any()
+    view! { <p class="hint">{text.to_owned()}</p> }.erased()
 }
 
 fn command(text: String) -> AnyView {
-    view! { <pre class="command">{text}</pre> }.into_any()
+    view! { <pre class="command">{text}</pre> }.erased()
 }
 
 fn copy_button(label: &'static str, text: String) -> AnyView {
     let label = RwSignal::new(label);
     let copy = move |_| label.set(if browser::copy(&text) { "Copied" } else { "Could not copy" });
     view! { <button class="button" aria-live="polite" on:click=copy>{move || label.get()}</button> }
-        .into_any()
+        .erased()
 }
 
 #[test]

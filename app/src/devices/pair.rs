@@ -11,6 +11,7 @@ use crate::{
     api::{self, ApiError},
     browser,
     controls::{Dialog, Tone, dialog, notice},
+    erase::Erase,
     page::Page,
 };
 
@@ -54,7 +55,7 @@ pub(super) fn open(page: Page, logins: Option<Logins>) {
             }
             Stage::Over(reason) => notice(Tone::Warning, reason, Some(again())),
         };
-        shown.into_any()
+        shown.erased()
     };
     dialog("pairing", "Pair a device", Box::new(content));
 }
@@ -84,7 +85,7 @@ fn code(pairing: &Pairing) -> AnyView {
         Some(_) => format!("Or open {address} there, and type this code."),
         None => "This code works in any browser on this computer.".into(),
     };
-    view! { <p>{text}</p><p class="code">{pairing.code.clone()}</p> }.into_any()
+    view! { <p>{text}</p><p class="code">{pairing.code.clone()}</p> }.erased()
 }
 
 fn offer(pairing: &Pairing, code: AnyView) -> AnyView {
@@ -99,12 +100,12 @@ fn offer(pairing: &Pairing, code: AnyView) -> AnyView {
                        address as --public-url.")}
             </div>
         }
-        .into_any(),
+        .erased(),
         None => view! {
             <p>"Scan this with the other device's camera."</p>
             <div class="qr" role="img" aria-label="QR code" inner_html=pairing.qr.clone()></div>
         }
-        .into_any(),
+        .erased(),
     };
     view! {
         {way}
@@ -114,5 +115,5 @@ fn offer(pairing: &Pairing, code: AnyView) -> AnyView {
             {copy_button("Copy link", pairing.link.clone())}
         </footer>
     }
-    .into_any()
+    .erased()
 }

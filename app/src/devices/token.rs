@@ -6,6 +6,7 @@ use super::{Logins, command, copy_button, hint};
 use crate::{
     api, browser,
     controls::{Dialog, dialog},
+    erase::Erase,
     page::Page,
 };
 
@@ -28,7 +29,7 @@ pub(super) fn open(page: Page, logins: Logins) {
             Ok(())
         };
         let create = Box::new(move || Box::pin(create()) as _);
-        dialog.form(field.into_any(), "button primary", "Create", create)
+        dialog.form(field.erased(), "button primary", "Create", create)
     };
     dialog("", "New token", Box::new(form));
 }
@@ -43,7 +44,7 @@ fn show(page: Page, token: String) {
                 {page.button("button primary", "Done", move || dialog.close())}
             </footer>
         }
-        .into_any()
+        .erased()
     };
     dialog("secret", "Your new token", Box::new(content));
     browser::focus(browser::find(".secret footer button"));

@@ -8,6 +8,7 @@ use crate::{
     api::{self, ApiError},
     browser,
     controls::{Tone, notice},
+    erase::Erase,
     page::Page,
     palette::{self, Answer, Command},
     pane,
@@ -156,7 +157,7 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
             on:click=click
         ></div>
     }
-    .into_any()
+    .erased()
 }
 
 /// Puts back the scrolling and the focus that new markup has lost, or goes to the wanted line.

@@ -4,6 +4,7 @@ use leptos::prelude::*;
 
 use crate::{
     controls::{Icon, folder_name},
+    erase::Erase,
     feed::Connection,
     list::{Subject, attention::Needs},
     page::Page,
@@ -35,7 +36,7 @@ pub fn view(page: Page) -> AnyView {
             let actions = Subject::on_screen(page).map(|subject| subject.actions(page));
             [pane::tabs(page), actions.unwrap_or_default()].concat()
         };
-        let more = Icon::MORE.view().into_any();
+        let more = Icon::MORE.view().erased();
         any_open.get().then(|| {
             (
                 page.icon_button(Icon::RIGHT_PANE, "Side pane", move || pane::toggle(page)),
@@ -60,5 +61,5 @@ pub fn view(page: Page) -> AnyView {
             {actions}
         </header>
     }
-    .into_any()
+    .erased()
 }

@@ -10,7 +10,9 @@ use leptos::prelude::*;
 pub use screen::{RESTORE_LOOK, Screen, commands, themes};
 pub use toast::Toast;
 
-use crate::{browser, conversation, list, page::Page, palette, pane, route::Route, start};
+use crate::{
+    browser, conversation, erase::Erase, list, page::Page, palette, pane, route::Route, start,
+};
 
 /// `transcript` is the markup that the log starts with on the server.
 pub fn view(page: Page, transcript: String) -> AnyView {
@@ -42,7 +44,7 @@ pub fn view(page: Page, transcript: String) -> AnyView {
             {toast::view(page)}
         </div>
     }
-    .into_any()
+    .erased()
 }
 
 fn come_alive(page: Page) {
@@ -68,5 +70,5 @@ fn missing(page: Page) -> AnyView {
             {page.error_notice()}
         </div>
     }
-    .into_any()
+    .erased()
 }

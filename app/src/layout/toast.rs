@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use leptos::prelude::*;
 
-use crate::{page::Page, palette::Command};
+use crate::{erase::Erase, page::Page, palette::Command};
 
 const SHOWN_FOR: Duration = Duration::from_secs(8);
 
@@ -35,7 +35,7 @@ pub fn view(page: Page) -> AnyView {
                 action.run();
             })
         });
-        Some(view! { <p>{text}</p>{button} }.into_any())
+        Some(view! { <p>{text}</p>{button} }.erased())
     };
-    view! { <div class="toast" aria-live="polite">{content}</div> }.into_any()
+    view! { <div class="toast" aria-live="polite">{content}</div> }.erased()
 }

@@ -10,6 +10,7 @@ use super::{
 use crate::{
     api,
     controls::{Dialog, confirm, dialog, title_or_default},
+    erase::Erase,
     page::Page,
     palette::Command,
     route::path_of,
@@ -79,7 +80,7 @@ impl Subject {
             let typed =
                 move || input.get_untracked().map(|input| input.value()).unwrap_or_default();
             let save = Box::new(move || Box::pin(api::rename(id, typed())) as _);
-            dialog.form(field.into_any(), "button primary", "Rename", save)
+            dialog.form(field.erased(), "button primary", "Rename", save)
         };
         dialog("", "Rename the conversation", Box::new(form));
     }

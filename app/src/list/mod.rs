@@ -16,6 +16,7 @@ use crate::{
     api, browser,
     controls::{Icon, brand, menu, rove},
     devices,
+    erase::Erase,
     page::Page,
     palette,
 };
@@ -56,13 +57,13 @@ pub fn view(page: Page) -> AnyView {
         (true, ..) => page.button("button quiet", "Show older", move || reach_back(page)),
         (_, true, true) => hint("Nothing is archived."),
         (_, true, false) => hint("No conversations yet."),
-        _ => ().into_any(),
+        _ => ().erased(),
     };
     let top = move || {
         match archive.get() {
         true => page.button("button back", "Back from the archive", move || show_archive(page, false)),
         false => view! { <a class="button" href="/" data-route>{Icon::PLUS.view()}"New conversation"</a> }
-            .into_any(),
+            .erased(),
     }
     };
     let keydown = move |key: ev::KeyboardEvent| {
@@ -101,15 +102,15 @@ pub fn view(page: Page) -> AnyView {
                     show_archive(page, !archive.get_untracked());
                 })}
                 {page.icon_button(Icon::DEVICES, "Devices", move || devices::open(page))}
-                {page.menu_button("icon-button", "Settings", Icon::SLIDERS.view().into_any(), account)}
+                {page.menu_button("icon-button", "Settings", Icon::SLIDERS.view().erased(), account)}
             </footer>
         </div>
     }
-    .into_any()
+    .erased()
 }
 
 fn hint(text: &'static str) -> AnyView {
-    view! { <p class="hint">{text}</p> }.into_any()
+    view! { <p class="hint">{text}</p> }.erased()
 }
 
 fn current_lines(page: Page) -> Vec<Line> {

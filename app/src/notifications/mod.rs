@@ -9,6 +9,7 @@ use leptos::{prelude::*, task::spawn_local};
 use crate::{
     api,
     controls::{Tone, dialog, notice},
+    erase::Erase,
     feed::Connection,
     page::Page,
     palette::Command,
@@ -121,5 +122,5 @@ pub fn view(page: Page) -> AnyView {
             {said}
         </section>
     }
-    .into_any()
+    .erased()
 }

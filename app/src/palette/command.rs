@@ -5,7 +5,7 @@ use std::sync::Arc;
 use leptos::prelude::*;
 
 use super::keys;
-use crate::controls::printable;
+use crate::{controls::printable, erase::Erase};
 
 #[derive(Clone)]
 pub struct Command {
@@ -82,8 +82,8 @@ impl Command {
 
     pub fn face(&self) -> AnyView {
         let piece = |(index, text): (usize, String)| match index % 2 {
-            0 => text.into_any(),
-            _ => view! { <mark>{text}</mark> }.into_any(),
+            0 => text.erased(),
+            _ => view! { <mark>{text}</mark> }.erased(),
         };
         let pieces: Vec<_> = self.snippet.iter().cloned().enumerate().map(piece).collect();
         view! {
@@ -91,6 +91,6 @@ impl Command {
             <small>{printable(&self.detail)}</small>
             <kbd aria-hidden="true">{self.keys.map(keys::spelled).unwrap_or_default()}</kbd>
         }
-        .into_any()
+        .erased()
     }
 }

@@ -17,7 +17,9 @@ pub use remote::{Answer, remote};
 use crate::{
     api, browser,
     controls::{dialog, folder_name, title_or_default},
-    conversation, devices, layout,
+    conversation, devices,
+    erase::Erase,
+    layout,
     list::{self, Subject},
     page::Page,
     pane,
@@ -104,8 +106,8 @@ fn shortcuts(page: Page) {
     ];
     let rows = keyed.chain(local.map(|(label, keys)| (label.into(), keys.into())));
     let rows =
-        rows.map(|(label, keys)| view! { <dt>{label}</dt><dd><kbd>{keys}</kbd></dd> }.into_any());
-    let table = view! { <dl tabindex="0">{rows.collect::<Vec<_>>()}</dl> }.into_any();
+        rows.map(|(label, keys)| view! { <dt>{label}</dt><dd><kbd>{keys}</kbd></dd> }.erased());
+    let table = view! { <dl tabindex="0">{rows.collect::<Vec<_>>()}</dl> }.erased();
     dialog("shortcuts", "Keyboard shortcuts", Box::new(|_| table));
 }
 

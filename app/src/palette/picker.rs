@@ -8,6 +8,7 @@ use super::Command;
 use crate::{
     browser,
     controls::{Dialog, Icon, printable},
+    erase::Erase,
 };
 
 /// Gives the commands for the text in the field, or why there are none.
@@ -90,7 +91,7 @@ fn view(dialog: Dialog, name: &'static str, placeholder: &'static str, source: S
                     {command.face()}
                 </div>
             };
-            lines.push(line.into_any());
+            lines.push(line.erased());
             group = command.group;
         }
         lines
@@ -118,5 +119,5 @@ fn view(dialog: Dialog, name: &'static str, placeholder: &'static str, source: S
         </div>
         <p role="status">{move || if empty.get() { found.get().1 } else { String::new() }}</p>
     }
-    .into_any()
+    .erased()
 }

@@ -9,6 +9,7 @@ use web_sys::Element;
 use crate::{
     api, browser,
     controls::{Icon, Tone, notice},
+    erase::Erase,
     page::Page,
 };
 
@@ -161,7 +162,7 @@ impl Window {
             }
             Some(_) => String::from("No frame matches."),
         };
-        view! { <p class="hint">{text}</p> }.into_any()
+        view! { <p class="hint">{text}</p> }.erased()
     }
 }
 
@@ -216,5 +217,5 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
         </div>
         {resume}
     }
-    .into_any()
+    .erased()
 }

@@ -7,7 +7,7 @@ use atlas_protocol::ConversationId;
 use leptos::{ev, prelude::*};
 use web_sys::Element;
 
-use crate::{browser, controls::Icon, page::Page, palette::Command};
+use crate::{browser, controls::Icon, erase::Erase, page::Page, palette::Command};
 
 struct Tab {
     /// In the address.
@@ -117,7 +117,7 @@ pub fn commands(page: Page) -> Vec<Command> {
 
 pub fn view(page: Page) -> AnyView {
     let open = Memo::new(move |_| page.pane_is_open());
-    (move || open.get().then(|| untrack(|| framed(page)))).into_any()
+    (move || open.get().then(|| untrack(|| framed(page)))).erased()
 }
 
 fn framed(page: Page) -> AnyView {
@@ -134,7 +134,7 @@ fn framed(page: Page) -> AnyView {
                 {tab.label}
             </button>
         }
-        .into_any()
+        .erased()
     };
     let keydown = move |key: ev::KeyboardEvent| {
         let step = match &*key.key() {
@@ -165,7 +165,7 @@ fn framed(page: Page) -> AnyView {
             <div role="tabpanel" aria-label=move || TABS[chosen.get()].label>{content}</div>
         </div>
     }
-    .into_any()
+    .erased()
 }
 
 /// Has the feed tell of every frame for as long as the calling tab is shown.

@@ -8,6 +8,7 @@ use leptos::{html::Pre, prelude::*, task::spawn_local};
 use crate::{
     api, browser,
     controls::{Tone, notice},
+    erase::Erase,
     page::Page,
 };
 
@@ -51,7 +52,7 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
         Some(Ok(html)) if html.is_empty() => {
             notice(Tone::Plain, "The agent has written nothing to stderr.", None)
         }
-        Some(Ok(_)) => ().into_any(),
+        Some(Ok(_)) => ().erased(),
     };
     view! {
         <div class="tools">
@@ -61,5 +62,5 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
         {remark}
         <pre class="terminal-text" tabindex="0" node_ref=output></pre>
     }
-    .into_any()
+    .erased()
 }

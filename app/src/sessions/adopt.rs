@@ -9,6 +9,7 @@ use web_sys::HtmlElement;
 use crate::{
     api, browser,
     controls::{Dialog, Tone, dialog, folder_name, notice, title_or_default},
+    erase::Erase,
     page::Page,
     route::path_of,
     start::{self, Choice},
@@ -113,7 +114,7 @@ impl Chooser {
                 <small>{about}</small>
             </button>
         }
-        .into_any()
+        .erased()
     }
 
     fn view(self) -> AnyView {
@@ -141,7 +142,7 @@ impl Chooser {
             {move || self.error.get().map(|message| notice(Tone::Danger, &message, None))}
             <p role="status">{status}</p>
         }
-        .into_any()
+        .erased()
     }
 }
 

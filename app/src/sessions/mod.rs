@@ -11,6 +11,7 @@ use web_sys::HtmlElement;
 use crate::{
     api, browser,
     controls::{Dialog, Tone, dialog, notice, printable},
+    erase::Erase,
     page::Page,
     palette::Command,
     route::path_of,
@@ -35,7 +36,7 @@ pub fn actions(page: Page, id: ConversationId) -> Vec<Command> {
 }
 
 fn paragraph(text: &str) -> AnyView {
-    view! { <p>{printable(text)}</p> }.into_any()
+    view! { <p>{printable(text)}</p> }.erased()
 }
 
 /// Unless the person has closed the dialog, of which `open` is a signal, and gone on to other things.
@@ -89,7 +90,7 @@ fn hand_over(page: Page, id: ConversationId) {
             let request = api::hand_over(id, chosen.get_untracked());
             Box::pin(async move { request.await.map(|it| enter(page, chosen, it)) }) as _
         };
-        dialog.form(fields.into_any(), "button primary", "Hand over", Box::new(hand_over))
+        dialog.form(fields.erased(), "button primary", "Hand over", Box::new(hand_over))
     };
     dialog("", "Hand over to another agent", Box::new(form));
 }
@@ -104,16 +105,16 @@ fn release(page: Page, id: ConversationId) {
             Some(Err(refusal)) => notice(Tone::Danger, &refusal.0.message, None),
             Some(Ok(api::Text { text })) => vec![
                 paragraph(&format!("{agent} is asleep. Run this on {host}:")),
-                view! { <pre class="command">{text.clone()}</pre> }.into_any(),
+                view! { <pre class="command">{text.clone()}</pre> }.erased(),
                 paragraph(
                     "Leave the terminal before you type here again. The agent will remember \
                      what you did there, but this transcript will not show it.",
                 ),
                 copy_button(text),
             ]
-            .into_any(),
+            .erased(),
         };
-        content.into_any()
+        content.erased()
     };
     dialog("sessions", "Continue in a terminal", Box::new(content));
 }
@@ -122,7 +123,7 @@ fn copy_button(text: String) -> AnyView {
     let label = RwSignal::new("Copy the command");
     let copy = move |_| label.set(if browser::copy(&text) { "Copied" } else { "Copy it by hand" });
     view! { <button type="button" class="button primary" on:click=copy>{move || label.get()}</button> }
-        .into_any()
+        .erased()
 }
 
 /// By a link, since going to the address would cut the feed in some browsers.

@@ -7,6 +7,7 @@ use super::choice::Choice;
 use crate::{
     api, browser,
     controls::{Icon, folder_name},
+    erase::Erase,
 };
 
 pub fn view(
@@ -57,23 +58,22 @@ pub fn view(
         (folders.len() > 1)
             .then(|| view! { <div class="chips" role="group" aria-label="Projects">{chips}</div> })
     };
-    let hint = |text: String| view! { <p class="hint">{text}</p> }.into_any();
+    let hint = |text: String| view! { <p class="hint">{text}</p> }.erased();
     let steps = move || match listed.get() {
         None => Vec::new(),
         // From a path that cannot be listed, the projects are the way back.
         Some(Err(message)) => {
             let projects = projects.get().into_iter();
-            let back =
-                projects.map(|path| step("down", Icon::FOLDER, path.clone(), path).into_any());
+            let back = projects.map(|path| step("down", Icon::FOLDER, path.clone(), path).erased());
             [hint(message)].into_iter().chain(back).collect()
         }
         Some(Ok(Folder { path, parent, children })) => {
             let up = parent.map(|parent| {
-                step("up", Icon::UP, format!("Up to {}", folder_name(&parent)), parent).into_any()
+                step("up", Icon::UP, format!("Up to {}", folder_name(&parent)), parent).erased()
             });
             let down = children.into_iter().map(|name| {
                 let below = format!("{}/{name}", path.trim_end_matches('/'));
-                step("down", Icon::FOLDER, name, below).into_any()
+                step("down", Icon::FOLDER, name, below).erased()
             });
             up.into_iter().chain(down).collect()
         }
@@ -93,5 +93,5 @@ pub fn view(
             </div>
         </div>
     }
-    .into_any()
+    .erased()
 }

@@ -13,6 +13,7 @@ use crate::{
     api,
     browser::sleep,
     controls::{Tone, notice},
+    erase::Erase,
     page::Page,
     route::path_of,
     sessions,
@@ -87,9 +88,9 @@ pub fn view(page: Page) -> AnyView {
                 </fieldset>
             </form>
         }
-        .into_any()
+        .erased()
     };
-    view! { <div class="sheet">{content}</div> }.into_any()
+    view! { <div class="sheet">{content}</div> }.erased()
 }
 
 pub fn propose(page: Page, host: Option<&Offer>) -> Choice {
@@ -104,7 +105,8 @@ pub fn propose(page: Page, host: Option<&Offer>) -> Choice {
 /// Ends with the form. While the server is out of reach, the header says so and the offers stand.
 async fn watch_hosts(page: Page, choice: RwSignal<Choice>) {
     while !choice.is_disposed() {
-        if let Ok(offers) = api::hosts().await
+        if !document().hidden()
+            && let Ok(offers) = api::hosts().await
             && let Some(chosen) = choice.try_get_untracked()
             && page.offers.with_untracked(|held| *held != offers)
         {
@@ -155,7 +157,7 @@ pub fn group(legend: &'static str, radios: Vec<AnyView>, how_to_install: bool) -
             {how_to_install.then(install_hint)}
         </fieldset>
     }
-    .into_any()
+    .erased()
 }
 
 pub fn radio(
@@ -177,7 +179,7 @@ pub fn radio(
             {label}
         </label>
     }
-    .into_any()
+    .erased()
 }
 
 fn install_hint() -> impl IntoView {
@@ -208,5 +210,5 @@ fn no_host(page: Page) -> AnyView {
             {page.error_notice()}
         </div>
     }
-    .into_any()
+    .erased()
 }

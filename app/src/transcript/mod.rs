@@ -15,7 +15,7 @@ use wasm_bindgen::{JsCast, JsValue};
 use web_sys::Element;
 pub use window::seek;
 
-use crate::{browser, controls::folder_name, page::Page, patch};
+use crate::{browser, controls::folder_name, erase::Erase, page::Page, patch};
 
 #[derive(Clone, Copy, Default)]
 pub struct Transcript {
@@ -196,7 +196,7 @@ pub fn view(page: Page, entries: String) -> AnyView {
             {pins::view(page)}
         </div>
     }
-    .into_any()
+    .erased()
 }
 
 fn come_alive(page: Page) {
@@ -212,13 +212,13 @@ fn come_alive(page: Page) {
 
 fn invitation(page: Page) -> Option<AnyView> {
     if page.status.read().is_none() {
-        return Some(view! { <div class="blank loading"><p>"Loading…"</p></div> }.into_any());
+        return Some(view! { <div class="blank loading"><p>"Loading…"</p></div> }.erased());
     }
     let text = page.read(|status| {
         let unused = status.latest.is_none() && status.queue.is_empty();
         unused.then(|| format!("Tell {} what to do in {}.", status.agent, folder_name(&status.cwd)))
     })?;
-    Some(view! { <div class="blank"><h2>"Ready when you are"</h2><p>{text}</p></div> }.into_any())
+    Some(view! { <div class="blank"><h2>"Ready when you are"</h2><p>{text}</p></div> }.erased())
 }
 
 fn clicked(page: Page, click: &ev::MouseEvent) {

@@ -6,7 +6,7 @@ use atlas_protocol::{AgentState, Seq, duration_words};
 use leptos::prelude::*;
 
 use super::{all, copy, window::open_at};
-use crate::{browser::report, controls::Icon, page::Page, palette::Command, stop};
+use crate::{browser::report, controls::Icon, erase::Erase, page::Page, palette::Command, stop};
 
 pub fn view(page: Page) -> AnyView {
     let transcript = page.transcript;
@@ -46,7 +46,7 @@ pub fn view(page: Page) -> AnyView {
         <div class="pins">{request}{jump}</div>
         <div class="news" aria-live="polite">{move || transcript.news.get()}</div>
     }
-    .into_any()
+    .erased()
 }
 
 /// Shows that a silent turn is alive, and for how long it has run.
@@ -66,7 +66,7 @@ pub fn progress(page: Page) -> AnyView {
             view! { <p class="progress"><span>{words}</span><span>{move || elapsed.get()}</span></p> },
         )
     };
-    line.into_any()
+    line.erased()
 }
 
 fn doing(page: Page) -> Option<String> {

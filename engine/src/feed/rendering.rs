@@ -63,20 +63,20 @@ impl Rendering {
     }
 
     async fn take_in(&mut self, frames: &[Frame]) {
-        self.fold(frames);
+        self.fold(frames).await;
         if let Err(error) = self.store_settled().await {
             tracing::debug!(%error, conversation = %self.id, "entries are kept in memory for now");
         }
     }
 
-    fn fold(&mut self, frames: &[Frame]) {
+    async fn fold(&mut self, frames: &[Frame]) {
         let Some(transcript) = &mut self.transcript else { return };
         let mut fold = || {
             frames.iter().for_each(|frame| transcript.fold(frame));
-            transcript.take_settled()
+            self.unstored.extend(transcript.take_settled());
         };
         let quick = frames.iter().map(|frame| frame.body.len()).sum::<usize>() < QUICK_FOLD_BYTES;
-        self.unstored.extend(if quick { fold() } else { tokio::task::block_in_place(fold) });
+        if quick { fold() } else { crate::compute(fold).await }
     }
 
     async fn store_settled(&mut self) -> Result<()> {

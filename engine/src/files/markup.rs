@@ -1,7 +1,8 @@
 //! Draws a file or a folder for the side pane.
 
+use atlas_protocol::size_words;
 use atlas_protocol::{ConversationId, Mention};
-use atlas_transcript::{Highlighter, escape, escape_exactly, size as in_units};
+use atlas_transcript::{Highlighter, escape, escape_exactly};
 use url::form_urlencoded::byte_serialize;
 
 use super::{
@@ -75,7 +76,7 @@ pub fn draw(id: ConversationId, cwd: &str, opened: &Opened, line: Option<usize>)
         )
     };
     let mut actions =
-        size.map(|size| format!("<small>{}</small>", in_units(size))).unwrap_or_default();
+        size.map(|size| format!("<small>{}</small>", size_words(size))).unwrap_or_default();
     actions += &action("Go to a file or a line", FIND, "find", path);
     if !path.is_empty() {
         actions += &action("Mention in the message", MENTION, "mention", &Mention::write(path));
@@ -109,7 +110,7 @@ fn folder(path: &str, page: &Page<Item>) -> String {
     let row = |item: &Item| {
         let (outline, remark, attributes) = match &item.kind {
             Kind::Folder => (FOLDER, String::new(), ""),
-            Kind::File { size } => (FILE, in_units(*size), ""),
+            Kind::File { size } => (FILE, size_words(*size), ""),
             Kind::Refused { why } => (FILE, escape(why), " disabled"),
         };
         let content =
@@ -132,7 +133,7 @@ fn source(path: &str, page: &Page<Line>, wanted: Option<usize>) -> String {
         let mark = if wanted == Some(number) { r#" aria-current="true""# } else { "" };
         html += &format!(r#"<span data-number="{number}"{mark}>{}"#, coloured.unwrap_or(plain));
         if *omitted > 0 {
-            html += &format!("<i>{} more on this line\n</i>", in_units(*omitted as u64));
+            html += &format!("<i>{} more on this line\n</i>", size_words(*omitted as u64));
         }
         html += "</span>";
     }

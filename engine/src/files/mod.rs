@@ -11,9 +11,8 @@ use disk::{Opened, Piece, Stamp, Want};
 use futures::{Stream, StreamExt, future::ready, stream};
 pub(crate) use markup::{attribute, icon, name};
 use serde::de::DeserializeOwned;
-use tokio::task::block_in_place;
 
-use crate::{Engine, Result, host::Request};
+use crate::{Engine, Result, compute, host::Request};
 
 /// A file on its way from the host.
 pub struct Download<S> {
@@ -70,7 +69,7 @@ impl Engine {
         let place = self.file(user, id, path).await?;
         let line = line.map(|line| line as usize);
         let opened: Opened = place.ask(Want::Page { with: line.unwrap_or(1) }).await?;
-        Ok(block_in_place(|| markup::draw(id, &place.cwd, &opened, line)))
+        Ok(compute(|| markup::draw(id, &place.cwd, &opened, line)).await)
     }
 
     /// If the file is rewritten meanwhile, the stream fails rather than mix the two.

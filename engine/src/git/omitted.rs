@@ -16,11 +16,13 @@ pub enum Reason {
     Repository,
     /// A submodule with uncommitted changes.
     Submodule,
+    /// An untracked file for its owner alone, in a repository that others can read.
+    Private,
 }
 use Reason::*;
 
 /// A reason is stored as its place here.
-const REASONS: [Reason; 6] = [Ignored, Large, Crowd, Unreadable, Repository, Submodule];
+const REASONS: [Reason; 7] = [Ignored, Large, Crowd, Unreadable, Repository, Submodule, Private];
 
 impl Reason {
     pub fn remark(self) -> &'static str {
@@ -31,6 +33,7 @@ impl Reason {
             Unreadable => "Cannot be read",
             Repository => "A repository of its own",
             Submodule => "Changes inside the submodule are not compared",
+            Private => "Not compared, because only its owner may read it",
         }
     }
 }

@@ -39,8 +39,7 @@ pub fn may_be_in_one(folder: &str) -> bool {
 
 impl Repository {
     pub async fn around(host: &Ground, folder: &str) -> Result<Self> {
-        let own = [&host.data].into_iter().chain(&host.settings.config_file);
-        let private: Vec<_> = own.filter_map(|path| path.canonicalize().ok()).collect();
+        let private: Vec<_> = host.own_files().flat_map(Path::canonicalize).collect();
         let Ok(real) = Path::new(folder).canonicalize() else {
             return Err(Error::conflict(format!("The folder {folder} no longer exists.")));
         };

@@ -116,8 +116,17 @@ impl Repository {
             }
         }
         thin(&mut new, self.prefix.len(), &mut scan.omitted);
+        let is_open = |folder: &Path| fs::metadata(folder).is_ok_and(|it| it.mode() & 0o011 != 0);
+        let is_shared = self.git_dir.ancestors().all(is_open);
         for Found { path, tracked, metadata } in tracked.into_iter().chain(new) {
             match metadata {
+                // Git's copy of it would be as readable as the rest of the repository.
+                Some(file)
+                    if is_shared && !tracked && file.is_file() && file.mode() & 0o077 == 0 =>
+                {
+                    scan.omitted.add(path, Reason::Private, false, stamp(&file));
+                    continue;
+                }
                 Some(file) if file.is_file() && File::open(self.on_disk(path)).is_ok() => {
                     scan.plain.push((path.into(), file.mode() & 0o077 == 0));
                 }

@@ -88,8 +88,12 @@ impl Ground {
 
     /// The files of a conversation's folder, less those that are Atlas's own. It blocks.
     pub fn confine(&self, folder: &Path) -> io::Result<Confined> {
-        let own = [&self.data].into_iter().chain(&self.settings.config_file);
-        Confined::open(folder, own.map(PathBuf::as_path))
+        Confined::open(folder, self.own_files())
+    }
+
+    /// Atlas's data folder and config file, which no conversation is given.
+    pub fn own_files(&self) -> impl Iterator<Item = &Path> {
+        [&self.data].into_iter().chain(&self.settings.config_file).map(PathBuf::as_path)
     }
 
     pub fn stop_file(&self, id: ConversationId) -> PathBuf {

@@ -1,9 +1,10 @@
 //! One frame, unfolded: its exact bytes, or the same with JSON's structure laid out.
 
+use atlas_protocol::size_words;
 use atlas_protocol::{ConversationId, Frame, INSPECTED_BYTES};
 use atlas_transcript::escape;
 
-use super::{row::size, secrets};
+use super::secrets;
 
 /// Deeper levels are not indented further, which bounds what a line of brackets can grow to.
 const DEEPEST: usize = 16;
@@ -27,7 +28,11 @@ pub fn draw(id: ConversationId, frame: &Frame, pretty: bool) -> String {
         false => String::new(),
     };
     let cut = match end < body.len() {
-        true => format!("<span>The first {} of {}</span>", size(end), size(body.len())),
+        true => format!(
+            "<span>The first {} of {}</span>",
+            size_words(end as u64),
+            size_words(body.len() as u64)
+        ),
         false if masked.is_some() => {
             "<span>Secrets are masked here, but not in the download</span>".into()
         }

@@ -8,9 +8,8 @@ use atlas_protocol::{
     ConversationId, Drawn, Error, ErrorKind, Frame, INSPECTED_ROWS, Inspection, Seq, Sieve, UserId,
 };
 use regex::bytes::RegexBuilder;
-use tokio::task::block_in_place;
 
-use crate::{Engine, Result};
+use crate::{Engine, Result, compute};
 
 /// An inspection ends once it has looked through this much, and the next one goes on from there.
 const SEARCHED_BYTES: usize = 8 << 20;
@@ -41,7 +40,7 @@ impl Engine {
             if frames.is_empty() {
                 return Err(Error::no_conversation());
             }
-            block_in_place(|| {
+            compute(|| {
                 for frame in frames.iter().rev() {
                     if rows.len() == INSPECTED_ROWS {
                         break;
@@ -51,7 +50,8 @@ impl Engine {
                     searched += frame.body.len() + 64;
                     after = Seq(frame.seq.0 - 1);
                 }
-            });
+            })
+            .await;
         }
         Ok(Inspection { after, upto, html: rows.into_iter().rev().collect() })
     }

@@ -24,7 +24,7 @@ pub fn draw(frame: &Frame, zone: i32) -> String {
          </summary><div></div></details>",
         source = frame.from.name(),
         seq = frame.seq,
-        size = size(frame.body.len()),
+        size = atlas_protocol::size_words(frame.body.len() as u64),
         time = clock(frame.time + i64::from(zone) * 60_000),
     )
 }
@@ -63,14 +63,6 @@ fn describe(body: &[u8]) -> (String, String) {
         None => "not a message".into(),
     };
     (name, update().map(word).or(id).unwrap_or_default())
-}
-
-pub fn size(bytes: usize) -> String {
-    match bytes {
-        ..1000 => format!("{bytes} B"),
-        1000..999_950 => format!("{:.1} kB", bytes as f64 / 1e3),
-        _ => format!("{:.1} MB", bytes as f64 / 1e6),
-    }
 }
 
 fn clock(millis: i64) -> String {

@@ -28,11 +28,12 @@ impl Link {
 }
 
 /// Some agents read a linked file without asking, and a text may be pasted from anywhere. So only
-/// what lies in the conversation's folder is linked, and nothing of Atlas's `data`.
-pub fn mentioned(text: &str, cwd: &Path, data: &Path) -> Vec<Link> {
+/// what lies in the conversation's folder is linked, and none of Atlas's `own` files.
+pub fn mentioned(text: &str, cwd: &Path, own: &[PathBuf]) -> Vec<Link> {
     let find = |name: &str| -> Option<PathBuf> {
         let path = cwd.join(name).canonicalize().ok()?;
-        (path.starts_with(cwd) && path != cwd && !path.starts_with(data)).then_some(path)
+        let is_own = own.iter().any(|own| path.starts_with(own));
+        (path.starts_with(cwd) && path != cwd && !is_own).then_some(path)
     };
     let mut links = Vec::<Link>::new();
     for Mention { path, .. } in Mention::all(text).take(LOOKED_UP) {

@@ -66,7 +66,10 @@ impl Prompt {
             return Ok(ready);
         }
         let text = ready.text.clone();
-        let mentioned = spawn_blocking(move || links::mentioned(&text, cwd.as_ref(), &host.data));
+        let mentioned = spawn_blocking(move || {
+            let own: Vec<_> = host.own_files().flat_map(|path| path.canonicalize()).collect();
+            links::mentioned(&text, cwd.as_ref(), &own)
+        });
         let mentioned = mentioned.await.map_err(|error| {
             Problem::new(format!("The mentioned files could not be looked up: {error}."))
         })?;

@@ -17,8 +17,9 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{compute, terms};
+use super::terms;
 use crate::{
+    compute,
     disk::Disk,
     store::{Pending, Progress, Replacement, Result, Store, Text, Topic},
     timing::POLL,

@@ -10,12 +10,9 @@ use atlas_protocol::{ConversationId, Error, Found, Seq, UserId};
 pub use indexer::Indexer;
 use query::Query;
 pub use terms::GAP;
-use tokio::{
-    task::{block_in_place, yield_now},
-    time::timeout,
-};
+use tokio::time::timeout;
 
-use crate::{Engine, Result, store::Match};
+use crate::{Engine, Result, compute, store::Match};
 
 /// The newest matches, of which one page is made. This is what bounds the cost of a common word.
 const WINDOW: usize = 2000;
@@ -24,14 +21,6 @@ const GROUPS: usize = 50;
 const HITS_IN_GROUP: usize = 3;
 /// How long a search waits for the index to catch up: for a script, and for someone who types.
 const PATIENCE: (Duration, Duration) = (Duration::from_secs(20), Duration::from_millis(300));
-
-/// For work that would hold other tasks up. The runtime may shut down meanwhile, and the task then
-/// has to end here: its next timer would panic.
-async fn compute<T>(work: impl FnOnce() -> T) -> T {
-    let result = block_in_place(work);
-    yield_now().await;
-    result
-}
 
 impl Engine {
     pub async fn search(
@@ -109,24 +98,4 @@ fn grouped(matches: &[Match], alone: bool) -> Vec<Vec<&Match>> {
         group.retain(|found| found.seq != Seq(0));
     }
     groups
-}
-
-#[test]
-fn a_task_that_computes_through_a_shutdown_goes_no_further() {
-    use std::sync::mpsc::sync_channel;
-    let runtime = tokio::runtime::Runtime::new().unwrap();
-    let ((say, said), (release, released)) = (sync_channel(2), sync_channel(1));
-    let bystander = runtime.spawn(std::future::pending::<()>());
-    runtime.spawn(async move {
-        let began = say.clone();
-        compute(move || (began.send("computing"), released.recv())).await.0.unwrap();
-        say.send("went on").unwrap();
-    });
-    assert_eq!(said.recv(), Ok("computing"));
-    runtime.shutdown_background();
-    while !bystander.is_finished() {
-        std::thread::yield_now();
-    }
-    release.send(()).unwrap();
-    assert!(said.recv().is_err());
 }

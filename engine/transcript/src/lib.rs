@@ -17,7 +17,7 @@ mod whole;
 
 pub use ansi::draw as draw_ansi;
 use atlas_protocol::{Entry, Seq};
-pub use cards::{paint_lines, size};
+pub use cards::paint_lines;
 pub use export::{MarkdownExport, Narration, Question, Told, gist};
 pub use html::{escape, escape_exactly};
 pub use markdown::Highlighter;

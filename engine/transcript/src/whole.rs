@@ -65,10 +65,11 @@ impl Whole {
             {
                 self.text.push(&text, Extent::Whole);
             }
-            (Some(Subject::Terminal(own)), Some(Event::Terminal(id, news))) if *own == id => {
-                if let TerminalNews::Printed(text) = news {
-                    self.text.push(&text, Extent::Whole);
-                }
+            (
+                Some(Subject::Terminal(own)),
+                Some(Event::Terminal(id, TerminalNews::Printed(text))),
+            ) if *own == id => {
+                self.text.push(&text, Extent::Whole);
             }
             (Some(Subject::Call(Some(own), call)), Some(Event::Call(key, change)))
                 if *own == key =>

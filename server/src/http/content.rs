@@ -50,7 +50,7 @@ pub async fn media(
 ) -> Result<Response, Refusal> {
     let Path((id, seq, index)) = path.map_err(|_| no_frame())?;
     let frame = one_frame(&caller, id, seq).await?;
-    let (media_type, bytes) = tokio::task::block_in_place(|| decode(Media::of(&frame, index)))?;
+    let (media_type, bytes) = atlas_engine::compute(|| decode(Media::of(&frame, index))).await?;
     let common = [
         (header::CONTENT_TYPE, media_type.unwrap_or("application/octet-stream")),
         (header::CONTENT_DISPOSITION, if media_type.is_some() { "inline" } else { "attachment" }),

@@ -73,7 +73,7 @@ async fn nothing_of_the_data_folder_is_listed_or_linked(store: Store) {
     let chat = Conversation::create(&atlas.client, "scripted", home.clone()).await;
     assert!(home.join("data/reserve").exists());
     assert_eq!(find(&chat, "reserve").await, ["project/reserved"]);
-    chat.complete("@data/reserve @data/ @project/../data/reserve").await;
+    chat.complete("@config.toml @data/reserve @data/ @project/../data/reserve").await;
     assert_eq!(links(&atlas), [] as [Value; 0]);
     let inside = Conversation::create(&atlas.client, "scripted", home.join("data")).await;
     assert_eq!(find(&inside, "").await, [""; 0]);

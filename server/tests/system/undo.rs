@@ -39,7 +39,7 @@ async fn an_undo_restores_every_byte_and_can_be_undone(store: Store) {
         "mkdir folder; for f in a tool file folder/x staged secret; do echo $f > $f; done; ln -s a link",
     );
     AWKWARD.iter().for_each(|name| repository.write(format!("odd/{name}"), name));
-    repository.sh("echo mine >> a; echo 2 > staged; git add staged; chmod 600 secret; head -c 99 /dev/urandom > blob; chmod 600 blob");
+    repository.sh("echo mine >> a; echo 2 > staged; git add staged; chmod 700 .git; chmod 600 secret; head -c 99 /dev/urandom > blob; chmod 600 blob");
     let conversation = repository.conversation(&atlas).await;
     let (before, index) = (repository.sh(EVERYTHING), repository.sh("git ls-files -s"));
     let turn = conversation.work(
@@ -254,4 +254,19 @@ async fn a_fresh_clone_in_the_repositorys_place_is_said_to_lack_the_snapshots() 
     let turn = conversation.work("touch made").await;
     repository.sh("cd ..; mv repo old; git clone -q --no-local old repo");
     mentions(&conversation.refusal("undo_plan", json!({"turn": turn})).await, &["no longer holds"]);
+}
+
+#[tokio::test]
+async fn a_private_file_is_not_copied_into_a_repository_that_others_can_read() {
+    let atlas = Atlas::start(Store::Sqlite).await;
+    let repository = Repository::of(&atlas, "echo a > a");
+    repository.sh(&format!("chmod a+x . .. .git {:?}; umask 077; echo one > key", atlas.path("")));
+    let conversation = repository.conversation(&atlas).await;
+    let turn = conversation.work("echo two >> key; echo b > a").await;
+    assert_eq!(conversation.changes(json!({})).await.len(), 2);
+    let stored =
+        repository.sh("git cat-file --batch-all-objects --batch | grep -ac '^one$' || true");
+    assert_eq!(stored.trim(), "0");
+    undo(&conversation, turn).await;
+    assert_eq!(repository.sh("cat a key").trim(), "a\none\ntwo");
 }

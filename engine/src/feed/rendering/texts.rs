@@ -5,9 +5,8 @@ use std::pin::pin;
 use atlas_protocol::{ConversationId, Error, ErrorKind, Seq, UserId};
 use atlas_transcript::{Origin, Whole};
 use futures::TryStreamExt;
-use tokio::task::block_in_place;
 
-use crate::{Engine, Result};
+use crate::{Engine, Result, compute};
 
 impl Engine {
     /// All of a text as it was written or, with a range, the first of that as HTML.
@@ -22,14 +21,15 @@ impl Engine {
         let (mut batches, mut whole) =
             (pin!(self.frames(user, id, after).await?), Whole::new(origin));
         while let Some(frames) = batches.try_next().await? {
-            if !block_in_place(|| frames.iter().all(|frame| whole.fold(frame))) {
+            if !compute(|| frames.iter().all(|frame| whole.fold(frame))).await {
                 break;
             }
         }
-        let text = block_in_place(|| match range {
+        let text = compute(|| match range {
             Some((from, to)) => whole.html(from, to),
             None => whole.plain(),
-        });
+        })
+        .await;
         text.ok_or_else(|| {
             let message = "There is no such text, or it is past 64 MiB. The log has all there is.";
             Error::new(ErrorKind::NotFound, message)

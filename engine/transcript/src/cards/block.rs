@@ -1,6 +1,6 @@
 //! Images, audio, files and links. Nothing is fetched but from Atlas itself.
 
-use super::{Cards, icon, place, words};
+use super::{Cards, icon, place};
 use crate::{
     html::{escape, link},
     reading::{Block, Medium},
@@ -51,7 +51,7 @@ pub fn download(url: &str, name: &str, size: Option<u64>) -> String {
 }
 
 fn chip(name: &str, size: Option<u64>) -> String {
-    let size = size.map(|size| format!(" <small>{}</small>", words::size(size)));
+    let size = size.map(|size| format!(" <small>{}</small>", atlas_protocol::size_words(size)));
     let (icon, name) = (icon("file"), escape(name));
     format!(r#"<span class="named">{icon}<span>{name}</span>{}</span>"#, size.unwrap_or_default())
 }

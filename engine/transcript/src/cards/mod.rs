@@ -15,7 +15,6 @@ mod words;
 use atlas_protocol::{ConversationId, Seq};
 pub use diff::{draw_lines, paint_lines};
 pub use output::drawer;
-pub use words::size;
 
 use crate::{
     Origin,

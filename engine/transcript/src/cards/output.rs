@@ -2,7 +2,7 @@
 
 use atlas_protocol::Seq;
 
-use super::{Cards, block::path_of, file, words};
+use super::{Cards, block::path_of, file};
 use crate::{
     Origin, ansi,
     html::{copy_button, escape, escape_exactly},
@@ -83,7 +83,7 @@ impl Cards {
         if *omitted == 0 {
             return draw(head.trim_end_matches('\n'));
         }
-        let amount = words::size(*omitted as u64);
+        let amount = atlas_protocol::size_words(*omitted as u64);
         draw(head)
             + &self.gap(origin, head.len(), head.len() + omitted, &amount)
             + &draw(tail.trim_end_matches('\n'))

@@ -1,12 +1,4 @@
-//! Sizes, durations and times, as a person reads them.
-
-pub fn size(bytes: u64) -> String {
-    match bytes {
-        ..1000 => format!("{bytes} B"),
-        1000..999_500 => format!("{:.0} KB", bytes as f64 / 1e3),
-        _ => format!("{:.1} MB", bytes as f64 / 1e6),
-    }
-}
+//! Durations and times, as a person reads them.
 
 pub fn duration(milliseconds: i64) -> String {
     match milliseconds {
