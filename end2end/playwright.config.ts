@@ -7,6 +7,14 @@ import { PUBLIC_HOST } from "./harness/proxy.ts";
 
 const onPath = (process.env.PATH ?? "").split(delimiter).map((folder) => join(folder, "chromium"));
 
+// Chromium would load two pages of its own for each context's address bar, which doubles the work.
+// It heeds only the last such flag, so this one also has those that Playwright's would turn off.
+const UNWANTED_FEATURES = `WebUIOmniboxPopup WebUIOmniboxAimPopup WebUIOmniboxFullPopup InitialWebUI
+  WebUIReloadButton PreloadTopChromeWebUI AimEnabled AvoidUnnecessaryBeforeUnloadCheckSync
+  AvoidCorsURLLoaderRestartOnRedirect DestroyProfileOnBrowserClose HttpsFirstBalancedModeAutoEnable
+  HttpsUpgrades LensOverlay MediaRouter NetworkTimeServiceQuerying OptimizationHints PaintHolding
+  PreconnectToSearch ThirdPartyStoragePartitioning`.split(/\s+/);
+
 export default defineConfig({
   testDir: "tests",
   retries: 0,
@@ -32,7 +40,11 @@ export default defineConfig({
     launchOptions: {
       // With neither, Playwright uses the browser that it installed itself.
       executablePath: process.env.CHROMIUM ?? onPath.find(existsSync),
-      args: [`--host-resolver-rules=MAP ${PUBLIC_HOST} 127.0.0.1`, "--no-proxy-server"],
+      args: [
+        `--host-resolver-rules=MAP ${PUBLIC_HOST} 127.0.0.1`,
+        "--no-proxy-server",
+        `--disable-features=${UNWANTED_FEATURES}`,
+      ],
     },
   },
 });

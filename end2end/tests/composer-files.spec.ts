@@ -58,9 +58,9 @@ test("files come by picker, paste and drop, and stay through a reload @ipad", as
   await expect(chips(tab)).toHaveText([/shot\.png.*KB/, /wrong\.txt.*9 B/]);
   expect(await transfer(tab, "paste", "cells.png", "copied from a spreadsheet")).toBe(false);
   expect(await transfer(tab, "paste", "<b>pasted&.txt")).toBe(true);
-  await expect(chips(tab).last()).toHaveText(/<b>pasted&\.txt.*bytes/);
+  await expect(chips(tab).last()).toHaveText(/<b>pasted&\.txt.*14 B/);
   expect(await transfer(tab, "drop", "dropped 日本.txt")).toBe(true);
-  await expect(chips(tab).last()).toHaveText(/dropped 日本.*bytes/);
+  await expect(chips(tab).last()).toHaveText(/dropped 日本.* B/);
   const discarded = tab.page.waitForResponse((reply) => reply.request().method() === "DELETE");
   await tab.button("Remove wrong.txt").click();
   expect((await discarded).status()).toBe(204);
