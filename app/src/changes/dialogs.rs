@@ -46,7 +46,7 @@ fn ask(page: Page, conversation: ConversationId, question: Question) {
         let is_optional = matches!(part, Part::Worktree);
         let load = move || {
             let request = api::changes_view(conversation, part.clone());
-            spawn_local(async move {
+            async move {
                 let answer = request.await;
                 let Some(fields) = root.try_get_untracked().flatten() else { return };
                 match &answer {
@@ -60,9 +60,9 @@ fn ask(page: Page, conversation: ConversationId, question: Question) {
                     field(&message).set_value(&browser::stored(&message_key(conversation)));
                     browser::focus(Some(message));
                 }
-            });
+            }
         };
-        load();
+        spawn_local(load());
         let clicked = move |click: leptos::ev::MouseEvent| {
             lines::clicked(page, conversation, &click);
             browser::closest(&click, "[data-do=tick]")?;
@@ -84,9 +84,10 @@ fn ask(page: Page, conversation: ConversationId, question: Question) {
                     Some(acting) => acting.await,
                     None => Ok(()),
                 };
-                // What was shown may be out of date. A commit keeps its ticks for the next try.
+                // What was shown may be out of date. It is drawn before the refusal, which would
+                // invite a tick that the drawing then wiped. A commit keeps its ticks for the next try.
                 if outcome.is_err() && !is_commit {
-                    load();
+                    load().await;
                 }
                 page.changes.stale.notify();
                 outcome
