@@ -9,6 +9,8 @@ CREATE TABLE passages (
     words BYTEA NOT NULL,
     terms TSVECTOR NOT NULL
 );
+-- A search for a phrase reads the terms of each candidate, and would have to decompress them.
+ALTER TABLE passages ALTER COLUMN terms SET STORAGE EXTERNAL;
 CREATE SEQUENCE passage_ids OWNED BY passages.id;
 CREATE INDEX passages_in_order ON passages (conversation_id, seq, part);
 

@@ -16,6 +16,8 @@ use crate::{Engine, Result, compute, store::Match};
 
 /// The newest matches, of which one page is made. This is what bounds the cost of a common word.
 const WINDOW: usize = 2000;
+/// Fewer, because the places of the words have to be read for each candidate.
+const PHRASE_WINDOW: usize = 200;
 /// The conversations on a page, or the hits if the search is within one.
 const GROUPS: usize = 50;
 const HITS_IN_GROUP: usize = 3;
@@ -42,14 +44,16 @@ impl Engine {
         let patience = if hurry { PATIENCE.1 } else { PATIENCE.0 };
         let indexing = timeout(patience, self.0.indexer.catch_up(user)).await != Ok(true);
 
-        let matches = self.0.store.matches(user, within, &query.0, last, WINDOW).await?;
+        let has_phrase = query.0.iter().any(|phrase| phrase.terms.len() > 1);
+        let window = if has_phrase { PHRASE_WINDOW } else { WINDOW };
+        let matches = self.0.store.matches(user, within, &query.0, last, window).await?;
         let Some((newest, oldest)) = matches.first().zip(matches.last()) else {
             return Ok(Found { indexing, ..Found::default() });
         };
         let groups = grouped(&matches, within.is_some());
         let next = match groups.len().saturating_sub(skip) > GROUPS {
             true => Some(format!("{}.{}", newest.id, skip + GROUPS)),
-            false => (matches.len() == WINDOW).then(|| format!("{}.0", oldest.id - 1)),
+            false => (matches.len() == window).then(|| format!("{}.0", oldest.id - 1)),
         };
 
         let mut shown = Vec::new();
