@@ -27,9 +27,12 @@ const KEY: &str = "atlas.waiting";
 
 /// Web Locks would do this, but a page on plain http has none.
 pub(super) fn share_connections(feed: Feed) {
+    // Claims sort by their time, so of two that cross on their way, one stands.
+    let own = StoredValue::new(String::new());
     let claim = move || {
         if !document().hidden() {
-            browser::store(KEY, &browser::mint_turn().to_string());
+            own.set_value(format!("{} {}", Date::now() as u64, browser::mint_turn()));
+            browser::store(KEY, &own.read_value());
             feed.may_wait.set_value(true);
         }
     };
@@ -37,7 +40,9 @@ pub(super) fn share_connections(feed: Feed) {
     browser::listen(&window(), "focus", claim);
     browser::listen(&document(), "visibilitychange", claim);
     let give_way = move |event: web_sys::Event| {
-        if event.unchecked_ref::<StorageEvent>().key().as_deref() == Some(KEY)
+        let event = event.unchecked_ref::<StorageEvent>();
+        if event.key().as_deref() == Some(KEY)
+            && event.new_value() > Some(own.get_value())
             && std::mem::take(&mut *feed.may_wait.write_value())
         {
             feed.nudge(Nudge::Yield);
