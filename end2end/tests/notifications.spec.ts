@@ -35,9 +35,12 @@ const toggle = (tab: Tab) => tab.page.getByRole("switch", { name: "Notify this d
 
 type Scope = { registration: ServiceWorkerRegistration };
 
+/** The worker's own queue, since reading the list beside a push would upset Chromium. */
+declare function inTurn<T>(work: () => Promise<T>): Promise<T>;
+
 function shown(worker: Worker): Promise<string[]> {
   return worker.evaluate(async () => {
-    const all = await (self as unknown as Scope).registration.getNotifications();
+    const all = await inTurn(() => (self as unknown as Scope).registration.getNotifications());
     return all.map(({ title, body }) => `${title}: ${body}`).sort();
   });
 }

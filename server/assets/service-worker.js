@@ -6,7 +6,19 @@ const worker = /** @type {ServiceWorkerGlobalScope} */ (/** @type {unknown} */ (
 
 worker.addEventListener("install", (event) => event.waitUntil(worker.skipWaiting()));
 
-worker.addEventListener("push", (event) => event.waitUntil(show(read(event.data))));
+/** @type {Promise<void>} */
+let latest = Promise.resolve();
+
+/**
+ * Chromium forgets a notification that is about to be shown if the list is read meanwhile.
+ * @param {() => Promise<void>} work
+ */
+function inTurn(work) {
+  latest = latest.then(work, work);
+  return latest;
+}
+
+worker.addEventListener("push", (event) => event.waitUntil(inTurn(() => show(read(event.data)))));
 
 worker.addEventListener("notificationclick", (event) => {
   event.notification.close();
@@ -14,7 +26,7 @@ worker.addEventListener("notificationclick", (event) => {
 });
 
 // A page names the place that a person is looking at.
-worker.addEventListener("message", (event) => event.waitUntil(dismiss(event.data)));
+worker.addEventListener("message", (event) => event.waitUntil(inTurn(() => dismiss(event.data))));
 
 worker.addEventListener("pushsubscriptionchange", (event) => event.waitUntil(resubscribe()));
 
