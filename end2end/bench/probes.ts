@@ -49,9 +49,14 @@ export function watchWords(): void {
 /** Gives the Unix time at which the last answer ends with the text. It reads only that end. */
 export async function answerEnds(text: string): Promise<number> {
   for (;;) {
-    let end = [...document.querySelectorAll(".entry.answer")].at(-1);
-    while (end?.lastElementChild) end = end.lastElementChild;
-    if (end?.textContent.trimEnd().endsWith(text)) return Date.now();
+    const answer = [...document.querySelectorAll(".entry.answer")].at(-1);
+    if (answer) {
+      // The copy button stands last, and has no text.
+      const texts = document.createTreeWalker(answer, NodeFilter.SHOW_TEXT);
+      let end = texts.lastChild();
+      while (end && !end.textContent?.trim()) end = texts.previousNode();
+      if (end?.parentElement?.textContent.trimEnd().endsWith(text)) return Date.now();
+    }
     await new Promise((resolve) => setTimeout(resolve, 20));
   }
 }
