@@ -35,8 +35,9 @@ export const bench = test.extend<{ wire: Wire }>({
   },
 });
 
-export function report(what: string, value: number, unit: string, atMost: number): void {
-  console.log(`figure: ${JSON.stringify({ what, value, unit, target: { atMost } })}`);
+export function report(what: string, value: number, unit: string, atMost?: number): void {
+  const target = atMost === undefined ? null : { atMost };
+  console.log(`figure: ${JSON.stringify({ what, value, unit, target })}`);
 }
 
 export function percentile(samples: number[], perCent: number): number {

@@ -39,6 +39,7 @@ const BENCHMARKS: &[(&str, &[Store], Measure)] = &[
     ("latency", BOTH, InBrowser),
     ("tokens", &[Sqlite], InBrowser),
     ("long-page", BOTH, InBrowser),
+    ("shapes", &[Sqlite], InBrowser),
     ("long", BOTH, Here(|store| Box::pin(stream::long_answer(store)))),
     ("stop", BOTH, Here(|store| Box::pin(stop::on_one_instance(store)))),
     ("stop-across", &[Postgres], Here(|_| Box::pin(stop::across_instances()))),
