@@ -7,10 +7,16 @@ use std::{
 
 use anyhow::{Context, Result};
 use atlas_engine::Location;
-use clap::{Args, Parser, Subcommand};
+use clap::{
+    Args, Parser, Subcommand,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
 use directories::ProjectDirs;
+use tracing::Level;
 
-use crate::{address::Address, scripts::ScriptCommand, transfer::TransferCommand};
+use crate::{
+    address::Address, logging::LogFormat, scripts::ScriptCommand, transfer::TransferCommand,
+};
 
 pub const FIRST_USER: &str = "owner";
 
@@ -54,6 +60,21 @@ pub struct Options {
     /// This host's label [default: the machine's name]
     #[arg(long, global = true, env = "ATLAS_HOST", value_name = "NAME")]
     pub host: Option<String>,
+
+    /// The secret that opens /metrics and nothing else [default: none, so nothing opens it]
+    #[arg(long, global = true, env = "ATLAS_METRICS_TOKEN", value_name = "SECRET")]
+    #[arg(hide_env_values = true)]
+    pub metrics_token: Option<String>,
+
+    /// How the log on standard error is written
+    #[arg(long, global = true, env = "ATLAS_LOG_FORMAT", value_name = "FORMAT")]
+    #[arg(default_value = "text", ignore_case = true)]
+    pub log_format: LogFormat,
+
+    /// The least that is logged
+    #[arg(long, global = true, env = "ATLAS_LOG_LEVEL", value_name = "LEVEL")]
+    #[arg(default_value = "info", ignore_case = true, value_parser = level())]
+    pub log_level: Level,
 }
 
 impl Options {
@@ -122,6 +143,11 @@ pub struct ForUser {
     /// Whom it logs in
     #[arg(long, env = "ATLAS_USER", value_name = "NAME", default_value = FIRST_USER)]
     pub user: String,
+}
+
+fn level() -> impl TypedValueParser<Value = Level> {
+    PossibleValuesParser::new(["error", "warn", "info", "debug"])
+        .try_map(|name| name.parse::<Level>())
 }
 
 fn socket_address(text: &str) -> Result<SocketAddr, String> {

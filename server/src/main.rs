@@ -8,20 +8,24 @@ mod connections;
 mod demo;
 mod doctor;
 mod http;
+mod logging;
 mod outbound;
 mod scripts;
 mod serve;
 mod transfer;
 
 use std::{
-    io::{Write, stderr, stdout},
+    io::{Write, stdout},
     process::ExitCode,
 };
 
 use anyhow::{Context, Result};
 use clap::Parser;
 
-use crate::cli::{Cli, Command};
+use crate::{
+    cli::{Cli, Command},
+    logging::LogFormat,
+};
 
 fn main() -> ExitCode {
     // A keeper stays small and single-threaded, so it starts before anything else does.
@@ -32,13 +36,16 @@ fn main() -> ExitCode {
         return atlas_keeper::run(dir.as_ref());
     }
 
-    match run(Cli::parse()) {
-        Ok(code) => code,
-        Err(error) => {
-            eprintln!("atlas: {error:#}");
-            ExitCode::FAILURE
+    let cli = Cli::parse();
+    let format = cli.options.log_format;
+    logging::start(format, cli.options.log_level);
+    run(cli).unwrap_or_else(|error| {
+        match format {
+            LogFormat::Text => eprintln!("atlas: {error:#}"),
+            LogFormat::Json => tracing::error!("{error:#}"),
         }
-    }
+        ExitCode::FAILURE
+    })
 }
 
 fn run(Cli { options, command }: Cli) -> Result<ExitCode> {
@@ -54,12 +61,6 @@ fn run(Cli { options, command }: Cli) -> Result<ExitCode> {
 }
 
 fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    // A log that nobody reads any more is no reason to stop serving.
-    tracing_subscriber::fmt()
-        .with_writer(stderr)
-        .log_internal_errors(false)
-        .with_target(false)
-        .init();
     use_one_heap();
     let runtime = tokio::runtime::Runtime::new()?;
     let result = runtime.block_on(work);

@@ -1,6 +1,9 @@
 //! The server's life, from binding its port to shutting down.
 
-use std::{io::ErrorKind, net::SocketAddr};
+use std::{
+    io::{ErrorKind, stdout},
+    net::SocketAddr,
+};
 
 use anyhow::{Result, anyhow, bail};
 use atlas_engine::{Engine, Outside, Shutdown};
@@ -14,7 +17,10 @@ use tokio::{
 use crate::{
     address::Address,
     cli::{FIRST_USER, Options},
-    config, connections, http, outbound, print,
+    config, connections,
+    http::{self, MetricsToken},
+    logging::{LogFormat, is_journal},
+    outbound, print,
     scripts::local,
 };
 
@@ -24,6 +30,7 @@ const DESCRIPTORS: u64 = 65_536;
 
 pub async fn run(options: Options) -> Result<()> {
     let settings = config::settings(&options)?;
+    let metrics_token = options.metrics_token.as_deref().map(MetricsToken::new).transpose()?;
     let data_dir = settings.location.data_dir.clone();
     let descriptors = raise_descriptor_limit();
     // The port comes first: a server that cannot serve must not take up anyone's turns.
@@ -34,19 +41,30 @@ pub async fn run(options: Options) -> Result<()> {
     let own = Address::of_listener(listening)?;
     let address = options.public_url.clone().unwrap_or_else(|| own.clone());
     let outside = Outside { address: address.url(), post: outbound::post };
+    tracing::info!(
+        version = env!("CARGO_PKG_VERSION"),
+        host = settings.host.as_ref().map(|host| &host.label),
+        data = %data_dir.display(),
+        database = if settings.location.database_url.is_some() { "postgres" } else { "sqlite" },
+        "Atlas is starting"
+    );
     let engine = Engine::start(settings, outside).await?;
 
     address.remember(&data_dir)?;
     let accounts = engine.accounts();
     let commands = local::serve(&data_dir, accounts.clone(), [&own, &address]);
-    let secret = accounts.issue_link(accounts.user_named(FIRST_USER).await?.id).await?;
-    print(&format!(
-        "Atlas is listening on http://{listening}\nLog in as {FIRST_USER}: {}",
-        address.login_link(&secret)
-    ))?;
+    let ready = format!("Atlas is listening on http://{listening}");
+    // Output that is collected is read by people who may not log in.
+    if options.log_format == LogFormat::Json || is_journal(stdout()) {
+        tracing::info!("{ready} (`atlas login-link` prints a link to log in with)");
+    } else {
+        let secret = accounts.issue_link(accounts.user_named(FIRST_USER).await?.id).await?;
+        print(&format!("{ready}\nLog in as {FIRST_USER}: {}", address.login_link(&secret)))?;
+    }
 
     // A quarter of the descriptors is left for agents and the database.
-    let router = http::router(engine.clone(), options.public_url, FEEDS.min(descriptors / 2));
+    let feeds = FEEDS.min(descriptors / 2);
+    let router = http::router(engine.clone(), options.public_url, metrics_token, feeds);
     let most = CONNECTIONS.min(descriptors / 4);
     // It serves on through the shutdown, so that open pages see how their turns end.
     tokio::select! {

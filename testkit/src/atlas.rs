@@ -7,6 +7,7 @@ use std::process::ExitStatus;
 use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
+use crate::setup::METRICS_TOKEN;
 use crate::{Client, Conversation, PATIENCE, Process, Setup, Signal, Store, eventually, until};
 
 pub struct Atlas {
@@ -68,6 +69,18 @@ impl Atlas {
         self.start_again().await;
     }
 
+    /// The page that Prometheus reads. Asking for it sends the database nothing.
+    pub async fn metrics(&self) -> String {
+        self.client.with_token(METRICS_TOKEN.into()).get("/metrics").await
+    }
+
+    /// One value, by its name and any labels: `atlas_turns_total{outcome="failed"}`.
+    pub async fn metric(&self, series: &str) -> f64 {
+        let page = self.metrics().await;
+        let value = page.lines().find_map(|line| line.strip_prefix(series)?.strip_prefix(' '));
+        value.unwrap_or_else(|| panic!("no {series} in:\n{page}")).parse().expect("a number")
+    }
+
     /// Adds a user, and gives a client that is logged in as that user.
     pub async fn user(&self, name: &str) -> Client {
         self.run(&["user", "add", name]).await;
@@ -98,7 +111,7 @@ async fn serve(setup: &Setup) -> Option<(Child, String)> {
         }
         let log = setup.log();
         let (_, rest) = log[earlier..].split_once("Atlas is listening on ")?;
-        Some(Some(rest.split_once('\n')?.0.to_owned()))
+        Some(Some(rest.split_once(['\n', ' '])?.0.to_owned()))
     })
     .await?;
     Some((child, url))

@@ -27,7 +27,7 @@ pub use process::{Process, Signal};
 pub use proxy::{Link, Proxy};
 pub use repository::Repository;
 pub use script::{ABORTED, NOT_FOUND, assert_words, new_turn, sleeper};
-pub use setup::{Received, Setup, binary};
+pub use setup::{METRICS_TOKEN, Received, Setup, binary};
 pub use viewer::{FeedSocket, Viewer, open_feed};
 pub use wait::{PATIENCE, SHORT_LEASE, any_moment, eventually, until};
 

@@ -21,6 +21,9 @@ pub fn binary(name: &str) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| panic!("{path:?} is missing: cargo build --workspace"))
 }
 
+/// Every installation opens its `/metrics` to this.
+pub const METRICS_TOKEN: &str = "the-scrapers-secret-0123456789abcdef";
+
 /// Dropping it kills every process that it led to, and shows the log if the test is failing.
 pub struct Setup {
     folder: TempDir,
@@ -139,7 +142,7 @@ impl Setup {
         command.args(arguments).args(self.flags.iter().flat_map(|(name, value)| [name, value]));
         command.env_clear().env("HOME", self.folder.path()).current_dir(self.folder.path());
         command.env("PATH", env::var_os("PATH").expect("PATH")).stdin(Stdio::null());
-        command.envs(self.variables.iter().cloned());
+        command.env("ATLAS_METRICS_TOKEN", METRICS_TOKEN).envs(self.variables.iter().cloned());
         command
     }
 

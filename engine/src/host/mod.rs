@@ -2,6 +2,7 @@
 
 mod committer;
 mod confined;
+mod load;
 mod projects;
 mod requests;
 mod room;
@@ -18,6 +19,7 @@ use std::{
 use atlas_keeper::wire::Deadline;
 use atlas_protocol::{ConversationId, HostId, Offer, OfferedAgent, RunId, TurnId, UserId};
 pub use confined::Confined;
+pub use load::Load;
 pub use requests::{Request, blocking};
 pub use tenure::Tenure;
 use tokio::{
@@ -43,8 +45,8 @@ pub struct HostSettings {
     pub label: String,
     pub projects: Vec<PathBuf>,
     pub agents: Vec<Agent>,
-    /// The config file, or where one would be looked for. It is never served as a file.
-    pub config_file: Option<PathBuf>,
+    /// The files that configure Atlas, whether or not they exist. They are never served.
+    pub config_files: Vec<PathBuf>,
     /// By default it follows from the machine's memory.
     pub max_agents: Option<NonZeroUsize>,
 }
@@ -91,9 +93,9 @@ impl Ground {
         Confined::open(folder, self.own_files())
     }
 
-    /// Atlas's data folder and config file, which no conversation is given.
+    /// Atlas's data folder and config files, which no conversation is given.
     pub fn own_files(&self) -> impl Iterator<Item = &Path> {
-        [&self.data].into_iter().chain(&self.settings.config_file).map(PathBuf::as_path)
+        [&self.data].into_iter().chain(&self.settings.config_files).map(PathBuf::as_path)
     }
 
     pub fn stop_file(&self, id: ConversationId) -> PathBuf {
@@ -232,7 +234,10 @@ impl Host {
             tenure.end().await;
             ground.clear_runs(Vec::new()).await;
             match retry(|| ground.take_lease(false)).await {
-                Ok(Ok(next)) => *lock(&self.tenure) = next,
+                Ok(Ok(next)) => {
+                    tracing::info!("this host has a lease again");
+                    *lock(&self.tenure) = next;
+                }
                 Ok(Err(refusal)) => break refusal,
                 Err(error) => break StartError::from(error).to_string(),
             }

@@ -11,12 +11,28 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use crate::{
     Engine, Result,
     host::Request,
+    metrics::METRICS,
     store::{Conversation, Marked, Topic, retry},
     timing::{POLL, STOP_STORE_WAIT},
 };
 
 impl Engine {
     pub async fn stop(&self, user: UserId, id: ConversationId, turn: Option<TurnId>) -> Stopped {
+        let stopped = self.stop_anywhere(user, id, turn).await;
+        METRICS.stop_answered(stopped.outcome);
+        if stopped.outcome == StopOutcome::Unconfirmed {
+            let turn = turn.or(stopped.running).map(tracing::field::display);
+            tracing::warn!(conversation = %id, turn, "a Stop was not confirmed");
+        }
+        stopped
+    }
+
+    async fn stop_anywhere(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        turn: Option<TurnId>,
+    ) -> Stopped {
         let asked = Instant::now();
         let here = self.0.host.as_ref().and_then(|host| host.stop_here(user, id, turn));
         let Some(mut here) = here else { return self.stop_by_mark(user, id, turn, asked).await };

@@ -1,7 +1,8 @@
 //! Hosts, their leases, and the burial of one whose lease has lapsed.
 
 use atlas_protocol::{
-    Activity, AgentState, ConversationId, Ending, HostId, Note, Offer, Problem, RunId, TurnState,
+    Activity, AgentState, ConversationId, Ending, HostId, Note, Offer, Problem, RunId, TurnId,
+    TurnState,
 };
 use uuid::Uuid;
 
@@ -9,7 +10,7 @@ use super::{
     Result, Store, StoreError, Topic, connection::Connection, conversations::Conversation,
     field::Json, frames, turns,
 };
-use crate::{Timing, timing::as_millis};
+use crate::{Timing, metrics::METRICS, timing::as_millis};
 
 /// A host's right to write. It ends when the host starts again or is buried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -142,26 +143,38 @@ impl Store {
         let sql = "SELECT id FROM conversations WHERE host_id = $1 AND run_id IS NOT NULL
                    UNION SELECT c.id FROM turns t JOIN conversations c ON c.id = t.conversation_id
                    WHERE t.state = 'running' AND c.host_id = $1";
+        let mut ended = Vec::new();
         for (id,) in db.all(sql, &[&host]).await? {
-            close(&mut db, id, &ending).await?;
+            ended.extend(close(&mut db, id, &ending).await?.map(|turn| (id, turn)));
         }
         db.run("DELETE FROM requests WHERE host_id = $1", &[&host]).await?;
         db.wake(Topic::Orders(host));
-        db.commit().await
+        db.commit().await?;
+        for (id, (turn, state)) in ended {
+            METRICS.turn_ended(state);
+            tracing::info!(conversation = %id, %turn, state = state.name(), "a turn has ended");
+        }
+        Ok(())
     }
 }
 
-/// Ends the run and the turn of a conversation whose agent is out of reach for good.
-pub(super) async fn close(db: &mut Connection, id: ConversationId, ending: &Ending) -> Result<()> {
+/// Ends the run and the turn of a conversation whose agent is out of reach for good. Gives that
+/// turn, and how it ended.
+pub(super) async fn close(
+    db: &mut Connection,
+    id: ConversationId,
+    ending: &Ending,
+) -> Result<Option<(TurnId, TurnState)>> {
     let conversation = Conversation::lock_as_host(db, id).await?;
     let sql = "SELECT run_id, activity FROM conversations WHERE id = $1";
     let (run, last) = db.one::<(Option<RunId>, Option<Json<Activity>>)>(sql, &[&id]).await?;
     if let Some(run) = run {
         frames::append_note(db, id, None, &Note::RunEnded { run, problem: None }).await?;
     }
-    if let Some(turn) = turns::running(db, id).await? {
-        let stopped = Ending::new(TurnState::Stopped, None);
-        turns::end(db, &conversation, turn.id, if turn.marked { &stopped } else { ending }).await?;
+    let (turn, stopped) = (turns::running(db, id).await?, Ending::new(TurnState::Stopped, None));
+    let ending = if turn.is_some_and(|turn| turn.marked) { &stopped } else { ending };
+    if let Some(turn) = turn {
+        turns::end(db, &conversation, turn.id, ending).await?;
     }
     let last = last.map(|json| json.0).unwrap_or_default();
     let asleep = Activity { agent: AgentState::Asleep, background: Vec::new(), ..last };
@@ -169,7 +182,7 @@ pub(super) async fn close(db: &mut Connection, id: ConversationId, ending: &Endi
     db.run(sql, &[&id, &Json(asleep)]).await?;
     db.run("DELETE FROM permissions WHERE conversation_id = $1", &[&id]).await?;
     conversation.changed(db);
-    Ok(())
+    Ok(turn.map(|turn| (turn.id, ending.state)))
 }
 
 async fn extend(db: &mut Connection, host: HostId, timing: &Timing) -> Result<()> {

@@ -14,21 +14,24 @@ use self::file::{AgentTable, Config, File, Timeout, Timeouts};
 use crate::cli::{Options, usual_folders};
 
 pub fn settings(options: &Options) -> Result<Settings> {
-    let usual = usual_folders().map(|folders| folders.config_dir().join("config.toml"));
-    let config_file = options.config.clone().or(usual).map(std::path::absolute).transpose()?;
+    let usual = |name| usual_folders().map(|folders| folders.config_dir().join(name));
+    let config_file = options.config.clone().or(usual("config.toml"));
+    let config_file = config_file.map(std::path::absolute).transpose()?;
     // Only a usual file that is surely absent is skipped: an unreadable one is an error.
     let present = |path: &&PathBuf| !matches!(path.try_exists(), Ok(false));
     let path = options.config.as_ref().or(config_file.as_ref().filter(present));
     let file = path.map(|path| File::read(path)).transpose()?.unwrap_or_default();
     let mut config = file.parse()?;
     let (table, webhooks) = (take(&mut config.notifications), take(&mut config.webhooks));
+    // The systemd unit reads its variables, secrets among them, from the second.
+    let config_files = config_file.into_iter().chain(usual("environment")).collect();
     Ok(Settings {
         location: options.location()?,
         notifications: notifications::settings(&file, table, webhooks)?,
         timing: timing(&config.timeouts),
         host: match config.host_agents {
             Some(false) => None,
-            _ => Some(host(options, &file, config, config_file)?),
+            _ => Some(host(options, &file, config, config_files)?),
         },
     })
 }
@@ -49,7 +52,7 @@ fn host(
     options: &Options,
     file: &File,
     config: Config,
-    config_file: Option<PathBuf>,
+    config_files: Vec<PathBuf>,
 ) -> Result<HostSettings> {
     let mut agents = match config.agents {
         Some(tables) => tables
@@ -67,7 +70,7 @@ fn host(
         label: options.host.clone().unwrap_or_else(machine),
         projects: config.projects.map_or_else(default_projects, |list| projects(file, list))?,
         agents,
-        config_file,
+        config_files,
         max_agents: config.max_agents,
     })
 }

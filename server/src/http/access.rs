@@ -49,10 +49,7 @@ impl Server {
     }
 
     fn login(&self, headers: &HeaderMap) -> Result<Login, Error> {
-        let bearer = text(headers, AUTHORIZATION)
-            .and_then(|value| value.split_once(' '))
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-            .map(|(_, token)| (Credential::Token, token.trim().to_owned()));
+        let bearer = bearer(headers).map(|token| (Credential::Token, token.to_owned()));
         // A browser adds its cookie to any site's requests, and lets any site open a socket.
         let exposed = bearer.is_none() || headers.contains_key(UPGRADE);
         let cookie = || Some((Credential::Cookie, LoginCookie::new(self, headers).read(headers)?));
@@ -85,6 +82,11 @@ impl Server {
         );
         Err(Error::new(ErrorKind::Forbidden, message))
     }
+}
+
+pub fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = text(headers, AUTHORIZATION)?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
 pub fn text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {

@@ -12,6 +12,7 @@ mod feed;
 mod files;
 mod headers;
 mod login;
+mod metrics;
 mod pages;
 mod pulse;
 mod refusal;
@@ -32,6 +33,7 @@ use axum::{
 };
 use tower_http::compression::{CompressionLayer, CompressionLevel, predicate::SizeAbove};
 
+pub use self::metrics::MetricsToken;
 use self::{pulse::Pulses, refusal::Refusal, seats::Seats};
 use crate::address::Address;
 
@@ -39,11 +41,17 @@ use crate::address::Address;
 struct Server {
     engine: Engine,
     public_url: Option<Address>,
+    metrics_token: Option<MetricsToken>,
     pulses: Arc<Pulses>,
     seats: Arc<Seats>,
 }
 
-pub fn router(engine: Engine, public_url: Option<Address>, most_feeds: usize) -> Router {
+pub fn router(
+    engine: Engine,
+    public_url: Option<Address>,
+    metrics_token: Option<MetricsToken>,
+    most_feeds: usize,
+) -> Router {
     let seats = Arc::new(Seats::new(most_feeds));
     let compression = CompressionLayer::new()
         .quality(CompressionLevel::Precise(3))
@@ -60,6 +68,7 @@ pub fn router(engine: Engine, public_url: Option<Address>, most_feeds: usize) ->
         .route("/api/conversations/{id}/text/{first}/{last}/{piece}", get(content::text))
         .route("/api/conversations/{id}/transcript.md", get(downloads::transcript))
         .route("/healthz", get(health))
+        .route("/metrics", get(metrics::scrape))
         .layer(compression)
         .route("/api/conversations/{id}/file", get(files::download))
         .route("/api/conversations/{id}/attachments", post(attachments::upload))
@@ -73,7 +82,7 @@ pub fn router(engine: Engine, public_url: Option<Address>, most_feeds: usize) ->
         .method_not_allowed_fallback(wrong_method)
         .fallback(async || nothing_here())
         .layer(map_response(headers::harden))
-        .with_state(Server { engine, public_url, pulses: Arc::default(), seats })
+        .with_state(Server { engine, public_url, metrics_token, pulses: Arc::default(), seats })
 }
 
 async fn health(State(server): State<Server>) -> Result<&'static str, Refusal> {

@@ -19,6 +19,10 @@ impl Seats {
         Self { most, all: Arc::new(Semaphore::new(most)), by_user: Mutex::default() }
     }
 
+    pub fn taken(&self) -> usize {
+        self.most - self.all.available_permits()
+    }
+
     pub fn take(&self, user: UserId) -> Result<[OwnedSemaphorePermit; 2], Error> {
         let take = |seats: &Arc<Semaphore>, who: &str, limit: usize| {
             seats.clone().try_acquire_owned().map_err(|_| {

@@ -6,7 +6,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use atlas_protocol::TurnState;
 use atlas_testkit::*;
-use doors::{OPEN, SECRET, Stranger, doors};
+use doors::{METRICS, OPEN, SECRET, Stranger, doors};
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
 
@@ -34,7 +34,31 @@ async fn the_table_has_every_route_and_server_function() {
     let served: BTreeSet<_> = routes.filter(|&route| route != "/api/{call}").chain(calls).collect();
 
     let (_, doors) = doors(&atlas).await;
-    assert_eq!(served, doors.iter().map(|door| door.route.as_str()).chain(OPEN).collect());
+    let listed = doors.iter().map(|door| door.route.as_str()).chain(OPEN).chain([METRICS]);
+    assert_eq!(served, listed.collect());
+}
+
+#[tokio::test]
+async fn only_their_own_token_opens_the_metrics() {
+    let atlas = Atlas::start(Store::Sqlite).await;
+    let scrape = || atlas.client.anonymous(Method::GET, METRICS);
+    for (who, request, expected) in [
+        ("no token", scrape(), 401),
+        ("an empty token", scrape().bearer_auth(""), 401),
+        ("half of the token", scrape().bearer_auth(&METRICS_TOKEN[..18]), 401),
+        ("the owner's token", scrape().bearer_auth(&atlas.client.token), 401),
+        ("the owner's cookie", scrape().header("cookie", log_in(&atlas).await), 401),
+        ("the scraper", scrape().bearer_auth(METRICS_TOKEN), 200),
+    ] {
+        assert_eq!(status(request).await, expected, "{who}");
+    }
+
+    let without = Setup::new(Store::Sqlite).under(&["env", "-u", "ATLAS_METRICS_TOKEN"]);
+    let without = without.start().await;
+    for token in ["", METRICS_TOKEN, &without.client.token] {
+        let request = without.client.anonymous(Method::GET, METRICS).bearer_auth(token);
+        assert_eq!(status(request).await, 401);
+    }
 }
 
 on_both_databases!(only_the_owner_reads_or_changes_a_conversation);
@@ -70,6 +94,7 @@ async fn only_the_owner_reads_or_changes_a_conversation(store: Store) {
         for (who, request, expected, answer) in [
             ("no login", knock(), 401, ""),
             ("a made-up token", knock().bearer_auth("made-up"), 401, ""),
+            ("the metrics token", knock().bearer_auth(METRICS_TOKEN), 401, ""),
             ("a revoked token", knock().bearer_auth(&old_token), 401, ""),
             ("a revoked cookie", knock().header("cookie", &old_cookie), 401, ""),
             ("another site", from("http://other.test"), 403, ""),
@@ -121,7 +146,7 @@ async fn no_secret_reaches_the_log_whatever_fails() {
         Setup::on(&database).flag("--database-url", &proxy.url).set("timeouts.lease", "12s");
     let setup = setup.offer("missing", "atlas-has-no-such-agent".as_ref(), &[]);
     let setup = setup.set("agents.scripted.env.KEY", KEY).set("agents.missing.env.KEY", KEY);
-    let atlas = setup.start().await;
+    let atlas = setup.flag("--log-level", "debug").start().await;
     let (cookie, link, token) = (log_in(&atlas).await, link(&atlas).await, &atlas.client.token);
 
     let crashing = atlas.conversation().await;
@@ -148,7 +173,9 @@ async fn no_secret_reaches_the_log_whatever_fails() {
     let log = atlas.log();
     mentions(&log, &["a run has ended", "The health check failed"]);
     let [link, cookie] = [&link, &cookie].map(|text| text.split_once('=').unwrap().1);
-    for secret in [link, cookie, token, KEY, database.url.password().unwrap()] {
+    for secret in
+        [link, cookie, token, KEY, SECRET, METRICS_TOKEN, database.url.password().unwrap()]
+    {
         assert!(!log.contains(secret), "{secret}");
     }
     // Standard output has the first link, and nothing else may look like a secret.
