@@ -21,7 +21,9 @@ fn main() -> Result<()> {
         println!("cargo::rerun-if-changed={}", workspace.join(source).display());
     }
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    let release = env::var("PROFILE")? == "release";
+    // Tests get the page that users get. Optimising it takes a minute, which an edit can do without.
+    println!("cargo::rerun-if-env-changed=QUICK_PAGE");
+    let release = env::var("PROFILE")? == "release" || env::var_os("QUICK_PAGE").is_none();
 
     require_target()?;
     let (script, wasm) = bind(&compile(&workspace, &out, release)?)?;

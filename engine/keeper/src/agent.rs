@@ -98,10 +98,13 @@ impl Agent {
         })
     }
 
-    pub fn readable(&self, spool_has_room: bool) -> impl Iterator<Item = BorrowedFd<'_>> {
-        let spooled = [&self.stdout.pipe, &self.extension.pipe];
-        let spooled = spooled.into_iter().filter(move |_| spool_has_room);
-        spooled.chain([&self.stderr]).filter_map(Pipe::fd)
+    /// The pipes whose lines go to the spool.
+    pub fn outputs(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
+        [&self.stdout.pipe, &self.extension.pipe].into_iter().filter_map(Pipe::fd)
+    }
+
+    pub fn errors(&self) -> Option<BorrowedFd<'_>> {
+        self.stderr.fd()
     }
 
     pub fn writable(&self) -> Option<BorrowedFd<'_>> {

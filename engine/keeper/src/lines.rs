@@ -1,11 +1,13 @@
 //! Gathers what arrives on a pipe into whole lines.
 
 use std::{
-    io::{self, PipeReader, Read},
+    io::{self, PipeReader},
+    mem::MaybeUninit,
     os::fd::{AsFd, BorrowedFd},
 };
 
 use atlas_protocol::limits::FRAME_BYTES;
+use rustix::io::Errno;
 
 pub const CHUNK_BYTES: usize = 64 << 10;
 
@@ -25,11 +27,11 @@ impl Pipe {
 
     /// Appends one chunk at most of what waits in the pipe, and says how much that was.
     pub fn read(&mut self, buffer: &mut Vec<u8>) -> usize {
-        let Some(reader) = &mut self.0 else { return 0 };
+        let Some(reader) = &self.0 else { return 0 };
         let before = buffer.len();
-        match reader.take(CHUNK_BYTES as u64).read_to_end(buffer) {
-            Ok(CHUNK_BYTES) => {}
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+        match rustix::io::read(reader, &mut [MaybeUninit::uninit(); CHUNK_BYTES]) {
+            Ok((read, _)) if !read.is_empty() => buffer.extend_from_slice(read),
+            Err(Errno::AGAIN | Errno::INTR) => {}
             Ok(_) | Err(_) => self.0 = None,
         }
         buffer.len() - before

@@ -171,6 +171,8 @@ impl Keeper {
 
     /// Passes lines both ways until the run has to end, and says why.
     fn relay(&mut self, terminated: &AtomicBool) -> io::Result<Cause> {
+        // Most wake-ups are for one chunk of an answer, and those make no other system call.
+        let mut only_output = false;
         loop {
             // Before any command, so that nothing reaches the agent once the lease may have lapsed.
             if self.deadline.remaining().is_zero() {
@@ -180,9 +182,11 @@ impl Keeper {
                 return Ok(Cause::KeeperEnded);
             }
             let before = self.spool.offset();
-            self.serve()?;
-            self.agent.flush();
-            self.agent.read_stderr();
+            if !only_output {
+                self.serve()?;
+                self.agent.flush();
+                self.agent.read_stderr();
+            }
             let (has_room, served) = (!self.spool.is_full(), self.spool.offset());
             if has_room {
                 self.agent.spool_output(&mut self.spool)?;
@@ -190,10 +194,12 @@ impl Keeper {
             if self.spool.offset() == served && self.agent.has_let_go() {
                 self.await_status();
             }
-            self.signals.read(&mut Vec::new());
-            self.reap()?;
-            if has_room {
-                self.terminals.spool_output(&mut self.spool)?;
+            if !only_output {
+                self.signals.read(&mut Vec::new());
+                self.reap()?;
+                if has_room {
+                    self.terminals.spool_output(&mut self.spool)?;
+                }
             }
             if self.spool.offset() > before {
                 self.announce_output();
@@ -201,7 +207,7 @@ impl Keeper {
             if let Some(cause) = self.reason_to_end() {
                 return Ok(cause);
             }
-            self.wait(has_room)?;
+            only_output = self.wait(has_room)?;
         }
     }
 
@@ -229,9 +235,11 @@ impl Keeper {
         }
     }
 
-    fn wait(&self, spool_has_room: bool) -> io::Result<()> {
+    /// Says whether the agent's output is all that is ready.
+    fn wait(&self, spool_has_room: bool) -> io::Result<bool> {
         let server = self.server.as_ref();
-        let readable = self.agent.readable(spool_has_room).chain(self.signals.fd());
+        let outputs = || self.agent.outputs().filter(|_| spool_has_room);
+        let readable = outputs().chain(self.agent.errors()).chain(self.signals.fd());
         let readable = readable.chain(self.terminals.readable().filter(|_| spool_has_room));
         let readable =
             readable.chain([self.listener.as_fd()]).chain(server.map(|s| s.stream.as_fd()));
@@ -245,7 +253,8 @@ impl Keeper {
             timeout = timeout.min(at.saturating_duration_since(Instant::now()));
         }
         match poll(&mut fds, Some(&timeout.try_into().map_err(io::Error::other)?)) {
-            Ok(_) | Err(rustix::io::Errno::INTR) => Ok(()),
+            Ok(0) | Err(rustix::io::Errno::INTR) => Ok(false),
+            Ok(_) => Ok(fds[outputs().count()..].iter().all(|fd| fd.revents().is_empty())),
             Err(error) => Err(error.into()),
         }
     }

@@ -20,6 +20,8 @@ const SEGMENT_BYTES: u64 = 1 << 20;
 /// comes behind the backlog, so storing all of it must take well under the cancel deadline.
 const BACKLOG_BYTES: u64 = 8 << 20;
 const HEADER_BYTES: usize = 5;
+/// A record up to this size takes one system call to write, and one to read.
+const SMALL_BYTES: usize = 1 << 10;
 const PREFIX: &str = "spool-";
 
 fn segment(folder: &Path, start: u64) -> PathBuf {
@@ -63,7 +65,9 @@ impl Writer {
         let mut header = [kind; HEADER_BYTES];
         let length = u32::try_from(lines.len()).map_err(io::Error::other)?;
         header[1..].copy_from_slice(&length.to_le_bytes());
-        let written = self.file.write_all(&header).and_then(|()| self.file.write_all(lines));
+        let (first, rest) = lines.split_at(lines.len().min(SMALL_BYTES));
+        let written = self.file.write_all(&[&header, first].concat());
+        let written = written.and_then(|()| self.file.write_all(rest));
         written
             .inspect_err(|error| self.failed = Errno::from_io_error(error).or(Some(Errno::IO)))?;
         self.offset += (HEADER_BYTES + lines.len()) as u64;
@@ -87,6 +91,8 @@ impl Writer {
 
 pub struct Record {
     pub from: Source,
+    /// Nothing followed it when it was read.
+    pub is_last: bool,
     bytes: Vec<u8>,
 }
 
@@ -144,15 +150,12 @@ impl Reader {
 
     fn read_in_segment(&mut self) -> io::Result<Option<Record>> {
         let (Some(file), Some(start)) = (&self.file, self.starts.back()) else { return Ok(None) };
-        let fill = |buffer: &mut [u8], at| match file.read_exact_at(buffer, at) {
-            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(false),
-            other => other.map(|()| true),
-        };
-        let (at, mut header) = (self.offset - start, [0; HEADER_BYTES]);
-        if !fill(&mut header, at)? {
+        let (at, mut small) = (self.offset - start, [0; HEADER_BYTES + SMALL_BYTES + 1]);
+        let count = file.read_at(&mut small, at)?;
+        let Some((&[kind, length @ ..], first)) = small[..count].split_first_chunk::<HEADER_BYTES>()
+        else {
             return Ok(None);
-        }
-        let [kind, length @ ..] = header;
+        };
         let length = u32::from_le_bytes(length) as usize;
         // The spool is never synced, so after a power loss it may end in anything.
         let from = match kind {
@@ -161,12 +164,16 @@ impl Reader {
             b'K' if length <= 2 * FRAME_BYTES => Source::Atlas,
             _ => return Ok(None),
         };
-        let mut bytes = vec![0; length];
-        if !fill(&mut bytes, at + HEADER_BYTES as u64)? {
-            return Ok(None);
+        let (mut bytes, known) = (vec![0; length], first.len().min(length));
+        bytes[..known].copy_from_slice(&first[..known]);
+        match file.read_exact_at(&mut bytes[known..], at + (HEADER_BYTES + known) as u64) {
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => return Ok(None),
+            other => other?,
         }
         self.offset += (HEADER_BYTES + length) as u64;
-        Ok(Some(Record { from, bytes }))
+        let is_last =
+            first.len() == length && length <= SMALL_BYTES && self.offset - start < SEGMENT_BYTES;
+        Ok(Some(Record { from, is_last, bytes }))
     }
 
     /// Deletes the segments that end at or before the `committed` offset.
@@ -207,6 +214,22 @@ mod tests {
             reader.trim(offset).unwrap();
         }
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn a_record_of_any_size_is_called_the_last_only_if_nothing_follows() {
+        for size in [1, SMALL_BYTES, SMALL_BYTES + 1, SMALL_BYTES + 2] {
+            let folder = tempfile::tempdir().unwrap();
+            let mut writer = Writer::create(folder.path()).unwrap();
+            let count = SEGMENT_BYTES as usize / SMALL_BYTES + 9;
+            (0..count).for_each(|_| writer.append(Source::Agent, &vec![b'\n'; size]).unwrap());
+            let mut reader = Reader::open(folder.path(), 0).unwrap();
+            for left in (0..count).rev() {
+                let record = reader.read().unwrap().unwrap();
+                assert_eq!(record.lines().count(), size);
+                assert_eq!(record.is_last, left == 0 && size <= SMALL_BYTES);
+            }
+        }
     }
 
     #[test]

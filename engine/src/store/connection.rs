@@ -150,7 +150,7 @@ impl Connection {
         mut values: Parameters<'_>,
     ) -> Result<()> {
         while !values.is_empty() {
-            let rows = 1 << (values.len() / width).min(32).ilog2();
+            let rows = 1 << (values.len() / width).min(128).ilog2();
             let (some, rest) = values.split_at(rows * width);
             let tuple =
                 |row| (1..=width).map(|i| format!("${}", row * width + i)).collect::<Vec<_>>();

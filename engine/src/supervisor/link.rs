@@ -167,7 +167,7 @@ impl Link {
             self.force(Cause::Broken(error.to_string()));
             None
         });
-        self.unread = record.is_some();
+        self.unread = record.as_ref().is_some_and(|record| !record.is_last);
         record
     }
 
@@ -231,18 +231,28 @@ impl Link {
                     self.spool = None;
                     self.force(Cause::Asked);
                 }
-                Ok(None) => {
-                    self.incoming.reserve(1024);
-                    match stream.try_read_buf(&mut self.incoming) {
-                        Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
-                        Ok(0) | Err(_) => self.force(Cause::KeeperEnded),
-                        Ok(_) => {}
-                    }
-                }
+                Ok(None) => match receive(stream, &mut self.incoming) {
+                    Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
+                    Ok(0) | Err(_) => self.force(Cause::KeeperEnded),
+                    Ok(_) => {}
+                },
             }
         }
         None
     }
+}
+
+/// A read that leaves room has emptied the socket, which saves the system call that would say so.
+fn receive(stream: &UnixStream, buffer: &mut Vec<u8>) -> io::Result<usize> {
+    let before = buffer.len();
+    buffer.reserve(1024);
+    let read = stream.try_io(Interest::READABLE, || {
+        match rustix::io::read(stream, rustix::buffer::spare_capacity(buffer))? {
+            1.. if buffer.len() < buffer.capacity() => Err(io::ErrorKind::WouldBlock.into()),
+            count => Ok(count),
+        }
+    });
+    if buffer.len() > before { Ok(buffer.len() - before) } else { read }
 }
 
 fn unswept(cause: Cause) -> Exit {
