@@ -152,7 +152,8 @@ impl Reader {
         let (Some(file), Some(start)) = (&self.file, self.starts.back()) else { return Ok(None) };
         let (at, mut small) = (self.offset - start, [0; HEADER_BYTES + SMALL_BYTES + 1]);
         let count = file.read_at(&mut small, at)?;
-        let Some((&[kind, length @ ..], first)) = small[..count].split_first_chunk::<HEADER_BYTES>()
+        let Some((&[kind, length @ ..], first)) =
+            small[..count].split_first_chunk::<HEADER_BYTES>()
         else {
             return Ok(None);
         };

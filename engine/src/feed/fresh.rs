@@ -43,6 +43,12 @@ impl Freshness {
     }
 }
 
+/// 48 bits, which a JavaScript number holds exactly.
+pub fn digest(value: &impl Serialize) -> Digest {
+    let hash = Sha256::digest(crate::json(value));
+    Digest(hash[..6].iter().fold(0, |digest, byte| digest << 8 | u64::from(*byte)))
+}
+
 /// A value that viewers share, and tell from its earlier states by its digest.
 pub struct Shared<T> {
     freshness: Freshness,
@@ -61,11 +67,7 @@ impl<T: Serialize> Shared<T> {
     ) -> Result<&Digested<T>> {
         if let Some(began) = self.freshness.due(max_age) {
             let value = read.await?;
-            // 48 bits, which a JavaScript number holds exactly.
-            let hash = Sha256::digest(crate::json(&value));
-            let digest =
-                Digest(hash[..6].iter().fold(0, |digest, byte| digest << 8 | u64::from(*byte)));
-            self.latest = Some(Digested { digest, value });
+            self.latest = Some(Digested { digest: digest(&value), value });
             self.freshness.read(began);
         }
         Ok(self.latest.as_ref().expect("a read stays due until one has succeeded"))

@@ -18,6 +18,7 @@ use std::{
 use atlas_protocol::{ConversationId, Cursor, Depth, HostId, Status, UserId};
 pub use follower::Follower;
 use fresh::Shared;
+pub use fresh::digest;
 use listing::Listing;
 use rendering::Rendering;
 

@@ -1,10 +1,13 @@
 //! Group commit: whatever all supervisors have ready shares one transaction and one sync.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use tokio::sync::{mpsc, oneshot};
 
-use crate::store::{Commit, Fence, Packed, Result, Store, StoreError};
+use crate::{
+    metrics::METRICS,
+    store::{Commit, Fence, Packed, Result, Store, StoreError},
+};
 
 const GROUP_COMMITS: usize = 1024;
 const GROUP_BYTES: u64 = 8 << 20;
@@ -29,7 +32,9 @@ impl Committer {
                     group.push(job);
                 }
                 let commits: Vec<_> = group.iter().map(|(commit, _)| &**commit).collect();
+                let began = Instant::now();
                 let stored = store.commit(fence, &commits).await;
+                METRICS.committed(began.elapsed(), stored.is_ok());
                 for (commit, supervisor) in group {
                     let outcome = match &stored {
                         Ok(deleted) if deleted.contains(&commit.conversation) => Err(DELETED),

@@ -15,6 +15,7 @@ use super::{
     field::{Query, Row, Value},
     tail::TAIL_BYTES,
 };
+use crate::metrics::METRICS;
 
 pub type Parameters<'a> = &'a [&'a dyn Value];
 
@@ -68,6 +69,7 @@ fn query(sql: impl SqlSafeStr, parameters: Parameters) -> Query {
 
 impl Connection {
     fn send(&mut self) -> (Duration, &mut AnyConnection) {
+        METRICS.statements.inc();
         self.unanswered = true;
         (self.wait, self.raw.as_mut().expect("it is held until dropped"))
     }

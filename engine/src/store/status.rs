@@ -1,8 +1,8 @@
 //! The views of one conversation.
 
 use atlas_protocol::{
-    Activity, ConversationId, HostId, Offer, Report, Status, Turn, TurnId, TurnState, UserId,
-    Waiting,
+    Activity, ConversationId, HostId, Offer, PermissionId, Report, Status, Turn, TurnId, TurnState,
+    UserId, Waiting,
 };
 
 use super::{
@@ -25,6 +25,7 @@ impl Store {
         let away_after = if here == Some(conversation.host) { i64::MIN } else { db.now().await? };
         // One statement, so that a turn on its way from the queue shows in exactly one place.
         let sql = "SELECT c.title, c.agent, c.cwd, h.offer, h.responsive_until, h.stop_wait, c.paused, c.shelf, c.activity,
+                     (SELECT MAX(id) FROM permissions WHERE conversation_id = $1 AND answer IS NULL),
                      t.id, t.state, t.marked_at, t.preview, t.attachments
                    FROM conversations c JOIN hosts h ON h.id = c.host_id LEFT JOIN (
                      SELECT id, state, marked_at, place, NULL AS preview, attachments FROM turns WHERE conversation_id = $1
@@ -45,6 +46,7 @@ impl Store {
             bool,
             i64,
             Option<Json<Activity>>,
+            Option<PermissionId>,
             Option<TurnId>,
             Option<TurnState>,
             Option<i64>,
@@ -63,6 +65,7 @@ impl Store {
                 paused,
                 shelf,
                 activity,
+                request,
                 id,
                 state,
                 mark,
@@ -83,7 +86,7 @@ impl Store {
                 queue: Vec::new(),
                 paused: false,
                 withdrawn: Vec::new(),
-                request: None,
+                request,
                 activity: activity.map(|json| json.0).unwrap_or_default(),
             });
             let Some((id, state)) = id.zip(state) else { continue };
@@ -101,9 +104,7 @@ impl Store {
                 (Some(preview), _) => status.withdrawn.push(Waiting { id, preview, attachments }),
             }
         }
-        let sql = "SELECT MAX(id) FROM permissions WHERE conversation_id = $1 AND answer IS NULL";
-        let (request,) = db.one(sql, &[&conversation.id]).await?;
-        Ok(Status { request, ..status.ok_or(StoreError::Damaged("a reference"))? })
+        status.ok_or(StoreError::Damaged("a reference"))
     }
 
     pub async fn report(&self, user: UserId, id: ConversationId) -> Result<Option<Report>> {

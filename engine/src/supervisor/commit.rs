@@ -8,7 +8,10 @@ use futures::future::BoxFuture;
 use serde_json::Value;
 
 use super::{Reply, Supervisor, machine::Write};
-use crate::store::{Change, Commit, Packed, Result, retry};
+use crate::{
+    metrics::METRICS,
+    store::{Change, Commit, Packed, Result, retry},
+};
 
 /// What follows the next commit.
 #[derive(Default)]
@@ -55,6 +58,7 @@ impl Supervisor {
         }
         let journal = &mut self.machine.journal;
         let read_up_to = self.link.as_ref().map(|link| (link.run, link.offset()));
+        METRICS.frames.inc_by(journal.frames.len() as u64);
         let frames =
             Packed::new(&take(&mut journal.frames), read_up_to.map_or(0, |(_, offset)| offset));
         journal.bytes = 0;

@@ -44,6 +44,7 @@ use crate::{
     Agent, disk,
     git::LastSnapshot,
     host::Tenure,
+    metrics::METRICS,
     prompt::Prompt,
     store::{Ended, Result, Snapshot, retry},
     timing,
@@ -254,6 +255,7 @@ impl Supervisor {
         let claimed = retry(|| store.claim(fence, self.id)).await?;
         self.queued = false;
         if let Some((turn, seq)) = claimed {
+            tracing::info!(conversation = %self.id, turn = %turn.id, "a turn has started");
             self.machine().begin(turn, seq);
         }
         Ok(())
@@ -284,7 +286,9 @@ impl Supervisor {
         match retry(|| store.end_turn(fence, self.id, turn, ending)).await? {
             Ended::Marked => self.machine().stop(turn),
             Ended::At(seq) => {
-                tracing::info!(conversation = %self.id, %turn, state = ending.state.name(), "a turn has ended");
+                let (run, state) = (self.machine.run().map(tracing::field::display), ending.state);
+                tracing::info!(conversation = %self.id, %turn, run, state = state.name(), "a turn has ended");
+                METRICS.turn_ended(state);
                 self.machine().ended(seq);
                 self.forget_stop();
                 // The orders from before this end may be out of date, and new ones will follow.

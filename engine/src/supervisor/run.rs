@@ -90,6 +90,7 @@ impl Supervisor {
                 self.machine().launched(run);
             }
             Err(message) => {
+                tracing::warn!(conversation = %self.id, cause = message, "a run could not be started");
                 self.pending.spent.push(folder);
                 self.machine().not_launched(Problem::new(message), folder_gone);
                 self.run_is_over();
@@ -101,6 +102,7 @@ impl Supervisor {
     pub(super) async fn adopt_run(&mut self, offset: u64) -> Result<()> {
         let Some(run) = self.machine.run() else { return Ok(()) };
         let (link, written) = Link::adopt(run, self.tenure.run_folder(run), offset).await;
+        tracing::info!(conversation = %self.id, %run, alive = written.is_some(), "a run is taken up");
         self.link = Some(link);
         self.extend_lease();
         if let Some(after) = written.and_then(|written| self.machine.unwritten_after(written)) {

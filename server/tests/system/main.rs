@@ -11,6 +11,7 @@ mod changes;
 mod cli;
 mod commits;
 mod config;
+mod costs;
 mod demo;
 mod devices;
 mod doctor;

@@ -1,7 +1,6 @@
 //! The session's modes and options: following them, setting them, and restoring them in a new run.
 
-use atlas_protocol::{Digest, Error, Usage};
-use sha2::{Digest as _, Sha256};
+use atlas_protocol::{Error, Usage};
 
 use super::{
     Machine,
@@ -76,9 +75,7 @@ impl Machine {
                 option.value = choice.text();
             }
         }
-        // 48 bits, which a JavaScript number holds exactly.
-        let hash = Sha256::digest(crate::json(&self.offered));
-        let digest = Digest(hash[..6].iter().fold(0, |all, byte| all << 8 | u64::from(*byte)));
+        let digest = crate::feed::digest(&self.offered);
         if self.state.session.controls.replace(digest) != Some(digest) {
             self.journal.changes.retain(|change| !matches!(change, Change::Controls(_)));
             self.journal.changes.push(Change::Controls(self.offered.clone()));

@@ -55,12 +55,8 @@ impl Machine {
 
     pub(super) fn farewell_answered(&mut self, id: u64, result: &Result<&str, Refusal>) {
         if self.state.run.as_ref().is_some_and(|run| run.farewell == Some(id)) {
-            if let Err(Refusal { message, .. }) = result {
-                tracing::warn!(
-                    agent = self.setup.agent.name,
-                    cause = message,
-                    "an agent has kept its session"
-                );
+            if result.is_err() {
+                tracing::warn!(agent = self.setup.agent.name, "an agent has kept its session");
             }
             self.end_farewell();
         }

@@ -1,0 +1,39 @@
+// What the page costs, in counts that are the same on every machine.
+
+import { expect } from "../harness/test.ts";
+import { test } from "../harness/wire.ts";
+
+test("a cold load is under 400 KB, and the next under 10", async ({ atlas, device, wire }) => {
+  const tab = await device();
+  await tab.goto((await atlas.run("login-link")).replace(atlas.url, wire.url));
+  expect(wire.bytes, "it holds for a build without QUICK_PAGE").toBeLessThan(400_000);
+  wire.bytes = 0;
+  await tab.reload();
+  expect(wire.bytes).toBeLessThan(10_000);
+});
+
+test("a chunk has few elements styled again, however many the page holds", async ({
+  tab,
+  atlas,
+  browser,
+}) => {
+  const paragraphs = (count: number) => `say ${"Some `words`.\\n\\n".repeat(count)}`;
+  await tab.send(paragraphs(300), "words 1", "gate on", paragraphs(2), "words 1", "gate end");
+  await expect(tab.log).toContainText("w1");
+  const drawn = () =>
+    tab.page.evaluate(async () => {
+      for (const _ of [1, 2]) await new Promise(requestAnimationFrame);
+    });
+  await drawn();
+
+  await browser.startTracing(tab.page, { categories: ["devtools.timeline"] });
+  atlas.openGate("on");
+  await expect(tab.log).toContainText("w2");
+  await drawn();
+  const { traceEvents } = JSON.parse(String(await browser.stopTracing()));
+  const styled = (traceEvents as { name: string; args: { elementCount?: number } }[])
+    .filter(({ name }) => name === "UpdateLayoutTree")
+    .map(({ args }) => args.elementCount ?? 0);
+  expect(Math.max(...styled)).toBeGreaterThan(0);
+  expect(Math.max(...styled)).toBeLessThan(100);
+});
