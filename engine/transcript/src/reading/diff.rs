@@ -6,9 +6,10 @@ use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices, group_diff_ops};
 
 use super::{Extent, stable_hash};
 
-/// Comparing takes up to the product of the changed lines. A time limit would bound it as well,
-/// but two instances would then disagree.
-const MOST_WORK: usize = 10_000_000;
+/// The lines of both sides from the first change to the last. The search gives up on the shortest
+/// diff where that is costly, so this many take a few seconds at worst. A time limit would bound it
+/// as well, but two instances would then disagree.
+const MOST_COMPARED: usize = 300_000;
 const MOST_SHOWN: usize = 64 << 10;
 const MOST_LINES: usize = 1000;
 const CONTEXT: usize = 3;
@@ -98,7 +99,7 @@ fn compare(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
     let first = old.iter().zip(new).take_while(same).count();
     let last = old[first..].iter().rev().zip(new[first..].iter().rev()).take_while(same).count();
     let (old_len, new_len) = (old.len() - first - last, new.len() - first - last);
-    if old_len.saturating_mul(new_len) <= MOST_WORK {
+    if old_len + new_len <= MOST_COMPARED {
         return capture_diff_slices(Algorithm::Myers, old, new);
     }
     vec![
