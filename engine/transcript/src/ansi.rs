@@ -46,6 +46,13 @@ impl Style {
         }
     }
 
+    /// Writes a program's output. It may be given in pieces that end where lines do.
+    pub fn draw(&mut self, out: &mut String, output: &str) {
+        for line in filter_output(output, *self).split_inclusive('\n') {
+            self.paint(out, line, push_escaped);
+        }
+    }
+
     fn classes(self) -> String {
         let colours = [(FOREGROUND, "fg"), (BACKGROUND, "bg")].map(|(shift, name)| {
             (self.0 >> shift & COLOUR).checked_sub(1).map(|colour| format!("{name}{colour}"))
@@ -153,8 +160,8 @@ impl Perform for Sink<'_> {
 }
 
 /// Of a line that was drawn over after carriage returns, as progress bars are, the last stays.
-fn filter_output(output: &str) -> String {
-    let (mut filter, mut filtered) = (Filter::default(), String::new());
+fn filter_output(output: &str, style: Style) -> String {
+    let (mut filter, mut filtered) = (Filter { style, ..Filter::default() }, String::new());
     for line in output.split_inclusive('\n') {
         let start = line.trim_end().rfind('\r').unwrap_or(0);
         filter.push(&mut filtered, &line[start..]);
@@ -165,11 +172,11 @@ fn filter_output(output: &str) -> String {
 /// A program's output as HTML.
 pub fn draw(output: &str) -> String {
     let mut html = String::new();
-    Style::default().paint(&mut html, &filter_output(output), push_escaped);
+    Style::default().draw(&mut html, output);
     html
 }
 
 /// A program's output as plain text.
 pub fn strip(output: &str) -> String {
-    filter_output(output.trim_end()).replace(is_mark, "")
+    filter_output(output.trim_end(), Style::default()).replace(is_mark, "")
 }

@@ -5,8 +5,8 @@ use serde::Deserialize;
 
 use crate::{
     ansi,
-    cards::{draw_lines, drawer},
-    html::push_linked,
+    cards::{draw_lines, is_shown_exactly},
+    html::{escape_exactly, push_linked},
     reading::{
         Call, Event, Excerpt, Extent, Output, Reader, TerminalNews, Voice, call_id, next_line,
         piece,
@@ -114,7 +114,8 @@ impl Whole {
                 let (text, mut html) = (head.get(from..end).filter(|_| from < end)?, String::new());
                 match is_prompt {
                     true => push_linked(&mut html, text),
-                    false => html = drawer(origin)(text),
+                    false if is_shown_exactly(origin) => html = escape_exactly(text),
+                    false => html = ansi::draw(text),
                 }
                 (end, html)
             }

@@ -15,14 +15,23 @@ use crate::{
 /// The product of the words on each side of one change.
 const MOST_WORK: usize = 250_000;
 
+/// Once the diffs of a call have this much HTML, its further ones wait to be loaded.
+const MOST_DRAWN: usize = 256 << 10;
+
 impl Cards {
-    pub(super) fn diff(&self, diff: &Diff, origin: Origin) -> String {
-        let lines = diff.drawn.get_or_init(|| draw_lines(&diff.path, &diff.lines));
-        let rest = match diff.length - diff.lines.len() {
+    /// `drawn` counts the HTML of the call's diffs.
+    pub(super) fn diff(&self, diff: &Diff, origin: Origin, drawn: &mut usize) -> String {
+        let draw = || draw_lines(&diff.path, &diff.lines);
+        let (shown, lines) = match *drawn {
+            ..MOST_DRAWN => (diff.lines.len(), diff.drawn.get_or_init(draw).as_str()),
+            _ => (0, ""),
+        };
+        *drawn += lines.len();
+        let rest = match diff.length - shown {
             0 if diff.length == 0 => "<small>No change</small>".to_owned(),
             0 => String::new(),
-            1 => self.gap(origin, diff.lines.len(), diff.length, "1 line"),
-            more => self.gap(origin, diff.lines.len(), diff.length, &format!("{more} lines")),
+            1 => self.gap(origin, shown, diff.length, "1 line"),
+            more => self.gap(origin, shown, diff.length, &format!("{more} lines")),
         };
         let class = if diff.start.is_some() { "diff numbered" } else { "diff" };
         format!(

@@ -3,6 +3,7 @@
 mod block;
 mod call;
 mod diff;
+mod drawings;
 mod field;
 mod form;
 mod output;
@@ -12,9 +13,12 @@ mod remark;
 mod turn;
 mod words;
 
+use std::cell::RefCell;
+
 use atlas_protocol::{ConversationId, Seq};
 pub use diff::{draw_lines, paint_lines};
-pub use output::drawer;
+use drawings::Drawings;
+pub use output::is_shown_exactly;
 
 use crate::{
     Origin,
@@ -23,10 +27,20 @@ use crate::{
 };
 
 pub struct Cards {
-    pub conversation: ConversationId,
+    conversation: ConversationId,
+    drawings: RefCell<Drawings>,
 }
 
 impl Cards {
+    pub fn new(conversation: ConversationId) -> Self {
+        Self { conversation, drawings: RefCell::default() }
+    }
+
+    /// For when no output can grow any more.
+    pub fn forget_drawings(&mut self) {
+        self.drawings = RefCell::default();
+    }
+
     fn url(&self, rest: &str) -> String {
         format!("/api/conversations/{}/{rest}", self.conversation)
     }

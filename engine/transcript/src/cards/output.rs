@@ -4,7 +4,7 @@ use atlas_protocol::Seq;
 
 use super::{Cards, block::path_of, file};
 use crate::{
-    Origin, ansi,
+    Origin,
     html::{copy_button, escape, escape_exactly},
     markdown,
     reading::{Call, Excerpt, Output, Status, headline, piece},
@@ -49,6 +49,7 @@ impl Cards {
             () if call.command.is_some() || call.kind == "execute" => "output terminal",
             () => "output",
         };
+        let mut drawn = 0;
         let draw = |(first, piece, output): (Seq, usize, &Output)| {
             let origin = origin(call, first, piece);
             match output {
@@ -61,7 +62,7 @@ impl Cards {
                 Output::Text(uri, text) => {
                     heading(uri) + &self.text(class, "the output", text, origin)
                 }
-                Output::Diff(diff) => self.diff(diff, origin),
+                Output::Diff(diff) => self.diff(diff, origin, &mut drawn),
                 Output::Block(block) => format!(r#"<p class="block">{}</p>"#, self.block(block)),
                 Output::More(seq) => self.cut_short(*seq),
             }
@@ -70,14 +71,18 @@ impl Cards {
     }
 
     fn text(&self, class: &str, what: &str, text: &Excerpt, origin: Origin) -> String {
-        pre(class, &copy_button(what, None), &self.excerpt(text, origin, drawer(origin)))
+        let draw = |text: &str| match is_shown_exactly(origin) {
+            true => escape_exactly(text),
+            false => self.drawings.borrow_mut().draw(text),
+        };
+        pre(class, &copy_button(what, None), &self.excerpt(text, origin, draw))
     }
 
     pub(super) fn excerpt(
         &self,
         text: &Excerpt,
         origin: Origin,
-        draw: fn(&str) -> String,
+        draw: impl Fn(&str) -> String,
     ) -> String {
         let Excerpt { head, omitted, tail } = text;
         if *omitted == 0 {
@@ -99,11 +104,8 @@ fn origin(call: &Call, first: Seq, piece: usize) -> Origin {
 }
 
 /// Input, and all that a request holds, is shown exactly. Other output is drawn as a terminal would.
-pub fn drawer(origin: Origin) -> fn(&str) -> String {
-    match origin.piece < piece::RAW_OUTPUT || origin.last > Seq(0) {
-        true => escape_exactly,
-        false => ansi::draw,
-    }
+pub fn is_shown_exactly(origin: Origin) -> bool {
+    origin.piece < piece::RAW_OUTPUT || origin.last > Seq(0)
 }
 
 fn heading(uri: &str) -> String {

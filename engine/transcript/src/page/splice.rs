@@ -54,7 +54,12 @@ impl Place {
 
 /// The offset of the first byte that differs, if one does.
 pub fn first_difference(old: &str, new: &str) -> Option<usize> {
-    (old != new).then(|| old.bytes().zip(new.bytes()).take_while(|(old, new)| old == new).count())
+    const BLOCK: usize = 256;
+    let (old, new) = (old.as_bytes(), new.as_bytes());
+    let blocks = old.chunks_exact(BLOCK).zip(new.chunks_exact(BLOCK));
+    let from = blocks.take_while(|(old, new)| old == new).count() * BLOCK;
+    let (old, new) = (&old[from..], &new[from..]);
+    (old != new).then(|| from + old.iter().zip(new).take_while(|(old, new)| old == new).count())
 }
 
 /// Splits HTML at the end tags of elements that began before it.

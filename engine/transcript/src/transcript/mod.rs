@@ -58,7 +58,7 @@ impl Transcript {
         Self {
             pins: (from.seq, Pins { began: reader.began, ..Pins::default() }),
             reader,
-            cards: Cards { conversation },
+            cards: Cards::new(conversation),
             page: Page::default(),
             open: Open::default(),
             seq: from.seq,
@@ -214,5 +214,6 @@ impl Transcript {
         for (id, (seq, remark)) in open.remarks {
             self.put(id, self.cards.remark(seq, &Remark { pending: false, ..remark }, ""));
         }
+        self.cards.forget_drawings();
     }
 }

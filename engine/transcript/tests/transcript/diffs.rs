@@ -51,9 +51,34 @@ fn a_change_of_line_ends_shows_and_windows_line_ends_alone_do_not() {
 }
 
 #[test]
-fn a_diff_too_costly_to_compare_is_a_replacement_that_can_be_loaded_whole() {
+fn changes_that_are_far_apart_in_a_long_file_show_as_themselves() {
+    let between: String = (0..20_000).map(|line| format!("line{line}();\n")).collect();
+    let page = edit(&format!("a\n{between}b\n"), &format!("c\n{between}d\n"));
+    assert_eq!(page.texts("summary"), ["Edit a.rs +2 −2"]);
+}
+
+#[test]
+fn a_diff_too_costly_to_compare_is_a_replacement() {
+    let between = "\n".repeat(150_000);
+    let page = edit(&format!("a\n{between}b\n"), &format!("c\n{between}d\n"));
+    assert_eq!(page.texts("summary"), ["Edit a.rs +150002 −150002"]);
+}
+
+#[test]
+fn a_long_diff_can_be_loaded_whole() {
     let log = edited(&"a\n".repeat(3200), &"b\n".repeat(3200), json!({}));
     let page = log.page();
     assert_eq!(page.texts("data-from"), ["Cut short. Show 5400 lines more"]);
     assert!(log.unfolded(page.find("pre")[0]) == "-a\n".repeat(3200) + &"+b\n".repeat(3200));
+}
+
+#[test]
+fn of_many_long_diffs_in_one_call_the_later_ones_wait_to_be_loaded() {
+    let diff = |n| json!({"type": "diff", "path": format!("/p/{n}"), "newText": "a\n".repeat(900)});
+    let mut log = Log::in_turn();
+    log.announce("a", json!({"title": "Edit", "content": Vec::from_iter((0..40).map(diff))}));
+    let page = log.page();
+    assert_eq!(page.find("ins data-line").len(), 10 * 900);
+    assert_eq!(page.texts("data-from"), ["Cut short. Show 900 lines more"; 30]);
+    assert!(log.unfolded(page.find("pre")[39]) == "+a\n".repeat(900));
 }

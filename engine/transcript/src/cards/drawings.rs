@@ -1,0 +1,55 @@
+//! The outputs that were drawn last, so that one which grows is drawn only from where it was.
+
+use crate::ansi::{self, Style};
+
+/// An output has two, its beginning and its end, and several tools may run at once.
+const KEPT: usize = 16;
+/// A shorter one would only push out those that are worth keeping.
+const SHORTEST: usize = 512;
+
+/// The one that was used last stands last.
+#[derive(Default)]
+pub struct Drawings(Vec<Drawing>);
+
+/// Whole lines, and the style after them.
+#[derive(Default)]
+struct Drawing {
+    lines: String,
+    html: String,
+    style: Style,
+}
+
+impl Drawings {
+    /// The same as [`ansi::draw`].
+    pub fn draw(&mut self, output: &str) -> String {
+        let (lines, rest) = output.split_at(output.rfind('\n').map_or(0, |at| at + 1));
+        if lines.len() < SHORTEST {
+            return ansi::draw(output);
+        }
+        let begun = self.0.iter().enumerate().filter(|(_, it)| lines.starts_with(&it.lines));
+        let furthest = begun.max_by_key(|(_, it)| it.lines.len()).map(|(index, _)| index);
+        let mut drawing = furthest.map(|index| self.0.remove(index)).unwrap_or_default();
+        let new = &lines[drawing.lines.len()..];
+        drawing.style.draw(&mut drawing.html, new);
+        drawing.lines.push_str(new);
+
+        let (mut html, mut style) = (drawing.html.clone(), drawing.style);
+        style.draw(&mut html, rest);
+        self.0.push(drawing);
+        self.0.drain(..self.0.len().saturating_sub(KEPT));
+        html
+    }
+}
+
+#[test]
+fn outputs_that_grow_side_by_side_are_each_drawn_on_and_look_as_if_drawn_whole() {
+    let outputs = ["\x1b[31mred <\nstill é\x1b[m\n", "10%\r\x1b[1m99%\r\n\x1b]unended\nplain\n"];
+    let (outputs, mut drawings) = (outputs.map(|lines| lines.repeat(40)), Drawings::default());
+    for end in (0..900).step_by(7) {
+        for output in &outputs {
+            let so_far = &output[..output.floor_char_boundary(end)];
+            assert_eq!(drawings.draw(so_far), ansi::draw(so_far));
+        }
+    }
+    assert_eq!(drawings.0.len(), outputs.len());
+}
