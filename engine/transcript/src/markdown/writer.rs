@@ -112,19 +112,31 @@ impl Writer {
         self.is_in(TagEnd::Link) || self.is_in(TagEnd::Image)
     }
 
-    fn start(&mut self, out: &mut String, tag: &Tag) {
-        let lists = self.open.iter().filter(|(open, _)| matches!(open, TagEnd::List(_))).count();
-        match tag {
-            _ if self.open.is_empty() => self.boxes.block(out),
-            Tag::Item if self.open.len() < MARKDOWN_DEPTH => {
-                self.boxes.item(out, lists.saturating_sub(1))
+    /// Counts an element that is about to begin, which may take a new box.
+    fn make_room(&mut self, out: &mut String, tag: &Tag) {
+        let count = |is: fn(&TagEnd) -> bool| self.open.iter().filter(|(end, _)| is(end)).count();
+        let lists = count(|end| matches!(end, TagEnd::List(_)));
+        let quotes = count(|end| matches!(end, TagEnd::BlockQuote(_)));
+        let is_drawn = self.open.len() < MARKDOWN_DEPTH;
+        match (self.open.last_mut(), tag) {
+            (None, _) => self.boxes.block(out),
+            (_, Tag::Item) if is_drawn => self.boxes.item(out, lists.saturating_sub(1)),
+            (_, Tag::TableRow) => self.boxes.row(out),
+            (Some((TagEnd::BlockQuote(_), close)), _) if is_drawn => {
+                let is_boxed = self.boxes.quoted(out, quotes - 1);
+                *close = if is_boxed { "</div></blockquote>" } else { close };
             }
-            Tag::TableRow => self.boxes.row(out),
             _ => {}
         }
-        if let Tag::List(first) = tag {
-            self.boxes.begin_list(lists, *first);
+        match tag {
+            Tag::List(first) => self.boxes.begin_list(lists, *first),
+            Tag::BlockQuote(_) => self.boxes.begin_quote(quotes),
+            _ => {}
         }
+    }
+
+    fn start(&mut self, out: &mut String, tag: &Tag) {
+        self.make_room(out, tag);
         let mut plain = |open: &str, close| {
             out.push_str(open);
             close
