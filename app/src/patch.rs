@@ -9,7 +9,7 @@ use web_sys::{CharacterData, Element, Node};
 pub fn apply(log: &Element, patch: &Patch, at_end: bool) -> Result<(), JsValue> {
     match patch {
         Patch::Put(entry) => put(log, entry, at_end),
-        Patch::Pins(_) => Ok(()),
+        Patch::Pins(_) | Patch::Gap => Ok(()),
         Patch::Splice(splice) => match find(splice.entry) {
             Some(entry) => holding_terminal(&entry, splice),
             None => Ok(()),

@@ -224,6 +224,11 @@ export class Feed {
     this.#socket?.send(JSON.stringify(update));
   }
 
+  /** Ends the socket, and with it what was held. The page opens another. */
+  async drop(): Promise<void> {
+    await this.#socket?.close();
+  }
+
   hold(): void {
     this.#holding = true;
   }

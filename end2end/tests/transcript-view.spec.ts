@@ -241,3 +241,37 @@ test("Working stands right under the text, with the time so far @ipad", async ({
   await tab.stop();
   await expect(tab.page.locator(".reader [aria-live=polite]")).toHaveText("The turn has ended.");
 });
+
+test("back from a flood of entries, a follower is at the end and a reader has not moved @ipad", async ({
+  tab,
+  atlas,
+}) => {
+  const flood = (gate: string, from: number) => [
+    `gate ${gate}`,
+    ...Array.from({ length: 80 }, (_, part) => `think Hmm\npart ${from + part}`),
+    "think Hmm",
+  ];
+  await tab.send("say Start", ...flood("a", 0), ...flood("b", 80), "gate end");
+  await expect(tab.said("Start")).toBeVisible();
+  const feed = await tab.interceptFeed();
+  const miss = async (gate: string, last: number) => {
+    feed.hold();
+    atlas.openGate(gate);
+    await expect.poll(() => feed.held.join()).toContain(`echo: part ${last}`);
+    await feed.drop();
+  };
+
+  await miss("a", 79);
+  await expect(tab.said("echo: part 79")).toBeInViewport();
+  await expect(entries(tab)).toHaveCount(40);
+  await scrollThrough(tab, "Show earlier");
+  expect(await parts(tab)).toEqual([0, 79]);
+
+  const before = await top(tab.said("echo: part 1"));
+  await miss("b", 159);
+  await expect(tab.button("Show later")).toBeAttached();
+  await nextFrames(tab);
+  expect(await top(tab.said("echo: part 1"))).toBe(before);
+  await scrollThrough(tab, "Show later");
+  expect(await parts(tab)).toEqual([0, 159]);
+});

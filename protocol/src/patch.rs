@@ -21,6 +21,8 @@ pub enum Patch {
     #[serde(rename = "s")]
     Splice(Splice),
     Pins(Pins),
+    /// New entries are left out here, so those that follow do not join the ones that are held.
+    Gap,
 }
 
 /// What the page keeps at hand, wherever the reader is and whichever entries it holds.

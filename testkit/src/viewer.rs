@@ -100,6 +100,8 @@ impl Viewer {
         for patch in &update.patches {
             if let Patch::Put(entry) = patch {
                 self.entries.insert(entry.id, entry.html.clone());
+            } else if *patch == Patch::Gap {
+                self.entries.clear();
             } else if let Patch::Splice(change) = patch
                 && let Some(html) = self.entries.get_mut(&change.entry)
             {

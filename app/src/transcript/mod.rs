@@ -21,6 +21,7 @@ use crate::{browser, controls::folder_name, erase::Erase, page::Page, patch};
 pub struct Transcript {
     log: NodeRef<Div>,
     scroller: NodeRef<Div>,
+    has_entries: RwSignal<bool>,
     /// There are entries before the first one held, and after the last.
     older: RwSignal<bool>,
     newer: RwSignal<bool>,
@@ -90,6 +91,7 @@ impl Transcript {
         for change in patches {
             match (change, &log) {
                 (Patch::Pins(pins), _) => self.pins.set(pins.clone()),
+                (Patch::Gap, Some(log)) => self.leap(log),
                 (_, Some(log)) => patch::apply(log, change, !self.newer.get_untracked())?,
                 _ => {}
             }
@@ -122,6 +124,7 @@ impl Transcript {
     /// Follows each addition of entries.
     fn tidy(self) {
         if let Some(log) = self.log.get_untracked() {
+            set(self.has_entries, log.first_element_child().is_some());
             finish(&log);
             self.trim(&log);
         }
@@ -151,6 +154,7 @@ fn all(within: &Element, selector: &str) -> impl Iterator<Item = Element> + use<
 
 pub fn view(page: Page, entries: String) -> AnyView {
     let transcript = page.transcript;
+    transcript.has_entries.set(!entries.is_empty());
     Effect::new(move || untrack(|| come_alive(page)));
     Effect::new(move || {
         transcript.errand.track();
@@ -218,7 +222,12 @@ fn invitation(page: Page) -> Option<AnyView> {
         let unused = status.latest.is_none() && status.queue.is_empty();
         unused.then(|| format!("Tell {} what to do in {}.", status.agent, folder_name(&status.cwd)))
     })?;
-    Some(view! { <div class="blank"><h2>"Ready when you are"</h2><p>{text}</p></div> }.erased())
+    // An adopted or forked conversation has a history, though it has had no turn. A page that
+    // hydrates learns of that only from its log, so the element is there either way.
+    let hidden = move || page.transcript.has_entries.get();
+    let invitation =
+        view! { <div class="blank" hidden=hidden><h2>"Ready when you are"</h2><p>{text}</p></div> };
+    Some(invitation.erased())
 }
 
 fn clicked(page: Page, click: &ev::MouseEvent) {

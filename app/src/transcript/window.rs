@@ -127,6 +127,15 @@ impl Transcript {
         self.scroll_to_entry(entry);
     }
 
+    /// Entries were left out. A reader who follows goes on after them, and any other stays.
+    pub(super) fn leap(self, log: &Element) {
+        if self.detached.get_untracked() || self.newer.get_untracked() {
+            return set(self.newer, true);
+        }
+        log.set_inner_html("");
+        set(self.older, true);
+    }
+
     pub(super) fn trim(self, log: &Element) {
         let count = log.child_element_count();
         if count <= MOST_ENTRIES {

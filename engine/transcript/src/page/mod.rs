@@ -17,6 +17,10 @@ pub use part::Part;
 
 const NOW: Seq = Seq(u64::MAX);
 
+/// A viewer that lacks more new entries than this gets only the latest, and pages for the others.
+const MOST_NEW: usize = 100;
+const LATEST: usize = 40;
+
 struct Held {
     body: Body,
     turn: Option<TurnId>,
@@ -64,8 +68,19 @@ impl Page {
 
     pub fn patches_since(&mut self, cursor: Seq) -> Vec<Patch> {
         let changed = self.changes.range((cursor.next(), Seq(0))..);
+        let mut changed: Vec<_> = changed.map(|(_, id)| *id).collect();
+        changed.sort_unstable();
+        let (known, new) = changed.split_at(changed.partition_point(|id| *id <= cursor));
+        let mut patches = self.patches(known, cursor);
+        let left_out = if new.len() > MOST_NEW { new.len() - LATEST } else { 0 };
+        patches.extend((left_out > 0).then_some(Patch::Gap));
+        patches.extend(self.patches(&new[left_out..], cursor));
+        patches
+    }
+
+    fn patches(&mut self, ids: &[Seq], cursor: Seq) -> Vec<Patch> {
         let mut patches = Vec::new();
-        for id in changed.map(|(_, id)| *id).collect::<BTreeSet<_>>() {
+        for &id in ids {
             let Some(held) = self.entries.get_mut(&id) else { continue };
             match &mut held.body {
                 Body::Message(message) if held.put <= cursor => {

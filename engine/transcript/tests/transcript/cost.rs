@@ -1,6 +1,6 @@
 //! What a chunk sends does not grow with what came before it.
 
-use atlas_protocol::Patch;
+use atlas_protocol::{Patch, Seq};
 use serde_json::json;
 
 use crate::log::{Log, content};
@@ -95,4 +95,37 @@ fn a_call_is_never_replaced_so_it_stays_as_the_reader_opened_it() {
     log.amend("a", json!({"title": "ls", "status": "failed", "content": content(&["no"])}));
     let patches = log.folded().patches_since(log.0[1].seq);
     assert!(matches!(patches[..], [Patch::Splice(_), Patch::Splice(_)]), "{patches:?}");
+}
+
+#[test]
+fn a_viewer_that_is_far_behind_gets_its_own_entries_mended_and_only_the_latest_new_ones() {
+    let mut log = Log::in_turn();
+    log.announce("seen", json!({"title": "Read"}));
+    for call in 0..2000 {
+        log.announce(&call.to_string(), json!({"title": "Read"}));
+    }
+    let mut transcript = log.amend("seen", json!({"status": "completed"})).folded();
+    let patches = transcript.patches_since(Seq(2));
+    let [Patch::Splice(mended), Patch::Gap, latest @ ..] = &patches[..] else { panic!("no gap") };
+    assert_eq!(mended.entry, Seq(2));
+    let screen = transcript.entries_before(Seq(u64::MAX), 40, transcript.seq());
+    assert_eq!(latest, Vec::from_iter(screen.into_iter().map(Patch::Put)));
+    assert!(!transcript.patches_since(Seq(1902)).contains(&Patch::Gap));
+}
+
+/// A browser lays out again the elements that a chunk is in, and visits all their children.
+#[test]
+fn a_long_run_is_in_boxes_of_about_a_hundred_wherever_it_stands() {
+    let outline = "  - a\n    - b\n      - c\n      - d\n";
+    for (start, repeated, boxes) in [
+        ("", "Text.\n\n", r#"div class="md""#),
+        ("", "> Text.\n>\n", r#"div class="md""#),
+        ("- > outer\n", "  > > Text.\n  > >\n", r#"div class="md""#),
+        ("- outer\n", outline, r#"ul class="continued""#),
+    ] {
+        let page = Log::in_turn().say(start).say(&repeated.repeat(1000)).page();
+        let last = page.find(boxes).pop().unwrap();
+        let paragraphs = last.find("p").iter().filter(|node| node.name() == "p").count();
+        assert_eq!(paragraphs, 100, "{repeated:?}");
+    }
 }

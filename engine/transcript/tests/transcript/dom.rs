@@ -117,6 +117,7 @@ impl Dom {
                     self.0.insert(id, node);
                 }
                 Patch::Pins(_) => {}
+                Patch::Gap => self.0.clear(),
                 Patch::Splice(splice) => {
                     assert!(splice.html.len() < splice.path.len(), "{splice:?} leaves its part");
                     let entry = self.0.get_mut(&splice.entry).unwrap();
