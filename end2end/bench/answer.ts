@@ -2,7 +2,7 @@
 
 const WORDS = "a keeper holds the pipes while each frame is stored once and then shown".split(" ");
 
-function prose(words: number, from: number): string {
+export function prose(words: number, from: number): string {
   return Array.from({ length: words }, (_, at) => WORDS[(from + at) % WORDS.length]).join(" ");
 }
 

@@ -76,6 +76,10 @@ export class Atlas {
     this.#env = { HOME: this.folder, PATH: offers === "demo" ? this.project : process.env.PATH };
   }
 
+  get pid(): number | undefined {
+    return this.#server?.pid;
+  }
+
   async start(): Promise<void> {
     const from = this.log.length;
     const server = spawn(this.binary, Object.entries(this.#flags).flat(), {

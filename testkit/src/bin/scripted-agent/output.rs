@@ -23,14 +23,21 @@ impl Agent {
         self.send(json!({"method": "session/update", "params": params}))
     }
 
-    /// What stands before and after the JSON string of a text chunk. Streams reuse the two
-    /// halves, so that a chunk costs no serialising.
-    pub fn chunk_around(&self, kind: &str) -> (String, String) {
+    /// What stands before and after the JSON of an update. Streams reuse the two halves, so that
+    /// an update costs no serialising.
+    pub fn update_around(&self) -> (String, String) {
         let session = &self.session().id;
         let head = format!(
-            r#"{{"jsonrpc":"2.0","method":"session/update","params":{{"sessionId":"{session}","update":{{"sessionUpdate":"{kind}","content":{{"type":"text","text":"#
+            r#"{{"jsonrpc":"2.0","method":"session/update","params":{{"sessionId":"{session}","update":"#
         );
-        (head, ["}}}}", self.line_end()].concat())
+        (head, ["}}", self.line_end()].concat())
+    }
+
+    /// The same for the JSON string of a text chunk.
+    pub fn chunk_around(&self, kind: &str) -> (String, String) {
+        let (head, tail) = self.update_around();
+        let head = format!(r#"{head}{{"sessionUpdate":"{kind}","content":{{"type":"text","text":"#);
+        (head, ["}}", &tail].concat())
     }
 
     pub fn chunk(&self, kind: &str, text: &str) -> io::Result<()> {

@@ -84,6 +84,7 @@ impl Script {
             "background" | "detach" | "daemon" | "share-stdout" => self.leave(command, argument)?,
             "in-shell" => crate::tools::type_into_shell(argument)?,
             "update" => agent.update(serde_json::from_str(argument)?)?,
+            "play" => self.play(argument)?,
             "raw" => {
                 let text = argument.replace("$SESSION", &agent.session().id);
                 agent.write(&unescape(&text))?;

@@ -1,6 +1,6 @@
-//! The commands that stream text.
+//! The commands that stream text and updates.
 
-use std::fmt::Write;
+use std::fs;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -36,8 +36,15 @@ impl Script {
         Ok(self.agent.write(format!("{head}\"{}\"{tail}", "x".repeat(bytes)).as_bytes())?)
     }
 
-    /// Each chunk is due at a fixed time from the start, so a slow moment does not lower the rate.
-    /// A chunk is made only once it is due, which keeps its stamp true.
+    /// `play FILE [RATE]`
+    pub fn play(&mut self, argument: &str) -> Result<()> {
+        let (file, rate) = argument.split_once(' ').unwrap_or((argument, "0"));
+        let (updates, (head, tail)) = (fs::read_to_string(file)?, self.agent.update_around());
+        self.pace(updates.lines(), rate.parse()?, |_, batch, update| {
+            batch.extend([&head, update, &tail])
+        })
+    }
+
     fn stream(
         &mut self,
         chunks: impl Iterator<Item = String>,
@@ -45,11 +52,24 @@ impl Script {
         quote: fn(&str) -> String,
     ) -> Result<()> {
         let (head, tail) = self.agent.chunk_around("agent_message_chunk");
+        self.pace(chunks, per_second, |script, batch, chunk| {
+            script.said += &chunk;
+            batch.extend([&*head, &quote(&chunk), &tail]);
+        })
+    }
+
+    /// Each item is due at a fixed time from the start, so a slow moment does not lower the rate.
+    /// An item is made only once it is due, which keeps its stamp true.
+    fn pace<T>(
+        &mut self,
+        items: impl Iterator<Item = T>,
+        per_second: f64,
+        write: impl Fn(&mut Self, &mut String, T),
+    ) -> Result<()> {
         let start = Instant::now();
         let mut batch = String::new();
-        for (chunk, sent) in chunks.zip(1u32..) {
-            self.said += &chunk;
-            write!(batch, "{head}{}{tail}", quote(&chunk))?;
+        for (item, sent) in items.zip(1u32..) {
+            write(self, &mut batch, item);
             if per_second > 0.0 || batch.len() > BATCH_BYTES {
                 self.agent.write(batch.as_bytes())?;
                 batch.clear();
