@@ -8,6 +8,8 @@ use anstyle_parse::{Params, Parser, Perform};
 use crate::html::push_escaped;
 
 const MARKS: u32 = 0x10_0000;
+/// In UTF-8.
+const MARKS_FIRST_BYTE: u8 = 0xf4;
 const FOREGROUND: u16 = 0;
 const BACKGROUND: u16 = 5;
 const COLOUR: u16 = 0b1_1111;
@@ -31,6 +33,9 @@ impl Style {
 
     /// Writes filtered text, each run of one style through `write`.
     pub fn paint(&mut self, out: &mut String, text: &str, write: fn(&mut String, &str)) {
+        if self.is_plain() && !text.as_bytes().contains(&MARKS_FIRST_BYTE) {
+            return write(out, text);
+        }
         for piece in text.split_inclusive(is_mark) {
             let run = piece.trim_end_matches(is_mark);
             if self.is_plain() {

@@ -8,21 +8,34 @@ use std::borrow::Cow;
 
 pub fn push_escaped(out: &mut String, text: &str) {
     let mut rest = text;
-    let special =
-        |c: char| matches!(c, '&' | '<' | '>' | '"') || (c.is_control() && c != '\n' && c != '\t');
-    while let Some((at, c)) = rest.char_indices().find(|&(_, c)| special(c)) {
-        out.push_str(&rest[..at]);
-        out.push_str(match c {
-            '&' => "&amp;",
-            '<' => "&lt;",
-            '>' => "&gt;",
-            '"' => "&quot;",
-            '\r' => "",
-            _ => "\u{fffd}",
-        });
-        rest = &rest[at + c.len_utf8()..];
+    loop {
+        let (plain, after) = rest.split_at(plain_len(rest.as_bytes()));
+        out.push_str(plain);
+        let mut after = after.chars();
+        match after.next() {
+            None => return,
+            Some('&') => out.push_str("&amp;"),
+            Some('<') => out.push_str("&lt;"),
+            Some('>') => out.push_str("&gt;"),
+            Some('"') => out.push_str("&quot;"),
+            Some('\r') => {}
+            Some(c) => out.push(if c.is_control() { '\u{fffd}' } else { c }),
+        }
+        rest = after.as_str();
     }
-    out.push_str(rest);
+}
+
+/// The bytes before the first character that may need escaping. 0xC2 begins the C1 controls.
+fn plain_len(text: &[u8]) -> usize {
+    const BLOCK: usize = 16;
+    let is_special = |&byte: &u8| {
+        matches!(byte, b'&' | b'<' | b'>' | b'"' | 0x7f | 0xc2)
+            | ((byte < b' ') & (byte != b'\n') & (byte != b'\t'))
+    };
+    // With no branch inside it, a block is checked by vector instructions.
+    let is_plain = |block: &&[u8; BLOCK]| !block.iter().fold(false, |any, it| any | is_special(it));
+    let from = text.as_chunks().0.iter().take_while(is_plain).count() * BLOCK;
+    text[from..].iter().position(is_special).map_or(text.len(), |at| from + at)
 }
 
 pub fn escape(text: &str) -> String {
@@ -79,6 +92,21 @@ pub fn push_linked(out: &mut String, text: &str) {
         match span.kind().and_then(|_| link(&[scheme, span.as_str()].concat())) {
             Some(open) => out.push_str(&format!("{open}{}</a>", escape(span.as_str()))),
             None => push_escaped(out, span.as_str()),
+        }
+    }
+}
+
+#[test]
+fn a_character_is_escaped_the_same_wherever_it_stands() {
+    let special = "&<>\"\r\0\x1b\x7f\u{80}\u{9f}".chars();
+    let escaped = ["&amp;", "&lt;", "&gt;", "&quot;", ""].into_iter().chain(["\u{fffd}"; 5]);
+    let plain = ['\n', '\t', '\u{a0}', '©', 'é', '🦀'].map(|c| (c, c.to_string()));
+    for (c, escaped) in special.zip(escaped.map(String::from)).chain(plain) {
+        for around in (0..40).map(|length| "x".repeat(length)) {
+            assert_eq!(
+                escape(&format!("{around}{c}{around}")),
+                format!("{around}{escaped}{around}")
+            );
         }
     }
 }

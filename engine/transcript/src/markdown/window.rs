@@ -9,7 +9,9 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 const COLON: &str = "\x01";
 
 pub fn text(context: &str, source: &str) -> String {
-    [context, source].concat().replace("]:", &format!("]{COLON}"))
+    let text = [context, source].concat();
+    // Asking is several times faster than replacing nothing.
+    if text.contains("]:") { text.replace("]:", &format!("]{COLON}")) } else { text }
 }
 
 pub fn unmask(text: &str) -> Cow<'_, str> {

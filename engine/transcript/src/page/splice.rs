@@ -45,11 +45,17 @@ impl Place {
         Patch::Splice(Splice {
             entry,
             path: self.0,
-            keep: unescape(kept_text).encode_utf16().count() as u32,
+            keep: utf16_len(kept_text) as u32,
             text: unescape(&rest[..text_end]).into_owned(),
             html: levels(&rest[text_end..]),
         })
     }
+}
+
+/// The length of escaped text as a browser counts it. Bytes from 0xF0 begin surrogate pairs.
+fn utf16_len(html: &str) -> usize {
+    let text = unescape(html);
+    text.chars().count() + text.bytes().filter(|byte| *byte >= 0xf0).count()
 }
 
 /// The offset of the first byte that differs, if one does.
