@@ -1,6 +1,6 @@
 //! A Postgres database for one test.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::{env, thread};
 
@@ -33,6 +33,22 @@ impl Database {
     pub fn query(&self, sql: &str) -> String {
         succeeded(&psql(&self.url, sql))
     }
+
+    /// All of it as plain SQL, less the lines that tell of this server or suit only its `psql`.
+    pub fn dump(&self) -> String {
+        let mut dump = client("pg_dump", &self.url);
+        let sql =
+            succeeded(&dump.args(["--no-owner", "--no-privileges"]).output().expect("pg_dump"));
+        let local = ["-- Dumped ", r"\restrict ", r"\unrestrict "];
+        let kept = sql.lines().filter(|line| !local.iter().any(|start| line.starts_with(start)));
+        kept.flat_map(|line| [line, "\n"]).collect()
+    }
+
+    pub fn restore(&self, dump: &Path) {
+        let mut psql = client("psql", &self.url);
+        psql.args(["-Xq", "--set", "ON_ERROR_STOP=1", "--file"]).arg(dump);
+        succeeded(&psql.output().expect("psql"));
+    }
 }
 
 impl Drop for Database {
@@ -46,9 +62,13 @@ impl Drop for Database {
 }
 
 fn psql(url: &Url, sql: &str) -> Output {
-    let mut psql = Command::new(postgres_program("psql"));
-    psql.args(["-XAtq", "-c", sql, url.as_str()]).env("PGSSLMODE", "disable");
-    psql.output().expect("psql")
+    client("psql", url).args(["-XAtq", "-c", sql]).output().expect("psql")
+}
+
+fn client(program: &str, url: &Url) -> Command {
+    let mut client = Command::new(postgres_program(program));
+    client.args(["--dbname", url.as_str()]).env("PGSSLMODE", "disable");
+    client
 }
 
 pub(crate) fn postgres_program(name: &str) -> PathBuf {

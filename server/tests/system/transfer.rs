@@ -7,7 +7,10 @@ use atlas_testkit::{Conversation, *};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::cli::{mentions, refusal};
+use crate::{
+    cli::{mentions, refusal},
+    login::log_in,
+};
 
 on_both_databases!(
     a_backup_in_mid_stream_restores_to_a_working_installation,
@@ -30,19 +33,25 @@ async fn listed(client: &Client) -> Vec<Summary> {
     client.call::<List>("conversations", json!({})).await.conversations
 }
 
-async fn finds(chat: &Conversation, query: &str) -> bool {
+pub async fn finds(chat: &Conversation, query: &str) -> bool {
     let found: Value = chat.client.call("search", json!({"query": query})).await;
     found["hits"].as_array().unwrap().iter().any(|hit| hit["conversation"] == chat.id.to_string())
+}
+
+/// Completes a turn whose prompt has these bytes attached, as `a.bin`.
+pub async fn attach(chat: &Conversation, text: &str, bytes: &'static [u8]) -> Attachment {
+    let upload = format!("/api/conversations/{}/attachments?name=a.bin", chat.id);
+    let upload = chat.client.request(Method::POST, &upload).body(bytes);
+    let file: Attachment = upload.send().await.unwrap().json().await.unwrap();
+    let prompt = json!({"turn": new_turn(), "text": text, "attachments": [file.id]});
+    chat.ends(chat.call::<Prompted>("prompt", prompt).await.turn, Completed).await;
+    file
 }
 
 async fn everything_moves(from: Store, to: Store) {
     let old = Atlas::start(from).await;
     let chat = old.conversation().await;
-    let upload = format!("/api/conversations/{}/attachments?name=a.bin", chat.id);
-    let upload = old.client.request(Method::POST, &upload).body(b"\0\xffbytes".to_vec());
-    let file: Attachment = upload.send().await.unwrap().json().await.unwrap();
-    let prompt = json!({"turn": new_turn(), "text": "zebra \0 漢字", "attachments": [file.id]});
-    chat.ends(chat.call::<Prompted>("prompt", prompt).await.turn, Completed).await;
+    let file = attach(&chat, "zebra \0 漢字", b"\0\xffbytes").await;
     chat.complete(&format!("{ODD_BYTES}\nbig 3000000\nwords 3000")).await;
     chat.call::<Value>("rename", json!({"title": "Stripes"})).await;
     let guest = old.user("guest").await;
@@ -96,9 +105,12 @@ async fn everything_moves_from_postgres_to_sqlite() {
 }
 
 async fn a_backup_in_mid_stream_restores_to_a_working_installation(store: Store) {
-    let live = Atlas::start(store).await;
+    // A cookie's name holds the port that the browser sees.
+    let address = ("--public-url", "http://atlas.test");
+    let live = Setup::new(store).flag(address.0, address.1).start().await;
+    let cookie = log_in(&live).await;
     let (chat, asking) = (live.conversation().await, live.conversation().await);
-    chat.complete("zebra").await;
+    let file = attach(&chat, "zebra", b"attached").await;
     let running = chat.prompt("words 1000000 500").await;
     let queued = chat.prompt("touch ran-twice").await;
     let asked = asking.prompt("ask").await;
@@ -110,7 +122,11 @@ async fn a_backup_in_mid_stream_restores_to_a_working_installation(store: Store)
     assert_eq!(chat.state(running).await, Running);
     chat.stop(running).await;
 
-    let restored = beside(&live, Store::Sqlite).flag("--data-dir", &backup).start().await;
+    let restored = beside(&live, Store::Sqlite).flag("--data-dir", &backup);
+    let restored = restored.flag(address.0, address.1).start().await;
+    let download = restored.client.anonymous(Method::GET, &file.path(chat.id));
+    let download = download.header("cookie", cookie).send().await.unwrap();
+    assert_eq!(download.text().await.unwrap(), "attached");
     let old_login = restored.client.with_token(live.client.token.clone());
     let copy = chat.via(&old_login);
     assert_eq!((copy.state(running).await, copy.state(queued).await), (Interrupted, Stopped));
@@ -126,7 +142,8 @@ async fn a_backup_in_mid_stream_restores_to_a_working_installation(store: Store)
     );
 
     mentions(&copy.complete("recall").await, &["zebra"]);
-    assert!(finds(&copy, "w20").await);
+    attach(&copy, "okapi", b"another").await;
+    assert!(finds(&copy, "w20").await && finds(&copy, "okapi").await);
     assert!(!chat.folder.join("ran-twice").exists());
 }
 

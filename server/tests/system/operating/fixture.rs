@@ -1,0 +1,182 @@
+//! Each release leaves a small installation in `tests/fixtures`, which every later one opens whole.
+
+mod write;
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use atlas_protocol::{TurnState::*, *};
+use atlas_testkit::{Conversation, *};
+use reqwest::Method;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::{cli::mentions, transfer::finds};
+
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
+const ATTACHED: &[u8] = b"\0\xffbytes";
+
+/// What the version that wrote a fixture answered about it, as `record.json`.
+#[derive(Serialize, Deserialize)]
+struct Record {
+    tokens: BTreeMap<String, String>,
+    push: Value,
+    attachment: String,
+    undo: TurnId,
+    conversations: BTreeMap<String, Recorded>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Recorded {
+    id: ConversationId,
+    user: String,
+    turns: Vec<Turn>,
+    /// The lines of the frames endpoint.
+    frames: Vec<Value>,
+}
+
+fn folder(version: &str, store: Store) -> PathBuf {
+    Path::new(FIXTURES).join(version).join(format!("{store:?}").to_lowercase())
+}
+
+/// The server sees its scratch folder as `/srv`, so the paths that it stores are the same anywhere.
+fn at_srv(store: Store) -> Setup {
+    let setup = Setup::new(store);
+    std::os::unix::fs::symlink(binary("scripted-agent"), setup.path("scripted-agent")).unwrap();
+    let (scratch, bind) = (setup.path(""), r#"mount --bind "$0" /srv && exec "$@""#);
+    setup
+        .under(&[
+            "unshare",
+            "--map-root-user",
+            "--mount",
+            "sh",
+            "-c",
+            bind,
+            scratch.to_str().unwrap(),
+        ])
+        .flag("--data-dir", "/srv/data")
+        .flag("--host", "fixture")
+        .set("projects", json!(["/srv/project"]))
+        .offer("scripted", "/srv/scripted-agent".as_ref(), &["--state", "/srv/agent"])
+}
+
+fn tar(setup: &Setup, arguments: &[&str], archive: &Path) {
+    let mut tar = Command::new("tar");
+    tar.current_dir(setup.path("")).arg("--file").arg(archive).args(arguments);
+    assert!(tar.status().unwrap().success());
+}
+
+async fn frames(chat: &Conversation) -> Vec<Value> {
+    chat.get("frames").await.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+fn releases(store: Store) -> Vec<(PathBuf, Record)> {
+    let own = folder(env!("CARGO_PKG_VERSION"), store);
+    assert!(own.exists(), "this version has no fixture yet: run `make fixture`");
+    let versions = fs::read_dir(FIXTURES).unwrap().map(|entry| entry.unwrap().file_name());
+    let read = |folder: PathBuf| {
+        let record = fs::read(folder.join("record.json")).unwrap();
+        (folder, serde_json::from_slice(&record).unwrap())
+    };
+    versions.map(|version| read(folder(version.to_str().unwrap(), store))).collect()
+}
+
+impl Record {
+    fn conversation(&self, name: &str, atlas: &Atlas) -> Conversation {
+        let Recorded { id, user, .. } = &self.conversations[name];
+        let client = atlas.client.with_token(self.tokens[user].clone());
+        Conversation { id: *id, folder: atlas.path("project"), client }
+    }
+
+    /// Checks what an export carries too. A prompt that was queued is now in the state `queued`.
+    async fn is_whole_in(&self, atlas: &Atlas, queued: TurnState) {
+        for (name, recorded) in &self.conversations {
+            let chat = self.conversation(name, atlas);
+            let settled = |turn: &Turn| match turn.state {
+                Running => Turn { state: Interrupted, ..*turn },
+                Queued => Turn { state: queued, ..*turn },
+                _ => *turn,
+            };
+            let turns: Vec<_> = recorded.turns.iter().map(settled).collect();
+            until(&format!("the turns of {name}"), async || chat.report().await.turns == turns)
+                .await;
+            assert_eq!(chat.report().await.permissions, [], "{name}");
+            let found = frames(&chat).await;
+            assert!(found.len() >= recorded.frames.len(), "{name}");
+            for (found, frame) in found.iter().zip(&recorded.frames) {
+                let mut fields = frame.as_object().unwrap().iter();
+                assert!(fields.all(|(key, value)| found[key] == *value), "{found} for {frame}");
+            }
+        }
+
+        let [main, guests] = ["main", "guest's"].map(|name| self.conversation(name, atlas));
+        let said = ["漢字", "a.bin", "chosen: always", "in a terminal", "Ada", "Undid the changes"];
+        mentions(&main.markdown().await, &said);
+        mentions(&main.watch().await.html(), &said[..5]);
+        let file = main.client.request(Method::GET, &self.attachment).send().await.unwrap();
+        assert_eq!(file.bytes().await.unwrap(), ATTACHED);
+        mentions(&guests.call::<Value>("stderr", json!({})).await.to_string(), &["last words"]);
+        let settings = main.controls().await.settings;
+        assert!(settings.iter().any(|it| (&*it.id, &*it.value) == ("model", "large")));
+        assert!(finds(&main, "zebra").await && finds(&guests, "okapi").await);
+        assert!(!finds(&guests.via(&main.client), "okapi").await);
+
+        let list = async |archived| {
+            let list: List = main.client.call("conversations", json!({"archived": archived})).await;
+            list.conversations
+        };
+        let (listed, archived) = (list(false).await, list(true).await);
+        assert_eq!((listed.len(), archived.len()), (self.conversations.len() - 2, 1));
+        assert!(listed.iter().any(|row| row.id == main.id && row.title == "Stripes" && row.pinned));
+    }
+}
+
+on_both_databases!(what_any_release_wrote_opens_whole_and_goes_on, any_releases_export_is_imported);
+
+async fn what_any_release_wrote_opens_whole_and_goes_on(store: Store) {
+    for (folder, record) in releases(store) {
+        let setup = at_srv(store);
+        tar(&setup, &["--extract", "--no-same-owner"], &folder.join("files.tar.gz"));
+        if let Some(database) = &setup.database {
+            database.restore(&folder.join("database.sql"));
+        }
+        let atlas = setup.start().await;
+        record.is_whole_in(&atlas, Queued).await;
+
+        let [main, heir, apart, asking] =
+            ["main", "heir", "apart", "asking"].map(|name| record.conversation(name, &atlas));
+        let push: Value = main.client.call("notifications", json!({})).await;
+        assert_eq!(
+            [&push["key"], &push["endpoint"]],
+            [&record.push["key"], &record.push["endpoint"]]
+        );
+        assert_eq!(main.changed(json!({"turn": record.undo})).await, ["modified a"]);
+        assert_eq!(apart.changed(json!({})).await, ["added b"]);
+
+        mentions(&main.complete("recall\nsettings").await, &["zebra", "large"]);
+        heir.complete("hello").await;
+        let prompts = atlas.calls("session/prompt");
+        mentions(&prompts[prompts.len() - 2].to_string(), &["undid"]);
+        mentions(&prompts[prompts.len() - 1].to_string(), &["chosen: always"]);
+        let queued = record.conversations["asking"].turns.last().unwrap().id;
+        assert!(asking.accepts("send_now", json!({"turn": queued})).await);
+        asking.ends(queued, Completed).await;
+        assert_eq!(asking.said(queued).await, "echo: queued");
+        assert!(!atlas.log().contains("ERROR"));
+    }
+}
+
+async fn any_releases_export_is_imported(store: Store) {
+    for (folder, mut record) in releases(Store::Sqlite) {
+        let setup = Setup::new(store);
+        setup.run(&["import", folder.join("export.atlas").to_str().unwrap()]).await;
+        for (user, token) in &mut record.tokens {
+            *token = setup.run(&["token", "create", "--user", user]).await;
+        }
+        record.is_whole_in(&setup.start().await, Stopped).await;
+    }
+}
