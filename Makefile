@@ -1,6 +1,6 @@
 # Each command sets up what it lacks, under .tools/.
 
-.PHONY: run build test lint bench soak screenshot
+.PHONY: run build dist test lint bench soak screenshot fixture
 .NOTPARALLEL:
 
 CARGO := scripts/with-rust --lint cargo
@@ -16,6 +16,10 @@ run: build
 
 build:
 	$(RELEASE) --package atlas
+
+# Leaves an archive and its checksum in target/dist.
+dist: build
+	scripts/dist target/release/atlas target/dist
 
 lint:
 	$(CARGO) fmt --all --check
@@ -44,6 +48,12 @@ bench: build
 soak: build
 	$(RELEASE) --package atlas-testkit
 	TEST_BIN_DIR="$$PWD/target/release" scripts/with-postgres target/release/soak $(ARGS)
+
+# Adds this version's installation to server/tests/fixtures, for every later version to open.
+fixture:
+	$(CARGO) build --locked --target-dir target --workspace --all-targets
+	scripts/with-postgres --no-sync $(CARGO) test --locked --target-dir target --workspace \
+		--test system -- --ignored this_versions_fixture
 
 # Draws docs/screenshot.png again.
 screenshot:
