@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use atlas_protocol::Error;
 
 use super::{
+    compare::RENAMES,
     disk_error,
     omitted::Reason,
     program::{Git, literal, records},
@@ -18,7 +19,7 @@ impl Repository {
     /// Gives what git and the hooks said.
     pub async fn commit(&self, chosen: &[String], message: &str) -> Result<String> {
         let (old, (new, capture)) = tokio::try_join!(self.committed(), self.present())?;
-        let changes = self.compare(&old, &new, true).await?;
+        let changes = self.compare(&old, &new, &[RENAMES]).await?;
         let known: HashMap<_, _> = changes.iter().map(|it| (self.shown(&it.path), it)).collect();
         let mut paths = HashSet::new();
         for name in chosen {

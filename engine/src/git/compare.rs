@@ -15,6 +15,10 @@ pub const EXECUTABLE: &str = "100755";
 pub const SYMLINK: &str = "120000";
 pub const SUBMODULE: &str = "160000";
 
+/// What a comparison may find out besides which paths differ. Each has git read the files.
+pub const RENAMES: &str = "--find-renames";
+pub const LINES: &str = "--numstat";
+
 /// A path's entry in a tree.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Version {
@@ -34,7 +38,7 @@ pub struct Change {
     pub from: Option<Vec<u8>>,
     pub old: Option<Version>,
     pub new: Option<Version>,
-    /// Those added and those removed. Absent for what is not text.
+    /// Those added and those removed. Absent for what is not text, or without [`LINES`].
     pub lines: Option<(u64, u64)>,
     /// Set where the contents are unknown.
     pub omitted: Option<(Reason, FileStatus)>,
@@ -67,22 +71,22 @@ impl Repository {
         &self,
         old: &Snapshot,
         new: &Snapshot,
-        renames: bool,
+        details: &[&str],
     ) -> Result<Vec<Change>> {
         let (old, new) = tokio::try_join!(self.state(old), self.state(new))?;
-        self.compare(&old, &new, renames).await
+        self.compare(&old, &new, details).await
     }
 
     /// The entries that differ, whatever the trees leave out.
-    pub async fn differences(&self, old: &str, new: &str, renames: bool) -> Result<Vec<Change>> {
-        let git = self.git("diff-tree -r -z --raw --numstat --ignore-submodules=none -l500");
-        let git = git.args([if renames { "--find-renames" } else { "--no-renames" }, old, new]);
+    pub async fn differences(&self, old: &str, new: &str, details: &[&str]) -> Result<Vec<Change>> {
+        let git = self.git("diff-tree -r -z --raw --no-renames --ignore-submodules=none -l500");
+        let git = git.args(details).args([old, new]);
         let unreadable = || Error::conflict("What git diff-tree gave cannot be read.");
         parse(&self.in_folder(git).output().await?).ok_or_else(unreadable)
     }
 
     /// Sorted by path.
-    pub async fn compare(&self, old: &State, new: &State, renames: bool) -> Result<Vec<Change>> {
+    pub async fn compare(&self, old: &State, new: &State, details: &[&str]) -> Result<Vec<Change>> {
         let is_new = |path: &[u8]| old.omitted.hides(path).is_none() && !self.is_private(path);
         // A committed file is ignored only once it has been taken out of the index.
         let is_gone = |path: &[u8]| {
@@ -90,7 +94,7 @@ impl Repository {
                 && !self.is_private(path)
         };
         let (mut changes, mut hidden) = (Vec::new(), HashMap::new());
-        for change in self.differences(&old.tree, &new.tree, renames).await? {
+        for change in self.differences(&old.tree, &new.tree, details).await? {
             let Change { path, from, old: was, new: is, .. } = &change;
             let is_listed = |state: &State| state.omitted.0.contains_key(path);
             match (from, was, is) {
@@ -172,7 +176,7 @@ impl Repository {
     }
 }
 
-/// Reads the raw records, and then the counts of lines, which come in the same order.
+/// Reads the raw records, and then any counts of lines, which come in the same order.
 fn parse(output: &[u8]) -> Option<Vec<Change>> {
     let (mut fields, mut changes) = (output.split(|byte| *byte == 0).peekable(), Vec::new());
     while let Some(head) = fields.next_if(|field| field.starts_with(b":")) {
@@ -185,7 +189,8 @@ fn parse(output: &[u8]) -> Option<Vec<Change>> {
         let (old, new) = (version(old_mode, old_id), version(new_mode, new_id));
         changes.push(Change { from, path: fields.next()?.into(), old, new, ..Change::default() });
     }
-    for change in &mut changes {
+    let has_counts = fields.peek().is_some_and(|field| !field.is_empty());
+    for change in changes.iter_mut().filter(|_| has_counts) {
         let mut counts = fields.next()?.split(|byte| *byte == b'\t');
         let mut count = || str::from_utf8(counts.next()?).ok()?.parse().ok();
         change.lines = count().zip(count());

@@ -2,6 +2,7 @@
 //!
 //! `calls` and `view` run on any instance. All the rest runs on the conversation's host.
 
+mod blobs;
 mod branch;
 mod calls;
 mod commit;

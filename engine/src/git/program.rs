@@ -15,9 +15,9 @@ use atlas_protocol::Error;
 use regex::Regex;
 use rustix::process::{Pid, Signal, kill_process_group, setsid};
 use tokio::{
-    io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
+    io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader},
     net::unix::pipe,
-    process::{Child, ChildStdin, Command},
+    process::{Child, ChildStdin, ChildStdout, Command},
 };
 
 use super::disk_error;
@@ -115,15 +115,28 @@ impl Git {
         self.input(records.into_iter().flat_map(|one| [one.as_ref(), b"\0"].concat()).collect())
     }
 
-    fn start(mut self) -> Result<(Running, impl Future<Output = ()>)> {
-        let mut child = self.command.spawn().map_err(|error| match error.kind() {
+    fn spawn(&mut self) -> Result<Running> {
+        self.command.spawn().map(Running).map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => {
                 Error::conflict("The program git is not installed on the host.")
             }
             _ => Error::conflict(format!("The program git could not be started: {error}.")),
-        })?;
-        let stdin = child.stdin.take();
-        Ok((Running(child), feed(stdin, self.input)))
+        })
+    }
+
+    fn start(mut self) -> Result<(Running, impl Future<Output = ()>)> {
+        let mut running = self.spawn()?;
+        let stdin = running.0.stdin.take();
+        Ok((running, feed(stdin, self.input)))
+    }
+
+    /// For a command that answers each line as it gets it.
+    pub fn dialogue(mut self) -> Result<Dialogue> {
+        self.command.stdout(Stdio::piped()).stderr(Stdio::null());
+        let mut running = self.spawn()?;
+        let pipes = running.0.stdin.take().zip(running.0.stdout.take());
+        let (stdin, stdout) = pipes.expect("both are piped");
+        Ok(Dialogue { _running: running, stdin, stdout: BufReader::new(stdout) })
     }
 
     /// Its status is absent if it had more than `most` bytes to say, and was ended for that.
@@ -182,6 +195,32 @@ impl Git {
             status if status.success() => Ok(plain(&message)),
             status => Err(failure(verb, status, &plain(&message))),
         }
+    }
+}
+
+pub struct Dialogue {
+    _running: Running,
+    stdin: ChildStdin,
+    stdout: BufReader<ChildStdout>,
+}
+
+impl Dialogue {
+    /// Gives the first line of the answer.
+    pub async fn ask(&mut self, line: &str) -> Result<String> {
+        let mut answer = Vec::new();
+        self.stdin.write_all(format!("{line}\n").as_bytes()).await.map_err(disk_error)?;
+        self.stdout.read_until(b'\n', &mut answer).await.map_err(disk_error)?;
+        Ok(text(&answer))
+    }
+
+    /// The next bytes of the answer, unless they are too many.
+    pub async fn take(&mut self, bytes: u64) -> Result<Option<Vec<u8>>> {
+        if bytes > OUTPUT_BYTES {
+            return Ok(None);
+        }
+        let mut output = vec![0; bytes as usize];
+        self.stdout.read_exact(&mut output).await.map_err(disk_error)?;
+        Ok(Some(output))
     }
 }
 

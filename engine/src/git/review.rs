@@ -7,7 +7,11 @@ use futures::future::OptionFuture;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Place, branch::Branch, compare::State, repository::Repository, snapshot::Capture,
+    Place,
+    branch::Branch,
+    compare::{LINES, RENAMES, State},
+    repository::Repository,
+    snapshot::Capture,
     turns::BEGINNING,
 };
 use crate::{Result, host::Tenure, store::Step};
@@ -102,7 +106,7 @@ impl Repository {
             }
         };
         let ((old, from_commit), new, branch) = tokio::try_join!(old, new, self.branch())?;
-        let changes = self.compare(&old, &new, true).await?;
+        let changes = self.compare(&old, &new, &[RENAMES, LINES]).await?;
         let mut files: Vec<_> = changes.iter().map(|change| self.describe(change)).collect();
         let (added, removed) =
             files.iter().fold((0, 0), |(a, r), it| (a + it.added, r + it.removed));

@@ -11,6 +11,7 @@ use uuid::Uuid;
 
 use super::{
     Snapshot,
+    compare::RENAMES,
     repository::{Repository, may_be_in_one},
 };
 use crate::{Result, host::Tenure, lock, timing::SNAPSHOT_WAIT};
@@ -141,7 +142,7 @@ impl Repository {
     ) -> Result<()> {
         host.store.end_step(id, step, after).await?;
         if before != after
-            && let Ok(changes) = self.between(before, after, true).await
+            && let Ok(changes) = self.between(before, after, &[RENAMES]).await
             && !changes.is_empty()
         {
             let undo = host.store.is_undo(id, step).await?;

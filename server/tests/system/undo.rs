@@ -4,7 +4,8 @@ use std::time::{Duration, SystemTime};
 
 use atlas_protocol::{TurnId, TurnState, UndoPlan};
 use atlas_testkit::{
-    ABORTED, Atlas, Cluster, Conversation, Repository, Signal, Store, on_both_databases, until,
+    ABORTED, Atlas, Cluster, Conversation, Repository, Setup, Signal, Store, on_both_databases,
+    until,
 };
 use serde_json::{Value, json};
 
@@ -269,4 +270,30 @@ async fn a_private_file_is_not_copied_into_a_repository_that_others_can_read() {
     assert_eq!(stored.trim(), "0");
     undo(&conversation, turn).await;
     assert_eq!(repository.sh("cat a key").trim(), "a\none\ntwo");
+}
+
+#[tokio::test]
+async fn an_undo_starts_git_no_more_often_for_many_files_than_for_few() {
+    let setup = Setup::new(Store::Sqlite);
+    let (spy, path) = (Repository::at(setup.path("spy")), std::env::var("PATH").unwrap());
+    spy.write("git", format!("#!/bin/sh\necho >> \"$HOME/runs\"; PATH='{path}' exec git \"$@\"\n"));
+    spy.sh("chmod +x git");
+    let atlas = setup.env("PATH", format!("{}:{path}", spy.0.display())).start().await;
+    let runs = || std::fs::read(atlas.path("runs")).unwrap().len();
+    let mut counts = Vec::new();
+    for files in [2, 20] {
+        let repository = Repository::at(atlas.path(&format!("project/{files}")));
+        let each = |script| format!("for f in $(seq {files}); do {script}; done");
+        repository.sh(&each(r"printf 'a\r\n' > dos$f"));
+        repository.sh("git config core.autocrlf input; git add -A; git commit -qm first");
+        repository.sh(&each("echo mine > untracked$f"));
+        let (conversation, before) =
+            (repository.conversation(&atlas).await, repository.sh(EVERYTHING));
+        let turn = conversation.work(&each(r"printf 'z\r\n' | tee -a dos$f untracked$f")).await;
+        let earlier = runs();
+        undo(&conversation, turn).await;
+        counts.push(runs() - earlier);
+        assert_eq!(repository.sh(EVERYTHING), before);
+    }
+    assert_eq!(counts[0], counts[1]);
 }

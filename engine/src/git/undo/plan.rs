@@ -13,7 +13,8 @@ use crate::{
     Result,
     git::{
         Snapshot,
-        compare::{Change, SUBMODULE, Version},
+        blobs::Blobs,
+        compare::{Change, LINES, SUBMODULE, Version},
         disk_error,
         omitted::Reason,
         on_disk,
@@ -42,11 +43,11 @@ impl Repository {
         ended: Option<SystemTime>,
     ) -> Result<Vec<Item>> {
         // First, since it is the one that says if the snapshots are gone.
-        let reversal = self.between(after, before, false).await?;
+        let reversal = self.between(after, before, &[]).await?;
         let (left, present, direct, unseen, flags) = tokio::try_join!(
             self.exact_in(after),
             self.exact_in(now),
-            self.differences(&now.files, &before.files, false),
+            self.differences(&now.files, &before.files, &[LINES]),
             self.omitted_from(now),
             self.in_folder(self.git("ls-files -v -z")).output(),
         )?;
@@ -55,7 +56,7 @@ impl Repository {
         // Git does not look at files that are marked assume-unchanged or skip-worktree.
         let unwatched = records(&flags).filter(|record| !matches!(record[0], b'H' | b'M'));
         let unwatched: HashSet<_> = unwatched.filter_map(|record| record.get(2..)).collect();
-        let mut items = Vec::new();
+        let (mut items, mut blobs) = (Vec::new(), self.blobs());
         for undone in reversal {
             let is_submodule =
                 [&undone.old, &undone.new].into_iter().flatten().any(|it| it.mode == SUBMODULE);
@@ -75,33 +76,18 @@ impl Repository {
                 let path = &change.path;
                 let doubt = if ended.is_some_and(|end| self.has_changed_since(path, end)) {
                     doubt.or(Some(LATE))
-                } else if self.hides_an_edit(&change, left.get(path), present.get(path)).await? {
+                } else if hides_an_edit(&mut blobs, &change, left.get(path), present.get(path))
+                    .await?
+                {
                     doubt.or(Some("Edited since"))
                 } else {
                     doubt
                 };
-                items.extend(self.decide(undone.old, change, doubt).await?);
+                items.extend(self.decide(&mut blobs, undone.old, change, doubt).await?);
             }
         }
         let repository = self.clone();
         on_disk(move || Ok(repository.leave_the_blocked(items))).await
-    }
-
-    /// Whether the file has been edited since the step, and a filter keeps some of it from git.
-    async fn hides_an_edit(
-        &self,
-        change: &Change,
-        left: Option<&Exact>,
-        present: Option<&Exact>,
-    ) -> Result<bool> {
-        let Some((seen, present)) = change.old.as_ref().zip(present) else { return Ok(false) };
-        if seen.id == present.id || left.is_some_and(|left| left.id == present.id) {
-            return Ok(false);
-        }
-        let read = |id| self.git("cat-file blob").arg(id).output();
-        let (seen, present) = tokio::try_join!(read(&seen.id), read(&present.id))?;
-        let is_kept = |byte: &u8| *byte != b'\r';
-        Ok(seen.into_iter().filter(is_kept).ne(present.into_iter().filter(is_kept)))
     }
 
     fn is_known(&self, undone: &Change, direct: Option<&Change>) -> bool {
@@ -112,6 +98,7 @@ impl Repository {
     /// `left` is the file as the step left it.
     async fn decide(
         &self,
+        blobs: &mut Blobs<'_>,
         left: Option<Version>,
         change: Change,
         doubt: Option<&'static str>,
@@ -123,7 +110,7 @@ impl Repository {
             return Ok(Some(Item { action: Restore, change, remark: None }));
         }
         if let (Some(now), Some(left), Some(wanted)) = (&change.old, &left, &change.new)
-            && let Some(merged) = self.merge([now, left, wanted]).await?
+            && let Some(merged) = self.merge(blobs, [now, left, wanted]).await?
         {
             let lines = change.lines.map(|_| (0, 0));
             let change = Change { new: Some(merged), lines, ..change };
@@ -141,6 +128,7 @@ impl Repository {
     /// Absent unless the two changes from the middle version are in different lines.
     async fn merge(
         &self,
+        blobs: &mut Blobs<'_>,
         versions @ [now, left, wanted]: [&Version; 3],
     ) -> Result<Option<Version>> {
         if !versions.iter().all(|version| version.is_file()) {
@@ -153,7 +141,7 @@ impl Repository {
         }
         let (scratch, mut merge) = (scratch()?, self.git("merge-file --stdout --quiet"));
         for (version, name) in versions.into_iter().zip(["now", "left", "wanted"]) {
-            let Some(content) = self.git("cat-file blob").arg(&version.id).answer().await? else {
+            let Some(content) = blobs.find(&version.id).await? else {
                 return Ok(None);
             };
             let file = scratch.path().join(name);
@@ -187,6 +175,22 @@ impl Repository {
         }
         items
     }
+}
+
+/// Whether the file has been edited since the step, and a filter keeps some of it from git.
+async fn hides_an_edit(
+    blobs: &mut Blobs<'_>,
+    change: &Change,
+    left: Option<&Exact>,
+    present: Option<&Exact>,
+) -> Result<bool> {
+    let Some((seen, present)) = change.old.as_ref().zip(present) else { return Ok(false) };
+    if seen.id == present.id || left.is_some_and(|left| left.id == present.id) {
+        return Ok(false);
+    }
+    let (seen, present) = (blobs.read(&seen.id).await?, blobs.read(&present.id).await?);
+    let is_kept = |byte: &u8| *byte != b'\r';
+    Ok(seen.into_iter().filter(is_kept).ne(present.into_iter().filter(is_kept)))
 }
 
 fn holds_only(folder: &Path, files: &HashSet<PathBuf>) -> bool {

@@ -19,7 +19,7 @@ use super::plan::Item;
 use crate::{
     Result,
     git::{
-        Snapshot, compare::EXECUTABLE, disk_error, on_disk, repository::Repository,
+        Snapshot, blobs::Blobs, compare::EXECUTABLE, disk_error, on_disk, repository::Repository,
         snapshot::scratch,
     },
 };
@@ -59,15 +59,15 @@ impl Repository {
         self.git("checkout-index --all").index(&index).arg(prefix).output().await?;
 
         let exact = self.exact_in(before).await?;
-        let mut writes = Vec::new();
+        let (mut writes, mut blobs) = (Vec::new(), self.blobs());
         for (item, new) in written().collect::<Vec<_>>() {
             let path = &*item.change.path;
             let (ready, target) = (folder.join(OsStr::from_bytes(path)), self.on_disk(path));
             let content = match exact.get(path) {
-                Some(file) if item.action != UndoAction::Merge => {
-                    Some(self.git("cat-file blob").arg(&file.id).output().await?)
+                Some(file) if item.action != UndoAction::Merge => Some(blobs.read(&file.id).await?),
+                _ if new.is_file() => {
+                    with_present_endings(&mut blobs, item, &ready, &target).await?
                 }
-                _ if new.is_file() => self.with_present_endings(item, &ready).await?,
                 _ => None,
             };
             if let Some(content) = content {
@@ -95,30 +95,6 @@ impl Repository {
         })
     }
 
-    /// A file keeps its CRLFs where git takes them out and, as configured, does not put them back.
-    async fn with_present_endings(&self, item: &Item, ready: &Path) -> Result<Option<Vec<u8>>> {
-        let Some(old) =
-            item.change.old.as_ref().filter(|old| old.is_file() && item.change.lines.is_some())
-        else {
-            return Ok(None);
-        };
-        let read = async |path| tokio::fs::read(path).await.map_err(disk_error);
-        let (present, content) =
-            (read(self.on_disk(&item.change.path)).await?, read(ready.into()).await?);
-        let lines = |text: &[u8]| {
-            text.split_inclusive(|byte| *byte == b'\n').map(<[u8]>::to_vec).collect::<Vec<_>>()
-        };
-        let is_crlf = present.contains(&b'\n')
-            && lines(&present).iter().all(|line| line.ends_with(b"\r\n") || !line.ends_with(b"\n"));
-        if !is_crlf
-            || content.contains(&b'\r')
-            || self.git("cat-file blob").arg(&old.id).output().await?.contains(&b'\r')
-        {
-            return Ok(None);
-        }
-        Ok(Some(content.split(|byte| *byte == b'\n').collect::<Vec<_>>().join(&b"\r\n"[..])))
-    }
-
     /// Goes on past a file that fails, and then names it.
     pub(super) async fn restore(&self, staged: Staged) -> Result<()> {
         let top = self.on_disk(&self.prefix);
@@ -140,6 +116,29 @@ impl Repository {
             )))
         })
     }
+}
+
+/// A file keeps its CRLFs where git takes them out and, as configured, does not put them back.
+async fn with_present_endings(
+    blobs: &mut Blobs<'_>,
+    item: &Item,
+    ready: &Path,
+    target: &Path,
+) -> Result<Option<Vec<u8>>> {
+    let old = item.change.old.as_ref().filter(|old| old.is_file() && item.change.lines.is_some());
+    let Some(old) = old else { return Ok(None) };
+    let present = tokio::fs::read(target).await.map_err(disk_error)?;
+    let mut lines = present.split_inclusive(|byte| *byte == b'\n');
+    let is_crlf = present.contains(&b'\n')
+        && lines.all(|line| line.ends_with(b"\r\n") || !line.ends_with(b"\n"));
+    if !is_crlf {
+        return Ok(None);
+    }
+    let content = tokio::fs::read(ready).await.map_err(disk_error)?;
+    if content.contains(&b'\r') || blobs.read(&old.id).await?.contains(&b'\r') {
+        return Ok(None);
+    }
+    Ok(Some(content.split(|byte| *byte == b'\n').collect::<Vec<_>>().join(&b"\r\n"[..])))
 }
 
 /// The folders that it leaves empty go too, as with git.
