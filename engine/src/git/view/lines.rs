@@ -2,7 +2,7 @@
 
 use atlas_transcript::{Line, paint_lines};
 
-use super::button;
+use super::{button, in_stretches};
 
 pub const MOST_LINES: usize = 20_000;
 const FIRST_LINES: usize = 1500;
@@ -83,7 +83,7 @@ pub fn draw(path: &str, patch: &str, shape: Shape) -> String {
     let painted = paint_lines(path, &lines);
     let own =
         |at: usize| cell(&lines[at], lines[at].number.unwrap_or_default(), &painted[at], at == 1);
-    let (mut html, mut at) = (String::new(), 0);
+    let (mut rows, mut at) = (Vec::new(), 0);
     while let Some(line) = lines.get(at) {
         // A remark on a missing line break must not part a removed line from its replacement.
         let run = |from: usize, sign| {
@@ -92,16 +92,14 @@ pub fn draw(path: &str, patch: &str, shape: Shape) -> String {
         let mut next = at + 1;
         match line.sign {
             '@' if line.number <= Some(1) && at == 0 => {}
-            '@' => html += &format!(r#"<p class="gap">⋯ {}</p>"#, painted[at]),
-            '\\' => html += &format!(r#"<p class="gap">{}</p>"#, painted[at]),
-            _ if !shape.split => html += &format!(r#"<div class="pair">{}</div>"#, own(at)),
-            ' ' => {
-                html += &format!(
-                    r#"<div class="pair">{}{}</div>"#,
-                    cell(line, olds[at], &painted[at], false),
-                    own(at)
-                )
-            }
+            '@' => rows.push(format!(r#"<p class="gap">⋯ {}</p>"#, painted[at])),
+            '\\' => rows.push(format!(r#"<p class="gap">{}</p>"#, painted[at])),
+            _ if !shape.split => rows.push(format!(r#"<div class="pair">{}</div>"#, own(at))),
+            ' ' => rows.push(format!(
+                r#"<div class="pair">{}{}</div>"#,
+                cell(line, olds[at], &painted[at], false),
+                own(at)
+            )),
             _ => {
                 let middle = run(at, '-');
                 next = run(middle, '+');
@@ -115,12 +113,13 @@ pub fn draw(path: &str, patch: &str, shape: Shape) -> String {
                 for row in 0..(middle - at).max(next - middle) {
                     let [left, right] =
                         [at..middle, middle..next].map(|mut run| side(run.nth(row)));
-                    html += &format!(r#"<div class="pair">{left}{right}</div>"#);
+                    rows.push(format!(r#"<div class="pair">{left}{right}</div>"#));
                 }
             }
         }
         at = next;
     }
+    let mut html = in_stretches(&rows);
     if lines.iter().any(|line| line.text.contains('\u{fffd}')) {
         html += r#"<p class="hint">Bytes that are not UTF-8 are shown as �.</p>"#;
     }

@@ -82,3 +82,11 @@ impl Engine {
 fn button(class: &str, action: &str, label: &str) -> String {
     format!(r#"<button type="button" class="{class}" data-do="{action}">{label}</button>"#)
 }
+
+/// Groups a long list's rows, so that a browser lays out only the groups near the screen. Its
+/// estimate of the others' height assumes that many rows, so the last few stand alone.
+fn in_stretches(rows: &[String]) -> String {
+    let (stretches, rest) = rows.as_chunks::<100>();
+    let stretch = |rows: &[String; _]| format!(r#"<div class="stretch">{}</div>"#, rows.concat());
+    stretches.iter().map(stretch).chain([rest.concat()]).collect()
+}
