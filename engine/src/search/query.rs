@@ -131,6 +131,7 @@ mod tests {
         assert_eq!(marked("a.rs", "a rust file: src/a.rs"), "a rust file: src/|a.rs|");
         assert_eq!(marked("文検索", "全文検索です"), "全|文検索|です");
         assert_eq!(marked("検", "全文検索です"), "全文|検|索です");
+        assert_eq!(marked("1.2.3", "since v1.2.3."), "since v|1.2.3|.");
         assert_eq!(marked("ab a", "ab"), "|ab|");
     }
 

@@ -119,11 +119,20 @@ pub fn humps(word: &str) -> Vec<usize> {
     starts
 }
 
-/// All that a passage is found by: its words, then the parts and the endings of its identifiers.
+/// All that a passage is found by: its words, then the parts and the endings of its identifiers, and
+/// its versions without their `v`.
 pub fn of_passage(text: &str) -> Vec<Term<'_>> {
     let (mut terms, mut parts) = (words(text), Vec::new());
     let gap = || Term { text: GAP.into(), place: 0..0, is_unspaced: false };
-    for Term { place, .. } in &terms {
+    for (index, Term { place, .. }) in terms.iter().enumerate() {
+        if let [b'v' | b'V', b'0'..=b'9', ..] = text[place.clone()].as_bytes() {
+            let is_joined = |pair: &&[Term]| {
+                matches!(text.get(pair[0].place.end..pair[1].place.start), Some("." | "-" | "+"))
+            };
+            let rest = terms[index..].windows(2).take_while(is_joined).take(MOST_PARTS);
+            parts.extend([gap(), term(text, place.start + 1..place.end, false)]);
+            parts.extend(rest.map(|pair| term(text, pair[1].place.clone(), false)));
+        }
         let humps = humps(&text[place.clone()]);
         if (1..MOST_PARTS).contains(&humps.len()) {
             let inner = humps.iter().map(|at| place.start + at);
@@ -159,6 +168,7 @@ mod tests {
         for (text, terms) in [
             ("Fix src/a_b.rs:12!", "fix src a b rs 12 "),
             ("parseHTTPHeader", "parsehttpheader · parse http header · httpheader "),
+            ("v1.2.3-rc1. vat", "v1 2 3 rc1 vat · 1 2 3 rc1 "),
             ("utf8Text A1B2", "utf8text a1b2 · utf8 text "),
             ("Café cafe\u{301} STRAẞE İı Ｆｕｌｌ ΟΔΟΣ", "cafe cafe strasse ii full οδοσ "),
             ("用API全文検索", "用 api 全文 文検 検索 索 "),
