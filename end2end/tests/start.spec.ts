@@ -93,3 +93,29 @@ test("an agent that is not installed is marked, and not proposed @ipad", async (
   await expect(tab.alert).toContainText("did not find the command of absent");
   await tab.accessible();
 });
+
+test("the form stops asking for the hosts until someone is there again", async ({
+  atlas,
+  logIn,
+}) => {
+  const tab = await logIn(atlas);
+  // The form's pause between two refreshes ends at once, and is counted.
+  await tab.page.addInitScript(() => {
+    const wait = window.setTimeout;
+    const hurried = (then: () => void, millis?: number) => {
+      if (millis === 5000) sessionStorage.pauses = Number(sessionStorage.pauses ?? 0) + 1;
+      return wait(then, millis === 5000 ? 10 : millis);
+    };
+    Object.assign(window, { setTimeout: hurried });
+  });
+  await tab.page.goto(`${atlas.url}/healthz`);
+  let asked = 0;
+  tab.page.on("request", (request) => {
+    if (request.url().endsWith("/api/hosts")) asked++;
+  });
+  await tab.goto(atlas.url);
+  await tab.page.waitForFunction(() => Number(sessionStorage.pauses) > 40);
+  expect(asked).toBeLessThanOrEqual(13);
+  await tab.page.getByRole("textbox", { name: "Folder" }).hover();
+  await expect.poll(() => asked).toBeGreaterThan(20);
+});

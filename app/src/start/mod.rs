@@ -21,6 +21,8 @@ use crate::{
 
 /// Hosts come and go, and the feed does not carry them.
 const REFRESH: Duration = Duration::from_secs(5);
+/// After this many refreshes with no sign of a person, none is made until the next sign.
+const REFRESHES: u8 = 12;
 
 pub fn view(page: Page) -> AnyView {
     let choice = RwSignal::new(propose(page, None));
@@ -28,7 +30,10 @@ pub fn view(page: Page) -> AnyView {
         let host = choice.read().host.clone();
         page.offers.read().iter().find(|offer| offer.host == host).cloned()
     });
-    Effect::new(move || spawn_local(watch_hosts(page, choice)));
+    let refreshes = StoredValue::new(REFRESHES);
+    let stir = move || refreshes.set_value(REFRESHES);
+    Effect::new(move || page.screen.visible.with(|_| stir()));
+    Effect::new(move || spawn_local(watch_hosts(page, choice, refreshes)));
 
     let (starting, worktree) = (RwSignal::new(false), RwSignal::new(false));
     let start = move |submit: ev::SubmitEvent| {
@@ -90,7 +95,7 @@ pub fn view(page: Page) -> AnyView {
         }
         .erased()
     };
-    view! { <div class="sheet">{content}</div> }.erased()
+    view! { <div class="sheet" on:mousemove=move |_| stir() on:keydown=move |_| stir()>{content}</div> }.erased()
 }
 
 pub fn propose(page: Page, host: Option<&Offer>) -> Choice {
@@ -103,9 +108,12 @@ pub fn propose(page: Page, host: Option<&Offer>) -> Choice {
 }
 
 /// Ends with the form. While the server is out of reach, the header says so and the offers stand.
-async fn watch_hosts(page: Page, choice: RwSignal<Choice>) {
-    while !choice.is_disposed() {
-        if !document().hidden()
+async fn watch_hosts(page: Page, choice: RwSignal<Choice>, refreshes: StoredValue<u8>) {
+    while let Some(left) = refreshes.try_get_value() {
+        refreshes.set_value(left.saturating_sub(1));
+        // Whoever sees that no host runs is waiting for one.
+        if (left > 0 || page.offers.read_untracked().is_empty())
+            && !document().hidden()
             && let Ok(offers) = api::hosts().await
             && let Some(chosen) = choice.try_get_untracked()
             && page.offers.with_untracked(|held| *held != offers)
