@@ -118,6 +118,7 @@ CREATE UNIQUE INDEX turns_in_order ON turns (conversation_id, number);
 CREATE UNIQUE INDEX one_running_turn ON turns (conversation_id) WHERE state = 'running';
 CREATE INDEX queued_turns ON turns (conversation_id, place) WHERE state = 'queued';
 CREATE INDEX withdrawn_turns ON turns (conversation_id, number) WHERE just_withdrawn = 1;
+CREATE INDEX turns_by_end ON turns (ended_at, started_at) WHERE ended_at IS NOT NULL;
 
 -- The log. A row holds the consecutive frames that were committed together.
 CREATE TABLE frames (
@@ -227,7 +228,7 @@ CREATE TABLE snapshots (
 );
 CREATE UNIQUE INDEX snapshots_in_order ON snapshots (conversation_id, number);
 CREATE INDEX open_snapshots ON snapshots (conversation_id) WHERE after_it IS NULL;
-CREATE INDEX untold_undos ON snapshots (conversation_id) WHERE untold IS NOT NULL;
+CREATE INDEX untold_undos ON snapshots (conversation_id, number) WHERE untold IS NOT NULL;
 
 -- How far each conversation has been indexed. The index itself differs between the databases, and
 -- is in their own folders. All of it can be rebuilt from the frames.

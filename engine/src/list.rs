@@ -1,6 +1,9 @@
 //! What users do with their list of conversations.
 
-use atlas_protocol::{ConversationId, Error, HostId, List, TITLE_CHARS, Titled, TurnId, UserId};
+use atlas_protocol::{
+    ConversationId, Error, HostId, LIST_PAGE, LONGEST_PAGE, List, TITLE_CHARS, Titled, TurnId,
+    UserId,
+};
 
 use crate::{Engine, Result, store::Conversation};
 
@@ -8,8 +11,22 @@ use crate::{Engine, Result, store::Conversation};
 const FOUND: usize = 30;
 
 impl Engine {
-    pub async fn conversations(&self, user: UserId, archived: bool, skip: u32) -> Result<List> {
-        Ok(self.0.store.list_page(user, archived, skip.into()).await?)
+    pub async fn conversations(
+        &self,
+        user: UserId,
+        archived: bool,
+        prefix: String,
+        skip: u32,
+        most: Option<u32>,
+    ) -> Result<List> {
+        let most = most.unwrap_or(LIST_PAGE);
+        if !(1..=LONGEST_PAGE).contains(&most) {
+            return Err(Error::bad_request(format!("`most` must be from 1 to {LONGEST_PAGE}.")));
+        } else if !prefix.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-') {
+            return Ok(List::default());
+        }
+        let prefix = prefix.to_ascii_lowercase();
+        Ok(self.0.store.list_page(user, archived, prefix, skip.into(), most.into()).await?)
     }
 
     /// Those whose title or project's name has each word. The databases fold case differently, and

@@ -9,6 +9,9 @@ use crate::{ConversationId, TurnState};
 /// The conversations in one page of the list.
 pub const LIST_PAGE: u32 = 100;
 
+/// The most that a script may ask for in one page.
+pub const LONGEST_PAGE: u32 = 5000;
+
 /// A title that a person gives.
 pub const TITLE_CHARS: usize = 200;
 

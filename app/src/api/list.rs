@@ -11,9 +11,11 @@ use super::{ApiError, Call};
 pub async fn conversations(
     #[server(default)] skip: u32,
     #[server(default)] archived: bool,
+    #[server(default)] prefix: String,
+    most: Option<u32>,
 ) -> Result<List, ApiError> {
     let (engine, user) = Caller::current();
-    Ok(engine.conversations(user, archived, skip).await?)
+    Ok(engine.conversations(user, archived, prefix, skip, most).await?)
 }
 
 #[server(endpoint = "find_titles", protocol = Call)]

@@ -1,8 +1,11 @@
 //! Copying rows from one database to another, at least one of which is SQLite.
 
+mod groups;
+
 use std::collections::HashMap;
 
 use atlas_protocol::{ConversationId, Ending, HostId, Offer, Problem, TurnState, UserId};
+use groups::Listed;
 use sqlx::any::AnyRow;
 use uuid::Uuid;
 
@@ -10,7 +13,7 @@ use super::{
     Result, Store, StoreError, Topic,
     connection::Connection,
     field::{Json, Value},
-    frames, hosts, permissions, queue, turns,
+    hosts, permissions, queue, turns,
 };
 
 /// A conversation's own rows, each table after those that it refers to.
@@ -57,11 +60,13 @@ pub struct Copier {
     host: HostId,
 }
 
-pub enum Copied {
-    New,
-    Present,
-    /// It was there, with fewer frames than the source has.
-    PresentButShorter,
+/// How many conversations were in the source, by what became of them.
+#[derive(Default)]
+pub struct Tally {
+    pub copied: usize,
+    pub present: usize,
+    /// Those of the present ones that go on further in the source.
+    pub shorter: Vec<ConversationId>,
 }
 
 impl Copier {
@@ -94,40 +99,42 @@ impl Copier {
         Ok(Self { source, target: target.clone(), writing: None, tables, users, host })
     }
 
-    pub async fn conversations(&mut self) -> Result<Vec<ConversationId>> {
-        let sql = "SELECT id FROM conversations ORDER BY active_at, id";
-        Ok(self.source.all(sql, &[]).await?.into_iter().map(|(id,)| id).collect())
+    /// The conversations, in the groups that are copied together.
+    pub async fn groups(&mut self) -> Result<Vec<Vec<Listed>>> {
+        groups::read(&mut self.source).await
     }
 
-    /// Copies it with its open turns ended, so that none can run in both places.
-    pub async fn conversation(&mut self, id: ConversationId) -> Result<Copied> {
+    /// Copies those that the target lacks.
+    pub async fn conversations(&mut self, group: &[Listed], tally: &mut Tally) -> Result<()> {
         let mut db = self.transaction().await?;
-        let sql = "SELECT created_at FROM conversations WHERE id = $1";
-        let copied = if db.first::<(i64,)>(sql, &[&id]).await?.is_some() {
-            let there = frames::head(&mut db, id).await?.seq;
-            match there < frames::head(&mut self.source, id).await?.seq {
-                true => Copied::PresentButShorter,
-                false => Copied::Present,
-            }
-        } else {
-            for table in OF_A_CONVERSATION {
-                self.rows(&mut db, table, Some(id)).await?;
-            }
-            let problem = Problem::new("This turn was running when the conversation was copied.");
-            let ending = Ending::new(TurnState::Interrupted, Some(problem));
-            queue::withdraw(&mut db, id, None, i64::MAX).await?;
-            // An idle run ends without a note, so that the log of a finished conversation stays the same.
-            let sql = "UPDATE conversations SET run_id = NULL WHERE id = $1";
-            if turns::running(&mut db, id).await?.is_none()
-                && permissions::open(&mut self.source, id).await?.is_empty()
-            {
-                db.run(sql, &[&id]).await?;
-            }
-            hosts::close(&mut db, id, &ending).await?;
-            Copied::New
-        };
+        let present = groups::present(&mut db, group).await?;
+        let new: Vec<_> = group.iter().filter(|it| !present.contains_key(&it.id)).collect();
+        let ids: Vec<_> = new.iter().map(|it| it.id).collect();
+        for table in OF_A_CONVERSATION.iter().filter(|_| !ids.is_empty()) {
+            self.rows(&mut db, table, Some(&ids)).await?;
+        }
+        for open in new.iter().filter(|it| !it.at_rest) {
+            self.end_turns(&mut db, open.id).await?;
+        }
+        let is_shorter = |it: &&Listed| present.get(&it.id).is_some_and(|end| *end < it.end);
+        tally.shorter.extend(group.iter().filter(is_shorter).map(|it| it.id));
+        tally.present += present.len();
+        tally.copied += new.len();
         self.writing = Some(db);
-        Ok(copied)
+        Ok(())
+    }
+
+    /// So that none can run in both places.
+    async fn end_turns(&mut self, db: &mut Connection, id: ConversationId) -> Result<()> {
+        let problem = Problem::new("This turn was running when the conversation was copied.");
+        queue::withdraw(db, id, None, i64::MAX).await?;
+        // An idle run ends without a note, so that the log of a finished conversation stays the same.
+        if turns::running(db, id).await?.is_none()
+            && permissions::open(&mut self.source, id).await?.is_empty()
+        {
+            db.run("UPDATE conversations SET run_id = NULL WHERE id = $1", &[&id]).await?;
+        }
+        hosts::close(db, id, &Ending::new(TurnState::Interrupted, Some(problem))).await.map(drop)
     }
 
     pub async fn logins(&mut self) -> Result<()> {
@@ -142,6 +149,7 @@ impl Copier {
     pub async fn commit(&mut self) -> Result<()> {
         let Some(mut db) = self.writing.take() else { return Ok(()) };
         db.wake(Topic::Orders(self.host));
+        self.users.values().for_each(|user| db.wake(Topic::List(*user)));
         db.commit().await
     }
 
@@ -157,16 +165,13 @@ impl Copier {
         &mut self,
         db: &mut Connection,
         name: &str,
-        of: Option<ConversationId>,
+        of: Option<&[ConversationId]>,
     ) -> Result<()> {
         let Self { source, tables, users, host, .. } = self;
         let table = tables.iter().find(|table| table.name == name);
         let Table { names, columns, .. } = table.ok_or(StoreError::Damaged("a table"))?;
         let key = if name == "conversations" { "id" } else { "conversation_id" };
-        let (filter, parameters): (_, &[&dyn Value]) = match &of {
-            Some(id) => (format!("WHERE {key} = $1"), &[id]),
-            None => (String::new(), &[]),
-        };
+        let (filter, parameters) = of.map(|ids| groups::filter(key, ids)).unwrap_or_default();
         let (into, width) = (format!("{name} ({names})"), columns.len());
         let mut batch = Batch::default();
         let take = async |row: AnyRow| {
@@ -178,7 +183,7 @@ impl Copier {
             }
             Ok(())
         };
-        source.each(format!("SELECT {names} FROM {name} {filter}"), parameters, take).await?;
+        source.each(format!("SELECT {names} FROM {name} {filter}"), &parameters, take).await?;
         batch.insert(db, &into, width).await
     }
 }

@@ -2,7 +2,11 @@
 
 use atlas_protocol::{ConversationId, Depth, LIST_PAGE, List, Summary, Titled, TurnState, UserId};
 
-use super::{Result, Store, connection::Connection, conversations::Shelf};
+use super::{
+    Result, Store,
+    connection::{Connection, Parameters},
+    conversations::Shelf,
+};
 
 /// The lines of the user `$1` for the ids that a query gives. SQLite keeps the order of a
 /// `CROSS JOIN`, so it starts from those ids and never from all of the user's conversations.
@@ -35,9 +39,16 @@ const LIVE: &str = summaries!(
      UNION SELECT conversation_id FROM permissions WHERE answer IS NULL"
 );
 
+/// Each shelf is read in its own order, and no further than the page reaches.
 const PAGE: &str = summaries!(
-    "SELECT id FROM conversations WHERE user_id = $1 AND shelf BETWEEN $2 AND $3
-     ORDER BY active_at DESC, id DESC LIMIT $4 OFFSET $5"
+    "SELECT id FROM (
+       SELECT * FROM (SELECT id, active_at FROM conversations
+                      WHERE user_id = $1 AND shelf = $2 AND substr(id, 1, length($6)) = $6
+                      ORDER BY active_at DESC, id DESC LIMIT $4 + $5) low
+       UNION SELECT * FROM (SELECT id, active_at FROM conversations
+                            WHERE user_id = $1 AND shelf = $3 AND substr(id, 1, length($6)) = $6
+                            ORDER BY active_at DESC, id DESC LIMIT $4 + $5) high
+     ) shelved ORDER BY active_at DESC, id DESC LIMIT $4 OFFSET $5"
 );
 
 type Columns = (
@@ -104,17 +115,23 @@ impl Store {
         })
     }
 
-    /// One page of the archived conversations, or of all the others.
-    pub async fn list_page(&self, user: UserId, archived: bool, skip: u64) -> Result<List> {
+    /// One page of the archived conversations, or of all the others, whose ids start with `prefix`.
+    pub async fn list_page(
+        &self,
+        user: UserId,
+        archived: bool,
+        prefix: String,
+        skip: u64,
+        most: u64,
+    ) -> Result<List> {
         let (low, high) = match archived {
             true => (Shelf::Archived, Shelf::Archived),
             false => (Shelf::Plain, Shelf::Pinned),
         };
-        let limit = u64::from(LIST_PAGE) + 1;
-        let rows = self.read().await?.all(PAGE, &[&user, &low, &high, &limit, &skip]).await?;
-        let mut conversations = in_order(rows);
-        let more = conversations.len() > LIST_PAGE as usize;
-        conversations.truncate(LIST_PAGE as usize);
+        let parameters: Parameters = &[&user, &low, &high, &(most + 1), &skip, &prefix];
+        let mut conversations = in_order(self.read().await?.all(PAGE, parameters).await?);
+        let more = conversations.len() as u64 > most;
+        conversations.truncate(most as usize);
         Ok(List { conversations, more, more_archived: more && archived, gone: None })
     }
 

@@ -22,6 +22,8 @@ mod notifications;
 mod orders;
 mod passages;
 mod permissions;
+#[cfg(test)]
+mod plans;
 mod queue;
 mod requests;
 mod search;
@@ -38,7 +40,7 @@ use std::{sync::Arc, time::Duration};
 use atlas_protocol::Error;
 pub use commit::{Change, Commit, Snapshot};
 pub use conversations::Conversation;
-pub use copy::{Copied, Copier};
+pub use copy::{Copier, Tally};
 pub use dialect::SQLITE_FILE;
 pub use field::Text;
 pub use frames::{Head, Packed};

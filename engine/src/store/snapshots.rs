@@ -151,8 +151,8 @@ impl Store {
 
     /// The folders in which a turn runs now, on this conversation's host. They may be anyone's.
     pub async fn busy_folders(&self, id: ConversationId) -> Result<Vec<String>> {
-        let sql = "SELECT c.cwd FROM turns t JOIN conversations c ON c.id = t.conversation_id
-                   WHERE t.state = 'running'
+        let sql = "SELECT c.cwd FROM turns t CROSS JOIN conversations c
+                   WHERE t.state = 'running' AND c.id = t.conversation_id
                      AND c.host_id = (SELECT host_id FROM conversations WHERE id = $1)";
         Ok(self.read().await?.all(sql, &[&id]).await?.into_iter().map(|(cwd,)| cwd).collect())
     }
@@ -164,11 +164,12 @@ impl Store {
         root: String,
         (from, to): (i64, i64),
     ) -> Result<Vec<String>> {
-        let sql = "SELECT c.cwd FROM conversations c
-                   WHERE c.id <> $1 AND substr(c.cwd, 1, length($2)) = $2
-                     AND c.host_id = (SELECT host_id FROM conversations WHERE id = $1)
-                     AND EXISTS (SELECT 1 FROM turns t WHERE t.conversation_id = c.id
-                                 AND t.started_at < $4 AND COALESCE(t.ended_at, $4) > $3)";
+        let sql = "SELECT c.cwd FROM (
+                     SELECT conversation_id FROM turns WHERE ended_at > $3 AND started_at < $4
+                     UNION ALL SELECT conversation_id FROM turns WHERE state = 'running' AND started_at < $4
+                   ) t CROSS JOIN conversations c
+                   WHERE c.id = t.conversation_id AND c.id <> $1 AND substr(c.cwd, 1, length($2)) = $2
+                     AND c.host_id = (SELECT host_id FROM conversations WHERE id = $1)";
         let rows = self.read().await?.all(sql, &[&id, &root, &from, &to]).await?;
         Ok(rows.into_iter().map(|(cwd,)| cwd).collect())
     }

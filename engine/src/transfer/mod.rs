@@ -16,10 +16,11 @@ use tempfile::TempDir;
 use tokio::{task::spawn_blocking, time::sleep};
 use uuid::Uuid;
 
+pub use crate::store::Tally;
 use crate::{
     Accounts, Location, StartError, Timing,
     data_folder::DataFolder,
-    store::{Copied, Copier, SQLITE_FILE, Store, StoreError},
+    store::{Copier, SQLITE_FILE, Store, StoreError},
 };
 
 /// An import commits this often, and then lets a running server have SQLite's one write lock.
@@ -47,15 +48,6 @@ type Result<T> = std::result::Result<T, TransferError>;
 
 fn at(path: &Path) -> impl FnOnce(io::Error) -> TransferError {
     move |cause| TransferError::File(path.into(), cause)
-}
-
-/// How many conversations were in the source, by what became of them.
-#[derive(Default)]
-pub struct Tally {
-    pub copied: usize,
-    pub present: usize,
-    /// Those of the present ones that go on further in the source.
-    pub shorter: Vec<atlas_protocol::ConversationId>,
 }
 
 /// Writes every user's conversations to one file, without any login.
@@ -129,15 +121,8 @@ async fn draft(from: &Location, folder: &Path, with_logins: bool) -> Result<(Tem
 /// Each arrives whole or not at all.
 async fn conversations(copier: &mut Copier, shares_lock: bool) -> Result<Tally> {
     let (mut tally, mut began) = (Tally::default(), Instant::now());
-    for id in copier.conversations().await? {
-        match copier.conversation(id).await? {
-            Copied::New => tally.copied += 1,
-            Copied::Present => tally.present += 1,
-            Copied::PresentButShorter => {
-                tally.present += 1;
-                tally.shorter.push(id);
-            }
-        }
+    for group in copier.groups().await? {
+        copier.conversations(&group, &mut tally).await?;
         if began.elapsed() > WRITE_SPELL {
             copier.commit().await?;
             if shares_lock {

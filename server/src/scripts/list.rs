@@ -3,7 +3,7 @@
 use std::{collections::HashSet, io::Write, time::UNIX_EPOCH};
 
 use anyhow::{Result, bail};
-use atlas_protocol::{ConversationId, List, Summary, TurnState};
+use atlas_protocol::{ConversationId, LONGEST_PAGE, List, Summary, TurnState};
 use serde_json::json;
 use tabwriter::TabWriter;
 
@@ -15,7 +15,7 @@ use super::{
 const SHORT_ID: usize = 8;
 
 pub async fn run(client: &Client, json: bool, archived: bool) -> Result<Exit> {
-    let rows = all(client, archived).await?;
+    let rows = all(client, archived, "").await?;
     if json {
         print(as_json(client, &rows)).await?;
     } else if rows.is_empty() {
@@ -26,10 +26,10 @@ pub async fn run(client: &Client, json: bool, archived: bool) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-async fn all(client: &Client, archived: bool) -> Result<Vec<Summary>> {
+async fn all(client: &Client, archived: bool, prefix: &str) -> Result<Vec<Summary>> {
     let mut rows = Vec::new();
     loop {
-        let body = json!({"skip": rows.len(), "archived": archived});
+        let body = json!({"skip": rows.len(), "most": LONGEST_PAGE, "archived": archived, "prefix": prefix});
         let page: List = client.call("conversations", &body).await?;
         rows.extend(page.conversations);
         if !page.more {
@@ -48,8 +48,10 @@ pub async fn find(client: &Client, name: &str) -> Result<ConversationId> {
     if let Ok(id) = start.parse() {
         return Ok(id);
     }
-    let mut rows = [all(client, false).await?, all(client, true).await?].concat();
-    rows.retain(|row| !start.is_empty() && row.id.to_string().starts_with(&start));
+    let rows = match &*start {
+        "" => Vec::new(),
+        start => [all(client, false, start).await?, all(client, true, start).await?].concat(),
+    };
     match &rows[..] {
         [] => bail!("No conversation's id starts with {name:?}. `atlas ls` lists them."),
         [only] => Ok(only.id),

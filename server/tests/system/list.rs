@@ -11,6 +11,7 @@ on_both_databases!(
     a_title_that_a_person_gives_stays_and_is_found,
     archiving_ends_an_idle_agent_spares_a_turn_and_is_undone_by_a_prompt,
     what_needs_me_is_listed_however_old_and_a_change_is_one_row,
+    a_script_takes_pages_of_any_length_or_the_ids_that_start_alike,
     deleting_stops_the_agent_and_tells_every_viewer,
 );
 
@@ -221,4 +222,40 @@ async fn with_its_host_away_only_a_conversation_whose_agent_sleeps_can_be_delete
     let refusal = working.try_call::<()>("delete", json!({})).await.unwrap_err();
     assert!(refusal.message.contains("not responding"), "{refusal}");
     does(&working, "rename", json!({"title": "Still here"})).await;
+}
+
+async fn a_script_takes_pages_of_any_length_or_the_ids_that_start_alike(store: Store) {
+    let atlas = Atlas::start(store).await;
+    for pinned in [false, true, false, true, false] {
+        does(&atlas.conversation().await, "pin", json!({"pinned": pinned})).await;
+    }
+    let page = async |body| {
+        let List { conversations, more, .. } = atlas.client.call("conversations", body).await;
+        (conversations, more)
+    };
+    let (all, _) = page(json!({})).await;
+    assert_eq!(page(json!({"most": 2, "skip": 1})).await, (all[1..3].into(), true));
+    assert_eq!(page(json!({"most": 2, "skip": 3})).await, (all[3..].into(), false));
+    let prefix = all[4].id.to_string()[..13].to_uppercase();
+    assert_eq!(page(json!({"most": 1, "prefix": prefix})).await, (all[4..].into(), false));
+    assert_eq!(page(json!({"prefix": "%\0"})).await, (Vec::new(), false));
+    let refused = atlas.client.try_call::<List>("conversations", json!({"most": 0})).await;
+    assert!(refused.unwrap_err().message.contains("`most`"));
+}
+
+#[tokio::test]
+async fn an_export_reads_many_small_conversations_with_as_few_statements_as_one() {
+    let atlas = Atlas::start(Store::Postgres).await;
+    let mut counts = Vec::new();
+    for more in [1, 30] {
+        for _ in 0..more {
+            atlas.conversation().await;
+        }
+        let proxy = Proxy::before(atlas.database.as_ref().unwrap()).await;
+        let exporter = Setup::new(Store::Sqlite).flag("--database-url", proxy.url.as_str());
+        exporter.run(&["export", "all"]).await;
+        counts
+            .push(proxy.statements().iter().filter(|sql| sql.contains("conversation_id")).count());
+    }
+    assert!(counts[0] > 0 && counts[0] == counts[1], "{counts:?}");
 }
