@@ -1,9 +1,12 @@
 //! The benchmarks, as one Markdown table. `docs/performance.md` has the method of each.
 
 mod browser;
+mod bulk;
 mod changes;
 mod crowd;
+mod diff;
 mod feed;
+mod growth;
 mod history;
 mod memory;
 mod mentions;
@@ -51,6 +54,11 @@ const BENCHMARKS: &[(&str, &[Store], Measure)] = &[
     ("mentions", BOTH, Here(|store| Box::pin(mentions::on_the_host(store)))),
     ("mentions-across", &[Postgres], Here(|_| Box::pin(mentions::through_an_edge()))),
     ("changes", &[Sqlite], Here(|store| Box::pin(changes::in_a_large_repository(store)))),
+    ("diff", &[Sqlite], Here(|store| Box::pin(diff::ten_megabytes(store)))),
+    ("diff-page", &[Sqlite], InBrowser),
+    ("list", BOTH, Here(|store| Box::pin(bulk::many_conversations(store)))),
+    ("list-page", &[Sqlite], InBrowser),
+    ("log", BOTH, Here(|store| Box::pin(bulk::long_log(store)))),
     ("search", BOTH, Here(|store| Box::pin(search::many_messages(store)))),
     ("crowd", BOTH, Here(|store| Box::pin(crowd::busy(store)))),
     ("idle", BOTH, Here(|store| Box::pin(crowd::idle(store)))),

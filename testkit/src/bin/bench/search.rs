@@ -58,6 +58,7 @@ pub async fn many_messages(store: Store) -> Vec<Figure> {
         ("a path", "src/the/st.rs".into()),
         ("a Chinese character", "一".into()),
         ("a phrase of common words", "\"the st the\"".into()),
+        ("a rare phrase of common words", "\"the st a re\"".into()),
     ] {
         let mut times = Vec::new();
         for _ in 0..21 {

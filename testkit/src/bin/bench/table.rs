@@ -19,11 +19,13 @@ pub struct Figure {
     value: f64,
     unit: String,
     target: Option<Target>,
+    /// For a ratio against a tenth of the size: the time at the whole size.
+    millis: Option<f64>,
 }
 
 impl Figure {
     pub fn new(what: &str, value: f64, unit: &str) -> Self {
-        Self { what: what.into(), value, unit: unit.into(), target: None }
+        Self { what: what.into(), value, unit: unit.into(), target: None, millis: None }
     }
 
     pub fn time(what: &str, time: Duration) -> Self {
@@ -38,6 +40,10 @@ impl Figure {
         Self::new(what, time.div_duration_f64(against), "times")
     }
 
+    pub fn growth(what: &str, time: Duration, at_a_tenth: Duration) -> Self {
+        Self { millis: Some(time.as_secs_f64() * 1e3), ..Self::ratio(what, time, at_a_tenth) }
+    }
+
     pub fn at_most(self, limit: f64) -> Self {
         Self { target: Some(Target::AtMost(limit)), ..self }
     }
@@ -48,16 +54,18 @@ impl Figure {
 
     fn target(&self) -> String {
         match self.target {
+            Some(Target::AtMost(limit)) if self.millis.is_some() => format!("≤ ×{limit}"),
             Some(Target::AtMost(limit)) => format!("≤ {limit} {}", self.unit),
             Some(Target::AtLeast(limit)) => format!("≥ {limit} {}", self.unit),
             None => String::new(),
         }
     }
 
-    /// About three digits, which is more than a second run repeats.
     fn result(&self) -> String {
-        let decimals = [100.0, 10.0].iter().filter(|&&step| self.value.abs() < step).count();
-        let text = format!("{:.decimals$}", self.value);
+        let text = match self.millis {
+            Some(millis) => format!("{} ms, ×{:.1}", rounded(millis), self.value),
+            None => rounded(self.value),
+        };
         match self.target {
             Some(Target::AtMost(limit)) if self.value > limit => format!("**{text}** (missed)"),
             Some(Target::AtLeast(limit)) if self.value < limit => format!("**{text}** (missed)"),
@@ -65,6 +73,12 @@ impl Figure {
             None => format!("{text} {}", self.unit),
         }
     }
+}
+
+/// About three digits, which is more than a second run repeats.
+fn rounded(value: f64) -> String {
+    let decimals = [100.0, 10.0].iter().filter(|&&step| value.abs() < step).count();
+    format!("{value:.decimals$}")
 }
 
 /// The smallest sample that at least this many per cent of them do not exceed.
