@@ -43,7 +43,9 @@ async fn no_query_reads_every_conversation_or_every_turn_without_need() {
     let wide =
         format!(r"^SCAN ({large})\b|by_session \(host_id=\?\)|in_order \(conversation_id=\?\)");
     let (wide, mut planned, mut found) = (Regex::new(&wide).unwrap(), 0, String::new());
-    for query in queries.captures_iter(&source) {
+    // A plain insert's plan lists checks of foreign keys that are never run.
+    let reads = |sql: &str| !sql.starts_with("INSERT") || sql.contains("SELECT");
+    for query in queries.captures_iter(&source).filter(|query| reads(&query[1])) {
         let (sql, mut db) =
             (format!("EXPLAIN QUERY PLAN {}", &query[1]), store.read().await.unwrap());
         // Those for Postgres alone, and the parts of those that are put together, have no plan.

@@ -7,7 +7,7 @@ use atlas_protocol::{ChangedFile, UndoAction, UndoPlan, Worktree};
 use super::{
     button,
     files::{label, row},
-    in_stretches,
+    in_hundreds,
 };
 use crate::{
     files::{attribute, name},
@@ -85,7 +85,7 @@ pub fn commit(uncommitted: &Review, own: &[ChangedFile]) -> String {
         r#"<label class="field"><span>Commit message</span><textarea name="message" rows="3" required></textarea></label><section><h3>{} on {branch}{}</h3><div class="rows">{}</div></section>"#,
         counted(files.len(), "uncommitted file"),
         button("button quiet", "tick", "All or none"),
-        in_stretches(&files.iter().map(row).collect::<Vec<_>>()),
+        in_hundreds(&files.iter().map(row).collect::<Vec<_>>()),
     )
 }
 

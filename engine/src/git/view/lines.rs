@@ -2,7 +2,7 @@
 
 use atlas_transcript::{Line, paint_lines};
 
-use super::{button, in_stretches};
+use super::{button, in_hundreds};
 
 pub const MOST_LINES: usize = 20_000;
 const FIRST_LINES: usize = 1500;
@@ -119,7 +119,7 @@ pub fn draw(path: &str, patch: &str, shape: Shape) -> String {
         }
         at = next;
     }
-    let mut html = in_stretches(&rows);
+    let mut html = in_hundreds(&rows);
     if lines.iter().any(|line| line.text.contains('\u{fffd}')) {
         html += r#"<p class="hint">Bytes that are not UTF-8 are shown as �.</p>"#;
     }

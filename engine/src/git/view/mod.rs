@@ -85,8 +85,8 @@ fn button(class: &str, action: &str, label: &str) -> String {
 
 /// Groups a long list's rows, so that a browser lays out only the groups near the screen. Its
 /// estimate of the others' height assumes that many rows, so the last few stand alone.
-fn in_stretches(rows: &[String]) -> String {
-    let (stretches, rest) = rows.as_chunks::<100>();
-    let stretch = |rows: &[String; _]| format!(r#"<div class="stretch">{}</div>"#, rows.concat());
-    stretches.iter().map(stretch).chain([rest.concat()]).collect()
+fn in_hundreds(rows: &[String]) -> String {
+    let (hundreds, rest) = rows.as_chunks::<100>();
+    let hundred = |rows: &[String; _]| format!(r#"<div class="hundred">{}</div>"#, rows.concat());
+    hundreds.iter().map(hundred).chain([rest.concat()]).collect()
 }
