@@ -84,19 +84,14 @@ fn compile(workspace: &Path, out: &Path, release: bool) -> Result<PathBuf> {
         .arg(&target_dir)
         .stdout(std::io::stderr());
     // These describe the native build. Without them, clippy and `cargo build` share one page.
-    let outer = [
-        "CARGO_CFG_",
-        "CARGO_FEATURE_",
-        "CARGO_ENCODED_RUSTFLAGS",
-        "RUSTFLAGS",
-        "RUSTC_",
-        "CLIPPY_",
-    ];
+    let outer = ["CARGO_CFG_", "CARGO_FEATURE_", "RUSTC_", "CLIPPY_"];
     for (name, _) in env::vars_os() {
         if outer.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
             cargo.env_remove(name);
         }
     }
+    // So do these in the user's environment or cargo config, such as a flag for the linker.
+    cargo.env("CARGO_ENCODED_RUSTFLAGS", "").env("CARGO_BUILD_BUILD_DIR", &target_dir);
     ensure!(cargo.status()?.success(), "The page did not compile for {TARGET}: see above.");
     Ok(target_dir.join(TARGET).join(folder).join("atlas_frontend.wasm"))
 }

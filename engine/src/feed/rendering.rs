@@ -17,7 +17,7 @@ use crate::store::{Result, Store, Topic};
 /// A viewer that is further behind than this many entries gets a new screen instead.
 const CATCH_UP_ENTRIES: usize = 200;
 /// Folding more than this at once is moved off the threads that serve everyone else.
-const QUICK_FOLD_BYTES: usize = 32 << 10;
+const QUICK_FOLD_BYTES: usize = 4 << 10;
 
 pub struct Rendering {
     store: Store,
@@ -27,12 +27,15 @@ pub struct Rendering {
     /// The last checkpoint that is known to be stored, and those that are yet to be.
     stored: Seq,
     unstored: VecDeque<Settled>,
+    /// The patches since a cursor, until the next fold. Viewers that keep up all ask for the same.
+    step: Option<(Seq, Vec<Patch>)>,
 }
 
 impl Rendering {
     pub fn new(store: Store, id: ConversationId) -> Self {
         let freshness = Freshness::new(&store, Topic::Frames(id));
-        Self { store, id, freshness, transcript: None, stored: Seq(0), unstored: VecDeque::new() }
+        let unstored = VecDeque::new();
+        Self { store, id, freshness, transcript: None, stored: Seq(0), unstored, step: None }
     }
 
     pub fn seq(&self) -> Seq {
@@ -71,6 +74,7 @@ impl Rendering {
 
     async fn fold(&mut self, frames: &[Frame]) {
         let Some(transcript) = &mut self.transcript else { return };
+        self.step = None;
         let mut fold = || {
             frames.iter().for_each(|frame| transcript.fold(frame));
             self.unstored.extend(transcript.take_settled());
@@ -102,7 +106,9 @@ impl Rendering {
         };
         let base = transcript.base();
         if cursor >= base {
-            return Ok(Some(transcript.patches_since(cursor)));
+            self.step.take_if(|(from, _)| *from != cursor);
+            let step = self.step.get_or_insert_with(|| (cursor, transcript.patches_since(cursor)));
+            return Ok(Some(step.1.clone()));
         }
         let missed =
             self.store.entries_changed(self.id, cursor, base, CATCH_UP_ENTRIES + 1).await?;

@@ -1,6 +1,12 @@
 //! Group commit: whatever all supervisors have ready shares one transaction and one sync.
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Instant,
+};
 
 use tokio::sync::{mpsc, oneshot};
 
@@ -13,42 +19,66 @@ const GROUP_COMMITS: usize = 1024;
 const GROUP_BYTES: u64 = 8 << 20;
 const DELETED: StoreError = StoreError::Damaged("a reference");
 
-type Job = (Arc<Commit>, oneshot::Sender<Result<()>>);
+/// A commit's place behind the one before it. Only the committer's task reads and sets it.
+#[derive(Clone, Default)]
+pub struct Place {
+    /// It is stored, or in the group that is being stored.
+    on_course: Arc<AtomicBool>,
+    behind: Option<Arc<AtomicBool>>,
+}
+
+impl Place {
+    pub fn next(&self) -> Self {
+        Self { behind: Some(self.on_course.clone()), ..Self::default() }
+    }
+
+    /// A commit that passed one which has to be tried again would leave a gap in the log.
+    fn join_group(&self) -> bool {
+        let may = self.behind.as_ref().is_none_or(|earlier| earlier.load(Relaxed));
+        self.on_course.store(may, Relaxed);
+        may
+    }
+}
+
+struct Job {
+    commit: Arc<Commit>,
+    place: Place,
+    reply: oneshot::Sender<Result<()>>,
+}
+
+impl Job {
+    fn end(self, outcome: Result<()>) {
+        self.place.on_course.store(outcome.is_ok(), Relaxed);
+        self.reply.send(outcome).unwrap_or_else(drop);
+    }
+}
 
 pub struct Committer(mpsc::Sender<Job>);
 
 impl Committer {
     /// The future does the work, for as long as it is run.
     pub fn new(store: Store, fence: Fence) -> (Self, impl Future<Output = ()>) {
-        let (sender, mut jobs) = mpsc::channel::<Job>(GROUP_COMMITS);
-        let size = |job: &Job| job.0.frames.as_ref().map_or(0, Packed::size);
+        let (sender, mut jobs) = mpsc::channel(GROUP_COMMITS);
         (Self(sender), async move {
-            while let Some(first) = jobs.recv().await {
-                let (mut bytes, mut group) = (size(&first), vec![first]);
-                while bytes < GROUP_BYTES
-                    && let Ok(job) = jobs.try_recv()
-                {
-                    bytes += size(&job);
-                    group.push(job);
-                }
-                let commits: Vec<_> = group.iter().map(|(commit, _)| &**commit).collect();
+            while let Some(group) = gather(&mut jobs).await {
+                let commits: Vec<_> = group.iter().map(|job| &*job.commit).collect();
                 let began = Instant::now();
                 let stored = store.commit(fence, &commits).await;
                 METRICS.committed(began.elapsed(), stored.is_ok());
-                for (commit, supervisor) in group {
+                for job in group {
                     let outcome = match &stored {
-                        Ok(deleted) if deleted.contains(&commit.conversation) => Err(DELETED),
+                        Ok(deleted) if deleted.contains(&job.commit.conversation) => Err(DELETED),
                         stored => stored.clone().map(drop),
                     };
-                    supervisor.send(outcome).unwrap_or_else(drop);
+                    job.end(outcome);
                 }
             }
         })
     }
 
-    pub async fn commit(&self, commit: Arc<Commit>) -> Result<()> {
+    pub async fn commit(&self, commit: Arc<Commit>, place: Place) -> Result<()> {
         let (reply, stored) = oneshot::channel();
-        if self.0.send((commit, reply)).await.is_ok()
+        if self.0.send(Job { commit, place, reply }).await.is_ok()
             && let Ok(stored) = stored.await
         {
             return stored;
@@ -56,4 +86,46 @@ impl Committer {
         // The committer ends only with its tenure, which ends the caller too.
         std::future::pending().await
     }
+}
+
+/// Waits for one job that may be stored, and takes those that are ready with it.
+async fn gather(jobs: &mut mpsc::Receiver<Job>) -> Option<Vec<Job>> {
+    let (mut bytes, mut group) = (0, Vec::new());
+    while bytes < GROUP_BYTES {
+        let job = match jobs.try_recv() {
+            Ok(job) => job,
+            Err(_) if group.is_empty() => jobs.recv().await?,
+            Err(_) => break,
+        };
+        if job.place.join_group() {
+            bytes += job.commit.frames.as_ref().map_or(0, Packed::size);
+            group.push(job);
+        } else {
+            job.end(Err(StoreError::Timeout));
+        }
+    }
+    Some(group)
+}
+
+#[tokio::test]
+async fn a_commit_never_passes_an_earlier_one_that_failed() {
+    let (sender, mut jobs) = mpsc::channel(4);
+    let mut group_of = async |places: &[&Place]| {
+        for &place in places {
+            let conversation = atlas_protocol::ConversationId(uuid::Uuid::nil());
+            let commit = Arc::new(Commit { conversation, frames: None, changes: Vec::new() });
+            let job = Job { commit, place: place.clone(), reply: oneshot::channel().0 };
+            assert!(sender.try_send(job).is_ok());
+        }
+        gather(&mut jobs).await.unwrap()
+    };
+    let (first, other) = (Place::default(), Place::default());
+    let second = first.next();
+    let together = group_of(&[&first, &second]).await;
+    assert_eq!(together.len(), 2);
+    together.into_iter().for_each(|job| job.end(Err(StoreError::Timeout)));
+
+    assert_eq!(group_of(&[&second, &other]).await.len(), 1, "only the other conversation's");
+    group_of(&[&first]).await.remove(0).end(Ok(()));
+    assert_eq!(group_of(&[&second, &other]).await.len(), 2);
 }

@@ -205,28 +205,33 @@ impl Connection {
         self.in_transaction = false;
         Ok(())
     }
-}
 
-impl Drop for Connection {
-    fn drop(&mut self) {
-        // Also after a commit whose outcome is unknown: a needless wake-up costs one read.
-        // But a row is passed on only when it is known to be stored.
-        let stored = !self.in_transaction;
-        let wakes = self.wakes.drain(..).map(|(topic, row)| (topic, row.filter(|_| stored)));
-        self.store.0.bus.wake(wakes);
-        let Some(mut raw) = self.raw.take() else { return };
+    fn give_back(&self, mut raw: PoolConnection<Any>) {
         if self.unanswered {
-            drop(raw.detach());
-            return;
+            return drop(raw.detach());
         }
-        let (wait, roll_back) = (self.store.0.wait, self.in_transaction);
+        let roll_back = self.in_transaction;
         // The pool pings a returned connection, and alone it would wait for ever on a cut one.
-        tokio::spawn(timeout(wait, async move {
+        tokio::spawn(timeout(self.store.0.wait, async move {
             if roll_back && raw.execute("ROLLBACK").await.is_err() {
                 drop(raw.detach());
             } else {
                 raw.return_to_pool().await;
             }
         }));
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        // First, or the next writer would wait for it behind all the tasks that are woken.
+        if let Some(raw) = self.raw.take() {
+            self.give_back(raw);
+        }
+        // Also after a commit whose outcome is unknown: a needless wake-up costs one read.
+        // But a row is passed on only when it is known to be stored.
+        let stored = !self.in_transaction;
+        let wakes = self.wakes.drain(..).map(|(topic, row)| (topic, row.filter(|_| stored)));
+        self.store.0.bus.wake(wakes);
     }
 }
