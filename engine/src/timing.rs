@@ -31,7 +31,7 @@ pub(crate) const STOP_STORE_WAIT: Duration = seconds(2);
 /// How long a rendered transcript is kept in memory after its last viewer has left.
 pub(crate) const LINGER: Duration = seconds(20);
 /// Between updates to one viewer: in a steady stream, and in a flood.
-pub(crate) const PACE: (Duration, Duration) = (millis(6), millis(33));
+pub(crate) const PACE: (Duration, Duration) = (millis(6), millis(50));
 /// Between updates of the conversation list to one viewer.
 pub(crate) const LIST_PACE: Duration = millis(200);
 /// How long a snapshot may hold up a prompt or a turn's end. After that, the turn does without.

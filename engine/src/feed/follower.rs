@@ -9,16 +9,14 @@ use super::{
     Cached, Feeds,
     fresh::Shared,
     listing::{self, Listing, Version},
+    pace::Pace,
     rendering::Rendering,
 };
 use crate::{
     Result,
     store::{Conversation, Subscription, Topic},
-    timing::{IDLE_POLL, LIST_PACE, PACE, POLL},
+    timing::{IDLE_POLL, LIST_PACE, POLL},
 };
-
-/// A faster stream is sent in larger steps, which no eye can tell and a browser draws more cheaply.
-const FLOOD_FRAMES_A_SECOND: f64 = 400.0;
 
 pub struct Follower {
     feeds: Arc<Feeds>,
@@ -35,8 +33,7 @@ pub struct Follower {
     started: bool,
     /// Something runs or waits, so a lost wake-up would be noticed soon.
     lively: bool,
-    patched_at: Instant,
-    not_before: Instant,
+    pace: Pace,
     list_not_before: Instant,
 }
 
@@ -61,8 +58,7 @@ impl Follower {
             followed: None,
             started: false,
             lively: false,
-            patched_at: Instant::now(),
-            not_before: Instant::now(),
+            pace: Pace::new(Instant::now()),
             list_not_before: Instant::now(),
         }
     }
@@ -90,8 +86,8 @@ impl Follower {
 
     /// The same without waiting.
     pub async fn look(&mut self) -> Result<Option<Update>> {
-        if Instant::now() < self.not_before {
-            sleep_until(self.not_before).await;
+        if let Some(at) = self.pace.next_at().filter(|at| *at > Instant::now()) {
+            sleep_until(at).await;
         }
         // Another instance may have served this viewer newer rows than this one has heard of.
         let max_age =
@@ -125,9 +121,7 @@ impl Follower {
         self.told = if news { self.cursor.seq } else { self.told };
         self.started = true;
         if grown {
-            let span = (now - std::mem::replace(&mut self.patched_at, now)).max(PACE.0);
-            let flood = frames as f64 / span.as_secs_f64() > FLOOD_FRAMES_A_SECOND;
-            self.not_before = now + if flood { PACE.1 } else { PACE.0 };
+            self.pace.sent(frames, now);
         }
         Ok(news.then_some(update))
     }

@@ -6,6 +6,7 @@
 mod follower;
 mod fresh;
 mod listing;
+mod pace;
 mod rendering;
 
 use std::{

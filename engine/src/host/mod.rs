@@ -18,6 +18,7 @@ use std::{
 
 use atlas_keeper::wire::Deadline;
 use atlas_protocol::{ConversationId, HostId, Offer, OfferedAgent, RunId, TurnId, UserId};
+pub use committer::Place;
 pub use confined::Confined;
 pub use load::Load;
 pub use requests::{Request, blocking};

@@ -152,7 +152,10 @@ impl Connection {
         mut values: Parameters<'_>,
     ) -> Result<()> {
         while !values.is_empty() {
-            let rows = 1 << (values.len() / width).min(128).ilog2();
+            let rows = match (values.len() / width).min(128) {
+                few @ ..8 => few,
+                many => many - many % 8,
+            };
             let (some, rest) = values.split_at(rows * width);
             let tuple =
                 |row| (1..=width).map(|i| format!("${}", row * width + i)).collect::<Vec<_>>();

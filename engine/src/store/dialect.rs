@@ -79,8 +79,9 @@ impl Dialect {
                  PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 16777216",
                 timing.database_wait().as_millis()
             ),
+            // Compiling a query takes longer than running any of these.
             Self::Postgres { .. } => format!(
-                "SET lock_timeout = {}; SET idle_in_transaction_session_timeout = {}",
+                "SET jit = off; SET lock_timeout = {}; SET idle_in_transaction_session_timeout = {}",
                 timing.lock_wait().as_millis(),
                 timing.transaction_idle().as_millis()
             ),

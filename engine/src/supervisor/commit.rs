@@ -1,14 +1,15 @@
 //! A supervisor's commits, and what has to wait until one is durable.
 
-use std::{mem::take, path::PathBuf, sync::Arc};
+use std::{future::pending, mem::take, path::PathBuf, sync::Arc};
 
 use atlas_keeper::wire::Command;
 use atlas_protocol::{AgentState, RunId, Seq};
-use futures::future::BoxFuture;
+use futures::{StreamExt, future::BoxFuture, stream::FuturesOrdered};
 use serde_json::Value;
 
 use super::{Reply, Supervisor, machine::Write};
 use crate::{
+    host::Place,
     metrics::METRICS,
     store::{Change, Commit, Packed, Result, retry},
 };
@@ -30,18 +31,35 @@ impl Pending {
     }
 }
 
-pub struct Committing(BoxFuture<'static, Result<Pending>>);
+/// A second one lets a chunk join the next group, instead of waiting for the one that is being stored.
+const ON_THEIR_WAY: usize = 2;
+/// A flood's commits are larger, and it is quickest with few of them.
+const SMALL_BYTES: usize = 16 << 10;
+
+/// The commits on their way, in order.
+#[derive(Default)]
+pub struct Committing {
+    commits: FuturesOrdered<BoxFuture<'static, Result<Pending>>>,
+    /// That of the last one, if another may follow it now. Only commits of frames alone overlap,
+    /// since trying an earlier change again would undo a later one.
+    open: Option<Place>,
+}
 
 impl Committing {
+    /// Waits for ever while there is none.
     pub async fn stored(&mut self) -> Result<Pending> {
-        self.0.as_mut().await
+        match self.commits.next().await {
+            Some(stored) => stored,
+            None => pending().await,
+        }
     }
 }
 
 impl Supervisor {
-    /// Starts the next commit if none is on its way. Says whether everything is stored.
+    /// Starts the next commit, unless it has to wait for another. Says whether everything is stored.
     pub(super) fn commit(&mut self) -> bool {
-        if self.committing.is_some() {
+        let on_their_way = self.committing.commits.len();
+        if on_their_way >= ON_THEIR_WAY || (on_their_way > 0 && self.committing.open.is_none()) {
             return false;
         }
         let waiting = self.finding_room.is_some();
@@ -57,6 +75,14 @@ impl Supervisor {
             }
         }
         let journal = &mut self.machine.journal;
+        let is_light = !journal.frames.is_empty()
+            && journal.changes.is_empty()
+            && journal.bytes <= SMALL_BYTES;
+        let place = match &self.committing.open {
+            _ if on_their_way == 0 => Place::default(),
+            Some(last) if is_light => last.next(),
+            _ => return false,
+        };
         let read_up_to = self.link.as_ref().map(|link| (link.run, link.offset()));
         METRICS.frames.inc_by(journal.frames.len() as u64);
         let frames =
@@ -73,14 +99,14 @@ impl Supervisor {
             return true;
         }
         let (tenure, commit) = (self.tenure.clone(), Arc::new(commit));
-        self.committing = Some(Committing(Box::pin(async move {
-            retry(|| tenure.committer.commit(commit.clone())).await.map(|()| pending)
-        })));
+        self.committing.open = is_light.then(|| place.clone());
+        self.committing.commits.push_back(Box::pin(async move {
+            retry(|| tenure.committer.commit(commit.clone(), place.clone())).await.map(|()| pending)
+        }));
         false
     }
 
     pub(super) fn committed(&mut self, pending: Pending) {
-        self.committing = None;
         for Write { run, number, line } in pending.writes {
             self.write(run, number, line);
         }

@@ -1,7 +1,7 @@
 //! A supervisor: the one task that acts for a conversation on its host.
 //!
-//! It feeds the [`Machine`] with what happens and carries out what that decides. It has at most one
-//! write on its way to the database, which keeps the log in order and makes each write safe to repeat.
+//! It feeds the [`Machine`] with what happens and carries out what that decides. Its writes reach
+//! the database in order, and each is safe to repeat.
 
 mod bare;
 mod chores;
@@ -82,7 +82,7 @@ struct Supervisor {
     last_snapshot: LastSnapshot,
     saved: Snapshot,
     pending: Pending,
-    committing: Option<Committing>,
+    committing: Committing,
 }
 
 /// Acts for the conversation until it has neither a run nor a turn, or the host loses its lease.
@@ -137,7 +137,7 @@ impl Supervisor {
             last_snapshot: LastSnapshot::default(),
             saved: loaded.snapshot,
             pending: Pending::default(),
-            committing: None,
+            committing: Committing::default(),
         };
         supervisor.recover_session_id().await?;
         supervisor.adopt_run(loaded.head.spool_offset).await?;
@@ -188,7 +188,7 @@ impl Supervisor {
             biased;
             Some(mail) = self.inbox.mail.recv() => self.open(mail),
             Ok(()) = self.inbox.orders.changed() => self.obey(),
-            stored = maybe(self.committing.as_mut().map(Committing::stored)) => match stored {
+            stored = self.committing.stored() => match stored {
                 Ok(pending) => self.committed(pending),
                 Err(error) => return Err(self.abandon_run(error)),
             },

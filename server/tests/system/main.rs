@@ -29,6 +29,7 @@ mod login;
 mod mentions;
 mod notifications;
 mod odd_agents;
+mod operating;
 mod orphans;
 mod outages;
 mod permissions;
