@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::disk::Page;
 
-const PAGE_LINES: usize = 5000;
+const PAGE_LINES: usize = 2000;
 /// What is shown of a line: at first, and once the page has `PAGE_BYTES`.
 const LINE_BYTES: (usize, usize) = (20_000, 200);
 const PAGE_BYTES: usize = 1 << 20;

@@ -104,7 +104,7 @@ async fn each_kind_of_file_is_shown_as_what_it_is() {
         ("picture", PNG, "<img src=\"/api/conversations/"),
         ("gifts.txt", b"GIFTS", "GIFTS\n"),
         ("wide", &[b'x'; 120_000], "x\n<i>100 KB more on this line"),
-        ("long", lines.as_bytes(), "Lines 1 to 5000 of 12000"),
+        ("long", lines.as_bytes(), "Lines 1 to 2000 of 12000"),
     ] {
         write(&chat, name, content);
         let html = browse(&chat, name).await;
