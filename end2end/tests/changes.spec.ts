@@ -136,3 +136,25 @@ test("outside a repository the tab says so @ipad", async ({ tab }) => {
   await expect(review.pane).toContainText("is not in a git repository");
   await tab.accessible();
 });
+
+test("a long diff is laid out only near the screen, and all of it takes comments @ipad", async ({
+  atlas,
+  tab,
+}) => {
+  const review = new Review(tab);
+  commitProject(atlas, "");
+  await review.work("seq 1400 > long.txt");
+  await review.open();
+  await review.file("long.txt").locator("summary").click();
+  const lines = review.file("long.txt").locator(".pair");
+  await expect(lines).toHaveCount(1400);
+  const laidOut = (all: Element[]) =>
+    all.filter((line) => line.checkVisibility({ contentVisibilityAuto: true })).length;
+  expect(await lines.evaluateAll(laidOut)).toBeLessThan(500);
+
+  await lines.nth(999).getByRole("button").focus();
+  await tab.page.keyboard.press("ArrowDown");
+  await tab.page.keyboard.press("Enter");
+  await expect(lines.nth(1000).getByRole("textbox", { name: "Comment" })).toBeFocused();
+  await expect(review.comment).toBeInViewport();
+});
