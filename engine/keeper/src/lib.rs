@@ -8,6 +8,7 @@ mod agent;
 mod fuzz;
 mod lines;
 mod relay;
+mod server;
 pub mod spool;
 mod system;
 mod terminal;

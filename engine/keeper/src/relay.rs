@@ -1,11 +1,10 @@
-//! The keeper's main loop.
+//! The keeper's life: it starts the agent, relays its lines, and ends its tree.
+
+mod commands;
 
 use std::{
-    io::{self, PipeReader, Read, Write},
-    os::{
-        fd::AsFd,
-        unix::net::{UnixListener, UnixStream},
-    },
+    io::{self, PipeReader},
+    os::{fd::AsFd, unix::net::UnixListener},
     path::Path,
     process::ExitCode,
     sync::{
@@ -22,18 +21,17 @@ use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 use crate::{
     agent::Agent,
     lines::Pipe,
+    server::Server,
     spool, system,
     terminal::Terminals,
     tree::Tree,
-    wire::{self, Cause, Command, Deadline, Exit, Launch, Report, Swept},
+    wire::{Cause, Deadline, Exit, Launch, Report, Swept},
 };
 
 /// `poll` does not count time asleep, and nothing signals that the spool has room again.
 const LONGEST_WAIT: Duration = Duration::from_millis(500);
 /// An exiting agent closes its output a moment before its status is known.
 const STATUS_WAIT: Duration = Duration::from_millis(200);
-/// How long an agent that is ended gently has to save its session.
-const TIDYING_WAIT: Duration = Duration::from_secs(2);
 
 /// Keeps one run in `folder`. Stdin is a listening socket to which the server has connected.
 pub fn run(folder: &Path) -> ExitCode {
@@ -77,48 +75,6 @@ fn keep(folder: &Path) -> io::Result<()> {
 
 fn broken(error: io::Error) -> Cause {
     Cause::Broken(error.to_string())
-}
-
-/// The connection to the server.
-struct Server {
-    stream: UnixStream,
-    incoming: Vec<u8>,
-    outgoing: Vec<u8>,
-}
-
-impl Server {
-    fn greet(stream: UnixStream, written: Seq) -> io::Result<Self> {
-        stream.set_nonblocking(true)?;
-        let mut server = Self { stream, incoming: Vec::new(), outgoing: Vec::new() };
-        server.report(&Report::Hello { version: wire::VERSION, written })?;
-        Ok(server)
-    }
-
-    fn await_launch(&mut self) -> io::Result<Launch> {
-        loop {
-            let open = self.receive();
-            match wire::decode(&mut self.incoming)? {
-                Some((Command::Launch(launch), _)) => return Ok(launch),
-                None if open => poll(&mut [PollFd::new(&self.stream, PollFlags::IN)], None)?,
-                _ => return Err(io::Error::other("the server named no agent")),
-            };
-        }
-    }
-
-    /// Reads what has arrived, and says whether the server is still there.
-    fn receive(&mut self) -> bool {
-        let read = self.stream.read_to_end(&mut self.incoming);
-        read.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
-    }
-
-    fn report(&mut self, report: &Report) -> io::Result<()> {
-        wire::encode(report, &[], &mut self.outgoing)?;
-        self.flush()
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        wire::flush(&mut self.outgoing, |some| self.stream.write(some))
-    }
 }
 
 struct Keeper {
@@ -257,65 +213,6 @@ impl Keeper {
             Ok(_) => Ok(fds[outputs().count()..].iter().all(|fd| fd.revents().is_empty())),
             Err(error) => Err(error.into()),
         }
-    }
-
-    /// Obeys the server. A new connection replaces the last, once that has been heard out.
-    fn serve(&mut self) -> io::Result<()> {
-        let open =
-            self.server.as_mut().is_some_and(|server| server.receive() && server.flush().is_ok());
-        while let Some(server) = &mut self.server
-            && let Ok(Some((command, payload))) = wire::decode(&mut server.incoming)
-        {
-            self.obey(command, &payload)?;
-        }
-        if !open {
-            self.server = None;
-        }
-        if let Ok((stream, _)) = self.listener.accept() {
-            self.server = Server::greet(stream, self.written).ok();
-        }
-        Ok(())
-    }
-
-    fn obey(&mut self, command: Command, payload: &[u8]) -> io::Result<()> {
-        match command {
-            Command::Write { number, begins_turn } if number > self.written => {
-                if begins_turn {
-                    self.agent.begin_turn();
-                    self.tree.begin_turn(self.agent.pid)?;
-                }
-                self.written = number;
-                self.agent.write(payload);
-            }
-            Command::WriteAhead => self.agent.write(payload),
-            Command::EndTurn { seen } if seen >= self.agent.extension_spoke_at => {
-                self.tree.begin_turn(self.agent.pid)?;
-            }
-            Command::Terminal { number, task } => {
-                self.terminals.serve(number, task, &mut self.spool)?;
-            }
-            Command::Survey => {
-                let background = self.tree.background()?;
-                self.report(&Report::Background(background));
-            }
-            Command::Sweep(scope) => {
-                let swept = self.tree.sweep(scope, || self.agent.reap())?;
-                self.reap()?;
-                self.report(&Report::Swept(scope, swept));
-            }
-            Command::Extend(deadline) => self.deadline = deadline,
-            Command::End { gently } => {
-                let mut at = Instant::now();
-                if gently && self.agent.status.is_none() {
-                    self.agent.close_stdin();
-                    system::terminate_child(self.agent.pid);
-                    at += TIDYING_WAIT;
-                }
-                self.ending = Some((Cause::Asked, at));
-            }
-            Command::Launch(_) | Command::Write { .. } | Command::EndTurn { .. } => {}
-        }
-        Ok(())
     }
 
     fn announce_output(&mut self) {

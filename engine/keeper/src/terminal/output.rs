@@ -1,7 +1,7 @@
 //! What a terminal's command prints: as text, with its end kept and a bounded part for the log.
 
 /// The most that is kept for the agent.
-pub const KEPT_BYTES: usize = 1 << 20;
+const KEPT_BYTES: usize = 1 << 20;
 /// The log takes this much as it comes. Of the rest it takes the end, once there is one.
 const LIVE_BYTES: usize = 1 << 20;
 const END_BYTES: usize = 64 << 10;
