@@ -8,30 +8,30 @@ mod chores;
 mod commit;
 mod files;
 mod handle;
+mod keeper;
 mod launch;
 mod link;
 mod machine;
 mod mail;
 mod run;
 mod trial;
+mod turn;
 mod unstored;
 mod visit;
 mod wishes;
 
 use std::{future::pending, sync::Arc, time::Instant};
 
-use atlas_keeper::wire::{Command, Deadline, Scope};
+use atlas_keeper::wire::Deadline;
 use atlas_protocol::{ConversationId, Problem, TurnId, UserId};
 use chores::Chores;
 use commit::{Committing, Pending};
 use futures::future::BoxFuture;
-
 use handle::Presence;
 pub use handle::{Handle, Inbox, LocalStop, Mail, Reply, Wish};
+use link::Link;
 pub use link::sweep;
-use link::{Heard, Link};
 use machine::{Machine, Setup};
-use serde_json::json;
 use tokio::{
     sync::{OwnedSemaphorePermit, watch},
     time::sleep_until,
@@ -44,9 +44,8 @@ use crate::{
     Agent, disk,
     git::LastSnapshot,
     host::Tenure,
-    metrics::METRICS,
     prompt::Prompt,
-    store::{Ended, Result, Snapshot, retry},
+    store::{Result, Snapshot, retry},
     timing,
 };
 
@@ -217,26 +216,6 @@ impl Supervisor {
         Ok(())
     }
 
-    /// The store writes a turn's first and last frames itself, so the log pauses for them.
-    fn is_reading(&self) -> bool {
-        self.machine.journal.bytes < UNCOMMITTED_BYTES
-            && self.machine.ending().is_none()
-            && !self.can_claim()
-    }
-
-    fn wants_turn(&self) -> bool {
-        self.queued && self.machine.turn().is_none() && !self.closing && self.disposing.is_empty()
-    }
-
-    /// A prompt stays in the queue until there is a run that can take it, or room for one.
-    fn can_claim(&self) -> bool {
-        let has_way = match &self.link {
-            Some(link) => link.is_connected() && !self.machine.is_leaving(),
-            None => self.room.is_some(),
-        };
-        self.wants_turn() && has_way && self.has_lease() && self.wishes.is_empty()
-    }
-
     fn has_lease(&self) -> bool {
         !self.deadline.borrow().remaining().is_zero()
     }
@@ -248,100 +227,6 @@ impl Supervisor {
             && self.resuming.is_empty()
             && self.wishes.is_empty()
             && self.disposing.is_empty()
-    }
-
-    async fn claim(&mut self) -> Result<()> {
-        let (store, fence) = (&self.tenure.store, self.tenure.fence);
-        let claimed = retry(|| store.claim(fence, self.id)).await?;
-        self.queued = false;
-        if let Some((turn, seq)) = claimed {
-            tracing::info!(conversation = %self.id, turn = %turn.id, "a turn has started");
-            self.machine().begin(turn, seq);
-        }
-        Ok(())
-    }
-
-    /// Beside everything else, so that a Stop does not wait for it.
-    fn prepare_prompt(&mut self) {
-        let unprepared = self.machine.unprepared();
-        self.preparing.take_if(|(turn, _)| unprepared.is_none_or(|(waiting, _)| waiting != *turn));
-        if let Some((turn, prompt)) = unprepared.filter(|_| self.preparing.is_none()) {
-            let cwd = self.machine.setup.cwd.clone();
-            let work = prompt.clone().prepared(self.tenure.clone(), self.id, turn, cwd);
-            self.preparing = Some((turn, Box::pin(work)));
-        }
-    }
-
-    /// A Stop does not wait for the turn's last snapshot, and neither does a shutdown.
-    fn may_end(&mut self, turn: TurnId) -> bool {
-        let cwd = &self.machine.setup.cwd;
-        self.last_snapshot.is_taken(&self.tenure, self.id, turn, cwd)
-            || self.machine.is_stopping()
-            || self.closing
-    }
-
-    async fn end_turn(&mut self, turn: TurnId) -> Result<()> {
-        let Some((_, ending)) = self.machine.ending() else { return Ok(()) };
-        let (store, fence) = (&self.tenure.store, self.tenure.fence);
-        match retry(|| store.end_turn(fence, self.id, turn, ending)).await? {
-            Ended::Marked => self.machine().stop(turn),
-            Ended::At(seq) => {
-                let (run, state) = (self.machine.run().map(tracing::field::display), ending.state);
-                tracing::info!(conversation = %self.id, %turn, run, state = state.name(), "a turn has ended");
-                METRICS.turn_ended(state);
-                self.machine().ended(seq);
-                self.forget_stop();
-                // The orders from before this end may be out of date, and new ones will follow.
-                self.queued = false;
-                self.tenure.render(self.id);
-            }
-        }
-        Ok(())
-    }
-
-    fn hear(&mut self, heard: Heard) {
-        match heard {
-            Heard::Lines(record) => {
-                let machine = self.machine();
-                record.lines().for_each(|line| machine.hear(record.from, line));
-            }
-            Heard::Background(processes) => self.machine().surveyed(processes),
-            Heard::Swept(Scope::Turn, swept) => {
-                // So that the end of its terminals is logged inside the turn.
-                self.catch_up();
-                self.machine().turn_swept(swept);
-            }
-            Heard::Swept(Scope::Background, swept) => {
-                let outcome = self.machine().background_swept(swept);
-                self.pending.reply(self.ending_background.drain(..), Ok(json!(outcome)));
-            }
-            Heard::Exit(exit) => self.run_ended(exit),
-            Heard::Hello { .. } | Heard::Gone => {}
-        }
-    }
-
-    fn catch_up(&mut self) {
-        while self.is_reading()
-            && let Some(record) = self.link.as_mut().and_then(Link::read)
-        {
-            self.hear(Heard::Lines(record));
-        }
-    }
-
-    /// Silence is judged only once all that the agent has said has been heard.
-    fn tick(&mut self) {
-        self.catch_up();
-        if !self.is_reading() {
-            self.machine().is_unheard();
-        }
-        self.machine().tick();
-    }
-
-    fn extend_lease(&mut self) {
-        let deadline = *self.deadline.borrow_and_update();
-        if let Some(link) = &mut self.link {
-            link.send(&Command::Extend(deadline), &[]);
-        }
     }
 
     fn publish(&mut self, settled: bool) {

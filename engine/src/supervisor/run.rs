@@ -138,14 +138,6 @@ impl Supervisor {
         .await
     }
 
-    pub(super) fn order_keeper(&mut self) {
-        for order in self.machine.journal.orders.drain(..) {
-            if let Some(link) = &mut self.link {
-                link.obey(order);
-            }
-        }
-    }
-
     pub(super) fn run_ended(&mut self, exit: Exit) {
         let Some(link) = self.link.take() else { return };
         tracing::info!(conversation = %self.id, run = %link.run, cause = ?exit.cause, "a run has ended");

@@ -3,6 +3,7 @@
 //! Its [`State`] is stored with every group of frames, so the next server takes up a turn exactly
 //! where the log ends.
 
+mod background;
 mod chores;
 mod controls;
 mod errands;
@@ -15,6 +16,7 @@ mod questions;
 mod reaper;
 mod session;
 mod state;
+mod stop;
 #[cfg(test)]
 mod tests;
 mod turn;

@@ -2,12 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use atlas_keeper::wire::{Command, Scope, Swept};
-use atlas_protocol::{Ending, Note, Problem, Process, StopOutcome, TurnState};
+use atlas_protocol::{Ending, Problem, TurnState};
 
 use super::{
     Machine, Order,
-    state::{Phase, Run, Step},
+    state::{Phase, Step},
 };
 use crate::timing::{KEEPER_PATIENCE, SURVEY};
 
@@ -100,10 +99,16 @@ impl Machine {
                 )));
             }
             Alarm::Stalled => {
-                self.end_run(stalled(format!("The turn stalled: {agent} showed no sign of work for {silence}, so it was ended.")), false);
+                let ending = stalled(format!(
+                    "The turn stalled: {agent} showed no sign of work for {silence}, so it was ended."
+                ));
+                self.end_run(ending, false);
             }
             Alarm::Abandoned => {
-                self.end_run(stalled(format!("{agent} and what it left running were ended after {silence} without a turn.")), true);
+                let ending = stalled(format!(
+                    "{agent} and what it left running were ended after {silence} without a turn."
+                ));
+                self.end_run(ending, true);
             }
             Alarm::Idle => self.retire(),
             Alarm::Survey => self.survey(),
@@ -139,55 +144,5 @@ impl Machine {
         if self.idle_since().is_some() {
             self.end_run(Ending::new(TurnState::Interrupted, None), true);
         }
-    }
-
-    /// The agent does not count as idle until the keeper has said what its turns left running.
-    pub(super) fn survey_anew(&mut self) {
-        if let Some(run) = self.state.run.as_mut().filter(|run| run.last_prompt.is_some()) {
-            run.background.take_if(|known| known.is_empty());
-            self.survey();
-        }
-    }
-
-    fn survey(&mut self) {
-        self.surveyed_at = self.now;
-        self.journal.command(Command::Survey);
-    }
-
-    pub fn surveyed(&mut self, background: Vec<Process>) {
-        let Some(run) = &mut self.state.run else { return };
-        // The end of a background command may set the agent to work again.
-        if background.is_empty() && run.background.as_ref().is_some_and(|known| !known.is_empty()) {
-            self.last_work = self.now;
-        }
-        run.background = Some(background);
-    }
-
-    /// Says whether a sweep was ordered. Inside a turn none is, since it would hit that turn too.
-    pub fn end_background(&mut self) -> bool {
-        let possible = self.ready_run().is_some() && self.turn().is_none();
-        let killed = self.state.run.iter().flat_map(Run::left_running).collect::<Vec<_>>();
-        if possible && self.has_inner_work() && !killed.is_empty() {
-            // It would take the death of a command as news to act on, or start the command again.
-            self.note(&Note::BackgroundEnded { killed });
-            self.end_run(Ending::new(TurnState::Interrupted, None), false);
-        } else if possible {
-            self.journal.command(Command::Sweep(Scope::Background));
-        }
-        possible
-    }
-
-    pub fn background_swept(&mut self, Swept { killed, survivors }: Swept) -> StopOutcome {
-        let outcome = match (killed.is_empty(), survivors.is_empty()) {
-            (_, false) => StopOutcome::Unconfirmed,
-            (false, true) => StopOutcome::Aborted,
-            (true, true) => StopOutcome::NotFound,
-        };
-        self.expect_reaction(&killed);
-        if !killed.is_empty() {
-            self.note(&Note::BackgroundEnded { killed });
-        }
-        self.surveyed(survivors);
-        outcome
     }
 }

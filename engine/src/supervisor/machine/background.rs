@@ -1,0 +1,58 @@
+//! The commands that turns have left running: keeping track of them, and ending them.
+
+use atlas_keeper::wire::{Command, Scope, Swept};
+use atlas_protocol::{Ending, Note, Process, StopOutcome, TurnState};
+
+use super::{Machine, state::Run};
+
+impl Machine {
+    /// The agent does not count as idle until the keeper has said what its turns left running.
+    pub(super) fn survey_anew(&mut self) {
+        if let Some(run) = self.state.run.as_mut().filter(|run| run.last_prompt.is_some()) {
+            run.background.take_if(|known| known.is_empty());
+            self.survey();
+        }
+    }
+
+    pub(super) fn survey(&mut self) {
+        self.surveyed_at = self.now;
+        self.journal.command(Command::Survey);
+    }
+
+    pub fn surveyed(&mut self, background: Vec<Process>) {
+        let Some(run) = &mut self.state.run else { return };
+        // The end of a background command may set the agent to work again.
+        if background.is_empty() && run.background.as_ref().is_some_and(|known| !known.is_empty()) {
+            self.last_work = self.now;
+        }
+        run.background = Some(background);
+    }
+
+    /// Says whether a sweep was ordered. Inside a turn none is, since it would hit that turn too.
+    pub fn end_background(&mut self) -> bool {
+        let possible = self.ready_run().is_some() && self.turn().is_none();
+        let killed = self.state.run.iter().flat_map(Run::left_running).collect::<Vec<_>>();
+        if possible && self.has_inner_work() && !killed.is_empty() {
+            // It would take the death of a command as news to act on, or start the command again.
+            self.note(&Note::BackgroundEnded { killed });
+            self.end_run(Ending::new(TurnState::Interrupted, None), false);
+        } else if possible {
+            self.journal.command(Command::Sweep(Scope::Background));
+        }
+        possible
+    }
+
+    pub fn background_swept(&mut self, Swept { killed, survivors }: Swept) -> StopOutcome {
+        let outcome = match (killed.is_empty(), survivors.is_empty()) {
+            (_, false) => StopOutcome::Unconfirmed,
+            (false, true) => StopOutcome::Aborted,
+            (true, true) => StopOutcome::NotFound,
+        };
+        self.expect_reaction(&killed);
+        if !killed.is_empty() {
+            self.note(&Note::BackgroundEnded { killed });
+        }
+        self.surveyed(survivors);
+        outcome
+    }
+}

@@ -1,0 +1,73 @@
+//! A supervisor's turns: claiming one from the queue, preparing its prompt, and storing its end.
+
+use atlas_protocol::TurnId;
+
+use super::Supervisor;
+use crate::{
+    metrics::METRICS,
+    store::{Ended, Result, retry},
+};
+
+impl Supervisor {
+    pub(super) fn wants_turn(&self) -> bool {
+        self.queued && self.machine.turn().is_none() && !self.closing && self.disposing.is_empty()
+    }
+
+    /// A prompt stays in the queue until there is a run that can take it, or room for one.
+    pub(super) fn can_claim(&self) -> bool {
+        let has_way = match &self.link {
+            Some(link) => link.is_connected() && !self.machine.is_leaving(),
+            None => self.room.is_some(),
+        };
+        self.wants_turn() && has_way && self.has_lease() && self.wishes.is_empty()
+    }
+
+    pub(super) async fn claim(&mut self) -> Result<()> {
+        let (store, fence) = (&self.tenure.store, self.tenure.fence);
+        let claimed = retry(|| store.claim(fence, self.id)).await?;
+        self.queued = false;
+        if let Some((turn, seq)) = claimed {
+            tracing::info!(conversation = %self.id, turn = %turn.id, "a turn has started");
+            self.machine().begin(turn, seq);
+        }
+        Ok(())
+    }
+
+    /// Beside everything else, so that a Stop does not wait for it.
+    pub(super) fn prepare_prompt(&mut self) {
+        let unprepared = self.machine.unprepared();
+        self.preparing.take_if(|(turn, _)| unprepared.is_none_or(|(waiting, _)| waiting != *turn));
+        if let Some((turn, prompt)) = unprepared.filter(|_| self.preparing.is_none()) {
+            let cwd = self.machine.setup.cwd.clone();
+            let work = prompt.clone().prepared(self.tenure.clone(), self.id, turn, cwd);
+            self.preparing = Some((turn, Box::pin(work)));
+        }
+    }
+
+    /// A Stop does not wait for the turn's last snapshot, and neither does a shutdown.
+    pub(super) fn may_end(&mut self, turn: TurnId) -> bool {
+        let cwd = &self.machine.setup.cwd;
+        self.last_snapshot.is_taken(&self.tenure, self.id, turn, cwd)
+            || self.machine.is_stopping()
+            || self.closing
+    }
+
+    pub(super) async fn end_turn(&mut self, turn: TurnId) -> Result<()> {
+        let Some((_, ending)) = self.machine.ending() else { return Ok(()) };
+        let (store, fence) = (&self.tenure.store, self.tenure.fence);
+        match retry(|| store.end_turn(fence, self.id, turn, ending)).await? {
+            Ended::Marked => self.machine().stop(turn),
+            Ended::At(seq) => {
+                let (run, state) = (self.machine.run().map(tracing::field::display), ending.state);
+                tracing::info!(conversation = %self.id, %turn, run, state = state.name(), "a turn has ended");
+                METRICS.turn_ended(state);
+                self.machine().ended(seq);
+                self.forget_stop();
+                // The orders from before this end may be out of date, and new ones will follow.
+                self.queued = false;
+                self.tenure.render(self.id);
+            }
+        }
+        Ok(())
+    }
+}
