@@ -1,5 +1,6 @@
 //! Users and their secrets. Only a secret's hash is ever stored.
 
+mod attempts;
 mod code;
 mod pairing;
 mod qr;
@@ -11,6 +12,7 @@ use std::{
 };
 
 use atlas_protocol::{Error, ErrorKind, Login, LoginId, UserId};
+use attempts::Attempts;
 use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
 pub use pairing::Invitation;
 pub use qr::Qr;
@@ -18,7 +20,6 @@ use sha2::{Digest, Sha256};
 
 use crate::{
     Location, Result, StartError, Timing,
-    attempts::Attempts,
     data_folder::DataFolder,
     lock,
     store::{Store, Subscription, Topic},

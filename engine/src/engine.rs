@@ -11,7 +11,7 @@ use crate::{
     Accounts, HostSettings, Result, Timing,
     data_folder::DataFolder,
     feed::Feeds,
-    host::Host,
+    host::{Ground, Host},
     notify::{Courier, NotificationSettings, Notifier, Outside},
     search::Indexer,
     store::{Store, StoreError},
@@ -101,10 +101,11 @@ impl Engine {
         let feeds = Arc::new(Feeds::new(store.clone(), here));
         let indexer = Indexer::start(store.clone(), here.zip(host.as_ref().map(|it| it.1.clone())));
         let host = match here.zip(host) {
-            Some((id, (settings, disk))) => Some(
-                Host::start(id, settings, &folder, disk, store.clone(), feeds.clone(), timing)
-                    .await?,
-            ),
+            Some((id, (settings, disk))) => {
+                let ground =
+                    Ground::new(id, settings, &folder, disk, store.clone(), feeds.clone(), timing)?;
+                Some(Host::start(ground).await?)
+            }
             None => None,
         };
         let housekeeping = keep_house(store.clone(), feeds.clone(), timing);

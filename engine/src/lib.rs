@@ -2,9 +2,8 @@
 
 mod accounts;
 mod acp;
-mod attempts;
-mod commands;
 mod compute;
+mod conversation;
 mod data_folder;
 mod disk;
 mod engine;

@@ -1,8 +1,7 @@
 //! What users do with their list of conversations.
 
 use atlas_protocol::{
-    ConversationId, Error, HostId, LIST_PAGE, LONGEST_PAGE, List, TITLE_CHARS, Titled, TurnId,
-    UserId,
+    ConversationId, Error, LIST_PAGE, LONGEST_PAGE, List, TITLE_CHARS, Titled, TurnId, UserId,
 };
 
 use crate::{Engine, Result, store::Conversation};
@@ -97,10 +96,6 @@ impl Engine {
             self.clear_place(host, place).await;
         }
         Ok(())
-    }
-
-    async fn is_present(&self, host: HostId) -> Result<bool> {
-        Ok(self.live_hosts().await?.iter().any(|live| live.id == host))
     }
 
     /// Its agent runs, on a host that would answer.

@@ -77,7 +77,7 @@ impl Engine {
     }
 
     async fn ask_by_row(&self, host: HostId, request: Request) -> Result<Value> {
-        if self.live_hosts().await?.iter().all(|live| live.id != host) {
+        if !self.is_present(host).await? {
             return Err(Error::unavailable("The conversation's host is not responding."));
         }
         let (store, id, wait) = (&self.0.store, Uuid::new_v4(), request.wait(&self.0.timing));

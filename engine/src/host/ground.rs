@@ -1,0 +1,127 @@
+//! What stays the same from one of a host's tenures to the next: its identity, folders and settings.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use atlas_keeper::wire::Deadline;
+use atlas_protocol::{ConversationId, HostId, RunId};
+use uuid::Uuid;
+
+use super::{Confined, HostSettings, Tenure};
+use crate::{
+    StartError, Timing,
+    data_folder::DataFolder,
+    disk::Disk,
+    feed::Feeds,
+    mentions::Indexes,
+    store::{Registration, Store, StoreError},
+    supervisor,
+};
+
+pub struct Ground {
+    pub(super) id: HostId,
+    instance: Uuid,
+    runs: PathBuf,
+    pub(super) feeds: Arc<Feeds>,
+    pub data: PathBuf,
+    pub indexes: Indexes,
+    pub settings: HostSettings,
+    pub disk: Arc<Disk>,
+    pub store: Store,
+    pub timing: Timing,
+}
+
+impl Ground {
+    pub fn new(
+        id: HostId,
+        settings: HostSettings,
+        folder: &DataFolder,
+        disk: Arc<Disk>,
+        store: Store,
+        feeds: Arc<Feeds>,
+        timing: Timing,
+    ) -> Result<Self, StartError> {
+        crate::check_name("host", &settings.label).map_err(StartError::Label)?;
+        let (instance, runs) = (Uuid::new_v4(), folder.runs()?);
+        let (data, indexes) = (folder.path().into(), Indexes::default());
+        Ok(Self { id, instance, runs, feeds, data, indexes, settings, disk, store, timing })
+    }
+
+    pub fn run_folder(&self, run: RunId) -> PathBuf {
+        self.runs.join(run.to_string())
+    }
+
+    /// The files of a conversation's folder, less those that are Atlas's own. It blocks.
+    pub fn confine(&self, folder: &Path) -> io::Result<Confined> {
+        Confined::open(folder, self.own_files())
+    }
+
+    /// Atlas's data folder and config files, which no conversation is given.
+    pub fn own_files(&self) -> impl Iterator<Item = &Path> {
+        [&self.data].into_iter().chain(&self.settings.config_files).map(PathBuf::as_path)
+    }
+
+    pub fn stop_file(&self, id: ConversationId) -> PathBuf {
+        self.runs.join(format!("stop-{id}"))
+    }
+
+    /// Reckoned before the renewal is sent, so that it always falls before the lease lapses. A host
+    /// that shares its database counts the time that it slept, because the other instances do.
+    pub(super) fn next_deadline(&self) -> Deadline {
+        Deadline::after(self.timing.keeper_lease(), self.store.is_shared())
+    }
+
+    /// Kills the trees, and removes the folders, of all runs but these.
+    pub(super) async fn clear_runs(&self, keep: Vec<RunId>) {
+        self.kill_runs(keep, remove_folder).await;
+    }
+
+    pub(super) async fn kill_runs(&self, keep: Vec<RunId>, then: fn(&Path)) {
+        let runs = self.runs.clone();
+        let clearing = tokio::task::spawn_blocking(move || {
+            for folder in fs::read_dir(runs).into_iter().flatten().flatten() {
+                let run = folder.file_name().to_str().and_then(|name| name.parse().ok());
+                if let Some(run) = run.filter(|run| !keep.contains(run)) {
+                    supervisor::sweep(run, &folder.path());
+                    then(&folder.path());
+                }
+            }
+        });
+        if let Err(error) = clearing.await {
+            tracing::error!(%error, "old runs could not be cleared");
+        }
+    }
+
+    /// The inner error is a refusal, which trying again would not change.
+    pub(super) async fn take_lease(
+        self: &Arc<Self>,
+        from_anyone: bool,
+    ) -> Result<Result<Arc<Tenure>, String>, StoreError> {
+        let (offer, deadline) = (self.settings.offer(), self.next_deadline());
+        let label = &offer.host;
+        let registration =
+            self.store.register(self.id, self.instance, from_anyone, &offer, &self.timing).await?;
+        Ok(match registration {
+            Registration::Granted(fence) => Ok(Tenure::begin(self.clone(), fence, deadline).await?),
+            Registration::LabelInUse => Err(format!(
+                "The host name {label:?} is in use by another host on this database. Choose another \
+                 with --host. If this is the same host, start it with its own --data-dir."
+            )),
+            Registration::Superseded => Err(format!(
+                "Another Atlas has taken over the host {label:?}, from a copy of this data folder."
+            )),
+        })
+    }
+}
+
+pub fn remove_folder(folder: &Path) {
+    match fs::remove_dir_all(folder) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => {
+            tracing::warn!(%error, folder = %folder.display(), "a folder could not be removed");
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,35 @@
+//! What the config says of a host, and the offer that follows from it.
+
+use std::{num::NonZeroUsize, path::PathBuf};
+
+use atlas_protocol::{Offer, OfferedAgent};
+
+use crate::Agent;
+
+pub struct HostSettings {
+    pub label: String,
+    pub projects: Vec<PathBuf>,
+    pub agents: Vec<Agent>,
+    /// The files that configure Atlas, whether or not they exist. They are never served.
+    pub config_files: Vec<PathBuf>,
+    /// By default it follows from the machine's memory.
+    pub max_agents: Option<NonZeroUsize>,
+}
+
+impl HostSettings {
+    pub(crate) fn agent(&self, name: &str) -> Option<&Agent> {
+        self.agents.iter().find(|agent| agent.name == name)
+    }
+
+    pub(super) fn offer(&self) -> Offer {
+        let agents =
+            self.agents.iter().map(|a| OfferedAgent { name: a.name.clone(), demo: a.demo });
+        let projects = self.roots().into_iter().map(|root| root.to_string_lossy().into()).collect();
+        let missing = self.agents.iter().filter(|agent| {
+            let path = agent.env.get("PATH").map(Into::into).or(std::env::var_os("PATH"));
+            which::which_in(&agent.command, path, ".").is_err()
+        });
+        let missing = missing.map(|agent| agent.name.clone()).collect();
+        Offer { host: self.label.clone(), agents: agents.collect(), missing, projects }
+    }
+}
