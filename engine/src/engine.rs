@@ -89,9 +89,9 @@ impl Engine {
         let host = host.map(|settings| folder.disk().map(|disk| (settings, disk))).transpose()?;
         let accounts = Accounts::open_in(&folder, &location, &timing).await?;
         let store = accounts.store.clone();
-        let listener = AbortOnDropHandle::new(match store.is_shared() {
-            true => tokio::spawn(store.clone().listen()),
-            false => tokio::spawn(bell::listen(folder.path().into(), store.clone())),
+        let listener = AbortOnDropHandle::new(match location.database_url {
+            Some(url) => tokio::spawn(store.clone().listen(url)),
+            None => tokio::spawn(bell::listen(folder.path().into(), store.clone())),
         });
         let here = if host.is_some() { Some(folder.host_in(&store).await?) } else { None };
         // Before the host, whose first act may be to end a turn.

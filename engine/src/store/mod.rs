@@ -99,10 +99,6 @@ impl From<StoreError> for Error {
 }
 
 impl Store {
-    pub fn wake_all(&self) {
-        self.0.bus.wake_all();
-    }
-
     pub async fn ping(&self) -> Result<()> {
         self.read().await?.one::<(i64,)>("SELECT COUNT(*) FROM users WHERE id = ''", &[]).await?;
         Ok(())

@@ -86,6 +86,10 @@ impl Store {
         let woken = lock(&bus.topics).entry(topic).or_default().subscribe();
         Subscription { bus, topic, woken }
     }
+
+    pub fn wake_all(&self) {
+        self.0.bus.wake_all();
+    }
 }
 
 impl Subscription {

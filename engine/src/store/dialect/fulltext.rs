@@ -8,9 +8,7 @@ impl Dialect {
     pub fn keep_conversation(&self) -> &'static str {
         match self {
             Self::Sqlite => "SELECT user_id FROM conversations WHERE id = $1",
-            Self::Postgres { .. } => {
-                "SELECT user_id FROM conversations WHERE id = $1 FOR KEY SHARE"
-            }
+            Self::Postgres => "SELECT user_id FROM conversations WHERE id = $1 FOR KEY SHARE",
         }
     }
 
@@ -18,7 +16,7 @@ impl Dialect {
     pub fn add_passage(&self) -> &'static str {
         match self {
             Self::Sqlite => "INSERT INTO new_passages VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
-            Self::Postgres { .. } => {
+            Self::Postgres => {
                 "INSERT INTO passages SELECT id, $1, $2, $3, $4, $5, $6, $7,
                    CAST(replace($8, '#', passage_block(id) || '.') AS TSVECTOR)
                  FROM nextval('passage_ids') id"
@@ -30,7 +28,7 @@ impl Dialect {
     pub fn document(&self, terms: &str) -> String {
         match self {
             Self::Sqlite => terms.into(),
-            Self::Postgres { .. } => {
+            Self::Postgres => {
                 let terms: Vec<_> = terms.split_terminator(' ').collect();
                 let placed = terms.iter().zip(1_u32..).filter(|(term, _)| **term != GAP);
                 let placed = placed.map(|(term, place)| format!("'#{term}':{place} "));
@@ -50,20 +48,20 @@ impl Dialect {
                    AND $3 IN ('', p.conversation_id) AND t.rowid BETWEEN $4 AND $5
                  ORDER BY t.rowid DESC LIMIT $6"
             }
-            Self::Postgres { .. } => "SELECT * FROM find_passages($1, $2, $3, $4, $5, $6)",
+            Self::Postgres => "SELECT * FROM find_passages($1, $2, $3, $4, $5, $6)",
         }
     }
 
     pub fn query(&self, phrases: &[Phrase]) -> String {
         let ([before, between, after], prefix, and) = match self {
             Self::Sqlite => (["\"", " ", "\""], "*", " AND "),
-            Self::Postgres { .. } => (["'#", "' <-> '#", "'"], ":*", " & "),
+            Self::Postgres => (["'#", "' <-> '#", "'"], ":*", " & "),
         };
         let phrase = |Phrase { terms, open }: &Phrase| {
             [before, &terms.join(between), after, if *open { prefix } else { "" }].concat()
         };
         let mut all: Vec<_> = phrases.iter().map(phrase).collect();
-        if let Self::Postgres { .. } = self {
+        if let Self::Postgres = self {
             all.extend(phrases.iter().flat_map(|phrase| joints(&phrase.terms)));
         }
         all.join(and)
