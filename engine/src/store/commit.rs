@@ -140,7 +140,7 @@ pub(super) async fn apply(
         }
         Change::Snapshot(Snapshot { session, run, activity, state }) => {
             if run.is_none() {
-                db.run("DELETE FROM permissions WHERE conversation_id = $1", &[&id]).await?;
+                permissions::close_all(db, id).await?;
             }
             let sql = "UPDATE conversations
                        SET acp_session_id = $2, run_id = $3, activity = $4, supervisor = $5 WHERE id = $1";

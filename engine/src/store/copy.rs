@@ -10,10 +10,10 @@ use sqlx::any::AnyRow;
 use uuid::Uuid;
 
 use super::{
-    Result, Store, StoreError, Topic,
+    Conversation, Result, Store, StoreError, Topic, burial,
     connection::Connection,
     field::{Json, Value},
-    hosts, permissions, queue, turns,
+    permissions, queue, turns,
 };
 
 /// A conversation's own rows, each table after those that it refers to.
@@ -127,14 +127,16 @@ impl Copier {
     /// So that none can run in both places.
     async fn end_turns(&mut self, db: &mut Connection, id: ConversationId) -> Result<()> {
         let problem = Problem::new("This turn was running when the conversation was copied.");
+        let conversation = Conversation::lock_as_host(db, id).await?;
         queue::withdraw(db, id, None, i64::MAX).await?;
         // An idle run ends without a note, so that the log of a finished conversation stays the same.
-        if turns::running(db, id).await?.is_none()
-            && permissions::open(&mut self.source, id).await?.is_empty()
+        if turns::running(db, id).await?.is_some()
+            || !permissions::open(&mut self.source, id).await?.is_empty()
         {
-            db.run("UPDATE conversations SET run_id = NULL WHERE id = $1", &[&id]).await?;
+            burial::note_run_ended(db, &conversation).await?;
         }
-        hosts::close(db, id, &Ending::new(TurnState::Interrupted, Some(problem))).await.map(drop)
+        let ending = Ending::new(TurnState::Interrupted, Some(problem));
+        burial::close(db, &conversation, &ending).await.map(drop)
     }
 
     pub async fn logins(&mut self) -> Result<()> {

@@ -1,16 +1,10 @@
-//! Hosts, their leases, and the burial of one whose lease has lapsed.
+//! Hosts and their leases.
 
-use atlas_protocol::{
-    Activity, AgentState, ConversationId, Ending, HostId, Note, Offer, Problem, RunId, TurnId,
-    TurnState,
-};
+use atlas_protocol::{HostId, Offer};
 use uuid::Uuid;
 
-use super::{
-    Result, Store, StoreError, Topic, connection::Connection, conversations::Conversation,
-    field::Json, frames, turns,
-};
-use crate::{Timing, metrics::METRICS, timing::as_millis};
+use super::{Result, Store, StoreError, connection::Connection, field::Json};
+use crate::{Timing, timing::as_millis};
 
 /// A host's right to write. It ends when the host starts again or is buried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +30,7 @@ pub enum Registration {
 }
 
 /// The one test for "provably dead". Keepers end their trees before the lease can lapse.
-fn provably_dead(lease_until: i64, now: i64) -> bool {
+pub(super) fn provably_dead(lease_until: i64, now: i64) -> bool {
     lease_until < now
 }
 
@@ -114,75 +108,6 @@ impl Store {
             .map(|(id, Json(offer), until)| HostRow { id, offer, responsive: until >= now })
             .collect())
     }
-
-    /// Ends the turns and runs of every host that is provably dead, apart from `except`.
-    pub async fn bury_the_dead(&self, except: Option<HostId>) -> Result<()> {
-        let mut db = self.read().await?;
-        let now = db.now().await?;
-        let hosts = db.all("SELECT id, lease_until FROM hosts WHERE lease_until >= 0", &[]).await?;
-        drop(db);
-        for (host, lease_until) in hosts {
-            if provably_dead(lease_until, now) && Some(host) != except {
-                self.bury(host, lease_until).await?;
-            }
-        }
-        Ok(())
-    }
-
-    async fn bury(&self, host: HostId, lapsed: i64) -> Result<()> {
-        let mut db = self.write().await?;
-        // A lease of -1 marks a burial as done. One that was renewed meanwhile no longer matches.
-        let sql = "UPDATE hosts SET epoch = epoch + 1, lease_until = -1
-                   WHERE id = $1 AND lease_until = $2 RETURNING offer";
-        let Some((Json::<Offer>(offer),)) = db.first(sql, &[&host, &lapsed]).await? else {
-            return Ok(());
-        };
-        tracing::warn!(host = offer.host, "a host's lease has ended; closing its turns");
-        let problem = Problem::new(format!("The host {} stopped responding.", offer.host));
-        let ending = Ending::new(TurnState::Interrupted, Some(problem));
-        let sql = "SELECT id FROM conversations WHERE host_id = $1 AND run_id IS NOT NULL
-                   UNION SELECT c.id FROM turns t JOIN conversations c ON c.id = t.conversation_id
-                   WHERE t.state = 'running' AND c.host_id = $1";
-        let mut ended = Vec::new();
-        for (id,) in db.all(sql, &[&host]).await? {
-            ended.extend(close(&mut db, id, &ending).await?.map(|turn| (id, turn)));
-        }
-        db.run("DELETE FROM requests WHERE host_id = $1", &[&host]).await?;
-        db.wake(Topic::Orders(host));
-        db.commit().await?;
-        for (id, (turn, state)) in ended {
-            METRICS.turn_ended(state);
-            tracing::info!(conversation = %id, %turn, state = state.name(), "a turn has ended");
-        }
-        Ok(())
-    }
-}
-
-/// Ends the run and the turn of a conversation whose agent is out of reach for good. Gives that
-/// turn, and how it ended.
-pub(super) async fn close(
-    db: &mut Connection,
-    id: ConversationId,
-    ending: &Ending,
-) -> Result<Option<(TurnId, TurnState)>> {
-    let conversation = Conversation::lock_as_host(db, id).await?;
-    let sql = "SELECT run_id, activity FROM conversations WHERE id = $1";
-    let (run, last) = db.one::<(Option<RunId>, Option<Json<Activity>>)>(sql, &[&id]).await?;
-    if let Some(run) = run {
-        frames::append_note(db, id, None, &Note::RunEnded { run, problem: None }).await?;
-    }
-    let (turn, stopped) = (turns::running(db, id).await?, Ending::new(TurnState::Stopped, None));
-    let ending = if turn.is_some_and(|turn| turn.marked) { &stopped } else { ending };
-    if let Some(turn) = turn {
-        turns::end(db, &conversation, turn.id, ending).await?;
-    }
-    let last = last.map(|json| json.0).unwrap_or_default();
-    let asleep = Activity { agent: AgentState::Asleep, background: Vec::new(), ..last };
-    let sql = "UPDATE conversations SET run_id = NULL, activity = $2 WHERE id = $1";
-    db.run(sql, &[&id, &Json(asleep)]).await?;
-    db.run("DELETE FROM permissions WHERE conversation_id = $1", &[&id]).await?;
-    conversation.changed(db);
-    Ok(turn.map(|turn| (turn.id, ending.state)))
 }
 
 async fn extend(db: &mut Connection, host: HostId, timing: &Timing) -> Result<()> {

@@ -5,6 +5,7 @@
 
 mod accounts;
 mod attachments;
+mod burial;
 mod commit;
 mod connection;
 mod controls;

@@ -19,6 +19,10 @@ pub(super) async fn insert(
     db.insert_all(into, &[[&id, &request, &Json(options), &form]]).await
 }
 
+pub(super) async fn close_all(db: &mut Connection, id: ConversationId) -> Result<()> {
+    db.run("DELETE FROM permissions WHERE conversation_id = $1", &[&id]).await.map(drop)
+}
+
 pub(super) async fn open(db: &mut Connection, id: ConversationId) -> Result<Vec<Permission>> {
     let sql = "SELECT id, options, form FROM permissions
                WHERE conversation_id = $1 AND answer IS NULL ORDER BY id";
