@@ -29,6 +29,11 @@ impl Store {
         Ok(row.map(|(id,)| User { id, name }))
     }
 
+    pub async fn has_user(&self, user: UserId) -> Result<bool> {
+        let sql = "SELECT COUNT(*) FROM users WHERE id = $1";
+        Ok(self.read().await?.one::<(bool,)>(sql, &[&user]).await?.0)
+    }
+
     pub async fn add_login(
         &self,
         user: UserId,

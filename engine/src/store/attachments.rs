@@ -92,10 +92,4 @@ impl Store {
         }
         Ok(())
     }
-
-    /// The conversation's folder, if there still is such a conversation.
-    pub async fn folder_of(&self, id: ConversationId) -> Result<Option<String>> {
-        let sql = "SELECT cwd FROM conversations WHERE id = $1";
-        Ok(self.read().await?.first(sql, &[&id]).await?.map(|(cwd,)| cwd))
-    }
 }

@@ -99,6 +99,17 @@ async fn insert(
 }
 
 impl Store {
+    /// Begins a transaction in which the user's conversation is locked.
+    pub(super) async fn change(
+        &self,
+        user: UserId,
+        id: ConversationId,
+    ) -> Result<(Connection, Conversation), Error> {
+        let mut db = self.write().await?;
+        let conversation = Conversation::lock(&mut db, user, id).await?;
+        Ok((db, conversation.ok_or_else(Error::no_conversation)?))
+    }
+
     pub async fn create_conversation(
         &self,
         user: UserId,
@@ -125,6 +136,11 @@ impl Store {
         let sql =
             "SELECT id, user_id, host_id, run_id FROM conversations WHERE id = $1 AND user_id = $2";
         Ok(self.read().await?.first::<Columns>(sql, &[&id, &user]).await?.map(Conversation::from))
+    }
+
+    pub async fn user_of(&self, id: ConversationId) -> Result<Option<UserId>> {
+        let sql = "SELECT user_id FROM conversations WHERE id = $1";
+        Ok(self.read().await?.first(sql, &[&id]).await?.map(|(user,)| user))
     }
 
     pub async fn rename(

@@ -1,12 +1,14 @@
 //! Copying rows from one database to another, at least one of which is SQLite.
 
 mod groups;
+mod tables;
 
 use std::collections::HashMap;
 
 use atlas_protocol::{ConversationId, Ending, HostId, Offer, Problem, TurnState, UserId};
 use groups::Listed;
 use sqlx::any::AnyRow;
+use tables::{Column, OF_A_CONVERSATION, OF_AN_INSTALLATION, Table, describe};
 use uuid::Uuid;
 
 use super::{
@@ -16,39 +18,8 @@ use super::{
     permissions, queue, turns,
 };
 
-/// A conversation's own rows, each table after those that it refers to.
-const OF_A_CONVERSATION: [&str; 9] = [
-    "conversations",
-    "turns",
-    "frames",
-    "controls",
-    "last_words",
-    "attachments",
-    "attachment_bytes",
-    "snapshots",
-    "handovers",
-];
-
-/// What lets people in and calls them back. Only a backup has it.
-const OF_AN_INSTALLATION: [&str; 3] = ["logins", "push_key", "push_subscriptions"];
-
 const BATCH_ROWS: usize = 256;
 const BATCH_BYTES: usize = 1 << 20;
-
-#[derive(Clone, Copy)]
-enum Column {
-    Integer,
-    Text,
-    Bytes,
-    User,
-    Host,
-}
-
-struct Table {
-    name: &'static str,
-    names: String,
-    columns: Vec<Column>,
-}
 
 /// Reads one database as it was at one moment, and writes to another.
 pub struct Copier {
@@ -227,30 +198,6 @@ impl Batch {
     }
 }
 
-/// Both databases have these tables alike, so a column that a migration adds is copied unasked.
-async fn describe(sqlite: &Store) -> Result<Vec<Table>> {
-    let (mut db, mut tables) = (sqlite.read().await?, Vec::new());
-    for name in OF_A_CONVERSATION.into_iter().chain(OF_AN_INSTALLATION) {
-        let sql = "SELECT name, type FROM pragma_table_info($1) ORDER BY cid";
-        let described = db.all::<(String, String)>(sql, &[&name.to_owned()]).await?;
-        let column = |(name, kind): &(String, String)| match (name.as_str(), kind.as_str()) {
-            _ if !name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_') => None,
-            ("user_id", _) => Some(Column::User),
-            ("host_id", _) => Some(Column::Host),
-            (_, "BIGINT") => Some(Column::Integer),
-            (_, "TEXT") => Some(Column::Text),
-            (_, "BYTEA") => Some(Column::Bytes),
-            _ => None,
-        };
-        let columns = described.iter().map(column).collect::<Option<Vec<_>>>();
-        let columns =
-            columns.filter(|all| !all.is_empty()).ok_or(StoreError::Damaged("a table"))?;
-        let names: Vec<_> = described.into_iter().map(|(name, _)| name).collect();
-        tables.push(Table { name, names: names.join(", "), columns });
-    }
-    Ok(tables)
-}
-
 impl Store {
     /// Whether an SQLite database is sound, and has been in use.
     pub async fn is_whole(&self) -> Result<bool> {
@@ -270,20 +217,5 @@ impl Store {
         drop(db);
         self.0.writers.close().await;
         if busy == 0 { Ok(()) } else { Err(StoreError::Timeout) }
-    }
-}
-
-#[tokio::test]
-async fn every_table_is_copied_or_known_not_to_need_it() {
-    let rebuilt = ["entries", "checkpoints", "passage", "search_"];
-    let passing = ["permissions", "requests", "pairings", "guesses", "webhooks", "notifications"];
-    let apart = ["users", "hosts", "_sqlx", "sqlite_"];
-    let folder = tempfile::tempdir().unwrap();
-    let store = Store::open(folder.path(), None, &crate::Timing::default()).await.unwrap();
-    let sql = "SELECT name FROM sqlite_schema WHERE type = 'table'";
-    for (table,) in store.read().await.unwrap().all::<(String,)>(sql, &[]).await.unwrap() {
-        let copied = OF_A_CONVERSATION.iter().chain(&OF_AN_INSTALLATION).any(|name| *name == table);
-        let mut left = rebuilt.iter().chain(&passing).chain(&apart);
-        assert_ne!(copied, left.any(|name| table.starts_with(name)), "{table}");
     }
 }

@@ -23,6 +23,7 @@ mod notifications;
 mod orders;
 mod passages;
 mod permissions;
+mod places;
 #[cfg(test)]
 mod plans;
 mod queue;

@@ -18,16 +18,6 @@ use crate::timing::now;
 const TITLE_CHARS: usize = 80;
 
 impl Store {
-    pub(super) async fn change(
-        &self,
-        user: UserId,
-        id: ConversationId,
-    ) -> Result<(Connection, Conversation), Error> {
-        let mut db = self.write().await?;
-        let conversation = Conversation::lock(&mut db, user, id).await?;
-        Ok((db, conversation.ok_or_else(Error::no_conversation)?))
-    }
-
     /// Queues a prompt. For a turn that is already there it only says how that one stands.
     pub async fn prompt(
         &self,
