@@ -5,14 +5,9 @@ use atlas_transcript::{Checkpoint, Settled, VERSION};
 
 use super::{
     Result, Store,
+    connection::Parameters,
     field::{Text, Value},
 };
-
-fn entries(rows: Vec<(Seq, Text)>) -> Vec<Entry> {
-    let mut entries: Vec<_> = rows.into_iter().map(|(id, Text(html))| Entry { id, html }).collect();
-    entries.sort_by_key(|entry| entry.id);
-    entries
-}
 
 impl Store {
     pub async fn checkpoint(&self, id: ConversationId) -> Result<Checkpoint> {
@@ -60,7 +55,7 @@ impl Store {
         let sql =
             "SELECT id, html FROM entries WHERE conversation_id = $1 AND renderer = $2 AND id < $3
                    ORDER BY id DESC LIMIT $4";
-        Ok(entries(self.read().await?.all(sql, &[&id, &VERSION, &before, &(limit as u64)]).await?))
+        self.entries(sql, &[&id, &VERSION, &before, &(limit as u64)]).await
     }
 
     /// The first `limit` entries with an id in `after + 1 ..= until`.
@@ -73,8 +68,7 @@ impl Store {
     ) -> Result<Vec<Entry>> {
         let sql = "SELECT id, html FROM entries WHERE conversation_id = $1 AND renderer = $2
                      AND id > $3 AND id <= $4 ORDER BY id LIMIT $5";
-        let mut db = self.read().await?;
-        Ok(entries(db.all(sql, &[&id, &VERSION, &after, &until, &(limit as u64)]).await?))
+        self.entries(sql, &[&id, &VERSION, &after, &until, &(limit as u64)]).await
     }
 
     /// At most `limit` of the entries that were last changed in `after + 1 ..= until`.
@@ -87,7 +81,14 @@ impl Store {
     ) -> Result<Vec<Entry>> {
         let sql = "SELECT id, html FROM entries WHERE conversation_id = $1 AND renderer = $2
                      AND changed_seq > $3 AND changed_seq <= $4 LIMIT $5";
-        let mut db = self.read().await?;
-        Ok(entries(db.all(sql, &[&id, &VERSION, &after, &until, &(limit as u64)]).await?))
+        self.entries(sql, &[&id, &VERSION, &after, &until, &(limit as u64)]).await
+    }
+
+    async fn entries(&self, sql: &'static str, parameters: Parameters<'_>) -> Result<Vec<Entry>> {
+        let rows = self.read().await?.all(sql, parameters).await?;
+        let mut entries: Vec<_> =
+            rows.into_iter().map(|(id, Text(html))| Entry { id, html }).collect();
+        entries.sort_by_key(|entry| entry.id);
+        Ok(entries)
     }
 }

@@ -124,4 +124,22 @@ macro_rules! rows {
     };
 }
 
-rows!(A B C D E F G H I J K L M N O P);
+rows!(A B C D E F G H I);
+
+/// Declares a row that is too wide to read as a tuple. Its fields are in the order of the columns.
+macro_rules! wide_row {
+    (struct $name:ident { $($field:ident: $kind:ty,)+ }) => {
+        struct $name {
+            $($field: $kind,)+
+        }
+
+        impl $crate::store::field::Row for $name {
+            fn read(row: &sqlx::any::AnyRow) -> $crate::store::Result<Self> {
+                let mut columns = 0..;
+                let mut next = || columns.next().unwrap_or_default();
+                Ok(Self { $($field: $crate::store::field::Value::read(row, next())?,)+ })
+            }
+        }
+    };
+}
+pub(super) use wide_row;

@@ -6,6 +6,7 @@ use super::{
     Result, Store,
     connection::{Connection, Parameters},
     conversations::Shelf,
+    field::wide_row,
 };
 
 /// The lines of the user `$1` for the ids that a query gives. SQLite keeps the order of a
@@ -51,43 +52,41 @@ const PAGE: &str = summaries!(
      ) shelved ORDER BY active_at DESC, id DESC LIMIT $4 OFFSET $5"
 );
 
-type Columns = (
-    ConversationId,
-    String,
-    String,
-    String,
-    String,
-    String,
-    i64,
-    Shelf,
-    Option<TurnState>,
-    bool,
-    bool,
-    bool,
-    bool,
-    Option<String>,
-);
+wide_row! {
+    struct SummaryRow {
+        id: ConversationId,
+        title: String,
+        agent: String,
+        host: String,
+        cwd: String,
+        project: String,
+        active_at: i64,
+        shelf: Shelf,
+        state: Option<TurnState>,
+        asking: bool,
+        queued: bool,
+        paused: bool,
+        unseen: bool,
+        run: Option<String>,
+    }
+}
 
-fn in_order(rows: Vec<Columns>) -> Vec<Summary> {
-    let summary = |row: Columns| {
-        let (id, title, agent, host, cwd, project, active_at, shelf, state, ..) = row;
-        let (.., asking, queued, paused, unseen, run) = row;
-        Summary {
-            id,
-            title,
-            agent,
-            host,
-            cwd,
-            project,
-            active_at,
-            state,
-            asking,
-            queued: queued && !paused,
-            unread: unseen && state != Some(TurnState::Running),
-            awake: run.is_some(),
-            pinned: shelf == Shelf::Pinned,
-            archived: shelf == Shelf::Archived,
-        }
+fn in_order(rows: Vec<SummaryRow>) -> Vec<Summary> {
+    let summary = |row: SummaryRow| Summary {
+        id: row.id,
+        title: row.title,
+        agent: row.agent,
+        host: row.host,
+        cwd: row.cwd,
+        project: row.project,
+        active_at: row.active_at,
+        state: row.state,
+        asking: row.asking,
+        queued: row.queued && !row.paused,
+        unread: row.unseen && row.state != Some(TurnState::Running),
+        awake: row.run.is_some(),
+        pinned: row.shelf == Shelf::Pinned,
+        archived: row.shelf == Shelf::Archived,
     };
     let mut lines: Vec<_> = rows.into_iter().map(summary).collect();
     lines.sort_by_key(Summary::place);

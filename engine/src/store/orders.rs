@@ -27,6 +27,7 @@ impl Store {
                    UNION ALL SELECT conversation_id, NULL, NULL, NULL FROM turns t WHERE state = 'queued'
                      AND (SELECT host_id FROM conversations WHERE id = t.conversation_id AND paused = 0) = $1";
         let mut all = HashMap::<_, Orders>::new();
+        // The third column is a request's id, or else a mark's time, of which only the presence counts.
         let rows = self.read().await?.all::<(_, _, Option<PermissionId>, _)>(sql, &[&host]).await?;
         for (conversation, turn, number, answer) in rows {
             let orders = all.entry(conversation).or_default();

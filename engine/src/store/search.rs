@@ -6,6 +6,7 @@ use atlas_protocol::{ConversationId, Hit, HitKind, Seq, UserId};
 
 use super::{
     Result, Store,
+    conversations::Shelf,
     field::{Field, Text, Value},
 };
 
@@ -93,7 +94,7 @@ impl Store {
             parameters.extend(some.iter().cycle().take(AT_ONCE).map(|id| id as &dyn Value));
             for row in db.all(&SQL, &parameters).await? {
                 let (id, conversation, title, cwd, shelf, seq, kind, time, Text(text)) = row;
-                let (archived, snippet) = (i64::is_negative(shelf), Vec::new());
+                let (archived, snippet) = (matches!(shelf, Shelf::Archived), Vec::new());
                 let hit = Hit {
                     conversation,
                     title,

@@ -8,11 +8,33 @@ use atlas_protocol::{
 use super::{
     Conversation, Result, Store, StoreError,
     attachments::Attached,
-    field::{Json, Text},
+    conversations::Shelf,
+    field::{Json, Text, wide_row},
     frames, permissions,
 };
 
 const PREVIEW_CHARS: usize = 300;
+
+wide_row! {
+    struct StatusRow {
+        title: String,
+        agent: String,
+        cwd: String,
+        offer: Json<Offer>,
+        responsive_until: i64,
+        stop_wait: u64,
+        paused: bool,
+        shelf: Shelf,
+        activity: Option<Json<Activity>>,
+        request: Option<PermissionId>,
+        // The rest is of one turn: the latest, which has no preview, or a queued or withdrawn one.
+        turn: Option<TurnId>,
+        state: Option<TurnState>,
+        marked_at: Option<i64>,
+        preview: Option<Text>,
+        attached: Option<Attached>,
+    }
+}
 
 impl Store {
     /// `here` is a host that is known to be present, whatever its lease says.
@@ -36,70 +58,36 @@ impl Store {
                        WHERE conversation_id = $1 AND just_withdrawn = 1 AND prompt IS NOT NULL
                    ) t ON 1 = 1
                    WHERE c.id = $1 AND c.user_id = $2 ORDER BY t.place";
-        type Row = (
-            String,
-            String,
-            String,
-            Json<Offer>,
-            i64,
-            u64,
-            bool,
-            i64,
-            Option<Json<Activity>>,
-            Option<PermissionId>,
-            Option<TurnId>,
-            Option<TurnState>,
-            Option<i64>,
-            Option<Text>,
-            Option<Attached>,
-        );
         let mut status = None;
-        for row in db.all::<Row>(sql, &[&conversation.id, &conversation.user]).await? {
-            let (
-                title,
-                agent,
-                cwd,
-                Json(offer),
-                until,
-                stop_wait,
-                paused,
-                shelf,
-                activity,
-                request,
-                id,
-                state,
-                mark,
-                text,
-                attached,
-            ) = row;
+        for row in db.all::<StatusRow>(sql, &[&conversation.id, &conversation.user]).await? {
             let status = status.get_or_insert_with(|| Status {
-                title,
-                agent,
-                cwd,
-                host: offer.host,
-                pinned: shelf == 1,
-                archived: shelf == -1,
-                host_away: until < away_after,
+                title: row.title,
+                agent: row.agent,
+                cwd: row.cwd,
+                host: row.offer.0.host,
+                pinned: row.shelf == Shelf::Pinned,
+                archived: row.shelf == Shelf::Archived,
+                host_away: row.responsive_until < away_after,
                 latest: None,
                 stopping: false,
-                stop_wait: stop_wait.try_into().unwrap_or(u32::MAX),
+                stop_wait: row.stop_wait.try_into().unwrap_or(u32::MAX),
                 queue: Vec::new(),
                 paused: false,
                 withdrawn: Vec::new(),
-                request,
-                activity: activity.map(|json| json.0).unwrap_or_default(),
+                request: row.request,
+                activity: row.activity.map(|json| json.0).unwrap_or_default(),
             });
-            let Some((id, state)) = id.zip(state) else { continue };
-            let preview = text.map(|text| text.0.chars().take(PREVIEW_CHARS).collect());
-            let attachments = attached.map(|json| json.0).unwrap_or_default();
+            let Some((id, state)) = row.turn.zip(row.state) else { continue };
+            let preview = row.preview.map(|text| text.0.chars().take(PREVIEW_CHARS).collect());
+            let attachments = row.attached.map(|json| json.0).unwrap_or_default();
             match (preview, state) {
                 (None, _) => {
                     status.latest = Some(Turn { id, state });
-                    status.stopping = state == TurnState::Running && mark.is_some();
+                    status.stopping = state == TurnState::Running && row.marked_at.is_some();
                 }
                 (Some(preview), TurnState::Queued) => {
                     status.queue.push(Waiting { id, preview, attachments });
-                    status.paused = paused;
+                    status.paused = row.paused;
                 }
                 (Some(preview), _) => status.withdrawn.push(Waiting { id, preview, attachments }),
             }
