@@ -53,7 +53,11 @@ impl Machine {
 
     /// The whole tree is dead, and all that it said has been heard.
     pub fn exited(&mut self, exit: Exit) {
-        let resuming = self.is_resuming();
+        let explained = self.explain(&exit.cause);
+        // A keeper that breaks, as on a full disk, says nothing of the agent or its session.
+        if explained.state == TurnState::Failed && !matches!(exit.cause, Cause::Broken(_)) {
+            self.agent_gave_out();
+        }
         let Some(run) = self.state.run.take() else { return };
         self.deleting = false;
         self.journal
@@ -63,15 +67,12 @@ impl Machine {
         let killed = if run.was_ready { exit.swept.killed } else { Vec::new() };
         let mut ending = match run.phase {
             Phase::Leaving(ending) => ending,
-            _ => self.explain(&exit.cause),
+            _ => explained,
         };
-        if let (TurnState::Failed, Some(problem)) = (ending.state, &mut ending.problem) {
-            if resuming {
-                self.state.session.lose_context();
-            }
-            if problem.detail.is_empty() {
-                problem.detail = exit.stderr;
-            }
+        if let (TurnState::Failed, Some(problem)) = (ending.state, &mut ending.problem)
+            && problem.detail.is_empty()
+        {
+            problem.detail = exit.stderr;
         }
         self.failure = ending.problem.clone().filter(|_| !run.was_ready);
         let ends_turn = self.turn().is_some() && self.ending().is_none();

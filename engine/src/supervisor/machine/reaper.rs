@@ -88,15 +88,14 @@ impl Machine {
             Alarm::FarewellIgnored => self.end_farewell(),
             Alarm::CancelIgnored => self.end_run(stopped, false),
             Alarm::NoAnswer(method, span) => {
-                if self.is_resuming() {
-                    self.state.session.lose_context();
-                }
-                self.fail(Problem::new(format!(
+                let problem = Problem::new(format!(
                     "{agent} did not answer {method} within {}. Check that `{}` with its arguments \
                      speaks ACP, or raise `timeouts.start` in the config.",
                     humantime::format_duration(span),
                     self.setup.agent.command,
-                )));
+                ));
+                self.agent_gave_out();
+                self.fail(problem);
             }
             Alarm::Stalled => {
                 let ending = stalled(format!(

@@ -25,8 +25,11 @@ impl Machine {
         self.phase().is_some_and(|phase| !matches!(phase, Phase::Ready | Phase::Leaving(_)))
     }
 
-    pub(super) fn is_resuming(&self) -> bool {
-        matches!(self.phase(), Some(Phase::Opening { resuming: true, .. }))
+    /// The agent has died or kept silent. If it was resuming, it may do so each time that it tries.
+    pub(super) fn agent_gave_out(&mut self) {
+        if matches!(self.phase(), Some(Phase::Opening { resuming: true, .. })) {
+            self.state.session.lose_context();
+        }
     }
 
     /// Whether ending the run would cost the agent its context.

@@ -67,6 +67,26 @@ fn lost_context_fails_the_turn_and_only_a_person_starts_afresh() {
 }
 
 #[test]
+fn a_resume_that_ends_badly_loses_the_context_only_if_the_agent_is_at_fault() {
+    for (silence, cause, lost) in [
+        (Duration::ZERO, Cause::Exited(1), true),
+        (MINUTE * 2, Cause::Asked, true),
+        (Duration::ZERO, Cause::Deadline, false),
+        (Duration::ZERO, Cause::Broken("No space left on device".into()), false),
+    ] {
+        let (mut rig, _) = Rig::working();
+        rig.complete(Vec::new());
+        rig.exit(Cause::Exited(0));
+        rig.prompt();
+        rig.start(json!({"loadSession": true}));
+        rig.wait(silence);
+        rig.exit(cause.clone());
+        assert!(rig.end().state.went_wrong(), "{cause:?}");
+        assert_eq!(rig.machine.snapshot().activity.context_lost, lost, "{cause:?}");
+    }
+}
+
+#[test]
 fn a_missing_login_is_not_lost_context_and_names_the_methods() {
     let (mut rig, _) = Rig::working();
     rig.complete(Vec::new());
