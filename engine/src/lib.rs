@@ -1,4 +1,4 @@
-//! The engine: the store, the supervisors of agents, and the feeds. It knows nothing of HTTP.
+//! The engine: the store, the supervisors of agents, and the feeds. It knows no route and no page.
 
 mod accounts;
 mod acp;
@@ -53,7 +53,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// A user's or a host's name, as it may be stored and shown.
+/// The name of a user, a host or a token, as it may be stored and shown.
 fn check_name(what: &str, name: &str) -> Result<(), String> {
     let limit = atlas_protocol::limits::NAME_CHARS;
     if name.is_empty() || name.chars().count() > limit {

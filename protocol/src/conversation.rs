@@ -24,7 +24,7 @@ pub struct Status {
     pub host_away: bool,
     /// The turn that started last. Only this one can be running.
     pub latest: Option<Turn>,
-    /// The running turn has an abort mark.
+    /// The running turn has a mark.
     pub stopping: bool,
     /// Within how many milliseconds a Stop is answered, which follows from the host's time-outs.
     pub stop_wait: u32,

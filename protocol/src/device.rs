@@ -7,9 +7,6 @@ use crate::LoginId;
 /// The codes that may be tried, on all instances together, while one code is good.
 pub const CODE_GUESSES: u32 = 100;
 
-/// The code with which a feed's socket is closed for a page of another build.
-pub const OTHER_BUILD: u16 = 4409;
-
 /// A browser's cookie or a script's token, without its secret.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Login {

@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{ConversationId, Depth, Entry, List, Patch, Seq, Status};
 
+/// The code with which a feed's socket is closed for a page of another build.
+pub const OTHER_BUILD: u16 = 4409;
+
 /// What a viewer wants to follow, and how much of it the viewer has.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cursor {
@@ -44,7 +47,7 @@ pub struct Digested<T> {
     pub value: T,
 }
 
-/// What has changed since a cursor. A page's first snapshot is the update since an empty one.
+/// What has changed since a cursor. A page starts from the update since an empty one.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Update {
@@ -68,7 +71,7 @@ pub struct Update {
     pub seq: Option<Seq>,
 }
 
-/// A run of consecutive entries, oldest first.
+/// Consecutive entries, oldest first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Screen {
     pub entries: Vec<Entry>,

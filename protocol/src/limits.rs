@@ -11,7 +11,7 @@ pub const FRAME_BYTES: usize = 64 << 20;
 /// The prompts waiting in one conversation.
 pub const QUEUED_PROMPTS: usize = 100;
 
-/// A user's or a host's name.
+/// The name of a user, a host or a token.
 pub const NAME_CHARS: usize = 64;
 
 /// The permission requests that one agent has open.

@@ -17,7 +17,7 @@ use atlas_protocol::{Process, RunId};
 
 use crate::{
     system::{self, Identity, Listed},
-    wire::{Launch, MCP_MARK, Scope, Swept},
+    wire::{Launch, MCP_VARIABLE, Scope, Swept},
 };
 
 /// A tag's low bits count turns, and the others are the run's.
@@ -87,13 +87,13 @@ impl Tree {
             || self.is_mcp_server(process.identity.pid)
     }
 
-    /// All that a server starts inherits its mark. But only a launcher such as `npx` hands on its
+    /// All that a server starts inherits its variable. But only a launcher such as `npx` hands on its
     /// stdout, since anything else that wrote there would break the protocol.
     fn is_mcp_server(&self, pid: i32) -> bool {
-        let is_marked = |pid| system::has_variable(pid, MCP_MARK);
-        is_marked(pid)
+        let has_variable = |pid| system::has_variable(pid, MCP_VARIABLE);
+        has_variable(pid)
             && system::parent(pid).filter(|parent| *parent != self.keeper).is_some_and(|parent| {
-                !is_marked(parent)
+                !has_variable(parent)
                     || system::shares_stdout(pid, parent) && self.is_mcp_server(parent)
             })
     }

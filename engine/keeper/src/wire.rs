@@ -12,12 +12,12 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::system;
 
-/// A keeper outlives an upgrade of the server, so any change to this module or to the spool's
+/// A keeper outlives an upgrade of the server, so any change to these messages or to the spool's
 /// format needs a new number. [`Report::Hello`] keeps its shape.
 pub const VERSION: u32 = 2;
 
 /// An MCP server has this variable, which makes it a helper of the agent whenever it starts.
-pub const MCP_MARK: &str = "ATLAS_MCP_SERVER";
+pub const MCP_VARIABLE: &str = "ATLAS_MCP_SERVER";
 
 /// Enough for an [`Exit`] with its stderr and processes.
 const EXIT_BYTES: usize = 32 << 10;

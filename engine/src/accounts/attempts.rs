@@ -24,7 +24,7 @@ impl Attempts {
         &self,
         look_up: impl Future<Output = store::Result<Option<T>>>,
     ) -> Result<Option<T>> {
-        let _turn = if self.count(0, Instant::now()) >= FAILED_LOGINS {
+        let _place = if self.count(0, Instant::now()) >= FAILED_LOGINS {
             let busy = |_| Error::unavailable("Too many logins are waiting to be checked.");
             Some(timeout(LOGIN_QUEUE_WAIT, self.queue.lock()).await.map_err(busy)?)
         } else {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use atlas_keeper::wire::MCP_MARK;
+use atlas_keeper::wire::MCP_VARIABLE;
 use serde_json::{Value, json};
 use url::Url;
 
@@ -52,7 +52,7 @@ impl McpServer {
             self.secrets.iter().map(|(name, value)| pair(name, value)).collect();
         let (kind, url) = match &self.transport {
             Transport::Stdio { command, args } => {
-                secrets.push(pair(MCP_MARK, &self.name));
+                secrets.push(pair(MCP_VARIABLE, &self.name));
                 // ACP wants an absolute path. Without one, the agent may still find it on its own PATH.
                 let found = which::which(command).ok();
                 let command = found.as_ref().and_then(|path| path.to_str()).unwrap_or(command);

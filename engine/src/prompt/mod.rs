@@ -18,7 +18,7 @@ use crate::{git, host::Tenure};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Prompt {
-    pub text: String,
+    text: String,
     attachments: Vec<Attachment>,
     /// The host has work to do for it first, which fills in the rest.
     unprepared: bool,
@@ -44,6 +44,11 @@ impl Prompt {
         self.undos.is_some()
     }
 
+    /// Atlas adds no text to one, since the agent would take that for the command's argument.
+    pub fn is_slash_command(&self) -> bool {
+        self.text.starts_with('/')
+    }
+
     pub fn is_ready(&self) -> bool {
         !self.unprepared
     }
@@ -58,9 +63,8 @@ impl Prompt {
         cwd: String,
     ) -> Result<Self, Problem> {
         let files = files::place(&host, id, &self.attachments).await?;
-        // After a slash command, the news would be taken for its argument.
         let undos = git::before_turn(&host, id, turn, &cwd).await;
-        let undos = undos.filter(|_| !self.text.starts_with('/'));
+        let undos = undos.filter(|_| !self.is_slash_command());
         let ready = Self { unprepared: false, files, undos, ..self };
         if Mention::all(&ready.text).next().is_none() {
             return Ok(ready);

@@ -56,7 +56,7 @@ pub enum Past {
 
 impl Task {
     pub async fn perform(self, host: &Arc<Tenure>, user: UserId) -> Result<Value> {
-        let heir = match self {
+        let born = match self {
             Self::List { agent, cwd, cursor } => {
                 let mut visit = Visit::begin(host, &agent, admit(host, &agent, cwd).await?).await?;
                 let page = list(host, user, &mut visit, cursor).await;
@@ -69,7 +69,7 @@ impl Task {
                 hand_over(host, user, id, agent, transcript).await
             }
         };
-        Ok(json!(heir?))
+        Ok(json!(born?))
     }
 }
 
@@ -198,7 +198,7 @@ async fn beside(
     user: UserId,
     id: ConversationId,
     agent: &str,
-    mark: &str,
+    suffix: &str,
 ) -> Result<(Place, String)> {
     let (_, place) = host.store.place(user, id).await?.ok_or_else(Error::no_conversation)?;
     // A worktree may lie outside the projects.
@@ -210,8 +210,11 @@ async fn beside(
     })
     .await?;
     let (title, room) =
-        (host.store.title(user, id).await?, TITLE_CHARS.saturating_sub(mark.len() + 3));
-    Ok((Place { id: ConversationId(Uuid::new_v4()), ..place }, format!("{title:.room$} ({mark})")))
+        (host.store.title(user, id).await?, TITLE_CHARS.saturating_sub(suffix.len() + 3));
+    Ok((
+        Place { id: ConversationId(Uuid::new_v4()), ..place },
+        format!("{title:.room$} ({suffix})"),
+    ))
 }
 
 async fn bear(host: &Arc<Tenure>, heir: Heir) -> Result<Born> {

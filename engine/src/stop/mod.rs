@@ -1,4 +1,4 @@
-//! Stop: store the mark, tell the owner, and say only what is known.
+//! Stop: store the mark, tell the host, and say only what is known.
 
 mod decision;
 

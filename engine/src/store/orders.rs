@@ -10,7 +10,7 @@ use super::{Result, Store, field::Json};
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Orders {
     pub running: Option<TurnId>,
-    /// The running turn has an abort mark.
+    /// The running turn has a mark.
     pub marked: bool,
     /// A prompt waits, and the queue is not paused.
     pub queued: bool,

@@ -64,7 +64,7 @@ impl Supervisor {
     pub(super) fn tick(&mut self) {
         self.catch_up();
         if !self.is_reading() {
-            self.machine().is_unheard();
+            self.machine().excuse_silence();
         }
         self.machine().tick();
     }

@@ -86,7 +86,7 @@ struct Supervisor {
 
 /// Acts for the conversation until it has neither a run nor a turn, or the host loses its lease.
 pub async fn supervise(tenure: Arc<Tenure>, id: ConversationId, inbox: Inbox) {
-    let outcome = async { Supervisor::load(tenure.clone(), id, inbox).await?.run().await };
+    let outcome = async { Supervisor::load(tenure.clone(), id, inbox).await?.act().await };
     if let Err(error) = outcome.await {
         tracing::warn!(%error, conversation = %id, "a supervisor has given up");
     }
@@ -148,7 +148,7 @@ impl Supervisor {
         self.machine.at(Instant::now(), timing::now())
     }
 
-    async fn run(mut self) -> Result<()> {
+    async fn act(mut self) -> Result<()> {
         loop {
             if *self.disk_full.borrow_and_update() {
                 self.machine().fail_work(disk::FULL);

@@ -1,7 +1,7 @@
 //! The supervisor's decisions: a state machine with no I/O, to which time is an argument.
 //!
-//! Its [`State`] is stored with every group of frames, so the next server takes up a turn exactly
-//! where the log ends.
+//! Its [`State`] is stored with the frames that changed it, so the next server takes up a turn
+//! exactly where the log ends.
 
 mod background;
 mod chores;

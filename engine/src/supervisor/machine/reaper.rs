@@ -115,7 +115,7 @@ impl Machine {
     }
 
     /// Lines wait unread, so the agent is not known to be silent.
-    pub fn is_unheard(&mut self) {
+    pub fn excuse_silence(&mut self) {
         self.last_work = self.now;
     }
 

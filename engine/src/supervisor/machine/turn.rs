@@ -64,8 +64,7 @@ impl Machine {
             return;
         }
         let mut blocks = prompt.blocks(self.state.session.accepts.unwrap_or_default());
-        // After a slash command, a briefing would be taken for its argument.
-        let may_brief = !prompt.text.starts_with('/');
+        let may_brief = !prompt.is_slash_command();
         if prompt.tells_of_undos() {
             self.journal.changes.push(Change::UndosTold);
         }

@@ -1,3 +1,5 @@
+//! Requests for files, and what a commit leaves out.
+
 use super::*;
 use crate::store::Change;
 

@@ -1,3 +1,5 @@
+//! The ends of waits: for a handshake, a silent turn and an idle agent.
+
 use super::*;
 
 #[test]

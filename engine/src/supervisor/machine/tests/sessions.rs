@@ -1,3 +1,5 @@
+//! Opening, resuming and losing a session.
+
 use super::*;
 
 fn options(model: &str, effort: &str) -> Value {

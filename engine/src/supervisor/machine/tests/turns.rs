@@ -1,3 +1,5 @@
+//! Stop, and turns that the agent starts itself.
+
 use atlas_keeper::wire::Scope;
 
 use super::*;
