@@ -1,37 +1,12 @@
 // What the benchmarks add to the tests' fixtures, and how they report a figure.
 
-import { once } from "node:events";
-import { type AddressInfo, connect, createServer } from "node:net";
-import { pipeline } from "node:stream";
 import type { Page } from "@playwright/test";
-import { test } from "../harness/test.ts";
+import { test } from "../harness/wire.ts";
 
-/** A way to the instance that counts every byte that comes back. */
-interface Wire {
-  url: string;
-  bytes: number;
-}
-
-export const bench = test.extend<{ wire: Wire }>({
+export const bench = test.extend({
   atlas: async ({ launch, database }, use, { project }) => {
     const flags = project.name === "Postgres" ? { "--database-url": database } : undefined;
     await use(await launch({ flags }));
-  },
-
-  wire: async ({ atlas }, use) => {
-    const wire = { url: "", bytes: 0 };
-    const port = Number(new URL(atlas.url).port);
-    const relay = createServer({ noDelay: true }, (browser) => {
-      const server = connect({ host: "127.0.0.1", port, noDelay: true });
-      server.on("data", (data) => {
-        wire.bytes += data.length;
-      });
-      pipeline(browser, server, browser, () => browser.destroy());
-    });
-    await once(relay.listen(0, "127.0.0.1"), "listening");
-    wire.url = `http://127.0.0.1:${(relay.address() as AddressInfo).port}`;
-    await use(wire);
-    relay.close();
   },
 });
 

@@ -25,6 +25,12 @@ function serverTime({ pid }: Atlas): () => number {
   };
 }
 
+async function timed(work: () => Promise<unknown>): Promise<number> {
+  const began = performance.now();
+  await work();
+  return performance.now() - began;
+}
+
 bench("shapes", async ({ atlas, tab }) => {
   const [page, server] = [await mainThread(tab.page), serverTime(atlas)];
   let runs = 0;
@@ -36,7 +42,8 @@ bench("shapes", async ({ atlas, tab }) => {
       updates.map((it) => JSON.stringify(it)).join("\n"),
     );
     const script = `say Ready.\\n\\n\ngate ${run}\nplay updates ${shape.rate}`;
-    await tab.goto(`${atlas.url}/c/${await tab.create(atlas.project, run, script)}`);
+    const id = await tab.create(atlas.project, run, script);
+    await tab.goto(`${atlas.url}/c/${id}`);
     await tab.page.evaluate(answerEnds, "Ready.");
 
     const before = { page: await page(), server: server() };
@@ -51,7 +58,13 @@ bench("shapes", async ({ atlas, tab }) => {
     await tab.reload();
     await tab.page.evaluate(answerEnds, "The end.");
     await nextFrames(tab);
-    return { ...streamed, opened: await page() };
+    const opened = await page();
+
+    const address = `${atlas.url}/api/conversations/${id}/transcript.md`;
+    const markdown = await timed(() => tab.page.request.get(address, { failOnStatusCode: true }));
+    await tab.goto(atlas.url);
+    const asked = await timed(() => atlas.run("ask", "--conversation", id, "play updates 0"));
+    return { ...streamed, opened, markdown, asked };
   };
 
   // The server compiles a grammar when it first needs it.
@@ -63,6 +76,8 @@ bench("shapes", async ({ atlas, tab }) => {
       ["page", "main thread"],
       ["server", "server"],
       ["opened", "opening it"],
+      ["markdown", "`transcript.md`"],
+      ["asked", "`atlas ask`, all at once"],
     ] as const) {
       const ratio = whole[key] / tenth[key];
       ratios.push(ratio);

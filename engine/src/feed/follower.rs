@@ -33,6 +33,8 @@ pub struct Follower {
     started: bool,
     /// Something runs or waits, so a lost wake-up would be noticed soon.
     lively: bool,
+    /// The last wait was ended by new frames.
+    streaming: bool,
     pace: Pace,
     list_not_before: Instant,
 }
@@ -58,6 +60,7 @@ impl Follower {
             followed: None,
             started: false,
             lively: false,
+            streaming: false,
             pace: Pace::new(Instant::now()),
             list_not_before: Instant::now(),
         }
@@ -99,6 +102,7 @@ impl Follower {
         let now = Instant::now();
         if now >= self.list_not_before {
             let max_age = max_age.map(|age| if self.started { IDLE_POLL / 2 } else { age });
+            let max_age = beside_a_stream(max_age, self.streaming);
             let mut list = self.list.lock().await;
             let latest = list.latest(max_age).await?;
             if Some(latest.digest) != self.cursor.list {
@@ -152,7 +156,8 @@ impl Follower {
         };
         // The status first, so that a turn which it calls ended is whole in the transcript.
         let mut status = followed.status.lock().await;
-        let latest = status.get(max_age, store.status(&followed.conversation, feeds.here)).await?;
+        let read = store.status(&followed.conversation, feeds.here);
+        let latest = status.get(beside_a_stream(max_age, self.streaming), read).await?;
         self.lively = latest.value.running().is_some() || !latest.value.queue.is_empty();
         update.status = (Some(latest.digest) != self.cursor.status).then(|| latest.clone());
         drop(status);
@@ -198,16 +203,21 @@ impl Follower {
             let Some(Followed { frames_woken, status_woken, .. }) = &mut self.followed else {
                 return pending().await;
             };
-            tokio::select! { () = frames_woken.wait() => {}, () = status_woken.wait() => {} }
+            tokio::select! { () = frames_woken.wait() => true, () = status_woken.wait() => false }
         };
         let list = async {
             sleep_until(self.list_not_before).await;
             self.list_woken.wait().await;
         };
-        tokio::select! {
-            () = conversation => {}
-            () = list => {}
-            () = sleep(period.unwrap_or_default()), if period.is_some() => {}
-        }
+        self.streaming = tokio::select! {
+            frames = conversation => frames,
+            () = list => false,
+            () = sleep(period.unwrap_or_default()), if period.is_some() => false,
+        };
     }
+}
+
+/// A poll holds up the chunk that it comes with, so a stream has few. Its first pause brings one.
+fn beside_a_stream(max_age: Option<Duration>, streaming: bool) -> Option<Duration> {
+    max_age.map(|age| if streaming { IDLE_POLL * 2 } else { age })
 }

@@ -2,13 +2,17 @@
 
 use std::{
     sync::{
-        Arc,
+        Arc, LazyLock,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
-    time::Instant,
+    time::{Duration, Instant},
 };
 
-use tokio::sync::{mpsc, oneshot};
+use tokio::{
+    runtime::{Builder, Runtime},
+    sync::{mpsc, oneshot},
+    time::sleep_until,
+};
 
 use crate::{
     metrics::METRICS,
@@ -18,6 +22,17 @@ use crate::{
 const GROUP_COMMITS: usize = 1024;
 const GROUP_BYTES: u64 = 8 << 20;
 const DELETED: StoreError = StoreError::Damaged("a reference");
+
+/// A group of more than this many shows a crowd, and the next one waits out this period. Back to
+/// back, transactions would take the processor that the viewers need.
+const CROWD: (usize, Duration) = (16, Duration::from_millis(9));
+
+/// On the common runtime, each statement of a commit would wait behind all the viewers that the
+/// commit before has woken. It lasts as long as the process, since its connections join the pool.
+pub static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+    let mut builder = Builder::new_multi_thread();
+    builder.worker_threads(1).thread_name("committer").enable_all().build().expect("a thread")
+});
 
 /// A commit's place behind the one before it. Only the committer's task reads and sets it.
 #[derive(Clone, Default)]
@@ -56,7 +71,7 @@ impl Job {
 pub struct Committer(mpsc::Sender<Job>);
 
 impl Committer {
-    /// The future does the work, for as long as it is run.
+    /// The future does the work, for as long as it is run on [`RUNTIME`].
     pub fn new(store: Store, fence: Fence) -> (Self, impl Future<Output = ()>) {
         let (sender, mut jobs) = mpsc::channel(GROUP_COMMITS);
         (Self(sender), async move {
@@ -65,12 +80,16 @@ impl Committer {
                 let began = Instant::now();
                 let stored = store.commit(fence, &commits).await;
                 METRICS.committed(began.elapsed(), stored.is_ok());
+                let is_crowd = group.len() > CROWD.0;
                 for job in group {
                     let outcome = match &stored {
                         Ok(deleted) if deleted.contains(&job.commit.conversation) => Err(DELETED),
                         stored => stored.clone().map(drop),
                     };
                     job.end(outcome);
+                }
+                if is_crowd {
+                    sleep_until((began + CROWD.1).into()).await;
                 }
             }
         })

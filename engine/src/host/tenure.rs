@@ -14,7 +14,11 @@ use tokio::{
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use super::{Ground, committer::Committer, room};
+use super::{
+    Ground,
+    committer::{self, Committer},
+    room,
+};
 use crate::{
     lock,
     store::{Fence, Result},
@@ -73,7 +77,8 @@ impl Tenure {
             tasks: TaskTracker::new(),
             ended: CancellationToken::new(),
         });
-        tenure.spawn(committing);
+        let committing = tenure.ended.clone().run_until_cancelled_owned(committing);
+        tenure.tasks.spawn_on(committing, committer::RUNTIME.handle());
         tenure.spawn(tenure.clone().enforce_deadline());
         let adopted: Vec<_> = runs
             .iter()

@@ -1,10 +1,17 @@
 //! The memory of a server and a keeper that have nothing to do.
 
-use atlas_testkit::{Atlas, Store};
+use std::fs::File;
+
+use atlas_testkit::{Atlas, Store, binary};
+use rustix::fs::{Advice, fadvise};
 
 use crate::table::Figure;
 
 pub async fn at_rest(store: Store) -> Vec<Figure> {
+    // How much of a file one page fault maps depends on how it got into the cache. This is as after a boot.
+    let program = File::open(binary("atlas")).expect("the binary");
+    program.sync_all().expect("a sync");
+    fadvise(&program, 0, None, Advice::DontNeed).expect("a cache to drop");
     let atlas = Atlas::start(store).await;
     atlas.client.get("/healthz").await;
     let fresh = atlas.process().memory("Rss");
