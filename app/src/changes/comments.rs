@@ -4,9 +4,9 @@ use atlas_protocol::ConversationId;
 use leptos::prelude::*;
 use web_sys::Element;
 
-use super::{all, around, attribute, field, within};
+use super::field;
 use crate::{
-    browser,
+    browser::{self, all, around, attribute, first},
     controls::{Icon, folder_name},
     erase::Erase,
     page::Page,
@@ -89,13 +89,13 @@ fn spot_of(line: &Element) -> Option<Spot> {
 }
 
 fn line_of(editor: &Element) -> Option<Element> {
-    within(&editor.parent_element()?, &format!("[data-at='{}']", attribute(editor, "data-for")))
+    first(&editor.parent_element()?, &format!("[data-at='{}']", attribute(editor, "data-for")))
 }
 
 /// The line's text area, which is made if it has none.
 fn editor_of(line: &Element) -> Option<Element> {
     let (pair, at) = (around(line, ".pair")?, attribute(line, "data-at"));
-    let find = || within(&pair, &format!("[data-for='{at}'] textarea"));
+    let find = || first(&pair, &format!("[data-for='{at}'] textarea"));
     if find().is_none() {
         let html = format!(r#"<div class="comment" data-for="{at}">{EDITOR}</div>"#);
         browser::report(pair.insert_adjacent_html("beforeend", &html));
@@ -114,9 +114,11 @@ pub fn place(page: Page) {
         }
     }
     for Comment { spot, text } in comments {
-        let lines = all(&root, &format!("[data-at='{}']", spot[1]));
-        let line = lines.iter().find(|line| spot_of(line).as_ref() == Some(&spot));
-        if let Some(area) = line.and_then(editor_of).filter(|area| field(area).value() != text) {
+        let mut lines = all(&root, &format!("[data-at='{}']", spot[1]));
+        let line = lines.find(|line| spot_of(line).as_ref() == Some(&spot));
+        if let Some(area) =
+            line.as_ref().and_then(editor_of).filter(|area| field(area).value() != text)
+        {
             field(&area).set_value(&text);
         }
     }

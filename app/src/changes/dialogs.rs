@@ -7,10 +7,10 @@ use futures::future::LocalBoxFuture;
 use leptos::{html::Div, prelude::*, task::spawn_local};
 use web_sys::Element;
 
-use super::{all, field, lines, within};
+use super::{field, lines};
 use crate::{
     api::{self, ApiError, Part},
-    browser,
+    browser::{self, all, first},
     controls::{Action, Dialog, dialog},
     erase::Erase,
     page::Page,
@@ -31,7 +31,7 @@ struct Question {
 
 fn values(fields: &Element, name: &str) -> Vec<String> {
     let selector = format!("[name={name}]:is(textarea, [type=hidden], :checked)");
-    all(fields, &selector).iter().map(|it| field(it).value()).collect()
+    all(fields, &selector).map(|it| field(&it).value()).collect()
 }
 
 fn message_key(conversation: ConversationId) -> String {
@@ -56,7 +56,7 @@ fn ask(page: Page, conversation: ConversationId, question: Question) {
                 if is_optional || answer.is_ok() {
                     browser::report(fields.set_attribute("data-ready", ""));
                 }
-                if let Some(message) = within(&fields, "textarea") {
+                if let Some(message) = first(&fields, "textarea") {
                     field(&message).set_value(&browser::stored(&message_key(conversation)));
                     browser::focus(Some(message));
                 }
@@ -66,7 +66,7 @@ fn ask(page: Page, conversation: ConversationId, question: Question) {
         let clicked = move |click: leptos::ev::MouseEvent| {
             lines::clicked(page, conversation, &click);
             browser::closest(&click, "[data-do=tick]")?;
-            let boxes = all(&browser::closest(&click, "section")?, "input");
+            let boxes: Vec<_> = all(&browser::closest(&click, "section")?, "input").collect();
             let tick = boxes.iter().any(|it| !field(it).checked());
             boxes.iter().for_each(|it| field(it).set_checked(tick));
             Some(())

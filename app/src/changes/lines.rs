@@ -4,10 +4,10 @@ use atlas_protocol::ConversationId;
 use leptos::{ev, task::spawn_local};
 use web_sys::Element;
 
-use super::{all, around, attribute, comments, within};
+use super::{comments, field};
 use crate::{
     api::{self, Part},
-    browser,
+    browser::{self, all, around, attribute, first},
     page::Page,
 };
 
@@ -39,7 +39,7 @@ pub fn load(page: Page, conversation: ConversationId, file: Element) {
             Err(error) => patch.set_text_content(Some(&error.0.message)),
         }
         if in_dialog {
-            all(&patch, "[data-at]").iter().for_each(|line| super::field(line).set_disabled(true));
+            all(&patch, "[data-at]").for_each(|line| field(&line).set_disabled(true));
         }
         comments::place(page);
     });
@@ -52,7 +52,7 @@ pub fn clicked(page: Page, conversation: ConversationId, click: &web_sys::Event)
     if pressed.has_attribute("data-do") {
         browser::report(file.set_attribute("data-whole", ""));
         browser::focus(file.first_element_child());
-    } else if file.has_attribute("open") || within(&file, ".patch > *").is_some() {
+    } else if file.has_attribute("open") || first(&file, ".patch > *").is_some() {
         return None;
     }
     load(page, conversation, file);
@@ -62,7 +62,7 @@ pub fn clicked(page: Page, conversation: ConversationId, click: &web_sys::Event)
 /// A file's lines are one stop for Tab.
 pub fn keydown(key: &ev::KeyboardEvent) -> Option<()> {
     let line = browser::closest(key, "[data-at]")?;
-    let lines = all(&around(&line, ".patch")?, "[data-at]");
+    let lines: Vec<_> = all(&around(&line, ".patch")?, "[data-at]").collect();
     let at = lines.iter().position(|it| *it == line)?;
     let next = lines.get(match &*key.key() {
         "ArrowDown" => at + 1,

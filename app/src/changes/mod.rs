@@ -37,7 +37,7 @@ fn show(page: Page, scope: String) {
 pub fn listen(page: Page) {
     let clicked = move |click: web_sys::Event| {
         let Some(button) = browser::closest(&click, ".log [data-step]") else { return };
-        let step = attribute(&button, "data-step");
+        let step = browser::attribute(&button, "data-step");
         match (page.current(), step.parse::<TurnId>()) {
             (Some(open), Ok(turn)) if button.has_attribute("data-undo") => {
                 dialogs::undo(page, open, turn)
@@ -58,25 +58,6 @@ pub fn commands(page: Page) -> Vec<Command> {
         }));
     }
     commands
-}
-
-fn attribute(element: &Element, name: &str) -> String {
-    element.get_attribute(name).unwrap_or_default()
-}
-
-fn within(element: &Element, selector: &str) -> Option<Element> {
-    browser::report(element.query_selector(selector))?
-}
-
-fn around(element: &Element, selector: &str) -> Option<Element> {
-    browser::report(element.closest(selector))?
-}
-
-fn all(element: &Element, selector: &str) -> Vec<Element> {
-    let Some(found) = browser::report(element.query_selector_all(selector)) else {
-        return Vec::new();
-    };
-    (0..found.length()).filter_map(|index| Some(found.item(index)?.unchecked_into())).collect()
 }
 
 /// Of an input, a select or a text area alike.

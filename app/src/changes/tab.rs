@@ -4,10 +4,10 @@ use atlas_protocol::ConversationId;
 use leptos::{ev, html::Div, prelude::*, task::spawn_local};
 use web_sys::Element;
 
-use super::{all, attribute, comments, dialogs, field, lines, show, within};
+use super::{comments, dialogs, field, lines, show};
 use crate::{
     api::{self, Part},
-    browser,
+    browser::{self, all, attribute, first},
     controls::{Icon, Tone, notice},
     erase::Erase,
     page::Page,
@@ -54,19 +54,18 @@ impl Tab {
     fn draw(self, scope: String, html: String) -> Option<()> {
         let (root, (old_scope, old_html)) = (self.root.get_untracked()?, self.shown.get_value());
         // Leaving the comment brings this to run again.
-        if html == old_html || within(&root, ".comment textarea:focus").is_some() {
+        if html == old_html || first(&root, ".comment textarea:focus").is_some() {
             return None;
         }
         let same = scope == old_scope;
-        let earlier =
-            if same { all(&root, "details[open], details[data-unfold]") } else { Vec::new() };
-        let top = within(&root, ".review").filter(|_| same).map_or(0, |list| list.scroll_top());
-        let focused = within(&root, ":focus");
+        let earlier = all(&root, "details[open], details[data-unfold]").filter(|_| same);
+        let top = first(&root, ".review").filter(|_| same).map_or(0, |list| list.scroll_top());
+        let focused = first(&root, ":focus");
         root.set_inner_html(&html);
         self.shown.set_value((scope, html));
         let name = |file: &Element| attribute(file, "data-file");
         let sides = |file: &Element| attribute(file, "data-old") + &attribute(file, "data-new");
-        let earlier: Vec<_> = earlier.into_iter().map(|file| (name(&file), file)).collect();
+        let earlier: Vec<_> = earlier.map(|file| (name(&file), file)).collect();
         for file in all(&root, if earlier.is_empty() { "details[data-unfold]" } else { "details" })
         {
             let own = name(&file);
@@ -83,10 +82,10 @@ impl Tab {
                 lines::load(self.page, self.conversation, file);
             }
         }
-        within(&root, ".review").inspect(|list| list.set_scroll_top(top));
+        first(&root, ".review").inspect(|list| list.set_scroll_top(top));
         mark_split(&root);
         let focused = focused?;
-        let twin = within(&root, &format!("[data-do='{}']", attribute(&focused, "data-do")));
+        let twin = first(&root, &format!("[data-do='{}']", attribute(&focused, "data-do")));
         browser::focus(Some(focused).filter(|it| it.is_connected()).or(twin));
         Some(())
     }
@@ -110,11 +109,8 @@ impl Tab {
                 lines::toggle_split();
                 mark_split(&root);
                 all(&root, "details:not([open]) > .patch")
-                    .iter()
                     .for_each(|patch| patch.set_inner_html(""));
-                all(&root, "details[open]")
-                    .into_iter()
-                    .for_each(|file| lines::load(page, conversation, file));
+                all(&root, "details[open]").for_each(|file| lines::load(page, conversation, file));
             }
             _ => {}
         }
@@ -159,7 +155,8 @@ impl Tab {
 
 fn mark_split(root: &Element) {
     let pressed = if lines::is_split() { "true" } else { "false" };
-    within(root, "[data-do=split]").map(|button| button.set_attribute("aria-pressed", pressed));
+    first(root, "[data-do=split]")
+        .map(|button| browser::report(button.set_attribute("aria-pressed", pressed)));
 }
 
 pub fn view(page: Page, conversation: ConversationId) -> AnyView {

@@ -33,7 +33,7 @@ pub fn menu(anchor: &Element, name: &str, commands: Vec<Command>) {
             browser::report(opener.remove_attribute("aria-expanded"));
         });
         place(&popup, anchor);
-        browser::focus(browser::report(popup.query_selector("[aria-checked=true]")).flatten());
+        browser::focus(browser::first(&popup, "[aria-checked=true]"));
     }
 }
 

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use atlas_protocol::{Attachment, ConversationId, Error, ErrorKind, Message, TurnId};
+use atlas_protocol::{Attachment, ConversationId, Error, ErrorKind, Message};
 use futures::future::{AbortHandle, Abortable};
 use leptos::{ev, prelude::*, task::spawn_local};
+use uuid::Uuid;
 use wasm_bindgen::JsCast;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{File, FileList, HtmlElement, HtmlInputElement};
@@ -25,7 +26,7 @@ const FILE: Icon = Icon("M14 3H7a2 2 0 0 0-2 2v14a2 2 0 0 0 2 2h10a2 2 0 0 0 2-2
 const PAUSE: Duration = Duration::from_secs(2);
 
 pub struct Upload {
-    key: TurnId,
+    key: Uuid,
     pub conversation: ConversationId,
     name: String,
     /// Absent while Atlas cannot be reached.
@@ -97,7 +98,7 @@ fn add(page: Page, files: Option<FileList>) {
     page.error.set(None);
     let mut batch = Vec::new();
     for file in (0..files.length()).filter_map(|index| files.get(index)) {
-        let ((task, registration), key) = (AbortHandle::new_pair(), browser::mint_turn());
+        let ((task, registration), key) = (AbortHandle::new_pair(), browser::random_id());
         uploads.write().push(Upload {
             key,
             conversation,
@@ -130,7 +131,7 @@ fn add(page: Page, files: Option<FileList>) {
 async fn store(
     page: Page,
     conversation: ConversationId,
-    key: TurnId,
+    key: Uuid,
     file: File,
 ) -> Result<Attachment, Error> {
     let (name, blob) = photo::fit(file).await;

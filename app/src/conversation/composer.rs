@@ -33,7 +33,7 @@ pub fn view(page: Page) -> AnyView {
     Effect::new(move || {
         page.route.track();
         // On a touch screen the focus would raise a keyboard over the transcript.
-        if window().match_media("(pointer: fine)").ok().flatten().is_some_and(|m| m.matches()) {
+        if browser::matches_media("(pointer: fine)") {
             focus();
         }
     });

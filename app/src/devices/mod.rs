@@ -5,9 +5,7 @@ mod pair;
 mod token;
 
 use atlas_protocol::Login;
-use js_sys::Date;
 use leptos::{prelude::*, task::spawn_local};
-use wasm_bindgen::JsValue;
 
 use crate::{
     api::{self, ApiError},
@@ -91,10 +89,9 @@ fn row(logins: Logins, login: &Login) -> AnyView {
         view! { <button class="button quiet" aria-label=label on:click=revoke>"Revoke"</button> }
             .erased()
     };
-    let now = Date::now() as i64;
+    let now = browser::now();
     let used = login.used_at.map_or("Never used".into(), |used| last_used((now - used) / 60_000));
-    let added = Date::new(&(login.created_at as f64).into());
-    let added = String::from(added.to_locale_date_string("default", &JsValue::UNDEFINED));
+    let added = browser::day_words(login.created_at);
     view! {
         <li>
             <div><strong>{login.name.clone()}</strong>{hint(&format!("{used} · Added {added}"))}</div>

@@ -6,7 +6,6 @@
 use std::time::Duration;
 
 use atlas_protocol::ErrorKind;
-use js_sys::Date;
 use leptos::prelude::*;
 use wasm_bindgen::JsCast;
 use web_sys::StorageEvent;
@@ -18,7 +17,7 @@ use super::{
 use crate::{api, browser};
 
 /// A socket may have failed only because the server was just starting, so it gets another try.
-const POLLING_MILLIS: f64 = 300_000.0;
+const POLLING_MILLIS: i64 = 300_000;
 /// Between the questions of a tab that may not wait: after news, without any, and while hidden.
 const PAUSES: [Duration; 3] =
     [Duration::from_millis(200), Duration::from_secs(1), Duration::from_secs(5)];
@@ -31,7 +30,7 @@ pub(super) fn share_connections(feed: Feed) {
     let own = StoredValue::new(String::new());
     let claim = move || {
         if !document().hidden() {
-            own.set_value(format!("{} {}", Date::now() as u64, browser::mint_turn()));
+            own.set_value(format!("{} {}", browser::now(), browser::random_id()));
             browser::store(KEY, &own.read_value());
             feed.may_wait.set_value(true);
         }
@@ -52,10 +51,10 @@ pub(super) fn share_connections(feed: Feed) {
 }
 
 pub(super) async fn poll(transport: &mut Transport) -> Ended {
-    let (feed, until) = (transport.page.feed, Date::now() + POLLING_MILLIS);
+    let (feed, until) = (transport.page.feed, browser::now() + POLLING_MILLIS);
     // While in doubt, a question that is answered at once shows whether the server is there.
     let (mut heard, mut in_doubt) = (false, true);
-    while Date::now() < until {
+    while browser::now() < until {
         let wait = !in_doubt && feed.may_wait.get_value();
         let build = Some(transport.version.build.clone());
         let request = api::poll(feed.cursor.get_value(), Some(wait), build);

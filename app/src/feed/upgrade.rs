@@ -3,7 +3,6 @@
 //! A page follows only the feed of its own build. While two builds stand behind one address it
 //! soon finds its own again, so it leaves only when several tries in a row have not.
 
-use js_sys::Date;
 use leptos::prelude::*;
 
 use super::transport::Ended;
@@ -62,7 +61,7 @@ impl Version {
     /// Without storage there is no note, and rightly no reload: the draft would not outlast it.
     fn note_reload(&self) -> Option<()> {
         let storage = window().session_storage().ok()??;
-        let (key, now) = (format!("atlas.left.{}", self.build), Date::now() as i64);
+        let (key, now) = (format!("atlas.left.{}", self.build), browser::now());
         let last = browser::report(storage.get_item(&key))?.and_then(|it| it.parse::<i64>().ok());
         last.is_none_or(|last| now - last > RELOAD_MILLIS).then_some(())?;
         browser::report(storage.set_item(&key, &now.to_string()))

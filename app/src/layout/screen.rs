@@ -110,8 +110,7 @@ impl Page {
     /// Goes to an address, ready for typing unless that would raise an on-screen keyboard.
     pub fn go_and_write(self, path: &str) {
         self.go(path);
-        let fingers = browser::report(window().match_media("(pointer: coarse)")).flatten();
-        match fingers.is_some_and(|fingers| fingers.matches()) {
+        match browser::matches_media("(pointer: coarse)") {
             true => focus_soon(&[".start .primary"]),
             false => focus_soon(MAIN),
         }

@@ -17,7 +17,7 @@ const PAUSE: Duration = Duration::from_secs(1);
 impl Page {
     pub fn send(self, conversation: ConversationId, message: Message, when_busy: WhenBusy) {
         let Message { text, attachments } = message;
-        let (turn, progress) = (browser::mint_turn(), Progress::Sending);
+        let (turn, progress) = (TurnId(browser::random_id()), Progress::Sending);
         let letter = Letter { conversation, turn, text, attachments, when_busy, progress };
         self.change_saved(&|saved| saved.push(letter.clone()));
         self.stops.update(|stops| stops.move_on(conversation));

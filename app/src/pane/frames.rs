@@ -137,7 +137,7 @@ impl Window {
                 }
                 browser::reveal(&row);
                 if pretty.is_some() {
-                    browser::focus(browser::report(body.query_selector("button")).flatten());
+                    browser::focus(browser::first(&body, "button"));
                 }
             });
         }

@@ -2,10 +2,9 @@
 
 use atlas_protocol::{ConversationId, Found, Hit, HitKind};
 use leptos::prelude::*;
-use wasm_bindgen::JsValue;
 
 use crate::{
-    api,
+    api, browser,
     controls::{folder_name, title_or_default},
     page::Page,
     palette::{self, Answer, Command},
@@ -98,8 +97,7 @@ fn heading(hit: &Hit) -> String {
 fn line(page: Page, hit: Hit) -> Command {
     let (path, seq) = (path_of(hit.conversation), hit.seq);
     let path = if hit.kind == HitKind::Title { path } else { format!("{path}#e{seq}") };
-    let date = js_sys::Date::new(&JsValue::from_f64(hit.time as f64));
-    let date = String::from(date.to_locale_date_string("default", &JsValue::UNDEFINED));
+    let date = browser::day_words(hit.time);
     Command::new("", move || page.go(&path))
         .snippet(hit.snippet)
         .detail(&[hit.kind.name(), " · ", &date].concat())

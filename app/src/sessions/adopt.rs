@@ -1,9 +1,8 @@
 //! The dialog that lists an agent's sessions for a folder, and adopts one.
 
 use atlas_protocol::{ListedSession, Sessions};
-use js_sys::{Date, JSON};
 use leptos::{prelude::*, task::spawn_local};
-use wasm_bindgen::{JsCast, JsValue};
+use wasm_bindgen::JsCast;
 use web_sys::HtmlElement;
 
 use crate::{
@@ -105,7 +104,8 @@ impl Chooser {
 
     fn row(self, session: ListedSession) -> AnyView {
         let known = if session.conversation.is_some() { "In Atlas" } else { "" };
-        let about = [known, &session.updated_at.map(when).unwrap_or_default()].join(" · ");
+        let when = session.updated_at.map(|at| browser::time_words(at, true));
+        let about = [known, &when.unwrap_or_default()].join(" · ");
         let (title, about) =
             (title_or_default(&session.title), about.trim_matches([' ', '·']).to_owned());
         view! {
@@ -144,9 +144,4 @@ impl Chooser {
         }
         .erased()
     }
-}
-
-fn when(millis: i64) -> String {
-    let style = JSON::parse(r#"{"dateStyle":"medium","timeStyle":"short"}"#).unwrap_or_default();
-    Date::new(&JsValue::from_f64(millis as f64)).to_locale_string("default", &style).into()
 }

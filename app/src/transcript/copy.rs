@@ -7,10 +7,9 @@ use gloo_net::http::Request;
 use leptos::prelude::*;
 use web_sys::Element;
 
-use super::all;
 use crate::{
     api::ApiError,
-    browser::{self, report},
+    browser::{self, all, report},
     page::Page,
 };
 

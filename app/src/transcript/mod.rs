@@ -15,7 +15,13 @@ use wasm_bindgen::{JsCast, JsValue};
 use web_sys::Element;
 pub use window::seek;
 
-use crate::{browser, controls::folder_name, erase::Erase, page::Page, patch};
+use crate::{
+    browser::{self, all},
+    controls::folder_name,
+    erase::Erase,
+    page::Page,
+    patch,
+};
 
 #[derive(Clone, Copy, Default)]
 pub struct Transcript {
@@ -145,11 +151,6 @@ fn set(flag: RwSignal<bool>, value: bool) {
 
 fn markup(entries: Vec<Entry>) -> String {
     entries.into_iter().map(|entry| entry.html).collect()
-}
-
-fn all(within: &Element, selector: &str) -> impl Iterator<Item = Element> + use<> {
-    let found = browser::report(within.query_selector_all(selector));
-    (0..).map_while(move |index| Some(found.as_ref()?.item(index)?.unchecked_into()))
 }
 
 pub fn view(page: Page, entries: String) -> AnyView {

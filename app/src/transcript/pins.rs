@@ -5,8 +5,15 @@ use std::time::Duration;
 use atlas_protocol::{AgentState, Seq, duration_words};
 use leptos::prelude::*;
 
-use super::{all, copy, window::open_at};
-use crate::{browser::report, controls::Icon, erase::Erase, page::Page, palette::Command, stop};
+use super::{copy, window::open_at};
+use crate::{
+    browser::{self, all, report},
+    controls::Icon,
+    erase::Erase,
+    page::Page,
+    palette::Command,
+    stop,
+};
 
 pub fn view(page: Page) -> AnyView {
     let transcript = page.transcript;
@@ -54,7 +61,7 @@ pub fn progress(page: Page) -> AnyView {
     let (transcript, elapsed) = (page.transcript, RwSignal::new(String::new()));
     Effect::new(move || {
         let Some(began) = transcript.pins.read().began else { return elapsed.set(String::new()) };
-        let tick = move || elapsed.set(duration_words((js_sys::Date::now() as i64 - began) / 1000));
+        let tick = move || elapsed.set(duration_words((browser::now() - began) / 1000));
         tick();
         if let Some(timer) = report(set_interval_with_handle(tick, Duration::from_secs(1))) {
             on_cleanup(move || timer.clear());

@@ -7,10 +7,10 @@ use leptos::{ev, prelude::*};
 use wasm_bindgen::JsCast;
 use web_sys::{Element, Event, HtmlInputElement, KeyboardEvent};
 
-use super::{Transcript, all, times, window::open_at};
+use super::{Transcript, times, window::open_at};
 use crate::{
     api,
-    browser::{self, report},
+    browser::{self, all, report},
     page::Page,
     patch::{find, id_of},
 };

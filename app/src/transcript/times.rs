@@ -1,22 +1,16 @@
 //! Writes the entries' times in the reader's own zone and language.
 
-use js_sys::{Date, JSON};
-use wasm_bindgen::{JsCast, JsValue};
+use js_sys::Date;
+use wasm_bindgen::JsCast;
 use web_sys::{Element, HtmlInputElement};
 
-use super::all;
-use crate::browser::report;
-
-const TODAY: &str = r#"{"timeStyle":"short"}"#;
-const ANOTHER_DAY: &str = r#"{"dateStyle":"medium","timeStyle":"short"}"#;
+use crate::browser::{self, all, attribute, report};
 
 pub fn write_out(log: &Element) {
     for time in all(log, "time:empty") {
-        let at = time.get_attribute("data-at").and_then(|at| at.parse::<i64>().ok());
-        let at = Date::new(&JsValue::from_f64(at.unwrap_or_default() as f64));
-        let is_today = at.to_date_string() == Date::new_0().to_date_string();
-        let style = JSON::parse(if is_today { TODAY } else { ANOTHER_DAY }).unwrap_or_default();
-        time.set_text_content(Some(&String::from(at.to_locale_string("default", &style))));
+        let at = attribute(&time, "data-at").parse().unwrap_or_default();
+        let is_today = browser::date(at).to_date_string() == Date::new_0().to_date_string();
+        time.set_text_content(Some(&browser::time_words(at, !is_today)));
     }
     for input in all(log, "input[data-default]") {
         let at = Date::new(&input.get_attribute("data-default").into());

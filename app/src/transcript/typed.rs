@@ -7,8 +7,7 @@ use leptos::prelude::*;
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{Element, Event};
 
-use super::all;
-use crate::browser::{self, report};
+use crate::browser::{self, all, report};
 
 const FORM: &str = "form[data-request]";
 

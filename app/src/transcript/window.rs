@@ -6,10 +6,10 @@ use atlas_protocol::{ConversationId, Error, Seq, Stretch};
 use leptos::prelude::*;
 use web_sys::Element;
 
-use super::{Errand, Transcript, all, finish, markup, set};
+use super::{Errand, Transcript, finish, markup, set};
 use crate::{
     api,
-    browser::{self, report},
+    browser::{self, all, report},
     page::Page,
     patch::{find, id_of},
     route,

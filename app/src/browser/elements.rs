@@ -1,0 +1,63 @@
+//! Finding elements, listening to them, and moving the focus and the view to them.
+
+use leptos::prelude::document;
+use wasm_bindgen::{JsCast, closure::Closure};
+use web_sys::{Element, Event, EventTarget, HtmlElement};
+
+use super::report;
+
+pub fn find(selector: &str) -> Option<Element> {
+    report(document().query_selector(selector))?
+}
+
+pub fn first(within: &Element, selector: &str) -> Option<Element> {
+    report(within.query_selector(selector))?
+}
+
+/// Those that match now, whatever becomes of them meanwhile.
+pub fn all(within: &Element, selector: &str) -> impl Iterator<Item = Element> + use<> {
+    let found = report(within.query_selector_all(selector));
+    (0..).map_while(move |index| Some(found.as_ref()?.item(index)?.unchecked_into()))
+}
+
+/// The element itself, or the nearest around it, that matches.
+pub fn around(element: &Element, selector: &str) -> Option<Element> {
+    report(element.closest(selector))?
+}
+
+/// The same for an event's target.
+pub fn closest(event: &Event, selector: &str) -> Option<Element> {
+    around(&event.target()?.dyn_into().ok()?, selector)
+}
+
+/// Empty if it is absent.
+pub fn attribute(element: &Element, name: &str) -> String {
+    element.get_attribute(name).unwrap_or_default()
+}
+
+/// Listens for as long as the page lives.
+pub fn listen(target: &EventTarget, event: &str, listener: impl Fn() + 'static) {
+    on(target, event, Box::new(move |_| listener()));
+}
+
+/// The same, for a listener that reads the event.
+pub fn on(target: &EventTarget, event: &str, listener: Box<dyn Fn(Event)>) {
+    let listener = Closure::wrap(listener).into_js_value();
+    report(target.add_event_listener_with_callback(event, listener.unchecked_ref()));
+}
+
+pub fn focus(element: Option<Element>) {
+    element.map(|element| report(element.unchecked_into::<HtmlElement>().focus()));
+}
+
+/// Scrolls no further than it takes to show the element.
+pub fn reveal(element: &Element) {
+    let options = web_sys::ScrollIntoViewOptions::new();
+    options.set_block(web_sys::ScrollLogicalPosition::Nearest);
+    element.scroll_into_view_with_scroll_into_view_options(&options);
+}
+
+pub fn set_pixels(element: &Element, property: &str, pixels: f64) {
+    let style = element.unchecked_ref::<HtmlElement>().style();
+    report(style.set_property(property, &format!("{}px", pixels.round() as i32)));
+}
