@@ -7,7 +7,7 @@ use leptos::{ev, prelude::*, task::spawn_local};
 use wasm_bindgen::JsCast;
 use web_sys::HtmlDialogElement;
 
-use super::{Icon, Tone, notice};
+use super::{Icon, Tone, notice, paragraph};
 use crate::{api::ApiError, browser, erase::Erase};
 
 /// An open dialog. Its content's signals and effects end when it closes.
@@ -92,7 +92,7 @@ impl Dialog {
 pub type Action = Box<dyn Fn() -> LocalBoxFuture<'static, Result<(), ApiError>>>;
 
 /// A dialog's content fills it, so only a press on the backdrop has the dialog as its target.
-pub fn close_on_backdrop(dialog: &HtmlDialogElement) {
+fn close_on_backdrop(dialog: &HtmlDialogElement) {
     // A drag that selects text and ends outside is a click on the dialog too.
     let began_outside = std::rc::Rc::new(Cell::new(false));
     for event in ["pointerdown", "click"] {
@@ -123,9 +123,7 @@ pub fn dialog(class: &'static str, title: &str, content: Box<dyn FnOnce(Dialog) 
 }
 
 /// Asks before something that cannot be undone.
-pub fn confirm(title: &str, text: String, verb: &str, action: Action) {
-    let form = |dialog: Dialog| {
-        dialog.form(view! { <p>{text}</p> }.erased(), "button primary danger", verb, action)
-    };
+pub fn confirm(title: &str, text: &str, verb: &str, action: Action) {
+    let form = |dialog: Dialog| dialog.form(paragraph(text), "button primary danger", verb, action);
     dialog("", title, Box::new(form));
 }

@@ -1,87 +1,25 @@
 //! The small pieces that the page is drawn with: icons, buttons, notices and labels.
 
+mod button;
 mod dialog;
 mod icon;
 mod menu;
+mod radio;
 
+pub use button::copy_button;
 pub use dialog::{Action, Dialog, confirm, dialog};
 pub use icon::Icon;
 use leptos::prelude::*;
 pub use menu::{menu, rove};
+pub use radio::{radio, radio_group};
 
-use crate::{browser, erase::Erase, page::Page, palette::Command};
+use crate::{erase::Erase, page::Page};
 
 pub fn brand() -> impl IntoView {
     view! { <div class="brand">{Icon::MARK.view()}<span>"Atlas"</span></div> }
 }
 
 impl Page {
-    /// A button, disabled until hydration makes it work.
-    pub fn button(self, class: &'static str, label: &str, press: impl Fn() + 'static) -> AnyView {
-        self.any_button(class, None, label.to_owned().erased(), Box::new(press))
-    }
-
-    pub fn icon_button(
-        self,
-        icon: Icon,
-        name: &'static str,
-        press: impl Fn() + 'static,
-    ) -> AnyView {
-        self.any_button("icon-button", Some(name), icon.view().erased(), Box::new(press))
-    }
-
-    /// Opens a menu of whatever `commands` gives at that moment.
-    pub fn menu_button(
-        self,
-        class: &'static str,
-        name: &'static str,
-        content: AnyView,
-        commands: Box<dyn Fn() -> Vec<Command>>,
-    ) -> AnyView {
-        view! {
-            <button
-                type="button"
-                class=class
-                aria-label=name
-                title=name
-                aria-haspopup="menu"
-                disabled=move || !self.hydrated.get()
-                on:click=move |click| {
-                    if let Some(button) = browser::closest(&click, "button") {
-                        menu(&button, name, commands());
-                    }
-                }
-            >
-                {content}
-            </button>
-        }
-        .erased()
-    }
-
-    // Not generic, so that the WebAssembly holds one copy for all buttons.
-    fn any_button(
-        self,
-        class: &'static str,
-        name: Option<&'static str>,
-        content: AnyView,
-        press: Box<dyn Fn()>,
-    ) -> AnyView {
-        let disabled = move || !self.hydrated.get();
-        view! {
-            <button
-                type="button"
-                class=class
-                aria-label=name
-                title=name
-                disabled=disabled
-                on:click=move |_| press()
-            >
-                {content}
-            </button>
-        }
-        .erased()
-    }
-
     /// Why the last action failed, until it is dismissed or another action starts.
     pub fn error_notice(self) -> impl IntoView {
         move || {
@@ -105,6 +43,19 @@ pub fn notice(tone: Tone, text: &str, action: Option<AnyView>) -> AnyView {
         Tone::Danger => ("notice danger", "alert"),
     };
     view! { <div class=class role=role><p>{printable(text)}</p>{action}</div> }.erased()
+}
+
+pub fn paragraph(text: &str) -> AnyView {
+    view! { <p>{printable(text)}</p> }.erased()
+}
+
+pub fn hint(text: &str) -> AnyView {
+    view! { <p class="hint">{printable(text)}</p> }.erased()
+}
+
+/// For a person to run or to keep. One click selects all of it.
+pub fn command_line(text: &str) -> AnyView {
+    view! { <pre class="command">{text.to_owned()}</pre> }.erased()
 }
 
 /// An HTML parser drops NUL, and hydration fails where that leaves an expected text out.

@@ -18,11 +18,6 @@ use crate::{
     page::Page,
 };
 
-pub const CLIP: Icon = Icon(
-    "M20 11.5l-8 8a5 5 0 0 1-7-7l8.5-8.5a3.3 3.3 0 0 1 4.7 4.7l-8.4 8.4a1.7 1.7 0 0 1-2.4-2.4L15 7",
-);
-const FILE: Icon = Icon("M14 3H7a2 2 0 0 0-2 2v14a2 2 0 0 0 2 2h10a2 2 0 0 0 2-2V8zM14 3v5h5");
-
 const PAUSE: Duration = Duration::from_secs(2);
 
 pub struct Upload {
@@ -202,7 +197,7 @@ pub fn list(chips: Vec<AnyView>) -> Option<AnyView> {
 fn chip(name: &str, picture: Option<String>, detail: String, remove: Box<dyn Fn()>) -> AnyView {
     let face = match picture {
         Some(path) => view! { <img src=path alt="" /> }.erased(),
-        None => FILE.view().erased(),
+        None => Icon::FILE.view().erased(),
     };
     let removed = move |click: ev::MouseEvent| {
         remove();

@@ -72,7 +72,7 @@ pub fn row(
 ) -> AnyView {
     let names: Vec<_> = files.iter().map(|file| &*file.name).collect();
     let files = (!names.is_empty())
-        .then(|| view! { <small>{attachments::CLIP.view()}{names.join(", ")}</small> }.erased());
+        .then(|| view! { <small>{Icon::CLIP.view()}{names.join(", ")}</small> }.erased());
     view! { <li class=class><p><span>{printable(text)}</span>{files}</p>{actions}</li> }.erased()
 }
 

@@ -11,7 +11,12 @@ use super::{
     completion::{self, Completion, Sign, Typed},
     composer,
 };
-use crate::{api, browser, controls::printable, erase::Erase, page::Page};
+use crate::{
+    api, browser,
+    controls::{paragraph, printable},
+    erase::Erase,
+    page::Page,
+};
 
 /// Between questions to a host that is still reading the folder.
 const PAUSE: Duration = Duration::from_millis(150);
@@ -209,8 +214,8 @@ pub fn view(page: Page, input: NodeRef<Textarea>) -> AnyView {
             </div>
             <div aria-live="polite">
                 {move || {
-                    let note = printable(&this.list.read().note);
-                    (!note.is_empty()).then(|| view! { <p>{note}</p> }.erased())
+                    let note = &this.list.read().note;
+                    (!note.is_empty()).then(|| paragraph(note))
                 }}
             </div>
         </div>

@@ -10,14 +10,11 @@ use super::{
     settings::{Kind, MENU_ITEMS},
 };
 use crate::{
-    browser,
-    controls::{Icon, dialog, menu, printable},
+    controls::{Icon, dialog, menu, paragraph, printable},
     erase::Erase,
     page::Page,
     palette, stop,
 };
-
-const SLIDERS: Icon = Icon("M4 8h9M19 8h1M4 16h1M11 16h9M16 5v6M8 13v6");
 
 /// From here on the context is shown as nearly full.
 const NEARLY_FULL: u64 = 85;
@@ -29,7 +26,7 @@ pub fn view(page: Page) -> AnyView {
     let held = move || page.composer.held.get().map(|_| "true");
     view! {
         <div class="actions">
-            {page.icon_button(attachments::CLIP, "Attach files", attachments::choose)}
+            {page.icon_button(Icon::CLIP, "Attach files", attachments::choose)}
             {attachments::picker(page)}
             {move || Vec::from(settings())}
             <span class="gap"></span>
@@ -53,25 +50,6 @@ pub fn view(page: Page) -> AnyView {
     .erased()
 }
 
-fn control(
-    page: Page,
-    class: &'static str,
-    name: String,
-    face: AnyView,
-    open: Box<dyn Fn(Element)>,
-) -> AnyView {
-    view! {
-        <button
-            type="button" class=class title=name.clone() aria-label=name aria-haspopup="dialog"
-            disabled=move || !page.hydrated.get()
-            on:click=move |click| browser::closest(&click, "button").into_iter().for_each(&open)
-        >
-            {face}
-        </button>
-    }
-    .erased()
-}
-
 fn setting(page: Page, kind: Kind) -> Option<AnyView> {
     let settings = page.composer.settings;
     let controls = settings.controls.read();
@@ -80,7 +58,7 @@ fn setting(page: Page, kind: Kind) -> Option<AnyView> {
     let asked = among.iter().find_map(|setting| settings.asked_for(page, setting));
     let class = if asked.is_some() { "control changing" } else { "control" };
     let (name, face) = if kind == Kind::Other {
-        (kind.name().into(), SLIDERS.view().erased())
+        (kind.name().into(), Icon::SLIDERS.view().erased())
     } else {
         let value = asked.as_ref().unwrap_or(&first.value);
         let known = first.values.iter().find(|known| known.value == *value);
@@ -92,7 +70,7 @@ fn setting(page: Page, kind: Kind) -> Option<AnyView> {
         choices if choices.len() <= MENU_ITEMS => menu(&button, kind.name(), choices),
         choices => palette::pick(kind.name(), choices),
     };
-    Some(control(page, class, name, face, Box::new(open)))
+    Some(page.popup_button(class, &name, "dialog", face, Box::new(open)))
 }
 
 fn usage(page: Page, Usage { used, size, cost }: Usage) -> AnyView {
@@ -111,10 +89,9 @@ fn usage(page: Page, Usage { used, size, cost }: Usage) -> AnyView {
     let (used, size) = (grouped(used), grouped(size));
     let mut text = format!("The agent's context holds {used} of {size} tokens.");
     text.extend(cost.map(|cost| format!(" This session has cost {cost} so far.")));
-    let open =
-        move |_| dialog("", "Context", Box::new(|_| view! { <p>{text.clone()}</p> }.erased()));
+    let open = move |_| dialog("", "Context", Box::new(|_| paragraph(&text)));
     let class = if per_cent >= NEARLY_FULL { "control usage full" } else { "control usage" };
-    control(page, class, name, face.erased(), Box::new(open))
+    page.popup_button(class, &name, "dialog", face.erased(), Box::new(open))
 }
 
 fn grouped(number: u64) -> String {

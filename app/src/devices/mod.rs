@@ -10,7 +10,7 @@ use leptos::{prelude::*, task::spawn_local};
 use crate::{
     api::{self, ApiError},
     browser,
-    controls::{Tone, confirm, dialog, notice},
+    controls::{Tone, confirm, dialog, hint, notice},
     erase::Erase,
     page::Page,
     palette::Command,
@@ -80,7 +80,7 @@ fn row(logins: Logins, login: &Login) -> AnyView {
             logins.load();
             revoked
         };
-        confirm("Revoke this login?", text, "Revoke", Box::new(move || Box::pin(revoke())));
+        confirm("Revoke this login?", &text, "Revoke", Box::new(move || Box::pin(revoke())));
     };
     let end = if login.current {
         hint("This device")
@@ -109,21 +109,6 @@ fn last_used(minutes_ago: i64) -> String {
         120..2880 => format!("Used {} hours ago", minutes_ago / 60),
         _ => format!("Used {} days ago", minutes_ago / 1440),
     }
-}
-
-fn hint(text: &str) -> AnyView {
-    view! { <p class="hint">{text.to_owned()}</p> }.erased()
-}
-
-fn command(text: String) -> AnyView {
-    view! { <pre class="command">{text}</pre> }.erased()
-}
-
-fn copy_button(label: &'static str, text: String) -> AnyView {
-    let label = RwSignal::new(label);
-    let copy = move |_| label.set(if browser::copy(&text) { "Copied" } else { "Could not copy" });
-    view! { <button class="button" aria-live="polite" on:click=copy>{move || label.get()}</button> }
-        .erased()
 }
 
 #[test]

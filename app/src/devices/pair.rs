@@ -6,11 +6,11 @@ use atlas_protocol::{ErrorKind, Pairing, PairingState};
 use futures::future::abortable;
 use leptos::{prelude::*, task::spawn_local};
 
-use super::{Logins, command, copy_button, hint};
+use super::Logins;
 use crate::{
     api::{self, ApiError},
     browser,
-    controls::{Dialog, Tone, dialog, notice},
+    controls::{Dialog, Tone, command_line, copy_button, dialog, hint, notice},
     erase::Erase,
     page::Page,
 };
@@ -95,7 +95,7 @@ fn offer(pairing: &Pairing, code: AnyView) -> AnyView {
                 <strong>"Other devices cannot open this address"</strong>
                 {hint("On a network that you trust, restart Atlas like this, with this computer's \
                        name or IP address for ADDRESS. Then pair again.")}
-                {command(remedy.clone())}
+                {command_line(remedy)}
                 {hint("Elsewhere, put it behind a proxy or tunnel that does TLS, and give that \
                        address as --public-url.")}
             </div>
@@ -112,7 +112,7 @@ fn offer(pairing: &Pairing, code: AnyView) -> AnyView {
         {code}
         <footer>
             {hint("Good for one device, for 10 minutes.")}
-            {copy_button("Copy link", pairing.link.clone())}
+            {copy_button("button", "Copy link", pairing.link.clone())}
         </footer>
     }
     .erased()

@@ -2,10 +2,10 @@
 
 use leptos::prelude::*;
 
-use super::{Logins, command, copy_button, hint};
+use super::Logins;
 use crate::{
     api, browser,
-    controls::{Dialog, dialog},
+    controls::{Dialog, command_line, copy_button, dialog, hint},
     erase::Erase,
     page::Page,
 };
@@ -38,9 +38,9 @@ fn show(page: Page, token: String) {
     let content = |dialog: Dialog| {
         view! {
             {hint("Copy it now: it is not shown again. Whoever has it can run commands as you.")}
-            {command(token.clone())}
+            {command_line(&token)}
             <footer>
-                {copy_button("Copy", token)}
+                {copy_button("button", "Copy", token)}
                 {page.button("button primary", "Done", move || dialog.close())}
             </footer>
         }

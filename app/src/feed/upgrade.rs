@@ -48,12 +48,7 @@ impl Version {
                 browser::report(location().reload());
                 Ok(())
             };
-            confirm(
-                "Atlas was updated",
-                text.into(),
-                "Reload",
-                Box::new(move || Box::pin(reload())),
-            );
+            confirm("Atlas was updated", text, "Reload", Box::new(move || Box::pin(reload())));
         }
         false
     }

@@ -36,11 +36,10 @@ pub fn view(page: Page) -> AnyView {
             let actions = Subject::on_screen(page).map(|subject| subject.actions(page));
             [pane::tabs(page), actions.unwrap_or_default()].concat()
         };
-        let more = Icon::MORE.view().erased();
         any_open.get().then(|| {
             (
                 page.icon_button(Icon::RIGHT_PANE, "Side pane", move || pane::toggle(page)),
-                page.menu_button("icon-button", "Conversation actions", more, Box::new(commands)),
+                page.menu_button(Icon::MORE, "Conversation actions", Box::new(commands)),
             )
         })
     };

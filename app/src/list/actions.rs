@@ -106,7 +106,7 @@ impl Subject {
         };
         if page.row(id).is_none_or(|row| row.cwd == row.project) {
             let text = text + "The files in its folder stay.";
-            return confirm("Delete the conversation?", text, "Delete", Box::new(delete));
+            return confirm("Delete the conversation?", &text, "Delete", Box::new(delete));
         }
         crate::changes::delete_with_worktree(page, id, text, Box::new(delete));
     }

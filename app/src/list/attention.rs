@@ -1,6 +1,6 @@
 //! What needs the user: marking what has been seen, and showing the rest on the browser's tab.
 
-use atlas_protocol::TurnState;
+use atlas_protocol::{ConversationId, TurnState};
 use leptos::{prelude::*, task::spawn_local};
 
 use super::groups::needs_me;
@@ -21,6 +21,13 @@ impl Page {
         let rows =
             || rows.clone().filter(|row| needs_me(row) && (row.asking || Some(row.id) != seen));
         Needs { count: rows().count(), asking: rows().any(|row| row.asking) }
+    }
+
+    /// The conversation that the server may be told is being looked at. There is none while the
+    /// connection is down, so a call that was lost with it is made again once it is back.
+    pub fn watched(self) -> Option<ConversationId> {
+        let live = self.feed.connection.get() == Connection::Live;
+        self.open().filter(|_| live && self.in_sight())
     }
 
     pub fn tab_title(self) -> String {
@@ -48,9 +55,7 @@ pub fn watch(page: Page) {
     });
 
     let seen = Memo::new(move |_| {
-        // A call that was lost with the connection is made again once that is back.
-        let live = page.feed.connection.get() == Connection::Live;
-        let open = page.open().filter(|_| live && page.in_sight())?;
+        let open = page.watched()?;
         let turn = page.read(|status| status.latest)?;
         let unread = page.row(open).is_none_or(|row| row.unread);
         (unread && turn.state != TurnState::Running).then_some((open, turn.id))

@@ -14,7 +14,7 @@ use lines::{Line, Setting};
 
 use crate::{
     api, browser,
-    controls::{Icon, brand, menu, rove},
+    controls::{Icon, brand, hint, menu, rove},
     devices,
     erase::Erase,
     page::Page,
@@ -60,11 +60,12 @@ pub fn view(page: Page) -> AnyView {
         _ => ().erased(),
     };
     let top = move || {
-        match archive.get() {
-        true => page.button("button back", "Back from the archive", move || show_archive(page, false)),
-        false => view! { <a class="button" href="/" data-route>{Icon::PLUS.view()}"New conversation"</a> }
-            .erased(),
-    }
+        if archive.get() {
+            let back = move || show_archive(page, false);
+            return page.button("button back", "Back from the archive", back);
+        }
+        view! { <a class="button" href="/" data-route>{Icon::PLUS.view()}"New conversation"</a> }
+            .erased()
     };
     let keydown = move |key: ev::KeyboardEvent| {
         if let Some(holder) = holder.get_untracked() {
@@ -72,7 +73,7 @@ pub fn view(page: Page) -> AnyView {
         }
     };
     let sheet = move || page.screen.list_covers();
-    let account = Box::new(move || palette::settings(page));
+    let settings = Box::new(move || palette::settings(page));
     view! {
         <div
             class="list"
@@ -102,15 +103,11 @@ pub fn view(page: Page) -> AnyView {
                     show_archive(page, !archive.get_untracked());
                 })}
                 {page.icon_button(Icon::DEVICES, "Devices", move || devices::open(page))}
-                {page.menu_button("icon-button", "Settings", Icon::SLIDERS.view().erased(), account)}
+                {page.menu_button(Icon::SLIDERS, "Settings", settings)}
             </footer>
         </div>
     }
     .erased()
-}
-
-fn hint(text: &'static str) -> AnyView {
-    view! { <p class="hint">{text}</p> }.erased()
 }
 
 fn current_lines(page: Page) -> Vec<Line> {

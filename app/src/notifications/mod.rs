@@ -10,7 +10,6 @@ use crate::{
     api,
     controls::{Tone, dialog, notice},
     erase::Erase,
-    feed::Connection,
     page::Page,
     palette::Command,
     route::path_of,
@@ -23,12 +22,7 @@ pub fn commands(page: Page) -> Vec<Command> {
 
 pub fn watch(page: Page) {
     push::on_tap(move |path| page.go(&path));
-    let seen = Memo::new(move |_| {
-        // A call that was lost with the connection is made again once that is back.
-        let live = page.feed.connection.get() == Connection::Live;
-        let open = page.open().filter(|_| live && page.in_sight())?;
-        Some((open, page.read(|status| status.request)))
-    });
+    let seen = Memo::new(move |_| Some((page.watched()?, page.read(|status| status.request))));
     Effect::new(move || {
         let Some((conversation, request)) = seen.get() else { return };
         spawn_local(async move {

@@ -8,7 +8,7 @@ use web_sys::Element;
 
 use crate::{
     api, browser,
-    controls::{Icon, Tone, notice},
+    controls::{Icon, Tone, hint, notice},
     erase::Erase,
     page::Page,
 };
@@ -162,7 +162,7 @@ impl Window {
             }
             Some(_) => String::from("No frame matches."),
         };
-        view! { <p class="hint">{text}</p> }.erased()
+        hint(&text)
     }
 }
 

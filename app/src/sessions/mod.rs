@@ -10,12 +10,13 @@ use web_sys::HtmlElement;
 
 use crate::{
     api, browser,
-    controls::{Dialog, Tone, dialog, notice, printable},
+    controls::{
+        Dialog, Tone, command_line, copy_button, dialog, notice, paragraph, radio, radio_group,
+    },
     erase::Erase,
     page::Page,
     palette::Command,
     route::path_of,
-    start,
 };
 
 /// What an agent can do is known only of the conversation on screen.
@@ -33,10 +34,6 @@ pub fn actions(page: Page, id: ConversationId) -> Vec<Command> {
     }
     actions.push(Command::new("Download as Markdown", move || download(id)));
     actions
-}
-
-fn paragraph(text: &str) -> AnyView {
-    view! { <p>{printable(text)}</p> }.erased()
 }
 
 /// Unless the person has closed the dialog, of which `open` is a signal, and gone on to other things.
@@ -74,17 +71,17 @@ fn hand_over(page: Page, id: ConversationId) {
                 "{host} has no other agent. Install one, and restart Atlas."
             ));
         };
-        let radio = |name: String| {
+        let heir = |name: String| {
             let (label, value) = (name.clone(), name.clone());
             let checked = Signal::derive(move || *chosen.read() == name);
-            start::radio("heir", label, checked, Box::new(move || chosen.set(value.clone())))
+            radio("heir", label, checked, Box::new(move || chosen.set(value.clone())))
         };
         let fields = vec![
             paragraph(
                 "This starts a conversation in the same folder. Your first prompt there carries \
                  this transcript, or its beginning and end if it is long.",
             ),
-            start::group("Agent", others.into_iter().map(radio).collect(), false),
+            radio_group("Agent", others.into_iter().map(heir).collect(), None),
         ];
         let hand_over = move || {
             let request = api::hand_over(id, chosen.get_untracked());
@@ -105,25 +102,18 @@ fn release(page: Page, id: ConversationId) {
             Some(Err(refusal)) => notice(Tone::Danger, &refusal.0.message, None),
             Some(Ok(api::Text { text })) => vec![
                 paragraph(&format!("{agent} is asleep. Run this on {host}:")),
-                view! { <pre class="command">{text.clone()}</pre> }.erased(),
+                command_line(&text),
                 paragraph(
                     "Leave the terminal before you type here again. The agent will remember \
                      what you did there, but this transcript will not show it.",
                 ),
-                copy_button(text),
+                copy_button("button primary", "Copy the command", text),
             ]
             .erased(),
         };
         content.erased()
     };
     dialog("sessions", "Continue in a terminal", Box::new(content));
-}
-
-fn copy_button(text: String) -> AnyView {
-    let label = RwSignal::new("Copy the command");
-    let copy = move |_| label.set(if browser::copy(&text) { "Copied" } else { "Copy it by hand" });
-    view! { <button type="button" class="button primary" on:click=copy>{move || label.get()}</button> }
-        .erased()
 }
 
 /// By a link, since going to the address would cut the feed in some browsers.

@@ -6,7 +6,7 @@ use leptos::{prelude::*, task::spawn_local};
 use super::choice::Choice;
 use crate::{
     api, browser,
-    controls::{Icon, folder_name},
+    controls::{Icon, folder_name, hint},
     erase::Erase,
 };
 
@@ -58,14 +58,13 @@ pub fn view(
         (folders.len() > 1)
             .then(|| view! { <div class="chips" role="group" aria-label="Projects">{chips}</div> })
     };
-    let hint = |text: String| view! { <p class="hint">{text}</p> }.erased();
     let steps = move || match listed.get() {
         None => Vec::new(),
         // From a path that cannot be listed, the projects are the way back.
         Some(Err(message)) => {
             let projects = projects.get().into_iter();
             let back = projects.map(|path| step("down", Icon::FOLDER, path.clone(), path).erased());
-            [hint(message)].into_iter().chain(back).collect()
+            [hint(&message)].into_iter().chain(back).collect()
         }
         Some(Ok(Folder { path, parent, children })) => {
             let up = parent.map(|parent| {

@@ -12,7 +12,7 @@ use leptos::{ev, prelude::*, task::spawn_local};
 use crate::{
     api,
     browser::sleep,
-    controls::{Tone, notice},
+    controls::{Tone, notice, radio, radio_group},
     erase::Erase,
     page::Page,
     route::path_of,
@@ -138,7 +138,7 @@ fn hosts(page: Page, choice: RwSignal<Choice>) -> Option<AnyView> {
         let chosen = Signal::derive(move || choice.read().host == host);
         radio("host", label, chosen, Box::new(move || choice.set(propose(page, Some(&offer)))))
     };
-    several.then(|| group("Host", offers.into_iter().map(host).collect(), false))
+    several.then(|| radio_group("Host", offers.into_iter().map(host).collect(), None))
 }
 
 fn agents(offer: Offer, choice: RwSignal<Choice>) -> AnyView {
@@ -154,43 +154,10 @@ fn agents(offer: Offer, choice: RwSignal<Choice>) -> AnyView {
         let choose = move || choice.update(|choice| choice.agent.clone_from(&agent.name));
         radio("agent", label, chosen, Box::new(choose))
     });
-    group("Agent", radios.collect(), only_demo)
+    radio_group("Agent", radios.collect(), only_demo.then(install_hint))
 }
 
-pub fn group(legend: &'static str, radios: Vec<AnyView>, how_to_install: bool) -> AnyView {
-    view! {
-        <fieldset class="field">
-            <legend>{legend}</legend>
-            <div class="chips">{radios}</div>
-            {how_to_install.then(install_hint)}
-        </fieldset>
-    }
-    .erased()
-}
-
-pub fn radio(
-    name: &'static str,
-    label: String,
-    chosen: Signal<bool>,
-    choose: Box<dyn Fn()>,
-) -> AnyView {
-    let checked = move || chosen.try_get().unwrap_or(false);
-    view! {
-        <label class="chip">
-            <input
-                type="radio"
-                name=name
-                checked=checked
-                prop:checked=checked
-                on:change=move |_| choose()
-            />
-            {label}
-        </label>
-    }
-    .erased()
-}
-
-fn install_hint() -> impl IntoView {
+fn install_hint() -> AnyView {
     view! {
         <div class="install">
             <p>
@@ -205,6 +172,7 @@ fn install_hint() -> impl IntoView {
             <p>"Atlas also finds omp, Gemini, Qwen and goose."</p>
         </div>
     }
+    .erased()
 }
 
 fn no_host(page: Page) -> AnyView {
