@@ -1,4 +1,4 @@
-//! Files on their way into a message, by paste, drop or picker, and the chips that show them.
+//! Files on their way into a message, by paste, drop or picker.
 
 use std::time::Duration;
 
@@ -10,13 +10,8 @@ use wasm_bindgen::JsCast;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{File, FileList, HtmlElement, HtmlInputElement};
 
-use super::{composer, photo, upload};
-use crate::{
-    browser,
-    controls::{Icon, printable},
-    erase::Erase,
-    page::Page,
-};
+use super::{chips, composer, photo, upload};
+use crate::{browser, erase::Erase, page::Page};
 
 const PAUSE: Duration = Duration::from_secs(2);
 
@@ -156,7 +151,7 @@ pub fn of_draft(page: Page) -> Option<AnyView> {
         page.save_draft();
         upload::discard(&gone.path(conversation));
     };
-    let mut chips = chips(conversation, &page.composer.attachments.read(), remove);
+    let mut shown = chips::of_stored(conversation, &page.composer.attachments.read(), remove);
     let uploads = page.composer.uploads;
     for upload in uploads.read().iter().filter(|upload| upload.conversation == conversation) {
         let key = upload.key;
@@ -166,54 +161,7 @@ pub fn of_draft(page: Page) -> Option<AnyView> {
         };
         let state =
             upload.per_cent.map_or("Trying again…".into(), |n| format!("Uploading… {n}%"));
-        chips.push(chip(&upload.name, None, state, Box::new(cancel)));
+        shown.push(chips::chip(&upload.name, None, state, Box::new(cancel)));
     }
-    list(chips)
-}
-
-pub fn chips(
-    conversation: ConversationId,
-    attachments: &[Attachment],
-    remove: impl Fn(&Attachment) + Copy + 'static,
-) -> Vec<AnyView> {
-    let one = |attachment: &Attachment| {
-        let picture = attachment.is_image().then(|| attachment.path(conversation));
-        let own = attachment.clone();
-        chip(
-            &attachment.name,
-            picture,
-            atlas_protocol::size_words(attachment.size),
-            Box::new(move || remove(&own)),
-        )
-    };
-    attachments.iter().map(one).collect()
-}
-
-pub fn list(chips: Vec<AnyView>) -> Option<AnyView> {
-    (!chips.is_empty())
-        .then(|| view! { <ul class="attached" aria-label="Attachments">{chips}</ul> }.erased())
-}
-
-fn chip(name: &str, picture: Option<String>, detail: String, remove: Box<dyn Fn()>) -> AnyView {
-    let face = match picture {
-        Some(path) => view! { <img src=path alt="" /> }.erased(),
-        None => Icon::FILE.view().erased(),
-    };
-    let removed = move |click: ev::MouseEvent| {
-        remove();
-        // A keyboard's focus would be lost with the button. A finger's would raise the keyboard.
-        if click.detail() == 0 {
-            composer::focus();
-        }
-    };
-    view! {
-        <li>
-            {face}
-            <p><b>{printable(name)}</b><small>{detail}</small></p>
-            <button type="button" class="icon-button" aria-label=format!("Remove {name}") on:click=removed>
-                {Icon::CLOSE.view()}
-            </button>
-        </li>
-    }
-    .erased()
+    chips::list(shown)
 }

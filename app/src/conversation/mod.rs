@@ -1,11 +1,13 @@
 //! An open conversation: the transcript, over a dock with notices, the queue and the message box.
 
 mod attachments;
+mod chips;
 mod completion;
 mod composer;
 mod draft;
 mod history;
 mod notices;
+mod panel;
 mod photo;
 mod queue;
 mod settings;

@@ -8,7 +8,7 @@ use leptos::prelude::*;
 
 use super::{
     composer,
-    queue::{panel, row},
+    panel::{panel, row},
 };
 use crate::{
     api::{self, ApiError},

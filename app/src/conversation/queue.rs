@@ -3,11 +3,14 @@
 use atlas_protocol::{Accepted, Attachment, ConversationId, Error, Message, TurnId, Waiting};
 use leptos::{html::Textarea, prelude::*};
 
-use super::attachments;
+use super::{
+    chips,
+    panel::{panel, row},
+};
 use crate::{
     api::{self, ApiError},
     browser,
-    controls::{Icon, printable},
+    controls::Icon,
     erase::Erase,
     outbox::Progress,
     page::Page,
@@ -43,37 +46,6 @@ pub fn view(page: Page) -> impl IntoView {
         open.map(|open| editor(page, open, edit))
     };
     (withdrawn, queued, editor, move || unsent(page))
-}
-
-/// A titled group of rows above the message box. Without rows there is none.
-pub fn panel(
-    title: &'static str,
-    remark: Option<&'static str>,
-    action: Option<AnyView>,
-    rows: Vec<AnyView>,
-) -> Option<AnyView> {
-    let remark = remark.map(|remark| view! { <p>{remark}</p> });
-    (!rows.is_empty()).then(|| {
-        view! {
-            <section class="panel" aria-label=title>
-                <header><h2>{title}</h2>{remark}{action}</header>
-                <ul>{rows}</ul>
-            </section>
-        }
-        .erased()
-    })
-}
-
-pub fn row(
-    class: &'static str,
-    text: &str,
-    files: &[Attachment],
-    actions: Vec<AnyView>,
-) -> AnyView {
-    let names: Vec<_> = files.iter().map(|file| &*file.name).collect();
-    let files = (!names.is_empty())
-        .then(|| view! { <small>{Icon::CLIP.view()}{names.join(", ")}</small> }.erased());
-    view! { <li class=class><p><span>{printable(text)}</span>{files}</p>{actions}</li> }.erased()
 }
 
 fn unsent(page: Page) -> Option<AnyView> {
@@ -157,10 +129,10 @@ fn editor(page: Page, open: Edit, edit: RwSignal<Option<Edit>>) -> AnyView {
             .iter_mut()
             .for_each(|edit| edit.message.attachments.retain(|kept| kept.id != gone.id));
     };
-    let chips = attachments::chips(open.conversation, &open.message.attachments, remove);
+    let files = chips::of_stored(open.conversation, &open.message.attachments, remove);
     view! {
         <div class="panel editor">
-            {attachments::list(chips)}
+            {chips::list(files)}
             <textarea
                 aria-label="Queued prompt"
                 rows="3"

@@ -1,4 +1,4 @@
-//! The dialog that lists and revokes a user's logins.
+//! A user's logins: the dialog that lists and revokes them, and logging out.
 
 pub mod login;
 mod pair;
@@ -33,6 +33,17 @@ pub fn commands(page: Page) -> Vec<Command> {
         Command::new("Devices and tokens", move || open(page)),
         Command::new("Pair a device", move || pair::open(page, None)),
     ]
+}
+
+pub fn log_out(page: Page) {
+    // Whoever uses this browser next must not find the drafts. They go first, because the feed
+    // may learn of the logout and leave the page before the reply comes.
+    browser::clear_storage();
+    page.attempt(async {
+        api::log_out().await?;
+        browser::report(location().assign("/"));
+        Ok(())
+    });
 }
 
 pub fn open(page: Page) {

@@ -1,13 +1,15 @@
 //! The frame of the page: the list, a header over whatever the address shows, and the side pane.
 
 mod header;
+mod look;
 mod screen;
 mod toast;
 
 use std::mem::discriminant;
 
 use leptos::prelude::*;
-pub use screen::{RESTORE_LOOK, Screen, commands, themes};
+pub use look::{RESTORE_LOOK, themes};
+pub use screen::{Screen, commands};
 pub use toast::Toast;
 
 use crate::{

@@ -1,20 +1,11 @@
-//! What fits on the screen and what covers what, the focus among the sheets, and the theme.
+//! What fits on the screen and what covers what, and the focus among the sheets.
 
 use leptos::{ev, prelude::*};
-use web_sys::Element;
 
+use super::look::{look, set_look};
 use crate::{browser, page::Page, palette::Command, pane};
 
-/// Runs before the first paint, so that a stored choice of theme or layout causes no flash.
-/// It also keeps the colour of the browser's own bars to the chosen theme.
-pub const RESTORE_LOOK: &str = "try{const root=document.documentElement,\
-    bars=[...document.querySelectorAll('meta[name=theme-color]')].map(meta=>[meta,meta.media]);\
-    new MutationObserver(()=>{const theme=root.dataset.theme;\
-    for(const[meta,media]of bars)meta.media=theme?media.includes(theme)?'all':'not all':media\
-    }).observe(root,{attributeFilter:['data-theme']});\
-    for(const key of['theme','list'])root.dataset[key]=localStorage['atlas.'+key]??''}catch{}";
-
-/// The widths below which the list and the side pane are sheets. `layout.css` has them too.
+/// The widths below which the list and the side pane are sheets. The style sheets have them too.
 const NARROW: &str = "(max-width: 899px)";
 const TIGHT: &str = "(max-width: 1099px)";
 
@@ -50,9 +41,9 @@ impl Page {
 
     pub(super) fn watch_screen(self) {
         let Screen { visible, narrow, tight, .. } = self.screen;
-        let look = move || visible.set(!document().hidden());
-        look();
-        browser::listen(&document(), "visibilitychange", look);
+        let check = move || visible.set(!document().hidden());
+        check();
+        browser::listen(&document(), "visibilitychange", check);
         for (query, holds) in [(NARROW, narrow), (TIGHT, tight)] {
             if let Some(media) = browser::report(window().match_media(query)).flatten() {
                 holds.set(media.matches());
@@ -126,27 +117,6 @@ pub(super) fn focus_main() {
 /// Focuses the first that there is, once the page reflects the signals that have just been set.
 fn focus_soon(selectors: &'static [&'static str]) {
     browser::soon(Box::new(|| browser::focus(selectors.iter().find_map(|it| browser::find(it)))));
-}
-
-fn root() -> Option<Element> {
-    document().document_element()
-}
-
-fn look(name: &str) -> String {
-    root().and_then(|root| root.get_attribute(&format!("data-{name}"))).unwrap_or_default()
-}
-
-fn set_look(name: &str, value: &str) {
-    browser::store(&format!("atlas.{name}"), value);
-    root().map(|root| browser::report(root.set_attribute(&format!("data-{name}"), value)));
-}
-
-pub fn themes() -> Vec<Command> {
-    let theme = |(label, value): (&str, &'static str)| {
-        let command = Command::new(label, move || set_look("theme", value));
-        command.group("Theme").checked(look("theme") == value)
-    };
-    [("System theme", ""), ("Light theme", "light"), ("Dark theme", "dark")].map(theme).into()
 }
 
 pub fn commands(page: Page) -> Vec<Command> {

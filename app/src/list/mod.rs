@@ -4,6 +4,7 @@ mod actions;
 pub mod attention;
 pub mod groups;
 mod lines;
+mod redraw;
 
 use std::time::Duration;
 
@@ -13,7 +14,7 @@ use leptos::{ev, html::Div, prelude::*};
 use lines::{Line, Setting};
 
 use crate::{
-    api, browser,
+    browser,
     controls::{Icon, brand, hint, menu, rove},
     devices,
     erase::Erase,
@@ -43,7 +44,7 @@ pub fn view(page: Page) -> AnyView {
     Effect::new(move || {
         aged.track();
         if let Some(holder) = holder.get().filter(|_| page.screen.visible.get()) {
-            browser::report(lines::redraw(&holder, &current_lines(page)));
+            browser::report(redraw::redraw(&holder, &current_lines(page)));
         }
     });
     let markup: String =
@@ -148,16 +149,5 @@ fn reach_back(page: Page) {
     page.feed.adjust(&|cursor| {
         let pages = if archive { &mut cursor.depth.archived } else { &mut cursor.depth.older };
         *pages = pages.saturating_add(1);
-    });
-}
-
-pub fn log_out(page: Page) {
-    // Whoever uses this browser next must not find the drafts. They go first, because the feed
-    // may learn of the logout and leave the page before the reply comes.
-    browser::clear_storage();
-    page.attempt(async {
-        api::log_out().await?;
-        browser::report(location().assign("/"));
-        Ok(())
     });
 }

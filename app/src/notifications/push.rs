@@ -1,6 +1,7 @@
 //! The browser's side of Web Push: its permission, its service worker and its subscription.
 
 use atlas_protocol::PushKeys;
+use futures::future::LocalBoxFuture;
 use js_sys::{JSON, Promise, Reflect};
 use leptos::prelude::window;
 use wasm_bindgen::{JsCast, JsValue};
@@ -10,11 +11,13 @@ use web_sys::{
     ServiceWorkerContainer, ServiceWorkerRegistration,
 };
 
-use super::Work;
 use crate::{api, browser};
 
 const BLOCKED: &str = "Notifications are blocked for this site. Allow them in the browser's or \
                        the device's settings, and come back.";
+
+/// Gives what to say if it works, or else why not.
+pub type Work = LocalBoxFuture<'static, Result<&'static str, String>>;
 
 fn field(object: &JsValue, name: &str) -> JsValue {
     Reflect::get(object, &name.into()).unwrap_or_default()

@@ -1,30 +1,31 @@
-//! The command palette, and the shortcuts. Both draw on one list of all that can be done.
+//! The command palette, and the one list of all that can be done, on which the shortcuts draw too.
 
 mod command;
 mod keys;
 mod picker;
 mod remote;
+mod shortcuts;
 
 use std::sync::Arc;
 
 use atlas_protocol::ConversationId;
 pub use command::Command;
 use futures::future::LocalBoxFuture;
-use leptos::{ev, prelude::*};
+use leptos::prelude::*;
 pub use picker::{NO_MATCH, open as open_picker, pick};
 pub use remote::{Answer, remote};
+pub use shortcuts::listen;
 
 use crate::{
-    api, browser,
-    controls::{dialog, folder_name, title_or_default},
-    conversation, devices,
-    erase::Erase,
-    layout,
+    api, changes,
+    controls::{folder_name, title_or_default},
+    conversation, devices, files, layout,
     list::{self, Subject},
+    notifications,
     page::Page,
     pane,
     route::path_of,
-    transcript,
+    search, transcript,
 };
 
 pub const NAME: &str = "Search and commands";
@@ -32,23 +33,16 @@ pub const NAME: &str = "Search and commands";
 const RECENT: usize = 5;
 
 fn all(page: Page) -> Vec<Command> {
-    let mut here = Subject::on_screen(page).map(|it| it.actions(page)).unwrap_or_default();
-    if page.current().is_some() {
-        here = [
-            conversation::commands(page),
-            transcript::commands(page),
-            crate::changes::commands(page),
-            here,
-        ]
-        .concat();
-    }
+    let actions = Subject::on_screen(page).map(|it| it.actions(page)).unwrap_or_default();
+    let here = [
+        conversation::commands(page),
+        transcript::commands(page),
+        changes::commands(page),
+        actions,
+    ];
     let groups = [
-        (
-            "Go",
-            [list::commands(page), crate::search::commands(page), crate::files::commands(page)]
-                .concat(),
-        ),
-        ("This conversation", here),
+        ("Go", [list::commands(page), search::commands(page), files::commands(page)].concat()),
+        ("This conversation", here.concat()),
         ("View", [layout::commands(page), pane::commands(page)].concat()),
         ("Atlas", [settings(page), devices::commands(page)].concat()),
     ];
@@ -63,52 +57,12 @@ fn all(page: Page) -> Vec<Command> {
 
 pub fn settings(page: Page) -> Vec<Command> {
     let mut commands = layout::themes();
+    commands.push(
+        Command::new("Keyboard shortcuts", move || shortcuts::show(page)).keys("/").group("Atlas"),
+    );
+    commands.extend(notifications::commands(page));
+    commands.push(Command::new("Log out", move || devices::log_out(page)).group("Atlas"));
     commands
-        .push(Command::new("Keyboard shortcuts", move || shortcuts(page)).keys("/").group("Atlas"));
-    commands.extend(crate::notifications::commands(page));
-    commands.push(Command::new("Log out", move || list::log_out(page)).group("Atlas"));
-    commands
-}
-
-pub fn listen(page: Page) {
-    window_event_listener(ev::keydown, move |press| {
-        let Some(pressed) = keys::pressed(&press).filter(|_| !press.default_prevented()) else {
-            return;
-        };
-        let command =
-            untrack(|| shortcut_commands(page)).into_iter().find(|it| it.keys == Some(&pressed));
-        if let Some(command) = command {
-            press.prevent_default();
-            // Nothing changes behind a dialog.
-            if browser::find("dialog[open]").is_none() {
-                untrack(|| command.run());
-            }
-        }
-    });
-}
-
-fn shortcut_commands(page: Page) -> Vec<Command> {
-    let mut commands = all(page);
-    commands.retain(|command| command.keys.is_some());
-    commands.insert(0, Command::new(NAME, move || open(page)).keys("K"));
-    commands
-}
-
-fn shortcuts(page: Page) {
-    let keyed = shortcut_commands(page).into_iter();
-    let keyed = keyed.map(|it| (it.label, it.keys.map(keys::spelled).unwrap_or_default()));
-    let local = [
-        ("Answer a permission request", "Ctrl+Shift+1…9"),
-        ("Send", "Enter"),
-        ("New line", "Shift+Enter"),
-        ("Move in a list or menu", "↑ ↓"),
-        ("Close a dialog or sheet", "Esc"),
-    ];
-    let rows = keyed.chain(local.map(|(label, keys)| (label.into(), keys.into())));
-    let rows =
-        rows.map(|(label, keys)| view! { <dt>{label}</dt><dd><kbd>{keys}</kbd></dd> }.erased());
-    let table = view! { <dl tabindex="0">{rows.collect::<Vec<_>>()}</dl> }.erased();
-    dialog("shortcuts", "Keyboard shortcuts", Box::new(|_| table));
 }
 
 pub fn open(page: Page) {
@@ -119,7 +73,7 @@ pub fn open(page: Page) {
         let rows = list.conversations.iter().filter(|row| !row.archived && !page.is_open(row.id));
         let held: Held =
             rows.map(|row| (row.id, goto(page, row.id, &row.title, &row.project, false))).collect();
-        let (far, hits) = (far(page, query, held.clone()), crate::search::hits(page, query));
+        let (far, hits) = (far(page, query, held.clone()), search::hits(page, query));
         Signal::derive(move || {
             let query = query.read();
             if query.trim().is_empty() {

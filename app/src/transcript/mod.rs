@@ -1,7 +1,10 @@
 //! The log. The server renders its entries, and Leptos never looks inside it.
 
 mod copy;
+mod cut;
+mod patch;
 mod pins;
+mod progress;
 mod requests;
 mod scroll;
 mod times;
@@ -20,7 +23,6 @@ use crate::{
     controls::folder_name,
     erase::Erase,
     page::Page,
-    patch,
 };
 
 #[derive(Clone, Copy, Default)]
@@ -193,7 +195,7 @@ pub fn view(page: Page, entries: String) -> AnyView {
                     </fieldset>
                     <div class="foot">
                         {more(transcript.newer, "button quiet later", "Show later", window::Way::Newer)}
-                        {pins::progress(page)}
+                        {progress::view(page)}
                     </div>
                     {move || invitation(page)}
                 </div>
@@ -243,6 +245,6 @@ fn clicked(page: Page, click: &ev::MouseEvent) {
     } else if let Some(opener) = on("summary, button.cut") {
         // What the reader unfolds must stay under the pointer.
         page.transcript.detach();
-        copy::show_more(page, opener);
+        cut::show_more(page, opener);
     }
 }

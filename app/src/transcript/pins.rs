@@ -1,19 +1,10 @@
 //! What stays at hand wherever the reader is: the open request, the plan, and the way to the end.
 
-use std::time::Duration;
-
-use atlas_protocol::{AgentState, Seq, duration_words};
+use atlas_protocol::Seq;
 use leptos::prelude::*;
 
 use super::{copy, window::open_at};
-use crate::{
-    browser::{self, all, report},
-    controls::Icon,
-    erase::Erase,
-    page::Page,
-    palette::Command,
-    stop,
-};
+use crate::{browser::all, controls::Icon, erase::Erase, page::Page, palette::Command};
 
 pub fn view(page: Page) -> AnyView {
     let transcript = page.transcript;
@@ -54,40 +45,6 @@ pub fn view(page: Page) -> AnyView {
         <div class="news" aria-live="polite">{move || transcript.news.get()}</div>
     }
     .erased()
-}
-
-/// Shows that a silent turn is alive, and for how long it has run.
-pub fn progress(page: Page) -> AnyView {
-    let (transcript, elapsed) = (page.transcript, RwSignal::new(String::new()));
-    Effect::new(move || {
-        let Some(began) = transcript.pins.read().began else { return elapsed.set(String::new()) };
-        let tick = move || elapsed.set(duration_words((browser::now() - began) / 1000));
-        tick();
-        if let Some(timer) = report(set_interval_with_handle(tick, Duration::from_secs(1))) {
-            on_cleanup(move || timer.clear());
-        }
-    });
-    let line = move || {
-        let words = doing(page)?;
-        Some(
-            view! { <p class="progress"><span>{words}</span><span>{move || elapsed.get()}</span></p> },
-        )
-    };
-    line.erased()
-}
-
-fn doing(page: Page) -> Option<String> {
-    let is_hidden = page.transcript.pins.read().request.is_some() || page.transcript.newer.get();
-    page.read(|status| {
-        status.running().filter(|_| stop::is_busy(page) && !status.host_away && !is_hidden)?;
-        match status.activity.agent {
-            AgentState::WaitingForRoom => None,
-            AgentState::Ready => Some("Working…".into()),
-            AgentState::Asleep | AgentState::Starting => {
-                Some(format!("Starting {}…", status.agent))
-            }
-        }
-    })
 }
 
 pub fn commands(page: Page) -> Vec<Command> {

@@ -7,12 +7,16 @@ use leptos::{ev, prelude::*};
 use wasm_bindgen::JsCast;
 use web_sys::{Element, Event, HtmlInputElement, KeyboardEvent};
 
-use super::{Transcript, times, window::open_at};
+use super::{
+    Transcript,
+    patch::{find, id_of},
+    times,
+    window::open_at,
+};
 use crate::{
     api,
     browser::{self, all, report},
     page::Page,
-    patch::{find, id_of},
 };
 
 /// Longer than a double tap, and than it takes to notice that the page has changed.

@@ -5,11 +5,13 @@ use leptos::prelude::*;
 use wasm_bindgen::{JsCast, closure::Closure};
 use web_sys::{Element, ResizeObserver};
 
-use super::{Transcript, set, window::Way};
-use crate::{
-    browser::{report, set_pixels},
+use super::{
+    Transcript,
     patch::{find, id_of},
+    set,
+    window::Way,
 };
+use crate::browser::{report, set_pixels};
 
 /// Pixels from the bottom that count as being there: scroll positions are fractional.
 const AT_BOTTOM: i32 = 2;

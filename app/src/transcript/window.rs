@@ -6,12 +6,15 @@ use atlas_protocol::{ConversationId, Error, Seq, Stretch};
 use leptos::prelude::*;
 use web_sys::Element;
 
-use super::{Errand, Transcript, finish, markup, set};
+use super::{
+    Errand, Transcript, finish, markup,
+    patch::{find, id_of},
+    set,
+};
 use crate::{
     api,
     browser::{self, all, report},
     page::Page,
-    patch::{find, id_of},
     route,
 };
 

@@ -1,13 +1,18 @@
 //! The pane beside a conversation. It is a sheet on a narrow screen, and its state is in the address.
 
-mod frames;
-mod stderr;
-
 use atlas_protocol::ConversationId;
 use leptos::{ev, prelude::*};
 use web_sys::Element;
 
-use crate::{browser, controls::Icon, erase::Erase, page::Page, palette::Command};
+use crate::{
+    browser, changes,
+    controls::Icon,
+    erase::Erase,
+    files,
+    inspector::{frames, stderr},
+    page::Page,
+    palette::Command,
+};
 
 struct Tab {
     /// In the address.
@@ -21,13 +26,8 @@ struct Tab {
 
 /// A line here is all that a new tab needs.
 const TABS: &[Tab] = &[
-    Tab {
-        name: "changes",
-        label: "Changes",
-        command: "Review changes",
-        view: crate::changes::view,
-    },
-    Tab { name: "files", label: "Files", command: "Browse files", view: crate::files::view },
+    Tab { name: "changes", label: "Changes", command: "Review changes", view: changes::view },
+    Tab { name: "files", label: "Files", command: "Browse files", view: files::view },
     Tab { name: "frames", label: "Frames", command: "Inspect frames", view: frames::view },
     Tab { name: "stderr", label: "Stderr", command: "Inspect stderr", view: stderr::view },
 ];
@@ -166,13 +166,6 @@ fn framed(page: Page) -> AnyView {
         </div>
     }
     .erased()
-}
-
-/// Has the feed tell of every frame for as long as the calling tab is shown.
-fn follow_every_frame(page: Page) {
-    // An effect, so that the tab before this one has been cleaned up.
-    Effect::new(move || page.feed.adjust(&|cursor| cursor.every_frame = true));
-    on_cleanup(move || page.feed.adjust(&|cursor| cursor.every_frame = false));
 }
 
 #[test]

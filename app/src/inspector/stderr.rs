@@ -5,6 +5,7 @@ use std::time::Duration;
 use atlas_protocol::ConversationId;
 use leptos::{html::Pre, prelude::*, task::spawn_local};
 
+use super::{follow_every_frame, is_at_end};
 use crate::{
     api, browser,
     controls::{Tone, notice},
@@ -16,7 +17,7 @@ const PACE: Duration = Duration::from_secs(1);
 
 /// Stderr is not in the log, so it is read again whenever the log grows, and on request.
 pub fn view(page: Page, conversation: ConversationId) -> AnyView {
-    super::follow_every_frame(page);
+    follow_every_frame(page);
     let output = NodeRef::<Pre>::new();
     let (stale, busy) = (RwSignal::new(true), RwSignal::new(false));
     let answer = RwSignal::new(None::<Result<String, String>>);
@@ -39,7 +40,7 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
     let html = Memo::new(move |_| answer.get().and_then(Result::ok).unwrap_or_default());
     Effect::new(move || {
         if let Some(output) = output.get() {
-            let following = super::frames::is_at_end(&output);
+            let following = is_at_end(&output);
             output.set_inner_html(&html.read());
             if following {
                 output.set_scroll_top(output.scroll_height());

@@ -1,43 +1,11 @@
-//! The server functions: `POST /api/NAME`, for the page and for scripts alike.
-
-#[cfg(feature = "ssr")]
-mod caller;
-mod changes;
-mod codec;
-mod feed;
-mod files;
-mod inspector;
-mod list;
-mod logins;
-mod notifications;
-mod prompts;
-mod search;
-mod session;
-mod transcript;
+//! Starting a conversation, reporting on it, and stopping its work.
 
 use atlas_protocol::{ConversationId, Created, Folder, Offer, Report, Stopped, TurnId};
-#[cfg(feature = "ssr")]
-pub use caller::{Caller, Login, Site};
-pub use changes::*;
-pub use codec::ApiError;
-use codec::Call;
-pub use feed::*;
-pub use files::*;
-pub use inspector::*;
 use leptos::server;
-pub use list::*;
-pub use logins::*;
-pub use notifications::*;
-pub use prompts::*;
-pub use search::*;
-use serde::{Deserialize, Serialize};
-pub use session::*;
-pub use transcript::*;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Text {
-    pub text: String,
-}
+#[cfg(feature = "ssr")]
+use super::Caller;
+use super::{ApiError, Call};
 
 #[server(endpoint = "create_conversation", protocol = Call)]
 pub async fn create_conversation(

@@ -4,8 +4,9 @@ use atlas_protocol::{Entry, Patch, Seq, Splice};
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{CharacterData, Element, Node};
 
-/// Entries older than those in `log`, and newer ones unless it is `at_end`, are left for paging to bring. An error means that the page's
-/// copy is not the one that the patch was made for, and should be fetched afresh.
+/// Entries older than those in `log`, and newer ones unless it is `at_end`, are left for paging to
+/// bring. An error means that the page's copy is not the one that the patch was made for, and should
+/// be fetched afresh.
 pub fn apply(log: &Element, patch: &Patch, at_end: bool) -> Result<(), JsValue> {
     match patch {
         Patch::Put(entry) => put(log, entry, at_end),

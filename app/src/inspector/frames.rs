@@ -6,6 +6,7 @@ use atlas_protocol::{ConversationId, Inspection, Seq, Source};
 use leptos::{ev, html::Div, prelude::*, task::spawn_local};
 use web_sys::Element;
 
+use super::{follow_every_frame, is_at_end};
 use crate::{
     api, browser,
     controls::{Icon, Tone, hint, notice},
@@ -38,10 +39,6 @@ struct Window {
     wants_older: RwSignal<bool>,
     busy: RwSignal<bool>,
     error: RwSignal<Option<String>>,
-}
-
-pub fn is_at_end(scroller: &Element) -> bool {
-    scroller.scroll_height() - scroller.scroll_top() - scroller.client_height() < 8
 }
 
 impl Window {
@@ -173,7 +170,7 @@ fn seq_of(row: &Element) -> Option<Seq> {
 const SOURCES: &str = r#"<option value="">All sources</option><option value="agent">From the agent</option><option value="client">To the agent</option><option value="extension">Extension</option><option value="atlas">Atlas's notes</option>"#;
 
 pub fn view(page: Page, conversation: ConversationId) -> AnyView {
-    super::follow_every_frame(page);
+    follow_every_frame(page);
     let window = Window::default();
     Effect::new(move || window.advance(page, conversation));
     let scrolled = move |_| {

@@ -1,0 +1,70 @@
+//! Keeps the page's copy of the list's lines current.
+//!
+//! A line's element and its two controls stay the same for as long as the line exists, so the focus,
+//! and a menu that will give it back, survive every update.
+
+use leptos::prelude::document;
+use wasm_bindgen::{JsCast, JsValue};
+use web_sys::{Element, HtmlTemplateElement};
+
+use super::lines::Line;
+use crate::browser;
+
+/// Touches only the lines that differ, have moved or have gone.
+pub fn redraw(holder: &Element, lines: &[Line]) -> Result<(), JsValue> {
+    let focused = document().active_element().filter(|it| holder.contains(Some(it)));
+    let neighbour = focused.as_ref().and_then(|it| it.closest(".listed").ok()?).and_then(|row| {
+        row.next_element_sibling()
+            .or(row.previous_element_sibling())?
+            .query_selector("a, button")
+            .ok()?
+    });
+    let mut next = holder.first_element_child();
+    for line in lines {
+        let element = element_of(line)?;
+        if let Some(other) = next.take_if(|it| it.next_element_sibling().as_ref() == Some(&element))
+        {
+            // It has gone or moved down. Moving it spares all those that follow.
+            holder.append_child(&other)?;
+            next = Some(element.clone());
+        }
+        if next.as_ref() == Some(&element) {
+            next = element.next_element_sibling();
+        } else {
+            holder.insert_before(&element, next.as_deref())?;
+        }
+    }
+    while let Some(gone) = next {
+        next = gone.next_element_sibling();
+        gone.remove();
+    }
+    if focused.is_some() && focused != document().active_element() {
+        browser::focus(focused.filter(|it| it.is_connected()).or(neighbour));
+    }
+    Ok(())
+}
+
+fn element_of(line: &Line) -> Result<Element, JsValue> {
+    let known = document().get_element_by_id(&line.id);
+    let is_current =
+        |it: &&Element| it.get_attribute("data-version").as_ref() == Some(&line.version);
+    if let Some(current) = known.as_ref().filter(is_current) {
+        return Ok(current.clone());
+    }
+    let template: HtmlTemplateElement = document().create_element("template")?.unchecked_into();
+    template.set_inner_html(&line.html);
+    let new = template.content().first_element_child().ok_or("A line is one element.")?;
+    let Some(known) = known else { return Ok(new) };
+    known.set_attribute("data-version", &line.version)?;
+    for control in ["a, .fold", ".icon-button"] {
+        if let (Some(old), Some(new)) =
+            (known.query_selector(control)?, new.query_selector(control)?)
+        {
+            for name in new.get_attribute_names().iter().filter_map(|name| name.as_string()) {
+                old.set_attribute(&name, &new.get_attribute(&name).unwrap_or_default())?;
+            }
+            old.set_inner_html(&new.inner_html());
+        }
+    }
+    Ok(known)
+}
