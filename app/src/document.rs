@@ -11,7 +11,7 @@ use crate::{devices, erase::Erase, layout, page::Page};
 #[derive(Serialize, Deserialize)]
 pub struct Boot {
     pub user: String,
-    /// The snapshot: the list, and the conversation for `/c/ID`.
+    /// The first update: the list, and the conversation for `/c/ID`.
     pub update: Update,
     pub offers: Vec<Offer>,
 }

@@ -49,7 +49,7 @@ pub struct Page {
 
 impl Page {
     pub fn new(boot: Boot) -> Self {
-        let route = Route::of_snapshot(&boot.update);
+        let route = Route::of_first_update(&boot.update);
         let page = Self {
             user: StoredValue::new(boot.user),
             hydrated: RwSignal::new(false),

@@ -14,7 +14,7 @@ pub enum Route {
 }
 
 impl Route {
-    pub fn of_snapshot(update: &Update) -> Self {
+    pub fn of_first_update(update: &Update) -> Self {
         match update.conversation {
             _ if update.missing => Self::Missing,
             Some(id) => Self::Conversation(id),

@@ -1,4 +1,4 @@
-//! The page's place in the feed, and the one reducer for the snapshot and every later update.
+//! The page's place in the feed, and the one reducer for the first update and every later one.
 
 mod polling;
 mod transport;
@@ -50,7 +50,7 @@ impl Feed {
     }
 
     /// The last frame that the transcript has been given.
-    pub fn seq(self) -> Option<atlas_protocol::Seq> {
+    pub fn seq(self) -> Option<Seq> {
         self.cursor.read_value().seq
     }
 

@@ -1,4 +1,4 @@
-//! The frame of the page: the list, a header over whatever the address shows, and the side pane.
+//! The page's layout: the list, a header over whatever the address shows, and the side pane.
 
 mod header;
 mod look;

@@ -59,7 +59,7 @@ struct State {
     /// The conversation's first screen has come.
     opened: bool,
     /// Counts the times that the entries were replaced, which outdates what is being fetched.
-    epoch: u32,
+    generation: u32,
     /// The patches that wait while entries are fetched.
     held: Option<Vec<Patch>>,
     last_top: i32,
@@ -80,7 +80,7 @@ impl Transcript {
         set(self.detached, false);
     }
 
-    /// Reads nothing of the layout. The snapshot finds no log yet: its entries come as markup.
+    /// Reads nothing of the layout. The first update finds no log yet: its entries come as markup.
     pub fn apply(self, screen: Option<Screen>, patches: &[Patch]) -> Result<(), JsValue> {
         let log = self.log.get_untracked();
         let draws = screen.is_some() || patches.iter().any(|it| matches!(it, Patch::Put(_)));
@@ -119,7 +119,7 @@ impl Transcript {
 
     fn replace(self, entries: Vec<Entry>, older: bool, newer: bool) {
         self.state.update_value(|state| {
-            (state.epoch, state.held, state.anchor) = (state.epoch + 1, None, None);
+            (state.generation, state.held, state.anchor) = (state.generation + 1, None, None);
         });
         set(self.older, older);
         set(self.newer, newer);

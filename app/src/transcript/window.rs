@@ -66,15 +66,15 @@ pub fn load(page: Page, way: Way) {
     };
     // A jump overtakes what is being fetched.
     transcript.release(page, conversation);
-    let epoch = {
+    let generation = {
         let mut state = transcript.state.write_value();
-        (state.epoch, state.held) = (state.epoch + 1, Some(Vec::new()));
-        state.epoch
+        (state.generation, state.held) = (state.generation + 1, Some(Vec::new()));
+        state.generation
     };
     page.attempt(async move {
         let fetch = api::entries(conversation, before, after, cursor);
         let stretch = browser::within(LONGEST_FETCH, fetch).await;
-        if transcript.state.read_value().epoch != epoch {
+        if transcript.state.read_value().generation != generation {
             return Ok(());
         }
         let late = || Err(Error::unavailable("Atlas did not send the entries in time.").into());
