@@ -1,4 +1,4 @@
-//! Reads frames as events, for the page and the export alike.
+//! Reads frames as events, for the page, the export and the search alike.
 //!
 //! Fields are picked out one by one, and not through ACP's types: those refuse a whole frame for
 //! one flaw, and the rest of it should still be shown.
@@ -12,6 +12,7 @@ mod event;
 mod excerpt;
 mod form;
 mod json;
+mod note;
 mod permission;
 mod plan;
 mod raw;
@@ -23,7 +24,7 @@ mod update;
 
 use std::collections::{BTreeMap, VecDeque};
 
-use atlas_protocol::{Frame, Note, Seq, Source};
+use atlas_protocol::{Frame, Seq, Source};
 pub use block::{Block, Media, Medium};
 pub use call::{Call, Change, Output, piece};
 pub use diff::{Diff, Line};
@@ -40,7 +41,7 @@ use serde_json::Value;
 pub use status::Status;
 pub use terminal::{Terminal, TerminalNews, Terminals};
 
-const REMEMBERED_CALLS: usize = 128;
+use crate::Checkpoint;
 
 /// What is stored of it is a checkpoint's carry. The rest is empty at every checkpoint.
 #[derive(Default, Serialize, Deserialize)]
@@ -69,6 +70,16 @@ pub struct Reader {
 }
 
 impl Reader {
+    /// The carry at the log's start is empty.
+    pub fn at(checkpoint: &Checkpoint) -> Self {
+        serde_json::from_str(&checkpoint.carry).unwrap_or_default()
+    }
+
+    /// For a frame that was read as [`Event::End`].
+    pub fn checkpoint(&self, seq: Seq) -> Checkpoint {
+        Checkpoint { seq, carry: serde_json::to_string(self).unwrap_or_default() }
+    }
+
     pub fn in_turn(&self) -> bool {
         self.began.is_some()
     }
@@ -116,78 +127,6 @@ impl Reader {
             },
             _ => None,
         }
-    }
-
-    fn note(&mut self, &Frame { seq, time, .. }: &Frame, note: Note) -> Option<Event> {
-        let remark = match note {
-            Note::TurnStarted { prompt, attachments } => {
-                (self.began, self.echo_due) = (Some(time), prompt.is_some());
-                return Some(Event::Prompt(prompt, attachments));
-            }
-            Note::TurnEnded(ending) => {
-                self.echo_due = false;
-                let took = self.began.take().map(|began| time.saturating_sub(began));
-                return Some(self.end(Remark::of_ending(ending), took));
-            }
-            Note::RunEnded { problem, .. } => {
-                self.loading = None;
-                if std::mem::take(&mut self.adopting) {
-                    let adopted = "What is above is the history that the agent had kept.";
-                    return Some(self.end(Some(Remark::new("info", "Adopted", adopted)), None));
-                }
-                let ended = Remark::new("error", "The agent ended", "");
-                return Some(self.end(problem.map(|problem| ended.with_problem(problem)), None));
-            }
-            Note::RunStarted { .. } => {
-                self.loading = None;
-                self.settings.forget_request();
-                self.ended_calls.clear();
-                return None;
-            }
-            Note::SessionOpened { .. } => return None,
-            Note::TerminalOutput { terminal, text } => {
-                return Some(Event::Terminal(terminal, TerminalNews::Printed(text)));
-            }
-            Note::TerminalExited { terminal, code, signal } => {
-                let failure = Terminal::failure(code.map(i64::from), signal.as_deref());
-                return Some(Event::Terminal(terminal, TerminalNews::Ended(failure)));
-            }
-            Note::FreshStart => {
-                Remark::new("info", "Fresh start", "The agent knows nothing of what is above.")
-            }
-            Note::BackgroundEnded { killed } => {
-                Remark::new("info", "Background commands ended", "")
-                    .with_processes("Killed", &killed)
-            }
-            Note::Adopting => {
-                self.adopting = true;
-                return None;
-            }
-            Note::Inherited { frames } => {
-                self.inherited = self.inherited.max(Seq(seq.0.saturating_add(frames)));
-                return None;
-            }
-            Note::Related { relation, conversation, agent } => {
-                Remark::of_relation(relation, conversation, &agent)
-            }
-            // The snapshots stay with the original.
-            Note::FilesChanged { step, files, undo } if seq <= self.inherited => {
-                Remark { step: None, ..Remark::of_changes(step, files, undo) }
-            }
-            Note::FilesChanged { step, files, undo } => Remark::of_changes(step, files, undo),
-            Note::Warning { message } => Remark::new("warning", "", &message),
-        };
-        Some(Event::Remark(remark))
-    }
-
-    fn end(&mut self, remark: Option<Remark>, took: Option<i64>) -> Event {
-        self.requests.clear();
-        // The unfinished are the likeliest to be heard of again, so they are forgotten last.
-        let mut calls: Vec<_> = std::mem::take(&mut self.calls).into_iter().collect();
-        calls.sort_by_key(|(_, likelihood)| *likelihood);
-        self.ended_calls.extend(calls.into_iter().map(|(hash, _)| hash));
-        self.ended_calls.drain(..self.ended_calls.len().saturating_sub(REMEMBERED_CALLS));
-        Event::End(remark, took)
     }
 }
 

@@ -53,8 +53,7 @@ struct Open {
 
 impl Transcript {
     pub fn new(conversation: ConversationId, from: &Checkpoint) -> Self {
-        // The carry at the log's start is empty.
-        let reader: Reader = serde_json::from_str(&from.carry).unwrap_or_default();
+        let reader = Reader::at(from);
         Self {
             pins: (from.seq, Pins { began: reader.began, ..Pins::default() }),
             reader,
@@ -143,8 +142,7 @@ impl Transcript {
                 if let Some(card) = self.cards.ending(frame, remark.as_ref(), took) {
                     self.put(seq, card);
                 }
-                let carry = serde_json::to_string(&self.reader).unwrap_or_default();
-                self.reached = Some(Checkpoint { seq, carry });
+                self.reached = Some(self.reader.checkpoint(seq));
             }
         }
         self.pin();

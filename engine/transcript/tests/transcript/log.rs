@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use crate::dom::{Dom, Node, parse};
 
-#[derive(Default)]
 /// The frames, and the time of the next.
+#[derive(Default)]
 pub struct Log(pub Vec<Frame>, pub i64);
 
 pub fn transcript(from: &Checkpoint) -> Transcript {

@@ -1,22 +1,19 @@
 //! Folds frames into the plain text that a search looks through.
 
+mod text;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use atlas_protocol::{Frame, HitKind, Seq};
+use text::{MESSAGE_BYTES, PASSAGE_BYTES, Text};
 
 use crate::{
-    Checkpoint, ansi,
+    Checkpoint,
     reading::{
-        Call, Change, Event, Excerpt, Extent, Output, Reader, Speaker, TerminalNews, Terminals,
-        Voice, call_id,
+        Call, Change, Event, Extent, Reader, Speaker, TerminalNews, Terminals, Voice, call_id,
     },
 };
 
-const MESSAGE_BYTES: usize = 2 << 20;
-const CALL_BYTES: usize = 64 << 10;
-const PASSAGE_BYTES: usize = 16 << 10;
-/// What a passage repeats of the one before, so that a cut hides no phrase.
-const OVERLAP_BYTES: usize = 256;
 /// An entry weighs as much as this many bytes, whatever its text.
 const ENTRY_WEIGHT: usize = 256;
 
@@ -27,14 +24,6 @@ pub struct Revision {
     pub time: i64,
     pub first: u64,
     pub passages: Vec<String>,
-}
-
-struct Text {
-    kind: HitKind,
-    time: i64,
-    words: String,
-    /// The number and the offset of the first passage that may still change.
-    open: (u64, usize),
 }
 
 #[derive(Default)]
@@ -54,8 +43,12 @@ pub struct Passages {
 
 impl Passages {
     pub fn new(from: &Checkpoint) -> Self {
-        let reader = serde_json::from_str(&from.carry).unwrap_or_default();
-        Self { reader, seq: from.seq, checkpoint: from.clone(), ..Self::default() }
+        Self {
+            reader: Reader::at(from),
+            seq: from.seq,
+            checkpoint: from.clone(),
+            ..Self::default()
+        }
     }
 
     /// The last frame folded.
@@ -116,8 +109,7 @@ impl Passages {
                 self.close_message();
                 self.revise_calls();
                 (self.calls, self.terminals, self.plans) = Default::default();
-                let carry = serde_json::to_string(&self.reader).unwrap_or_default();
-                self.checkpoint = Checkpoint { seq: frame.seq, carry };
+                self.checkpoint = self.reader.checkpoint(frame.seq);
             }
             // The message stays open, since a remark can come in the middle of a word.
             _ => {}
@@ -190,67 +182,4 @@ impl Passages {
             }
         }
     }
-}
-
-impl Text {
-    fn new(kind: HitKind, time: i64, words: &str) -> Self {
-        let mut text = Self { kind, time, words: String::new(), open: (0, 0) };
-        text.push(words, MESSAGE_BYTES);
-        text
-    }
-
-    /// Of each output it has what the transcript shows at first: the beginning and the end.
-    fn of_call(call: &Call, time: i64) -> Self {
-        let mut text = Self::new(HitKind::Tool, time, "");
-        let mut line = |line: &str| {
-            text.push(line, CALL_BYTES);
-            text.push("\n", CALL_BYTES);
-        };
-        let ends = |excerpt: &Excerpt| [&*excerpt.head, &excerpt.tail].join("\n");
-        line(&ends(&call.title));
-        let command = call.command.iter().filter(|it| !call.title.head.contains(it.head.trim()));
-        command.for_each(|command| line(&ends(command)));
-        call.locations.iter().for_each(|(path, _)| line(path));
-        call.arguments.iter().for_each(|arguments| line(&ends(arguments)));
-        for (.., output) in call.outputs() {
-            match output {
-                Output::Text(_, excerpt) => line(&ends(excerpt)),
-                Output::Diff(diff) => {
-                    line(&diff.path);
-                    diff.lines.iter().for_each(|shown| line(&shown.text));
-                }
-                Output::Block(block) => line(&block.name),
-                Output::More(_) => {}
-            }
-        }
-        text
-    }
-
-    /// Says how many bytes it had room for.
-    fn push(&mut self, words: &str, limit: usize) -> usize {
-        let kept = words.ceil_char_boundary(limit.saturating_sub(self.words.len()));
-        self.words.push_str(&words[..kept]);
-        kept
-    }
-
-    /// Where it cuts depends on the text alone, and not on when it is asked.
-    fn revise(&mut self) -> Revision {
-        let (first, mut passages) = (self.open.0, Vec::new());
-        while let rest = &self.words[self.open.1..]
-            && rest.len() > PASSAGE_BYTES
-        {
-            let end = word_start(rest, PASSAGE_BYTES);
-            passages.push(ansi::strip(&rest[..end]));
-            self.open = (self.open.0 + 1, self.open.1 + word_start(rest, end - OVERLAP_BYTES));
-        }
-        passages.push(ansi::strip(&self.words[self.open.1..]));
-        Revision { kind: self.kind, time: self.time, first, passages }
-    }
-}
-
-/// The start of the word at this offset if that is near, or else of the character.
-fn word_start(text: &str, at: usize) -> usize {
-    let at = text.floor_char_boundary(at);
-    let mut before = text.as_bytes()[..at].iter().rev().take(OVERLAP_BYTES);
-    at - before.position(u8::is_ascii_whitespace).unwrap_or(0)
 }
