@@ -18,6 +18,7 @@ import { expect } from "@playwright/test";
 
 const ROOT = resolve(import.meta.dirname, "../..");
 const ATLAS = resolve(process.env.ATLAS_BIN ?? join(ROOT, "target/debug/atlas"));
+export const SCRIPTED_AGENT = join(dirname(ATLAS), "scripted-agent");
 
 export interface Options {
   /** What the instance offers. With `demo` it finds no agent; with `edge` it is no host. */
@@ -50,7 +51,7 @@ export class Atlas {
     };
     const agents = {
       scripted: {
-        "agents.scripted.command": join(dirname(ATLAS), "scripted-agent"),
+        "agents.scripted.command": SCRIPTED_AGENT,
         "agents.scripted.args": ["--state", join(this.folder, "agent"), ...scriptedFlags],
       },
       omp: real,
@@ -122,7 +123,14 @@ export class Atlas {
 
   /** Lets a scripted agent past `gate NAME`. */
   openGate(name: string): void {
-    writeFileSync(join(this.project, name), "");
+    this.write(name);
+  }
+
+  /** Makes a file in the project, and any folders on its way. */
+  write(name: string, content: string | Buffer = ""): void {
+    const path = join(this.project, name);
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, content);
   }
 
   /** A file in the project, or nothing while there is none. */

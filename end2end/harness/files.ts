@@ -1,6 +1,10 @@
-// Files for the message box.
+// Files to attach and to show.
 
 import type { Tab } from "./tab.ts";
+
+/** A PNG, in base64. */
+export const PIXEL =
+  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
 
 export interface Chosen {
   name: string;

@@ -1,8 +1,9 @@
 // The README's picture: the real page, with the scripted agent playing a short task.
 
 import { randomUUID } from "node:crypto";
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { SCRIPTED_AGENT } from "../harness/atlas.ts";
 import { commitProject, Review } from "../harness/repository.ts";
 import { update } from "../harness/script.ts";
 import { expect, test } from "../harness/test.ts";
@@ -58,11 +59,10 @@ const OTHERS: [project: string, title: string, script: string][] = [
 ];
 
 test("screenshot", async ({ launch, logIn }) => {
-  const agent = join(import.meta.dirname, "../../target/debug/scripted-agent");
   const atlas = await launch({
     flags: { "--host": "desk" },
     config: {
-      "agents.agent.command": agent,
+      "agents.agent.command": SCRIPTED_AGENT,
       "agents.agent.args": [
         "--state",
         test.info().outputPath(),
@@ -72,10 +72,8 @@ test("screenshot", async ({ launch, logIn }) => {
       ],
     },
   });
-  const file = join(atlas.project, "src/retry.rs");
-  mkdirSync(dirname(file));
   mkdirSync(join(atlas.project, "website"));
-  writeFileSync(file, BEFORE);
+  atlas.write("src/retry.rs", BEFORE);
   commitProject(atlas, "");
   const tab = await logIn(atlas);
   const create = (agent: string, cwd: string) =>
@@ -90,7 +88,7 @@ test("screenshot", async ({ launch, logIn }) => {
   await tab.send("Retries hammer the API during an outage. Add an exponential back-off.");
   await tab.call("rename", { title: "Back off between retries" });
   await expect(tab.log).toContainText("jitter");
-  writeFileSync(file, AFTER);
+  atlas.write("src/retry.rs", AFTER);
   atlas.openGate(".git/edited");
   await tab.idle();
   const review = new Review(tab);

@@ -1,5 +1,7 @@
 // The row under the message box: the agent's modes, models and settings, and what it has used.
 
+import { intercept } from "../harness/requests.ts";
+import { update } from "../harness/script.ts";
 import type { Tab } from "../harness/tab.ts";
 import { expect, test } from "../harness/test.ts";
 
@@ -21,7 +23,7 @@ function manyModels(): string {
   const model = { id: "model", name: "Model", category: "model", type: "select", options };
   const fast = { id: "fast", name: "Fast", type: "boolean", currentValue: false };
   const configOptions = [{ ...model, currentValue: "m7-7" }, fast];
-  return `update ${JSON.stringify({ sessionUpdate: "config_option_update", configOptions })}`;
+  return update("config_option_update", { configOptions });
 }
 
 test("settings change before any prompt, and show live on every device @ipad", async ({
@@ -54,13 +56,11 @@ test("a refusal is shown, undoes the choice and holds back the message @ipad", a
   provoked,
 }) => {
   provoked.push(/status of 4/);
-  const asked = new Promise<() => Promise<void>>((resolve) => {
-    void tab.page.route("**/api/configure", (route) => resolve(() => route.continue()));
-  });
+  const nextChange = await intercept(tab, "**/api/configure");
   await select(tab, "Model: Small", "Locked");
   await expect(tab.button("Model: Locked")).toBeVisible();
   await tab.send("for the locked model");
-  await (await asked)();
+  await (await nextChange()).continue();
   await expect(tab.alert).toContainText("That model is locked");
   await expect(tab.button("Model: Small")).toBeVisible();
   await expect(tab.message).toHaveValue("for the locked model");

@@ -2,6 +2,7 @@
 
 import type { Atlas } from "../harness/atlas.ts";
 import { type Chosen, choose, picture } from "../harness/files.ts";
+import { hold } from "../harness/requests.ts";
 import type { Tab } from "../harness/tab.ts";
 import { expect, test } from "../harness/test.ts";
 
@@ -36,17 +37,6 @@ async function transfer(
     },
     { how, name, html },
   );
-}
-
-/** Holds the next upload until the function that it gives is called. */
-async function holdUpload(tab: Tab): Promise<() => void> {
-  let release = () => {};
-  const released = new Promise<void>((resolve) => {
-    release = resolve;
-  });
-  const hold = { times: 1 };
-  await tab.page.route("**/attachments?*", (route) => released.then(() => route.continue()), hold);
-  return release;
 }
 
 test("files come by picker, paste and drop, and stay through a reload @ipad", async ({
@@ -129,7 +119,7 @@ test("an upload ends in the conversation where it began, unless it is removed @i
 }) => {
   await tab.send("the first");
   await expect(tab.said("echo: the first")).toBeVisible();
-  const release = await holdUpload(tab);
+  const release = await hold(tab, "**/attachments?*", { times: 1 });
   await choose(tab, text("mine.txt"), text("unwanted.txt"));
   await expect(chips(tab)).toHaveText([/Uploading/, /Uploading/]);
   await tab.button("Remove unwanted.txt").click();

@@ -1,20 +1,11 @@
 // Commands after `/`, files after `@`, and earlier prompts.
 
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
-import type { Atlas } from "../harness/atlas.ts";
+import { hold, intercept } from "../harness/requests.ts";
 import type { Tab } from "../harness/tab.ts";
 import { expect, test } from "../harness/test.ts";
 
 const options = (tab: Tab) =>
   tab.page.getByRole("listbox", { name: "Suggestions" }).getByRole("option");
-
-function write(atlas: Atlas, ...names: string[]): void {
-  for (const name of names) {
-    mkdirSync(dirname(join(atlas.project, name)), { recursive: true });
-    writeFileSync(join(atlas.project, name), name === ".gitignore" ? "built/\n" : "");
-  }
-}
 
 test("a slash lists the agent's commands, with their hints @ipad", async ({ tab, atlas }) => {
   await tab.message.pressSequentially("/re");
@@ -49,7 +40,10 @@ test("an at sign finds files, which reach the agent as links @ipad", async ({
   hasTouch,
 }) => {
   const many = Array.from({ length: 40 }, (_, n) => `lib/part${n}.ts`);
-  write(atlas, ".gitignore", "built/main.rs", "src/main.rs", "my notes/план.md", ...many);
+  atlas.write(".gitignore", "built/\n");
+  for (const name of ["built/main.rs", "src/main.rs", "my notes/план.md", ...many]) {
+    atlas.write(name);
+  }
   await tab.message.pressSequentially("😀 see @");
   await expect(options(tab)).toHaveCount(30);
   await tab.accessible();
@@ -78,21 +72,17 @@ test("a late answer replaces no newer one, and Enter waits for the first @ipad",
   tab,
   atlas,
 }) => {
-  write(atlas, "apple", "apricot");
-  const late = new Promise<() => Promise<void>>((resolve) => {
-    void tab.page.route("**/api/mentions", (route) => resolve(() => route.continue()), {
-      times: 1,
-    });
-  });
+  for (const name of ["apple", "apricot"]) atlas.write(name);
+  const nextQuestion = await intercept(tab, "**/api/mentions", { times: 1 });
   await tab.message.fill("@ap");
-  const release = await late;
+  const late = await nextQuestion();
   await tab.message.press("Enter");
   await tab.message.press("r");
   await expect(options(tab)).toHaveText(["apricot"]);
   const answered = tab.page.waitForEvent("requestfinished", (sent) =>
     /"ap"/.test(`${sent.postData()}`),
   );
-  await release();
+  await late.continue();
   await answered;
   // A round trip later, the page has read that answer.
   expect(await tab.turns()).toEqual([]);
@@ -103,15 +93,11 @@ test("an Enter that is ahead of the answer chooses by all that was typed @ipad",
   tab,
   atlas,
 }) => {
-  write(atlas, "apple", "apricot");
+  for (const name of ["apple", "apricot"]) atlas.write(name);
   await tab.message.fill("@ap");
   await expect(options(tab)).toHaveText(["apple", "apricot"]);
   const typeAhead = async (keys: string) => {
-    let release = () => {};
-    const typed = new Promise<void>((resolve) => {
-      release = resolve;
-    });
-    await tab.page.route("**/api/mentions", (route) => typed.then(() => route.continue()));
+    const release = await hold(tab, "**/api/mentions");
     await tab.message.pressSequentially(keys);
     release();
   };

@@ -1,5 +1,6 @@
 // What the page costs, in counts that are the same on every machine.
 
+import { nextFrames } from "../harness/script.ts";
 import { expect } from "../harness/test.ts";
 import { test } from "../harness/wire.ts";
 
@@ -20,16 +21,12 @@ test("a chunk has few elements styled again, however many the page holds", async
   const paragraphs = (count: number) => `say ${"Some `words`.\\n\\n".repeat(count)}`;
   await tab.send(paragraphs(300), "words 1", "gate on", paragraphs(2), "words 1", "gate end");
   await expect(tab.log).toContainText("w1");
-  const drawn = () =>
-    tab.page.evaluate(async () => {
-      for (const _ of [1, 2]) await new Promise(requestAnimationFrame);
-    });
-  await drawn();
+  await nextFrames(tab);
 
   await browser.startTracing(tab.page, { categories: ["devtools.timeline"] });
   atlas.openGate("on");
   await expect(tab.log).toContainText("w2");
-  await drawn();
+  await nextFrames(tab);
   const { traceEvents } = JSON.parse(String(await browser.stopTracing()));
   const styled = (traceEvents as { name: string; args: { elementCount?: number } }[])
     .filter(({ name }) => name === "UpdateLayoutTree")

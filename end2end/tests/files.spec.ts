@@ -1,29 +1,24 @@
 // The Files tab, and the paths in the transcript that lead to it.
 
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { PIXEL } from "../harness/files.ts";
+import { update } from "../harness/script.ts";
 import type { Tab } from "../harness/tab.ts";
 import { expect, test } from "../harness/test.ts";
 
-const PIXEL =
-  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
 const SOURCE = Array.from({ length: 300 }, (_, at) => `fn line${at + 1}() {}\n`).join("");
 
 const files = (tab: Tab) => tab.page.getByRole("tabpanel", { name: "Files" });
 const marked = (tab: Tab) => files(tab).locator("[aria-current]");
-
-function write(folder: string, name: string, content: string | Buffer): void {
-  mkdirSync(dirname(join(folder, name)), { recursive: true });
-  writeFileSync(join(folder, name), content);
-}
 
 test("a folder is browsed, and a file read, downloaded, copied and mentioned @ipad", async ({
   tab,
   atlas,
 }) => {
   const name = "-a 'b' <i>文.rs";
-  write(atlas.project, `src/${name}`, SOURCE);
-  write(atlas.project, "dot.png", Buffer.from(PIXEL, "base64"));
+  atlas.write(`src/${name}`, SOURCE);
+  atlas.write("dot.png", Buffer.from(PIXEL, "base64"));
   await tab.command("Browse files");
   await files(tab).getByRole("button", { name: "dot.png" }).click();
   await expect(files(tab).getByRole("img", { name: "dot.png" })).toHaveJSProperty(
@@ -60,12 +55,11 @@ test("paths in messages and tool calls open their file at the line @ipad", async
   tab,
   atlas,
 }) => {
-  write(atlas.project, "src/a.rs", SOURCE);
+  atlas.write("src/a.rs", SOURCE);
   const locations = [{ path: join(atlas.project, "src/a.rs"), line: 30 }];
-  const call = { sessionUpdate: "tool_call", toolCallId: "r", title: "Look", locations };
   await tab.send(
     "say See `src/a.rs:200`, [the top](src/a.rs#L2), `a.rs:7` and `self.name`.",
-    `update ${JSON.stringify(call)}`,
+    update("tool_call", { toolCallId: "r", title: "Look", locations }),
   );
   const opens = async (name: string | RegExp, line: number) => {
     await tab.log.getByRole("button", { name }).click();
@@ -83,7 +77,7 @@ test("paths in messages and tool calls open their file at the line @ipad", async
 
 test("a name without its folder is looked for @ipad", async ({ tab, atlas, provoked }) => {
   provoked.push(/404/);
-  write(atlas.project, "src/a.rs", SOURCE);
+  atlas.write("src/a.rs", SOURCE);
   await tab.send("say See `a.rs:7`.");
   await tab.button("a.rs:7").click();
   await expect(tab.alert).toHaveText("“a.rs” does not exist.");
@@ -94,7 +88,7 @@ test("a name without its folder is looked for @ipad", async ({ tab, atlas, provo
 });
 
 test("an open file shows what a turn wrote, and keeps its place", async ({ tab, atlas }) => {
-  write(atlas.project, "a.rs", SOURCE);
+  atlas.write("a.rs", SOURCE);
   await tab.page.keyboard.press("Control+P");
   await tab.page.keyboard.type("a.rs:1");
   await tab.page.getByRole("option", { name: /a\.rs.*line 1/ }).click();

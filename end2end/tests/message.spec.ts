@@ -1,5 +1,6 @@
 // The message box loses nothing, and sends nothing twice or by accident.
 
+import { hold } from "../harness/requests.ts";
 import { expect, test } from "../harness/test.ts";
 
 test("before hydration the page is readable, buttons are disabled and typing is kept", async ({
@@ -9,9 +10,7 @@ test("before hydration the page is readable, buttons are disabled and typing is 
   await expect(tab.button("Allow once")).toBeVisible();
   await tab.message.fill("saved");
 
-  const asked = new Promise<() => Promise<void>>((resolve) => {
-    void tab.page.route("**/*.wasm", (route) => resolve(() => route.continue()));
-  });
+  const release = await hold(tab, "**/*.wasm");
   const response = await tab.page.reload({ waitUntil: "commit" });
   expect((await response?.text())?.match(/once only: ABC/g)).toHaveLength(1);
   await expect(tab.button("Allow once")).toBeVisible();
@@ -19,7 +18,7 @@ test("before hydration the page is readable, buttons are disabled and typing is 
   await expect(tab.page.locator("button:enabled")).toHaveCount(0);
   await tab.message.pressSequentially("typed early");
 
-  await (await asked)();
+  release();
   await tab.connected();
   await tab.page.keyboard.type("!");
   await expect(tab.message).toHaveValue("saved\n\ntyped early!");

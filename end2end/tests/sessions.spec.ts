@@ -1,20 +1,16 @@
 // A session's way from a terminal into Atlas, into a fork, to another agent and back.
 
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
+import { SCRIPTED_AGENT } from "../harness/atlas.ts";
 import { expect, test } from "../harness/test.ts";
-
-const scripted = resolve(
-  process.env.ATLAS_BIN ?? join(import.meta.dirname, "../../target/debug/atlas"),
-  "../scripted-agent",
-);
 
 test.use({
   instance: {
     scriptedFlags: ["--offers", "list,fork"],
     config: {
       "agents.scripted.preset": "opencode",
-      "agents.second.command": scripted,
+      "agents.second.command": SCRIPTED_AGENT,
       "agents.second.args": ["--state", ".second"],
     },
   },

@@ -2,18 +2,9 @@
 
 import { randomUUID } from "node:crypto";
 import type { Route } from "@playwright/test";
+import { intercept } from "../harness/requests.ts";
 import type { Tab } from "../harness/tab.ts";
 import { expect, test } from "../harness/test.ts";
-
-/** Collects the calls of one server function, and leaves them for the test to answer. */
-async function intercept(tab: Tab, name: string): Promise<() => Promise<Route>> {
-  const routes: Route[] = [];
-  await tab.page.route(`**/api/${name}`, (route) => void routes.push(route));
-  return async () => {
-    await expect.poll(() => routes.length).toBeGreaterThan(0);
-    return routes.shift() as Route;
-  };
-}
 
 async function runUntilGate(tab: Tab, gate: string): Promise<void> {
   await tab.send(`say at ${gate}`, `gate ${gate}`);
@@ -22,7 +13,7 @@ async function runUntilGate(tab: Tab, gate: string): Promise<void> {
 
 test("the button reacts before the reply, and the transcript says Stopped", async ({ tab }) => {
   await runUntilGate(tab, "never");
-  const nextStop = await intercept(tab, "stop");
+  const nextStop = await intercept(tab, "**/api/stop");
   await tab.button("Stop").click();
   await expect(tab.button("Stopping…")).toBeVisible();
   await (await nextStop()).continue();
@@ -42,7 +33,7 @@ for (const [doubt, answer] of Object.entries(doubts)) {
   test(`${doubt} warns and keeps trying`, async ({ tab, provoked }) => {
     provoked.push(/ERR_FAILED/);
     await runUntilGate(tab, "never");
-    const nextStop = await intercept(tab, "stop");
+    const nextStop = await intercept(tab, "**/api/stop");
     await tab.button("Stop").click();
     await answer(await nextStop());
     await expect(tab.alert).toContainText("may still be running");
@@ -55,7 +46,7 @@ for (const [doubt, answer] of Object.entries(doubts)) {
 test("no reply at all warns, until the turn ends by itself", async ({ tab, atlas }) => {
   await tab.page.clock.install();
   await runUntilGate(tab, "end");
-  const nextStop = await intercept(tab, "stop");
+  const nextStop = await intercept(tab, "**/api/stop");
   await tab.button("Stop").click();
   await nextStop();
   await tab.page.clock.fastForward("00:15");
@@ -97,7 +88,7 @@ test("a stale Stop spares the newer turn, and says that it runs", async ({ tab, 
 
 test("a late reply about one turn leaves the next alone", async ({ tab, atlas }) => {
   await runUntilGate(tab, "never");
-  const nextStop = await intercept(tab, "stop");
+  const nextStop = await intercept(tab, "**/api/stop");
   await tab.button("Stop").click();
   const late = await nextStop();
   await late.fetch();
@@ -126,7 +117,7 @@ test("a Stop that overtakes its prompt keeps it from running, and keeps the text
   tab,
   atlas,
 }) => {
-  const nextPrompt = await intercept(tab, "prompt");
+  const nextPrompt = await intercept(tab, "**/api/prompt");
   await tab.send("too hasty");
   const prompt = await nextPrompt();
   expect(await tab.stop()).toBe("aborted");

@@ -1,5 +1,6 @@
 // Reading: what the transcript holds.
 
+import { PIXEL } from "../harness/files.ts";
 import { copied, line, update } from "../harness/script.ts";
 import { expect, test } from "../harness/test.ts";
 
@@ -37,8 +38,6 @@ Underlined
 
 The end.`;
 
-const PIXEL =
-  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
 const SILENCE = "UklGRiwAAABXQVZFZm10IBAAAAABAAEAQB8AAEAfAAABAAgAZGF0YQgAAACAgICAgICAgA==";
 
 const block = (content: object) => update("agent_message_chunk", { content });

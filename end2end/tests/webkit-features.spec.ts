@@ -1,7 +1,5 @@
 // What WebKit does differently: focus, dialogs, the clipboard, and scrolling without anchoring.
 
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { Key } from "selenium-webdriver";
 import { expect, test } from "../webkit/test.ts";
 
@@ -11,7 +9,7 @@ const BOX = "textarea[aria-label=Message]";
 test.beforeEach(async ({ window, atlas }) => window.start(await atlas.run("login-link")));
 
 test("WebKit: suggestions, settings and a form", async ({ window, atlas }) => {
-  writeFileSync(join(atlas.project, "main.rs"), "");
+  atlas.write("main.rs");
   await window.press("Mode: Default");
   await window.press("Plan");
   await window.find("[aria-label='Mode: Plan']");
