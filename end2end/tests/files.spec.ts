@@ -26,6 +26,7 @@ test("a folder is browsed, and a file read, downloaded, copied and mentioned @ip
     1,
   );
   await files(tab).getByRole("navigation").getByRole("button").first().click();
+  await expect(files(tab).getByRole("group").filter({ hasText: "src" })).toBeFocused();
   await files(tab).getByRole("button", { name: "src" }).press("Enter");
   await expect(files(tab).getByRole("button", { name })).toBeVisible();
   await expect(files(tab).getByRole("group")).toBeFocused();

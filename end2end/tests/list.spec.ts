@@ -24,10 +24,12 @@ test("each state has its word, and the tab says what needs me @ipad", async ({ a
   await expect(icon).not.toHaveAttribute("href", calm);
   await tab.accessible();
 
-  for (const title of ["Breaks", "Ends", "Asks"]) {
+  for (const title of ["Breaks", "Ends"]) {
     await tab.open(title);
     await expect(tab.page.getByRole("heading", { level: 1 })).toHaveText(title);
+    await expect(tab.page.locator(".list a[aria-current=page]")).not.toHaveClass(/fresh/);
   }
+  await tab.open("Asks");
   await expect(tab.page).toHaveTitle("(1) Asks · Atlas");
   await tab.log.getByRole("button", { name: "Allow once" }).click();
   await expect(tab.page).toHaveTitle("Asks · Atlas");

@@ -125,6 +125,7 @@ test("a day's work needs no pointer @ipad", async ({ atlas, logIn, provoked }) =
   await expect(heading(tab)).toHaveText("hello");
   await keyboard.press("Control+Shift+Period");
   await expect(heading(tab)).toHaveText("ask");
+  await expect(tab.said("chosen: yes")).toBeVisible();
   await run("Rename");
   await keyboard.type("Asked\n");
   await expect(heading(tab)).toHaveText("Asked");

@@ -200,7 +200,7 @@ test("a request out of sight is pointed to, and never answered unseen @ipad", as
     await expect(tab.button("Needs your answer")).toBeVisible();
     await expect(tab.said("line 1")).toBeInViewport();
   };
-  await expect(tab.said("line 80")).toBeVisible();
+  await expect(tab.said("line 80")).toBeInViewport();
   await scrollAway("ask");
   await tab.button("Needs your answer").click();
   await expect(card(tab)).toBeInViewport();

@@ -22,7 +22,7 @@ test("the palette finds a word far back in another conversation, and jumps to it
 
   await tab.button("Search and commands").click();
   await tab.page.keyboard.type("zebr");
-  const hit = tab.page.getByRole("option", { name: /zebra/ });
+  const hit = tab.page.getByRole("option", { name: /zebra/, selected: true });
   await expect(hit.locator("mark")).toHaveText(["zebra"]);
   await expect(hit).toContainText("<b>zebra</b>");
   await expect(tab.page.getByRole("listbox")).toContainText("Stripes");

@@ -68,6 +68,7 @@ test("a session is adopted, forked, handed over, downloaded and sent back @ipad"
   await tab.log.getByRole("link", { name: "the original conversation" }).click();
   await expect(page).toHaveTitle(/Mend the cart · /);
   expect(tab.conversation).toBe(original);
+  await expect(tab.said("echo: one")).toBeVisible();
 
   await tab.command("Hand over");
   await expect(dialog.getByRole("radio", { name: "second" })).toBeChecked();

@@ -30,15 +30,18 @@ test("folders are picked inside the projects, and group the list @ipad", async (
   const folder = tab.page.getByRole("textbox", { name: "Folder" });
   await expect(tab.page.getByText("No agent is installed")).toBeHidden();
 
+  const browse = tab.page.getByRole("group", { name: "Browse" });
   await folder.fill(atlas.folder);
+  await folder.blur();
+  await expect(browse).toContainText(atlas.project);
   await tab.button("Start conversation").click();
   await expect(tab.alert).toContainText("project");
 
-  const browse = tab.page.getByRole("group", { name: "Browse" });
   const step = (name: string) => browse.getByRole("button", { name, exact: true }).click();
   for (const name of [atlas.project, "shop", "api"]) await step(name);
   await tab.start();
   await tab.showList();
+  await expect(tab.row("Untitled")).toBeVisible();
   await tab.page.getByRole("link", { name: "New conversation" }).click();
   await expect(folder).toHaveValue(join(atlas.project, "shop/api"));
   for (const name of ["Up to shop", "Up to project", "blog"]) await step(name);
@@ -65,6 +68,7 @@ test("a recent project is one press away in the list, and two in the form @ipad"
 
   for (const _ of ["a new one", "the same unused one"]) {
     await tab.showList();
+    await expect(tab.row("first")).toBeVisible();
     await tab.button("Start a conversation in blog").click();
     await expect(tab.page.getByText("Tell scripted what to do in blog")).toBeVisible();
     await tab.showList();

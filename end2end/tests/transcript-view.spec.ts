@@ -88,6 +88,7 @@ test("the view goes on following when an entry shrinks and more comes at once @i
 
 test("a selection stays, and holds the view still @ipad", async ({ tab, atlas }) => {
   await tab.send(...paragraphs(1, 40), "gate more", ...paragraphs(41, 40));
+  await expect(tab.said("line 40")).toBeInViewport();
   await tab.said("line 39").click({ clickCount: 3 });
   const before = await top(tab.said("line 39"));
   atlas.openGate("more");
@@ -128,8 +129,10 @@ test("a terminal holds still for a reader who has scrolled up in it @ipad", asyn
 
 test("leaving a turn's link for the end keeps the side pane in the address", async ({ tab }) => {
   await tab.send("hello");
+  await expect(tab.said("echo: hello")).toBeVisible();
   const address = `${tab.page.url()}?pane=frames`;
   await tab.goto(`${address}#e1`);
+  await expect(tab.log.locator(".sought")).toBeFocused();
   await tab.send("again");
   await expect(tab.page).toHaveURL(address);
 });
@@ -202,6 +205,7 @@ test("a turn's link opens a screenful around it, from which the live end can be 
   atlas,
 }) => {
   await fill(tab, 0, 4);
+  await expect(tab.said("echo: part 39")).toBeInViewport();
   const link = await copied(tab, tab.log.getByRole("link", { name: /link to this turn/ }).last());
   await fill(tab, 4, 6);
   await tab.send("words 5", "gate more", "words 600 200", "gate end");
@@ -249,26 +253,26 @@ test("back from a flood of entries, a follower is at the end and a reader has no
   const flood = (gate: string, from: number) => [
     `gate ${gate}`,
     ...Array.from({ length: 80 }, (_, part) => `think Hmm\npart ${from + part}`),
-    "think Hmm",
+    `think End of ${gate}`,
   ];
   await tab.send("say Start", ...flood("a", 0), ...flood("b", 80), "gate end");
   await expect(tab.said("Start")).toBeVisible();
   const feed = await tab.interceptFeed();
-  const miss = async (gate: string, last: number) => {
+  const miss = async (gate: string) => {
     feed.hold();
     atlas.openGate(gate);
-    await expect.poll(() => feed.held.join()).toContain(`echo: part ${last}`);
+    await expect.poll(() => feed.held.join()).toContain(`End of ${gate}`);
     await feed.drop();
   };
 
-  await miss("a", 79);
+  await miss("a");
   await expect(tab.said("echo: part 79")).toBeInViewport();
   await expect(entries(tab)).toHaveCount(40);
   await scrollThrough(tab, "Show earlier");
   expect(await parts(tab)).toEqual([0, 79]);
 
   const before = await top(tab.said("echo: part 1"));
-  await miss("b", 159);
+  await miss("b");
   await expect(tab.button("Show later")).toBeAttached();
   await nextFrames(tab);
   expect(await top(tab.said("echo: part 1"))).toBe(before);

@@ -51,7 +51,7 @@ for (const size of [1, 7]) {
       MARKDOWN,
     );
     await expect(tab.said("The end.")).toBeVisible();
-    await tab.idle();
+    await expect(tab.log.getByText(/^Took/)).toBeVisible();
     await expect(tab.log.getByRole("cell", { name: "b | c" })).toBeVisible();
     const streamed = await tab.log.innerHTML();
     await tab.reload();

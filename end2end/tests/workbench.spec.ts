@@ -49,8 +49,7 @@ test("two tasks at once: approve elsewhere, comment, undo, commit and search", a
   await desk.send("RUN rm settings.toml");
   await desk.button("Allow once").click();
   await expect(review.file("settings.toml").getByRole("img", { name: "deleted" })).toBeVisible();
-  await desk.idle();
-  await desk.log.getByRole("button", { name: "Undo…" }).last().click();
+  await desk.log.getByRole("button", { name: "Undo…" }).nth(1).click();
   await review.dialog("Undo these changes?").getByRole("button", { name: "Undo" }).click();
   await expect(review.file("settings.toml")).toContainText("retries = 5");
   await desk.send("Go on");
