@@ -38,6 +38,26 @@ test("any device sees the queue, and can edit and withdraw from it @ipad", async
   expect(atlas.prompts().slice(1)).toEqual(["green apples", "plums"]);
 });
 
+test("each conversation keeps its own open edit", async ({ tab }) => {
+  const editor = tab.page.getByRole("textbox", { name: "Queued prompt" });
+  const rewrite = async (title: string) => {
+    await tab.call("rename", { title });
+    await queue(tab, title);
+    await press(tab, title, "Edit");
+    await expect(editor).toHaveValue(title);
+    await editor.fill(`green ${title}`);
+  };
+  await rewrite("apples");
+  await tab.startAnother();
+  await rewrite("pears");
+  await tab.open("apples");
+  await expect(editor).toHaveValue("green apples");
+  await tab.button("Save").click();
+  await expect(rows(tab)).toHaveText([/green apples/]);
+  await tab.open("pears");
+  await expect(editor).toHaveValue("green pears");
+});
+
 test("an edit that comes too late goes to the message box", async ({ tab, atlas }) => {
   await queue(tab, "apples");
   await press(tab, "apples", "Edit");

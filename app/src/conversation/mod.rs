@@ -27,6 +27,8 @@ pub struct Composer {
     attachments: RwSignal<Vec<Attachment>>,
     /// Those of every conversation, since they go on after a switch.
     uploads: RwSignal<Vec<attachments::Upload>>,
+    /// At most one for each conversation.
+    edits: RwSignal<Vec<queue::Edit>>,
     history: StoredValue<history::History>,
     settings: settings::Settings,
     suggestions: suggestions::Suggestions,

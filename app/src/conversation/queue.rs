@@ -18,14 +18,13 @@ use crate::{
 
 /// A queued prompt that is being rewritten. It outlasts the queue, so that no edit is lost.
 #[derive(Clone)]
-struct Edit {
+pub struct Edit {
     conversation: ConversationId,
     turn: TurnId,
     message: Message,
 }
 
 pub fn view(page: Page) -> impl IntoView {
-    let edit = RwSignal::new(None::<Edit>);
     let restored = RwSignal::new(Vec::<TurnId>::new());
     let withdrawn = move || {
         page.read(|status| {
@@ -36,15 +35,12 @@ pub fn view(page: Page) -> impl IntoView {
     };
     let queued = move || {
         page.read(|status| {
-            let rows = status.queue.iter().map(|waiting| queued(page, waiting, edit));
+            let rows = status.queue.iter().map(|waiting| queued(page, waiting));
             let paused = status.paused.then_some("paused, because the last turn went wrong");
             panel("Queued", paused, None, rows.collect())
         })
     };
-    let editor = move || {
-        let open = edit.get().filter(|edit| Some(edit.conversation) == page.open());
-        open.map(|open| editor(page, open, edit))
-    };
+    let editor = move || open_edit(page).map(|open| editor(page, open));
     (withdrawn, queued, editor, move || unsent(page))
 }
 
@@ -56,20 +52,20 @@ fn unsent(page: Page) -> Option<AnyView> {
     panel("Sending", retrying.then_some("no answer yet, trying again"), None, rows.collect())
 }
 
-fn queued(page: Page, waiting: &Waiting, edit: RwSignal<Option<Edit>>) -> AnyView {
+fn queued(page: Page, waiting: &Waiting) -> AnyView {
     let turn = waiting.id;
     let send_now =
         move || page.attempt_here(|c| async move { in_time(api::send_now(c, turn).await?) });
     let withdraw =
         move || page.attempt_here(|c| async move { in_time(api::withdraw(c, turn).await?) });
     let rewrite = move || {
-        if edit.with_untracked(|open| open.as_ref().is_some_and(|it| page.is_open(it.conversation)))
-        {
+        if untrack(|| open_edit(page)).is_some() {
             return page.error.set(Some("Save or cancel the open edit first.".into()));
         }
         page.attempt_here(|conversation| async move {
             let message = api::prompt_text(conversation, turn).await?;
-            edit.try_set(Some(Edit { conversation, turn, message }));
+            close_edit(page, conversation);
+            page.composer.edits.write().push(Edit { conversation, turn, message });
             Ok(())
         });
     };
@@ -106,30 +102,41 @@ fn withdrawn(page: Page, waiting: &Waiting, restored: RwSignal<Vec<TurnId>>) -> 
     )
 }
 
-fn editor(page: Page, open: Edit, edit: RwSignal<Option<Edit>>) -> AnyView {
+fn open_edit(page: Page) -> Option<Edit> {
+    let open = page.open()?;
+    page.composer.edits.read().iter().find(|edit| edit.conversation == open).cloned()
+}
+
+fn close_edit(page: Page, conversation: ConversationId) {
+    page.composer.edits.write().retain(|edit| edit.conversation != conversation);
+}
+
+fn editor(page: Page, open: Edit) -> AnyView {
+    let (edits, conversation) = (page.composer.edits, open.conversation);
     let input = NodeRef::<Textarea>::new();
     input.on_load(|input| browser::report(input.focus()).unwrap_or(()));
     // Untracked, since redrawing the editor would move the caret.
     let typed = move |event| {
-        edit.write_untracked()
-            .iter_mut()
-            .for_each(|edit| edit.message.text = event_target_value(&event));
+        for edit in edits.write_untracked().iter_mut().filter(|it| it.conversation == conversation)
+        {
+            edit.message.text = event_target_value(&event);
+        }
     };
     let save = move || {
-        let Some(Edit { conversation, turn, message }) = edit.get_untracked() else { return };
+        let Some(Edit { turn, message, .. }) = untrack(|| open_edit(page)) else { return };
         page.attempt(async move {
             let (text, files) = (message.text.clone(), Some(message.attachment_ids()));
             let saved = api::edit_prompt(conversation, turn, text, files).await?;
-            edit.try_set(None);
+            close_edit(page, conversation);
             in_time(saved).inspect_err(|_| page.add_to_draft(conversation, message))
         });
     };
     let remove = move |gone: &Attachment| {
-        edit.write()
-            .iter_mut()
-            .for_each(|edit| edit.message.attachments.retain(|kept| kept.id != gone.id));
+        for edit in edits.write().iter_mut().filter(|it| it.conversation == conversation) {
+            edit.message.attachments.retain(|kept| kept.id != gone.id);
+        }
     };
-    let files = chips::of_stored(open.conversation, &open.message.attachments, remove);
+    let files = chips::of_stored(conversation, &open.message.attachments, remove);
     view! {
         <div class="panel editor">
             {chips::list(files)}
@@ -141,7 +148,7 @@ fn editor(page: Page, open: Edit, edit: RwSignal<Option<Edit>>) -> AnyView {
                 on:input=typed
             ></textarea>
             <div class="actions">
-                {page.button("button quiet", "Cancel", move || edit.set(None))}
+                {page.button("button quiet", "Cancel", move || close_edit(page, conversation))}
                 {page.button("button primary", "Save", save)}
             </div>
         </div>
