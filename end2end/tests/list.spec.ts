@@ -2,6 +2,7 @@
 
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { intercept } from "../harness/requests.ts";
 import { expect, test } from "../harness/test.ts";
 
 test("each state has its word, and the tab says what needs me @ipad", async ({ atlas, logIn }) => {
@@ -125,6 +126,22 @@ test("deleting asks first, stops the agent, and tells other pages @ipad", async 
   expect(await other.page.evaluate(() => JSON.stringify(localStorage))).not.toContain("a draft");
   await other.showList();
   await expect(other.list).toContainText("No conversations yet.");
+});
+
+test("the focus stays in the list when a row goes before its deletion is answered @ipad", async ({
+  atlas,
+  logIn,
+}) => {
+  const tab = await logIn(atlas);
+  for (const title of ["Kept", "Doomed"]) await tab.create(atlas.project, title);
+  const nextDeletion = await intercept(tab, "**/api/delete");
+  await tab.act("Doomed", "Delete");
+  await tab.button("Delete").click();
+  const deletion = await nextDeletion();
+  const response = await deletion.fetch();
+  await expect(tab.list.getByRole("link")).toHaveText([/Kept/]);
+  await deletion.fulfill({ response });
+  await expect(tab.row("Kept")).toBeFocused();
 });
 
 test("a folded project stays so, and still shows a question @ipad", async ({ atlas, logIn }) => {

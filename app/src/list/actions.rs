@@ -8,7 +8,7 @@ use super::{
     show_archive,
 };
 use crate::{
-    api,
+    api, browser,
     controls::{Dialog, confirm, dialog, title_or_default},
     erase::Erase,
     page::Page,
@@ -91,7 +91,7 @@ impl Subject {
             "“{}” and its whole transcript will be gone for good, on every device. {first}",
             title_or_default(&self.title)
         );
-        let id = self.id;
+        let (id, from_list) = (self.id, browser::find(".list:focus-within").is_some());
         let delete = move || {
             Box::pin(async move {
                 // The feed may say that it has gone before the reply does.
@@ -99,6 +99,9 @@ impl Subject {
                 api::delete(id).await?;
                 if was_open && page.current().is_none_or(|open| open == id) {
                     page.go("/");
+                } else if from_list && untrack(|| page.row(id)).is_none() {
+                    // The dialog has no row left to give the focus back to.
+                    page.enter_list();
                 }
                 page.forget_conversation(id);
                 Ok(())
