@@ -130,6 +130,19 @@ test("a hook's refusal keeps the message, and then it commits and pushes @ipad",
   expect(sh(atlas.project, "git -C ../remote log -1 --format=%s main")).toBe("Raise the limit");
 });
 
+test("a commit message that was begun goes with its conversation", async ({ atlas, tab }) => {
+  commitProject(atlas, "");
+  atlas.write("notes");
+  await tab.command("Commit…");
+  await tab.page.getByRole("textbox", { name: "Commit message" }).fill("half a message");
+  const stored = () => tab.page.evaluate(() => JSON.stringify(localStorage));
+  expect(await stored()).toContain("half a message");
+  await tab.button("Cancel").click();
+  await tab.command("Delete");
+  await tab.button("Delete").click();
+  await expect.poll(stored).not.toContain("half a message");
+});
+
 test("outside a repository the tab says so @ipad", async ({ tab }) => {
   const review = new Review(tab);
   await review.open();

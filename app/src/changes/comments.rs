@@ -23,7 +23,7 @@ pub struct Comment {
     text: String,
 }
 
-fn key(conversation: ConversationId) -> String {
+pub(super) fn key(conversation: ConversationId) -> String {
     format!("atlas.comments.{conversation}")
 }
 
@@ -61,10 +61,6 @@ fn write(page: Page, spot: Spot, text: &str) {
 
 pub fn any(page: Page) -> bool {
     !page.changes.comments.read().is_empty()
-}
-
-pub fn forget(conversation: ConversationId) {
-    browser::store(&key(conversation), "");
 }
 
 pub fn clear(page: Page) {

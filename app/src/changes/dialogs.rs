@@ -34,7 +34,7 @@ fn values(fields: &Element, name: &str) -> Vec<String> {
     all(fields, &selector).map(|it| field(&it).value()).collect()
 }
 
-fn message_key(conversation: ConversationId) -> String {
+pub fn message_key(conversation: ConversationId) -> String {
     format!("atlas.commit.{conversation}")
 }
 

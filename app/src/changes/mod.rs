@@ -49,6 +49,12 @@ pub fn listen(page: Page) {
     browser::listen(&window(), "storage", move || comments::load(page));
 }
 
+/// Drops the comments and the commit message that were begun for a conversation.
+pub fn forget(conversation: ConversationId) {
+    browser::store(&comments::key(conversation), "");
+    browser::store(&dialogs::message_key(conversation), "");
+}
+
 pub fn commands(page: Page) -> Vec<Command> {
     let Some(open) = page.current() else { return Vec::new() };
     let mut commands = vec![Command::new("Commit…", move || dialogs::commit(page, open))];

@@ -4,7 +4,11 @@ use atlas_protocol::{ConversationId, Earlier, Message};
 use leptos::prelude::*;
 
 use super::{attachments, history::History};
-use crate::{browser, changes::comments, page::Page};
+use crate::{
+    browser,
+    changes::{self, comments},
+    page::Page,
+};
 
 fn key(conversation: ConversationId) -> String {
     format!("atlas.draft.{conversation}")
@@ -37,7 +41,7 @@ impl Page {
         self.recall(conversation);
         attachments::cancel(self, &|upload| upload.conversation == conversation);
         browser::store(&key(conversation), "");
-        comments::forget(conversation);
+        changes::forget(conversation);
     }
 
     pub(super) fn has_draft(self) -> bool {
