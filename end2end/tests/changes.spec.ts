@@ -50,14 +50,20 @@ test("a diff is coloured, unified or side by side, and follows the turns @ipad",
   await expect(review.line("z99", "added line 1")).toBeVisible();
 });
 
-test("comments outlast a reload, and go with the next message @ipad", async ({ atlas, logIn }) => {
+test("comments outlast a reload, and go with the next message @ipad", async ({
+  atlas,
+  logIn,
+  hasTouch,
+}) => {
   commitProject(atlas, SOURCE);
   const tab = await logIn(atlas);
   await tab.start();
   const review = new Review(tab);
   await review.work(EDIT);
   await review.open();
-  await review.line("src/main.rs", "added line 32").click();
+  const added = review.line("src/main.rs", "added line 32");
+  await expect(added).toHaveCSS("height", hasTouch ? "44px" : "20px");
+  await added.click();
   await tab.page.keyboard.type("Why 25?");
   await tab.page.keyboard.press("Escape");
   await tab.page.keyboard.press("ArrowUp");
