@@ -20,7 +20,7 @@ use atlas_protocol::{Entry, Seq};
 pub use cards::paint_lines;
 pub use export::{MarkdownExport, Narration, Question, Told, gist};
 pub use html::{escape, escape_exactly};
-pub use markdown::Highlighter;
+pub use markdown::{Highlighter, grammar_licences};
 pub use passages::{Passages, Revision};
 pub use reading::{Line, Media};
 pub use transcript::Transcript;

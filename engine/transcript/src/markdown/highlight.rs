@@ -37,6 +37,13 @@ static CLASSES: LazyLock<Vec<(Scope, &str)>> = LazyLock::new(|| {
     classes.into_iter().flat_map(scopes).collect()
 });
 
+/// The licences of the grammars, which their package keeps in no form but its own.
+pub fn grammar_licences() -> String {
+    let all = two_face::acknowledgement::listing();
+    let notices = all.for_syntaxes().iter();
+    notices.map(|it| format!("--- {}\n\n{}\n\n", it.rel_path.display(), it.text.trim())).collect()
+}
+
 #[derive(Default)]
 pub struct Highlighter {
     block: Option<Block>,

@@ -13,7 +13,7 @@ mod window;
 mod writer;
 
 use cut::{Cut, Urge};
-pub use highlight::Highlighter;
+pub use highlight::{Highlighter, grammar_licences};
 use window::Window;
 use writer::Writer;
 
