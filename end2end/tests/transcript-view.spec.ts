@@ -1,6 +1,8 @@
 // Where the view stands, and which entries the page holds.
 
 import { randomUUID } from "node:crypto";
+import type { Atlas } from "../harness/atlas.ts";
+import type { Feed } from "../harness/feed.ts";
 import { copied, line, nextFrames, paragraphs, top, update } from "../harness/script.ts";
 import type { Tab } from "../harness/tab.ts";
 import { expect, test } from "../harness/test.ts";
@@ -246,36 +248,53 @@ test("Working stands right under the text, with the time so far @ipad", async ({
   await expect(tab.page.locator(".reader [aria-live=polite]")).toHaveText("The turn has ended.");
 });
 
+/** After the gate, 160 entries and a last thought. */
+const flood = (gate: string, from: number) => [
+  `gate ${gate}`,
+  ...Array.from({ length: 80 }, (_, part) => `think Hmm\npart ${from + part}`),
+  `think End of ${gate}`,
+];
+
+/** Has the page lose its connection for the whole of a flood. */
+async function miss(feed: Feed, atlas: Atlas, gate: string): Promise<void> {
+  feed.hold();
+  atlas.openGate(gate);
+  await expect.poll(() => feed.held.join()).toContain(`End of ${gate}`);
+  await feed.drop();
+}
+
 test("back from a flood of entries, a follower is at the end and a reader has not moved @ipad", async ({
   tab,
   atlas,
 }) => {
-  const flood = (gate: string, from: number) => [
-    `gate ${gate}`,
-    ...Array.from({ length: 80 }, (_, part) => `think Hmm\npart ${from + part}`),
-    `think End of ${gate}`,
-  ];
   await tab.send("say Start", ...flood("a", 0), ...flood("b", 80), "gate end");
   await expect(tab.said("Start")).toBeVisible();
   const feed = await tab.interceptFeed();
-  const miss = async (gate: string) => {
-    feed.hold();
-    atlas.openGate(gate);
-    await expect.poll(() => feed.held.join()).toContain(`End of ${gate}`);
-    await feed.drop();
-  };
 
-  await miss("a");
+  await miss(feed, atlas, "a");
   await expect(tab.said("echo: part 79")).toBeInViewport();
   await expect(entries(tab)).toHaveCount(40);
   await scrollThrough(tab, "Show earlier");
   expect(await parts(tab)).toEqual([0, 79]);
 
   const before = await top(tab.said("echo: part 1"));
-  await miss("b");
+  await miss(feed, atlas, "b");
   await expect(tab.button("Show later")).toBeAttached();
   await nextFrames(tab);
   expect(await top(tab.said("echo: part 1"))).toBe(before);
   await scrollThrough(tab, "Show later");
   expect(await parts(tab)).toEqual([0, 159]);
+});
+
+test("a selection at the end outlasts a flood of entries", async ({ tab, atlas }) => {
+  await tab.send("say Start", ...flood("a", 0), "gate end");
+  await expect(tab.said("Start")).toBeInViewport();
+  const feed = await tab.interceptFeed();
+  await tab.said("Start").selectText();
+  await expect(tab.button("Jump to the latest")).toBeHidden();
+  await miss(feed, atlas, "a");
+  await expect(tab.button("Show later")).toBeAttached();
+  expect(await tab.page.evaluate(() => getSelection()?.toString().trim())).toBe("Start");
+  await tab.button("Jump to the latest").click();
+  await expect(tab.said("echo: part 79")).toBeInViewport();
 });

@@ -75,6 +75,15 @@ impl Transcript {
         self.take_bearings();
     }
 
+    /// The reader has left the bottom, or has selected something, so the view must not move.
+    pub(super) fn stays(self) -> bool {
+        let parts = window().get_selection().ok().flatten().zip(self.scroller.get_untracked());
+        let selecting = parts.is_some_and(|(selection, scroller)| {
+            !selection.is_collapsed() && scroller.contains(selection.anchor_node().as_ref())
+        });
+        selecting || self.detached.get_untracked()
+    }
+
     fn resized(self) {
         let Some(scroller) = self.scroller.get_untracked() else { return };
         // The log's place shrinks only here. Elsewhere, that would pass for the reader scrolling up.
@@ -83,10 +92,7 @@ impl Transcript {
         {
             set_pixels(&place, "min-height", (bottom(&log) - top(&log)).ceil());
         }
-        let selecting = window().get_selection().ok().flatten().is_some_and(|selection| {
-            !selection.is_collapsed() && scroller.contains(selection.anchor_node().as_ref())
-        });
-        let stays = selecting || self.detached.get_untracked();
+        let stays = self.stays();
         let last_top = self.state.read_value().last_top;
         self.hold_still(&scroller, last_top);
         if self.newer.get_untracked() || (stays && gap(&scroller) > AT_BOTTOM) {

@@ -132,7 +132,8 @@ impl Transcript {
 
     /// Entries were left out. A reader who follows goes on after them, and any other stays.
     pub(super) fn leap(self, log: &Element) {
-        if self.detached.get_untracked() || self.newer.get_untracked() {
+        if self.stays() || self.newer.get_untracked() {
+            set(self.detached, true);
             return set(self.newer, true);
         }
         log.set_inner_html("");
