@@ -1,4 +1,4 @@
-//! Every duration, and how the dependent ones follow from the few that can be configured.
+//! The engine's time-outs and paces, and how some follow from the few that can be configured.
 
 use std::time::{Duration, SystemTime};
 
@@ -115,7 +115,7 @@ impl Timing {
         self.start * 20
     }
 
-    /// The owner may need a poll to see the mark and the whole cancel deadline after it. The
+    /// The host may need a poll to see the mark and the whole cancel deadline after it. The
     /// headroom is for the sweep and a slow final write.
     pub(crate) fn stop_wait(&self) -> Duration {
         POLL + self.cancel + seconds(6)

@@ -14,7 +14,7 @@ use crate::{
     Result, acp,
     git::Place,
     host::{Tenure, blocking},
-    store::Snapshot,
+    store::Saved,
     supervisor::Visit,
 };
 
@@ -35,7 +35,7 @@ pub struct Heir {
     pub past: Past,
     /// Those of the visit that got it its session. They are numbered anew.
     pub frames: Vec<Frame>,
-    pub snapshot: Snapshot,
+    pub saved: Saved,
 }
 
 /// A conversation, with its place if it is new.
@@ -140,20 +140,20 @@ async fn adopt(
         visit.load(&session, &found.cwd).await.map(|()| found)
     };
     let loaded = loaded.await;
-    let (frames, snapshot) = visit.end().await;
+    let (frames, saved) = visit.end().await;
     let ListedSession { cwd, title, .. } = loaded?;
     let title = (Some(title).filter(|title| !title.is_empty()))
         .or_else(|| frames.iter().find_map(|frame| acp::first_words(&frame.body)))
         .unwrap_or_else(|| "Adopted session".into());
     let id = ConversationId(Uuid::new_v4());
     let place = Place { id, project: cwd.clone(), cwd, worktree: None };
-    bear(host, Heir { user, agent, place, title, past: Past::Adopted, frames, snapshot }).await
+    bear(host, Heir { user, agent, place, title, past: Past::Adopted, frames, saved }).await
 }
 
 async fn fork(host: &Arc<Tenure>, user: UserId, id: ConversationId) -> Result<Born> {
     let past = Past::Forked { original: id, after: host.store.at_rest(user, id).await? };
     let loaded = host.store.load(id).await?;
-    let (agent, original) = (loaded.agent, loaded.snapshot);
+    let (agent, original) = (loaded.agent, loaded.saved);
     let Some(session) = original.session.as_ref().filter(|_| original.activity.forks) else {
         return Err(Error::conflict(format!(
             "{agent} cannot fork a session, or has not been prompted in this one yet."
@@ -167,9 +167,9 @@ async fn fork(host: &Arc<Tenure>, user: UserId, id: ConversationId) -> Result<Bo
         conversation: id,
         agent: agent.clone(),
     });
-    let (frames, snapshot) = visit.end().await;
+    let (frames, saved) = visit.end().await;
     forked?;
-    bear(host, Heir { user, agent, place, title, past, frames, snapshot }).await
+    bear(host, Heir { user, agent, place, title, past, frames, saved }).await
 }
 
 async fn hand_over(
@@ -182,8 +182,8 @@ async fn hand_over(
     let (place, title) = beside(host, user, id, &agent, &agent).await?;
     let (relation, earlier) = (Relation::HandedOverFrom, host.store.load(id).await?.agent);
     let note = Note::Related { relation, conversation: id, agent: earlier };
-    let (past, (frames, snapshot)) = (Past::HandedOver { transcript, note }, Default::default());
-    let heir = Heir { user, agent: agent.clone(), place, title, past, frames, snapshot };
+    let (past, (frames, saved)) = (Past::HandedOver { transcript, note }, Default::default());
+    let heir = Heir { user, agent: agent.clone(), place, title, past, frames, saved };
     let (conversation, place) = bear(host, heir).await?;
     let link = Note::Related { relation: Relation::HandedOverTo, conversation, agent };
     if let Err(error) = host.note(id, link).await {

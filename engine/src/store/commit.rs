@@ -37,12 +37,12 @@ pub enum Change {
     Stderr(String),
     /// The agent is told of the undos since its last prompt.
     UndosTold,
-    Snapshot(Snapshot),
+    Saved(Saved),
 }
 
 /// A supervisor's state, as of the frames that it is stored with.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Snapshot {
+pub struct Saved {
     pub session: Option<String>,
     pub run: Option<RunId>,
     pub activity: Activity,
@@ -54,7 +54,7 @@ pub struct Loaded {
     pub user: UserId,
     pub agent: String,
     pub cwd: String,
-    pub snapshot: Snapshot,
+    pub saved: Saved,
     pub offered: Offered,
     pub head: Head,
     pub running: Option<Claimed>,
@@ -98,7 +98,7 @@ impl Store {
             user,
             agent,
             cwd,
-            snapshot: Snapshot { session: session.map(|text| text.0), run, activity, state },
+            saved: Saved { session: session.map(|text| text.0), run, activity, state },
             offered: controls::offered(&mut db, user, id).await?.unwrap_or_default(),
             head: frames::head(&mut db, id).await?,
             running: turns::claimed(&mut db, id).await?,
@@ -138,7 +138,7 @@ pub(super) async fn apply(
             let sql = "DELETE FROM permissions WHERE conversation_id = $1 AND id = $2";
             db.run(sql, &[&id, request]).await?;
         }
-        Change::Snapshot(Snapshot { session, run, activity, state }) => {
+        Change::Saved(Saved { session, run, activity, state }) => {
             if run.is_none() {
                 permissions::close_all(db, id).await?;
             }

@@ -40,7 +40,7 @@ mod wake;
 use std::{sync::Arc, time::Duration};
 
 use atlas_protocol::Error;
-pub use commit::{Change, Commit, Snapshot};
+pub use commit::{Change, Commit, Saved};
 pub use conversations::Conversation;
 pub use copy::{Copier, Tally};
 pub use dialect::SQLITE_FILE;

@@ -14,7 +14,7 @@ use super::{
     maybe,
 };
 use crate::{
-    store::{Change, Snapshot},
+    store::{Change, Saved},
     timing,
 };
 
@@ -33,7 +33,7 @@ impl Bare {
         // With no log, there is nothing to serve files from.
         setup.agent.client_tools = false;
         let launch = launch::prepare(&setup.agent, &setup.cwd, run, folder, until)?;
-        let (nothing, now) = (Snapshot::default(), Instant::now());
+        let (nothing, now) = (Saved::default(), Instant::now());
         let mut machine = Machine::load(setup, &nothing, Default::default(), None, Seq(0), now);
         machine.at(now, timing::now()).launched(run);
         Ok(Self { machine, link: Link::launch(folder.into(), launch)? })

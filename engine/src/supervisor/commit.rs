@@ -65,13 +65,13 @@ impl Supervisor {
         let waiting = self.finding_room.is_some();
         let was_waiting = self.saved.activity.agent == AgentState::WaitingForRoom;
         if self.machine.take_touched() || waiting != was_waiting {
-            let mut snapshot = self.machine.snapshot();
+            let mut saved = self.machine.saved();
             if waiting {
-                snapshot.activity.agent = AgentState::WaitingForRoom;
+                saved.activity.agent = AgentState::WaitingForRoom;
             }
-            if snapshot != self.saved {
-                self.saved = snapshot.clone();
-                self.machine.journal.changes.push(Change::Snapshot(snapshot));
+            if saved != self.saved {
+                self.saved = saved.clone();
+                self.machine.journal.changes.push(Change::Saved(saved));
             }
         }
         let journal = &mut self.machine.journal;

@@ -38,7 +38,7 @@ impl Supervisor {
             Mail::Note(note, reply) => {
                 self.machine().note(&note);
                 // A commit with a change checks that the conversation has not been deleted.
-                self.machine.journal.changes.push(Change::Snapshot(self.saved.clone()));
+                self.machine.journal.changes.push(Change::Saved(self.saved.clone()));
                 self.pending.reply([reply], Ok(json!(null)));
             }
             Mail::Close(reply) => {

@@ -45,7 +45,7 @@ use crate::{
     git::LastSnapshot,
     host::Tenure,
     prompt::Prompt,
-    store::{Result, Snapshot, retry},
+    store::{Result, Saved, retry},
     timing,
 };
 
@@ -79,7 +79,7 @@ struct Supervisor {
     chores: Chores,
     preparing: Option<(TurnId, BoxFuture<'static, Result<Prompt, Problem>>)>,
     last_snapshot: LastSnapshot,
-    saved: Snapshot,
+    saved: Saved,
     pending: Pending,
     committing: Committing,
 }
@@ -109,7 +109,7 @@ impl Supervisor {
         let setup = Setup { agent, cwd: loaded.cwd, timing: tenure.timing };
         let (seq, now) = (loaded.head.seq, Instant::now());
         let mut machine =
-            Machine::load(setup, &loaded.snapshot, loaded.offered, loaded.running, seq, now);
+            Machine::load(setup, &loaded.saved, loaded.offered, loaded.running, seq, now);
         machine.briefing = loaded.handed_over.as_deref().map(crate::session::briefing);
         let mut supervisor = Self {
             deadline: tenure.deadline.subscribe(),
@@ -134,7 +134,7 @@ impl Supervisor {
             chores: Chores::default(),
             preparing: None,
             last_snapshot: LastSnapshot::default(),
-            saved: loaded.snapshot,
+            saved: loaded.saved,
             pending: Pending::default(),
             committing: Committing::default(),
         };

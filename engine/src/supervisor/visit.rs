@@ -19,7 +19,7 @@ use crate::{
     acp::{self, Call, Incoming, Opening, Refusal},
     disk,
     host::{Tenure, remove_folder},
-    store::Snapshot,
+    store::Saved,
 };
 
 pub struct Visit {
@@ -103,7 +103,7 @@ impl Visit {
         Ok(())
     }
 
-    pub async fn fork(&mut self, session: &str, original: &Snapshot) -> Result<()> {
+    pub async fn fork(&mut self, session: &str, original: &Saved) -> Result<()> {
         if !self.abilities.fork {
             return Err(self.refusal("cannot fork a session"));
         }
@@ -115,13 +115,13 @@ impl Visit {
         Ok(())
     }
 
-    fn settle_in(&mut self, session: String, original: Option<&Snapshot>) {
+    fn settle_in(&mut self, session: String, original: Option<&Saved>) {
         self.note(&Note::SessionOpened { session: session.clone() });
         self.bare.machine.settle_in(session, original);
     }
 
     /// Ends the agent's whole tree. Gives the log, and the state for a conversation to start from.
-    pub async fn end(mut self) -> (Vec<Frame>, Snapshot) {
+    pub async fn end(mut self) -> (Vec<Frame>, Saved) {
         self.bare.machine.shut_down();
         while self.bare.machine.run().is_some() {
             let frames = self.bare.carry_out();
@@ -132,7 +132,7 @@ impl Visit {
         }
         self.record();
         remove_folder(&self.folder);
-        (self.frames, self.bare.machine.snapshot())
+        (self.frames, self.bare.machine.saved())
     }
 
     /// Logs in first if the agent asks for that and the config names a method.

@@ -86,7 +86,7 @@ impl Store {
     }
 
     pub async fn create_heir(&self, fence: Fence, heir: Heir) -> Result<(), Error> {
-        let Heir { user, agent, place, title, past, frames, snapshot } = heir;
+        let Heir { user, agent, place, title, past, frames, saved } = heir;
         let (mut db, id) = (self.write_as(fence).await?, place.id);
         db.expect_bulk().await?;
         let conversation = insert(&mut db, user, fence.host, agent, &place).await?;
@@ -110,7 +110,7 @@ impl Store {
             }
         }
         append(&mut db, id, frames).await?;
-        commit::apply(&mut db, &conversation, &Change::Snapshot(snapshot)).await?;
+        commit::apply(&mut db, &conversation, &Change::Saved(saved)).await?;
         Ok(db.commit().await?)
     }
 }

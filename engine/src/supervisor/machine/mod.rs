@@ -31,7 +31,7 @@ use state::{Phase, Run, State, Step, Watched};
 use crate::{
     Agent, Timing,
     acp::{self, Call, Incoming, Offered},
-    store::{Claimed, Snapshot},
+    store::{Claimed, Saved},
 };
 
 /// What does not change over a supervisor's life.
@@ -73,20 +73,20 @@ impl Machine {
     /// Takes up a conversation as it was stored. `running` is the database's running turn.
     pub fn load(
         setup: Setup,
-        snapshot: &Snapshot,
+        saved: &Saved,
         offered: Offered,
         running: Option<Claimed>,
         seq: Seq,
         now: Instant,
     ) -> Self {
-        let stored = snapshot.state.as_deref().map(serde_json::from_str::<State>).transpose();
+        let stored = saved.state.as_deref().map(serde_json::from_str::<State>).transpose();
         let mut state = stored.map(Option::unwrap_or_default).unwrap_or_else(|error| {
             tracing::error!(%error, "a supervisor's stored state cannot be read");
-            State::abandoning(snapshot, running.as_ref().map(|claimed| claimed.id))
+            State::abandoning(saved, running.as_ref().map(|claimed| claimed.id))
         });
-        state.session.id = snapshot.session.clone();
+        state.session.id = saved.session.clone();
         // Another instance may have buried the run and ended the turn since.
-        state.run.take_if(|run| Some(run.id) != snapshot.run);
+        state.run.take_if(|run| Some(run.id) != saved.run);
         state.turn.take_if(|turn| {
             running.as_ref().is_none_or(|claimed| claimed.id != turn.id)
                 || matches!(turn.step, Step::Waiting { .. })
@@ -127,12 +127,12 @@ impl Machine {
         self
     }
 
-    /// Whether the snapshot may have changed since this was last asked.
+    /// Whether what is to be saved may have changed since this was last asked.
     pub fn take_touched(&mut self) -> bool {
         std::mem::take(&mut self.state.touched)
     }
 
-    pub fn snapshot(&self) -> Snapshot {
+    pub fn saved(&self) -> Saved {
         let run = self.state.run.as_ref();
         let activity = Activity {
             agent: match run.map(|run| &run.phase) {
@@ -149,7 +149,7 @@ impl Machine {
             has_command: self.resume_command().is_some() && self.has_history(),
         };
         let (session, state) = (self.state.session.id.clone(), Some(crate::json(&*self.state)));
-        Snapshot { session, run: self.run(), activity, state }
+        Saved { session, run: self.run(), activity, state }
     }
 
     pub fn run(&self) -> Option<RunId> {

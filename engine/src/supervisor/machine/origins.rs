@@ -7,16 +7,16 @@ use super::{
     Machine,
     state::{Run, Session, State},
 };
-use crate::store::Snapshot;
+use crate::store::Saved;
 
 impl Machine {
     pub(super) fn has_history(&self) -> bool {
         self.state.session.prompted && self.state.session.id.is_some()
     }
 
-    /// Makes the snapshot of a visit that of a conversation which goes on with this session. A
+    /// Makes the state of a visit that of a conversation which goes on with this session. A
     /// fork keeps the settings of its `original`. Any other session is its user's own.
-    pub fn settle_in(&mut self, id: String, original: Option<&Snapshot>) {
+    pub fn settle_in(&mut self, id: String, original: Option<&Saved>) {
         let stored = original.and_then(|original| original.state.as_deref());
         let stored = stored.and_then(|state| serde_json::from_str::<State>(state).ok());
         let Session { choices, briefed, usage, .. } = stored.unwrap_or_default().session;

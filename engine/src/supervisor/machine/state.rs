@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     acp::{Abilities, Choice, ChoreKind, RequestId},
     prompt::Prompt,
-    store::Snapshot,
+    store::Saved,
 };
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -49,14 +49,14 @@ impl DerefMut for Watched {
 
 impl State {
     /// For a stored state that cannot be read. Nobody knows what its agent was sent, so nothing goes on.
-    pub fn abandoning(snapshot: &Snapshot, running: Option<TurnId>) -> Self {
+    pub fn abandoning(saved: &Saved, running: Option<TurnId>) -> Self {
         let problem = Problem::new("Atlas could not read what it had stored of this agent.");
         let ending = Ending::new(TurnState::Interrupted, Some(problem));
-        let run = snapshot
+        let run = saved
             .run
             .map(|id| Run { phase: Phase::Leaving(ending.clone()), ..Run::new(id, Seq(0)) });
         let step = if run.is_some() { Step::Working { request: None } } else { Step::Over(ending) };
-        let session = Session { prompted: snapshot.session.is_some(), ..Session::default() };
+        let session = Session { prompted: saved.session.is_some(), ..Session::default() };
         Self { session, run, turn: running.map(|id| Turn::new(id, step)) }
     }
 }

@@ -29,7 +29,7 @@ fn chunks_touch_no_state_and_a_long_list_of_models_is_stored_once_and_apart() {
         let changes = rig.machine.journal.changes.iter();
         assert_eq!(changes.filter(|change| matches!(change, Change::Controls(_))).count(), stored);
     }
-    assert!(!rig.machine.snapshot().state.unwrap().contains("model-1"));
+    assert!(!rig.machine.saved().state.unwrap().contains("model-1"));
     assert!(rig.machine.take_touched());
     rig.update(json!({"sessionUpdate": "agent_message_chunk"}));
     assert!(!rig.machine.take_touched());

@@ -47,7 +47,7 @@ fn fuzz_any_line_is_logged_as_it_came_and_leaves_a_state_that_can_be_stored_and_
             machine.hear(from, &line);
             let logged: Vec<_> = machine.journal.frames.drain(..).collect();
             assert!(logged.iter().any(|frame| frame.from == from && frame.body == line));
-            let state = machine.snapshot().state.unwrap();
+            let state = machine.saved().state.unwrap();
             assert!(serde_json::from_str::<State>(&state).is_ok() && !state.contains('\0'));
         }
         if let Some(turn) = machine.turn() {

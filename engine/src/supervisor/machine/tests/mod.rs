@@ -17,7 +17,7 @@ use uuid::Uuid;
 use super::{Machine, Order, Setup};
 use crate::{
     Agent, Timing,
-    store::{Claimed, Snapshot},
+    store::{Claimed, Saved},
 };
 
 const MINUTE: Duration = Duration::from_secs(60);
@@ -46,7 +46,7 @@ impl Rig {
         let now = Instant::now();
         let machine = Machine::load(
             setup(),
-            &Snapshot::default(),
+            &Saved::default(),
             Default::default(),
             None,
             Default::default(),
@@ -181,9 +181,9 @@ impl Rig {
         self.commit();
         let prompt =
             |id: TurnId| Claimed { id, prompt: Some(id.to_string().into()), marked: false };
-        let (snapshot, running) = (self.machine.snapshot(), self.machine.turn().map(prompt));
+        let (saved, running) = (self.machine.saved(), self.machine.turn().map(prompt));
         let seq = self.machine.journal.last_seq;
         self.machine =
-            Machine::load(setup(), &snapshot, self.machine.offered.clone(), running, seq, self.now);
+            Machine::load(setup(), &saved, self.machine.offered.clone(), running, seq, self.now);
     }
 }

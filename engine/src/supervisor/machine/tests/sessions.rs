@@ -47,7 +47,7 @@ fn a_session_that_was_never_prompted_is_replaced_without_a_word() {
     rig.respond("session/resume", "error", json!({"code": -32002, "message": "no such session"}));
     rig.answer("session/new", json!({"sessionId": "second"}));
     assert_eq!(rig.sent("session/prompt")[0]["params"]["sessionId"], "second");
-    assert!(!rig.machine.snapshot().activity.context_lost);
+    assert!(!rig.machine.saved().activity.context_lost);
 }
 
 #[test]
@@ -60,7 +60,7 @@ fn lost_context_fails_the_turn_and_only_a_person_starts_afresh() {
     rig.start(json!({}));
     rig.exit(Cause::Asked);
     assert!(rig.end().problem.unwrap().message.contains("lost its context"));
-    assert!(rig.machine.snapshot().activity.context_lost);
+    assert!(rig.machine.saved().activity.context_lost);
     assert_eq!(rig.sent("session/new").len(), 1);
 
     rig.machine.fresh_start().unwrap();
@@ -84,7 +84,7 @@ fn a_resume_that_ends_badly_loses_the_context_only_if_the_agent_is_at_fault() {
         rig.wait(silence);
         rig.exit(cause.clone());
         assert!(rig.end().state.went_wrong(), "{cause:?}");
-        assert_eq!(rig.machine.snapshot().activity.context_lost, lost, "{cause:?}");
+        assert_eq!(rig.machine.saved().activity.context_lost, lost, "{cause:?}");
     }
 }
 
@@ -107,7 +107,7 @@ fn a_missing_login_is_not_lost_context_and_names_the_methods() {
     assert!(
         problem.message.contains("needs a login") && problem.detail.contains("API key: Set KEY")
     );
-    assert!(!rig.machine.snapshot().activity.context_lost);
+    assert!(!rig.machine.saved().activity.context_lost);
 }
 
 #[test]

@@ -155,7 +155,7 @@ fn a_job_inside_the_agent_keeps_it_and_ends_it_only_by_outlasting_the_stop_of_it
         if !own {
             rig.complete(Vec::new());
             assert_eq!(rig.machine.idle_since(), None);
-            assert_eq!(rig.machine.snapshot().activity.background, [server()]);
+            assert_eq!(rig.machine.saved().activity.background, [server()]);
             turn = rig.prompt();
         }
         rig.machine.stop(turn);
@@ -191,11 +191,11 @@ fn a_cancel_never_goes_ahead_of_a_permission_that_was_granted() {
 #[test]
 fn a_state_that_cannot_be_read_interrupts_the_turn_and_sends_nothing_again() {
     let (mut rig, id) = Rig::working();
-    let snapshot = Snapshot { state: Some("[".into()), ..rig.machine.snapshot() };
+    let saved = Saved { state: Some("[".into()), ..rig.machine.saved() };
     let running = Claimed { id, prompt: Some("again".to_owned().into()), marked: false };
     rig.machine = Machine::load(
         setup(),
-        &snapshot,
+        &saved,
         Default::default(),
         Some(running),
         rig.machine.journal.last_seq,
