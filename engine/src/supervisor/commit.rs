@@ -11,7 +11,7 @@ use super::{Reply, Supervisor, machine::Write};
 use crate::{
     host::Place,
     metrics::METRICS,
-    store::{Change, Commit, Packed, Result, retry},
+    store::{Commit, Packed, Result, retry},
 };
 
 /// What follows the next commit.
@@ -71,7 +71,7 @@ impl Supervisor {
             }
             if saved != self.saved {
                 self.saved = saved.clone();
-                self.machine.journal.changes.push(Change::Saved(saved));
+                self.machine.journal.save(saved);
             }
         }
         let journal = &mut self.machine.journal;

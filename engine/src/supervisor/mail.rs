@@ -4,7 +4,6 @@ use atlas_protocol::{Error, Resumed, StopOutcome};
 use serde_json::json;
 
 use super::{Link, Mail, Supervisor, Wish};
-use crate::store::Change;
 
 const DELETING: &str = "The conversation is being deleted.";
 
@@ -38,7 +37,7 @@ impl Supervisor {
             Mail::Note(note, reply) => {
                 self.machine().note(&note);
                 // A commit with a change checks that the conversation has not been deleted.
-                self.machine.journal.changes.push(Change::Saved(self.saved.clone()));
+                self.machine.journal.save(self.saved.clone());
                 self.pending.reply([reply], Ok(json!(null)));
             }
             Mail::Close(reply) => {

@@ -3,7 +3,7 @@
 use atlas_keeper::wire::Command;
 use atlas_protocol::{Frame, RunId, Seq, Source, TurnId};
 
-use crate::store::Change;
+use crate::store::{Change, Saved};
 
 #[derive(Default)]
 pub struct Journal {
@@ -56,7 +56,23 @@ impl Journal {
         self.last_seq
     }
 
+    /// Replaces a state that still waits for its commit, so that none pile up in an outage.
+    pub fn save(&mut self, saved: Saved) {
+        self.changes.retain(|change| !matches!(change, Change::Saved(_)));
+        self.changes.push(Change::Saved(saved));
+    }
+
     pub(super) fn command(&mut self, command: Command) {
         self.orders.push(Order::Command(command));
     }
+}
+
+#[test]
+fn only_the_latest_state_waits_and_it_follows_the_other_changes() {
+    let saved = |state: &str| Saved { state: Some(state.into()), ..Saved::default() };
+    let mut journal = Journal::default();
+    journal.save(saved("earlier"));
+    journal.changes.push(Change::UndosTold);
+    journal.save(saved("later"));
+    assert_eq!(journal.changes, [Change::UndosTold, Change::Saved(saved("later"))]);
 }
