@@ -2,9 +2,9 @@
 
 use atlas_protocol::{ConversationId, Created, Error, Frame, Report, Seq, UserId};
 use atlas_transcript::MarkdownExport;
-use futures::{Stream, StreamExt, TryStreamExt, future::ready, stream};
+use futures::{Stream, TryStreamExt, stream};
 
-use crate::{Engine, Result, host::Request, store::Conversation};
+use crate::{Engine, Result, compute, host::Request, store::Conversation};
 
 impl Engine {
     pub(crate) async fn owned(&self, user: UserId, id: ConversationId) -> Result<Conversation> {
@@ -48,15 +48,16 @@ impl Engine {
         user: UserId,
         id: ConversationId,
     ) -> Result<impl Stream<Item = Result<String>> + Send + use<>> {
-        let batches = self.frames(user, id, Seq(0)).await?.map_ok(Some);
-        let mut export = MarkdownExport::default();
-        Ok(batches.chain(stream::once(ready(Ok(None)))).map_ok(move |batch| {
+        let batches = Box::pin(self.frames(user, id, Seq(0)).await?);
+        Ok(stream::try_unfold(Some((batches, MarkdownExport::default())), |left| async move {
+            let Some((mut batches, mut export)) = left else { return Ok(None) };
             let mut text = String::new();
-            match batch {
-                Some(frames) => frames.iter().for_each(|frame| export.fold(frame, &mut text)),
-                None => std::mem::take(&mut export).finish(&mut text),
-            }
-            text
+            let Some(frames) = batches.try_next().await? else {
+                compute(|| export.finish(&mut text)).await;
+                return Ok(Some((text, None)));
+            };
+            compute(|| frames.iter().for_each(|frame| export.fold(frame, &mut text))).await;
+            Ok(Some((text, Some((batches, export)))))
         }))
     }
 }
