@@ -275,6 +275,19 @@ on_both_databases! {
         assert!(woken.take(), "the wake-up is left for a read to take");
     }
 
+    async fn a_long_log_is_copied_by_itself_however_little_it_holds(it) {
+        let id = ConversationId(Uuid::new_v4());
+        let place = crate::git::Place { id, cwd: "/".into(), project: "/".into(), worktree: None };
+        it.store.create_conversation(it.user, it.fence.host, "agent".into(), &place).await.unwrap();
+        let target = Fixture::new(None).await;
+        for (seq, groups) in [(2000, 1), (2001, 2)] {
+            let frame = Frame { seq: Seq(seq), turn: None, from: Source::Agent, time: 0, body: Vec::new() };
+            it.commit(&[frame], Vec::new()).await.unwrap();
+            let mut copier = Copier::begin(&it.store, &target.store, target.fence.host, "label").await.unwrap();
+            assert_eq!(copier.groups().await.unwrap().len(), groups);
+        }
+    }
+
     async fn a_marked_turn_of_a_dead_host_ends_as_stopped(it) {
         it.running().await;
         it.stop(None).await;

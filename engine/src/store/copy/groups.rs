@@ -13,6 +13,8 @@ use crate::store::{
 const CONVERSATIONS: usize = 64;
 /// A group is never split between transactions, and a running server may wait for this one.
 const BYTES: u64 = 1 << 20;
+/// A longer log counts as too large to share a group, so that no statement adds up all of its rows.
+const WEIGHED_FRAMES: u64 = 2000;
 
 pub struct Listed {
     pub id: ConversationId,
@@ -27,12 +29,14 @@ pub async fn read(db: &mut Connection) -> Result<Vec<Vec<Listed>>> {
     let sql = "SELECT id, (SELECT MAX(last_seq) FROM frames WHERE conversation_id = c.id), run_id, activity,
                  (SELECT COUNT(*) FROM turns WHERE conversation_id = c.id AND state = 'running')
                    + (SELECT COUNT(*) FROM turns WHERE conversation_id = c.id AND state = 'queued'),
-                 CAST((SELECT COALESCE(SUM(size), 0) FROM frames WHERE conversation_id = c.id)
-                   + (SELECT COALESCE(SUM(size), 0) FROM attachments WHERE conversation_id = c.id) AS BIGINT)
+                 CASE WHEN (SELECT MAX(last_seq) FROM frames WHERE conversation_id = c.id) > $1 THEN $2
+                 ELSE CAST((SELECT COALESCE(SUM(size), 0) FROM frames WHERE conversation_id = c.id)
+                   + (SELECT COALESCE(SUM(size), 0) FROM attachments WHERE conversation_id = c.id) AS BIGINT) END
                FROM conversations c ORDER BY active_at, id";
     type Columns = (ConversationId, Option<Seq>, Option<RunId>, Option<Json<Activity>>, bool, u64);
     let (mut groups, mut weight) = (Vec::<Vec<_>>::new(), 0);
-    for (id, end, run, activity, has_open_turn, bytes) in db.all::<Columns>(sql, &[]).await? {
+    let rows = db.all::<Columns>(sql, &[&WEIGHED_FRAMES, &(BYTES + 1)]).await?;
+    for (id, end, run, activity, has_open_turn, bytes) in rows {
         let is_asleep = activity
             .is_none_or(|Json(it)| it.agent == AgentState::Asleep && it.background.is_empty());
         let at_rest = is_asleep && run.is_none() && !has_open_turn;
