@@ -19,7 +19,7 @@ build:
 
 # Leaves an archive and its checksum in target/dist.
 dist: build
-	scripts/dist target/release/atlas target/dist
+	scripts/with-rust scripts/dist target/release/atlas target/dist
 
 lint:
 	$(CARGO) fmt --all --check

@@ -104,6 +104,9 @@ pub enum Command {
     /// Speak ACP on standard input and output, as the built-in demo
     #[command(hide = true)]
     DemoAgent,
+    /// Print the licences of the grammars that colour code, for `scripts/notices`
+    #[command(hide = true)]
+    GrammarLicences,
 }
 
 #[derive(Subcommand)]

@@ -56,6 +56,7 @@ fn run(Cli { options, command }: Cli) -> Result<ExitCode> {
         Some(Command::Transfer(command)) => block_on(transfer::run(command, options)),
         Some(Command::Doctor) => block_on(doctor::run(options)),
         Some(Command::DemoAgent) => demo::run(),
+        Some(Command::GrammarLicences) => print(&atlas_transcript::grammar_licences()),
     };
     done.map(|()| ExitCode::SUCCESS)
 }

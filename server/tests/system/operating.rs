@@ -3,4 +3,5 @@
 mod fixture;
 mod logging;
 mod metrics;
+mod notices;
 mod upgrades;
