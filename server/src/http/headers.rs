@@ -33,6 +33,10 @@ pub fn page_policy(nonce: &str) -> [(HeaderName, String); 1] {
     [(CONTENT_SECURITY_POLICY, policy)]
 }
 
+/// A login page's address may hold a secret. As the `Referer` of its style sheet, that would reach a
+/// proxy's log.
+pub const SECRET_ADDRESS: [(HeaderName, &str); 1] = [(REFERRER_POLICY, "strict-origin")];
+
 /// Has a browser show a file only as an image of this type, and otherwise save it.
 pub fn inert(name: &str, image_type: Option<String>) -> [(HeaderName, String); 2] {
     let disposition = if image_type.is_some() { "inline" } else { "attachment" };

@@ -14,7 +14,11 @@ use leptos::{
 };
 use uuid::Uuid;
 
-use super::{Server, assets, headers::page_policy, refusal::status};
+use super::{
+    Server, assets,
+    headers::{SECRET_ADDRESS, page_policy},
+    refusal::status,
+};
 
 pub async fn home(State(server): State<Server>, headers: HeaderMap) -> Response {
     app(&server, &headers, None).await.unwrap_or_else(refused)
@@ -49,7 +53,7 @@ async fn app(
 }
 
 pub fn login(form: LoginForm) -> Response {
-    render(|| login_page(&assets::urls(), form))
+    (SECRET_ADDRESS, render(|| login_page(&assets::urls(), form))).into_response()
 }
 
 pub fn refused(error: Error) -> Response {

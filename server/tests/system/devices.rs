@@ -78,6 +78,7 @@ async fn no_get_spends_a_pairing_and_its_secrets_are_neither_stored_nor_logged()
     let path = pairing.link.strip_prefix(&atlas.client.url()).unwrap();
     let page = atlas.client.anonymous(Method::GET, path).send().await.unwrap();
     assert_eq!(header(&page, "set-cookie"), "");
+    assert_eq!(header(&page, "referrer-policy"), "strict-origin");
     mentions(&page.text().await.unwrap(), &["Log in on this device"]);
     let as_link = path.replace("pair=", "link=");
     assert_eq!(status(atlas.client.anonymous(Method::GET, &as_link)).await, 401);
