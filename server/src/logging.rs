@@ -28,6 +28,13 @@ pub enum LogFormat {
     Json,
 }
 
+impl LogFormat {
+    /// Whether a program reads the stream, and not a person at a terminal.
+    pub fn is_collected(self, stream: impl AsFd) -> bool {
+        self == Self::Json || is_journal(stream)
+    }
+}
+
 pub fn start(format: LogFormat, level: Level) {
     let lines = tracing_subscriber::fmt::layer()
         .with_writer(stderr)
@@ -45,7 +52,7 @@ pub fn start(format: LogFormat, level: Level) {
 }
 
 /// systemd names the stream, since the variable is also inherited by programs that write elsewhere.
-pub fn is_journal(stream: impl AsFd) -> bool {
+fn is_journal(stream: impl AsFd) -> bool {
     let own = rustix::fs::fstat(stream).map(|file| format!("{}:{}", file.st_dev, file.st_ino));
     own.is_ok_and(|own| env::var("JOURNAL_STREAM") == Ok(own))
 }
@@ -139,6 +146,10 @@ impl Visit for Fields {
             "message" => self.message = value.into(),
             name => self.others.push((name, value.into())),
         }
+    }
+
+    fn record_bool(&mut self, field: &Field, value: bool) {
+        self.others.push((field.name(), value.into()));
     }
 
     fn record_u64(&mut self, field: &Field, value: u64) {

@@ -15,17 +15,14 @@ mod serve;
 mod transfer;
 
 use std::{
-    io::{Write, stdout},
+    io::{Write, stderr, stdout},
     process::ExitCode,
 };
 
 use anyhow::{Context, Result};
 use clap::Parser;
 
-use crate::{
-    cli::{Cli, Command},
-    logging::LogFormat,
-};
+use crate::cli::{Cli, Command};
 
 fn main() -> ExitCode {
     // A keeper stays small and single-threaded, so it starts before anything else does.
@@ -40,9 +37,10 @@ fn main() -> ExitCode {
     let format = cli.options.log_format;
     logging::start(format, cli.options.log_level);
     run(cli).unwrap_or_else(|error| {
-        match format {
-            LogFormat::Text => eprintln!("atlas: {error:#}"),
-            LogFormat::Json => tracing::error!("{error:#}"),
+        if format.is_collected(stderr()) {
+            tracing::error!("{error:#}");
+        } else {
+            eprintln!("atlas: {error:#}");
         }
         ExitCode::FAILURE
     })

@@ -19,7 +19,6 @@ use crate::{
     cli::{FIRST_USER, Options},
     config, connections,
     http::{self, MetricsToken},
-    logging::{LogFormat, is_journal},
     outbound, print,
     scripts::local,
 };
@@ -55,7 +54,7 @@ pub async fn run(options: Options) -> Result<()> {
     let commands = local::serve(&data_dir, accounts.clone(), [&own, &address]);
     let ready = format!("Atlas is listening on http://{listening}");
     // Output that is collected is read by people who may not log in.
-    if options.log_format == LogFormat::Json || is_journal(stdout()) {
+    if options.log_format.is_collected(stdout()) {
         tracing::info!("{ready} (`atlas login-link` prints a link to log in with)");
     } else {
         let secret = accounts.issue_link(accounts.user_named(FIRST_USER).await?.id).await?;

@@ -57,7 +57,12 @@ async fn a_level_leaves_out_the_rest_and_a_folders_name_forges_no_line() {
     lose_a_folder(&atlas).await;
     let log = atlas.log();
     mentions(&log, &[r#"x\nERROR forged \u{1b}[2J\" turn=1"#]);
-    assert!(log.lines().skip(2).all(|line| line.contains("Z  WARN ")));
+    let printed =
+        |line: &&str| line.starts_with("Atlas is listening") || line.starts_with("Log in");
+    assert!(
+        log.lines().filter(|line| !printed(line)).all(|line| line.contains("Z  WARN ")),
+        "{log}"
+    );
 }
 
 #[tokio::test]
@@ -68,6 +73,10 @@ async fn the_journal_gets_priorities_and_no_link() {
     let service = setup.env("JOURNAL_STREAM", &stream).start().await;
     mentions(&service.log(), &["<6>Atlas is listening", "atlas login-link"]);
     assert!(!service.log().contains("atlas_"));
+    let journal = File::options().append(true).open(service.path("log")).unwrap();
+    let mut failing = service.command(&["import", "absent"]);
+    assert!(!failing.stderr(journal).status().unwrap().success());
+    mentions(&service.log(), &["\n<3>absent cannot be used"]);
 
     // A terminal on a desktop inherits the variable.
     let elsewhere = Setup::new(Store::Sqlite).env("JOURNAL_STREAM", stream).start().await;
