@@ -39,8 +39,12 @@ struct Recorded {
     frames: Vec<Value>,
 }
 
-fn folder(version: &str, store: Store) -> PathBuf {
-    Path::new(FIXTURES).join(version).join(format!("{store:?}").to_lowercase())
+fn own_release() -> PathBuf {
+    Path::new(FIXTURES).join(env!("CARGO_PKG_VERSION"))
+}
+
+fn folder(release: &Path, store: Store) -> PathBuf {
+    release.join(format!("{store:?}").to_lowercase())
 }
 
 /// The server sees its scratch folder as `/srv`, so the paths that it stores are the same anywhere.
@@ -75,14 +79,13 @@ async fn frames(chat: &Conversation) -> Vec<Value> {
 }
 
 fn releases(store: Store) -> Vec<(PathBuf, Record)> {
-    let own = folder(env!("CARGO_PKG_VERSION"), store);
-    assert!(own.exists(), "this version has no fixture yet: run `make fixture`");
-    let versions = fs::read_dir(FIXTURES).unwrap().map(|entry| entry.unwrap().file_name());
+    assert!(own_release().exists(), "this version has no fixture yet: run `make fixture`");
+    let releases = fs::read_dir(FIXTURES).unwrap().map(|entry| entry.unwrap().path());
     let read = |folder: PathBuf| {
         let record = fs::read(folder.join("record.json")).unwrap();
         (folder, serde_json::from_slice(&record).unwrap())
     };
-    versions.map(|version| read(folder(version.to_str().unwrap(), store))).collect()
+    releases.map(|release| read(folder(&release, store))).collect()
 }
 
 impl Record {
