@@ -1,6 +1,9 @@
 //! Commits chosen files as they are on disk. Whatever else is staged stays staged.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    fs,
+};
 
 use atlas_protocol::Error;
 
@@ -21,7 +24,9 @@ impl Repository {
         let (old, (new, capture)) = tokio::try_join!(self.committed(), self.present())?;
         let changes = self.compare(&old, &new, &[RENAMES]).await?;
         let known: HashMap<_, _> = changes.iter().map(|it| (self.shown(&it.path), it)).collect();
-        let mut paths = HashSet::new();
+        let is_folder =
+            |path: &&Vec<u8>| fs::symlink_metadata(self.on_disk(path)).is_ok_and(|it| it.is_dir());
+        let (mut paths, mut replaced) = (HashSet::new(), HashSet::new());
         for name in chosen {
             let Some(change) = known.get(name).filter(|_| !name.ends_with('/')) else {
                 return Err(Error::conflict(format!(
@@ -29,22 +34,37 @@ impl Repository {
                 )));
             };
             paths.extend([&change.path].into_iter().chain(&change.from));
+            let gone = change.from.as_ref().or(change.new.is_none().then_some(&change.path));
+            replaced.extend(gone.filter(is_folder));
         }
+        // `--only` fails on the name of a file that a folder has replaced. It needs none where a
+        // file in that folder is chosen, which pushes the old one out.
+        let pushed_out: HashSet<_> =
+            paths.iter().flat_map(|path| folders_above(path)).map(Vec::from).collect();
         let is_merging =
             ["MERGE_HEAD", "CHERRY_PICK_HEAD"].iter().any(|name| self.git_dir.join(name).exists());
         // `--only` would put such a file back, since it is still on disk.
         let is_untracked = |path: &[u8]| new.omitted.hides(path) == Some(Reason::Ignored);
-        let is_whole = is_merging || paths.iter().any(|path| is_untracked(path));
-        if is_whole {
-            let what = if is_merging { "A merge" } else { "The removal of an ignored file" };
+        let whole = if is_merging {
+            Some("A merge")
+        } else if paths.iter().any(|path| is_untracked(path)) {
+            Some("The removal of an ignored file")
+        } else if replaced.iter().any(|path| !pushed_out.contains(*path)) {
+            Some("The removal of a file that a folder has replaced")
+        } else {
+            None
+        };
+        if let Some(what) = whole {
             let staged = self.all_staged(&paths, what).await?;
             // Git may refuse the name of a file whose removal is staged already.
             let changed: HashSet<_> = capture.scan.changed.iter().collect();
             paths.retain(|path| {
-                let is_there = self.on_disk(path).exists() && !is_untracked(path);
+                let is_there =
+                    self.on_disk(path).exists() && !is_untracked(path) && !replaced.contains(path);
                 !staged.contains(*path) || changed.contains(path) || is_there
             });
         }
+        paths.retain(|path| !(replaced.contains(path) && pushed_out.contains(*path)));
         let scratch = scratch()?;
         let file = scratch.path().join("message");
         tokio::fs::write(&file, message).await.map_err(disk_error)?;
@@ -59,7 +79,8 @@ impl Repository {
             add.records(specs(new.clone())).output().await?;
         }
         let words = "commit --cleanup=whitespace --pathspec-from-file=- --pathspec-file-nul --file";
-        let extent = (!paths.is_empty()).then_some(if is_whole { "--include" } else { "--only" });
+        let extent =
+            (!paths.is_empty()).then_some(if whole.is_some() { "--include" } else { "--only" });
         let commit = Git::as_user(&self.root, words).arg(file).args(extent);
         let commit = commit.records(specs(paths.into_iter().collect()));
         let said = tokio::time::timeout(HOOK_WAIT, commit.speak()).await;
@@ -94,4 +115,8 @@ impl Repository {
         refuse(staged.iter().filter(|path| !chosen.contains(path)).collect(), "Choose these too")?;
         Ok(staged.into_iter().collect())
     }
+}
+
+fn folders_above(path: &[u8]) -> impl Iterator<Item = &[u8]> {
+    (0..path.len()).filter(|at| path[*at] == b'/').map(|slash| &path[..slash])
 }

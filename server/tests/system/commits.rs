@@ -121,3 +121,26 @@ async fn a_file_that_is_no_longer_tracked_leaves_the_commit_and_stays_on_disk() 
     assert_eq!(commit(&[".npmrc"]).await, ".gitignore");
     assert_eq!(repository.sh("cat .env .npmrc; git status --porcelain"), "key\nother");
 }
+
+#[tokio::test]
+async fn a_file_that_a_folder_has_replaced_is_removed_with_or_without_the_folders_files() {
+    let atlas = Atlas::start(Store::Sqlite).await;
+    let repository = Repository::of(&atlas, "for f in a b c staged; do echo $f > $f; done");
+    let conversation = repository.conversation(&atlas).await;
+    repository.sh("for f in a b c; do rm $f; mkdir $f; echo x$f > $f/x; echo y$f > $f/y; done
+         echo 2 > staged; git add staged");
+    let body = |paths: &[&str]| json!({"paths": paths, "message": "Replace"});
+    let commit = async |paths: &[&str]| {
+        conversation.call::<Value>("commit", body(paths)).await;
+        repository.sh("git show --format= --name-status --no-renames | xargs")
+    };
+    assert_eq!(commit(&["a", "a/x"]).await, "D a A a/x");
+    mentions(
+        &conversation.refusal("commit", body(&["b"])).await,
+        &["Choose these too: \"staged\""],
+    );
+    assert_eq!(commit(&["b", "staged"]).await, "D b M staged");
+    repository.sh("git rm -q --cached c");
+    assert_eq!(commit(&["c"]).await, "D c");
+    assert_eq!(repository.sh("git status --porcelain | xargs"), "?? a/y ?? b/ ?? c/");
+}
