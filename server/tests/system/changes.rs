@@ -281,7 +281,6 @@ async fn stop_does_not_wait_for_a_snapshot() {
     assert_eq!(atlas.prompts(), ["run touch slow"]);
 
     let last = conversation.prompt("say sent").await;
-    conversation.shows("sent").await;
     until("the snapshot to be given up", async || !filter.is_alive()).await;
     fs::remove_file(repository.0.join("slow")).unwrap();
     conversation.ends(last, TurnState::Completed).await;

@@ -1,7 +1,8 @@
 //! Costs that can be counted, and so are the same on every machine. Times are for `make bench`.
 
 use atlas_protocol::Update;
-use atlas_testkit::{Atlas, Signal, Store, eventually, on_both_databases};
+use atlas_testkit::{Atlas, Conversation, Signal, Store, eventually, on_both_databases};
+use futures::future::join_all;
 
 const STATEMENTS: &str = "atlas_database_statements_total";
 
@@ -42,10 +43,9 @@ async fn at_rest(atlas: &Atlas) -> f64 {
 async fn idle_viewers_make_no_queries() {
     const VIEWERS: u8 = 50;
     let atlas = Atlas::start(Store::Sqlite).await;
-    let mut viewers = Vec::new();
-    for _ in 0..VIEWERS {
-        viewers.push(atlas.conversation().await.watch().await);
-    }
+    // All are made first, because each new one has the earlier viewers read their lists again.
+    let chats = join_all((0..VIEWERS).map(|_| atlas.conversation())).await;
+    let mut viewers = join_all(chats.iter().map(Conversation::watch)).await;
     let mut heartbeat = async || {
         while viewers[0].next().await != Update::default() {}
         atlas.metric(STATEMENTS).await

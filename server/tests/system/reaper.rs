@@ -62,8 +62,9 @@ async fn background_commands_keep_the_agent_until_they_are_ended(store: Store) {
         let chat = atlas.conversation().await;
         chat.complete(&format!("touch agent\ndaemon {}", sleeper("server"))).await;
         let (agent, server) = (chat.process("agent").await, chat.process("server").await);
-        let listed = chat.status(|status| !status.activity.background.is_empty()).await;
-        assert_eq!(listed.activity.background[0].pid, server.pid);
+        // The first survey may find `setsid`, which has yet to fork.
+        chat.status(|status| status.activity.background.iter().map(|it| it.pid).eq([server.pid]))
+            .await;
         outlast_an_idle_agent(&atlas).await;
         assert!(agent.is_alive() && server.is_alive());
 

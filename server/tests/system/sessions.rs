@@ -3,7 +3,7 @@
 mod heirs;
 mod real;
 
-use std::{fs, os::unix::fs::PermissionsExt, path::Path, process::Command, sync::Arc};
+use std::{fs, path::Path, process::Command, sync::Arc};
 
 use atlas_protocol::{Created, Error, ErrorKind, Found, List, ListedSession, Sessions, TurnState};
 use atlas_testkit::{
@@ -241,11 +241,9 @@ async fn the_command_for_a_terminal_is_given_once_the_agent_has_gone(store: Stor
     assert!(!agent.is_alive());
     assert_eq!(release(&chat).await.unwrap(), command);
 
-    let program = atlas.path("opencode");
-    fs::write(&program, "#!/bin/sh\nprintf '%s|' \"$PWD\" \"$@\"").unwrap();
-    fs::set_permissions(&program, PermissionsExt::from_mode(0o755)).unwrap();
-    let mut shell = Command::new("/bin/sh");
-    shell.env("PATH", atlas.path("")).args(["-c", command["text"].as_str().unwrap()]);
+    let program = r#"opencode() { printf '%s|' "$PWD" "$@"; }; eval "$0""#;
+    let mut shell = Command::new("sh");
+    shell.args(["-c", program, command["text"].as_str().unwrap()]);
     let session = chat.report().await.acp_session_id.unwrap();
     let expected = format!("{}|--session|{session}|", chat.folder.display());
     assert_eq!(String::from_utf8(shell.output().unwrap().stdout).unwrap(), expected);
