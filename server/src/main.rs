@@ -7,6 +7,7 @@ mod config;
 mod connections;
 mod demo;
 mod doctor;
+mod envelope;
 mod http;
 mod logging;
 mod outbound;

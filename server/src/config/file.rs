@@ -15,6 +15,7 @@ use serde::{Deserialize, Deserializer, de::Error as _};
 use toml::Spanned;
 
 use super::notifications::{NotificationTable, WebhookTables};
+
 /// Less than a month, which catches `2M` (months) written for `2m`.
 const LONGEST_TIMEOUT: Duration = Duration::from_hours(30 * 24);
 

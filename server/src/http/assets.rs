@@ -16,7 +16,7 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
 };
 
-use super::nothing_here;
+use super::{access::text, nothing_here};
 
 /// Browsers follow 16 redirects at least.
 const REDIRECTS: u8 = 15;
@@ -99,8 +99,7 @@ fn elsewhere(name: &str, RawQuery(tries): RawQuery) -> Option<Redirect> {
 }
 
 fn accepts(headers: &HeaderMap, encoding: &str) -> bool {
-    let list = headers.get(ACCEPT_ENCODING).and_then(|list| list.to_str().ok()).unwrap_or_default();
-    list.split(',').any(|item| {
+    text(headers, ACCEPT_ENCODING).unwrap_or_default().split(',').any(|item| {
         let mut parts = item.split(';').map(str::trim);
         parts.next() == Some(encoding)
             && !parts.any(|part| part.strip_prefix("q=").is_some_and(|q| q.parse() == Ok(0.0)))

@@ -17,7 +17,7 @@ use serde::Deserialize;
 
 use super::{Refusal, access::text, headers::inert};
 
-type Address = Result<Path<(ConversationId, AttachmentId)>, PathRejection>;
+type Ids = Result<Path<(ConversationId, AttachmentId)>, PathRejection>;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -46,8 +46,8 @@ pub async fn upload(
     Ok(Json(caller.engine.attach(caller.user.id, id, &name, bytes).await?))
 }
 
-pub async fn download(caller: Caller, address: Address) -> Result<impl IntoResponse, Refusal> {
-    let (conversation, id) = read(address)?;
+pub async fn download(caller: Caller, ids: Ids) -> Result<impl IntoResponse, Refusal> {
+    let (conversation, id) = read(ids)?;
     let (attachment, bytes) = caller.engine.attachment(caller.user.id, conversation, id).await?;
     let image_type = attachment.is_image().then_some(attachment.media_type);
     let headers = [
@@ -58,13 +58,13 @@ pub async fn download(caller: Caller, address: Address) -> Result<impl IntoRespo
     Ok((inert(&attachment.name, image_type), headers, bytes))
 }
 
-pub async fn discard(caller: Caller, address: Address) -> Result<StatusCode, Refusal> {
-    let (conversation, id) = read(address)?;
+pub async fn discard(caller: Caller, ids: Ids) -> Result<StatusCode, Refusal> {
+    let (conversation, id) = read(ids)?;
     caller.engine.discard_attachment(caller.user.id, conversation, id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-fn read(address: Address) -> Result<(ConversationId, AttachmentId), Error> {
+fn read(ids: Ids) -> Result<(ConversationId, AttachmentId), Error> {
     let missing = |_| Error::new(ErrorKind::NotFound, "There is no such attachment.");
-    address.map(|address| address.0).map_err(missing)
+    ids.map(|ids| ids.0).map_err(missing)
 }

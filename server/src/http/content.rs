@@ -17,7 +17,7 @@ use base64::{Engine as _, prelude::BASE64_STANDARD_NO_PAD};
 use serde::Deserialize;
 
 use super::{
-    Refusal,
+    Refusal, access,
     downloads::{no_frame, one_frame},
 };
 
@@ -57,7 +57,7 @@ pub async fn media(
         (header::ACCEPT_RANGES, "bytes"),
     ];
     // Safari plays nothing from a server that ignores ranges.
-    let asked = headers.get(header::RANGE).and_then(|range| range.to_str().ok());
+    let asked = access::text(&headers, header::RANGE);
     Ok(match asked.and_then(|asked| range(asked, bytes.len())) {
         Some(part) => {
             let place = format!("bytes {}-{}/{}", part.start, part.end - 1, bytes.len());

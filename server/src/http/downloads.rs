@@ -3,7 +3,7 @@
 use std::num::NonZeroU64;
 
 use atlas_app::api::Caller;
-use atlas_protocol::{ConversationId, Error, ErrorKind, Frame, Seq, Source, TurnId};
+use atlas_protocol::{ConversationId, Error, ErrorKind, Frame, Seq};
 use axum::{
     BoxError,
     body::Body,
@@ -14,11 +14,11 @@ use axum::{
     http::header::CONTENT_TYPE,
     response::IntoResponse,
 };
-use base64::{Engine as _, prelude::BASE64_STANDARD};
 use futures::{StreamExt, TryStreamExt};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::{Refusal, headers::inert};
+use crate::envelope;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -34,23 +34,6 @@ impl After {
     }
 }
 
-#[derive(Serialize)]
-struct Envelope {
-    seq: Seq,
-    turn: Option<TurnId>,
-    from: Source,
-    time: i64,
-    #[serde(flatten)]
-    line: Line,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "snake_case")]
-enum Line {
-    Body(String),
-    BodyBase64(String),
-}
-
 /// If the database fails midway, the response breaks off, so it cannot pass for a whole one.
 pub async fn frames(
     caller: Caller,
@@ -58,8 +41,9 @@ pub async fn frames(
     query: Result<Query<After>, QueryRejection>,
 ) -> Result<impl IntoResponse, Refusal> {
     let after = After::read(query)?;
-    let batches = caller.engine.frames(caller.user.id, conversation(id)?, after).await?;
-    let body = Body::from_stream(batches.map(|batch| ndjson(batch?)));
+    let Path(id) = id.map_err(|_| Error::no_conversation())?;
+    let batches = caller.engine.frames(caller.user.id, id, after).await?;
+    let body = Body::from_stream(batches.map(|batch| Ok::<_, BoxError>(envelope::write(batch?)?)));
     Ok(([(CONTENT_TYPE, "application/x-ndjson")], body))
 }
 
@@ -76,7 +60,7 @@ pub async fn transcript(
     caller: Caller,
     id: Result<Path<ConversationId>, PathRejection>,
 ) -> Result<impl IntoResponse, Refusal> {
-    let (user, id) = (caller.user.id, conversation(id)?);
+    let (user, id) = (caller.user.id, id.map_err(|_| Error::no_conversation())?.0);
     let name = file_name(&caller.engine.title(user, id).await?);
     let [_, disposition] = inert(&format!("{name}.md"), None);
     let headers = [(CONTENT_TYPE, "text/markdown; charset=utf-8".into()), disposition];
@@ -102,21 +86,4 @@ pub(super) async fn one_frame(
     let batches = caller.engine.frames(caller.user.id, id, Seq(seq.get() - 1)).await?;
     let batch = Box::pin(batches).try_next().await?;
     batch.into_iter().flatten().next().ok_or_else(no_frame)
-}
-
-fn conversation(id: Result<Path<ConversationId>, PathRejection>) -> Result<ConversationId, Error> {
-    id.map(|id| id.0).map_err(|_| Error::no_conversation())
-}
-
-pub fn ndjson(frames: Vec<Frame>) -> Result<Vec<u8>, BoxError> {
-    let mut lines = Vec::new();
-    for Frame { seq, turn, from, time, body } in frames {
-        let line = String::from_utf8(body).map_or_else(
-            |bad| Line::BodyBase64(BASE64_STANDARD.encode(bad.as_bytes())),
-            Line::Body,
-        );
-        serde_json::to_writer(&mut lines, &Envelope { seq, turn, from, time, line })?;
-        lines.push(b'\n');
-    }
-    Ok(lines)
 }

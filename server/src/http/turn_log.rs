@@ -13,10 +13,8 @@ use axum::{
 };
 use futures::{TryStreamExt, stream};
 
-use super::{
-    Refusal, Server,
-    downloads::{After, ndjson},
-};
+use super::{Refusal, Server, downloads::After};
+use crate::envelope;
 
 /// Each heartbeat is an empty line. A revoked login or a failure breaks the response off.
 pub async fn follow(
@@ -33,7 +31,7 @@ pub async fn follow(
         let lines = tokio::select! {
             biased;
             Ok(()) = pulse.changed() => pulse.borrow().clone().map(|()| Some(b"\n".to_vec()))?,
-            batch = batches.try_next() => batch?.map(ndjson).transpose()?,
+            batch = batches.try_next() => batch?.map(envelope::write).transpose()?,
         };
         Ok::<_, BoxError>(lines.map(|lines| (lines, (batches, pulse, seat))))
     });

@@ -8,9 +8,7 @@ use atlas_protocol::{
     TurnState,
 };
 use atlas_transcript::{Narration, Told};
-use base64::{Engine as _, prelude::BASE64_STANDARD};
 use futures::StreamExt;
-use serde::Deserialize;
 use serde_json::json;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -19,6 +17,7 @@ use super::{
     question::Questions,
     terminal::{Answer, ClosedPipe, print, say},
 };
+use crate::envelope;
 
 /// A turn outlives its server for the lease, which is this by default.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -40,16 +39,6 @@ pub struct Turn<'a> {
     narration: Narration,
     answer: Answer,
     questions: Questions,
-}
-
-#[derive(Deserialize)]
-struct Envelope {
-    seq: Seq,
-    turn: Option<TurnId>,
-    from: Source,
-    time: i64,
-    body: Option<String>,
-    body_base64: Option<String>,
 }
 
 impl<'a> Turn<'a> {
@@ -151,7 +140,8 @@ impl<'a> Turn<'a> {
     async fn tell(&mut self, lines: &[u8]) -> Result<Option<Ending>> {
         let mut text = String::new();
         for line in lines.split(|byte| *byte == b'\n') {
-            let frame = Some(line).filter(|line| !line.is_empty()).map(read).transpose()?;
+            let frame =
+                Some(line).filter(|line| !line.is_empty()).map(envelope::read).transpose()?;
             // A heartbeat or another turn's frame: this one is not about to start.
             let waits = frame.as_ref().is_none_or(|it| it.turn.is_some_and(|turn| turn != self.id));
             if waits && !self.started && !std::mem::replace(&mut self.explained, true) {
@@ -191,15 +181,6 @@ impl<'a> Turn<'a> {
 
 fn broken() -> Error {
     Error::unavailable("The connection to Atlas broke.")
-}
-
-fn read(line: &[u8]) -> Result<Frame> {
-    let Envelope { seq, turn, from, time, body, body_base64 } = serde_json::from_slice(line)?;
-    let body = match body {
-        Some(text) => text.into(),
-        None => BASE64_STANDARD.decode(body_base64.unwrap_or_default())?,
-    };
-    Ok(Frame { seq, turn, from, time, body })
 }
 
 fn ending(frame: &Frame) -> Option<Ending> {
