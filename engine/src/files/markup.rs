@@ -1,12 +1,12 @@
 //! Draws a file or a folder for the side pane.
 
-use atlas_protocol::size_words;
-use atlas_protocol::{ConversationId, Mention};
+use atlas_protocol::{ConversationId, Mention, size_words};
 use atlas_transcript::{Highlighter, escape, escape_exactly};
 use url::form_urlencoded::byte_serialize;
 
 use super::{
     disk::{Content, DOWNLOAD_BYTES, Item, Kind, Opened, Page, SHOWN_BYTES},
+    html::{attribute, icon, name},
     text::Line,
 };
 
@@ -16,26 +16,6 @@ const FIND: &str = "M11 4a7 7 0 1 0 0 14 7 7 0 0 0 0-14zM16 16l4.5 4.5";
 const COPY: &str = "M9 9h11v11H9zM5 15H4V4h11v1";
 const MENTION: &str = "M12 8a4 4 0 1 0 4 4V8v5a2.5 2.5 0 0 0 5 0v-1a9 9 0 1 0-4 7.5";
 const DOWNLOAD: &str = "M12 4v11M7 10l5 5 5-5M5 20h14";
-
-pub fn icon(outline: &str) -> String {
-    format!(
-        r#"<svg class="icon" viewBox="0 0 24 24" aria-hidden="true"><path d="{outline}"/></svg>"#
-    )
-}
-
-/// An attribute's value that reads back exactly, whatever control characters a name holds.
-pub fn attribute(value: &str) -> String {
-    let write = |c: char| match c {
-        '\0'..' ' | '"' | '&' | '<' | '>' => format!("&#{};", u32::from(c)),
-        _ => c.into(),
-    };
-    value.chars().map(write).collect()
-}
-
-/// A name on one line, with nothing in it that hides or reorders text.
-pub fn name(name: &str) -> String {
-    escape_exactly(name).replace('\n', "␊")
-}
 
 fn link(path: &str, attributes: &str, content: &str) -> String {
     format!(

@@ -1,6 +1,7 @@
 //! Reading a conversation's folder, through any instance.
 
 mod disk;
+mod html;
 mod markup;
 mod text;
 
@@ -9,7 +10,7 @@ use base64::{Engine as _, prelude::BASE64_STANDARD};
 pub use disk::Ask;
 use disk::{Opened, Piece, Stamp, Want};
 use futures::{Stream, StreamExt, future::ready, stream};
-pub(crate) use markup::{attribute, icon, name};
+pub(crate) use html::{attribute, icon, name};
 use serde::de::DeserializeOwned;
 
 use crate::{Engine, Result, compute, host::Request};

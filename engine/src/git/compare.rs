@@ -12,7 +12,7 @@ use super::{
 use crate::Result;
 
 pub const EXECUTABLE: &str = "100755";
-pub const SYMLINK: &str = "120000";
+const SYMLINK: &str = "120000";
 pub const SUBMODULE: &str = "160000";
 
 /// What a comparison may find out besides which paths differ. Each has git read the files.

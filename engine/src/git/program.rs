@@ -280,6 +280,18 @@ pub fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.split(|byte| *byte == 0).filter(|record| !record.is_empty())
 }
 
+/// The fields and the path of a record from `ls-files` or `ls-tree`.
+pub fn fields_and_path(record: &[u8]) -> Option<(&[u8], &[u8])> {
+    let tab = record.iter().position(|byte| *byte == b'\t')?;
+    Some((&record[..tab], &record[tab + 1..]))
+}
+
+/// Whether a record from `ls-files -v` is marked assume-unchanged or skip-worktree. Git does not
+/// look at such a file.
+pub fn is_unwatched(record: &[u8]) -> bool {
+    !matches!(record.first(), Some(b'H' | b'M'))
+}
+
 /// A pathspec that means just this path. The flag for that would reach the user's hooks.
 pub fn literal(path: &[u8]) -> Vec<u8> {
     [b":(literal)", path].concat()

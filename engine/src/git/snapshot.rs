@@ -16,7 +16,7 @@ use super::{
     disk_error,
     omitted::Omitted,
     on_disk,
-    program::{records, text},
+    program::{fields_and_path, records, text},
     repository::Repository,
     scan::Scan,
 };
@@ -107,7 +107,7 @@ impl Repository {
         }
         // A merge has left conflicts in files that the scan did not take in.
         let unmerged = git("ls-files --unmerged -z").output().await?;
-        let paths = records(&unmerged).filter_map(|one| one.splitn(2, |b| *b == b'\t').nth(1));
+        let paths = records(&unmerged).filter_map(fields_and_path).map(|(_, path)| path);
         git(REMOVE).records(paths.collect::<Vec<_>>()).output().await?;
         git("write-tree").line().await
     }
@@ -129,10 +129,10 @@ impl Repository {
     /// By path, the files that differed from the index.
     pub async fn exact_in(&self, snapshot: &Snapshot) -> Result<HashMap<Vec<u8>, Exact>> {
         let read = |record: &[u8]| {
-            let (head, path) = record.split_at(record.iter().position(|byte| *byte == b'\t')?);
+            let (head, path) = fields_and_path(record)?;
             let id = text(head.rsplit(|byte| *byte == b' ').next()?);
             let exact = Exact { id, is_private: head.starts_with(PRIVATE) };
-            Some((path[1..].strip_prefix(EXACT)?.into(), exact))
+            Some((path.strip_prefix(EXACT)?.into(), exact))
         };
         let listing = self.git("ls-tree -r -z").arg(&snapshot.extras).output().await?;
         Ok(records(&listing).filter_map(read).collect())

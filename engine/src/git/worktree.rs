@@ -13,7 +13,7 @@ use super::{
     Place,
     compare::SUBMODULE,
     counted, fingerprint, on_disk,
-    program::{Git, records, text},
+    program::{Git, fields_and_path, is_unwatched, records, text},
     refs,
     repository::{Repository, spelled},
     scan::{STATUS, entries, stamp},
@@ -73,13 +73,13 @@ impl Repository {
     /// The tracked paths that may hold work of which `git status` says nothing.
     async fn beyond_status(&self) -> Result<Vec<String>> {
         let describe = |record: &[u8]| {
-            let (head, path) = record.split_at(record.iter().position(|byte| *byte == b'\t')?);
-            let (name, file) = (|| spelled(&path[1..]), self.on_disk(&path[1..]));
+            let (head, path) = fields_and_path(record)?;
+            let (name, file) = (|| spelled(path), self.on_disk(path));
             if head.get(2..)?.starts_with(SUBMODULE.as_bytes()) {
                 file.join(".git").is_dir().then(|| format!("{}/, a repository of its own", name()))
             } else {
-                let is_unwatched = !matches!(head[0], b'H' | b'M') && file.exists();
-                is_unwatched.then(|| format!("{}, which git is told not to watch", name()))
+                (is_unwatched(record) && file.exists())
+                    .then(|| format!("{}, which git is told not to watch", name()))
             }
         };
         let listing = self.git("ls-files -v --stage -z").output().await?;

@@ -1,7 +1,6 @@
 //! One frame, unfolded: its exact bytes, or the same with JSON's structure laid out.
 
-use atlas_protocol::size_words;
-use atlas_protocol::{ConversationId, Frame, INSPECTED_BYTES};
+use atlas_protocol::{ConversationId, Frame, INSPECTED_BYTES, size_words};
 use atlas_transcript::escape;
 
 use super::secrets;

@@ -7,6 +7,7 @@ mod file;
 use std::{
     fs::{self, File},
     io,
+    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     time::{Duration, Instant},
 };
@@ -136,7 +137,6 @@ async fn conversations(copier: &mut Copier, shares_lock: bool) -> Result<Tally> 
 }
 
 fn scratch_in(folder: &Path) -> Result<TempDir> {
-    use std::os::unix::fs::PermissionsExt;
     let private = fs::Permissions::from_mode(0o700);
     let made = tempfile::Builder::new().prefix(".atlas-").permissions(private).tempdir_in(folder);
     made.map_err(at(folder))

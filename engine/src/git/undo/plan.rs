@@ -18,7 +18,7 @@ use crate::{
         disk_error,
         omitted::Reason,
         on_disk,
-        program::records,
+        program::{is_unwatched, records},
         repository::Repository,
         snapshot::{Exact, scratch},
     },
@@ -53,8 +53,7 @@ impl Repository {
         )?;
         let mut direct: HashMap<_, _> =
             direct.into_iter().map(|it| (it.path.clone(), it)).collect();
-        // Git does not look at files that are marked assume-unchanged or skip-worktree.
-        let unwatched = records(&flags).filter(|record| !matches!(record[0], b'H' | b'M'));
+        let unwatched = records(&flags).filter(|record| is_unwatched(record));
         let unwatched: HashSet<_> = unwatched.filter_map(|record| record.get(2..)).collect();
         let (mut items, mut blobs) = (Vec::new(), self.blobs());
         for undone in reversal {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use atlas_protocol::{ChangedFile, UndoAction, UndoPlan, Worktree};
+use atlas_protocol::{ChangedFile, UndoAction, UndoPlan, UndoneFile, Worktree};
 
 use super::{
     button,
@@ -37,7 +37,7 @@ fn choice(kind: &str, field: &str, value: &str, text: &str) -> String {
 pub fn undo(UndoPlan { plan, files }: &UndoPlan) -> String {
     let list = |heading: &str, actions: &[UndoAction]| {
         let files: Vec<_> = files.iter().filter(|file| actions.contains(&file.action)).collect();
-        let drawn = |file: &&atlas_protocol::UndoneFile| match file.action {
+        let drawn = |file: &&UndoneFile| match file.action {
             UndoAction::Leave => format!(
                 r#"<div class="changed"><div class="summary"><span class="name">{}</span><small>{}</small></div></div>"#,
                 name(&file.change.path),

@@ -5,10 +5,9 @@ mod files;
 mod lines;
 
 use atlas_protocol::{ConversationId, ErrorKind, TurnId, UserId};
-use tokio::task::spawn_blocking;
 
-use super::{Scope, disk_error, requests::Task, review::Review};
-use crate::{Engine, Result};
+use super::{Scope, requests::Task, review::Review};
+use crate::{Engine, Result, compute};
 
 /// The most rows in any list.
 const MOST_FILES: usize = 20_000;
@@ -49,8 +48,7 @@ impl Engine {
         let (patch, complete): (String, bool) =
             self.git(user, id, Task::Patch { ids, context }).await?;
         let shape = lines::Shape { split: split && !one_sided, whole, one_sided, complete };
-        let drawing = spawn_blocking(move || lines::draw(&path, &patch, shape));
-        drawing.await.map_err(|lost| disk_error(lost.into()))
+        Ok(compute(|| lines::draw(&path, &patch, shape)).await)
     }
 
     pub async fn undo_view(
