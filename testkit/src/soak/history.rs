@@ -35,16 +35,16 @@ impl Span {
 
 #[derive(Debug, Default)]
 pub struct History {
-    pub chats: Vec<Chat>,
+    pub records: Vec<Record>,
     pub faults: Vec<Fault>,
     /// From a storm's first fault until the recovery from its last. No fault is active outside.
     pub storms: Vec<Span>,
     pub samples: Vec<Sample>,
 }
 
-/// One conversation.
+/// What happened in one conversation.
 #[derive(Debug)]
-pub struct Chat {
+pub struct Record {
     pub id: ConversationId,
     pub folder: PathBuf,
     pub host: usize,

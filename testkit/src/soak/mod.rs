@@ -6,6 +6,7 @@
 mod check;
 mod faults;
 mod history;
+mod page;
 mod person;
 mod resources;
 mod scripts;
@@ -13,7 +14,6 @@ mod site;
 mod stops;
 mod storms;
 mod verdict;
-mod watcher;
 
 use std::cell::{Cell, RefCell, RefMut};
 use std::time::{Duration, Instant};

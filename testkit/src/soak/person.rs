@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
-use super::history::{Aim, Answer, Chat, Prompt, Span, now};
+use super::history::{Aim, Answer, Prompt, Record, Span, now};
 use super::scripts::{Script, Traces};
 use super::site::{USERS, label};
 use super::verdict::Promise;
@@ -26,7 +26,7 @@ const REPLY_WAIT: Duration = Duration::from_secs(1);
 
 pub struct Person<'a> {
     pub soak: &'a Soak,
-    pub chat: RefCell<Chat>,
+    pub record: RefCell<Record>,
     /// For the choices whose number depends on timing, which must not shift those of the episodes.
     luck: RefCell<Rng>,
     /// The person's page shows something that may need an act.
@@ -43,13 +43,13 @@ pub async fn live(soak: &Soak, number: usize, mut rng: Rng) {
         let episodes = async {
             for _ in 0..EPISODES_A_CONVERSATION {
                 person.episode(first.take().unwrap_or(rng.u16(..400)), &mut rng).await;
-                if soak.over.get() || !person.chat.borrow().broken.is_empty() {
+                if soak.over.get() || !person.record.borrow().broken.is_empty() {
                     break;
                 }
             }
         };
         person.watch_during(episodes).await;
-        soak.history().chats.push(person.chat.into_inner());
+        soak.history().records.push(person.record.into_inner());
     }
 }
 
@@ -64,11 +64,11 @@ impl<'a> Person<'a> {
         })
         .await;
         let (prompts, stops, takeovers, answers, sights, broken) = Default::default();
-        let chat =
-            Chat { id, folder, host, user, prompts, stops, takeovers, answers, sights, broken };
+        let record =
+            Record { id, folder, host, user, prompts, stops, takeovers, answers, sights, broken };
         Self {
             soak,
-            chat: chat.into(),
+            record: record.into(),
             luck: luck.into(),
             news: Notify::new(),
             paused: false.into(),
@@ -77,7 +77,7 @@ impl<'a> Person<'a> {
 
     /// Every turn of an episode has ended before the next episode begins.
     async fn episode(&self, dice: u16, rng: &mut Rng) {
-        let earlier = self.chat.borrow().prompts.last().map(|prompt| prompt.script.turn);
+        let earlier = self.record.borrow().prompts.last().map(|prompt| prompt.script.turn);
         match dice {
             0 => drop(self.send(Script::long(rng)).await),
             1 => drop(self.send(Script::endless(rng)).await),
@@ -119,7 +119,7 @@ impl<'a> Person<'a> {
         self.let_it_work(first, rng).await;
         let from = now();
         let second = self.send_as(Script::brief(rng), WhenBusy::Interrupt).await;
-        self.chat.borrow_mut().takeovers.push((second, Span::since(from)));
+        self.record.borrow_mut().takeovers.push((second, Span::since(from)));
         self.settle(Some(second)).await;
         // It has yet to run if the takeover found it in the queue.
         self.stop(first, Aim::Named).await;
@@ -132,7 +132,7 @@ impl<'a> Person<'a> {
     async fn send_as(&self, script: Script, when_busy: WhenBusy) -> TurnId {
         let turn = script.turn;
         let body = json!({"turn": turn, "text": script.text, "when_busy": when_busy});
-        self.chat.borrow_mut().prompts.push(Prompt { script, sent: now(), settled: None });
+        self.record.borrow_mut().prompts.push(Prompt { script, sent: now(), settled: None });
         let send = || self.insist::<Prompted>("prompt", body.clone());
         if self.luck().u8(..10) == 0 {
             tokio::join!(send(), send());
@@ -162,14 +162,14 @@ impl<'a> Person<'a> {
             if self.paused.get() && open.iter().all(|turn| turn.state == TurnState::Queued) {
                 let (turn, from) = (only.unwrap_or(open[0].id), now());
                 self.insist::<Accepted>("send_now", json!({"turn": turn})).await;
-                self.chat.borrow_mut().takeovers.push((turn, Span::since(from)));
+                self.record.borrow_mut().takeovers.push((turn, Span::since(from)));
             }
             tokio::select! { () = self.news.notified() => {}, () = sleep(REPLY_WAIT / 2) => {} }
         }
     }
 
     fn has_ended(&self, turn: TurnId, state: TurnState) {
-        let Chat { prompts, folder, .. } = &mut *self.chat.borrow_mut();
+        let Record { prompts, folder, .. } = &mut *self.record.borrow_mut();
         let is_news = |it: &&mut Prompt| it.script.turn == turn && it.settled.is_none();
         if let Some(prompt) = prompts.iter_mut().rfind(is_news) {
             let traces = Traces::of(turn, folder);
@@ -183,11 +183,11 @@ impl<'a> Person<'a> {
         let option = ["yes", "always", "no"][self.luck().usize(..3)];
         let reply = self.call("answer", json!({"request": request, "option": option})).await;
         let accepted = reply.map(|Accepted { accepted }| accepted);
-        self.chat.borrow_mut().answers.push(Answer { request, option, accepted });
+        self.record.borrow_mut().answers.push(Answer { request, option, accepted });
     }
 
     async fn call<T: DeserializeOwned>(&self, name: &str, mut body: Value) -> Option<T> {
-        let Chat { id, user, .. } = *self.chat.borrow();
+        let Record { id, user, .. } = *self.record.borrow();
         body["conversation"] = json!(id);
         let mut luck = self.luck();
         timeout(REPLY_WAIT, self.soak.site.call(user, name, &body, &mut luck)).await.ok()?
@@ -202,6 +202,6 @@ impl<'a> Person<'a> {
     }
 
     pub fn report(&self, promise: Promise, how: String) {
-        self.chat.borrow_mut().broken.push((promise, how));
+        self.record.borrow_mut().broken.push((promise, how));
     }
 }

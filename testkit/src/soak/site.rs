@@ -91,10 +91,13 @@ impl Site {
         for (host, instance) in self.instances.iter().enumerate() {
             keep(format!("{}.log", label(host)), instance.atlas.lock().await.log());
         }
-        for chat in &history.chats {
-            let path = format!("/api/conversations/{}/frames", chat.id);
-            keep(format!("{}.frames", chat.id), self.client(chat.user, chat.host).get(&path).await);
-            keep(format!("{}.history", chat.id), format!("{chat:?}\n"));
+        for record in &history.records {
+            let path = format!("/api/conversations/{}/frames", record.id);
+            keep(
+                format!("{}.frames", record.id),
+                self.client(record.user, record.host).get(&path).await,
+            );
+            keep(format!("{}.history", record.id), format!("{record:?}\n"));
         }
         folder
     }

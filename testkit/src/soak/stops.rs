@@ -8,7 +8,7 @@ use serde_json::json;
 use tokio::time::timeout;
 
 use super::dawdle;
-use super::history::{Aim, Chat, Span, Stop, now};
+use super::history::{Aim, Record, Span, Stop, now};
 use super::person::Person;
 use super::scripts::{Script, Traces};
 use super::site::USERS;
@@ -45,7 +45,7 @@ impl Person<'_> {
 
     /// Tries until the outcome is known, as the page does.
     pub async fn stop(&self, turn: TurnId, aim: Aim) {
-        let Chat { id, user, .. } = *self.chat.borrow();
+        let Record { id, user, .. } = *self.record.borrow();
         let mut luck = self.luck();
         let user = if aim == Aim::Foreign { (user + 1) % USERS } else { user };
         let unnamed = aim == Aim::Unnamed || aim == Aim::Foreign && luck.bool();
@@ -58,7 +58,7 @@ impl Person<'_> {
             let (traces, span) = (self.traces(turn), Span::since(from));
             let stop = Stop { turn, aim, span, reply, traces };
             let confirmed = stop.is_confirmed();
-            self.chat.borrow_mut().stops.push(stop);
+            self.record.borrow_mut().stops.push(stop);
             drop(on_its_way);
             if confirmed {
                 return;
@@ -69,6 +69,6 @@ impl Person<'_> {
     }
 
     fn traces(&self, turn: TurnId) -> Traces {
-        Traces::of(turn, &self.chat.borrow().folder)
+        Traces::of(turn, &self.record.borrow().folder)
     }
 }

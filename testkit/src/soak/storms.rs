@@ -32,7 +32,7 @@ pub async fn rage(soak: &Soak, mut rng: Rng) {
 
         let (turns, faults) = (soak.turns.get(), soak.history().faults.len());
         eprintln!("After storm {number}: {turns} turns, {faults} faults");
-        let stuck = soak.history().chats.iter().any(|chat| !chat.broken.is_empty());
+        let stuck = soak.history().records.iter().any(|record| !record.broken.is_empty());
         // The first two storms are of different kinds.
         if stuck || number > 0 && turns >= soak.plan.turns && faults >= soak.plan.faults {
             return soak.over.set(true);

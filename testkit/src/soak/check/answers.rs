@@ -14,14 +14,14 @@ impl Case<'_> {
             let replies = run.iter().filter(|received| received.message["method"].is_null());
             let mut ids = HashSet::new();
             for reply in replies {
-                let how = || format!("{}: a second answer: {}", self.chat.id, reply.line);
+                let how = || format!("{}: a second answer: {}", self.record.id, reply.line);
                 verdict.require(ids.insert(&reply.message["id"]), Promise::OneAnswer, how);
             }
         }
         let asks = |frame: &&Logged| frame.json()["method"] == "session/request_permission";
         for request in self.frames.iter().filter(asks) {
             let given: Vec<_> =
-                self.chat.answers.iter().filter(|it| it.request.0.0 == request.seq).collect();
+                self.record.answers.iter().filter(|it| it.request.0.0 == request.seq).collect();
             let with =
                 |reply| given.iter().filter(move |it| it.accepted == reply).map(|it| it.option);
             let accepted: Vec<_> = with(Some(true)).collect();
@@ -32,7 +32,7 @@ impl Case<'_> {
                 ([], [sent]) => with(None).any(|option| option == sent),
                 _ => false,
             };
-            let how = || format!("{}: the agent got {passed_on:?} for {given:?}", self.chat.id);
+            let how = || format!("{}: the agent got {passed_on:?} for {given:?}", self.record.id);
             verdict.require(holds, Promise::OneAnswer, how);
         }
     }

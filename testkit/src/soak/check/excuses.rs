@@ -24,8 +24,8 @@ impl Case<'_> {
     fn faults(&self, harms: &[Harm]) -> impl Iterator<Item = &Fault> {
         let hits = |fault: &&Fault| match &fault.victim {
             Victim::Everyone => true,
-            Victim::Host(host) => *host == self.chat.host,
-            Victim::Run(folder) => *folder == self.chat.folder,
+            Victim::Host(host) => *host == self.record.host,
+            Victim::Run(folder) => *folder == self.record.folder,
         };
         self.history.faults.iter().filter(|fault| harms.contains(&fault.harm)).filter(hits)
     }

@@ -12,14 +12,14 @@ use crate::soak::verdict::{Promise, Verdict};
 impl Case<'_> {
     pub(super) fn check_log(&self, verdict: &mut Verdict) {
         let words: Vec<_> = self.frames.iter().map(word).collect();
-        for Sight { first, last, words: shown } in &self.chat.sights {
+        for Sight { first, last, words: shown } in &self.record.sights {
             let logged = words.get(first.0 as usize - 1..last.0 as usize);
             let same = logged.is_some_and(|logged| logged.iter().flatten().eq(shown));
             let how =
-                || format!("{}: frames {first} to {last} were shown as {shown:?}", self.chat.id);
+                || format!("{}: frames {first} to {last} were shown as {shown:?}", self.record.id);
             verdict.require(same, Promise::OneLog, how);
         }
-        for prompt in &self.chat.prompts {
+        for prompt in &self.record.prompts {
             self.check_output(&prompt.script, &words, verdict);
         }
         self.check_input(verdict);
@@ -59,7 +59,8 @@ impl Case<'_> {
         for run in &self.runs {
             let read = run.iter().filter(|received| received.message["method"] != CANCEL);
             let read: Vec<_> = read.map(|received| received.line.as_bytes()).collect();
-            let how = || format!("{}: the log differs from what {} read", self.chat.id, run[0].pid);
+            let how =
+                || format!("{}: the log differs from what {} read", self.record.id, run[0].pid);
             verdict.require(
                 logged.iter().any(|it| it.starts_with(&read)),
                 Promise::ByteForByte,

@@ -13,7 +13,7 @@ use std::time::Duration;
 use atlas_protocol::{Ending, Note, TurnId, TurnState};
 use futures::FutureExt;
 
-use super::history::{Chat, History, Span};
+use super::history::{History, Record, Span};
 use super::site::Site;
 use super::verdict::{Promise, Verdict};
 use crate::{Conversation, Logged, Received};
@@ -21,7 +21,7 @@ use crate::{Conversation, Logged, Received};
 /// One conversation, after the run.
 struct Case<'a> {
     history: &'a History,
-    chat: &'a Chat,
+    record: &'a Record,
     frames: Vec<Logged>,
     states: HashMap<TurnId, TurnState>,
     /// The turns that started and ended.
@@ -38,12 +38,12 @@ struct Ran {
 pub async fn promises(site: &Site, history: &History, verdict: &mut Verdict) {
     let mut runs = runs_by_folder(site).await;
     let (mut states, mut survivors) = (Vec::new(), 0);
-    for chat in &history.chats {
-        for (promise, how) in &chat.broken {
-            verdict.require(false, *promise, || format!("{}: {how}", chat.id));
+    for record in &history.records {
+        for (promise, how) in &record.broken {
+            verdict.require(false, *promise, || format!("{}: {how}", record.id));
         }
-        let runs = runs.remove(&chat.folder.display().to_string()).unwrap_or_default();
-        let Some(case) = Case::gather(site, history, chat, runs, verdict).await else { continue };
+        let runs = runs.remove(&record.folder.display().to_string()).unwrap_or_default();
+        let Some(case) = Case::gather(site, history, record, runs, verdict).await else { continue };
         case.check_log(verdict);
         case.check_turns(verdict);
         case.check_stops(verdict);
@@ -65,13 +65,13 @@ fn figures(history: &History, verdict: &mut Verdict) {
     let calm = 100.0 * (1.0 - stormy.div_duration_f64(verdict.length));
     verdict.figure("time with no fault active", format!("{calm:.0}%"));
     for (name, calm) in [("Stops with no fault active", true), ("Stops in storms", false)] {
-        let stops = history.chats.iter().flat_map(|chat| &chat.stops);
+        let stops = history.records.iter().flat_map(|record| &record.stops);
         let stops = stops.filter(|stop| history.is_calm(stop.span) == calm);
         verdict.tally(name, stops.map(|stop| stop.reply.map(|reply| reply.outcome)));
     }
-    let answers = history.chats.iter().flat_map(|chat| &chat.answers);
+    let answers = history.records.iter().flat_map(|record| &record.answers);
     verdict.tally("answers accepted", answers.map(|answer| answer.accepted));
-    let sights: usize = history.chats.iter().map(|chat| chat.sights.len()).sum();
+    let sights: usize = history.records.iter().map(|record| record.sights.len()).sum();
     verdict.figure("viewers' connections", sights);
 }
 
@@ -99,18 +99,18 @@ impl<'a> Case<'a> {
     async fn gather(
         site: &Site,
         history: &'a History,
-        chat: &'a Chat,
+        record: &'a Record,
         runs: Vec<Vec<Received>>,
         verdict: &mut Verdict,
     ) -> Option<Self> {
-        let client = site.client(chat.user, (chat.host + 1) % site.instances.len());
-        let conversation = Conversation { id: chat.id, folder: chat.folder.clone(), client };
+        let client = site.client(record.user, (record.host + 1) % site.instances.len());
+        let conversation = Conversation { id: record.id, folder: record.folder.clone(), client };
         // Reading panics at a gap.
         let frames = AssertUnwindSafe(conversation.frames()).catch_unwind().await.ok();
-        verdict.require(frames.is_some(), Promise::OneLog, || format!("{} has a gap", chat.id));
+        verdict.require(frames.is_some(), Promise::OneLog, || format!("{} has a gap", record.id));
         let turns = conversation.report().await.turns;
         let states = turns.iter().map(|turn| (turn.id, turn.state)).collect();
-        let mut case = Self { history, chat, frames: frames?, states, ran: HashMap::new(), runs };
+        let mut case = Self { history, record, frames: frames?, states, ran: HashMap::new(), runs };
         case.ran = case.read_turns(verdict);
         Some(case)
     }
@@ -143,6 +143,6 @@ impl<'a> Case<'a> {
     }
 
     fn about(&self, turn: TurnId, what: String) -> String {
-        format!("{} turn {turn} ({:?}): {what}", self.chat.id, self.states.get(&turn))
+        format!("{} turn {turn} ({:?}): {what}", self.record.id, self.states.get(&turn))
     }
 }

@@ -11,7 +11,7 @@ use crate::soak::verdict::{Promise, Verdict};
 
 impl Case<'_> {
     pub(super) fn check_stops(&self, verdict: &mut Verdict) {
-        for stop in &self.chat.stops {
+        for stop in &self.record.stops {
             let how = || self.about(stop.turn, format!("{stop:?}"));
             if self.history.is_calm(stop.span) {
                 verdict.require(stop.is_confirmed(), Promise::NoFalseAlarm, how);
@@ -31,7 +31,7 @@ impl Case<'_> {
         if stop.reply.is_some_and(|reply| reply.outcome == NotFound) {
             return !stopped && ran.is_some_and(|ran| ran.span.to <= stop.span.to);
         }
-        let ceased = stop.traces.were_final(stop.turn, &self.chat.folder)
+        let ceased = stop.traces.were_final(stop.turn, &self.record.folder)
             && self.deliveries(stop.turn).iter().all(|received| received.at <= stop.span.to);
         // A host that is cut off stops its own turn, and may be buried before it can store that.
         let buried = ran.is_some_and(|ran| {
@@ -50,13 +50,13 @@ impl Case<'_> {
         let reach = |stop: &Stop| {
             if stop.is_confirmed() { stop.span } else { self.history.with_aftermath(stop.span) }
         };
-        let near = || self.chat.stops.iter().filter(|stop| reach(stop).meets(life));
+        let near = || self.record.stops.iter().filter(|stop| reach(stop).meets(life));
         let named = |stop: &Stop| stop.aim == Aim::Named && stop.turn == turn;
         // A Stop also withdraws the prompts that wait behind its turn.
         let waited = !self.ran.contains_key(&turn);
-        let meant = self.chat.stops.iter().any(named)
+        let meant = self.record.stops.iter().any(named)
             || near().any(|stop| stop.aim == Aim::Unnamed || stop.aim == Aim::Named && waited)
-            || self.chat.takeovers.iter().any(|(by, span)| *by != turn && span.meets(life));
+            || self.record.takeovers.iter().any(|(by, span)| *by != turn && span.meets(life));
         let promise =
             if near().next().is_some() { Promise::StopNeverLies } else { Promise::ServerOwnsTurn };
         let how =

@@ -12,7 +12,7 @@ use crate::soak::verdict::{Promise, Verdict};
 
 impl Case<'_> {
     pub(super) fn check_turns(&self, verdict: &mut Verdict) {
-        for prompt in &self.chat.prompts {
+        for prompt in &self.record.prompts {
             let turn = prompt.script.turn;
             let (state, ran) = (self.states.get(&turn).copied(), self.ran.get(&turn));
             let settled = state == Some(ran.map_or(Stopped, |ran| ran.ending.state));
@@ -34,7 +34,7 @@ impl Case<'_> {
         let prompts = self.runs.iter().flatten().map(|received| &received.message);
         let prompts = prompts.filter(|message| message["method"] == "session/prompt");
         let sessions: HashSet<_> = prompts.map(|it| it["params"]["sessionId"].as_str()).collect();
-        let how = || format!("{} went on in several sessions: {sessions:?}", self.chat.id);
+        let how = || format!("{} went on in several sessions: {sessions:?}", self.record.id);
         verdict.require(sessions.len() <= 1, Promise::Outlives, how);
     }
 
@@ -65,7 +65,7 @@ impl Case<'_> {
             let promise =
                 if ending.state == Stopped { Promise::StopNeverLies } else { Promise::AtMostOnce };
             let how = || self.about(turn, "its tool went on after its end".into());
-            verdict.require(traces.were_final(turn, &self.chat.folder), promise, how);
+            verdict.require(traces.were_final(turn, &self.record.folder), promise, how);
         }
     }
 

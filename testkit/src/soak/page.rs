@@ -9,7 +9,7 @@ use futures::FutureExt;
 use serde_json::json;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::history::{Chat, Sight};
+use super::history::{Record, Sight};
 use super::person::Person;
 use super::verdict::Promise;
 use crate::Viewer;
@@ -27,7 +27,7 @@ impl Person<'_> {
     }
 
     async fn watch(&self, done: &Cell<bool>) {
-        let Chat { id, user, .. } = *self.chat.borrow();
+        let Record { id, user, .. } = *self.record.borrow();
         let (mut luck, mut page) = (self.luck(), None::<Viewer>);
         while !done.get() {
             let leave_at = Instant::now() + Duration::from_millis(luck.u64(50..1500));
@@ -75,7 +75,7 @@ impl Person<'_> {
     fn note_sight(&self, viewer: &Viewer) {
         if let (Some(&first), Some(last)) = (viewer.entries.keys().next(), viewer.cursor.seq) {
             let words = word_numbers(&viewer.html()).collect();
-            self.chat.borrow_mut().sights.push(Sight { first, last, words });
+            self.record.borrow_mut().sights.push(Sight { first, last, words });
         }
     }
 
