@@ -6,8 +6,10 @@ use std::time::Duration;
 
 use atlas_protocol::*;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use reqwest::{Method, Response};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use url::form_urlencoded::byte_serialize;
 use uuid::Uuid;
 
 use crate::{Client, Process, Viewer, eventually, new_turn, until};
@@ -65,6 +67,28 @@ impl Conversation {
 
     pub async fn call<T: DeserializeOwned>(&self, name: &str, body: Value) -> T {
         self.try_call(name, body).await.expect(name)
+    }
+
+    /// The message with which a call is refused.
+    pub async fn refusal(&self, name: &str, body: Value) -> String {
+        self.try_call::<Value>(name, body).await.expect_err(name).message
+    }
+
+    /// Offers a file for a prompt to attach, and gives the answer, whatever it is.
+    pub async fn try_upload(&self, name: &str, bytes: &[u8]) -> Response {
+        let name: String = byte_serialize(name.as_bytes()).collect();
+        let path = format!("/api/conversations/{}/attachments?name={name}", self.id);
+        self.client.request(Method::POST, &path).body(bytes.to_vec()).send().await.expect(&path)
+    }
+
+    pub async fn upload(&self, name: &str, bytes: &[u8]) -> Attachment {
+        let response = self.try_upload(name, bytes).await.error_for_status().expect(name);
+        response.json().await.expect(name)
+    }
+
+    pub async fn is_found_by(&self, query: &str) -> bool {
+        let found: Found = self.client.call("search", json!({"query": query})).await;
+        found.hits.iter().any(|hit| hit.conversation == self.id)
     }
 
     pub async fn prompt(&self, text: &str) -> TurnId {

@@ -7,6 +7,8 @@ use std::{env, thread};
 use url::Url;
 use uuid::Uuid;
 
+use crate::succeeded;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Store {
     Sqlite,
@@ -73,12 +75,6 @@ fn client(program: &str, url: &Url) -> Command {
 
 pub(crate) fn postgres_program(name: &str) -> PathBuf {
     PathBuf::from(required("TEST_POSTGRES_BIN")).join(name)
-}
-
-/// The trimmed stdout of a program that must have succeeded.
-pub(crate) fn succeeded(output: &Output) -> String {
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8_lossy(&output.stdout).trim().into()
 }
 
 fn required(name: &str) -> String {

@@ -2,6 +2,7 @@
 //! which fails the test.
 
 mod atlas;
+mod check;
 mod client;
 mod cluster;
 mod conversation;
@@ -18,6 +19,7 @@ mod viewer;
 mod wait;
 
 pub use atlas::Atlas;
+pub use check::{assert_has, succeeded};
 pub use client::Client;
 pub use cluster::Cluster;
 pub use conversation::{Conversation, Logged};

@@ -10,7 +10,8 @@ use rustix::process::{getgid, getuid};
 use tempfile::{NamedTempFile, TempDir};
 use uuid::Uuid;
 
-use crate::database::{postgres_program, succeeded};
+use crate::database::postgres_program;
+use crate::succeeded;
 
 const NOBODY: u32 = 65534;
 

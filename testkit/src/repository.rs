@@ -7,8 +7,7 @@ use std::process::Command;
 use atlas_protocol::{ChangedFile, Changes, TurnId, TurnState};
 use serde_json::{Value, json};
 
-use crate::database::succeeded;
-use crate::{Atlas, Conversation};
+use crate::{Atlas, Conversation, succeeded};
 
 pub struct Repository(pub PathBuf);
 
@@ -83,10 +82,5 @@ impl Conversation {
     pub async fn drawn(&self, part: Value) -> String {
         let answer: Value = self.call("changes_view", json!({"part": part})).await;
         answer["text"].as_str().expect("HTML").into()
-    }
-
-    /// The message with which a call is refused.
-    pub async fn refusal(&self, name: &str, body: Value) -> String {
-        self.try_call::<Value>(name, body).await.expect_err(name).message
     }
 }

@@ -11,8 +11,7 @@ use std::{env, fs, thread};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::database::succeeded;
-use crate::{Atlas, Database, PATIENCE, Process, Signal, Store, until};
+use crate::{Atlas, Database, PATIENCE, Process, Signal, Store, succeeded, until};
 
 /// A binary of this workspace, from `TEST_BIN_DIR` or else from the build that made the test.
 pub fn binary(name: &str) -> PathBuf {

@@ -10,10 +10,7 @@ use doors::{METRICS, OPEN, SECRET, Stranger, doors};
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
 
-use crate::{
-    cli::mentions,
-    login::{link, log_in, paste, status},
-};
+use crate::login::{link, log_in, paste, status};
 
 pub fn upgrade(request: RequestBuilder) -> RequestBuilder {
     request
@@ -151,7 +148,7 @@ async fn no_secret_reaches_the_log_whatever_fails() {
 
     let crashing = atlas.conversation().await;
     let turn = crashing.prompt(&format!("env KEY\nstderr {KEY}\nexit 1")).await;
-    mentions(&crashing.fails(turn).await, &[KEY]);
+    assert_has(&crashing.fails(turn).await, &[KEY]);
     let missing = atlas.conversation_with("missing").await;
     missing.fails(missing.prompt("x").await).await;
     let (_, doors) = doors(&atlas).await;
@@ -171,7 +168,7 @@ async fn no_secret_reaches_the_log_whatever_fails() {
     assert!(knock_everywhere("").await.contains(&503));
 
     let log = atlas.log();
-    mentions(&log, &["a run has ended", "The health check failed"]);
+    assert_has(&log, &["a run has ended", "The health check failed"]);
     let [link, cookie] = [&link, &cookie].map(|text| text.split_once('=').unwrap().1);
     for secret in
         [link, cookie, token, KEY, SECRET, METRICS_TOKEN, database.url.password().unwrap()]

@@ -5,7 +5,7 @@ use std::fs;
 use atlas_protocol::{TurnState::*, *};
 use atlas_testkit::{Conversation, *};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use reqwest::{Method, Response, header::HeaderMap};
+use reqwest::{Method, header::HeaderMap};
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
@@ -21,16 +21,6 @@ on_both_databases!(
 
 const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\xff picture";
 const WAV: &[u8] = b"RIFF\0\0\0\0WAVEfmt \xff";
-
-async fn post(chat: &Conversation, name: &str, bytes: &[u8]) -> Response {
-    let name: String = url::form_urlencoded::byte_serialize(name.as_bytes()).collect();
-    let path = format!("/api/conversations/{}/attachments?name={name}", chat.id);
-    chat.client.request(Method::POST, &path).body(bytes.to_vec()).send().await.unwrap()
-}
-
-async fn upload(chat: &Conversation, name: &str, bytes: &[u8]) -> Attachment {
-    post(chat, name, bytes).await.error_for_status().unwrap().json().await.unwrap()
-}
 
 async fn ask(chat: &Conversation, method: Method, file: &Attachment) -> (u16, HeaderMap, Vec<u8>) {
     let response = chat.client.request(method, &file.path(chat.id)).send().await.unwrap();
@@ -64,11 +54,11 @@ async fn an_agent_gets_each_file_in_a_form_that_it_takes(store: Store) {
     let chat = atlas.conversation().await;
     let huge = [PNG, &vec![0; IMAGE_BYTES as usize]].concat();
     let files = [
-        &upload(&chat, "misnamed.txt", PNG).await,
-        &upload(&chat, "voice", WAV).await,
-        &upload(&chat, "notes.png", "план".as_bytes()).await,
-        &upload(&chat, "paper.pdf", b"%PDF-1.7\n\xff").await,
-        &upload(&chat, "huge.png", &huge).await,
+        &chat.upload("misnamed.txt", PNG).await,
+        &chat.upload("voice", WAV).await,
+        &chat.upload("notes.png", "план".as_bytes()).await,
+        &chat.upload("paper.pdf", b"%PDF-1.7\n\xff").await,
+        &chat.upload("huge.png", &huge).await,
     ];
     chat.ends(send(&chat, "look", &files).await, Completed).await;
     let blocks = last_blocks(&atlas);
@@ -82,7 +72,7 @@ async fn an_agent_gets_each_file_in_a_form_that_it_takes(store: Store) {
     assert!(fs::read(linked(&blocks[6])).unwrap() == huge);
 
     let alone = atlas.conversation().await;
-    let picture = upload(&alone, "shot.png", PNG).await;
+    let picture = alone.upload("shot.png", PNG).await;
     alone.ends(send(&alone, "", &[&picture]).await, Completed).await;
     assert_eq!(kinds(&last_blocks(&atlas)), ["image"]);
     assert_eq!(alone.status(|_| true).await.title, "shot.png");
@@ -96,7 +86,7 @@ async fn an_agent_that_takes_nothing_gets_links_to_files_outside_the_project(sto
     let given = [("../../a #1 写真.png", PNG), ("same", b"one"), ("same", b"two"), ("empty", b"")];
     let mut files = Vec::new();
     for (name, bytes) in given {
-        files.push(upload(&chat, name, bytes).await);
+        files.push(chat.upload(name, bytes).await);
     }
     chat.ends(send(&chat, "look", &Vec::from_iter(&files)).await, Completed).await;
     let blocks = last_blocks(&atlas);
@@ -121,7 +111,7 @@ async fn no_upload_is_served_as_active_content(store: Store) {
         ("a.pdf", b"%PDF-1.7", download, "a.pdf"),
         ("é \";\r\nx: y.html", PNG, ("image/png", "inline"), "%C3%A9%20%22%3B__x%3A%20y.html"),
     ] {
-        let (_, headers, body) = ask(&chat, Method::GET, &upload(&chat, name, bytes).await).await;
+        let (_, headers, body) = ask(&chat, Method::GET, &chat.upload(name, bytes).await).await;
         assert_eq!(body, bytes);
         assert_eq!(headers["content-type"], kind);
         assert_eq!(
@@ -135,8 +125,8 @@ async fn no_upload_is_served_as_active_content(store: Store) {
 async fn uploads_belong_to_their_user_and_conversation(store: Store) {
     let atlas = Atlas::start(store).await;
     let (chat, other) = (atlas.conversation().await, atlas.conversation().await);
-    let (file, stranger) = (upload(&chat, "a", PNG).await, chat.via(&atlas.user("mallory").await));
-    assert_eq!(post(&stranger, "b", PNG).await.status(), 404);
+    let (file, stranger) = (chat.upload("a", PNG).await, chat.via(&atlas.user("mallory").await));
+    assert_eq!(stranger.try_upload("b", PNG).await.status(), 404);
     assert_eq!(ask(&stranger, Method::DELETE, &file).await.0, 404);
     for wrong in [&stranger, &other] {
         assert_eq!(ask(wrong, Method::GET, &file).await.0, 404);
@@ -153,7 +143,7 @@ async fn uploads_belong_to_their_user_and_conversation(store: Store) {
 async fn attachments_stay_with_a_prompt_that_is_resent_edited_or_withdrawn(store: Store) {
     let atlas = Atlas::start(store).await;
     let chat = atlas.conversation().await;
-    let (one, two) = (upload(&chat, "one", b"1").await, upload(&chat, "two", b"2").await);
+    let (one, two) = (chat.upload("one", b"1").await, chat.upload("two", b"2").await);
     let both = vec![one.clone(), two.clone()];
     let stored = async |turn| chat.call::<Message>("prompt_text", json!({"turn": turn})).await;
     chat.hold("", "").await;
@@ -189,7 +179,7 @@ async fn past_a_limit_the_refusal_names_it(store: Store) {
     let atlas = Atlas::start(store).await;
     let chat = atlas.conversation().await;
     let largest = vec![0xff; ATTACHMENT_BYTES as usize];
-    let file = upload(&chat, "largest", &largest).await;
+    let file = chat.upload("largest", &largest).await;
     assert!(ask(&chat, Method::GET, &file).await.2 == largest);
     let many = prompt("", &[&file; ATTACHMENTS + 1]);
     let refusal = chat.try_call::<Prompted>("prompt", many).await.unwrap_err();
@@ -216,7 +206,7 @@ async fn past_a_limit_the_refusal_names_it(store: Store) {
 async fn history_steps_back_through_the_prompts_and_skips_repeats(store: Store) {
     let atlas = Atlas::start(store).await;
     let chat = atlas.conversation().await;
-    let file = upload(&chat, "a", b"a").await;
+    let file = chat.upload("a", b"a").await;
     atlas.conversation().await.prompt("elsewhere").await;
     for (text, files) in [("first", &[][..]), ("again", &[&file]), ("again", &[]), ("again", &[])] {
         send(&chat, text, files).await;
@@ -235,7 +225,7 @@ async fn history_steps_back_through_the_prompts_and_skips_repeats(store: Store) 
 async fn one_edge_takes_a_file_another_serves_it_and_the_host_links_it() {
     let cluster = Cluster::start().await;
     let [_, b, c] = cluster.conversation().await;
-    let file = upload(&b, "shot.png", PNG).await;
+    let file = b.upload("shot.png", PNG).await;
     assert_eq!(ask(&c, Method::GET, &file).await.2, PNG);
     c.ends(send(&c, "look", &[&file]).await, Completed).await;
     assert_eq!(fs::read(linked(&last_blocks(&cluster.a)[1])).unwrap(), PNG);
@@ -245,7 +235,7 @@ async fn one_edge_takes_a_file_another_serves_it_and_the_host_links_it() {
 async fn stop_works_while_the_host_cannot_get_a_prompts_files() {
     let atlas = Atlas::start(Store::Postgres).await;
     let (chat, database) = (atlas.conversation().await, atlas.database.clone().unwrap());
-    let file = upload(&chat, "a", PNG).await;
+    let file = chat.upload("a", PNG).await;
     database.query("ALTER TABLE attachment_bytes RENAME TO away");
     let turn = send(&chat, "never", &[&file]).await;
     chat.status(|status| status.running() == Some(turn)).await;
@@ -259,7 +249,7 @@ async fn a_file_that_cannot_be_put_on_the_host_fails_the_turn() {
     let atlas = Atlas::start(Store::Sqlite).await;
     let chat = atlas.conversation().await;
     fs::write(atlas.path("data/attachments"), "in the way").unwrap();
-    let turn = send(&chat, "look", &[&upload(&chat, "shot.png", PNG).await]).await;
+    let turn = send(&chat, "look", &[&chat.upload("shot.png", PNG).await]).await;
     assert!(chat.fails(turn).await.contains("shot.png could not be put on the host"));
     assert!(atlas.prompts().is_empty());
 }
@@ -268,10 +258,10 @@ async fn a_file_that_cannot_be_put_on_the_host_fails_the_turn() {
 async fn old_unsent_uploads_and_the_files_of_deleted_conversations_are_cleared_away() {
     let mut atlas = Atlas::start(Store::Postgres).await;
     let (chat, database) = (atlas.conversation().await, atlas.database.clone().unwrap());
-    let (sent, old) = (upload(&chat, "sent", b"1").await, upload(&chat, "old", b"2").await);
+    let (sent, old) = (chat.upload("sent", b"1").await, chat.upload("old", b"2").await);
     chat.ends(send(&chat, "look", &[&sent]).await, Completed).await;
     database.query("UPDATE attachments SET unsent_since = unsent_since - 8::bigint * 86400000");
-    let recent = upload(&chat, "recent", b"3").await;
+    let recent = chat.upload("recent", b"3").await;
     let orphan = atlas.path(&format!("data/attachments/{}", new_turn()));
     fs::create_dir(&orphan).unwrap();
 

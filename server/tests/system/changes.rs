@@ -4,11 +4,10 @@ use std::{ffi::OsStr, fs, os::unix::ffi::OsStrExt};
 
 use atlas_protocol::{ChangedFile, TurnState};
 use atlas_testkit::{
-    ABORTED, Atlas, Conversation, Repository, Setup, Signal, Store, on_both_databases, until,
+    ABORTED, Atlas, Conversation, Repository, Setup, Signal, Store, assert_has, on_both_databases,
+    until,
 };
 use serde_json::{Value, json};
-
-use crate::cli::mentions;
 
 pub const AWKWARD: [&str; 8] = [
     "-rf",
@@ -49,10 +48,10 @@ async fn a_turns_changes_are_told_from_what_came_before_and_after(store: Store) 
     assert_eq!(conversation.changed(json!({})).await, all);
     let uncommitted = ["modified a", "modified dirty", "added mine"];
     assert_eq!(conversation.changed(json!({"uncommitted": true})).await, uncommitted);
-    mentions(&conversation.markdown().await, &["Changed 2 files", "Changed 1 file"]);
+    assert_has(&conversation.markdown().await, &["Changed 2 files", "Changed 1 file"]);
 
     let stranger = conversation.via(&atlas.user("stranger").await);
-    mentions(&stranger.refusal("changes", json!({})).await, &["no such conversation"]);
+    assert_has(&stranger.refusal("changes", json!({})).await, &["no such conversation"]);
 }
 
 #[tokio::test]
@@ -79,8 +78,8 @@ async fn snapshots_leave_no_trace_survive_gc_and_go_with_the_conversation() {
         "refs/heads/main"
     );
     let files = conversation.changes(json!({"turn": turn})).await;
-    mentions(&lines(&conversation, &files[0], false).await, &[">4<", ">5<"]);
-    mentions(&lines(&conversation, &files[1], false).await, &[">new<"]);
+    assert_has(&lines(&conversation, &files[0], false).await, &[">4<", ">5<"]);
+    assert_has(&lines(&conversation, &files[1], false).await, &[">new<"]);
 
     conversation.call::<Value>("delete", json!({})).await;
     assert_eq!(repository.sh("git for-each-ref refs/atlas"), "");
@@ -144,12 +143,12 @@ async fn any_name_is_listed_in_a_repository_with_no_commits_whatever_the_config(
     for file in &files {
         let html = lines(&conversation, file, true).await;
         match &*file.path {
-            "old" => mentions(&html, &["removed line 3", "added line 3", "on line 2", ">c<"]),
-            "caf\\xE9" => mentions(&html, &["caf\u{fffd}", "not UTF-8"]),
+            "old" => assert_has(&html, &["removed line 3", "added line 3", "on line 2", ">c<"]),
+            "caf\\xE9" => assert_has(&html, &["caf\u{fffd}", "not UTF-8"]),
             _ => assert!(html.contains("&lt;") && !html.contains("<i>"), "{html}"),
         }
     }
-    mentions(&conversation.drawn(pane()).await, &["line&#10;break", "tab\t&lt;b&gt;"]);
+    assert_has(&conversation.drawn(pane()).await, &["line&#10;break", "tab\t&lt;b&gt;"]);
 }
 
 #[tokio::test]
@@ -187,7 +186,7 @@ async fn each_kind_of_file_is_described() {
     let files = conversation.changes(json!({})).await;
     assert_eq!((files[1].added, files[1].removed, files[9].from.as_deref()), (1, 1, Some("moved")));
     assert!(!lines(&conversation, &files[1], false).await.contains('␍'));
-    mentions(&lines(&conversation, &files[5], false).await, &["/etc/hostname"]);
+    assert_has(&lines(&conversation, &files[5], false).await, &["/etc/hostname"]);
 
     let idle = conversation.work("true").await;
     assert_eq!(conversation.changes(json!({"turn": idle})).await, []);
@@ -208,7 +207,7 @@ async fn a_huge_untracked_tree_is_one_line_and_costs_its_neighbours_nothing() {
     assert_eq!(changed.len(), 1202);
     let html = conversation.drawn(pane()).await;
     assert_eq!(html.matches("data-file=").count(), 300);
-    mentions(&html, &["1202 files", "902 left"]);
+    assert_has(&html, &["1202 files", "902 left"]);
 }
 
 #[tokio::test]
@@ -240,7 +239,7 @@ async fn atlass_own_files_are_neither_snapshotted_nor_shown() {
     assert!(!repository.sh(kept).contains("data/"));
     for name in ["HEAD:config.toml".into(), repository.sh("git rev-parse HEAD^{tree}")] {
         let part = json!({"lines": {"path": "x", "new": name, "split": false, "whole": true}});
-        mentions(
+        assert_has(
             &conversation.refusal("changes_view", json!({"part": part})).await,
             &["does not hold"],
         );
@@ -252,8 +251,8 @@ async fn without_a_repository_or_without_git_it_says_so_and_turns_run() {
     let atlas = Atlas::start(Store::Sqlite).await;
     let conversation = atlas.conversation().await;
     conversation.work("touch early").await;
-    mentions(&conversation.refusal("changes", json!({})).await, &["not in a git repository"]);
-    mentions(&conversation.drawn(pane()).await, &["not in a git repository"]);
+    assert_has(&conversation.refusal("changes", json!({})).await, &["not in a git repository"]);
+    assert_has(&conversation.drawn(pane()).await, &["not in a git repository"]);
     conversation.work("git init -q").await;
     conversation.work("touch late").await;
     assert_eq!(conversation.changed(json!({})).await, ["added early", "added late"]);
@@ -261,7 +260,7 @@ async fn without_a_repository_or_without_git_it_says_so_and_turns_run() {
     let atlas = Setup::new(Store::Sqlite).env("PATH", "/nowhere").start().await;
     let conversation = Repository::of(&atlas, "").conversation(&atlas).await;
     assert_eq!(conversation.complete("say fine").await, "fine");
-    mentions(&conversation.refusal("changes", json!({})).await, &["git is not installed"]);
+    assert_has(&conversation.refusal("changes", json!({})).await, &["git is not installed"]);
 }
 
 #[tokio::test]

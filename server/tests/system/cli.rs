@@ -3,7 +3,9 @@
 use std::{fs, net::TcpListener, process::Command};
 
 use atlas_protocol::Offer;
-use atlas_testkit::{Atlas, PATIENCE, Setup, Signal, Store, binary, on_both_databases};
+use atlas_testkit::{
+    Atlas, PATIENCE, Setup, Signal, Store, assert_has, binary, on_both_databases, succeeded,
+};
 use serde_json::json;
 use tokio::time::timeout;
 
@@ -17,13 +19,6 @@ pub async fn refusal(command: Command) -> String {
     complaint
 }
 
-#[track_caller]
-pub fn mentions(text: &str, parts: &[&str]) {
-    for part in parts {
-        assert!(text.contains(part), "{part:?} is not in: {text}");
-    }
-}
-
 /// The command with nothing but a home folder, so that every default shows.
 pub fn bare(setup: &Setup, arguments: &[&str]) -> Command {
     let mut command = Command::new(binary("atlas"));
@@ -32,9 +27,7 @@ pub fn bare(setup: &Setup, arguments: &[&str]) -> Command {
 }
 
 fn stdout(command: &mut Command) -> String {
-    let output = command.output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
+    succeeded(&command.output().unwrap())
 }
 
 #[tokio::test]
@@ -42,7 +35,7 @@ async fn a_taken_port_is_named_before_any_data_is_touched() {
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = taken.local_addr().unwrap().to_string();
     let setup = Setup::new(Store::Sqlite).flag("--listen", &address);
-    mentions(&refusal(setup.command(&[])).await, &[&address, "in use", "--listen"]);
+    assert_has(&refusal(setup.command(&[])).await, &[&address, "in use", "--listen"]);
     assert!(!setup.path("data").exists());
 }
 
@@ -50,7 +43,7 @@ on_both_databases!(a_data_folder_in_use_is_refused_and_its_server_goes_on);
 async fn a_data_folder_in_use_is_refused_and_its_server_goes_on(store: Store) {
     let atlas = Atlas::start(store).await;
     let folder = atlas.path("data").display().to_string();
-    mentions(&refusal(atlas.command(&[])).await, &[&folder]);
+    assert_has(&refusal(atlas.command(&[])).await, &[&folder]);
     assert_eq!(atlas.conversation().await.complete("say still here").await, "still here");
     assert!(atlas.run(&["login-link"]).await.starts_with(&atlas.client.url()));
 }
@@ -64,7 +57,7 @@ async fn a_database_written_by_a_newer_atlas_is_refused() {
          VALUES (99990101000000, 'future', true, '', 0)",
     );
     for arguments in [&[][..], &["token", "create"]] {
-        mentions(&refusal(setup.command(arguments)).await, &["newer"]);
+        assert_has(&refusal(setup.command(arguments)).await, &["newer"]);
     }
 }
 
@@ -72,7 +65,7 @@ async fn a_database_written_by_a_newer_atlas_is_refused() {
 async fn a_data_folder_that_is_a_file_is_named() {
     let setup = Setup::new(Store::Sqlite);
     fs::write(setup.path("data"), "mine").unwrap();
-    mentions(&refusal(setup.command(&[])).await, &[&setup.path("data").display().to_string()]);
+    assert_has(&refusal(setup.command(&[])).await, &[&setup.path("data").display().to_string()]);
     assert_eq!(fs::read_to_string(setup.path("data")).unwrap(), "mine");
 }
 
@@ -85,7 +78,7 @@ async fn a_wrong_flag_is_named() {
         ("--public-url", "https://atlas.test/atlas", "root"),
     ] {
         let setup = Setup::new(Store::Sqlite).flag(flag, value);
-        mentions(&refusal(setup.command(&[])).await, &[flag, value, advice]);
+        assert_has(&refusal(setup.command(&[])).await, &[flag, value, advice]);
     }
 }
 
@@ -97,18 +90,18 @@ async fn a_database_password_is_never_printed() {
     let help = stdout(bare(&setup, &["--help"]).env("ATLAS_DATABASE_URL", url.as_str()));
     let setup = setup.flag("--database-url", url.as_str());
     let complaint = refusal(setup.command(&[])).await;
-    mentions(&complaint, &["database"]);
+    assert_has(&complaint, &["database"]);
     assert!(!(help + &complaint).contains("not-the-password"));
 }
 
 #[tokio::test]
 async fn users_are_added_once_with_a_warning_and_unknown_ones_get_no_login() {
     let setup = Setup::new(Store::Sqlite);
-    mentions(&setup.run(&["user", "add", "ada"]).await, &["ada", "not a sandbox"]);
-    mentions(&refusal(setup.command(&["user", "add", "ada"])).await, &["ada"]);
-    mentions(&refusal(setup.command(&["user", "add", ""])).await, &["name"]);
-    mentions(&refusal(setup.command(&["token", "create", "--user", "bob"])).await, &["bob"]);
-    mentions(&refusal(setup.command(&["login-link", "--user", "bob"])).await, &["bob"]);
+    assert_has(&setup.run(&["user", "add", "ada"]).await, &["ada", "not a sandbox"]);
+    assert_has(&refusal(setup.command(&["user", "add", "ada"])).await, &["ada"]);
+    assert_has(&refusal(setup.command(&["user", "add", ""])).await, &["name"]);
+    assert_has(&refusal(setup.command(&["token", "create", "--user", "bob"])).await, &["bob"]);
+    assert_has(&refusal(setup.command(&["login-link", "--user", "bob"])).await, &["bob"]);
 }
 
 #[test]

@@ -1,9 +1,9 @@
 //! Committing chosen files, and pushing.
 
-use atlas_testkit::{Atlas, Cluster, Repository, Setup, Store};
+use atlas_testkit::{Atlas, Cluster, Repository, Setup, Store, assert_has};
 use serde_json::{Value, json};
 
-use crate::{changes::AWKWARD, cli::mentions};
+use crate::changes::AWKWARD;
 
 #[tokio::test]
 async fn only_the_chosen_files_are_committed_and_pushed_through_an_edge() {
@@ -23,7 +23,7 @@ async fn only_the_chosen_files_are_committed_and_pushed_through_an_edge() {
     assert_eq!(repository.sh("git log -1 --format='%an: %B'"), format!("Tess: {message}"));
     assert_eq!(repository.sh("git status --porcelain | tr ' ' _"), "_M_dirty\nM__staged\n??_other");
 
-    mentions(&conversation.refusal("push", json!({})).await, &["no remote"]);
+    assert_has(&conversation.refusal("push", json!({})).await, &["no remote"]);
     repository.sh("git init -q --bare ../remote; git remote add hub ../remote");
     conversation.call::<Value>("push", json!({})).await;
     assert_eq!(repository.sh("git rev-parse --abbrev-ref @{upstream}"), "hub/main");
@@ -46,7 +46,7 @@ async fn a_hook_that_refuses_is_heard_and_nothing_changes() {
     );
     let conversation = repository.conversation(&atlas).await;
     let body = json!({"paths": ["a.js"], "message": "First"});
-    mentions(&conversation.refusal("commit", body.clone()).await, &["lint: a.js\n[]"]);
+    assert_has(&conversation.refusal("commit", body.clone()).await, &["lint: a.js\n[]"]);
     assert_eq!(repository.sh("git status --porcelain"), "?? a.js");
 
     for (body, cause) in [
@@ -54,7 +54,7 @@ async fn a_hook_that_refuses_is_heard_and_nothing_changes() {
         (json!({"paths": ["a.js"], "message": " \n"}), "needs a message"),
         (json!({"paths": ["../a.js"], "message": "m"}), "not a file with uncommitted changes"),
     ] {
-        mentions(&conversation.refusal("commit", body).await, &[cause]);
+        assert_has(&conversation.refusal("commit", body).await, &[cause]);
     }
     repository.write(".git/pass", "");
     conversation.call::<Value>("commit", body).await;
@@ -70,7 +70,7 @@ async fn a_push_never_forces_and_lands_on_no_other_branch() {
          git config remote.origin.push '+refs/heads/*:refs/heads/*'; git commit -q --amend --allow-empty -m other",
     );
     let conversation = repository.conversation(&atlas).await;
-    mentions(&conversation.refusal("push", json!({})).await, &["rejected"]);
+    assert_has(&conversation.refusal("push", json!({})).await, &["rejected"]);
 
     repository.sh("git checkout -qb topic origin/main; git commit -q --allow-empty -m more");
     conversation.call::<Value>("push", json!({})).await;
@@ -79,7 +79,7 @@ async fn a_push_never_forces_and_lands_on_no_other_branch() {
     assert_eq!(remote, "main first\ntopic more");
 
     repository.sh("git checkout -q --detach");
-    mentions(&conversation.refusal("push", json!({})).await, &["No branch"]);
+    assert_has(&conversation.refusal("push", json!({})).await, &["No branch"]);
 }
 
 #[tokio::test]
@@ -92,10 +92,10 @@ async fn a_merge_is_committed_once_it_is_resolved_and_all_of_it_is_chosen() {
     );
     let conversation = repository.conversation(&atlas).await;
     let all = json!({"paths": ["both", "gone", "new"], "message": "Merge"});
-    mentions(&conversation.refusal("commit", all.clone()).await, &["Resolve", "\"both\""]);
+    assert_has(&conversation.refusal("commit", all.clone()).await, &["Resolve", "\"both\""]);
     repository.sh("echo resolved > both; git add both; echo polished > both");
     let part = json!({"paths": ["both"], "message": "Merge"});
-    mentions(&conversation.refusal("commit", part).await, &["Choose these too: \"gone\"."]);
+    assert_has(&conversation.refusal("commit", part).await, &["Choose these too: \"gone\"."]);
 
     conversation.call::<Value>("commit", all).await;
     assert_eq!(
@@ -135,7 +135,7 @@ async fn a_file_that_a_folder_has_replaced_is_removed_with_or_without_the_folder
         repository.sh("git show --format= --name-status --no-renames | xargs")
     };
     assert_eq!(commit(&["a", "a/x"]).await, "D a A a/x");
-    mentions(
+    assert_has(
         &conversation.refusal("commit", body(&["b"])).await,
         &["Choose these too: \"staged\""],
     );

@@ -6,10 +6,10 @@ use std::{
 };
 
 use atlas_protocol::{Offer, TurnState};
-use atlas_testkit::{Atlas, Setup, Store};
+use atlas_testkit::{Atlas, Setup, Store, assert_has};
 use serde_json::json;
 
-use crate::cli::{bare, mentions, refusal};
+use crate::cli::{bare, refusal};
 
 pub async fn start_with(config: &str) -> Atlas {
     let setup = Setup::new(Store::Sqlite);
@@ -64,7 +64,7 @@ async fn a_wrong_config_is_refused_with_its_file_line_and_key() {
     ] {
         fs::write(&file, text).unwrap();
         let place = format!("{}, line {line}, key `{key}`: ", file.display());
-        mentions(&refusal(setup.command(&[])).await, &[&place, cause]);
+        assert_has(&refusal(setup.command(&[])).await, &[&place, cause]);
     }
     assert!(!setup.path("data").exists());
 }
@@ -76,7 +76,7 @@ async fn a_config_error_quotes_no_secret() {
         fs::write(setup.path("config.toml"), format!("[agents.a]\ncommand = \"a\"\n{env}"))
             .unwrap();
         let complaint = refusal(setup.command(&[])).await;
-        mentions(&complaint, &["line 3", "env"]);
+        assert_has(&complaint, &["line 3", "env"]);
         assert!(!complaint.contains("hush"), "{complaint}");
     }
 }
@@ -84,12 +84,12 @@ async fn a_config_error_quotes_no_secret() {
 #[tokio::test]
 async fn a_named_config_must_exist_and_the_usual_one_is_read_unasked() {
     let setup = Setup::new(Store::Sqlite).flag("--config", "gone.toml");
-    mentions(&refusal(setup.command(&[])).await, &["gone.toml"]);
+    assert_has(&refusal(setup.command(&[])).await, &["gone.toml"]);
 
     fs::create_dir_all(setup.path(".config/atlas")).unwrap();
     fs::write(setup.path(".config/atlas/config.toml"), "wrong = 1").unwrap();
     let complaint = refusal(bare(&setup, &["--listen", "127.0.0.1:0"])).await;
-    mentions(&complaint, &[".config/atlas/config.toml, line 1"]);
+    assert_has(&complaint, &[".config/atlas/config.toml, line 1"]);
 }
 
 #[tokio::test]

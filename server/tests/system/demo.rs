@@ -3,12 +3,9 @@
 use std::{fs, os::unix::fs::symlink};
 
 use atlas_protocol::{Note, OfferedAgent, StopOutcome, TurnId, TurnState};
-use atlas_testkit::{Atlas, Conversation, Setup, Signal, Store, binary};
+use atlas_testkit::{Atlas, Conversation, Setup, Signal, Store, assert_has, binary};
 
-use crate::{
-    cli::mentions,
-    config::{offer, start_with},
-};
+use crate::config::{offer, start_with};
 
 /// An empty `[agents]` keeps out whatever this machine has installed.
 async fn demo() -> (Atlas, Conversation) {
@@ -47,7 +44,7 @@ async fn the_demo_is_offered_only_where_no_real_agent_is_found_or_configured() {
 async fn the_demo_lists_the_folder_only_when_allowed() {
     let (_atlas, conversation) = demo().await;
     let turn = play(&conversation, "reject_once").await;
-    mentions(&conversation.said(turn).await, &["**demo agent**", "did not look", "```toml"]);
+    assert_has(&conversation.said(turn).await, &["**demo agent**", "did not look", "```toml"]);
     let log = conversation.get("frames").await;
     assert!(log.contains("agent_thought_chunk") && !log.contains("notes.txt"), "{log}");
 

@@ -1,6 +1,6 @@
 //! Pairing a device, and listing and revoking logins.
 
-use std::{fs, sync::Arc};
+use std::sync::Arc;
 
 use atlas_engine::Qr;
 use atlas_protocol::{CODE_GUESSES, Cursor, ErrorKind, Login, Pairing, PairingState, Update};
@@ -10,8 +10,8 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::{
-    cli::{mentions, refusal},
-    login::{cookie_of, header, link, log_in, paste, status},
+    cli::refusal,
+    login::{cookie_of, header, link, log_in, paste, status, written},
 };
 
 on_both_databases!(
@@ -79,15 +79,13 @@ async fn no_get_spends_a_pairing_and_its_secrets_are_neither_stored_nor_logged()
     let page = atlas.client.anonymous(Method::GET, path).send().await.unwrap();
     assert_eq!(header(&page, "set-cookie"), "");
     assert_eq!(header(&page, "referrer-policy"), "strict-origin");
-    mentions(&page.text().await.unwrap(), &["Log in on this device"]);
+    assert_has(&page.text().await.unwrap(), &["Log in on this device"]);
     let as_link = path.replace("pair=", "link=");
     assert_eq!(status(atlas.client.anonymous(Method::GET, &as_link)).await, 401);
     let as_link = format!("/login?link={}", pairing.code);
     assert_eq!(status(atlas.client.anonymous(Method::GET, &as_link)).await, 401);
 
-    let files = fs::read_dir(atlas.path("data")).unwrap().map(|entry| entry.unwrap().path());
-    let stored: Vec<u8> = files.flat_map(fs::read).flatten().collect();
-    let written = atlas.log() + &String::from_utf8_lossy(&stored);
+    let written = written(&atlas);
     assert!(written.contains(&pairing.id.to_string()));
     for secret in [path.split_once('=').unwrap().1, &pairing.code, &pairing.code.replace('-', "")] {
         assert!(!written.contains(secret));
@@ -107,7 +105,7 @@ async fn a_code_is_good_for_so_many_guesses_across_a_restart(store: Store) {
     atlas.restart(Signal::KILL).await;
     let (cookie, link) = (log_in(&atlas).await, link(&atlas).await);
     let slip = paste(&atlas, "00000-0000").send().await.unwrap();
-    mentions(&slip.text().await.unwrap(), &["10 letters and digits"]);
+    assert_has(&slip.text().await.unwrap(), &["10 letters and digits"]);
 
     // The last guess that counts is a right one, and the next right one comes too late.
     assert_eq!(status(paste(&atlas, &early.code)).await, 303);
@@ -168,13 +166,13 @@ async fn a_qr_code_is_offered_only_for_an_address_that_other_devices_can_open() 
         assert_eq!(pairing.qr, reachable.then(|| Qr::of(&pairing.link).unwrap().svg()), "{host}");
     }
     let printed = atlas.run(&["pair"]).await;
-    mentions(&printed, &["--listen 0.0.0.0:", "--public-url"]);
+    assert_has(&printed, &["--listen 0.0.0.0:", "--public-url"]);
     assert!(!printed.contains('█'));
 
     let atlas = Setup::new(Store::Sqlite).flag("--public-url", "https://atlas.test").start().await;
     assert!(pair(&atlas.client).await.link.starts_with("https://atlas.test/login?"));
     let printed = atlas.run(&["pair"]).await;
-    mentions(&printed, &["█", "https://atlas.test/login?"]);
+    assert_has(&printed, &["█", "https://atlas.test/login?"]);
     let code = printed.split_once("https://atlas.test: ").unwrap().1.lines().next().unwrap();
     assert_eq!(status(paste(&atlas, code)).await, 303);
 }
@@ -182,7 +180,7 @@ async fn a_qr_code_is_offered_only_for_an_address_that_other_devices_can_open() 
 async fn logins_are_listed_and_revoked_by_their_owner_alone(store: Store) {
     let atlas = Atlas::start(store).await;
     let token = atlas.run(&["token", "create", "--name", " <b>nightly</b> "]).await;
-    mentions(&refusal(atlas.command(&["token", "create", "--name", ""])).await, &["name"]);
+    assert_has(&refusal(atlas.command(&["token", "create", "--name", ""])).await, &["name"]);
     let listed = logins(&atlas.client).await;
     let lines: Vec<_> =
         listed.iter().map(|it| (&*it.name, it.token, it.current, it.used_at.is_some())).collect();
@@ -237,18 +235,4 @@ async fn revoking_ends_them_on_another_instance() {
     let (one, two) = two_instances().await;
     let (leaving, login) = script(&two.client, "leaving").await;
     ends_at_once(&one.client, &leaving, &login).await;
-}
-
-#[tokio::test]
-async fn a_file_of_another_version_is_sought_a_few_times_and_then_missing() {
-    let atlas = Atlas::start(Store::Sqlite).await;
-    let (mut query, mut statuses) = (String::new(), Vec::new());
-    for _ in 0..16 {
-        let path = format!("/assets/atlas-0000000000000000.js{query}");
-        let response = atlas.client.anonymous(Method::GET, &path).send().await.unwrap();
-        assert_eq!(header(&response, "cache-control"), "no-store");
-        query = header(&response, "location").to_owned();
-        statuses.push(response.status().as_u16());
-    }
-    assert_eq!(statuses, [&[307; 15][..], &[404]].concat());
 }

@@ -2,7 +2,7 @@
 
 use std::{fs, process::Stdio};
 
-use atlas_testkit::{Process, Setup, Signal, Store, on_both_databases, until};
+use atlas_testkit::{Process, Setup, Signal, Store, assert_has, on_both_databases, until};
 use tokio::process::Command;
 
 on_both_databases!(it_passes_beside_a_running_server_and_touches_none_of_its_agents);
@@ -11,9 +11,7 @@ async fn doctor(setup: &Setup, passes: bool, expected: &[&str]) {
     let output = Command::from(setup.command(&["doctor"])).output().await.unwrap();
     let report = String::from_utf8(output.stdout).unwrap();
     assert_eq!((output.status.success(), report.contains("FAIL")), (passes, !passes), "{report}");
-    for text in expected {
-        assert!(report.contains(text), "{text:?} is not in:\n{report}");
-    }
+    assert_has(&report, expected);
 }
 
 async fn leaves_nothing(setup: &Setup) {

@@ -242,3 +242,16 @@ async fn a_download_breaks_off_if_its_file_is_replaced() {
     fs::rename(chat.folder.join("next"), chat.folder.join("file")).unwrap();
     assert!(response.bytes().await.is_err());
 }
+
+#[tokio::test]
+async fn the_file_of_the_units_secrets_is_never_served() {
+    let setup = Setup::new(Store::Sqlite);
+    let (home, file) = (setup.path(""), ".config/atlas/environment");
+    fs::create_dir_all(home.join(".config/atlas")).unwrap();
+    fs::write(home.join(file), "ATLAS_METRICS_TOKEN=sesame").unwrap();
+    let atlas = setup.set("projects", json!([home])).start().await;
+    let chat = Conversation::create(&atlas.client, "scripted", home).await;
+    let refusal = chat.try_call::<Value>("browse", json!({"path": file})).await.unwrap_err();
+    assert!(refusal.message.contains("Atlas's own files"), "{refusal:?}");
+    assert!(include_str!("../../../docs/atlas.service").contains(file));
+}

@@ -10,8 +10,6 @@ use tokio::{
     process::{Child, Command},
 };
 
-use crate::cli::mentions;
-
 on_both_databases!(
     a_full_disk_fails_the_turn_refuses_prompts_and_leaves_stop_working,
     a_server_starts_on_a_full_disk_and_serves_what_is_stored,
@@ -70,7 +68,7 @@ async fn refuses_prompts(chat: &Conversation) {
     let prompt = chat.try_call::<Prompted>("prompt", json!({"turn": new_turn(), "text": "x"}));
     let refusal = prompt.await.unwrap_err();
     assert_eq!(refusal.kind, ErrorKind::DiskFull);
-    mentions(&refusal.message, &["no space left", "data folder"]);
+    assert_has(&refusal.message, &["no space left", "data folder"]);
 }
 
 async fn a_full_disk_fails_the_turn_refuses_prompts_and_leaves_stop_working(store: Store) {
@@ -84,7 +82,7 @@ async fn a_full_disk_fails_the_turn_refuses_prompts_and_leaves_stop_working(stor
 
     disk.fill();
     viewer.shows("no space left").await;
-    mentions(&chat.fails(turn).await, &["space left"]);
+    assert_has(&chat.fails(turn).await, &["space left"]);
     assert!(!agent.is_alive());
     refuses_prompts(&chat).await;
     let repeat: Prompted = chat.call("prompt", json!({"turn": queued, "text": "never"})).await;
@@ -137,7 +135,7 @@ async fn a_flood_that_meets_a_full_disk_leaves_a_whole_log(store: Store) {
     // The turn may have failed first, which ends its processes as well.
     assert_ne!(other.stop(stopped).await.outcome, StopOutcome::Unconfirmed);
     assert!(!tool.is_alive());
-    mentions(&chat.fails(turn).await, &["space left"]);
+    assert_has(&chat.fails(turn).await, &["space left"]);
     let said = chat.said(turn).await;
     assert_words(&said, said.split_whitespace().count());
 
@@ -151,7 +149,7 @@ async fn a_tool_that_takes_all_the_room_there_is_does_not_get_the_reserve(store:
     let (atlas, disk) = Disk::under(Setup::new(store)).await;
     let (chat, filler) = (atlas.conversation().await, atlas.path("data/filler"));
     let greedy = format!("while :; do cat /dev/zero >> {} 2>&-; done", filler.display());
-    mentions(&chat.fails(chat.prompt(&format!("run {greedy}")).await).await, &["space left"]);
+    assert_has(&chat.fails(chat.prompt(&format!("run {greedy}")).await).await, &["space left"]);
     disk.clear().await;
     assert_eq!(chat.complete("say again").await, "again");
 }
@@ -179,7 +177,7 @@ async fn a_turn_whose_own_output_fills_the_database_fails_with_the_cause() {
     let chat = atlas.conversation().await;
     disk.leave_free(12 << 20);
     let turn = chat.prompt(&"big 1100000\n".repeat(60)).await;
-    mentions(&chat.fails(turn).await, &["space left"]);
+    assert_has(&chat.fails(turn).await, &["space left"]);
     disk.clear().await;
     assert_eq!(chat.complete("say again").await, "again");
 }
@@ -190,7 +188,7 @@ async fn a_prompt_through_an_edge_to_a_host_with_a_full_disk_fails_with_the_caus
     let edge = Setup::on(host.database.as_ref().unwrap()).edge().start().await;
     let chat = host.conversation().await.via(&edge.client);
     disk.fill();
-    mentions(&chat.fails(chat.prompt("say never").await).await, &["no space left"]);
+    assert_has(&chat.fails(chat.prompt("say never").await).await, &["no space left"]);
     disk.clear().await;
     assert_eq!(chat.complete("say again").await, "again");
 }

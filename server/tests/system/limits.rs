@@ -12,10 +12,7 @@ use tokio::{
     time::timeout,
 };
 
-use crate::{
-    cli::mentions,
-    login::{link, log_in, paste, status},
-};
+use crate::login::{link, log_in, paste, status};
 
 /// With 400 descriptors, the limits are 100 connections and 200 feeds.
 async fn small_server() -> Atlas {
@@ -73,7 +70,7 @@ async fn a_user_has_so_many_feeds_and_no_more_and_can_still_stop() {
 
     let refusal = poll(&atlas.client).await.unwrap_err();
     assert_eq!(refusal.kind, ErrorKind::TooMany);
-    mentions(&refusal.message, &[&FEEDS_PER_USER.to_string()]);
+    assert_has(&refusal.message, &[&FEEDS_PER_USER.to_string()]);
     poll(&atlas.user("other").await).await.unwrap();
     assert_eq!(chat.stop(turn).await, ABORTED);
     open.pop();
@@ -84,7 +81,7 @@ async fn a_user_has_so_many_feeds_and_no_more_and_can_still_stop() {
 async fn an_instance_has_so_many_feeds_of_all_its_users() {
     let atlas = small_server().await;
     let _open = feeds(&atlas.user("other").await, 200).await;
-    mentions(&poll(&atlas.client).await.unwrap_err().message, &["200 pages", "limit"]);
+    assert_has(&poll(&atlas.client).await.unwrap_err().message, &["200 pages", "limit"]);
     let handshake = crate::access::upgrade(atlas.client.request(Method::GET, "/api/feed"));
     assert_eq!(status(handshake).await, 429);
 }
@@ -143,7 +140,7 @@ async fn an_agent_that_piles_up_permission_requests_is_ended_and_the_limit_named
     until("every request", async || chat.report().await.permissions.len() == OPEN_PERMISSIONS)
         .await;
     chat.open("go");
-    mentions(&chat.fails(turn).await, &[&format!("limit of {OPEN_PERMISSIONS} permissions")]);
+    assert_has(&chat.fails(turn).await, &[&format!("limit of {OPEN_PERMISSIONS} permissions")]);
     assert_eq!(chat.report().await.permissions, []);
 }
 
@@ -157,7 +154,7 @@ async fn too_large_a_permission_request_is_answered_with_the_limit() {
     chat.hold(&asks.concat(), "").await;
     assert_eq!(chat.permission().await.options.len(), PERMISSION_OPTIONS);
     until("two refusals", async || atlas.replies().len() == 2).await;
-    atlas.replies().iter().for_each(|reply| mentions(&reply["error"].to_string(), &["limit"]));
+    atlas.replies().iter().for_each(|reply| assert_has(&reply["error"].to_string(), &["limit"]));
 }
 
 #[tokio::test]
@@ -167,7 +164,7 @@ async fn deep_nesting_is_refused_in_a_request_and_harmless_from_an_agent() {
     let request = atlas.client.request(Method::POST, "/api/poll");
     let response = request.body(format!(r#"{{"cursor":{deep}}}"#)).send().await.unwrap();
     assert_eq!(response.status(), 400);
-    mentions(&response.json::<Value>().await.unwrap().to_string(), &["recursion limit"]);
+    assert_has(&response.json::<Value>().await.unwrap().to_string(), &["recursion limit"]);
 
     let chat = atlas.conversation().await;
     let content = json!({"type": "text", "text": ">".repeat(500) + " inmost"});
@@ -178,6 +175,6 @@ async fn deep_nesting_is_refused_in_a_request_and_harmless_from_an_agent() {
     assert!(chat.frames().await.iter().any(|frame| frame.body == line.as_bytes()));
     let viewer = chat.watch().await;
     let answer = viewer.entries.values().find(|html| html.contains("<blockquote>")).unwrap();
-    mentions(answer, &["inmost"]);
+    assert_has(answer, &["inmost"]);
     assert_eq!(answer.matches("<blockquote>").count(), MARKDOWN_DEPTH);
 }

@@ -242,20 +242,3 @@ async fn a_script_takes_pages_of_any_length_or_the_ids_that_start_alike(store: S
     let refused = atlas.client.try_call::<List>("conversations", json!({"most": 0})).await;
     assert!(refused.unwrap_err().message.contains("`most`"));
 }
-
-#[tokio::test]
-async fn an_export_reads_many_small_conversations_with_as_few_statements_as_one() {
-    let atlas = Atlas::start(Store::Postgres).await;
-    let mut counts = Vec::new();
-    for more in [1, 30] {
-        for _ in 0..more {
-            atlas.conversation().await;
-        }
-        let proxy = Proxy::before(atlas.database.as_ref().unwrap()).await;
-        let exporter = Setup::new(Store::Sqlite).flag("--database-url", proxy.url.as_str());
-        exporter.run(&["export", "all"]).await;
-        counts
-            .push(proxy.statements().iter().filter(|sql| sql.contains("conversation_id")).count());
-    }
-    assert!(counts[0] > 0 && counts[0] == counts[1], "{counts:?}");
-}

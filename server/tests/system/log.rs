@@ -3,6 +3,7 @@
 use atlas_protocol::{Source, TurnState::*};
 use atlas_testkit::*;
 use futures::future::join_all;
+use serde_json::json;
 
 on_both_databases!(
     odd_lines_come_back_byte_for_byte,
@@ -91,4 +92,19 @@ async fn the_markdown_has_messages_as_they_were_written(store: Store) {
 
     chat.hold("say so far", "").await;
     until("the open message", async || chat.markdown().await.matches("so far").count() == 2).await;
+}
+
+#[tokio::test]
+async fn the_markdown_is_a_download_with_a_safe_name() {
+    let chat_of = async |atlas: &Atlas, title: &str| {
+        let chat = atlas.conversation().await;
+        chat.call::<()>("rename", json!({"title": title})).await;
+        format!("/api/conversations/{}/transcript.md", chat.id)
+    };
+    let atlas = Atlas::start(Store::Sqlite).await;
+    for (title, name) in [(r#"../a "b"; é.exe"#, "atlas-a-b-%C3%A9-exe.md"), ("???", "atlas.md")] {
+        let request = atlas.client.request(reqwest::Method::GET, &chat_of(&atlas, title).await);
+        let disposition = &request.send().await.unwrap().headers()["content-disposition"].clone();
+        assert_eq!(disposition, &format!("attachment; filename*=UTF-8''{name}"));
+    }
 }

@@ -2,11 +2,9 @@
 
 use std::{fs, sync::Arc};
 
-use atlas_testkit::{Atlas, Database, Setup, Store, on_both_databases, until};
+use atlas_testkit::{Atlas, Database, Setup, Store, assert_has, on_both_databases, until};
 use reqwest::{Method, RequestBuilder, Response};
 use serde_json::json;
-
-use crate::cli::mentions;
 
 /// A new link's path and query.
 pub async fn link(atlas: &Atlas) -> String {
@@ -38,6 +36,13 @@ pub fn paste(atlas: &Atlas, link: &str) -> RequestBuilder {
     request.header("content-type", "application/x-www-form-urlencoded")
 }
 
+/// The server's log and its database, as text.
+pub fn written(atlas: &Atlas) -> String {
+    let files = fs::read_dir(atlas.path("data")).unwrap().map(|entry| entry.unwrap().path());
+    let stored: Vec<u8> = files.flat_map(fs::read).flatten().collect();
+    atlas.log() + &String::from_utf8_lossy(&stored)
+}
+
 fn get(atlas: &Atlas, path: &str) -> RequestBuilder {
     atlas.client.anonymous(Method::GET, path)
 }
@@ -61,7 +66,7 @@ async fn the_printed_link_lets_exactly_one_browser_in(store: Store) {
     assert!(refused.iter().all(|it| it.status() == 401 && header(it, "set-cookie").is_empty()));
 
     let attributes = header(&admitted[0], "set-cookie");
-    mentions(attributes, &["HttpOnly", "SameSite=Lax", "Max-Age="]);
+    assert_has(attributes, &["HttpOnly", "SameSite=Lax", "Max-Age="]);
     assert!(!attributes.contains("Secure"));
     let cookie = cookie_of(&admitted[0]);
     assert_eq!(status(get(&atlas, "/").header("cookie", &cookie)).await, 200);
@@ -109,9 +114,7 @@ async fn a_secret_works_only_as_its_own_kind_and_is_neither_stored_nor_logged() 
         assert_eq!(status(paste(&atlas, wrong)).await, 401);
     }
 
-    let files = fs::read_dir(atlas.path("data")).unwrap().map(|entry| entry.unwrap().path());
-    let stored: Vec<u8> = files.flat_map(fs::read).flatten().collect();
-    let written = atlas.log() + &String::from_utf8_lossy(&stored);
+    let written = written(&atlas);
     assert!(written.contains("SQLite format"));
     assert!([link, cookie, token].iter().all(|secret| !written.contains(secret)));
 }
@@ -130,7 +133,7 @@ async fn instances_behind_one_public_url_share_a_secure_cookie_and_its_origin() 
     let start = || Setup::on(&database).edge().flag("--public-url", "https://atlas.test").start();
     let (one, two) = tokio::join!(start(), start());
     let response = get(&one, &link(&one).await).send().await.unwrap();
-    mentions(header(&response, "set-cookie"), &["__Host-", "Secure"]);
+    assert_has(header(&response, "set-cookie"), &["__Host-", "Secure"]);
     let cookie = cookie_of(&response);
     for (origin, expected) in [
         ("https://atlas.test", 200),
@@ -150,7 +153,7 @@ async fn logging_out_clears_that_cookie_alone() {
     let atlas = Atlas::start(Store::Sqlite).await;
     let (leaving, staying) = (log_in(&atlas).await, log_in(&atlas).await);
     let log_out = atlas.client.anonymous(Method::POST, "/api/log_out").header("cookie", &leaving);
-    mentions(header(&log_out.send().await.unwrap(), "set-cookie"), &["Max-Age=0"]);
+    assert_has(header(&log_out.send().await.unwrap(), "set-cookie"), &["Max-Age=0"]);
     assert_eq!(status(hosts(&atlas, &leaving)).await, 401);
     assert_eq!(status(hosts(&atlas, &staying)).await, 200);
 }

@@ -3,7 +3,7 @@
 use std::{fs, os::unix::fs::symlink, sync::Arc};
 
 use atlas_protocol::{Error, Folder, StopOutcome, TurnState, limits::PROMPT_BYTES};
-use atlas_testkit::{Atlas, Database, Link, Proxy, Setup, Store, new_turn, until};
+use atlas_testkit::{Atlas, Database, Link, Proxy, Setup, Store, assert_has, new_turn, until};
 use reqwest::Method;
 use serde_json::{Value, json};
 use tokio::{
@@ -11,10 +11,7 @@ use tokio::{
     net::TcpStream,
 };
 
-use crate::{
-    cli::mentions,
-    login::{header, status},
-};
+use crate::login::{header, status};
 
 /// Posts as `curl -d` does, and checks the refusal.
 async fn refuses(atlas: &Atlas, call: &str, body: impl ToString, status: u16, cause: &str) {
@@ -23,7 +20,7 @@ async fn refuses(atlas: &Atlas, call: &str, body: impl ToString, status: u16, ca
     let response = request.body(body.to_string()).send().await.unwrap();
     let (actual, error) = (response.status(), response.json::<Error>().await.unwrap());
     assert_eq!((actual.as_u16(), error.http_status()), (status, status), "{call}: {error}");
-    mentions(&error.message, &[cause]);
+    assert_has(&error.message, &[cause]);
 }
 
 #[tokio::test]
@@ -120,8 +117,8 @@ async fn one_frame_is_served_as_inert_text_and_wrong_addresses_are_refused() {
     };
     for frame in conversation.frames().await {
         let response = get(&format!("frames/{}", frame.seq)).send().await.unwrap();
-        mentions(header(&response, "content-type"), &["text/plain"]);
-        mentions(header(&response, "content-security-policy"), &["default-src 'none'"]);
+        assert_has(header(&response, "content-type"), &["text/plain"]);
+        assert_has(header(&response, "content-security-policy"), &["default-src 'none'"]);
         assert_eq!(header(&response, "x-content-type-options"), "nosniff");
         assert_eq!(response.bytes().await.unwrap(), frame.body);
     }
@@ -151,7 +148,7 @@ async fn a_page_has_a_fresh_nonce_and_its_assets_are_compressed_and_cached() {
     assert!(!policy.contains("'unsafe-"), "{policy}");
     let nonce = policy.split_once("'nonce-").unwrap().1.split_once('\'').unwrap().0;
     let html = response.text().await.unwrap();
-    mentions(&html, &[&format!("nonce=\"{nonce}\"")]);
+    assert_has(&html, &[&format!("nonce=\"{nonce}\"")]);
 
     let assets: Vec<_> = html.split(['"', '\'']).filter(|it| it.starts_with("/assets/")).collect();
     for (extension, kind) in
@@ -162,8 +159,8 @@ async fn a_page_has_a_fresh_nonce_and_its_assets_are_compressed_and_cached() {
             let request = atlas.client.anonymous(Method::GET, path);
             let response = request.header("accept-encoding", accepted).send().await.unwrap();
             assert_eq!(header(&response, "content-encoding"), sent);
-            mentions(header(&response, "content-type"), &[kind]);
-            mentions(header(&response, "cache-control"), &["immutable"]);
+            assert_has(header(&response, "content-type"), &[kind]);
+            assert_has(header(&response, "cache-control"), &["immutable"]);
         }
     }
     assert_eq!(status(atlas.client.anonymous(Method::GET, "/assets/old.js")).await, 404);

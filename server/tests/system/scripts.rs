@@ -10,8 +10,6 @@ use atlas_testkit::*;
 use run::{Run, command};
 use serde_json::json;
 
-use crate::cli::mentions;
-
 on_both_databases!(
     the_answer_streams_to_stdout_and_all_else_to_stderr,
     a_restart_in_mid_turn_loses_and_repeats_nothing_and_leaves_one_token,
@@ -35,7 +33,7 @@ async fn the_answer_streams_to_stdout_and_all_else_to_stderr(store: Store) {
     conversation.open("go");
     let run = run.exits(0).await;
     assert_eq!(run.out(), "One, two.\n\nThree\n");
-    mentions(&run.err(), &[&format!("{}/c/{}", atlas.client.url(), conversation.id), "Tool: "]);
+    assert_has(&run.err(), &[&format!("{}/c/{}", atlas.client.url(), conversation.id), "Tool: "]);
     let project = atlas.path("project").canonicalize().unwrap();
     assert_eq!(conversation.report().await.cwd, project.to_str().unwrap());
 
@@ -67,13 +65,13 @@ async fn piped_input_follows_the_arguments_and_bad_input_makes_no_conversation()
     for (input, cause) in
         [(&b" \n"[..], "empty"), (b"\xff", "not UTF-8"), (&[b'a'; (1 << 20) + 1], "too long")]
     {
-        mentions(&piped(&["ask"], input).exits(1).await.err(), &[cause]);
+        assert_has(&piped(&["ask"], input).exits(1).await.err(), &[cause]);
     }
     for (arguments, cause) in
         [(["-a", "nobody"], "scripted"), (["-C", "/"], "project"), (["-c", "zz"], "atlas ls")]
     {
         let run = Run::start(&atlas, &[&["ask", "hi"], &arguments[..]].concat());
-        mentions(&run.exits(1).await.err(), &[cause]);
+        assert_has(&run.exits(1).await.err(), &[cause]);
     }
     assert!(atlas.client.call::<List>("conversations", json!({})).await.conversations.is_empty());
 
@@ -88,8 +86,8 @@ async fn the_exit_code_is_the_turns_result() {
     let atlas = Atlas::start(Store::Sqlite).await;
     let failed = Run::start(&atlas, &["ask", "say Half\nfail -32603 No quota"]).exits(3).await;
     assert_eq!(failed.out(), "Half\n");
-    mentions(&failed.err(), &["Failed", "No quota"]);
-    mentions(&Run::start(&atlas, &["ask", "end max_tokens"]).exits(8).await.err(), &["Cut off"]);
+    assert_has(&failed.err(), &["Failed", "No quota"]);
+    assert_has(&Run::start(&atlas, &["ask", "end max_tokens"]).exits(8).await.err(), &["Cut off"]);
 
     let running = Run::start(&atlas, &["ask", "say Begun\ngate never"]);
     running.shows("Begun").await;
@@ -97,7 +95,7 @@ async fn the_exit_code_is_the_turns_result() {
     let queued = Run::start(&atlas, &["ask", "-c", &conversation.id.to_string(), "say Never"]);
     conversation.status(|status| status.queue.len() == 1).await;
     conversation.stop(None).await;
-    mentions(&running.exits(4).await.err(), &["Stopped"]);
+    assert_has(&running.exits(4).await.err(), &["Stopped"]);
     let queued = queued.exits(4).await;
     assert!(queued.out().is_empty() && queued.err().contains("withdrawn"));
 
@@ -139,7 +137,7 @@ async fn a_request_waits_for_a_person_in_the_page(store: Store) {
     let conversation = latest(&atlas).await;
     assert!(conversation.answer(conversation.permission().await.id, "no").await);
     let run = run.exits(0).await;
-    mentions(&(run.out() + &run.err()), &["chosen: no", "Answer: Reject"]);
+    assert_has(&(run.out() + &run.err()), &["chosen: no", "Answer: Reject"]);
 }
 
 #[tokio::test]
@@ -176,7 +174,7 @@ async fn ctrl_c_stops_the_turn_and_says_so(store: Store) {
     let run = run.exits(130).await;
     assert!(!tool.is_alive());
     assert_eq!(run.out(), "Begun\n");
-    mentions(&run.err(), &["Stop: aborted"]);
+    assert_has(&run.err(), &["Stop: aborted"]);
     assert_eq!(conversation.report().await.turns[0].state, TurnState::Stopped);
 }
 
@@ -188,7 +186,7 @@ async fn ctrl_c_without_a_server_does_not_claim_to_have_stopped_anything() {
     atlas.end(Signal::KILL).await;
     run.shows("Trying again").await;
     run.signal(Signal::INT);
-    mentions(&run.exits(7).await.err(), &["Stop: unconfirmed"]);
+    assert_has(&run.exits(7).await.err(), &["Stop: unconfirmed"]);
 }
 
 #[tokio::test]
@@ -226,12 +224,12 @@ async fn a_remote_edge_takes_a_token_from_the_environment_until_it_is_revoked() 
         let arguments = ["ask", "--url", &url, "-C", folder.to_str().unwrap(), script];
         Run::of(command(&elsewhere, &arguments), |command| _ = command.env("ATLAS_TOKEN", token))
     };
-    mentions(&remote("", "hi").exits(1).await.err(), &["ATLAS_TOKEN"]);
-    mentions(&remote("atlas_wrong", "hi").exits(1).await.err(), &["not valid"]);
+    assert_has(&remote("", "hi").exits(1).await.err(), &["ATLAS_TOKEN"]);
+    assert_has(&remote("atlas_wrong", "hi").exits(1).await.err(), &["not valid"]);
     assert_words(&remote(&edge.token, "words 5000 0").exits(0).await.out(), 5000);
 
     let run = remote(&edge.token, "say Begun\ngate never");
     run.shows("Begun").await;
     edge.call::<()>("log_out", json!({})).await;
-    mentions(&run.exits(7).await.err(), &["revoked", "was not stopped"]);
+    assert_has(&run.exits(7).await.err(), &["revoked", "was not stopped"]);
 }

@@ -5,7 +5,7 @@ mod real;
 
 use std::{fs, path::Path, process::Command, sync::Arc};
 
-use atlas_protocol::{Created, Error, ErrorKind, Found, List, ListedSession, Sessions, TurnState};
+use atlas_protocol::{Created, Error, ErrorKind, List, ListedSession, Sessions, TurnState};
 use atlas_testkit::{
     Atlas, Client, Conversation, Database, Setup, Signal, Store, on_both_databases,
 };
@@ -67,11 +67,6 @@ async fn titles(client: &Client) -> Vec<String> {
     list.conversations.into_iter().map(|row| row.title).collect()
 }
 
-async fn finds(chat: &Conversation, query: &str) -> bool {
-    let found: Found = chat.client.call("search", json!({"query": query})).await;
-    found.hits.iter().any(|hit| hit.conversation == chat.id)
-}
-
 #[track_caller]
 fn refused<T>(answer: Result<T, Error>, kind: ErrorKind, cause: &str) {
     let error = answer.err().expect("a refusal");
@@ -102,7 +97,7 @@ async fn adopts(atlas: &Atlas, client: &Client) -> Conversation {
     let history = "## User\n\nQuestion of s3\n\n## Agent\n\nAn aardvark\n\n## User\n\nAnd a <b>";
     assert!(chat.markdown().await.starts_with(history), "{}", chat.markdown().await);
     chat.watch().await.shows("Stripes").await;
-    assert!(finds(&chat, "aardvark").await && finds(&chat, "zebra").await);
+    assert!(chat.is_found_by("aardvark").await && chat.is_found_by("zebra").await);
     assert!(!chat.get("frames").await.contains("of s1"), "the log tells of another session");
     assert!(chat.complete("Hello").await.ends_with("echo: Hello"));
     assert_eq!(chat.report().await.acp_session_id.unwrap(), "s3");
@@ -253,19 +248,4 @@ async fn the_command_for_a_terminal_is_given_once_the_agent_has_gone(store: Stor
     assert_eq!(atlas.calls("session/delete"), [] as [Value; 0]);
     let plain = atlas.conversation_with("plain").await;
     refused(release(&plain).await, ErrorKind::Conflict, "knows no command");
-}
-
-#[tokio::test]
-async fn the_markdown_is_a_download_with_a_safe_name() {
-    let chat_of = async |atlas: &Atlas, title: &str| {
-        let chat = atlas.conversation().await;
-        chat.call::<()>("rename", json!({"title": title})).await;
-        format!("/api/conversations/{}/transcript.md", chat.id)
-    };
-    let atlas = Atlas::start(Store::Sqlite).await;
-    for (title, name) in [(r#"../a "b"; é.exe"#, "atlas-a-b-%C3%A9-exe.md"), ("???", "atlas.md")] {
-        let request = atlas.client.request(reqwest::Method::GET, &chat_of(&atlas, title).await);
-        let disposition = &request.send().await.unwrap().headers()["content-disposition"].clone();
-        assert_eq!(disposition, &format!("attachment; filename*=UTF-8''{name}"));
-    }
 }

@@ -7,10 +7,7 @@ use atlas_testkit::{Conversation, *};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::{
-    cli::{mentions, refusal},
-    login::log_in,
-};
+use crate::{cli::refusal, login::log_in};
 
 on_both_databases!(
     a_backup_in_mid_stream_restores_to_a_working_installation,
@@ -33,16 +30,9 @@ async fn listed(client: &Client) -> Vec<Summary> {
     client.call::<List>("conversations", json!({})).await.conversations
 }
 
-pub async fn finds(chat: &Conversation, query: &str) -> bool {
-    let found: Value = chat.client.call("search", json!({"query": query})).await;
-    found["hits"].as_array().unwrap().iter().any(|hit| hit["conversation"] == chat.id.to_string())
-}
-
 /// Completes a turn whose prompt has these bytes attached, as `a.bin`.
-pub async fn attach(chat: &Conversation, text: &str, bytes: &'static [u8]) -> Attachment {
-    let upload = format!("/api/conversations/{}/attachments?name=a.bin", chat.id);
-    let upload = chat.client.request(Method::POST, &upload).body(bytes);
-    let file: Attachment = upload.send().await.unwrap().json().await.unwrap();
+pub async fn attach(chat: &Conversation, text: &str, bytes: &[u8]) -> Attachment {
+    let file = chat.upload("a.bin", bytes).await;
     let prompt = json!({"turn": new_turn(), "text": text, "attachments": [file.id]});
     chat.ends(chat.call::<Prompted>("prompt", prompt).await.turn, Completed).await;
     file
@@ -60,13 +50,13 @@ async fn everything_moves(from: Store, to: Store) {
     let (frames, markdown) = (chat.frames().await, chat.markdown().await);
 
     let export = path(&old, "all.atlas");
-    mentions(&old.run(&["export", &export]).await, &["Exported 2 conversations"]);
+    assert_has(&old.run(&["export", &export]).await, &["Exported 2 conversations"]);
     assert_eq!(fs::metadata(&export).unwrap().permissions().mode() & 0o777, 0o600);
 
     let new = beside(&old, to).flag("--host", "new-host").start().await;
     let own = new.conversation().await;
     let mut open_page = own.watch().await;
-    mentions(&new.run(&["import", &export]).await, &["Imported 2 conversations."]);
+    assert_has(&new.run(&["import", &export]).await, &["Imported 2 conversations."]);
     open_page.until(|page| page.list.conversations.iter().any(|row| row.title == "Stripes")).await;
 
     let moved = chat.via(&new.client);
@@ -75,23 +65,23 @@ async fn everything_moves(from: Store, to: Store) {
     assert_eq!(moved.report().await, Report { host: "new-host".into(), ..chat.report().await });
     let bytes = new.client.request(Method::GET, &file.path(chat.id)).send().await.unwrap();
     assert_eq!(bytes.bytes().await.unwrap(), b"\0\xffbytes"[..]);
-    assert!(finds(&moved, "zebra").await);
+    assert!(moved.is_found_by("zebra").await);
 
     let guest = new.client.with_token(new.run(&["token", "create", "--user", "guest"]).await);
-    assert!(finds(&theirs.via(&guest), "okapi").await);
+    assert!(theirs.via(&guest).is_found_by("okapi").await);
     assert_eq!((listed(&guest).await.len(), listed(&new.client).await.len()), (1, 2));
     let old_login = new.client.with_token(old.client.token.clone());
     let refused = old_login.try_call::<List>("conversations", json!({})).await.unwrap_err();
     assert_eq!(refused.kind, ErrorKind::Unauthorized);
 
     let before = (moved.frames().await, listed(&new.client).await);
-    mentions(&new.run(&["import", &export]).await, &["Imported 0", "Left 2 conversations"]);
+    assert_has(&new.run(&["import", &export]).await, &["Imported 0", "Left 2 conversations"]);
     assert_eq!((moved.frames().await, listed(&new.client).await), before);
 
     chat.complete("words 10").await;
     old.run(&["export", &export]).await;
-    mentions(&new.run(&["import", &export]).await, &[&format!("more of {}", chat.id)]);
-    mentions(&moved.complete("recall").await, &["zebra"]);
+    assert_has(&new.run(&["import", &export]).await, &[&format!("more of {}", chat.id)]);
+    assert_has(&moved.complete("recall").await, &["zebra"]);
 }
 
 #[tokio::test]
@@ -118,7 +108,7 @@ async fn a_backup_in_mid_stream_restores_to_a_working_installation(store: Store)
     chat.shows("w20 ").await;
 
     let backup = path(&live, "backup");
-    mentions(&live.run(&["backup", &backup]).await, &["Backed up 2 conversations"]);
+    assert_has(&live.run(&["backup", &backup]).await, &["Backed up 2 conversations"]);
     assert_eq!(chat.state(running).await, Running);
     chat.stop(running).await;
 
@@ -133,7 +123,7 @@ async fn a_backup_in_mid_stream_restores_to_a_working_installation(store: Store)
     let copied = copy.frames().await;
     let kept = copied.len() - 2;
     assert_eq!(copied[..kept], chat.frames().await[..kept]);
-    mentions(&copy.markdown().await, &["w20 ", "running when the conversation was copied"]);
+    assert_has(&copy.markdown().await, &["w20 ", "running when the conversation was copied"]);
     assert_eq!(copy.status(|_| true).await.withdrawn[0].preview, "touch ran-twice");
     let report = asking.via(&old_login).report().await;
     assert_eq!(
@@ -141,9 +131,9 @@ async fn a_backup_in_mid_stream_restores_to_a_working_installation(store: Store)
         (vec![Turn { id: asked, state: Interrupted }], vec![])
     );
 
-    mentions(&copy.complete("recall").await, &["zebra"]);
+    assert_has(&copy.complete("recall").await, &["zebra"]);
     attach(&copy, "okapi", b"another").await;
-    assert!(finds(&copy, "w20").await && finds(&copy, "okapi").await);
+    assert!(copy.is_found_by("w20").await && copy.is_found_by("okapi").await);
     assert!(!chat.folder.join("ran-twice").exists());
 }
 
@@ -173,7 +163,10 @@ async fn a_damaged_file_imports_nothing(store: Store) {
         empty_gzip.to_vec(),
     ] {
         fs::write(&file, damaged).unwrap();
-        mentions(&refusal(new.command(&["import", &file])).await, &[&file, "Nothing was imported"]);
+        assert_has(
+            &refusal(new.command(&["import", &file])).await,
+            &[&file, "Nothing was imported"],
+        );
     }
     assert_eq!(listed(&new.client).await, []);
     refusal(new.command(&["token", "create", "--user", "guest"])).await;
@@ -183,7 +176,7 @@ async fn a_damaged_file_imports_nothing(store: Store) {
 async fn nothing_is_overwritten_and_no_empty_copy_passes_for_a_backup() {
     let unused = Setup::new(Store::Sqlite);
     for command in ["export", "backup"] {
-        mentions(&refusal(unused.command(&[command, "copy"])).await, &["There is no database"]);
+        assert_has(&refusal(unused.command(&[command, "copy"])).await, &["There is no database"]);
     }
 
     let atlas = Atlas::start(Store::Sqlite).await;
@@ -197,7 +190,7 @@ async fn nothing_is_overwritten_and_no_empty_copy_passes_for_a_backup() {
         (["backup", "papers/thesis"], "it is a file"),
         (["import", "nothing.atlas"], "No such file"),
     ] {
-        mentions(&refusal(atlas.command(&arguments)).await, &[cause]);
+        assert_has(&refusal(atlas.command(&arguments)).await, &[cause]);
     }
     assert_eq!(fs::read_to_string(atlas.path("papers/thesis")).unwrap(), "years of work");
     assert_eq!(fs::read_dir(atlas.path("papers")).unwrap().count(), 1);
@@ -205,5 +198,22 @@ async fn nothing_is_overwritten_and_no_empty_copy_passes_for_a_backup() {
     atlas.run(&["export", "all.atlas"]).await;
     let edge = Setup::new(Store::Postgres).edge();
     let complaint = refusal(edge.command(&["import", &path(&atlas, "all.atlas")])).await;
-    mentions(&complaint, &["host_agents = false"]);
+    assert_has(&complaint, &["host_agents = false"]);
+}
+
+#[tokio::test]
+async fn an_export_reads_many_small_conversations_with_as_few_statements_as_one() {
+    let atlas = Atlas::start(Store::Postgres).await;
+    let mut counts = Vec::new();
+    for more in [1, 30] {
+        for _ in 0..more {
+            atlas.conversation().await;
+        }
+        let proxy = Proxy::before(atlas.database.as_ref().unwrap()).await;
+        let exporter = Setup::new(Store::Sqlite).flag("--database-url", proxy.url.as_str());
+        exporter.run(&["export", "all"]).await;
+        counts
+            .push(proxy.statements().iter().filter(|sql| sql.contains("conversation_id")).count());
+    }
+    assert!(counts[0] > 0 && counts[0] == counts[1], "{counts:?}");
 }

@@ -4,12 +4,12 @@ use std::time::{Duration, SystemTime};
 
 use atlas_protocol::{TurnId, TurnState, UndoPlan};
 use atlas_testkit::{
-    ABORTED, Atlas, Cluster, Conversation, Repository, Setup, Signal, Store, on_both_databases,
-    until,
+    ABORTED, Atlas, Cluster, Conversation, Repository, Setup, Signal, Store, assert_has,
+    on_both_databases, until,
 };
 use serde_json::{Value, json};
 
-use crate::{changes::AWKWARD, cli::mentions};
+use crate::changes::AWKWARD;
 
 /// Every name, mode, link and content.
 const EVERYTHING: &str =
@@ -53,10 +53,10 @@ async fn an_undo_restores_every_byte_and_can_be_undone(store: Store) {
     assert_eq!(repository.sh(EVERYTHING), before);
     assert_eq!(repository.sh("git ls-files -s"), index);
     assert_eq!(conversation.changes(json!({})).await, []);
-    mentions(&conversation.markdown().await, &["Undid the changes to"]);
+    assert_has(&conversation.markdown().await, &["Undid the changes to"]);
     let (files, again) = plan(&conversation, turn).await;
     assert_eq!(files, [""; 0]);
-    mentions(&conversation.refusal("undo", again).await, &["nothing to undo"]);
+    assert_has(&conversation.refusal("undo", again).await, &["nothing to undo"]);
 
     undo(&conversation, undone).await;
     assert_eq!(repository.sh(EVERYTHING), after);
@@ -71,11 +71,11 @@ async fn later_edits_are_merged_or_need_a_choice_through_an_edge() {
     let (_, outdated) = plan(&conversation, turn).await;
     repository.sh("echo mine | tee -a apart new other; sed -i 1s/agent/mine/ same");
     let edited = repository.sh(EVERYTHING);
-    mentions(&conversation.refusal("undo", outdated).await, &["changed since"]);
+    assert_has(&conversation.refusal("undo", outdated).await, &["changed since"]);
 
     let (files, mut request) = plan(&conversation, turn).await;
     assert_eq!(files, ["merge apart", "conflict new", "restore plain", "conflict same"]);
-    mentions(&conversation.refusal("undo", request.clone()).await, &[r#""new", "same""#]);
+    assert_has(&conversation.refusal("undo", request.clone()).await, &[r#""new", "same""#]);
     assert_eq!(repository.sh(EVERYTHING), edited);
 
     request["conflicts"] = json!("keep");
@@ -167,7 +167,7 @@ async fn the_agent_is_told_once_with_the_next_prompt_that_is_no_command() {
         .map(|call| call["prompt"][1]["text"].clone())
         .collect();
     assert_eq!(news.iter().map(Value::is_string).collect::<Vec<_>>(), [false, false, true, false]);
-    mentions(news[2].as_str().unwrap(), &["undid", "run touch made", "\"made\""]);
+    assert_has(news[2].as_str().unwrap(), &["undid", "run touch made", "\"made\""]);
 }
 
 #[tokio::test]
@@ -179,7 +179,7 @@ async fn it_is_refused_while_any_turn_runs_there_and_doubts_what_two_did_at_once
     let alone = one.work("touch first").await;
     let (_, request) = plan(&one, alone).await;
     let (held, _) = other.hold("run touch theirs", "").await;
-    mentions(&one.refusal("undo", request).await, &["turn is running"]);
+    assert_has(&one.refusal("undo", request).await, &["turn is running"]);
     one.work("touch second").await;
     assert_eq!(other.stop(held).await, ABORTED);
     assert_eq!(plan(&other, held).await.0, ["conflict second", "conflict theirs"]);
@@ -254,7 +254,10 @@ async fn a_fresh_clone_in_the_repositorys_place_is_said_to_lack_the_snapshots() 
     let conversation = repository.conversation(&atlas).await;
     let turn = conversation.work("touch made").await;
     repository.sh("cd ..; mv repo old; git clone -q --no-local old repo");
-    mentions(&conversation.refusal("undo_plan", json!({"turn": turn})).await, &["no longer holds"]);
+    assert_has(
+        &conversation.refusal("undo_plan", json!({"turn": turn})).await,
+        &["no longer holds"],
+    );
 }
 
 #[tokio::test]

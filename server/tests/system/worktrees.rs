@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use atlas_protocol::{Created, List, Report, Worktree};
-use atlas_testkit::{Atlas, Client, Cluster, Conversation, Repository, Store, on_both_databases};
+use atlas_testkit::{
+    Atlas, Client, Cluster, Conversation, Repository, Store, assert_has, on_both_databases,
+};
 use serde_json::{Value, json};
-
-use crate::cli::mentions;
 
 fn request(folder: &Path) -> Value {
     json!({"agent": "scripted", "cwd": folder, "worktree": true})
@@ -46,7 +46,7 @@ async fn one_that_cannot_be_made_gets_its_cause_and_leaves_nothing() {
     let atlas = Atlas::start(Store::Sqlite).await;
     let refused = async |folder: &Path, cause| {
         let refusal = atlas.client.try_call::<Value>("create_conversation", request(folder)).await;
-        mentions(&refusal.unwrap_err().message, &[cause]);
+        assert_has(&refusal.unwrap_err().message, &[cause]);
     };
     refused(&atlas.path("project"), "not in a git repository").await;
     let repository = Repository::at(atlas.path("project/repo"));
@@ -66,9 +66,9 @@ async fn removing_one_needs_a_yes_to_exactly_what_is_lost_through_an_edge() {
     let (turn, _) = conversation
         .hold("run git commit --allow-empty -m 'Only here'; touch draft .env", "")
         .await;
-    mentions(&conversation.refusal("remove_worktree", json!({})).await, &["turn is running"]);
+    assert_has(&conversation.refusal("remove_worktree", json!({})).await, &["turn is running"]);
     conversation.stop(turn).await;
-    mentions(
+    assert_has(
         &conversation.refusal("remove_worktree", json!({})).await,
         &["draft", "Only here", ".env"],
     );
@@ -76,7 +76,7 @@ async fn removing_one_needs_a_yes_to_exactly_what_is_lost_through_an_edge() {
     let shown: Worktree = conversation.call("worktree", json!({})).await;
     Repository(conversation.folder.clone()).write("draft", "more since");
     let outdated = json!({"discard": shown.discard});
-    mentions(&conversation.refusal("remove_worktree", outdated).await, &["changed since"]);
+    assert_has(&conversation.refusal("remove_worktree", outdated).await, &["changed since"]);
 
     let shown: Worktree = conversation.call("worktree", json!({})).await;
     conversation.call::<Value>("remove_worktree", json!({"discard": shown.discard})).await;
@@ -85,7 +85,7 @@ async fn removing_one_needs_a_yes_to_exactly_what_is_lost_through_an_edge() {
         repository.sh("git for-each-ref --format='%(refname)'; git worktree list | wc -l"),
         "refs/heads/main\n1"
     );
-    mentions(&conversation.refusal("changes", json!({})).await, &["no longer exists"]);
+    assert_has(&conversation.refusal("changes", json!({})).await, &["no longer exists"]);
 }
 
 #[tokio::test]
@@ -122,7 +122,7 @@ async fn a_worktree_stays_while_another_conversation_works_in_it() {
     let atlas = Atlas::start(Store::Sqlite).await;
     let first = start(&atlas.client, &Repository::of(&atlas, "").0).await;
     Conversation::create(&atlas.client, "scripted", first.folder.clone()).await;
-    mentions(&first.refusal("remove_worktree", json!({})).await, &["Another conversation"]);
+    assert_has(&first.refusal("remove_worktree", json!({})).await, &["Another conversation"]);
     first.call::<Value>("delete", json!({})).await;
     assert!(first.folder.exists());
 }

@@ -1,6 +1,6 @@
 //! The table of every route and server function, and what each shows to another user.
 
-use atlas_protocol::{Attachment, Login};
+use atlas_protocol::Login;
 use atlas_testkit::*;
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
@@ -53,9 +53,7 @@ pub async fn doors(atlas: &Atlas) -> (Conversation, Vec<Door>) {
     let conversation = atlas.conversation().await;
     let (id, cwd) = (conversation.id, &conversation.folder);
     std::fs::write(cwd.join("a"), SECRET).unwrap();
-    let upload = format!("/api/conversations/{id}/attachments?name=a");
-    let upload = atlas.client.request(Method::POST, &upload).body(SECRET).send().await.unwrap();
-    let attachment: Attachment = upload.json().await.unwrap();
+    let attachment = conversation.upload("a", SECRET.as_bytes()).await;
     let image = json!({"type": "image", "mimeType": "image/png", "data": "AAAA"});
     let image = json!({"sessionUpdate": "agent_message_chunk", "content": image});
     let running = conversation.prompt(&format!("update {image}\nask {SECRET}\ngate go")).await;

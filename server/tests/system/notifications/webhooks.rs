@@ -7,7 +7,7 @@ use base64::{Engine as _, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use super::{Service, finished};
-use crate::cli::{mentions, refusal};
+use crate::cli::refusal;
 
 on_both_databases!(each_format_reports_only_its_users_and_keeps_a_title_as_text);
 
@@ -98,7 +98,7 @@ async fn a_webhooks_url_and_headers_reach_neither_log_nor_page_nor_database() {
         ["The webhook `chat` answered 403 Forbidden.", "The webhook `dead` cannot be reached"];
     until("both failures", async || causes.iter().all(|it| atlas.log().contains(it))).await;
     let told = atlas.client.try_call::<()>("test_notifications", json!({})).await.unwrap_err();
-    mentions(&told.message, &causes);
+    assert_has(&told.message, &causes);
     let stored =
         ["data/atlas.db", "data/atlas.db-wal"].map(|it| std::fs::read(atlas.path(it)).unwrap());
     let stored = String::from_utf8_lossy(&stored.concat()).into_owned();

@@ -15,8 +15,6 @@ use reqwest::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{cli::mentions, transfer::finds};
-
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
 const ATTACHED: &[u8] = b"\0\xffbytes";
 
@@ -118,15 +116,15 @@ impl Record {
 
         let [main, guests] = ["main", "guest's"].map(|name| self.conversation(name, atlas));
         let said = ["漢字", "a.bin", "chosen: always", "in a terminal", "Ada", "Undid the changes"];
-        mentions(&main.markdown().await, &said);
-        mentions(&main.watch().await.html(), &said[..5]);
+        assert_has(&main.markdown().await, &said);
+        assert_has(&main.watch().await.html(), &said[..5]);
         let file = main.client.request(Method::GET, &self.attachment).send().await.unwrap();
         assert_eq!(file.bytes().await.unwrap(), ATTACHED);
-        mentions(&guests.call::<Value>("stderr", json!({})).await.to_string(), &["last words"]);
+        assert_has(&guests.call::<Value>("stderr", json!({})).await.to_string(), &["last words"]);
         let settings = main.controls().await.settings;
         assert!(settings.iter().any(|it| (&*it.id, &*it.value) == ("model", "large")));
-        assert!(finds(&main, "zebra").await && finds(&guests, "okapi").await);
-        assert!(!finds(&guests.via(&main.client), "okapi").await);
+        assert!(main.is_found_by("zebra").await && guests.is_found_by("okapi").await);
+        assert!(!guests.via(&main.client).is_found_by("okapi").await);
 
         let list = async |archived| {
             let list: List = main.client.call("conversations", json!({"archived": archived})).await;
@@ -160,11 +158,11 @@ async fn what_any_release_wrote_opens_whole_and_goes_on(store: Store) {
         assert_eq!(main.changed(json!({"turn": record.undo})).await, ["modified a"]);
         assert_eq!(apart.changed(json!({})).await, ["added b"]);
 
-        mentions(&main.complete("recall\nsettings").await, &["zebra", "large"]);
+        assert_has(&main.complete("recall\nsettings").await, &["zebra", "large"]);
         heir.complete("hello").await;
         let prompts = atlas.calls("session/prompt");
-        mentions(&prompts[prompts.len() - 2].to_string(), &["undid"]);
-        mentions(&prompts[prompts.len() - 1].to_string(), &["chosen: always"]);
+        assert_has(&prompts[prompts.len() - 2].to_string(), &["undid"]);
+        assert_has(&prompts[prompts.len() - 1].to_string(), &["chosen: always"]);
         let queued = record.conversations["asking"].turns.last().unwrap().id;
         assert!(asking.accepts("send_now", json!({"turn": queued})).await);
         asking.ends(queued, Completed).await;

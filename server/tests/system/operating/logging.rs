@@ -5,7 +5,7 @@ use std::{fs::File, os::unix::fs::MetadataExt};
 use atlas_testkit::*;
 use serde_json::{Value, json};
 
-use crate::cli::{mentions, refusal};
+use crate::cli::refusal;
 
 const FORGERY: &str = "x\nERROR forged \u{1b}[2J\" turn=1";
 
@@ -56,7 +56,7 @@ async fn a_level_leaves_out_the_rest_and_a_folders_name_forges_no_line() {
     atlas.conversation().await.complete("hello").await;
     lose_a_folder(&atlas).await;
     let log = atlas.log();
-    mentions(&log, &[r#"x\nERROR forged \u{1b}[2J\" turn=1"#]);
+    assert_has(&log, &[r#"x\nERROR forged \u{1b}[2J\" turn=1"#]);
     let printed =
         |line: &&str| line.starts_with("Atlas is listening") || line.starts_with("Log in");
     assert!(
@@ -71,12 +71,12 @@ async fn the_journal_gets_priorities_and_no_link() {
     let journal = File::create(setup.path("log")).unwrap().metadata().unwrap();
     let stream = format!("{}:{}", journal.dev(), journal.ino());
     let service = setup.env("JOURNAL_STREAM", &stream).start().await;
-    mentions(&service.log(), &["<6>Atlas is listening", "atlas login-link"]);
+    assert_has(&service.log(), &["<6>Atlas is listening", "atlas login-link"]);
     assert!(!service.log().contains("atlas_"));
     let journal = File::options().append(true).open(service.path("log")).unwrap();
     let mut failing = service.command(&["import", "absent"]);
     assert!(!failing.stderr(journal).status().unwrap().success());
-    mentions(&service.log(), &["\n<3>absent cannot be used"]);
+    assert_has(&service.log(), &["\n<3>absent cannot be used"]);
 
     // A terminal on a desktop inherits the variable.
     let elsewhere = Setup::new(Store::Sqlite).env("JOURNAL_STREAM", stream).start().await;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use atlas_protocol::TurnState::*;
 use atlas_testkit::*;
 
-use crate::cli::{mentions, refusal};
+use crate::cli::refusal;
 
 async fn reaches(atlas: &Atlas, series: &str, value: u32) {
     let there = async || atlas.metric(series).await == f64::from(value);
@@ -53,7 +53,7 @@ async fn they_follow_turns_stops_agents_and_viewers_and_name_nobody() {
         assert!(atlas.metric(series).await >= least, "{series}");
     }
     let page = atlas.metrics().await;
-    mentions(&page, &[concat!(r#"atlas_build_info{version=""#, env!("CARGO_PKG_VERSION"))]);
+    assert_has(&page, &[concat!(r#"atlas_build_info{version=""#, env!("CARGO_PKG_VERSION"))]);
     for private in ["owner", "scripted", "project", &first.id.to_string()] {
         assert!(!page.contains(private), "{private}");
     }

@@ -5,7 +5,10 @@ use std::{fs, sync::Arc};
 use atlas_protocol::TurnState::Completed;
 use atlas_testkit::*;
 use futures::future::join_all;
-use serde_json::{Value, json};
+use reqwest::Method;
+use serde_json::json;
+
+use crate::login::header;
 
 #[tokio::test]
 async fn a_rolling_restart_of_three_hosts_loses_no_turn_and_no_word() {
@@ -88,14 +91,15 @@ async fn the_binary_is_replaced_under_a_server_and_its_keepers() {
 }
 
 #[tokio::test]
-async fn the_file_of_the_units_secrets_is_never_served() {
-    let setup = Setup::new(Store::Sqlite);
-    let (home, file) = (setup.path(""), ".config/atlas/environment");
-    fs::create_dir_all(home.join(".config/atlas")).unwrap();
-    fs::write(home.join(file), "ATLAS_METRICS_TOKEN=sesame").unwrap();
-    let atlas = setup.set("projects", json!([home])).start().await;
-    let chat = Conversation::create(&atlas.client, "scripted", home).await;
-    let refusal = chat.try_call::<Value>("browse", json!({"path": file})).await.unwrap_err();
-    assert!(refusal.message.contains("Atlas's own files"), "{refusal:?}");
-    assert!(include_str!("../../../../docs/atlas.service").contains(file));
+async fn a_file_of_another_version_is_sought_a_few_times_and_then_missing() {
+    let atlas = Atlas::start(Store::Sqlite).await;
+    let (mut query, mut statuses) = (String::new(), Vec::new());
+    for _ in 0..16 {
+        let path = format!("/assets/atlas-0000000000000000.js{query}");
+        let response = atlas.client.anonymous(Method::GET, &path).send().await.unwrap();
+        assert_eq!(header(&response, "cache-control"), "no-store");
+        query = header(&response, "location").to_owned();
+        statuses.push(response.status().as_u16());
+    }
+    assert_eq!(statuses, [&[307; 15][..], &[404]].concat());
 }

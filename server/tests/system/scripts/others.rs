@@ -7,7 +7,6 @@ use atlas_testkit::*;
 use serde_json::{Value, json};
 
 use super::run::Run;
-use crate::cli::mentions;
 
 on_both_databases!(ls_lists_all_of_a_users_conversations, stop_exits_by_its_outcome);
 
@@ -56,18 +55,18 @@ async fn stop_exits_by_its_outcome(store: Store) {
         Run::start(&atlas, &[&["stop"], names].concat()).exits(code).await
     };
 
-    mentions(
+    assert_has(
         &stop(&[&busy_id[..1]], 1).await.err(),
         &["2 conversations", &idle_id[..8], &busy_id[..8]],
     );
     stop(&[""], 1).await;
     atlas.user("guest").await;
     stop(&["--user", "guest", &busy_id], 3).await;
-    mentions(&stop(&[&idle_id[..13]], 3).await.out(), &["not_found"]);
+    assert_has(&stop(&[&idle_id[..13]], 3).await.out(), &["not_found"]);
     assert_eq!(busy.state(turn).await, atlas_protocol::TurnState::Running);
 
     let run = stop(&["zz", &busy_id[..13].to_uppercase()], 1).await;
-    mentions(&(run.out() + &run.err()), &["aborted", "\"zz\""]);
+    assert_has(&(run.out() + &run.err()), &["aborted", "\"zz\""]);
     assert_eq!(busy.state(turn).await, atlas_protocol::TurnState::Stopped);
     busy.hold("say two", "").await;
     stop(&[&format!("{}/c/{busy_id}#e1", atlas.client.url())], 0).await;
@@ -81,7 +80,7 @@ async fn without_a_server_each_command_says_so_and_writes_nothing() {
     for setup in [&never, &dead] {
         for arguments in [&["ask", "hi"][..], &["ls"], &["stop", "a"]] {
             let run = Run::start(setup, arguments).exits(1).await;
-            mentions(&run.err(), &["No Atlas is running", setup.path("data").to_str().unwrap()]);
+            assert_has(&run.err(), &["No Atlas is running", setup.path("data").to_str().unwrap()]);
         }
     }
     assert!(!never.path("data").exists());
@@ -97,6 +96,9 @@ async fn bash_completes_commands_and_flags() {
     std::fs::write(&file, script + tries).unwrap();
     assert_eq!(Command::new("bash").arg(file).output().unwrap().stdout, b"ask\n--json\n");
     for shell in ["zsh", "fish"] {
-        mentions(&Run::start(&setup, &["completions", shell]).exits(0).await.out(), &["archived"]);
+        assert_has(
+            &Run::start(&setup, &["completions", shell]).exits(0).await.out(),
+            &["archived"],
+        );
     }
 }

@@ -2,12 +2,11 @@
 
 use std::fs;
 
-use atlas_protocol::{Attachment, Error, ErrorKind, HANDED_OVER_BYTES, Prompted, TurnState};
+use atlas_protocol::{Error, ErrorKind, HANDED_OVER_BYTES, Prompted, TurnState};
 use atlas_testkit::{Atlas, Conversation, Repository, Setup, Store, new_turn, on_both_databases};
-use reqwest::Method;
 use serde_json::json;
 
-use super::{able, created, finds, refused, titles};
+use super::{able, created, refused, titles};
 
 on_both_databases!(
     a_fork_has_the_history_and_a_session_of_its_own,
@@ -31,9 +30,7 @@ async fn a_fork_has_the_history_and_a_session_of_its_own(store: Store) {
     let atlas = able(Setup::new(store)).start().await;
     let chat = atlas.conversation().await;
     refused(fork(&chat).await, ErrorKind::Conflict, "has not been prompted");
-    let path = format!("/api/conversations/{}/attachments?name=notes", chat.id);
-    let upload = chat.client.request(Method::POST, &path).body("Attached").send().await.unwrap();
-    let file: Attachment = upload.json().await.unwrap();
+    let file = chat.upload("notes", b"Attached").await;
     let prompt = json!({"turn": new_turn(), "text": "Aardvark", "attachments": [file.id]});
     chat.call::<Prompted>("prompt", prompt).await;
     let (turn, _) = chat.hold("", "").await;
@@ -49,7 +46,7 @@ async fn a_fork_has_the_history_and_a_session_of_its_own(store: Store) {
     let link =
         format!("**Forked** This goes on from [the original conversation](/c/{})\n\n", chat.id);
     assert_eq!(forked.markdown().await, history + &link);
-    assert!(finds(&forked, "aardvark").await);
+    assert!(forked.is_found_by("aardvark").await);
     assert_eq!(forked.complete("settings").await, "mode: default, model: large");
     let session = forked.report().await.acp_session_id.unwrap();
     assert_ne!(Some(&session), chat.report().await.acp_session_id.as_ref());
