@@ -20,8 +20,10 @@ use super::{
 use crate::{cli::Options, outbound};
 
 const TOKEN: &str = "ATLAS_TOKEN";
-/// Longer than the server takes over a Stop or a new worktree, with its default time-outs.
-const CALL_WAIT: Duration = Duration::from_secs(180);
+/// Longer than the server takes over a Stop, with its default time-outs.
+const CALL_WAIT: Duration = Duration::from_mins(3);
+/// Longer than it takes over a new conversation, whose worktree may have hooks to run.
+const CREATE_WAIT: Duration = Duration::from_mins(12);
 const ANSWER_BYTES: usize = 64 << 20;
 
 pub struct Client {
@@ -70,7 +72,9 @@ impl Client {
     }
 
     pub async fn call<T: DeserializeOwned>(&self, name: &str, body: &Value) -> Result<T, Error> {
-        let answer = self.request(Method::POST, &format!("/api/{name}"), body.to_string()).await?;
+        let wait = if name == "create_conversation" { CREATE_WAIT } else { CALL_WAIT };
+        let path = format!("/api/{name}");
+        let answer = self.request(Method::POST, &path, body.to_string(), wait).await?;
         serde_json::from_slice(&self.whole(answer).await?).map_err(|error| {
             Error::conflict(format!(
                 "{} does not answer as this version of Atlas: {error}.",
@@ -80,10 +84,16 @@ impl Client {
     }
 
     pub async fn get(&self, path: &str) -> Result<Body, Error> {
-        self.request(Method::GET, path, String::new()).await
+        self.request(Method::GET, path, String::new(), CALL_WAIT).await
     }
 
-    async fn request(&self, method: Method, path: &str, body: String) -> Result<Body, Error> {
+    async fn request(
+        &self,
+        method: Method,
+        path: &str,
+        body: String,
+        wait: Duration,
+    ) -> Result<Body, Error> {
         let Pass { url, token, .. } = self.way.pass().await?;
         let request = Request::builder()
             .method(method)
@@ -94,7 +104,7 @@ impl Client {
             .map_err(|error| Error::bad_request(error.to_string()))?;
         let unreachable =
             |cause| Error::unavailable(format!("Cannot reach Atlas at {url}: {cause}."));
-        let answer = timeout(CALL_WAIT, outbound::send(request, Reach::Anywhere)).await;
+        let answer = timeout(wait, outbound::send(request, Reach::Anywhere)).await;
         let answer = answer.map_err(|_| unreachable("it did not answer in time".into()))?;
         let (head, body) =
             answer.map_err(|error| unreachable(error.root_cause().to_string()))?.into_parts();
