@@ -117,8 +117,9 @@ export class Atlas {
   /** Runs a subcommand, and gives what it printed. */
   async run(...command: string[]): Promise<string> {
     const flags = Object.entries(this.#flags).flat();
-    const done = await promisify(execFile)(ATLAS, [...command, ...flags], { env: this.#env });
-    return done.stdout.trim();
+    const running = promisify(execFile)(ATLAS, [...command, ...flags], { env: this.#env });
+    running.child.stdin?.end();
+    return (await running).stdout.trim();
   }
 
   /** Lets a scripted agent past `gate NAME`. */
