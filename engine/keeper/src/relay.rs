@@ -28,8 +28,10 @@ use crate::{
     wire::{Cause, Deadline, Exit, Launch, Report, Swept},
 };
 
-/// `poll` does not count time asleep, and nothing signals that the spool has room again.
+/// `poll` does not count time asleep.
 const LONGEST_WAIT: Duration = Duration::from_millis(500);
+/// Nothing signals that a full spool has room again, and the agent waits meanwhile.
+const ROOM_WAIT: Duration = Duration::from_millis(5);
 /// An exiting agent closes its output a moment before its status is known.
 const STATUS_WAIT: Duration = Duration::from_millis(200);
 
@@ -204,7 +206,9 @@ impl Keeper {
         let mut fds: Vec<_> = (readable.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)))
             .chain(writable.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::OUT)))
             .collect();
-        let mut timeout = self.deadline.remaining().min(LONGEST_WAIT);
+        let is_draining = !spool_has_room && server.is_some();
+        let longest = if is_draining { ROOM_WAIT } else { LONGEST_WAIT };
+        let mut timeout = self.deadline.remaining().min(longest);
         if let Some((_, at)) = self.ending {
             timeout = timeout.min(at.saturating_duration_since(Instant::now()));
         }
