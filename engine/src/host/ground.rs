@@ -21,6 +21,8 @@ use crate::{
     supervisor,
 };
 
+const STOP_PREFIX: &str = "stop-";
+
 pub struct Ground {
     pub(super) id: HostId,
     instance: Uuid,
@@ -65,7 +67,22 @@ impl Ground {
     }
 
     pub fn stop_file(&self, id: ConversationId) -> PathBuf {
-        self.runs.join(format!("stop-{id}"))
+        self.runs.join(format!("{STOP_PREFIX}{id}"))
+    }
+
+    /// Removes the noted Stops whose turns have ended without their supervisors, as in a burial.
+    pub(super) async fn clear_stops(&self) -> Result<(), StoreError> {
+        let orders = self.store.orders(self.id).await?;
+        for file in fs::read_dir(&self.runs).into_iter().flatten().flatten() {
+            let name = file.file_name();
+            let id = name.to_str().and_then(|name| name.strip_prefix(STOP_PREFIX)?.parse().ok());
+            if id.is_some_and(|id| orders.get(&id).is_none_or(|orders| orders.running.is_none()))
+                && let Err(error) = fs::remove_file(file.path())
+            {
+                tracing::warn!(%error, "a noted Stop could not be removed");
+            }
+        }
+        Ok(())
     }
 
     /// Reckoned before the renewal is sent, so that it always falls before the lease lapses. A host

@@ -62,6 +62,7 @@ impl Tenure {
     ) -> Result<Arc<Self>> {
         let runs = ground.store.runs(ground.id).await?;
         ground.clear_runs(runs.iter().map(|(_, run)| *run).collect()).await;
+        ground.clear_stops().await?;
         let (committer, committing) = Committer::new(ground.store.clone(), fence);
         let tenure = Arc::new(Self {
             room: Arc::new(Semaphore::new(room::capacity(&ground.settings))),

@@ -224,3 +224,19 @@ async fn an_edge_waits_for_a_stop_as_long_as_the_host_needs() {
     let (turn, _) = chat.hold("on-cancel ignore", "").await;
     assert_eq!(chat.stop(turn).await, ABORTED);
 }
+
+#[tokio::test]
+async fn a_noted_stop_does_not_outlast_a_turn_that_ended_without_its_host() {
+    let mut cluster = Cluster::start_with(|setup| setup.set("timeouts.lease", "6s")).await;
+    let [a, b, _] = cluster.conversation().await;
+    let (turn, _) = a.hold("", "").await;
+    let note = cluster.a.path(&format!("data/runs/stop-{}", a.id));
+    cluster.proxy.set(Link::Cut);
+    assert_eq!(a.stop(turn).await, ABORTED);
+    cluster.a.end(Signal::KILL).await;
+    assert!(note.exists());
+    cluster.proxy.set(Link::Open);
+    b.status(|status| status.running().is_none()).await;
+    cluster.a.start_again().await;
+    assert!(!note.exists());
+}
