@@ -2,6 +2,7 @@
 
 mod accounts;
 mod acp;
+pub mod blocking;
 mod compute;
 mod conversation;
 mod data_folder;
