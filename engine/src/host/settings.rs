@@ -1,6 +1,6 @@
 //! What the config says of a host, and the offer that follows from it.
 
-use std::{num::NonZeroUsize, path::PathBuf};
+use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
 
 use atlas_protocol::{Offer, OfferedAgent};
 
@@ -14,6 +14,10 @@ pub struct HostSettings {
     pub config_files: Vec<PathBuf>,
     /// By default it follows from the machine's memory.
     pub max_agents: Option<NonZeroUsize>,
+    /// The time for which a turn's snapshots are kept.
+    pub snapshot_age: Duration,
+    /// The room that the snapshots of all conversations may take.
+    pub snapshot_bytes: u64,
 }
 
 impl HostSettings {

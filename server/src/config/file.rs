@@ -31,6 +31,29 @@ pub struct Config {
     #[serde(deserialize_with = "super::notifications::tables")]
     pub webhooks: WebhookTables,
     pub timeouts: Timeouts,
+    pub snapshots: Snapshots,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table with `max_age` or `max_mib`")]
+pub struct Snapshots {
+    #[serde(deserialize_with = "age")]
+    pub max_age: Duration,
+    pub max_mib: NonZeroUsize,
+}
+
+impl Default for Snapshots {
+    fn default() -> Self {
+        let max_mib = NonZeroUsize::new(2048).expect("it is not zero");
+        Self { max_age: Duration::from_hours(30 * 24), max_mib }
+    }
+}
+
+fn age<'de, D: Deserializer<'de>>(from: D) -> Result<Duration, D::Error> {
+    match toml::Value::deserialize(from)?.as_str().map(humantime::parse_duration) {
+        Some(Ok(age)) if age.as_secs() > 0 => Ok(age),
+        _ => Err(D::Error::custom(r#"expected a duration of at least a second, such as "90d""#)),
+    }
 }
 
 #[derive(Deserialize)]

@@ -72,6 +72,8 @@ fn host(
         agents,
         config_files,
         max_agents: config.max_agents,
+        snapshot_age: config.snapshots.max_age,
+        snapshot_bytes: (config.snapshots.max_mib.get() as u64).saturating_mul(1 << 20),
     })
 }
 
