@@ -4,12 +4,14 @@
 use std::{
     collections::BTreeMap,
     io,
+    panic::{AssertUnwindSafe, resume_unwind},
     path::{Path, PathBuf},
     sync::{Arc, LazyLock, Mutex},
     time::Duration,
 };
 
 use atlas_protocol::{Error, Problem};
+use futures::FutureExt;
 use tokio::{
     runtime::{Builder, Handle, Runtime},
     sync::Semaphore,
@@ -75,20 +77,28 @@ pub async fn run<T: Send + 'static>(
 ) -> Result<T, BlockingError> {
     let folder = folder.as_ref();
     refuse_unresponsive(folder)?;
-    let working = async {
-        let (permit, runtime) = (permits(folder).acquire_owned().await, Handle::current());
-        let thread = POOL.spawn_blocking(move || {
-            // A process or a socket that the work opens belongs to the caller's runtime.
-            let _held = (permit, runtime.enter());
-            work()
-        });
-        thread.await.map_err(|_| BlockingError::Panicked(folder.into()))
-    };
+    let working = AssertUnwindSafe(wait(folder, work)).catch_unwind();
     tokio::select! {
         biased;
-        done = working => done,
+        done = working => done.map_err(|_| BlockingError::Panicked(folder.into())),
         error = until_unresponsive(folder, POLL) => Err(error),
     }
+}
+
+/// The same with no limit, for the data folder, without which nothing can go on anyway.
+pub async fn wait<T: Send + 'static>(
+    folder: impl AsRef<Path>,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> T {
+    let permits = permits(folder.as_ref());
+    let (permit, runtime) = (permits.acquire_owned().await, Handle::current());
+    let thread = POOL.spawn_blocking(move || {
+        // A process or a socket that the work opens belongs to the caller's runtime.
+        let _held = (permit, runtime.enter());
+        work()
+    });
+    // The pool is never shut down, so a thread can only have panicked.
+    thread.await.unwrap_or_else(|error| resume_unwind(error.into_panic()))
 }
 
 /// Probes the folder after each pause, for as long as it responds.

@@ -177,9 +177,13 @@ impl Reader {
         Ok(Some(Record { from, is_last, bytes }))
     }
 
+    pub fn can_trim(&self, committed: u64) -> bool {
+        self.starts.get(1).is_some_and(|&next| next <= committed)
+    }
+
     /// Deletes the segments that end at or before the `committed` offset.
     pub fn trim(&mut self, committed: u64) -> io::Result<()> {
-        while self.starts.get(1).is_some_and(|&next| next <= committed) {
+        while self.can_trim(committed) {
             fs::remove_file(segment(&self.folder, self.starts[0]))?;
             self.starts.pop_front();
         }

@@ -53,9 +53,6 @@ impl McpServer {
         let (kind, url) = match &self.transport {
             Transport::Stdio { command, args } => {
                 secrets.push(pair(MCP_VARIABLE, &self.name));
-                // ACP wants an absolute path. Without one, the agent may still find it on its own PATH.
-                let found = which::which(command).ok();
-                let command = found.as_ref().and_then(|path| path.to_str()).unwrap_or(command);
                 return json!({"name": self.name, "command": command, "args": args, "env": secrets});
             }
             Transport::Http(url) => ("http", url),

@@ -76,17 +76,14 @@ impl Committer {
         let (sender, mut jobs) = mpsc::channel(GROUP_COMMITS);
         (Self(sender), async move {
             while let Some(group) = gather(&mut jobs).await {
-                let commits: Vec<_> = group.iter().map(|job| &*job.commit).collect();
-                let began = Instant::now();
-                let stored = store.commit(fence, &commits).await;
-                METRICS.committed(began.elapsed(), stored.is_ok());
-                let is_crowd = group.len() > CROWD.0;
-                for job in group {
-                    let outcome = match &stored {
-                        Ok(deleted) if deleted.contains(&job.commit.conversation) => Err(DELETED),
-                        stored => stored.clone().map(drop),
-                    };
-                    job.end(outcome);
+                let (began, is_crowd) = (Instant::now(), group.len() > CROWD.0);
+                // The refusal may be for one commit's sake, so each gets a transaction of its own.
+                for job in store_group(&store, fence, group).await {
+                    if job.place.join_group() {
+                        store_group(&store, fence, vec![job]).await;
+                    } else {
+                        job.end(Err(StoreError::Timeout));
+                    }
                 }
                 if is_crowd {
                     sleep_until((began + CROWD.1).into()).await;
@@ -105,6 +102,25 @@ impl Committer {
         // The committer ends only with its tenure, which ends the caller too.
         std::future::pending().await
     }
+}
+
+/// Ends the jobs, unless several are refused together. It gives those back.
+async fn store_group(store: &Store, fence: Fence, group: Vec<Job>) -> Vec<Job> {
+    let commits: Vec<_> = group.iter().map(|job| &*job.commit).collect();
+    let began = Instant::now();
+    let stored = store.commit(fence, &commits).await;
+    METRICS.committed(began.elapsed(), stored.is_ok());
+    if group.len() > 1 && matches!(stored, Err(StoreError::Refused(_) | StoreError::Damaged(_))) {
+        return group;
+    }
+    for job in group {
+        let outcome = match &stored {
+            Ok(deleted) if deleted.contains(&job.commit.conversation) => Err(DELETED),
+            stored => stored.clone().map(drop),
+        };
+        job.end(outcome);
+    }
+    Vec::new()
 }
 
 /// Waits for one job that may be stored, and takes those that are ready with it.

@@ -12,7 +12,7 @@ use uuid::Uuid;
 
 use super::{Confined, HostSettings, Tenure};
 use crate::{
-    StartError, Timing,
+    StartError, Timing, blocking,
     data_folder::DataFolder,
     disk::Disk,
     feed::Feeds,
@@ -73,15 +73,21 @@ impl Ground {
     /// Removes the noted Stops whose turns have ended without their supervisors, as in a burial.
     pub(super) async fn clear_stops(&self) -> Result<(), StoreError> {
         let orders = self.store.orders(self.id).await?;
-        for file in fs::read_dir(&self.runs).into_iter().flatten().flatten() {
-            let name = file.file_name();
-            let id = name.to_str().and_then(|name| name.strip_prefix(STOP_PREFIX)?.parse().ok());
-            if id.is_some_and(|id| orders.get(&id).is_none_or(|orders| orders.running.is_none()))
-                && let Err(error) = fs::remove_file(file.path())
-            {
-                tracing::warn!(%error, "a noted Stop could not be removed");
+        let runs = self.runs.clone();
+        let clearing = blocking::wait(&self.runs, move || {
+            for file in fs::read_dir(runs).into_iter().flatten().flatten() {
+                let name = file.file_name();
+                let id =
+                    name.to_str().and_then(|name| name.strip_prefix(STOP_PREFIX)?.parse().ok());
+                if id
+                    .is_some_and(|id| orders.get(&id).is_none_or(|orders| orders.running.is_none()))
+                    && let Err(error) = fs::remove_file(file.path())
+                {
+                    tracing::warn!(%error, "a noted Stop could not be removed");
+                }
             }
-        }
+        });
+        clearing.await;
         Ok(())
     }
 
@@ -98,7 +104,7 @@ impl Ground {
 
     pub(super) async fn kill_runs(&self, keep: Vec<RunId>, then: fn(&Path)) {
         let runs = self.runs.clone();
-        let clearing = tokio::task::spawn_blocking(move || {
+        let clearing = blocking::wait(&self.runs, move || {
             for folder in fs::read_dir(runs).into_iter().flatten().flatten() {
                 let run = folder.file_name().to_str().and_then(|name| name.parse().ok());
                 if let Some(run) = run.filter(|run| !keep.contains(run)) {
@@ -107,9 +113,7 @@ impl Ground {
                 }
             }
         });
-        if let Err(error) = clearing.await {
-            tracing::error!(%error, "old runs could not be cleared");
-        }
+        clearing.await;
     }
 
     /// The inner error is a refusal, which trying again would not change.
@@ -117,7 +121,9 @@ impl Ground {
         self: &Arc<Self>,
         from_anyone: bool,
     ) -> Result<Result<Arc<Tenure>, String>, StoreError> {
-        let (offer, deadline) = (self.settings.offer(), self.next_deadline());
+        let ground = self.clone();
+        let offer = blocking::wait(&self.data, move || ground.settings.offer()).await;
+        let deadline = self.next_deadline();
         let label = &offer.host;
         let registration =
             self.store.register(self.id, self.instance, from_anyone, &offer, &self.timing).await?;
@@ -134,6 +140,7 @@ impl Ground {
     }
 }
 
+/// It blocks.
 pub fn remove_folder(folder: &Path) {
     match fs::remove_dir_all(folder) {
         Err(error) if error.kind() != io::ErrorKind::NotFound => {

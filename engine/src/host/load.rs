@@ -31,7 +31,7 @@ impl Host {
             max_agents,
             waiting: present.iter().filter(|it| it.waiting_for_room).count(),
             lease: tenure.deadline.borrow().remaining(),
-            disk_full: self.has_full_disk(),
+            disk_full: self.ground.disk.is_full(),
         }
     }
 }

@@ -71,11 +71,14 @@ impl Host {
                 let deadline = ground.next_deadline();
                 ground.store.renew(tenure.fence, &ground.timing).await.map(|()| deadline)
             });
-            if let Ok(deadline) = renewal.await {
-                tenure.deadline.send_replace(deadline);
-                continue;
-            }
-            tracing::warn!("this host has lost its lease; ending its agents and starting over");
+            let error = match renewal.await {
+                Ok(deadline) => {
+                    tenure.deadline.send_replace(deadline);
+                    continue;
+                }
+                Err(error) => error,
+            };
+            tracing::warn!(%error, "this host has lost its lease; ending its agents and starting over");
             tenure.end().await;
             ground.clear_runs(Vec::new()).await;
             match retry(|| ground.take_lease(false)).await {
@@ -90,8 +93,8 @@ impl Host {
         self.failure.set(failure).unwrap_or_else(drop);
     }
 
-    pub fn has_full_disk(&self) -> bool {
-        self.ground.disk.is_full()
+    pub async fn has_full_disk(&self) -> bool {
+        self.ground.disk.is_full_now().await
     }
 
     pub async fn failed(&self) -> String {

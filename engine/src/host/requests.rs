@@ -179,8 +179,15 @@ impl Tenure {
         mail: impl FnOnce(Reply) -> Mail,
     ) -> Result<Value> {
         let (reply, replied) = oneshot::channel();
-        self.with(id, |handle| handle.mail.try_send(mail(reply))).map_err(no_answer)?;
-        replied.await.map_err(no_answer)?
+        let sent = self.with(id, |handle| {
+            handle.mail.try_send(mail(reply)).map(|()| handle.failure.clone()).map_err(no_answer)
+        });
+        let mut failure = sent?;
+        if let Ok(reply) = replied.await {
+            return reply;
+        }
+        let failure = failure.wait_for(Option::is_some).await.ok().and_then(|it| it.clone());
+        Err(failure.unwrap_or_else(|| no_answer(())))
     }
 }
 

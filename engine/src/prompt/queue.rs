@@ -24,11 +24,13 @@ fn check_prompt(text: &str, attachments: &[AttachmentId]) -> Result<()> {
 }
 
 impl Engine {
-    pub(super) fn require_room(&self, conversation: &Conversation) -> Result<()> {
+    pub(super) async fn require_room(&self, conversation: &Conversation) -> Result<()> {
         let here = self.0.host.as_ref().filter(|_| Some(conversation.host) == self.0.feeds.here);
-        match here.is_some_and(|host| host.has_full_disk()) {
-            true => Err(Error::new(ErrorKind::DiskFull, disk::FULL)),
-            false => Ok(()),
+        match here {
+            Some(host) if host.has_full_disk().await => {
+                Err(Error::new(ErrorKind::DiskFull, disk::FULL))
+            }
+            _ => Ok(()),
         }
     }
 
@@ -46,10 +48,11 @@ impl Engine {
             return Err(Error::bad_request("The nil UUID cannot name a turn. Mint a random one."));
         }
         // The repeat of a prompt that is stored already still learns how it stands.
-        if self.0.host.as_ref().is_some_and(|host| host.has_full_disk())
+        if let Some(host) = &self.0.host
+            && host.has_full_disk().await
             && self.0.store.prompt_text(user, id, turn).await?.is_none()
         {
-            self.require_room(&self.owned(user, id).await?)?;
+            self.require_room(&self.owned(user, id).await?).await?;
         }
         let state = self.0.store.prompt(user, id, turn, text, attachments, when_busy).await?;
         Ok(Prompted { turn, state })

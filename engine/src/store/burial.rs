@@ -5,7 +5,7 @@ use atlas_protocol::{
 };
 
 use super::{
-    Conversation, Result, Store, Topic, connection::Connection, field::Json, frames,
+    Conversation, Result, Store, Topic, TurnRow, connection::Connection, field::Json, frames,
     hosts::provably_dead, permissions, turns,
 };
 use crate::metrics::METRICS;
@@ -63,6 +63,16 @@ pub(super) async fn note_run_ended(db: &mut Connection, conversation: &Conversat
     frames::append_note(db, conversation.id, None, &note).await.map(drop)
 }
 
+/// A marked turn can only end as stopped.
+pub(super) fn ending_of(turn: Option<TurnRow>, unmarked: &Ending) -> Ending {
+    match turn {
+        Some(TurnRow { marked: true, .. }) => {
+            Ending { state: TurnState::Stopped, problem: None, ..unmarked.clone() }
+        }
+        _ => unmarked.clone(),
+    }
+}
+
 /// Ends the run and the turn of a conversation whose agent is out of reach for good. Gives that
 /// turn, and how it ended.
 pub(super) async fn close(
@@ -71,8 +81,8 @@ pub(super) async fn close(
     ending: &Ending,
 ) -> Result<Option<(TurnId, TurnState)>> {
     let id = conversation.id;
-    let (turn, stopped) = (turns::running(db, id).await?, Ending::new(TurnState::Stopped, None));
-    let ending = if turn.is_some_and(|turn| turn.marked) { &stopped } else { ending };
+    let turn = turns::running(db, id).await?;
+    let ending = &ending_of(turn, ending);
     if let Some(turn) = turn {
         turns::end(db, conversation, turn.id, ending).await?;
     }

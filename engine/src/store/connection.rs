@@ -52,9 +52,11 @@ impl Store {
     }
 
     async fn connect(&self, pool: &AnyPool) -> Result<Connection> {
+        // Whatever it says, it is not about the statement.
+        let raw = pool.acquire().await.map_err(|error| StoreError::Database(error.into()))?;
         Ok(Connection {
             store: self.clone(),
-            raw: Some(pool.acquire().await?),
+            raw: Some(raw),
             wait: self.0.wait,
             unanswered: false,
             in_transaction: false,

@@ -73,7 +73,7 @@ impl Store {
         {
             Ok(Some((epoch,))) => epoch,
             Ok(None) => return Ok(Registration::Superseded),
-            Err(StoreError::Database(error))
+            Err(StoreError::Refused(error))
                 if error.as_database_error().is_some_and(|error| error.is_unique_violation()) =>
             {
                 return Ok(Registration::LabelInUse);

@@ -134,6 +134,29 @@ pub(super) async fn start(
     Ok(())
 }
 
+type Queued = (TurnId, Text, Attached);
+
+/// The first in the queue, unless that is paused.
+pub(super) async fn next(db: &mut Connection, id: ConversationId) -> Result<Option<Queued>> {
+    let sql = "SELECT t.id, t.prompt, t.attachments
+               FROM turns t JOIN conversations c ON c.id = t.conversation_id
+               WHERE c.id = $1 AND c.paused = 0 AND t.state = 'queued' ORDER BY t.place LIMIT 1";
+    db.first(sql, &[&id]).await
+}
+
+/// Starts it and logs its prompt. Says how far the log then reaches.
+pub(super) async fn start_queued(
+    db: &mut Connection,
+    conversation: &Conversation,
+    (turn, Text(text), Json(attachments)): Queued,
+) -> Result<(Claimed, Seq)> {
+    start(db, conversation, turn).await?;
+    let prompt = Some(Prompt::new(text.clone(), attachments.clone()));
+    let note = Note::TurnStarted { prompt: Some(text), attachments };
+    let seq = frames::append_note(db, conversation.id, Some(turn), &note).await?;
+    Ok((Claimed { id: turn, prompt, marked: false }, seq))
+}
+
 /// Ends a running turn, once. Only `stopped` can end a marked one.
 pub(super) async fn end(
     db: &mut Connection,
@@ -165,17 +188,9 @@ impl Store {
         if let Some(turn) = claimed(&mut db, id).await? {
             return Ok(Some((turn, frames::head(&mut db, id).await?.seq)));
         }
-        let sql = "SELECT t.id, t.prompt, t.attachments
-                   FROM turns t JOIN conversations c ON c.id = t.conversation_id
-                   WHERE c.id = $1 AND c.paused = 0 AND t.state = 'queued' ORDER BY t.place LIMIT 1";
-        let next = db.first::<(_, _, Attached)>(sql, &[&id]).await?;
-        let Some((turn, Text(text), Json(attachments))) = next else { return Ok(None) };
-        start(&mut db, &conversation, turn).await?;
-        let prompt = Some(Prompt::new(text.clone(), attachments.clone()));
-        let note = Note::TurnStarted { prompt: Some(text), attachments };
-        let seq = frames::append_note(&mut db, id, Some(turn), &note).await?;
-        db.commit().await?;
-        Ok(Some((Claimed { id: turn, prompt, marked: false }, seq)))
+        let Some(next) = next(&mut db, id).await? else { return Ok(None) };
+        let started = start_queued(&mut db, &conversation, next).await?;
+        db.commit().await.map(|()| Some(started))
     }
 
     pub async fn end_turn(

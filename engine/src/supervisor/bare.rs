@@ -24,7 +24,7 @@ pub struct Bare {
 }
 
 impl Bare {
-    pub fn launch(
+    pub async fn launch(
         mut setup: Setup,
         run: RunId,
         folder: &Path,
@@ -32,11 +32,12 @@ impl Bare {
     ) -> io::Result<Self> {
         // With no log, there is nothing to serve files from.
         setup.agent.client_tools = false;
-        let launch = launch::prepare(&setup.agent, &setup.cwd, run, folder, until)?;
+        launch::locate_mcp_servers(&mut setup.agent).await;
+        let link = launch::start(&setup.agent, &setup.cwd, run, folder, until).await?;
         let (nothing, now) = (Saved::default(), Instant::now());
         let mut machine = Machine::load(setup, &nothing, Default::default(), None, Seq(0), now);
         machine.at(now, timing::now()).launched(run);
-        Ok(Self { machine, link: Link::launch(folder.into(), launch)? })
+        Ok(Self { machine, link })
     }
 
     pub fn extend(&mut self, until: Deadline) {

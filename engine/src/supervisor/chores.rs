@@ -2,14 +2,17 @@
 //!
 //! Each is read back from the log, so a server that takes over does just what its predecessor would have.
 
-use atlas_keeper::wire::Command;
-use atlas_protocol::Seq;
-use futures::future::BoxFuture;
-use tokio::task::{JoinHandle, spawn_blocking};
+use std::sync::Arc;
 
-use super::{Supervisor, UNCOMMITTED_BYTES, files};
+use agent_client_protocol_schema::v1::ErrorCode;
+use atlas_keeper::wire::Command;
+use atlas_protocol::{Process, Seq};
+use futures::future::BoxFuture;
+
+use super::{Supervisor, UNCOMMITTED_BYTES, files, maybe};
 use crate::{
-    acp::{Chore, Fault},
+    acp::{Chore, Fault, FileTask},
+    blocking::{self, BlockingError},
     store::{Result, StoreError, retry},
 };
 
@@ -17,12 +20,9 @@ use crate::{
 pub struct Chores {
     /// The frame of the last one that was taken up.
     taken: Seq,
-    job: Option<Job>,
-}
-
-enum Job {
-    Fetching(BoxFuture<'static, Result<Progress>>),
-    OnDisk(JoinHandle<Result<String, Fault>>),
+    job: Option<BoxFuture<'static, Result<Progress>>>,
+    /// Each of this turn's writes holds a clone for as long as it may still reach the disk.
+    writes: Arc<()>,
 }
 
 pub enum Progress {
@@ -32,19 +32,28 @@ pub enum Progress {
 
 impl Chores {
     /// A turn has not ceased while a file may still be written for it.
-    pub fn is_on_disk(&self) -> bool {
-        matches!(self.job, Some(Job::OnDisk(_)))
+    pub fn may_write(&self) -> bool {
+        Arc::strong_count(&self.writes) > 1
+    }
+
+    /// Whether such a write is still waited for.
+    pub fn is_writing(&self) -> bool {
+        self.job.is_some() && self.may_write()
+    }
+
+    /// A write that the folder keeps without an answer, which nothing can cancel.
+    pub fn stuck_write(&self) -> Option<Process> {
+        let command = "(a write to a file, which waits for its folder)";
+        self.may_write().then(|| Process { pid: 0, command: command.into() })
+    }
+
+    pub fn turn_ended(&mut self) {
+        self.writes = Arc::default();
     }
 
     /// Cancel-safe.
     pub async fn progress(&mut self) -> Result<Progress> {
-        let progress = match &mut self.job {
-            None => std::future::pending().await,
-            Some(Job::Fetching(fetch)) => fetch.await,
-            Some(Job::OnDisk(work)) => Ok(Progress::Done(
-                work.await.unwrap_or_else(|panic| Err(Fault::into_internal_error(panic))),
-            )),
-        };
+        let progress = maybe(self.job.as_mut()).await;
         self.job = None;
         progress
     }
@@ -62,7 +71,8 @@ impl Supervisor {
             let frame = frames.first().ok_or(StoreError::Damaged("frames"))?;
             Ok(Progress::Fetched(Chore::read(&frame.body)))
         };
-        self.chores = Chores { taken: seq, job: Some(Job::Fetching(Box::pin(fetch))) };
+        self.chores.taken = seq;
+        self.chores.job = Some(Box::pin(fetch));
     }
 
     pub(super) fn advance_chore(&mut self, progress: Progress) {
@@ -80,8 +90,18 @@ impl Supervisor {
             Progress::Fetched(Ok(Chore::File(task))) => {
                 let (host, id, cwd) =
                     (self.tenure.clone(), self.id, self.machine.setup.cwd.clone());
-                let work = move || files::serve(&host, id, cwd.as_ref(), seq, task);
-                self.chores.job = Some(Job::OnDisk(spawn_blocking(work)));
+                let write =
+                    matches!(task, FileTask::Write { .. }).then(|| self.chores.writes.clone());
+                let serving = blocking::run(cwd.clone(), move || {
+                    let _write = write;
+                    files::serve(&host, id, cwd.as_ref(), seq, task)
+                });
+                self.chores.job = Some(Box::pin(async move {
+                    let failed = |error: BlockingError| {
+                        Err(Fault::new(ErrorCode::InternalError.into(), error.to_string()))
+                    };
+                    Ok(Progress::Done(serving.await.unwrap_or_else(failed)))
+                }));
             }
         }
     }

@@ -9,7 +9,8 @@ use serde_json::Value;
 
 use super::{Reply, Supervisor, machine::Write};
 use crate::{
-    host::Place,
+    blocking,
+    host::{Place, remove_folder},
     metrics::METRICS,
     store::{Commit, Packed, Result, retry},
 };
@@ -49,9 +50,15 @@ impl Committing {
     /// Waits for ever while there is none.
     pub async fn stored(&mut self) -> Result<Pending> {
         match self.commits.next().await {
-            Some(stored) => stored,
+            // A later one can never be stored.
+            Some(stored) => stored.inspect_err(|_| self.commits.clear()),
             None => pending().await,
         }
+    }
+
+    /// Waits until none is on its way.
+    pub async fn finish(&mut self) {
+        while !self.commits.is_empty() && self.stored().await.is_ok() {}
     }
 }
 
@@ -101,7 +108,11 @@ impl Supervisor {
         let (tenure, commit) = (self.tenure.clone(), Arc::new(commit));
         self.committing.open = is_light.then(|| place.clone());
         self.committing.commits.push_back(Box::pin(async move {
-            retry(|| tenure.committer.commit(commit.clone(), place.clone())).await.map(|()| pending)
+            let stored = retry(|| tenure.committer.commit(commit.clone(), place.clone())).await;
+            for folder in pending.spent.iter().cloned() {
+                blocking::wait(folder.clone(), move || remove_folder(&folder)).await;
+            }
+            stored.map(|()| pending)
         }));
         false
     }
@@ -119,7 +130,6 @@ impl Supervisor {
         for (asker, answer) in pending.replies {
             asker.send(answer).unwrap_or_else(drop);
         }
-        pending.spent.iter().for_each(|folder| crate::host::remove_folder(folder));
     }
 
     pub(super) fn write(&mut self, run: RunId, number: Seq, line: Option<Vec<u8>>) {

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use atlas_protocol::{Note, StopOutcome, TurnId, UserId};
+use atlas_protocol::{Error, Note, StopOutcome, TurnId, UserId};
 use serde_json::Value;
 use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot, watch};
 
@@ -55,6 +55,8 @@ pub struct Handle {
     pub mail: mpsc::Sender<Mail>,
     pub orders: watch::Sender<Orders>,
     pub presence: watch::Receiver<Presence>,
+    /// The error on which the supervisor gave up, and left its mail unanswered.
+    pub failure: watch::Receiver<Option<Error>>,
 }
 
 pub struct Inbox {
@@ -63,14 +65,25 @@ pub struct Inbox {
     pub mail: mpsc::Receiver<Mail>,
     pub orders: watch::Receiver<Orders>,
     pub presence: watch::Sender<Presence>,
+    pub failure: watch::Sender<Option<Error>>,
 }
 
 impl Handle {
     pub fn new(room: Option<OwnedSemaphorePermit>) -> (Self, Inbox) {
         let (mail, orders) = (mpsc::channel(MAILBOX), watch::channel(Orders::default()));
-        let presence = watch::channel(Presence::default());
-        let handle = Self { mail: mail.0, orders: orders.0, presence: presence.1 };
-        (handle, Inbox { room, mail: mail.1, orders: orders.1, presence: presence.0 })
+        let (presence, failure) = (watch::channel(Presence::default()), watch::channel(None));
+        let handle =
+            Self { mail: mail.0, orders: orders.0, presence: presence.1, failure: failure.1 };
+        (
+            handle,
+            Inbox {
+                room,
+                mail: mail.1,
+                orders: orders.1,
+                presence: presence.0,
+                failure: failure.0,
+            },
+        )
     }
 
     /// Stops the user's turn without the database, if it is this supervisor's.

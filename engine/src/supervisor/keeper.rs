@@ -1,12 +1,12 @@
 //! What passes between the machine and the keeper, once a run has one.
 
-use atlas_keeper::wire::{Command, Scope};
+use atlas_keeper::{
+    spool::Record,
+    wire::{Command, Scope},
+};
 use serde_json::json;
 
-use super::{
-    Supervisor, UNCOMMITTED_BYTES,
-    link::{Heard, Link},
-};
+use super::{Supervisor, UNCOMMITTED_BYTES, link::Heard};
 
 impl Supervisor {
     pub(super) fn order_keeper(&mut self) {
@@ -31,38 +31,42 @@ impl Supervisor {
             && !self.can_claim()
     }
 
-    pub(super) fn hear(&mut self, heard: Heard) {
+    pub(super) async fn hear(&mut self, heard: Heard) {
         match heard {
-            Heard::Lines(record) => {
-                let machine = self.machine();
-                record.lines().for_each(|line| machine.hear(record.from, line));
-            }
+            Heard::Lines(record) => self.hear_lines(&record),
             Heard::Background(processes) => self.machine().surveyed(processes),
             Heard::Swept(Scope::Turn, swept) => {
                 // So that the end of its terminals is logged inside the turn.
-                self.catch_up();
+                self.catch_up().await;
                 self.machine().turn_swept(swept);
             }
             Heard::Swept(Scope::Background, swept) => {
                 let outcome = self.machine().background_swept(swept);
                 self.pending.reply(self.ending_background.drain(..), Ok(json!(outcome)));
             }
-            Heard::Exit(exit) => self.run_ended(exit),
+            Heard::Exit(exit) => self.run_ended(exit).await,
             Heard::Hello { .. } | Heard::Gone => {}
         }
     }
 
-    fn catch_up(&mut self) {
+    fn hear_lines(&mut self, record: &Record) {
+        let machine = self.machine();
+        record.lines().for_each(|line| machine.hear(record.from, line));
+    }
+
+    async fn catch_up(&mut self) {
+        self.link.iter_mut().for_each(|link| link.look_again());
         while self.is_reading()
-            && let Some(record) = self.link.as_mut().and_then(Link::read)
+            && let Some(link) = &mut self.link
+            && let Some(record) = link.read().await
         {
-            self.hear(Heard::Lines(record));
+            self.hear_lines(&record);
         }
     }
 
     /// Silence is judged only once all that the agent has said has been heard.
-    pub(super) fn tick(&mut self) {
-        self.catch_up();
+    pub(super) async fn tick(&mut self) {
+        self.catch_up().await;
         if !self.is_reading() {
             self.machine().excuse_silence();
         }

@@ -1,17 +1,57 @@
-//! What a keeper is told to start.
+//! Starting a keeper, and telling it what to run.
 
 use std::{env, fs, io, path::Path};
 
-use atlas_keeper::wire::{Deadline, Launch};
+use atlas_keeper::wire::{Command, Deadline, Launch};
 use atlas_protocol::RunId;
+use tokio::time::timeout;
 
-use crate::{Agent, accounts::mint_secret};
+use super::link::Link;
+use crate::{
+    Agent, Transport, accounts::mint_secret, blocking, host::remove_folder, timing::KEEPER_PATIENCE,
+};
 
 /// Without this, opencode also serves HTTP with no login. Any agent may be a wrapper around it.
 const OPENCODE_PASSWORD: &str = "OPENCODE_SERVER_PASSWORD";
 
+/// Makes the run's folder and starts the agent under a keeper. A failure leaves no folder.
+pub async fn start(
+    agent: &Agent,
+    cwd: &str,
+    run: RunId,
+    folder: &Path,
+    deadline: Deadline,
+) -> io::Result<Link> {
+    let (agent, cwd, path) = (agent.clone(), cwd.to_owned(), folder.to_owned());
+    let starting = blocking::wait(folder, move || {
+        fs::create_dir_all(&path)
+            .and_then(|()| prepare(&agent, &cwd, run, &path, deadline))
+            .and_then(|launch| Ok((launch, Link::start_keeper(run, path.clone())?)))
+            .inspect_err(|_| remove_folder(&path))
+    });
+    // Only now, so that a caller that has gone meanwhile starts no agent.
+    let (launch, mut link) = starting.await?;
+    link.send(&Command::Launch(launch), &[]);
+    Ok(link)
+}
+
+/// ACP wants an absolute path for each MCP server's command. Without one, the agent may still find
+/// it on its own PATH.
+pub async fn locate_mcp_servers(agent: &mut Agent) {
+    for server in &mut agent.mcp {
+        let Transport::Stdio { command, .. } = &mut server.transport else { continue };
+        let name = command.clone();
+        let finding = blocking::wait(name.clone(), move || which::which(name));
+        if let Ok(Ok(path)) = timeout(KEEPER_PATIENCE, finding).await
+            && let Some(path) = path.to_str()
+        {
+            *command = path.into();
+        }
+    }
+}
+
 /// Writes what the agent needs into the run's folder.
-pub fn prepare(
+fn prepare(
     agent: &Agent,
     cwd: &str,
     run: RunId,

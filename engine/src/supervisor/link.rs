@@ -14,14 +14,14 @@ use std::{
 
 use atlas_keeper::{
     SocketPath,
-    spool::{Reader, Record},
-    wire::{self, Cause, Command, Exit, Launch, Report, Scope, Swept},
+    spool::Record,
+    wire::{self, Cause, Command, Exit, Report, Scope, Swept},
 };
 use atlas_protocol::{Process, RunId, Seq};
 use tokio::{io::Interest, net::UnixStream, process::Child, task::JoinHandle, time::timeout};
 
-use super::{commit::terminated, machine::Order};
-use crate::timing::KEEPER_PATIENCE;
+use super::{commit::terminated, machine::Order, spool::Spool};
+use crate::{blocking, timing::KEEPER_PATIENCE};
 
 pub struct Link {
     pub run: RunId,
@@ -30,9 +30,7 @@ pub struct Link {
     incoming: Vec<u8>,
     outgoing: Vec<u8>,
     /// Absent when it cannot be read.
-    spool: Option<Reader>,
-    /// The spool may hold more than has been read.
-    unread: bool,
+    spool: Option<Spool>,
     /// Dropping it has tokio reap the keeper when it exits.
     _child: Option<Child>,
 }
@@ -58,13 +56,11 @@ pub enum Heard {
 }
 
 impl Link {
-    /// Starts a keeper in `folder`. The socket is bound and connected first, so nothing is awaited.
-    pub fn launch(folder: PathBuf, launch: Launch) -> io::Result<Self> {
+    /// Starts a keeper in `folder`, which waits for [`Command::Launch`]. It blocks.
+    pub fn start_keeper(run: RunId, folder: PathBuf) -> io::Result<Self> {
         let address = SocketPath::new(&folder)?;
         let listener = UnixListener::bind(address.get())?;
-        let stream = net::UnixStream::connect(address.get())?;
-        stream.set_nonblocking(true)?;
-        let stream = UnixStream::from_std(stream)?;
+        let stream = connect(&address)?;
         let mut command = tokio::process::Command::new(atlas_keeper::own_executable()?);
         command.arg0("atlas").arg("keeper").arg(&folder).current_dir("/");
         command.stdin(OwnedFd::from(listener)).stdout(Stdio::null()).stderr(Stdio::null());
@@ -73,15 +69,17 @@ impl Link {
         {
             command.env_remove(name);
         }
-        let mut link = Self::new(launch.run, folder, 0, Ok(stream), Some(command.spawn()?));
-        link.send(&Command::Launch(launch), &[]);
-        Ok(link)
+        Ok(Self::new(run, folder, 0, Ok(stream), Some(command.spawn()?)))
     }
 
     /// Takes up a run that an earlier server started, and says which lines its agent has had.
     pub async fn adopt(run: RunId, folder: PathBuf, offset: u64) -> (Self, Option<Seq>) {
-        let stream = async { UnixStream::connect(SocketPath::new(&folder)?.get()).await }.await;
-        let mut link = Self::new(run, folder, offset, stream, None);
+        let path = folder.clone();
+        let opening = move || {
+            let stream = SocketPath::new(&path).and_then(|address| connect(&address));
+            Self::new(run, path, offset, stream, None)
+        };
+        let mut link = blocking::wait(folder, opening).await;
         match timeout(KEEPER_PATIENCE, link.next(false)).await {
             Ok(Heard::Hello { written }) => return (link, Some(written)),
             Ok(_) => {}
@@ -90,6 +88,7 @@ impl Link {
         (link, None)
     }
 
+    /// It blocks.
     fn new(
         run: RunId,
         folder: PathBuf,
@@ -97,13 +96,13 @@ impl Link {
         stream: io::Result<UnixStream>,
         child: Option<Child>,
     ) -> Self {
-        let spool = Reader::open(&folder, offset).ok();
+        let spool = Spool::open(&folder, offset).ok();
         let keeper = match stream {
             Ok(stream) if spool.is_some() => Keeper::Connected(stream),
             _ => lost(run, &folder, Cause::KeeperEnded),
         };
         let (incoming, outgoing) = (Vec::new(), Vec::new());
-        Self { run, folder, keeper, incoming, outgoing, spool, unread: true, _child: child }
+        Self { run, folder, keeper, incoming, outgoing, spool, _child: child }
     }
 
     pub fn is_connected(&self) -> bool {
@@ -117,13 +116,11 @@ impl Link {
     }
 
     pub fn offset(&self) -> u64 {
-        self.spool.as_ref().map_or(0, Reader::offset)
+        self.spool.as_ref().map_or(0, Spool::offset)
     }
 
     pub fn trim(&mut self, committed: u64) {
-        if let Some(Err(error)) = self.spool.as_mut().map(|spool| spool.trim(committed)) {
-            tracing::warn!(%error, run = %self.run, "the spool could not be trimmed");
-        }
+        self.spool.iter_mut().for_each(|spool| spool.trim(committed));
     }
 
     pub fn send(&mut self, command: &Command, payload: &[u8]) {
@@ -161,14 +158,17 @@ impl Link {
         }
     }
 
-    /// The next lines in the spool, whether or not the keeper has announced them.
-    pub fn read(&mut self) -> Option<Record> {
-        let record = self.spool.as_mut()?.read().unwrap_or_else(|error| {
+    /// Has the next read look for lines that the keeper has not announced too.
+    pub fn look_again(&mut self) {
+        self.spool.iter_mut().for_each(Spool::look_again);
+    }
+
+    /// The next lines in the spool. Cancel-safe.
+    pub async fn read(&mut self) -> Option<Record> {
+        self.spool.as_mut()?.next().await.unwrap_or_else(|error| {
             self.force(Cause::Broken(error.to_string()));
             None
-        });
-        self.unread = record.as_ref().is_some_and(|record| !record.is_last);
-        record
+        })
     }
 
     /// Cancel-safe. Unless `reading`, lines and the exit that follows them are left for later.
@@ -177,10 +177,7 @@ impl Link {
             if let Some(heard) = self.report() {
                 return heard;
             }
-            if reading
-                && self.unread
-                && let Some(record) = self.read()
-            {
+            if reading && let Some(record) = self.read().await {
                 return Heard::Lines(record);
             }
             match &mut self.keeper {
@@ -208,7 +205,8 @@ impl Link {
     }
 
     fn gone(&mut self, exit: Exit) -> Heard {
-        (self.keeper, self.unread) = (Keeper::Gone(exit), true);
+        self.keeper = Keeper::Gone(exit);
+        self.look_again();
         Heard::Gone
     }
 
@@ -220,7 +218,7 @@ impl Link {
                 Ok(Some(Report::Hello { version: wire::VERSION, written })) => {
                     return Some(Heard::Hello { written });
                 }
-                Ok(Some(Report::Spooled)) => self.unread = true,
+                Ok(Some(Report::Spooled)) => self.look_again(),
                 Ok(Some(Report::Background(processes))) => {
                     return Some(Heard::Background(processes));
                 }
@@ -240,6 +238,12 @@ impl Link {
         }
         None
     }
+}
+
+fn connect(address: &SocketPath) -> io::Result<UnixStream> {
+    let stream = net::UnixStream::connect(address.get())?;
+    stream.set_nonblocking(true)?;
+    UnixStream::from_std(stream)
 }
 
 /// A read that leaves room has emptied the socket, which saves the system call that would say so.
@@ -265,10 +269,10 @@ fn unswept(cause: Cause) -> Exit {
 
 fn lost(run: RunId, folder: &Path, cause: Cause) -> Keeper {
     let folder = folder.to_owned();
-    Keeper::Lost(tokio::task::spawn_blocking(move || {
+    Keeper::Lost(tokio::spawn(blocking::wait(folder.clone(), move || {
         Exit::left_in(&folder)
             .unwrap_or_else(|| Exit { swept: sweep(run, &folder), ..unswept(cause) })
-    }))
+    })))
 }
 
 /// Kills whatever is left of a run. It blocks.

@@ -19,9 +19,9 @@ impl Supervisor {
         }
     }
 
-    pub(super) fn open(&mut self, mail: Mail) {
+    pub(super) async fn open(&mut self, mail: Mail) {
         match mail {
-            Mail::Stop(turn) => self.stop_unstored(turn),
+            Mail::Stop(turn) => self.stop_unstored(turn).await,
             Mail::Retire if self.queued || !self.wishes.is_empty() => {}
             Mail::Retire => self.machine().retire(),
             Mail::Resume(reply) | Mail::Configure(Wish { reply, .. })

@@ -6,7 +6,9 @@
 mod bare;
 mod chores;
 mod commit;
+mod failure;
 mod files;
+mod folder;
 mod handle;
 mod keeper;
 mod launch;
@@ -14,19 +16,22 @@ mod link;
 mod machine;
 mod mail;
 mod run;
+mod spool;
 mod trial;
 mod turn;
 mod unstored;
 mod visit;
 mod wishes;
 
-use std::{future::pending, sync::Arc, time::Instant};
+use std::{future::pending, panic::AssertUnwindSafe, sync::Arc, time::Instant};
 
-use atlas_keeper::wire::Deadline;
+use atlas_keeper::wire::{Command, Deadline};
 use atlas_protocol::{ConversationId, Problem, TurnId, UserId};
 use chores::Chores;
 use commit::{Committing, Pending};
-use futures::future::BoxFuture;
+use failure::Failure;
+use folder::FolderChecks;
+use futures::{FutureExt, future::BoxFuture};
 use handle::Presence;
 pub use handle::{Handle, Inbox, LocalStop, Mail, Reply, Wish};
 use link::Link;
@@ -45,7 +50,7 @@ use crate::{
     git::LastSnapshot,
     host::Tenure,
     prompt::Prompt,
-    store::{Result, Saved, retry},
+    store::{Blame, Loaded, Result, Saved, StoreError, retry},
     timing,
 };
 
@@ -77,19 +82,38 @@ struct Supervisor {
     releasing: Vec<(Reply, String)>,
     wishes: Wishes,
     chores: Chores,
+    folder: FolderChecks,
     preparing: Option<(TurnId, BoxFuture<'static, Result<Prompt, Problem>>)>,
     last_snapshot: LastSnapshot,
     saved: Saved,
     pending: Pending,
     committing: Committing,
+    /// The turn that fails if the supervisor has to give up.
+    blame: Blame,
 }
 
 /// Acts for the conversation until it has neither a run nor a turn, or the host loses its lease.
 pub async fn supervise(tenure: Arc<Tenure>, id: ConversationId, inbox: Inbox) {
-    let outcome = async { Supervisor::load(tenure.clone(), id, inbox).await?.act().await };
-    if let Err(error) = outcome.await {
-        tracing::warn!(%error, conversation = %id, "a supervisor has given up");
-    }
+    let loaded = match retry(|| tenure.store.load(id)).await {
+        Ok(loaded) => loaded,
+        Err(error) => {
+            let failure = Failure { error: Some(error), blame: Blame::RunningOrNext, run: None };
+            return failure::settle(&tenure, id, inbox, failure).await;
+        }
+    };
+    let spool_offset = loaded.head.spool_offset;
+    let mut supervisor = Supervisor::new(tenure.clone(), id, inbox, loaded);
+    let acting = async {
+        supervisor.recover(spool_offset).await?;
+        supervisor.act().await
+    };
+    let error = match AssertUnwindSafe(acting).catch_unwind().await {
+        Ok(Ok(())) => return,
+        Ok(Err(error)) => Some(error),
+        Err(_) => None,
+    };
+    let (inbox, failure) = supervisor.give_up(error).await;
+    failure::settle(&tenure, id, inbox, failure).await;
 }
 
 /// Waits for ever when there is nothing to wait for.
@@ -101,9 +125,8 @@ async fn maybe<F: Future>(future: Option<F>) -> F::Output {
 }
 
 impl Supervisor {
-    async fn load(tenure: Arc<Tenure>, id: ConversationId, mut inbox: Inbox) -> Result<Self> {
+    fn new(tenure: Arc<Tenure>, id: ConversationId, mut inbox: Inbox, loaded: Loaded) -> Self {
         let room = inbox.room.take();
-        let loaded = retry(|| tenure.store.load(id)).await?;
         let unknown = || Agent { name: loaded.agent.clone(), ..Agent::default() };
         let agent = tenure.settings.agent(&loaded.agent).cloned().unwrap_or_else(unknown);
         let setup = Setup { agent, cwd: loaded.cwd, timing: tenure.timing };
@@ -111,7 +134,7 @@ impl Supervisor {
         let mut machine =
             Machine::load(setup, &loaded.saved, loaded.offered, loaded.running, seq, now);
         machine.briefing = loaded.handed_over.as_deref().map(crate::session::briefing);
-        let mut supervisor = Self {
+        Self {
             deadline: tenure.deadline.subscribe(),
             disk_full: tenure.disk.subscribe(),
             tenure,
@@ -132,33 +155,50 @@ impl Supervisor {
             releasing: Vec::new(),
             wishes: Wishes::default(),
             chores: Chores::default(),
+            folder: FolderChecks::default(),
             preparing: None,
             last_snapshot: LastSnapshot::default(),
             saved: loaded.saved,
             pending: Pending::default(),
             committing: Committing::default(),
-        };
-        supervisor.recover_session_id().await?;
-        supervisor.adopt_run(loaded.head.spool_offset).await?;
-        supervisor.recall_stop();
-        Ok(supervisor)
+            blame: Blame::RunningOrNext,
+        }
+    }
+
+    async fn recover(&mut self, spool_offset: u64) -> Result<()> {
+        launch::locate_mcp_servers(&mut self.machine.setup.agent).await;
+        self.recover_session_id().await?;
+        self.adopt_run(spool_offset).await?;
+        self.recall_stop().await;
+        self.blame = Blame::Running;
+        Ok(())
+    }
+
+    /// The inbox keeps the room until the run is dead.
+    async fn give_up(mut self, error: Option<StoreError>) -> (Inbox, Failure) {
+        // A keeper that is still starting cannot be found by a sweep.
+        self.link.iter_mut().for_each(|link| link.send(&Command::End { gently: false }, &[]));
+        self.committing.finish().await;
+        self.inbox.room = self.room;
+        (self.inbox, Failure { error, blame: self.blame, run: self.link.map(|link| link.run) })
     }
 
     fn machine(&mut self) -> &mut Machine {
         self.machine.at(Instant::now(), timing::now())
     }
 
-    async fn act(mut self) -> Result<()> {
+    async fn act(&mut self) -> Result<()> {
         loop {
             if *self.disk_full.borrow_and_update() {
                 self.machine().fail_work(disk::FULL);
             }
             self.pass_on_wishes();
-            self.provide_run();
+            self.provide_run(None).await;
             self.prepare_prompt();
+            self.probe_during_turn();
             self.order_keeper();
             self.answer_resumes();
-            let settled = self.commit() && !self.chores.is_on_disk();
+            let settled = self.commit() && !self.chores.is_writing();
             self.take_up_chore();
             self.publish(settled);
             if settled {
@@ -185,17 +225,15 @@ impl Supervisor {
         let due = self.machine.due().into_iter().chain(self.wishes.due()).min();
         tokio::select! {
             biased;
-            Some(mail) = self.inbox.mail.recv() => self.open(mail),
+            Some(mail) = self.inbox.mail.recv() => self.open(mail).await,
             Ok(()) = self.inbox.orders.changed() => self.obey(),
-            stored = self.committing.stored() => match stored {
-                Ok(pending) => self.committed(pending),
-                Err(error) => return Err(self.abandon_run(error)),
-            },
+            stored = self.committing.stored() => self.committed(stored?),
             progress = self.chores.progress() => self.advance_chore(progress?),
             prompt = maybe(self.preparing.as_mut().map(|(_, work)| work)) => {
                 self.preparing = None;
                 self.machine().prepared(prompt);
             }
+            finding = self.folder.next() => self.folder_checked(finding).await,
             () = self.last_snapshot.taken() => {}
             Ok(()) = self.deadline.changed() => self.extend_lease(),
             Ok(()) = self.disk_full.changed() => {}
@@ -206,10 +244,10 @@ impl Supervisor {
             room = maybe(self.finding_room.as_mut()) => {
                 (self.room, self.finding_room) = (Some(room), None);
             }
-            () = maybe(due.map(|at| sleep_until(at.into()))) => self.tick(),
+            () = maybe(due.map(|at| sleep_until(at.into()))) => self.tick().await,
             heard = maybe(self.link.as_mut().map(|link| link.next(reading))) => {
-                self.hear(heard);
-                // The spool is read without waiting, and a flood must not keep others from running.
+                self.hear(heard).await;
+                // A batch is handed out without waiting, and a flood must not keep others from running.
                 tokio::task::coop::consume_budget().await;
             }
         }
@@ -238,7 +276,7 @@ impl Supervisor {
         let presence = Presence {
             user: Some(self.user),
             turn,
-            ceased: turn.zip(died).or(self.machine.ceased).filter(|_| !self.chores.is_on_disk()),
+            ceased: turn.zip(died).or(self.machine.ceased).filter(|_| !self.chores.may_write()),
             idle_since: self.machine.idle_since().filter(|_| !self.queued),
             irreplaceable: self.machine.is_irreplaceable(),
             leaving: self.machine.is_leaving(),

@@ -1,22 +1,26 @@
 //! A supervisor's runs: finding room, launching one, taking one over, and seeing it off.
 
-use std::{fs, path::Path, pin::pin};
+use std::pin::pin;
 
 use atlas_keeper::{
     stderr_left_in,
-    wire::{Command, Exit},
+    wire::{Cause, Exit},
 };
 use atlas_protocol::{Error, Frame, Note, Problem, RunId, Seq, Source, StopOutcome};
 use futures::TryStreamExt;
 use serde_json::json;
 use uuid::Uuid;
 
-use super::{Supervisor, launch, link::Link};
-use crate::store::{Change, Result, StoreError, retry};
+use super::{Supervisor, folder, launch, link::Link};
+use crate::{
+    blocking::{self, BlockingError},
+    store::{Change, Result, retry},
+};
 
 impl Supervisor {
     /// Starts a run if one is needed and there is room, and gives the room back if none is.
-    pub(super) fn provide_run(&mut self) {
+    /// `folder_exists` is the answer of a check that has just ended, without which one is begun.
+    pub(super) async fn provide_run(&mut self, folder_exists: Option<Result<bool, BlockingError>>) {
         if self.link.is_some() {
             return;
         }
@@ -24,10 +28,13 @@ impl Supervisor {
             self.pending.reply([reply], Ok(json!(command)));
         }
         if !self.disposing.is_empty() {
-            return self.finish_disposal();
+            return self.finish_disposal().await;
         }
         let awaited = !self.resuming.is_empty() || !self.wishes.is_empty();
         let needed_now = self.machine.awaits_run() || awaited && !self.closing;
+        if !needed_now {
+            self.folder.cancel_before_run();
+        }
         if !needed_now && !self.wants_turn() {
             (self.room, self.finding_room) = (None, None);
             return;
@@ -38,37 +45,33 @@ impl Supervisor {
         if self.room.is_none() {
             self.finding_room.get_or_insert_with(|| Box::pin(self.tenure.clone().find_room()));
         } else if needed_now && self.has_lease() {
-            self.launch();
+            match folder_exists {
+                Some(exists) => self.launch(exists).await,
+                None => self.folder.start_before_run(&self.machine.setup.cwd),
+            }
         }
     }
 
     /// The run that deletes a session opens none and is soon over, so it does not wait for room.
-    fn finish_disposal(&mut self) {
+    async fn finish_disposal(&mut self) {
         (self.room, self.finding_room) = (None, None);
         if self.machine.turn().is_some() {
             return;
         }
         if !self.closing && self.machine().begin_deletion() {
-            self.launch();
+            let exists = folder::exists(self.machine.setup.cwd.clone().into()).await;
+            self.launch(exists).await;
         }
         if self.link.is_none() {
             self.pending.reply(self.disposing.drain(..), Ok(json!(null)));
         }
     }
 
-    /// A run whose conversation has been deleted is known to nobody else.
-    pub(super) fn abandon_run(&mut self, error: StoreError) -> StoreError {
-        if let (StoreError::Damaged(_), Some(link)) = (&error, &mut self.link) {
-            link.send(&Command::End { gently: false }, &[]);
-        }
-        error
-    }
-
-    fn launch(&mut self) {
+    async fn launch(&mut self, folder_exists: Result<bool, BlockingError>) {
         let run = RunId(Uuid::new_v4());
         let (folder, deadline) = (self.tenure.run_folder(run), *self.deadline.borrow());
         let (name, cwd) = (&self.machine.setup.agent.name, &self.machine.setup.cwd);
-        let folder_gone = !Path::new(cwd).is_dir();
+        let folder_gone = matches!(folder_exists, Ok(false));
         let launched = match self.tenure.settings.agent(name) {
             None => Err(format!(
                 "This host no longer has the agent {name:?}. Add it to the config again."
@@ -77,10 +80,10 @@ impl Supervisor {
                 "The folder {cwd} is gone, and the agent's context is tied to it. \
                  Restore the folder, or start a new conversation."
             )),
-            Some(_) if self.tenure.disk.is_full() => Err(crate::disk::FULL.into()),
-            Some(agent) => fs::create_dir_all(&folder)
-                .and_then(|()| launch::prepare(agent, cwd, run, &folder, deadline))
-                .and_then(|launch| Link::launch(folder.clone(), launch))
+            Some(_) if let Err(error) = &folder_exists => Err(error.to_string()),
+            Some(_) if self.tenure.disk.is_full_now().await => Err(crate::disk::FULL.into()),
+            Some(agent) => launch::start(agent, cwd, run, &folder, deadline)
+                .await
                 .map_err(|error| format!("No keeper could be started for {name}: {error}.")),
         };
         match launched {
@@ -91,7 +94,6 @@ impl Supervisor {
             }
             Err(message) => {
                 tracing::warn!(conversation = %self.id, cause = message, "a run could not be started");
-                self.pending.spent.push(folder);
                 self.machine().not_launched(Problem::new(message), folder_gone);
                 self.run_is_over();
             }
@@ -101,7 +103,11 @@ impl Supervisor {
     /// Takes over the run of an earlier server, and gives its agent the lines that it never got.
     pub(super) async fn adopt_run(&mut self, offset: u64) -> Result<()> {
         let Some(run) = self.machine.run() else { return Ok(()) };
-        let (link, written) = Link::adopt(run, self.tenure.run_folder(run), offset).await;
+        let (mut link, written) = Link::adopt(run, self.tenure.run_folder(run), offset).await;
+        // The database is an older copy, and the keeper would take its next lines for repeats.
+        if written > Some(self.machine.journal.last_seq) {
+            link.force(Cause::KeeperEnded);
+        }
         tracing::info!(conversation = %self.id, %run, alive = written.is_some(), "a run is taken up");
         self.link = Some(link);
         self.extend_lease();
@@ -138,7 +144,7 @@ impl Supervisor {
         .await
     }
 
-    pub(super) fn run_ended(&mut self, exit: Exit) {
+    pub(super) async fn run_ended(&mut self, exit: Exit) {
         let Some(link) = self.link.take() else { return };
         tracing::info!(conversation = %self.id, run = %link.run, cause = ?exit.cause, "a run has ended");
         let outcome = if exit.swept.survivors.is_empty() {
@@ -148,7 +154,9 @@ impl Supervisor {
         };
         self.pending.reply(self.ending_background.drain(..), Ok(json!(outcome)));
         let folder = self.tenure.run_folder(link.run);
-        let stderr = stderr_left_in(&folder).unwrap_or_default();
+        let left_in = folder.clone();
+        let stderr =
+            blocking::wait(&folder, move || stderr_left_in(&left_in)).await.unwrap_or_default();
         self.machine.journal.changes.push(Change::Stderr(stderr));
         self.pending.spent.push(folder);
         self.machine().exited(exit);

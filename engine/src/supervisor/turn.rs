@@ -4,8 +4,9 @@ use atlas_protocol::TurnId;
 
 use super::Supervisor;
 use crate::{
+    blocking,
     metrics::METRICS,
-    store::{Ended, Result, retry},
+    store::{Blame, Ended, Result, retry},
 };
 
 impl Supervisor {
@@ -24,7 +25,8 @@ impl Supervisor {
 
     pub(super) async fn claim(&mut self) -> Result<()> {
         let (store, fence) = (&self.tenure.store, self.tenure.fence);
-        let claimed = retry(|| store.claim(fence, self.id)).await?;
+        let claimed = retry(|| store.claim(fence, self.id)).await;
+        let claimed = claimed.inspect_err(|_| self.blame = Blame::RunningOrNext)?;
         self.queued = false;
         if let Some((turn, seq)) = claimed {
             tracing::info!(conversation = %self.id, turn = %turn.id, "a turn has started");
@@ -39,7 +41,11 @@ impl Supervisor {
         self.preparing.take_if(|(turn, _)| unprepared.is_none_or(|(waiting, _)| waiting != *turn));
         if let Some((turn, prompt)) = unprepared.filter(|_| self.preparing.is_none()) {
             let cwd = self.machine.setup.cwd.clone();
-            let work = prompt.clone().prepared(self.tenure.clone(), self.id, turn, cwd);
+            let (prompt, tenure, id) = (prompt.clone(), self.tenure.clone(), self.id);
+            let work = async move {
+                blocking::probe(cwd.as_ref()).await?;
+                prompt.prepared(tenure, id, turn, cwd).await
+            };
             self.preparing = Some((turn, Box::pin(work)));
         }
     }
@@ -55,14 +61,18 @@ impl Supervisor {
     pub(super) async fn end_turn(&mut self, turn: TurnId) -> Result<()> {
         let Some((_, ending)) = self.machine.ending() else { return Ok(()) };
         let (store, fence) = (&self.tenure.store, self.tenure.fence);
-        match retry(|| store.end_turn(fence, self.id, turn, ending)).await? {
+        let mut ending = ending.clone();
+        ending.survivors.extend(self.chores.stuck_write());
+        match retry(|| store.end_turn(fence, self.id, turn, &ending)).await? {
             Ended::Marked => self.machine().stop(turn),
             Ended::At(seq) => {
                 let (run, state) = (self.machine.run().map(tracing::field::display), ending.state);
                 tracing::info!(conversation = %self.id, %turn, run, state = state.name(), "a turn has ended");
                 METRICS.turn_ended(state);
                 self.machine().ended(seq);
-                self.forget_stop();
+                self.machine.ceased.take_if(|_| self.chores.may_write());
+                self.chores.turn_ended();
+                self.forget_stop().await;
                 // The orders from before this end may be out of date, and new ones will follow.
                 self.queued = false;
                 self.tenure.render(self.id);

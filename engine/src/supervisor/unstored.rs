@@ -6,35 +6,38 @@ use std::{fs, io};
 use atlas_protocol::TurnId;
 
 use super::Supervisor;
-use crate::timing;
+use crate::{blocking, timing};
 
 impl Supervisor {
-    pub(super) fn stop_unstored(&mut self, turn: TurnId) {
+    pub(super) async fn stop_unstored(&mut self, turn: TurnId) {
         if self.machine.turn() != Some(turn) || self.machine.is_stopping() {
             return;
         }
-        let asked_at = timing::now();
-        match fs::write(self.tenure.stop_file(self.id), crate::json(&(turn, asked_at))) {
+        let (asked_at, file) = (timing::now(), self.tenure.stop_file(self.id));
+        let note = crate::json(&(turn, asked_at));
+        match blocking::wait(file.clone(), || fs::write(file, note)).await {
             Ok(()) => self.noted_stop = true,
             Err(error) => tracing::warn!(%error, %turn, "a Stop could not be noted on disk"),
         }
         self.machine().stop_before_mark(turn, asked_at);
     }
 
-    pub(super) fn recall_stop(&mut self) {
-        let Ok(noted) = fs::read(self.tenure.stop_file(self.id)) else { return };
+    pub(super) async fn recall_stop(&mut self) {
+        let file = self.tenure.stop_file(self.id);
+        let Ok(noted) = blocking::wait(file.clone(), || fs::read(file)).await else { return };
         self.noted_stop = true;
         match serde_json::from_slice(&noted) {
             Ok((turn, asked_at)) if self.machine.turn() == Some(turn) => {
                 self.machine().stop_before_mark(turn, asked_at);
             }
-            _ => self.forget_stop(),
+            _ => self.forget_stop().await,
         }
     }
 
-    pub(super) fn forget_stop(&mut self) {
+    pub(super) async fn forget_stop(&mut self) {
+        let file = self.tenure.stop_file(self.id);
         if std::mem::take(&mut self.noted_stop)
-            && let Err(error) = fs::remove_file(self.tenure.stop_file(self.id))
+            && let Err(error) = blocking::wait(file.clone(), || fs::remove_file(file)).await
             && error.kind() != io::ErrorKind::NotFound
         {
             tracing::warn!(%error, conversation = %self.id, "a noted Stop could not be removed");

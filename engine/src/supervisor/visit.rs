@@ -1,6 +1,6 @@
 //! A visit: a short run on a host, to ask an agent about its stored sessions.
 
-use std::{fs, path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc};
 
 use atlas_keeper::wire::Deadline;
 use atlas_protocol::{ADOPTED_BYTES, Error, Frame, Note, Problem, RunId, Sessions, Source};
@@ -17,7 +17,7 @@ use super::{
 use crate::{
     Abilities, Result, Timing,
     acp::{self, Call, Incoming, Opening, Refusal},
-    disk,
+    blocking, disk,
     host::{Tenure, remove_folder},
     store::Saved,
 };
@@ -40,7 +40,8 @@ impl Visit {
     pub async fn begin(host: &Arc<Tenure>, name: &str, cwd: String) -> Result<Self> {
         let unknown = || Error::conflict(format!("This host no longer has the agent {name:?}."));
         let agent = host.settings.agent(name).ok_or_else(unknown)?.clone();
-        if host.disk.is_full() {
+        blocking::probe(cwd.as_ref()).await?;
+        if host.disk.is_full_now().await {
             return Err(Error::new(atlas_protocol::ErrorKind::DiskFull, disk::FULL));
         }
         let (room, run) = (host.room_for_visit().await?, RunId(Uuid::new_v4()));
@@ -49,10 +50,7 @@ impl Visit {
         // To the machine, an agent that has no turn is idle.
         let setup = Setup { agent, cwd, timing: Timing { idle: patience, ..host.timing } };
         let until = *lease.borrow();
-        let bare =
-            fs::create_dir_all(&folder).and_then(|()| Bare::launch(setup, run, &folder, until));
-        let mut bare = bare.map_err(|error| {
-            remove_folder(&folder);
+        let mut bare = Bare::launch(setup, run, &folder, until).await.map_err(|error| {
             Error::conflict(format!("No keeper could be started for {name}: {error}."))
         })?;
         bare.machine.visiting = true;
@@ -131,7 +129,8 @@ impl Visit {
             self.bare.listen().await;
         }
         self.record();
-        remove_folder(&self.folder);
+        let folder = self.folder;
+        blocking::wait(folder.clone(), move || remove_folder(&folder)).await;
         (self.frames, self.bare.machine.saved())
     }
 
@@ -183,7 +182,7 @@ impl Visit {
             Ok(()) = self.lease.changed() => self.bare.extend(*self.lease.borrow_and_update()),
             () = sleep_until(self.due) => return Err(self.refusal("did not answer in time")),
         }
-        // The spool is read without waiting, and a flood must not keep others from running.
+        // A batch is handed out without waiting, and a flood must not keep others from running.
         tokio::task::coop::consume_budget().await;
         match self.bytes > ADOPTED_BYTES {
             true => {

@@ -1,0 +1,59 @@
+//! The end of a supervisor that cannot go on, as when the database refuses a write for good. Its state
+//! is ahead of what is stored, so its run is killed, its turn fails, and the next one starts from the rows.
+
+use atlas_protocol::{ConversationId, Ending, Error, Problem, RunId, TurnState};
+
+use super::{Inbox, sweep};
+use crate::{
+    blocking,
+    host::{Tenure, remove_folder},
+    store::{Blame, Record, StoreError, retry},
+};
+
+pub struct Failure {
+    /// Absent after a panic.
+    pub error: Option<StoreError>,
+    pub blame: Blame,
+    /// The run that the supervisor had, which the database may not know of.
+    pub run: Option<RunId>,
+}
+
+pub async fn settle(tenure: &Tenure, id: ConversationId, mut inbox: Inbox, failure: Failure) {
+    let Failure { error, blame, run } = failure;
+    let is_fenced = matches!(error, Some(StoreError::Fenced));
+    let panicked = || Error::conflict("Atlas failed on this conversation. Its log has the cause.");
+    let error = error.map_or_else(panicked, Error::from);
+    tracing::warn!(%error, conversation = %id, "a supervisor has given up");
+    inbox.failure.send_replace(Some(error.clone()));
+    if is_fenced {
+        return;
+    }
+    inbox.presence.send_replace(Default::default());
+    let problem = Problem::new(error.message);
+    let mut ending = Ending::new(TurnState::Failed, Some(problem));
+    let stored = retry(|| tenure.store.runs(tenure.fence.host)).await.unwrap_or_default();
+    let stored = stored.into_iter().find(|(owner, other)| *owner == id && Some(*other) != run);
+    for run in run.into_iter().chain(stored.map(|(_, run)| run)) {
+        let folder = tenure.run_folder(run);
+        let swept = blocking::wait(folder.clone(), move || {
+            let swept = sweep(run, &folder);
+            remove_folder(&folder);
+            swept
+        });
+        ending.survivors.extend(swept.await.survivors);
+    }
+    inbox.room = None;
+    for record in [Record::Whole, Record::Cause, Record::State] {
+        match retry(|| tenure.store.fail(tenure.fence, id, blame, &ending, record)).await {
+            Ok(()) => return tenure.render(id),
+            Err(error) => tracing::error!(%error, conversation = %id, "a failure was not stored"),
+        }
+    }
+    // The rows are as they were, so a new supervisor would only fail again. One gets a try when
+    // somebody does something.
+    let orders = inbox.orders.borrow_and_update().clone();
+    tokio::select! {
+        _ = inbox.orders.wait_for(|now| *now != orders) => {}
+        _ = inbox.mail.recv() => {}
+    }
+}
