@@ -4,26 +4,27 @@
 use std::{
     collections::BTreeMap,
     io,
-    panic::{AssertUnwindSafe, resume_unwind},
+    panic::resume_unwind,
     path::{Path, PathBuf},
     sync::{Arc, LazyLock, Mutex},
     time::Duration,
 };
 
 use atlas_protocol::{Error, Problem};
-use futures::FutureExt;
 use tokio::{
     runtime::{Builder, Handle, Runtime},
-    sync::Semaphore,
-    time::{Instant, sleep, timeout_at},
+    sync::{OwnedSemaphorePermit, Semaphore, SetOnce},
+    task::JoinHandle,
+    time::{Instant, sleep, timeout, timeout_at},
 };
-use tokio_util::sync::CancellationToken;
 
 use crate::{lock, timing::POLL};
 
 /// How long a folder may take to answer at all. A disk that has spun down needs most of it.
 pub const FOLDER_WAIT: Duration = Duration::from_secs(10);
 const CALLS_PER_FOLDER: usize = 8;
+/// How long a call waits for one of those to return.
+const PERMIT_WAIT: Duration = Duration::from_secs(30);
 const THREADS: usize = 4096;
 
 /// A pool apart from the runtime's own, which also resolves names and is waited for at the exit.
@@ -39,13 +40,15 @@ static PROBES: Mutex<BTreeMap<PathBuf, Probe>> = Mutex::new(BTreeMap::new());
 #[derive(Clone)]
 struct Probe {
     due: Instant,
-    returned: CancellationToken,
+    is_folder: Arc<SetOnce<bool>>,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum BlockingError {
     #[error("The folder {} is not responding. Check the disk or network mount that holds it.", .0.display())]
     Unresponsive(PathBuf),
+    #[error("Earlier reads in the folder {} have not returned. Check the mounts inside it.", .0.display())]
+    Congested(PathBuf),
     #[error("The work on the folder {} failed unexpectedly.", .0.display())]
     Panicked(PathBuf),
 }
@@ -77,10 +80,14 @@ pub async fn run<T: Send + 'static>(
 ) -> Result<T, BlockingError> {
     let folder = folder.as_ref();
     refuse_unresponsive(folder)?;
-    let working = AssertUnwindSafe(wait(folder, work)).catch_unwind();
+    let working = async {
+        let permit = timeout(PERMIT_WAIT, permit(folder)).await;
+        let permit = permit.map_err(|_| BlockingError::Congested(folder.into()))?;
+        spawn(permit, work).await.map_err(|_| BlockingError::Panicked(folder.into()))
+    };
     tokio::select! {
         biased;
-        done = working => done.map_err(|_| BlockingError::Panicked(folder.into())),
+        done = working => done,
         error = until_unresponsive(folder, POLL) => Err(error),
     }
 }
@@ -90,15 +97,21 @@ pub async fn wait<T: Send + 'static>(
     folder: impl AsRef<Path>,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> T {
-    let permits = permits(folder.as_ref());
-    let (permit, runtime) = (permits.acquire_owned().await, Handle::current());
-    let thread = POOL.spawn_blocking(move || {
+    let permit = permit(folder.as_ref()).await;
+    // The pool is never shut down, so a thread can only have panicked.
+    spawn(permit, work).await.unwrap_or_else(|error| resume_unwind(error.into_panic()))
+}
+
+fn spawn<T: Send + 'static>(
+    permit: OwnedSemaphorePermit,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> JoinHandle<T> {
+    let runtime = Handle::current();
+    POOL.spawn_blocking(move || {
         // A process or a socket that the work opens belongs to the caller's runtime.
         let _held = (permit, runtime.enter());
         work()
-    });
-    // The pool is never shut down, so a thread can only have panicked.
-    thread.await.unwrap_or_else(|error| resume_unwind(error.into_panic()))
+    })
 }
 
 /// Probes the folder after each pause, for as long as it responds.
@@ -111,23 +124,24 @@ pub async fn until_unresponsive(folder: &Path, pause: Duration) -> BlockingError
     }
 }
 
-/// Checks that the folder responds, if only to say that it does not exist.
-pub async fn probe(folder: &Path) -> Result<(), BlockingError> {
+/// Checks that the folder responds, and says whether it exists.
+pub async fn probe(folder: &Path) -> Result<bool, BlockingError> {
     refuse_unresponsive(folder)?;
     let start = || {
-        let (folder, returned) = (folder.to_owned(), CancellationToken::new());
-        let guard = returned.clone().drop_guard();
+        let probe = Probe { due: Instant::now() + FOLDER_WAIT, is_folder: Arc::default() };
+        let (folder, answer) = (folder.to_owned(), probe.is_folder.clone());
         POOL.spawn_blocking(move || {
             // Unlike `stat`, it is never answered from the kernel's cache.
             rustix::fs::statvfs(&folder).map_or_else(drop, drop);
+            let is_folder = folder.is_dir();
             lock(&PROBES).remove(&folder);
-            drop(guard);
+            answer.set(is_folder).unwrap_or_else(drop);
         });
-        Probe { due: Instant::now() + FOLDER_WAIT, returned }
+        probe
     };
     let probe = lock(&PROBES).entry(folder.into()).or_insert_with(start).clone();
-    let returned = timeout_at(probe.due, probe.returned.cancelled()).await;
-    returned.map_err(|_| BlockingError::Unresponsive(folder.into()))
+    let answer = timeout_at(probe.due, probe.is_folder.wait()).await;
+    answer.copied().map_err(|_| BlockingError::Unresponsive(folder.into()))
 }
 
 fn refuse_unresponsive(folder: &Path) -> Result<(), BlockingError> {
@@ -137,8 +151,11 @@ fn refuse_unresponsive(folder: &Path) -> Result<(), BlockingError> {
     overdue.map_or(Ok(()), |above| Err(BlockingError::Unresponsive(above.into())))
 }
 
-fn permits(folder: &Path) -> Arc<Semaphore> {
-    let mut all = lock(&PERMITS);
-    all.retain(|_, permits| Arc::strong_count(permits) > 1);
-    all.entry(folder.into()).or_insert_with(|| Semaphore::new(CALLS_PER_FOLDER).into()).clone()
+async fn permit(folder: &Path) -> OwnedSemaphorePermit {
+    let permits = {
+        let mut all = lock(&PERMITS);
+        all.retain(|_, permits| Arc::strong_count(permits) > 1);
+        all.entry(folder.into()).or_insert_with(|| Semaphore::new(CALLS_PER_FOLDER).into()).clone()
+    };
+    permits.acquire_owned().await.expect("the semaphore is never closed")
 }

@@ -148,12 +148,17 @@ impl Engine {
 }
 
 /// What every instance does, host or edge: it settles the turns of dead hosts, and lets go of
-/// transcripts that nobody watches.
+/// requests and transcripts that nobody waits for.
 async fn keep_house(store: Store, feeds: Arc<Feeds>, timing: Timing) {
     let others_may_die = store.is_shared() || feeds.here.is_none();
     loop {
         if others_may_die && let Err(error) = store.bury_the_dead(feeds.here).await {
             tracing::debug!(%error, "the leases could not be checked");
+        }
+        if store.is_shared()
+            && let Err(error) = store.delete_expired_requests().await
+        {
+            tracing::debug!(%error, "expired requests could not be deleted");
         }
         feeds.drop_unwatched();
         sleep(if others_may_die { timing.renewal() } else { IDLE_POLL }).await;

@@ -10,14 +10,11 @@ use std::{
 };
 
 use atlas_protocol::{ConversationId, Error, Mentions, UserId};
-use tokio::{
-    task::spawn_blocking,
-    time::{sleep, timeout},
-};
+use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 use walk::{Area, Walk};
 
-use crate::{Engine, Result, host::Request, lock};
+use crate::{Engine, Result, blocking, compute, host::Request, lock};
 
 const QUERY_BYTES: usize = 512;
 const INDEXES: usize = 4;
@@ -56,19 +53,19 @@ struct Index {
 impl Indexes {
     /// `data` is Atlas's data folder, of which nothing is listed.
     pub async fn find(&self, data: &Path, cwd: String, query: String) -> Result<Mentions> {
+        // A walk of a folder that hangs would keep its thread.
+        blocking::probe(cwd.as_ref()).await?;
         let query = query.strip_prefix("./").unwrap_or(&query);
         let mut area = Area { root: cwd.into(), below: Default::default(), secret: data.into() };
         let (mut walk, mut searching) = self.walk(&area).await?;
         if let Some((folder, _)) = query.rsplit_once('/').filter(|_| walk.is_cut())
-            && tokio::fs::metadata(area.root.join(folder)).await.is_ok_and(|found| found.is_dir())
+            && blocking::probe(&area.root.join(folder)).await?
         {
             area.below = folder.into();
             (walk, searching) = self.walk(&area).await?;
         }
-        let (query, cut) = (query.to_owned(), walk.is_cut());
-        let paths = spawn_blocking(move || rank::best(&lock(&walk.paths), &query)).await;
-        let paths =
-            paths.map_err(|error| Error::unavailable(format!("The search failed: {error}.")))?;
+        let cut = walk.is_cut();
+        let paths = compute(|| rank::best(&lock(&walk.paths), query)).await;
         Ok(Mentions { paths, searching, cut })
     }
 

@@ -127,6 +127,11 @@ impl Timing {
         self.renewal() + work + POLL
     }
 
+    /// How long a host's reply waits for an asker that may have died.
+    pub(crate) fn reply_life(&self) -> Duration {
+        self.database_wait() * 2
+    }
+
     /// The bound on each wait for the database.
     pub(crate) fn database_wait(&self) -> Duration {
         (self.lease / 4).clamp(seconds(3), seconds(10))

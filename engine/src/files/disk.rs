@@ -28,7 +28,7 @@ const IMAGES: [&str; 5] = ["image/png", "image/jpeg", "image/gif", "image/webp",
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Ask {
-    pub(super) cwd: String,
+    pub cwd: String,
     /// Absolute, or from the folder.
     pub(super) path: String,
     pub(super) want: Want,

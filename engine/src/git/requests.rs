@@ -36,7 +36,7 @@ pub enum Task {
 }
 
 impl Request {
-    fn only_reads(&self) -> bool {
+    pub fn only_reads(&self) -> bool {
         matches!(
             self.task,
             Task::Review { .. } | Task::Patch { .. } | Task::UndoPlan(_) | Task::Worktree

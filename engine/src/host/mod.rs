@@ -6,6 +6,7 @@ mod confined;
 mod ground;
 mod load;
 mod projects;
+mod request_rows;
 mod requests;
 mod room;
 mod settings;
@@ -19,7 +20,7 @@ pub use committer::Place;
 pub use confined::Confined;
 pub use ground::{Ground, remove_folder};
 pub use load::Load;
-pub use requests::{Request, blocking};
+pub use requests::Request;
 pub use settings::HostSettings;
 pub use tenure::Tenure;
 use tokio::{

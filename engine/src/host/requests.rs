@@ -1,23 +1,25 @@
 //! Whatever needs a host's files or processes. Any instance may ask, and the host answers.
 
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::{path::Path, sync::Arc, time::Duration};
 
 use atlas_keeper::stderr_left_in;
 use atlas_protocol::{ConversationId, Error, HostId, Note, RunId, UserId};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
-use tokio::{sync::oneshot, task::spawn_blocking, time::timeout};
-use uuid::Uuid;
+use tokio::{sync::oneshot, time::timeout};
 
 use super::Tenure;
 use crate::{
-    Engine, Result, Timing, git,
+    Engine, Result, Timing,
+    blocking::{self, FOLDER_WAIT},
+    git,
     prompt::files_folder,
     session,
-    store::{Topic, retry},
     supervisor::{Mail, Reply, Wish},
-    timing::{KEEPER_PATIENCE, POLL},
+    timing::KEEPER_PATIENCE,
 };
+
+pub(super) const LATE: &str = "The host did not answer in time.";
 
 /// The asker has checked that a conversation is the user's.
 #[derive(Debug, Serialize, Deserialize)]
@@ -40,7 +42,34 @@ pub enum Request {
 }
 
 impl Request {
-    fn wait(&self, timing: &Timing) -> Duration {
+    /// Whether it may be served again, by a host that has restarted.
+    pub(super) fn only_reads(&self) -> bool {
+        match self {
+            Self::Git(request) => request.only_reads(),
+            Self::Sessions(_, session::Task::List { .. }) | Self::Stderr(_) => true,
+            _ => self.reads_folder(),
+        }
+    }
+
+    fn reads_folder(&self) -> bool {
+        matches!(
+            self,
+            Self::Folder { .. } | Self::Admit { .. } | Self::Mentions { .. } | Self::Files(_)
+        )
+    }
+
+    /// The error for a request that the host may have begun.
+    pub(super) fn unanswered(&self, cause: &str) -> Error {
+        let doubt =
+            " The action may or may not have been carried out, so check before you repeat it.";
+        Error::unavailable(format!("{cause}{}", if self.only_reads() { "" } else { doubt }))
+    }
+
+    pub(super) fn wait(&self, timing: &Timing) -> Duration {
+        if self.reads_folder() {
+            // So that a folder that does not respond is named as the cause.
+            return timing.request_wait(false) + FOLDER_WAIT;
+        }
         if let Self::Git(request) = self {
             return timing.request_wait(false) + request.wait();
         }
@@ -56,10 +85,10 @@ impl Request {
 }
 
 fn no_answer<E>(_: E) -> Error {
-    Error::unavailable("The host did not answer in time.")
+    Error::unavailable(LATE)
 }
 
-fn misunderstood(error: serde_json::Error) -> Error {
+pub(super) fn misunderstood(error: serde_json::Error) -> Error {
     Error::unavailable(format!("The host runs another version of Atlas: {error}."))
 }
 
@@ -75,63 +104,24 @@ impl Engine {
         };
         serde_json::from_value(reply?).map_err(misunderstood)
     }
-
-    async fn ask_by_row(&self, host: HostId, request: Request) -> Result<Value> {
-        if !self.is_present(host).await? {
-            return Err(Error::unavailable("The conversation's host is not responding."));
-        }
-        let (store, id, wait) = (&self.0.store, Uuid::new_v4(), request.wait(&self.0.timing));
-        let mut replied = store.subscribe(Topic::Reply(id));
-        store.post_request(id, host, crate::json(&request), wait).await?;
-        let reply = async {
-            loop {
-                replied.wait_up_to(POLL).await;
-                if let Ok(Some(reply)) = store.reply_to(id).await {
-                    return reply;
-                }
-            }
-        };
-        serde_json::from_str(&timeout(wait, reply).await.map_err(no_answer)?)
-            .map_err(misunderstood)?
-    }
 }
 
 impl Tenure {
-    pub(super) async fn watch_requests(self: Arc<Self>) {
-        let mut woken = self.store.subscribe(Topic::Requests(self.id));
-        let (mut renewed, mut served) = (self.deadline.subscribe(), HashSet::new());
-        while self.store.is_shared()
-            && let Ok(requests) = retry(|| self.store.open_requests(self.id)).await
-        {
-            let earlier =
-                std::mem::replace(&mut served, requests.iter().map(|(id, _)| *id).collect());
-            for (id, body) in requests.into_iter().filter(|(id, _)| !earlier.contains(id)) {
-                self.spawn(self.clone().serve_row(id, body));
-            }
-            tokio::select! { () = woken.wait() => {}, _ = renewed.changed() => {} }
-        }
-    }
-
-    async fn serve_row(self: Arc<Self>, id: Uuid, body: String) {
-        let reply = async { self.serve(serde_json::from_str(&body).map_err(misunderstood)?).await };
-        let reply = crate::json(&reply.await);
-        if let Err(error) = retry(|| self.store.reply(id, &reply)).await {
-            tracing::warn!(%error, "a reply could not be stored");
-        }
-    }
-
-    async fn serve(self: &Arc<Self>, request: Request) -> Result<Value> {
+    pub(super) async fn serve(self: &Arc<Self>, request: Request) -> Result<Value> {
         let (host, wait) = (self.clone(), request.wait(&self.timing));
+        let late = request.unanswered(LATE);
         let reply = async {
             match request {
-                Request::Folder { path } => on_disk(move || host.settings.folder(&path)).await,
+                Request::Folder { path } => {
+                    on_disk(path.clone(), move || host.settings.folder(&path)).await
+                }
                 Request::Admit { agent, cwd } => {
-                    on_disk(move || host.settings.admit(&agent, &cwd)).await
+                    on_disk(cwd.clone(), move || host.settings.admit(&agent, &cwd)).await
                 }
                 Request::Mentions { cwd, query } => {
                     Ok(json!(self.indexes.find(&self.data, cwd, query).await?))
                 }
-                Request::Files(ask) => on_disk(move || ask.answer(&host)).await,
+                Request::Files(ask) => on_disk(ask.cwd.clone(), move || ask.answer(&host)).await,
                 Request::Resume(id) => self.mail(id, Mail::Resume).await,
                 Request::FreshStart(id) => self.mail(id, Mail::FreshStart).await,
                 Request::EndBackground(id) => self.mail(id, Mail::EndBackground).await,
@@ -154,18 +144,17 @@ impl Tenure {
                 Request::Close(id) => self.mail(id, Mail::Close).await,
                 Request::Dispose(id) => {
                     self.mail(id, Mail::Dispose).await?;
-                    on_disk(move || {
-                        super::remove_folder(&files_folder(&host.data, id));
-                        Ok(())
-                    })
-                    .await
+                    let folder = files_folder(&host.data, id);
+                    blocking::wait(folder.clone(), move || super::remove_folder(&folder)).await;
+                    Ok(Value::Null)
                 }
                 Request::Stderr(run) => {
-                    on_disk(move || Ok(stderr_left_in(&host.run_folder(run)).ok())).await
+                    let folder = host.run_folder(run);
+                    on_disk(folder.clone(), move || Ok(stderr_left_in(&folder).ok())).await
                 }
             }
         };
-        timeout(wait, reply).await.map_err(no_answer)?
+        timeout(wait, reply).await.unwrap_or(Err(late))
     }
 
     /// Adds a note to a conversation's log, and waits until it is stored.
@@ -191,12 +180,9 @@ impl Tenure {
     }
 }
 
-async fn on_disk<T: Serialize>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<Value> {
-    blocking(|| work().map(|answer| json!(answer))).await
-}
-
-pub async fn blocking<T: Send + 'static>(
+async fn on_disk<T: Serialize>(
+    folder: impl AsRef<Path>,
     work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
-    spawn_blocking(work).await.map_err(no_answer)?
+) -> Result<Value> {
+    blocking::run(folder, || work().map(|answer| json!(answer))).await?
 }

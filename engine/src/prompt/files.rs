@@ -15,10 +15,11 @@ use agent_client_protocol_schema::v1::{
 use atlas_protocol::{Accepts, Attachment, ConversationId, IMAGE_BYTES, Problem};
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use tempfile::NamedTempFile;
-use tokio::{task::spawn_blocking, time::sleep};
+use tokio::time::sleep;
 
 use super::links::Link;
 use crate::{
+    blocking,
     host::Tenure,
     store::retry,
     timing::{as_millis, now},
@@ -125,7 +126,8 @@ pub async fn place(
             let (attachment, bytes) =
                 stored.map_err(io::Error::other)?.ok_or(io::ErrorKind::NotFound)?;
             let folder = files_folder(&host.data, id);
-            spawn_blocking(move || File::write(&folder, attachment, &bytes, form)).await?
+            blocking::wait(folder.clone(), move || File::write(&folder, attachment, &bytes, form))
+                .await
         };
         files.push(placing.await.map_err(|error| {
             let name = &attachment.name;

@@ -12,9 +12,8 @@ use atlas_protocol::{Accepts, Attachment, ConversationId, Mention, Problem, Turn
 use files::File;
 pub use files::{files_folder, tidy};
 use links::Link;
-use tokio::task::spawn_blocking;
 
-use crate::{git, host::Tenure};
+use crate::{blocking, git, host::Tenure};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Prompt {
@@ -70,14 +69,11 @@ impl Prompt {
             return Ok(ready);
         }
         let text = ready.text.clone();
-        let mentioned = spawn_blocking(move || {
+        let mentioned = blocking::run(cwd.clone(), move || {
             let own: Vec<_> = host.own_files().flat_map(|path| path.canonicalize()).collect();
             links::mentioned(&text, cwd.as_ref(), &own)
         });
-        let mentioned = mentioned.await.map_err(|error| {
-            Problem::new(format!("The mentioned files could not be looked up: {error}."))
-        })?;
-        Ok(Self { mentioned, ..ready })
+        Ok(Self { mentioned: mentioned.await?, ..ready })
     }
 
     /// The text comes first and whole, since agents look for a slash command at the start.

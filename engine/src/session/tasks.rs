@@ -1,22 +1,22 @@
 //! The host's part in listing, adopting, forking and handing over.
 
-use std::{collections::HashSet, path::Path, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use atlas_protocol::{
     ConversationId, Error, ErrorKind, Frame, ListedSession, Note, Relation, Sessions, TITLE_CHARS,
     TurnId, UserId,
 };
+use futures::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::{
-    Result, acp,
-    git::Place,
-    host::{Tenure, blocking},
-    store::Saved,
-    supervisor::Visit,
-};
+use crate::{Result, acp, blocking, git::Place, host::Tenure, store::Saved, supervisor::Visit};
+
+const FOLDERS_AT_ONCE: usize = 32;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Task {
@@ -75,7 +75,7 @@ impl Task {
 
 async fn admit(host: &Arc<Tenure>, agent: &str, cwd: String) -> Result<String> {
     let (host, agent) = (host.clone(), agent.to_owned());
-    blocking(move || host.settings.admit(&agent, &cwd)).await
+    blocking::run(cwd.clone(), move || host.settings.admit(&agent, &cwd)).await?
 }
 
 /// One page, less the sessions outside the projects and those of other users' conversations.
@@ -87,17 +87,25 @@ async fn list(
 ) -> Result<Sessions> {
     let Sessions { sessions, next } = visit.list(cursor).await?;
     let ids = sessions.iter().map(|session| session.id.clone()).collect();
-    let (holders, host) = (host.store.holders(host.fence.host, ids).await?, host.clone());
-    let open = move |(session, holder): (ListedSession, Option<(UserId, ConversationId)>)| {
+    let holders = host.store.holders(host.fence.host, ids).await?;
+    // Each folder by itself, so that one that hangs hides only its own sessions.
+    let folders: HashSet<_> = sessions.iter().map(|session| session.cwd.clone()).collect();
+    let resolve = |given: String| {
+        let (host, folder) = (host.clone(), given.clone());
+        let real = blocking::run(given.clone(), move || host.settings.resolve(&folder).ok());
+        async move { (given, real.await.ok().flatten()) }
+    };
+    let folders: HashMap<_, _> =
+        stream::iter(folders).map(resolve).buffer_unordered(FOLDERS_AT_ONCE).collect().await;
+    let open = |(session, holder): (ListedSession, Option<(UserId, ConversationId)>)| {
         let conversation = match holder {
             Some((holder, _)) if holder != user => return None,
             holder => holder.map(|(_, id)| id),
         };
-        let cwd = host.settings.resolve(&session.cwd).ok()?;
+        let cwd = folders.get(&session.cwd)?.clone()?;
         Some(ListedSession { cwd, conversation, ..session })
     };
-    let sessions = blocking(|| Ok(sessions.into_iter().zip(holders).filter_map(open).collect()));
-    Ok(Sessions { sessions: sessions.await?, next })
+    Ok(Sessions { sessions: sessions.into_iter().zip(holders).filter_map(open).collect(), next })
 }
 
 /// Only the agent's own list says which folder a session belongs in.
@@ -203,12 +211,9 @@ async fn beside(
     let (_, place) = host.store.place(user, id).await?.ok_or_else(Error::no_conversation)?;
     // A worktree may lie outside the projects.
     admit(host, agent, place.project.clone()).await?;
-    let cwd = place.cwd.clone();
-    blocking(move || match Path::new(&cwd).is_dir() {
-        true => Ok(()),
-        false => Err(Error::conflict(format!("The folder {cwd} is gone."))),
-    })
-    .await?;
+    if !blocking::probe(place.cwd.as_ref()).await? {
+        return Err(Error::conflict(format!("The folder {} is gone.", place.cwd)));
+    }
     let (title, room) =
         (host.store.title(user, id).await?, TITLE_CHARS.saturating_sub(suffix.len() + 3));
     Ok((

@@ -1,11 +1,12 @@
-//! Request rows, by which any instance reaches a host's files and processes.
+//! Request rows, by which any instance reaches a host's files and processes. They carry the content
+//! of files, so none outlives its answer.
 
 use std::time::Duration;
 
 use atlas_protocol::HostId;
 use uuid::Uuid;
 
-use super::{Result, Store, Topic};
+use super::{Fence, Result, Store, Topic};
 use crate::timing::as_millis;
 
 impl Store {
@@ -18,7 +19,6 @@ impl Store {
     ) -> Result<()> {
         let mut db = self.write().await?;
         let now = db.now().await?;
-        db.run("DELETE FROM requests WHERE expires_at < $1", &[&now]).await?;
         let sql = "INSERT INTO requests (id, host_id, expires_at, body) VALUES ($1, $2, $3, $4)";
         db.run(sql, &[&id, &host, &(now + as_millis(wait)), &body]).await?;
         db.wake(Topic::Requests(host));
@@ -33,16 +33,43 @@ impl Store {
         db.all(sql, &[&host, &now]).await
     }
 
-    pub async fn reply(&self, id: Uuid, reply: &str) -> Result<()> {
+    /// Says whether this attempt is the one that may serve the request. None may once it is gone.
+    pub async fn claim_request(&self, fence: Fence, id: Uuid, attempt: Uuid) -> Result<bool> {
+        let mut db = self.write_as(fence).await?;
+        let sql =
+            "UPDATE requests SET claimed_by = $2 WHERE id = $1 AND COALESCE(claimed_by, $2) = $2";
+        let claimed = db.run(sql, &[&id, &attempt]).await? == 1;
+        db.commit().await.map(|()| claimed)
+    }
+
+    /// The first reply counts. The asker has the time `kept` to fetch it.
+    pub async fn reply(&self, id: Uuid, reply: &str, kept: Duration) -> Result<()> {
         let mut db = self.write().await?;
-        db.run("UPDATE requests SET reply = $2 WHERE id = $1", &[&id, &reply.to_owned()]).await?;
+        let expiry = db.now().await? + as_millis(kept);
+        let sql = "UPDATE requests SET body = '', reply = $2, expires_at = $3
+                   WHERE id = $1 AND reply IS NULL";
+        db.run(sql, &[&id, &reply.to_owned(), &expiry]).await?;
         db.wake(Topic::Reply(id));
         db.commit().await
     }
 
-    /// The row stays until it expires and a later request clears it away.
-    pub async fn reply_to(&self, id: Uuid) -> Result<Option<String>> {
-        let sql = "SELECT reply FROM requests WHERE id = $1 AND reply IS NOT NULL";
+    /// The request's reply, if it has one. The outer `None` is for a row that is gone.
+    pub async fn reply_to(&self, id: Uuid) -> Result<Option<Option<String>>> {
+        let sql = "SELECT reply FROM requests WHERE id = $1";
         Ok(self.read().await?.first(sql, &[&id]).await?.map(|(reply,)| reply))
+    }
+
+    pub async fn delete_request(&self, id: Uuid) -> Result<()> {
+        let mut db = self.write().await?;
+        db.run("DELETE FROM requests WHERE id = $1", &[&id]).await?;
+        db.commit().await
+    }
+
+    /// Deletes those that their askers have left behind.
+    pub async fn delete_expired_requests(&self) -> Result<()> {
+        let mut db = self.write().await?;
+        let now = db.now().await?;
+        db.run("DELETE FROM requests WHERE expires_at < $1", &[&now]).await?;
+        db.commit().await
     }
 }

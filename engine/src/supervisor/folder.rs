@@ -27,15 +27,11 @@ pub enum Finding {
     DuringTurn(BlockingError),
 }
 
-/// Whether the folder exists, if it responds.
-pub async fn exists(folder: PathBuf) -> Result<bool, BlockingError> {
-    blocking::probe(&folder).await?;
-    blocking::run(folder.clone(), move || folder.is_dir()).await
-}
-
 impl FolderChecks {
     pub fn start_before_run(&mut self, folder: &str) {
-        self.before_run.get_or_insert_with(|| Box::pin(exists(folder.into())));
+        let folder = PathBuf::from(folder);
+        self.before_run
+            .get_or_insert_with(|| Box::pin(async move { blocking::probe(&folder).await }));
     }
 
     pub fn cancel_before_run(&mut self) {

@@ -11,7 +11,7 @@ use futures::TryStreamExt;
 use serde_json::json;
 use uuid::Uuid;
 
-use super::{Supervisor, folder, launch, link::Link};
+use super::{Supervisor, launch, link::Link};
 use crate::{
     blocking::{self, BlockingError},
     store::{Change, Result, retry},
@@ -59,7 +59,7 @@ impl Supervisor {
             return;
         }
         if !self.closing && self.machine().begin_deletion() {
-            let exists = folder::exists(self.machine.setup.cwd.clone().into()).await;
+            let exists = blocking::probe(self.machine.setup.cwd.as_ref()).await;
             self.launch(exists).await;
         }
         if self.link.is_none() {

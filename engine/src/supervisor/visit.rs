@@ -97,8 +97,7 @@ impl Visit {
         self.note(&Note::Adopting);
         let load = |machine: &mut Machine| machine.request_session(Opening::Load, session.into());
         self.ask("load the session", load).await?;
-        self.settle_in(session.into(), None);
-        Ok(())
+        self.settle_in(session.into(), None)
     }
 
     pub async fn fork(&mut self, session: &str, original: &Saved) -> Result<()> {
@@ -109,13 +108,15 @@ impl Visit {
         let result = self.ask("fork the session", fork).await?;
         let forked = acp::string_field(&result, "sessionId").filter(|forked| forked != session);
         let forked = forked.ok_or_else(|| self.refusal("gave the fork no session of its own"))?;
-        self.settle_in(forked, Some(original));
-        Ok(())
+        self.settle_in(forked, Some(original))
     }
 
-    fn settle_in(&mut self, session: String, original: Option<&Saved>) {
+    fn settle_in(&mut self, session: String, original: Option<&Saved>) -> Result<()> {
+        Machine::check_session_id(&session)
+            .map_err(|cause| self.refusal(&format!("cannot be used: {cause}")))?;
         self.note(&Note::SessionOpened { session: session.clone() });
         self.bare.machine.settle_in(session, original);
+        Ok(())
     }
 
     /// Ends the agent's whole tree. Gives the log, and the state for a conversation to start from.

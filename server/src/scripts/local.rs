@@ -15,7 +15,7 @@ use std::{
 };
 
 use anyhow::Result;
-use atlas_engine::{Accounts, Credential};
+use atlas_engine::{Accounts, Credential, blocking};
 use atlas_keeper::SocketPath;
 use atlas_protocol::{Error, ErrorKind as Kind};
 use axum::serve::Listener;
@@ -103,7 +103,9 @@ impl Desk {
         }
         let user = accounts.user_named(&name).await?.id;
         let file = self.folder.join(user.to_string());
-        if let Some(last) = fs::read_to_string(&file).ok().and_then(|id| id.parse().ok())
+        let path = file.clone();
+        let last = blocking::wait(&self.folder, || fs::read_to_string(path)).await;
+        if let Some(last) = last.ok().and_then(|id| id.parse().ok())
             && let Err(error) = accounts.revoke(user, last).await
             && error.kind != Kind::NotFound
         {
@@ -111,7 +113,9 @@ impl Desk {
         }
         let token = accounts.issue_token(user, TOKEN_NAME).await?;
         let login = accounts.authenticate(Credential::Token, &token).await?.login;
-        if let Err(error) = fs::write(&file, login.to_string()) {
+        let path = file.clone();
+        let writing = blocking::wait(&self.folder, move || fs::write(path, login.to_string()));
+        if let Err(error) = writing.await {
             tracing::warn!("Cannot write {}: {error}", file.display());
         }
         self.tokens.insert(name, token.clone());

@@ -8,7 +8,20 @@ use super::{
 };
 use crate::acp::{Abilities, Call, Opening, Refusal, SessionFacts};
 
+/// The longest id of a session. It is a key in the database, and Postgres limits those.
+const SESSION_ID_BYTES: usize = 1024;
+
 impl Machine {
+    /// The error says what is wrong with the agent.
+    pub fn check_session_id(id: &str) -> Result<(), String> {
+        match id.len() {
+            ..=SESSION_ID_BYTES => Ok(()),
+            size => Err(format!(
+                "its session's id has {size} bytes, and the limit is {SESSION_ID_BYTES}"
+            )),
+        }
+    }
+
     pub fn launched(&mut self, run: RunId) {
         self.note(&Note::RunStarted { run });
         self.state.run = Some(Run::new(run, self.journal.last_seq));
@@ -188,6 +201,9 @@ impl Machine {
             let Some(session) = facts.id else {
                 return self.fail_to_start("its answer to `session/new` names no session");
             };
+            if let Err(cause) = Self::check_session_id(&session) {
+                return self.fail_to_start(&cause);
+            }
             self.state.session.id = Some(session.clone());
             self.note(&Note::SessionOpened { session });
         }
