@@ -42,6 +42,13 @@ pub struct Holder {
     pub(crate) used_at: Option<i64>,
 }
 
+/// A browser that is logging in.
+pub struct Device {
+    pub name: String,
+    /// The secret of the cookie that it holds, whose login ends when the new cookie replaces it.
+    pub cookie: Option<String>,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Credential {
     /// Good for one login.
@@ -66,6 +73,13 @@ impl Credential {
             Self::Token => "token",
         }
     }
+}
+
+/// What a browser spends to log in. Its new login takes the same id.
+#[derive(Clone, Copy)]
+pub enum Admission {
+    Link(LoginId),
+    Pairing(LoginId),
 }
 
 #[derive(Clone)]
@@ -145,17 +159,26 @@ impl Accounts {
         Ok(secret)
     }
 
-    /// Spends a link, and gives the secret of a cookie for the named device.
-    pub async fn redeem_link(&self, secret: &str, device: String) -> Result<String> {
-        let cookie = mint_secret()?;
+    /// Spends a link, and gives the secret of a cookie for the device.
+    pub async fn redeem_link(&self, secret: &str, device: Device) -> Result<String> {
         // A read first, so that wrong links never queue for the writer that turns need.
-        if self.attempts.make(self.store.holder(Credential::Link, hash(secret))).await?.is_some()
-            && self.store.exchange_link(hash(secret), hash(&cookie), device).await?
+        let found = self.attempts.make(self.store.holder(Credential::Link, hash(secret))).await?;
+        let refusal = "This login link has been used, has expired, or is not whole.";
+        self.admit(found.map(|link| Admission::Link(link.login)), device, refusal).await
+    }
+
+    /// The one way in for a browser.
+    async fn admit(&self, by: Option<Admission>, device: Device, refusal: &str) -> Result<String> {
+        let (cookie, replaced) = (mint_secret()?, device.cookie.as_deref().map(hash));
+        if let Some(by) = by
+            && self.store.admit(by, hash(&cookie), device.name, replaced.clone()).await?
         {
+            if let Some(replaced) = replaced {
+                lock(&self.verified).remove(&(Credential::Cookie, replaced));
+            }
             return Ok(cookie);
         }
-        let message = "This login link has been used, has expired, or is not whole.";
-        Err(Error::new(ErrorKind::Unauthorized, message))
+        Err(Error::new(ErrorKind::Unauthorized, refusal))
     }
 
     /// The user's devices and tokens, newest first.

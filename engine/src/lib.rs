@@ -30,7 +30,7 @@ mod turn_log;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use accounts::{Accounts, Credential, Holder, Invitation, Qr, User};
+pub use accounts::{Accounts, Credential, Device, Holder, Invitation, Qr, User};
 pub use acp::{Abilities, McpServer, Transport};
 pub use compute::compute;
 pub use engine::{Engine, Location, Settings, Shutdown, StartError};

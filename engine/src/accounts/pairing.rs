@@ -3,10 +3,10 @@
 //! The code is short, so it is good for a fixed number of guesses. The link cannot be guessed, so
 //! nothing that a stranger does takes it away.
 
-use atlas_protocol::{Error, ErrorKind, LoginId, PairingState, UserId};
+use atlas_protocol::{LoginId, PairingState, UserId};
 use uuid::Uuid;
 
-use super::{Accounts, code::Code, hash, mint_secret};
+use super::{Accounts, Admission, Device, code::Code, hash, mint_secret};
 use crate::{Result, timing::IDLE_POLL};
 
 /// The secrets of a new pairing, which cannot be had again.
@@ -24,15 +24,19 @@ impl Accounts {
         Ok(Invitation { id, link, code: code.to_string() })
     }
 
-    /// Spends a pairing by its link, and gives the secret of a cookie for the named device.
-    pub async fn redeem_pairing(&self, link: &str, device: String) -> Result<String> {
+    /// Spends a pairing by its link, and gives the secret of a cookie for the device.
+    pub async fn redeem_pairing(&self, link: &str, device: Device) -> Result<String> {
         let found = self.attempts.make(self.store.pairing_with_link(hash(link))).await?;
-        self.admit(found, device, "This pairing has been used or has expired. Make a new one.")
-            .await
+        self.admit(
+            found.map(Admission::Pairing),
+            device,
+            "This pairing has been used or has expired. Make a new one.",
+        )
+        .await
     }
 
     /// The same by its code.
-    pub async fn redeem_code(&self, typed: &str, device: String) -> Result<String> {
+    pub async fn redeem_code(&self, typed: &str, device: Device) -> Result<String> {
         let code = Code::read(typed);
         let guess = async {
             let Ok(code) = &code else { return Ok(None) };
@@ -40,15 +44,12 @@ impl Accounts {
         };
         let found = self.attempts.make(guess).await?;
         code?;
-        self.admit(found, device, "This code is wrong, or is no longer good.").await
-    }
-
-    async fn admit(&self, found: Option<LoginId>, device: String, refusal: &str) -> Result<String> {
-        let cookie = mint_secret()?;
-        match found {
-            Some(id) if self.store.exchange_pairing(id, hash(&cookie), device).await? => Ok(cookie),
-            _ => Err(Error::new(ErrorKind::Unauthorized, refusal)),
-        }
+        self.admit(
+            found.map(Admission::Pairing),
+            device,
+            "This code is wrong, or is no longer good.",
+        )
+        .await
     }
 
     /// Waits until the pairing's state is not the known one. Cancel-safe.

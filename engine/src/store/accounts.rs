@@ -8,6 +8,7 @@ use uuid::Uuid;
 use super::{Result, Store, Topic, connection::Connection};
 use crate::{
     Credential, Holder, User,
+    accounts::Admission,
     timing::{as_millis, now},
 };
 
@@ -47,15 +48,34 @@ impl Store {
         db.commit().await
     }
 
-    /// Spends a link on a cookie. Says whether the link was good.
-    pub async fn exchange_link(&self, link: String, cookie: String, name: String) -> Result<bool> {
+    /// Spends a link or pairing on a cookie, and says whether it was still there. The login of the
+    /// `replaced` cookie ends with that, whoever's it is, and takes its pairing and subscription along.
+    pub async fn admit(
+        &self,
+        by: Admission,
+        cookie: String,
+        name: String,
+        replaced: Option<String>,
+    ) -> Result<bool> {
         let mut db = self.write().await?;
-        let sql = "DELETE FROM logins WHERE hash = $1 AND kind = $2 AND expires_at >= $3
-                   RETURNING id, user_id";
-        let kind = Credential::Link.name().to_owned();
-        let Some((id, user)) = db.first(sql, &[&link, &kind, &now()]).await? else {
-            return Ok(false);
+        let (id, spent) = match by {
+            Admission::Link(id) => {
+                let sql = "DELETE FROM logins WHERE id = $1 AND kind = $2 RETURNING user_id";
+                (id, db.first(sql, &[&id, &Credential::Link.name().to_owned()]).await?)
+            }
+            Admission::Pairing(id) => (
+                id,
+                db.first("DELETE FROM pairings WHERE id = $1 RETURNING user_id", &[&id]).await?,
+            ),
         };
+        let Some((user,)) = spent else { return Ok(false) };
+        let sql = "DELETE FROM logins WHERE hash = $1 AND kind = $2 RETURNING user_id";
+        if let Some(replaced) = replaced
+            && let Some((former,)) =
+                db.first(sql, &[&replaced, &Credential::Cookie.name().to_owned()]).await?
+        {
+            db.wake(Topic::Logins(former));
+        }
         insert_login(&mut db, id, user, Credential::Cookie, cookie, name).await?;
         db.commit().await.map(|()| true)
     }

@@ -1,6 +1,7 @@
 //! Trades a one-time link or code for a cookie.
 
 use atlas_app::LoginForm;
+use atlas_engine::Device;
 use atlas_protocol::{Error, ErrorKind};
 use axum::{
     Form,
@@ -72,7 +73,9 @@ async fn redeem(
     traits: Option<&str>,
 ) -> Result<Response, Error> {
     let accounts = server.engine.accounts();
-    let device = device_name::of(text(headers, USER_AGENT).unwrap_or_default(), traits);
+    let cookie = LoginCookie::new(server, headers);
+    let name = device_name::of(text(headers, USER_AGENT).unwrap_or_default(), traits);
+    let device = Device { name, cookie: cookie.read(headers) };
     let secret = match given.trim().rsplit_once('=') {
         Some((key, link)) if key.ends_with("pair") => accounts.redeem_pairing(link, device).await,
         Some((_, link)) => accounts.redeem_link(link, device).await,
@@ -86,7 +89,7 @@ async fn redeem(
             result => result,
         },
     }?;
-    Ok((LoginCookie::new(server, headers).set(secret), Redirect::to("/")).into_response())
+    Ok((cookie.set(secret), Redirect::to("/")).into_response())
 }
 
 fn is_prefetch(headers: &HeaderMap) -> bool {

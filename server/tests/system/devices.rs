@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use crate::{
     cli::refusal,
     login::{cookie_of, header, link, log_in, paste, status, written},
+    notifications::service::{Service, keys},
 };
 
 on_both_databases!(
@@ -20,6 +21,7 @@ on_both_databases!(
     a_pairing_ends_with_the_next_one_and_with_its_maker,
     logins_are_listed_and_revoked_by_their_owner_alone,
     revoking_ends_a_socket_and_a_long_poll,
+    each_way_in_ends_the_login_that_it_replaces_with_its_feed_and_subscription,
 );
 
 const WRONG: &str = "00000-00000";
@@ -235,4 +237,44 @@ async fn revoking_ends_them_on_another_instance() {
     let (one, two) = two_instances().await;
     let (leaving, login) = script(&two.client, "leaving").await;
     ends_at_once(&one.client, &leaving, &login).await;
+}
+
+async fn each_way_in_ends_the_login_that_it_replaces_with_its_feed_and_subscription(store: Store) {
+    let service = Service::start().await;
+    let atlas = service.allowed_in(Setup::new(store)).start().await;
+    let ada = atlas.user("ada").await;
+    let call = |cookie: &str, name: &str, body: Value| {
+        let request = atlas.client.anonymous(Method::POST, &format!("/api/{name}"));
+        request.header("cookie", cookie).json(&body)
+    };
+    let open =
+        |link: &str| atlas.client.anonymous(Method::GET, &link[link.find("/login").unwrap()..]);
+    let ways = [
+        open(&link(&atlas).await),
+        open(&atlas.run(&["login-link", "--user", "ada"]).await),
+        paste(&atlas, &link(&atlas).await),
+        paste(&atlas, &pair(&ada).await.code),
+        paste(&atlas, &pair(&atlas.client).await.link),
+    ];
+    let bystander = log_in(&atlas).await;
+    for way in ways {
+        let old = log_in(&atlas).await;
+        let subscription = json!({"endpoint": service.url("replaced"), "keys": keys()});
+        assert_eq!(status(call(&old, "subscribe", subscription)).await, 200);
+        assert_eq!(status(paste(&atlas, WRONG).header("cookie", &old)).await, 401);
+        let first = call(&old, "poll", json!({"cursor": Cursor::default()})).send().await.unwrap();
+        let first: Update = first.json().await.expect("a failed try replaces nothing");
+
+        let poll = status(call(&old, "poll", json!({"cursor": first.cursor})));
+        let (poll, admitted) = tokio::join!(poll, way.header("cookie", &old).send());
+        assert_eq!(poll, 401);
+        let new = cookie_of(&admitted.unwrap());
+        for (cookie, expected) in [(old, 401), (new, 200), (bystander.clone(), 200)] {
+            assert_eq!(status(call(&cookie, "logins", json!({}))).await, expected);
+        }
+    }
+    service.subscribe(&atlas.client, "staying").await;
+    atlas.conversation().await.complete("hello").await;
+    service.until_posted("staying", 1).await;
+    assert!(service.posted("replaced").is_empty());
 }

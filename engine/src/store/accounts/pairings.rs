@@ -2,9 +2,7 @@
 
 use atlas_protocol::{CODE_GUESSES, LoginId, PairingState, UserId};
 
-use super::insert_login;
 use crate::{
-    Credential,
     store::{Result, Store, Topic, connection::Connection},
     timing::{PAIRING_LIFETIME, as_millis, now},
 };
@@ -49,20 +47,6 @@ impl Store {
         let found = db.first(sql, &[&code, &guess, &now()]).await?;
         // No answer leaves before its guess is stored.
         db.commit().await.map(|()| found.map(|(id,)| id))
-    }
-
-    /// Spends a pairing on a cookie. Says whether it was still there.
-    pub async fn exchange_pairing(
-        &self,
-        id: LoginId,
-        cookie: String,
-        name: String,
-    ) -> Result<bool> {
-        let mut db = self.write().await?;
-        let sql = "DELETE FROM pairings WHERE id = $1 RETURNING user_id";
-        let Some((user,)) = db.first(sql, &[&id]).await? else { return Ok(false) };
-        insert_login(&mut db, id, user, Credential::Cookie, cookie, name).await?;
-        db.commit().await.map(|()| true)
     }
 
     pub async fn pairing_state(&self, user: UserId, id: LoginId) -> Result<PairingState> {
