@@ -12,6 +12,8 @@ mod server;
 pub mod spool;
 mod system;
 mod terminal;
+#[cfg(all(test, target_os = "linux"))]
+mod tests;
 mod tree;
 pub mod wire;
 

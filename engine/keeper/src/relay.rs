@@ -60,7 +60,7 @@ fn keep(folder: &Path) -> io::Result<()> {
     }
     signal_hook::low_level::pipe::register(SIGCHLD, raise)?;
 
-    let (exit, server) = match Keeper::start(folder, &launch, listener, signals) {
+    let (exit, server) = match Keeper::start(folder, launch, listener, signals) {
         Ok(mut keeper) => {
             keeper.server = Some(server);
             let cause = keeper.relay(&terminated).unwrap_or_else(broken);
@@ -97,7 +97,7 @@ struct Keeper {
 impl Keeper {
     fn start(
         folder: &Path,
-        launch: &Launch,
+        mut launch: Launch,
         listener: UnixListener,
         signals: PipeReader,
     ) -> Result<Self, Cause> {
@@ -107,8 +107,9 @@ impl Keeper {
         let signals = Pipe::new(signals).map_err(broken)?;
         Exit::make_room(folder).map_err(broken)?;
         let spool = spool::Writer::create(folder).map_err(broken)?;
-        let tree = Tree::plant(folder, launch).map_err(broken)?;
-        let agent = Agent::spawn(folder, launch).map_err(|error| match error.kind() {
+        let tree = Tree::plant(folder, &launch).map_err(broken)?;
+        launch.env.extend(tree.variable());
+        let agent = Agent::spawn(folder, &launch).map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => Cause::NotFound,
             _ => Cause::NotStarted(error.to_string()),
         })?;
@@ -118,7 +119,7 @@ impl Keeper {
             server: None,
             signals,
             agent,
-            terminals: Terminals::new(launch),
+            terminals: Terminals::new(&launch),
             tree,
             spool,
             written,

@@ -16,12 +16,10 @@ use std::{
 use atlas_protocol::{Process, RunId};
 
 use crate::{
-    system::{self, Identity, Listed},
+    system::{self, Identity, Listed, Since, TURN_BITS, Tracker, descendants},
     wire::{Launch, MCP_VARIABLE, Scope, Swept},
 };
 
-/// A tag's low bits count turns, and the others are the run's.
-const TURN_BITS: u32 = 24;
 /// What still lives this long after its SIGKILL is reported as a survivor.
 const DYING_WAIT: Duration = Duration::from_secs(2);
 /// The most processes that a report names.
@@ -35,13 +33,14 @@ fn first_tag(run: RunId, folder: &Path) -> io::Result<u64> {
     Ok((1 << 62) | ((own << TURN_BITS) % (1 << 62)))
 }
 
-/// Where the keeper leaves its identity, which finds it on systems without tags.
+/// Where the keeper leaves its identity, by which a server finds it.
 fn keeper_file(folder: &Path, first_tag: u64) -> PathBuf {
     folder.join(format!("keeper-{first_tag:x}"))
 }
 
 pub struct Tree {
     keeper: i32,
+    tracker: Tracker,
     helper_patterns: Vec<String>,
     /// The tags of this run's earlier turns are in `first_tag..tag`.
     first_tag: u64,
@@ -59,10 +58,12 @@ pub struct Tree {
 impl Tree {
     pub fn plant(folder: &Path, launch: &Launch) -> io::Result<Self> {
         let (keeper, tag) = (std::process::id().cast_signed(), first_tag(launch.run, folder)?);
-        system::set_tag(keeper, tag);
-        fs::write(keeper_file(folder, tag), serde_json::to_vec(&system::identify(keeper))?)?;
+        let identity = system::identify(keeper)
+            .ok_or_else(|| io::Error::other("the system's processes cannot be listed"))?;
+        fs::write(keeper_file(folder, tag), serde_json::to_vec(&identity)?)?;
         Ok(Self {
             keeper,
+            tracker: Tracker::start(folder, tag, identity)?,
             helper_patterns: launch.helpers.clone(),
             first_tag: tag,
             tag,
@@ -73,9 +74,9 @@ impl Tree {
         })
     }
 
-    /// The keeper's descendants, parents before their children.
-    fn list(&self) -> io::Result<Vec<Listed>> {
-        Ok(descendants(system::list()?, |process| process.parent == self.keeper))
+    /// The environment variable by which the keeper's descendants are known, where one is needed.
+    pub fn variable(&self) -> Option<(String, String)> {
+        self.tracker.variable().map(|name| (name, "1".into()))
     }
 
     fn is_helper(&self, process: &Listed) -> bool {
@@ -100,12 +101,13 @@ impl Tree {
 
     /// Gives a new tag to every process through which the agent may start this turn's work.
     pub fn begin_turn(&mut self, agent: i32) -> io::Result<()> {
-        let processes = self.list()?;
+        let processes = self.tracker.below_keeper()?;
+        self.tracker.begin_turn();
         self.before_turn = processes.iter().map(|process| process.identity).collect();
         self.helpers.get_or_insert_with(|| self.before_turn.clone());
         self.tag += 1;
         // The commands of terminals are the keeper's own children.
-        system::set_tag(self.keeper, self.tag);
+        self.tracker.set_tag(self.keeper, self.tag);
         self.untagged.clear();
         self.shells.clear();
         let mut acting = HashSet::new();
@@ -118,7 +120,7 @@ impl Tree {
             }
             if pid == agent || driven || self.is_helper(process) {
                 acting.insert(pid);
-                if !system::set_tag(pid, self.tag) {
+                if !self.tracker.set_tag(pid, self.tag) {
                     self.untagged.insert(pid);
                 }
             }
@@ -126,15 +128,15 @@ impl Tree {
         Ok(())
     }
 
-    fn select(&self, scope: Scope) -> io::Result<Vec<Listed>> {
-        let mut processes = self.list()?;
+    fn select(&mut self, scope: Scope) -> io::Result<Vec<Listed>> {
+        let mut processes = self.tracker.below_keeper()?;
         let suspects: HashSet<_> =
             descendants(processes.clone(), |process| self.untagged.contains(&process.parent))
                 .iter()
                 .map(|process| process.identity)
                 .collect();
         let is_earlier = |process: &Listed| {
-            let tag = system::tag(process.identity.pid);
+            let tag = self.tracker.tag(process.identity.pid);
             self.before_turn.contains(&process.identity)
                 || !suspects.contains(&process.identity)
                     && tag.is_some_and(|tag| (self.first_tag + 1..self.tag).contains(&tag))
@@ -159,7 +161,7 @@ impl Tree {
     }
 
     /// The commands that turns have left running, without their own children.
-    pub fn background(&self) -> io::Result<Vec<Process>> {
+    pub fn background(&mut self) -> io::Result<Vec<Process>> {
         let mut processes = self.select(Scope::Background)?;
         processes.retain(|process| !process.zombie);
         let pids: HashSet<_> = processes.iter().map(|process| process.identity.pid).collect();
@@ -167,13 +169,16 @@ impl Tree {
         Ok(roots.take(NAMED).map(describe).collect())
     }
 
-    pub fn sweep(&self, scope: Scope, reap: impl FnMut()) -> io::Result<Swept> {
-        kill_until_gone(|| self.select(scope), reap)
+    pub fn sweep(&mut self, scope: Scope, reap: impl FnMut()) -> io::Result<Swept> {
+        let swept = kill_until_gone(|| self.select(scope), reap)?;
+        let since = if scope == Scope::Turn { Since::Turn } else { Since::Run };
+        Ok(with_unexplained(swept, &self.tracker, since))
     }
 
     /// Kills everything, the agent included.
-    pub fn fell(&self, reap: impl FnMut()) -> io::Result<Swept> {
-        kill_until_gone(|| self.list(), reap)
+    pub fn fell(&mut self, reap: impl FnMut()) -> io::Result<Swept> {
+        let swept = kill_until_gone(|| self.tracker.below_keeper(), reap)?;
+        Ok(with_unexplained(swept, &self.tracker, Since::Run))
     }
 }
 
@@ -182,12 +187,20 @@ pub fn sweep_strays(run: RunId, folder: &Path) -> io::Result<Swept> {
     let first_tag = first_tag(run, folder)?;
     let recorded = fs::read(keeper_file(folder, first_tag)).unwrap_or_default();
     let keeper: Option<Identity> = serde_json::from_slice(&recorded).unwrap_or_default();
-    let is_ours = |process: &Listed| {
-        let tag = system::tag(process.identity.pid);
-        Some(process.identity) == keeper
-            || tag.is_some_and(|tag| tag >> TURN_BITS == first_tag >> TURN_BITS)
-    };
-    kill_until_gone(|| Ok(descendants(system::list()?, is_ours)), || ())
+    let mut tracker = Tracker::recover(folder, first_tag, keeper)?;
+    let swept = kill_until_gone(|| tracker.whole_run(), || ())?;
+    Ok(with_unexplained(swept, &tracker, Since::Run))
+}
+
+/// Counts as a survivor each process that may be the run's, so that Stop claims nothing of it.
+fn with_unexplained(mut swept: Swept, tracker: &Tracker, since: Since) -> Swept {
+    let unexplained = tracker.unexplained(since);
+    let named = unexplained.iter().take(NAMED.saturating_sub(swept.survivors.len())).map(describe);
+    swept.survivors.extend(named.map(|Process { pid, command }| Process {
+        pid,
+        command: format!("{command} (left alone, since another program may have started it)"),
+    }));
+    swept
 }
 
 /// Kills an unreaped child that leads a process group, with that group and all that is below it.
@@ -206,22 +219,6 @@ fn is_bare_shell(command: &str) -> bool {
         && words.all(|word| word.starts_with('-'))
 }
 
-/// The roots and all below them, parents first.
-fn descendants(all: Vec<Listed>, is_root: impl Fn(&Listed) -> bool) -> Vec<Listed> {
-    let (mut found, others): (Vec<_>, Vec<_>) = all.into_iter().partition(is_root);
-    let mut children = HashMap::<i32, Vec<Listed>>::new();
-    for process in others {
-        children.entry(process.parent).or_default().push(process);
-    }
-    let mut next = 0;
-    while let Some(process) = found.get(next) {
-        let below = children.remove(&process.identity.pid);
-        found.extend(below.into_iter().flatten());
-        next += 1;
-    }
-    found
-}
-
 fn describe(process: &Listed) -> Process {
     let pid = process.identity.pid;
     Process { pid, command: system::command(pid).chars().take(COMMAND_CHARS).collect() }
@@ -230,7 +227,7 @@ fn describe(process: &Listed) -> Process {
 /// A listing is not atomic, and a dying process may have forked. So the work is done only when
 /// two listings in a row show nothing alive and no corpse that is new.
 fn kill_until_gone(
-    find: impl Fn() -> io::Result<Vec<Listed>>,
+    mut find: impl FnMut() -> io::Result<Vec<Listed>>,
     mut reap: impl FnMut(),
 ) -> io::Result<Swept> {
     let (start, mut seen, mut quiet) = (Instant::now(), HashSet::new(), 0);

@@ -13,7 +13,8 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use crate::system;
 
 /// A keeper outlives an upgrade of the server, so any change to these messages or to the spool's
-/// format needs a new number. [`Report::Hello`] keeps its shape.
+/// format needs a new number, but for a field that either side can do without.
+/// [`Report::Hello`] keeps its shape.
 pub const VERSION: u32 = 2;
 
 /// An MCP server has this variable, which makes it a helper of the agent whenever it starts.
@@ -196,17 +197,24 @@ impl Exit {
 /// A moment on a clock that all of the machine's processes share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Deadline {
+    /// The moment by the clock that 0.1.0 reads.
     at: Duration,
     counts_sleep: bool,
+    /// The moment by the system's best clock. A server of 0.1.0 sends none.
+    steady_at: Option<Duration>,
 }
 
 impl Deadline {
     pub fn after(span: Duration, counts_sleep: bool) -> Self {
-        Self { at: system::clock(counts_sleep) + span, counts_sleep }
+        let steady_at = Some(system::clock(counts_sleep) + span);
+        Self { at: system::legacy_clock(counts_sleep) + span, counts_sleep, steady_at }
     }
 
     pub fn remaining(self) -> Duration {
-        self.at.saturating_sub(system::clock(self.counts_sleep))
+        match self.steady_at {
+            Some(at) => at.saturating_sub(system::clock(self.counts_sleep)),
+            None => self.at.saturating_sub(system::legacy_clock(self.counts_sleep)),
+        }
     }
 }
 
@@ -252,4 +260,17 @@ pub fn flush(
     pending.drain(..sent);
     pending.shrink_to(4096);
     Ok(())
+}
+
+#[test]
+fn a_deadline_goes_by_the_steady_clock_and_is_understood_across_versions() {
+    let hour = Duration::from_secs(3600);
+    let is_ahead = |deadline: Deadline| (hour / 2..=hour).contains(&deadline.remaining());
+    for counts_sleep in [false, true] {
+        let deadline = Deadline::after(hour, counts_sleep);
+        // As after a sleep, which only the other clock has counted.
+        assert!(is_ahead(Deadline { at: Duration::ZERO, ..deadline }));
+        let old = serde_json::json!({"at": deadline.at, "counts_sleep": counts_sleep});
+        assert!(is_ahead(serde_json::from_value(old).unwrap()));
+    }
 }

@@ -20,7 +20,7 @@ use rustix::{
     time::{ClockId, clock_gettime},
 };
 
-use super::{Identity, Listed, signal};
+use super::{Identity, Listed, Since, TURN_BITS, close_inherited, descendants, signal};
 
 /// This very binary, even after an upgrade has replaced its file.
 pub fn own_executable() -> io::Result<PathBuf> {
@@ -35,6 +35,11 @@ pub fn memory_bytes() -> Option<u64> {
 pub fn clock(counts_sleep: bool) -> Duration {
     let clock = if counts_sleep { ClockId::Boottime } else { ClockId::Monotonic };
     clock_gettime(clock).try_into().unwrap_or_default()
+}
+
+/// The clock that a keeper of 0.1.0 reads.
+pub fn legacy_clock(counts_sleep: bool) -> Duration {
+    clock(counts_sleep)
 }
 
 /// The address of a run's socket. It goes through a descriptor of the folder, because an address
@@ -56,13 +61,7 @@ pub fn become_keeper() -> io::Result<()> {
     process::setsid()?;
     process::set_child_subreaper(Some(process::getpid()))?;
     rustix::thread::set_name(c"atlas-keeper")?;
-    let names = fs::read_dir("/proc/self/fd")?.flatten().map(|entry| entry.file_name());
-    let open: Vec<i32> = names.filter_map(|name| name.to_str()?.parse().ok()).collect();
-    for fd in open.into_iter().filter(|fd| *fd > 2) {
-        // SAFETY: the keeper has only just started, so nothing in it owns these descriptors.
-        unsafe { libc::close(fd) };
-    }
-    Ok(())
+    close_inherited("/proc/self/fd")
 }
 
 pub fn die_with_parent(command: &mut Command) {
@@ -153,7 +152,7 @@ pub fn kill(target: Identity) {
 
 /// A tag is the soft limit on file locks, which Linux has not enforced since 2.4. Children inherit
 /// it, and anyone can read it.
-pub fn set_tag(pid: i32, tag: u64) -> bool {
+fn set_tag(pid: i32, tag: u64) -> bool {
     let limit = Rlimit { current: Some(tag), maximum: process::getrlimit(Resource::Locks).maximum };
     process::prlimit(Pid::from_raw(pid), Resource::Locks, limit).is_ok()
 }
@@ -161,6 +160,52 @@ pub fn set_tag(pid: i32, tag: u64) -> bool {
 pub fn tag(pid: i32) -> Option<u64> {
     let limits = fs::read_to_string(format!("/proc/{pid}/limits")).ok()?;
     limits.split_once("Max file locks")?.1.split_ascii_whitespace().next()?.parse().ok()
+}
+
+/// The finder of a run's processes. The kernel keeps them below the keeper, and keeps their tags.
+pub struct Tracker {
+    keeper: Option<Identity>,
+    first_tag: u64,
+}
+
+impl Tracker {
+    pub fn start(_: &Path, first_tag: u64, keeper: Identity) -> io::Result<Self> {
+        set_tag(keeper.pid, first_tag);
+        Ok(Self { keeper: Some(keeper), first_tag })
+    }
+
+    pub fn recover(_: &Path, first_tag: u64, keeper: Option<Identity>) -> io::Result<Self> {
+        Ok(Self { keeper, first_tag })
+    }
+
+    pub fn variable(&self) -> Option<String> {
+        None
+    }
+
+    pub fn below_keeper(&mut self) -> io::Result<Vec<Listed>> {
+        Ok(descendants(list()?, |process| self.keeper.is_some_and(|it| it.pid == process.parent)))
+    }
+
+    pub fn whole_run(&mut self) -> io::Result<Vec<Listed>> {
+        let is_ours = |tag: u64| tag >> TURN_BITS == self.first_tag >> TURN_BITS;
+        Ok(descendants(list()?, |process| {
+            Some(process.identity) == self.keeper || tag(process.identity.pid).is_some_and(is_ours)
+        }))
+    }
+
+    pub fn begin_turn(&mut self) {}
+
+    pub fn set_tag(&mut self, pid: i32, tag: u64) -> bool {
+        set_tag(pid, tag)
+    }
+
+    pub fn tag(&self, pid: i32) -> Option<u64> {
+        tag(pid)
+    }
+
+    pub fn unexplained(&self, _: Since) -> Vec<Listed> {
+        Vec::new()
+    }
 }
 
 /// Whether the process reads from a pipe, socket or terminal that was made for it.

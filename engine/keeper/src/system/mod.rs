@@ -1,14 +1,19 @@
 //! What the keeper needs from the operating system.
+//!
+//! On Linux, this crate's own tests are built with the portable code. The system tests cover the
+//! rest, with the real binary.
 
 #[cfg(target_os = "linux")]
+#[cfg_attr(test, expect(dead_code, reason = "the tests use the portable code"))]
 mod linux;
 #[cfg(any(test, not(target_os = "linux")))]
-#[cfg_attr(target_os = "linux", expect(dead_code, reason = "built here only to be tested"))]
 mod portable;
 
-#[cfg(target_os = "linux")]
+use std::{collections::HashMap, fs, io};
+
+#[cfg(all(not(test), target_os = "linux"))]
 pub use linux::*;
-#[cfg(not(target_os = "linux"))]
+#[cfg(any(test, not(target_os = "linux")))]
 pub use portable::*;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use serde::{Deserialize, Serialize};
@@ -25,6 +30,43 @@ pub struct Listed {
     pub identity: Identity,
     pub parent: i32,
     pub zombie: bool,
+}
+
+/// The start of the time that a sweep answers for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Since {
+    Run,
+    Turn,
+}
+
+/// A tag's low bits count turns, and the others are the run's.
+pub const TURN_BITS: u32 = 24;
+
+/// The roots and all below them, parents first.
+pub fn descendants(all: Vec<Listed>, is_root: impl Fn(&Listed) -> bool) -> Vec<Listed> {
+    let (mut found, others): (Vec<_>, Vec<_>) = all.into_iter().partition(is_root);
+    let mut children = HashMap::<i32, Vec<Listed>>::new();
+    for process in others {
+        children.entry(process.parent).or_default().push(process);
+    }
+    let mut next = 0;
+    while let Some(process) = found.get(next) {
+        let below = children.remove(&process.identity.pid);
+        found.extend(below.into_iter().flatten());
+        next += 1;
+    }
+    found
+}
+
+/// Closes all but the standard descriptors, which `folder` lists.
+fn close_inherited(folder: &str) -> io::Result<()> {
+    let names = fs::read_dir(folder)?.flatten().map(|entry| entry.file_name());
+    let open: Vec<i32> = names.filter_map(|name| name.to_str()?.parse().ok()).collect();
+    for fd in open.into_iter().filter(|fd| *fd > 2) {
+        // SAFETY: the keeper has only just started, so nothing in it owns these descriptors.
+        unsafe { libc::close(fd) };
+    }
+    Ok(())
 }
 
 /// Asks an unreaped child to exit. Until it is reaped, its pid cannot be anyone else's.
