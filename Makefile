@@ -26,6 +26,8 @@ lint:
 	$(CARGO) clippy --locked --target-dir target/page --package atlas-frontend --all-targets \
 		--target wasm32-unknown-unknown -- -D warnings
 	$(CARGO) clippy --locked --target-dir target --workspace --all-targets -- -D warnings
+	$(CARGO) clippy --locked --target-dir target --package atlas-keeper \
+		--target aarch64-apple-darwin -- -D warnings
 	scripts/with-node testkit/agents/install.sh omp
 	scripts/with-node npm --prefix end2end run check
 

@@ -8,13 +8,16 @@ fail() { say "$@"; exit 1; }
 have() { command -v "$1" >/dev/null; }
 
 # from_conda NAME WHAT PACKAGE...: installs the packages under .tools/NAME. The marker file tells a
-# finished installation from an interrupted one.
+# finished installation from an interrupted one. A finished one may be in use, so it is added to.
 from_conda() {
-    local prefix=$tools/$1 what=$2
+    local prefix=$tools/$1 what=$2 action=install
     shift 2
     say "Downloading $what from conda-forge into $prefix"
-    rm -rf "$prefix"
-    micromamba create --yes --quiet --root-prefix "$tools/mamba" --prefix "$prefix" \
+    if [ ! -e "$prefix/.installed" ]; then
+        rm -rf "$prefix"
+        action=create
+    fi
+    micromamba $action --yes --quiet --root-prefix "$tools/mamba" --prefix "$prefix" \
         --override-channels --channel conda-forge "$@" >&2
     touch "$prefix/.installed"
 }
