@@ -262,10 +262,10 @@ async fn each_way_in_ends_the_login_that_it_replaces_with_its_feed_and_subscript
         let subscription = json!({"endpoint": service.url("replaced"), "keys": keys()});
         assert_eq!(status(call(&old, "subscribe", subscription)).await, 200);
         assert_eq!(status(paste(&atlas, WRONG).header("cookie", &old)).await, 401);
-        let first = call(&old, "poll", json!({"cursor": Cursor::default()})).send().await.unwrap();
-        let first: Update = first.json().await.expect("a failed try replaces nothing");
+        assert_eq!(status(call(&old, "logins", json!({}))).await, 200, "a failed try ends nothing");
 
-        let poll = status(call(&old, "poll", json!({"cursor": first.cursor})));
+        let cursor = Viewer::connect(&atlas.client, Cursor::default()).await.cursor;
+        let poll = status(call(&old, "poll", json!({"cursor": cursor})));
         let (poll, admitted) = tokio::join!(poll, way.header("cookie", &old).send());
         assert_eq!(poll, 401);
         let new = cookie_of(&admitted.unwrap());
