@@ -2,6 +2,7 @@
 
 mod choice;
 mod committer;
+mod compactor;
 mod confined;
 mod ground;
 mod load;

@@ -1,0 +1,2 @@
+//! The task that merges a host's logs into compressed pieces: soon after they grow, and at its start
+//! whatever was left undone.
