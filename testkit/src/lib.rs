@@ -7,6 +7,7 @@ mod client;
 mod cluster;
 mod conversation;
 mod database;
+mod noisy;
 mod postgres;
 mod process;
 mod proxy;
@@ -15,6 +16,7 @@ mod script;
 mod setup;
 pub mod soak;
 mod splice;
+mod sql;
 mod viewer;
 mod wait;
 

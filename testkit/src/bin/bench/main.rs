@@ -12,6 +12,7 @@ mod memory;
 mod mentions;
 mod search;
 mod stop;
+mod storage;
 mod stream;
 mod table;
 
@@ -49,6 +50,9 @@ const BENCHMARKS: &[(&str, &[Store], Measure)] = &[
     ("relay", &[Postgres], Here(|_| Box::pin(stream::across_instances()))),
     ("restart", BOTH, Here(|store| Box::pin(stream::restart(store)))),
     ("memory", BOTH, Here(|store| Box::pin(memory::at_rest(store)))),
+    ("large-frame", BOTH, Here(|store| Box::pin(memory::many_small_values(store)))),
+    ("stored-omp", BOTH, Here(|store| Box::pin(storage::noisy_command("omp", store)))),
+    ("stored-opencode", BOTH, Here(|store| Box::pin(storage::noisy_command("opencode", store)))),
     ("flood", BOTH, Here(|store| Box::pin(history::million_frames(store)))),
     ("history", BOTH, Here(|store| Box::pin(history::many_turns(store)))),
     ("mentions", BOTH, Here(|store| Box::pin(mentions::on_the_host(store)))),

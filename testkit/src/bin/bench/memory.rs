@@ -1,7 +1,8 @@
-//! The memory of a server and a keeper that have nothing to do.
+//! The memory of a server and a keeper that have nothing to do, and of a server at its busiest frame.
 
-use std::fs::File;
+use std::fs::{self, File};
 
+use atlas_protocol::TurnState;
 use atlas_testkit::{Atlas, Store, binary};
 use rustix::fs::{Advice, fadvise};
 
@@ -31,4 +32,20 @@ pub async fn at_rest(store: Store) -> Vec<Figure> {
         Figure::memory("keeper, private", private).at_most(2.0),
         Figure::memory("keeper, proportional", keeper.memory("Pss")).at_most(4.0),
     ]
+}
+
+pub async fn many_small_values(store: Store) -> Vec<Figure> {
+    let atlas = Atlas::start(store).await;
+    let chat = atlas.conversation().await;
+    let fields = format!(r#""title":"Marmot","rawOutput":[{}0]"#, "0,".repeat(15_000_000));
+    let call = format!(r#"{{"sessionUpdate":"tool_call",{fields}}}"#);
+    fs::write(chat.folder.join("call"), call).expect("the frame");
+    let mut viewer = chat.watch().await;
+    let turn = chat.prompt("play call").await;
+    // The searches make the indexer read the frame while the viewer's rendering does.
+    tokio::join!(viewer.shows("Marmot"), async { while !chat.is_found_by("Marmot").await {} });
+    chat.ends(turn, TurnState::Completed).await;
+    assert!(chat.markdown().await.contains("Marmot"));
+    let what = "peak, for a 30 MB frame of small values that is shown, indexed and exported";
+    vec![Figure::memory(what, atlas.process().peak_memory()).at_most(300.0)]
 }

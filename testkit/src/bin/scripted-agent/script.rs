@@ -85,6 +85,7 @@ impl Script {
             "in-shell" => crate::tools::type_into_shell(argument)?,
             "update" => agent.update(serde_json::from_str(argument)?)?,
             "play" => self.play(argument)?,
+            "send" => agent.write(&fs::read(argument)?)?,
             "raw" => {
                 let text = argument.replace("$SESSION", &agent.session().id);
                 agent.write(&unescape(&text))?;
