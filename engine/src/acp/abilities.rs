@@ -29,7 +29,8 @@ pub struct Abilities {
 
 impl Abilities {
     pub fn read(result: &str) -> Result<Self, String> {
-        let hello: schema::InitializeResponse = serde_json::from_str(result)
+        let result = super::tree(result);
+        let hello = schema::InitializeResponse::deserialize(&result)
             .map_err(|error| format!("its answer to `initialize` is not ACP ({error})"))?;
         if hello.protocol_version != ProtocolVersion::V1 {
             return Err(format!(
@@ -42,7 +43,7 @@ impl Abilities {
             None => format!("{} (`{}`)", method.name(), method.id()),
         };
         // For what is newer than the schema crate's types.
-        let raw = &super::tree(result)["agentCapabilities"];
+        let raw = &result["agentCapabilities"];
         let can = &hello.agent_capabilities;
         let (sessions, prompts) = (&can.session_capabilities, &can.prompt_capabilities);
         let own = |method: &&schema::AuthMethod| matches!(method, schema::AuthMethod::Agent(_));

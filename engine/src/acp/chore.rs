@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use agent_client_protocol_schema::v1::{self as schema, CLIENT_METHOD_NAMES as CLIENT};
 use atlas_keeper::wire::{Program, Task};
+use atlas_transcript::json;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 
@@ -68,7 +69,7 @@ impl Chore {
             params: &'a RawValue,
         }
         fn typed<T: DeserializeOwned>(params: &RawValue) -> Result<T, Fault> {
-            serde_json::from_str(params.get())
+            (json::parse_whole(params.get()).and_then(serde_json::from_value))
                 .map_err(|error| invalid(format!("{:.500}", error.to_string())))
         }
         let line = str::from_utf8(line).map_err(|_| invalid("The request is not UTF-8."))?;

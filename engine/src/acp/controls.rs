@@ -160,13 +160,12 @@ fn options(holder: &Value) -> Option<Options> {
         let usable = current.is_boolean() || id(current).is_some();
         let Some(id) = id(&option["id"]).filter(|_| usable) else { continue };
         let choice = Choice { id: id.clone(), current_value: current.clone() };
-        let mut values = Vec::new();
-        for item in items(&option["options"]).filter(|_| current.is_string()) {
+        let values = items(&option["options"]).filter(|_| current.is_string()).flat_map(|item| {
             let group = label(&item["name"], "");
-            values.extend(value(item, "value", ""));
-            values.extend(items(&item["options"]).filter_map(|it| value(it, "value", &group)));
-        }
-        values.truncate(ITEMS);
+            let grouped = items(&item["options"]).filter_map(move |it| value(it, "value", &group));
+            value(item, "value", "").into_iter().chain(grouped)
+        });
+        let values: Vec<_> = values.take(ITEMS).collect();
         if current.is_boolean() || !values.is_empty() {
             let (name, category) = (label(&option["name"], &id), label(&option["category"], ""));
             options.offered.push(Setting { id, name, category, value: choice.text(), values });

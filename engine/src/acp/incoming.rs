@@ -7,6 +7,7 @@ use atlas_protocol::{
     PermissionOption,
     limits::{PERMISSION_BYTES, PERMISSION_OPTIONS},
 };
+use atlas_transcript::json::{items, text};
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
@@ -101,7 +102,8 @@ fn withdrawal(params: &str) -> Incoming<'static> {
         request_id: &'a RawValue,
     }
     let id = parse::<Params>(params).map(|params| RequestId(params.request_id.get().into()));
-    id.map_or(Incoming::Other, Incoming::Withdrawn)
+    // No open request has a longer one.
+    id.filter(|id| id.0.len() <= PERMISSION_BYTES).map_or(Incoming::Other, Incoming::Withdrawn)
 }
 
 fn update(params: &str) -> Incoming<'static> {
@@ -127,21 +129,14 @@ fn permission(id: RequestId, params: &str) -> Incoming<'static> {
     #[derive(Deserialize)]
     struct Params<'a> {
         #[serde(borrow)]
-        options: Vec<&'a RawValue>,
+        options: &'a RawValue,
     }
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Offered {
-        option_id: String,
-        kind: Option<String>,
-    }
-    let offered = parse::<Params>(params).map(|params| params.options).unwrap_or_default();
-    let options: Vec<_> = (offered.iter().filter_map(|option| parse::<Offered>(option.get())))
-        .map(|option| PermissionOption {
-            id: option.option_id,
-            kind: option.kind.unwrap_or_default(),
-        })
-        .collect();
+    let option = |option: &Value| {
+        let id = option["optionId"].as_str()?.into();
+        Some(PermissionOption { id, kind: text(&option["kind"]).into() })
+    };
+    let offered = parse::<Params>(params).map(|params| tree(params.options.get()));
+    let options: Vec<_> = offered.iter().flat_map(items).filter_map(option).collect();
     if options.is_empty() {
         return Incoming::Unserved(id.refuse(&Fault::invalid_params()));
     }
@@ -156,7 +151,7 @@ fn permission(id: RequestId, params: &str) -> Incoming<'static> {
 }
 
 fn refusal(raw: &RawValue) -> Refusal {
-    let error: Value = serde_json::from_str(raw.get()).unwrap_or_default();
+    let error = tree(raw.get());
     // Some agents give every error the same message, and put the cause in its data.
     let data = &error["data"];
     let cause = [&data["details"], &data["message"], data].into_iter().find_map(Value::as_str);

@@ -2,9 +2,10 @@
 
 use agent_client_protocol_schema::v1 as schema;
 use atlas_keeper::wire::{Answer, Status};
+use atlas_transcript::json::parse_whole;
 pub use schema::Error as Fault;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
 /// The agent's id for a request, exactly as it wrote it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -18,7 +19,7 @@ pub(super) fn invalid(cause: impl Into<String>) -> Fault {
 impl RequestId {
     /// Whether the two name one request, however each is spelled.
     pub fn is(&self, other: &Self) -> bool {
-        let value = |id: &Self| serde_json::from_str::<Value>(&id.0).ok();
+        let value = |id: &Self| parse_whole(&id.0).ok();
         self.0 == other.0 || value(self).is_some_and(|own| Some(own) == value(other))
     }
 

@@ -1,6 +1,7 @@
 //! What an agent says of the sessions that it has stored.
 
 use atlas_protocol::{ListedSession, Sessions};
+use atlas_transcript::json;
 use serde_json::Value;
 use time::{OffsetDateTime, format_description::well_known::Rfc3339};
 
@@ -29,6 +30,6 @@ pub fn read_sessions(result: &str) -> Sessions {
 
 /// A title made of this line, if it replays something that the user said.
 pub fn first_words(line: &[u8]) -> Option<String> {
-    let update = &tree(&String::from_utf8_lossy(line))["params"]["update"];
+    let update = &json::parse(line)["params"]["update"];
     title(&update["content"]["text"]).filter(|_| update["sessionUpdate"] == "user_message_chunk")
 }

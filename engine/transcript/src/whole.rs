@@ -121,7 +121,7 @@ impl Whole {
             }
             Output::Diff(diff) => {
                 let end = to.min(from.saturating_add(MORE_LINES));
-                (end, draw_lines(&diff.path, diff.lines.get(from..end)?))
+                (end, draw_lines(&diff.path, &diff.stretch(from..end)?))
             }
             Output::Block(_) | Output::More(_) => return None,
         };

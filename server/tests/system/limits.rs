@@ -1,5 +1,7 @@
 //! Past each stated limit comes a clear refusal, and Stop still gets through.
 
+mod large_frames;
+
 use atlas_protocol::{Cursor, Error, ErrorKind, Update, limits::*};
 use atlas_testkit::*;
 use futures::{StreamExt, stream};

@@ -1,6 +1,7 @@
 //! What an extension inside the agent says of work that neither ACP nor the keeper can see.
 
 use atlas_protocol::{Note, Source};
+use atlas_transcript::json;
 use serde::Deserialize;
 
 use super::{
@@ -26,7 +27,7 @@ enum Event {
 impl Machine {
     pub(super) fn extension_said(&mut self, line: &[u8]) {
         let prompted = matches!(self.step(), Some(Step::Working { request: Some(_) }));
-        let event = serde_json::from_slice(line).unwrap_or(Event::Other);
+        let event = Event::deserialize(json::parse(line)).unwrap_or(Event::Other);
         if matches!(event, Event::Update) {
             // ACP carries the same while a prompt is open.
             if prompted {

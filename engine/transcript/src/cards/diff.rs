@@ -123,9 +123,9 @@ fn marks(lines: &[Line]) -> Vec<Vec<Range<usize>>> {
 fn mark_words(lines: &[Line], sides: [Range<usize>; 2], marks: &mut [Vec<Range<usize>>]) {
     let sides = sides.map(|side| {
         let of_line = |line: usize| words(&lines[line].text).map(move |word| (line, word));
-        side.flat_map(of_line).collect::<Vec<_>>()
+        side.flat_map(of_line).take(MOST_WORK + 1).collect::<Vec<_>>()
     });
-    if sides[0].len().saturating_mul(sides[1].len()) > MOST_WORK {
+    if sides[0].len().max(1).saturating_mul(sides[1].len().max(1)) > MOST_WORK {
         return;
     }
     let text = |(line, word): &(usize, Range<usize>)| &lines[*line].text[word.clone()];

@@ -115,7 +115,8 @@ impl Call {
             _ => is_replaced,
         });
         if !output.is_null() {
-            self.raw_output = self.text(&raw::output(output));
+            self.raw_output =
+                self.excerpt(&raw::output(output)).map(|text| Output::Text(String::new(), text));
         }
         if !streamed.is_empty()
             && let Output::Text(_, all) =
@@ -129,12 +130,10 @@ impl Call {
         self.exit = Terminal::failure(code, exit["signal"].as_str()).or(self.exit.take());
     }
 
-    pub(super) fn excerpt(&self, text: &str) -> Option<Excerpt> {
-        Some(Excerpt::new(text, self.extent)).filter(|excerpt| !excerpt.is_blank())
-    }
-
-    fn text(&self, text: &str) -> Option<Output> {
-        Some(Output::Text(String::new(), self.excerpt(text)?))
+    pub(super) fn excerpt(&self, pieces: &[impl AsRef<str>]) -> Option<Excerpt> {
+        let mut excerpt = Excerpt::default();
+        pieces.iter().for_each(|piece| excerpt.push(piece.as_ref(), self.extent));
+        Some(excerpt).filter(|excerpt| !excerpt.is_blank())
     }
 
     pub fn headline(&self) -> String {

@@ -33,7 +33,8 @@ impl Call {
                     let words = raw::unfenced(words);
                     if words.trim() != previous.trim() && Some(words.trim()) != echo.as_deref() {
                         let uri = headline(text(&file["uri"]), 4000);
-                        content.extend(self.excerpt(words).map(|words| Output::Text(uri, words)));
+                        content
+                            .extend(self.excerpt(&[words]).map(|words| Output::Text(uri, words)));
                     }
                     previous = words;
                 }

@@ -8,6 +8,8 @@ const TAIL: usize = 2 << 10;
 const STEP: usize = 8 << 10;
 /// How far a cut moves to fall between two lines.
 const LINE: usize = 500;
+/// How much is copied at once, since most of a long text is dropped again.
+const PIECE: usize = 256 << 10;
 
 /// How much is kept: what an entry shows, or what can be asked for afterwards.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -34,7 +36,15 @@ impl Excerpt {
     }
 
     /// Where it cuts depends on the text alone, and not on the pieces in which that came.
-    pub fn push(&mut self, text: &str, extent: Extent) {
+    pub fn push(&mut self, mut text: &str, extent: Extent) {
+        while !text.is_empty() {
+            let (piece, rest) = text.split_at(text.floor_char_boundary(PIECE));
+            self.push_piece(piece, extent);
+            text = rest;
+        }
+    }
+
+    fn push_piece(&mut self, text: &str, extent: Extent) {
         let room = if extent == Extent::Whole { FRAME_BYTES } else { HEAD };
         let length = self.head.len() + self.omitted + self.tail.len() + text.len();
         let steps = length.saturating_sub(room + TAIL) / STEP;

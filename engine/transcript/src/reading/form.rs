@@ -10,13 +10,15 @@ use super::{
 const MOST_FIELDS: usize = 100;
 const MOST_OPTIONS: usize = 500;
 const MOST_WORDS: usize = 64 << 10;
+/// The page repeats a field's name for each of its options.
+const LONGEST_NAME: usize = 1000;
 
 pub struct Form {
     pub message: String,
     /// The title and the description of the whole, where it has them.
     pub about: Vec<String>,
     pub fields: Vec<Field>,
-    /// The fields past the limit.
+    /// The fields past the limits.
     pub left_out: usize,
     /// The address, and the id by which the agent says that the visit is over.
     pub visit: Option<(String, String)>,
@@ -49,6 +51,8 @@ impl Form {
             schema: property.clone(),
         };
         let properties = schema["properties"].as_object();
+        let shown = properties.into_iter().flatten().filter(|(name, _)| name.len() <= LONGEST_NAME);
+        let fields: Vec<_> = shown.take(MOST_FIELDS).map(field).collect();
         let about = [&schema["title"], &schema["description"]].map(text);
         let visit = || (text(&params["url"]).to_owned(), text(&params["elicitationId"]).to_owned());
         Self {
@@ -56,8 +60,8 @@ impl Form {
             about: (about.into_iter().filter(|words| !words.is_empty()))
                 .map(|words| abridged(words, MOST_WORDS))
                 .collect(),
-            fields: properties.into_iter().flatten().take(MOST_FIELDS).map(field).collect(),
-            left_out: properties.map_or(0, |all| all.len().saturating_sub(MOST_FIELDS)),
+            left_out: properties.map_or(0, |all| all.len() - fields.len()),
+            fields,
             visit: (params["mode"] == "url").then(visit),
         }
     }

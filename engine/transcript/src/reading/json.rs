@@ -1,32 +1,122 @@
-//! Reads as much of a line of JSON as can be read.
+//! The one parser of an agent's JSON. It reads as much of a line as can be read in bounded memory.
+//!
+//! A [`Value`] takes up to a few hundred bytes for each two of text, so a tree has at most
+//! [`MOST_VALUES`]. What is flawed or has more is taken apart as text, and read part by part.
 
-use std::{collections::BTreeMap, fmt};
+mod members;
+mod tree;
+
+use std::{borrow::Cow, fmt};
 
 use serde::{Deserializer, de::Visitor};
-use serde_json::{Value, value::RawValue};
+use serde_json::Value;
 
-/// How deep a flaw is looked for. Each level reads its text once more.
+/// The numbers, strings, lists and objects that are read of one line.
+pub const MOST_VALUES: usize = 100_000;
+/// The fields that are read of an object which is taken apart.
+const MOST_FIELDS: usize = 1000;
+/// How deep a line is taken apart. Each level reads its text once more.
 const DEEPEST: usize = 8;
+/// The fields that are shown as text, so that nothing of them has to be left out.
+const SHOWN_AS_TEXT: [&str; 2] = ["rawInput", "rawOutput"];
 
 /// Broken characters become replacement marks, and any other value that is beyond reading, null.
+/// Past the limit, a list keeps its first items and an object its smaller fields whole.
 pub fn parse(line: &[u8]) -> Value {
-    serde_json::from_slice(line).unwrap_or_else(|_| {
-        salvage(&String::from_utf8_lossy(line).replace('\0', "\u{fffd}"), DEEPEST)
-    })
+    // The lossy check is much the slower one.
+    let mut json = str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Cow::from);
+    if line.contains(&0) {
+        json = json.replace('\0', "\u{fffd}").into();
+    }
+    read(&json, &mut { MOST_VALUES }, DEEPEST, Excess::Dropped)
 }
 
-fn salvage(json: &str, depth: usize) -> Value {
-    let inner = |raw: &RawValue| salvage(raw.get(), depth - 1);
-    if let Ok(value) = serde_json::from_str(json) {
-        value
-    } else if depth == 0 {
-        Value::Null
-    } else if let Ok(fields) = serde_json::from_str::<BTreeMap<String, &RawValue>>(json) {
-        fields.into_iter().map(|(key, raw)| (key, inner(raw))).collect()
-    } else if let Ok(items) = serde_json::from_str::<Vec<&RawValue>>(json) {
-        items.into_iter().map(inner).collect()
-    } else {
-        serde_json::Deserializer::from_str(json).deserialize_bytes(Surrogates).unwrap_or_default()
+/// All of the value or an error, for a request that must not be carried out in part.
+pub fn parse_whole(json: &str) -> serde_json::Result<Value> {
+    tree::build(json, &mut { MOST_VALUES })
+}
+
+/// What becomes of a list or an object that has too many values.
+#[derive(Clone, Copy, PartialEq)]
+enum Excess {
+    Dropped,
+    /// It becomes a string of its JSON, unless it is an object with few enough fields.
+    TextOfFields,
+    /// It becomes a string of its JSON.
+    Text,
+}
+
+/// Takes the values that it makes out of `budget`.
+fn read(json: &str, budget: &mut usize, depth: usize, excess: Excess) -> Value {
+    let mut left = *budget;
+    let is_too_large = match tree::build(json, &mut left) {
+        Ok(value) => {
+            *budget = left;
+            return value;
+        }
+        Err(error) => error.is_data(),
+    };
+    *budget = budget.saturating_sub(1);
+    let keeps_text = is_too_large && excess != Excess::Dropped;
+    let value = match json.trim_start().as_bytes().first() {
+        Some(b'"') => serde_json::Deserializer::from_str(json).deserialize_bytes(Surrogates).ok(),
+        _ if depth == 0 || (is_too_large && excess == Excess::Text) => None,
+        Some(b'{') => read_object(json, budget, depth - 1, excess),
+        Some(b'[') if !keeps_text => read_list(json, budget, depth - 1, excess),
+        _ => None,
+    };
+    value.or_else(|| keeps_text.then(|| json.into())).unwrap_or_default()
+}
+
+/// The shortest fields are read first, and the longer ones share what those leave.
+fn read_object(json: &str, budget: &mut usize, depth: usize, excess: Excess) -> Option<Value> {
+    let (fields, count) = members::fields(json, MOST_FIELDS.min(*budget))?;
+    if count > fields.len() && excess != Excess::Dropped {
+        return Some(json.into());
+    }
+    let mut read_fields: Vec<_> =
+        fields.iter().map(|(key, _)| (tree::safe_key(string(key)), Value::Null)).collect();
+    let mut order: Vec<_> = (0..fields.len()).collect();
+    order.sort_by_key(|index| fields[*index].1.len());
+    for (done, index) in order.into_iter().enumerate() {
+        let (key, value) = &mut read_fields[index];
+        let excess = match excess {
+            Excess::Dropped if SHOWN_AS_TEXT.contains(&key.as_str()) => Excess::TextOfFields,
+            Excess::Dropped => Excess::Dropped,
+            _ => Excess::Text,
+        };
+        *value = read_part(fields[index].1, budget, fields.len() - done, depth, excess);
+    }
+    Some(read_fields.into_iter().collect())
+}
+
+/// An item may take half of what is left, so that a large one does not hide the next.
+fn read_list(json: &str, budget: &mut usize, depth: usize, excess: Excess) -> Option<Value> {
+    let inner = if excess == Excess::Dropped { excess } else { Excess::Text };
+    let mut items = Vec::new();
+    for item in members::items(json, *budget + 1)? {
+        match *budget {
+            0 if excess == Excess::Dropped => break,
+            0 => return Some(json.into()),
+            _ => items.push(read_part(item, budget, 2, depth, inner)),
+        }
+    }
+    Some(items.into())
+}
+
+/// Reads with one of so many equal `shares` of the budget.
+fn read_part(json: &str, budget: &mut usize, shares: usize, depth: usize, excess: Excess) -> Value {
+    let mut share = budget.div_ceil(shares);
+    *budget -= share;
+    let value = read(json, &mut share, depth, excess);
+    *budget += share;
+    value
+}
+
+fn string(json: &str) -> String {
+    match read(json, &mut 1, 0, Excess::Dropped) {
+        Value::String(text) => text,
+        _ => String::new(),
     }
 }
 

@@ -11,7 +11,7 @@ mod diff;
 mod event;
 mod excerpt;
 mod form;
-mod json;
+pub mod json;
 mod note;
 mod permission;
 mod plan;

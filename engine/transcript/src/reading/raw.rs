@@ -1,5 +1,7 @@
 //! Plain text from the input and output of a tool, which each agent shapes in its own way.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use super::json::{items, text};
@@ -21,18 +23,25 @@ pub fn command(value: &Value) -> Option<String> {
     }
 }
 
-pub fn arguments(input: &Value, without_command: bool) -> String {
-    let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    let Some(fields) = input.as_object() else { return plain(input) };
+/// A text in pieces, which spares a copy of one that may be as large as its frame.
+pub type Pieces<'a> = Vec<Cow<'a, str>>;
+
+pub fn arguments(input: &Value, without_command: bool) -> Pieces<'_> {
+    fn plain(value: &Value) -> Cow<'_, str> {
+        value.as_str().map_or_else(|| value.to_string().into(), Cow::from)
+    }
+    let Some(fields) = input.as_object() else { return vec![plain(input)] };
     let fields = fields.iter().filter(|(key, _)| !without_command || *key != "command");
-    fields.map(|(key, value)| format!("{key}: {}", plain(value))).collect::<Vec<_>>().join("\n")
+    let lines =
+        fields.flat_map(|(key, value)| ["\n".into(), key.into(), ": ".into(), plain(value)]);
+    lines.skip(1).collect()
 }
 
-pub fn output(output: &Value) -> String {
+pub fn output(output: &Value) -> Pieces<'_> {
     match (output.as_str().or(output["output"].as_str()), items(&output["content"])) {
-        (Some(words), _) => words.to_owned(),
+        (Some(words), _) => vec![words.into()],
         (None, []) => arguments(output, false),
-        (None, blocks) => blocks.iter().map(|block| text(&block["text"])).collect(),
+        (None, blocks) => blocks.iter().map(|block| text(&block["text"]).into()).collect(),
     }
 }
 

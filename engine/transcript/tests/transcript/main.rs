@@ -9,6 +9,7 @@ mod dom;
 mod export;
 mod forms;
 mod fuzz;
+mod large;
 mod log;
 mod markdown;
 mod permissions;
