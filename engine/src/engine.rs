@@ -13,6 +13,7 @@ use crate::{
     feed::Feeds,
     host::{Ground, Host},
     notify::{Courier, NotificationSettings, Notifier, Outside},
+    quarantine::Quarantine,
     search::Indexer,
     store::{Store, StoreError},
     timing::IDLE_POLL,
@@ -94,12 +95,29 @@ impl Engine {
             None => tokio::spawn(bell::listen(folder.path().into(), store.clone())),
         });
         let here = if host.is_some() { Some(folder.host_in(&store).await?) } else { None };
+        let reading = folder.path().join("reading");
+        let quarantine = crate::blocking::wait(reading.clone(), move || {
+            let opened = Quarantine::open(reading.clone()).map(Arc::new);
+            opened.map_err(|cause| StartError::DataFolder { path: reading, cause })
+        });
+        let quarantine = quarantine.await?;
         // Before the host, whose first act may be to end a turn.
         let instance = if store.is_shared() { folder.host_id()? } else { HostId(Uuid::nil()) };
-        let notifier =
-            Notifier::new(store.clone(), instance, notifications, outside, timing).await?;
-        let feeds = Arc::new(Feeds::new(store.clone(), here));
-        let indexer = Indexer::start(store.clone(), here.zip(host.as_ref().map(|it| it.1.clone())));
+        let notifier = Notifier::new(
+            store.clone(),
+            quarantine.clone(),
+            instance,
+            notifications,
+            outside,
+            timing,
+        )
+        .await?;
+        let feeds = Arc::new(Feeds::new(store.clone(), quarantine.clone(), here));
+        let indexer = Indexer::start(
+            store.clone(),
+            quarantine,
+            here.zip(host.as_ref().map(|it| it.1.clone())),
+        );
         let host = match here.zip(host) {
             Some((id, (settings, disk))) => {
                 let ground =

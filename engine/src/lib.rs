@@ -19,6 +19,7 @@ mod metrics;
 mod notify;
 mod presets;
 mod prompt;
+mod quarantine;
 mod search;
 mod session;
 mod stop;

@@ -25,12 +25,14 @@ use rendering::Rendering;
 
 use crate::{
     Engine, lock,
+    quarantine::Quarantine,
     store::{Store, Topic},
     timing::LINGER,
 };
 
 pub struct Feeds {
     store: Store,
+    pub quarantine: Arc<Quarantine>,
     /// This instance's own host.
     pub here: Option<HostId>,
     renderings: Cache<ConversationId, Rendering>,
@@ -66,8 +68,9 @@ impl<K: Hash + Eq, T> Cache<K, T> {
 }
 
 impl Feeds {
-    pub fn new(store: Store, here: Option<HostId>) -> Self {
-        Self { store, here, renderings: Cache::new(), statuses: Cache::new(), lists: Cache::new() }
+    pub fn new(store: Store, quarantine: Arc<Quarantine>, here: Option<HostId>) -> Self {
+        let (renderings, statuses, lists) = (Cache::new(), Cache::new(), Cache::new());
+        Self { store, quarantine, here, renderings, statuses, lists }
     }
 
     pub fn drop_unwatched(&self) {
@@ -77,7 +80,7 @@ impl Feeds {
     }
 
     fn rendering(&self, id: ConversationId) -> Cached<Rendering> {
-        self.renderings.get(id, || Rendering::new(self.store.clone(), id))
+        self.renderings.get(id, || Rendering::new(self.store.clone(), self.quarantine.clone(), id))
     }
 
     fn status(&self, id: ConversationId) -> Cached<Shared<Status>> {

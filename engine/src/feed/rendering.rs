@@ -5,6 +5,7 @@ mod texts;
 
 use std::{
     collections::VecDeque,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -12,7 +13,10 @@ use atlas_protocol::{ConversationId, Frame, Patch, Seq};
 use atlas_transcript::{Settled, Transcript};
 
 use super::fresh::Freshness;
-use crate::store::{Result, Store, Topic};
+use crate::{
+    quarantine::{LARGE_BYTES, Quarantine, read_one},
+    store::{Result, Store, Topic},
+};
 
 /// A viewer that is further behind than this many entries gets a new screen instead.
 const CATCH_UP_ENTRIES: usize = 200;
@@ -21,9 +25,12 @@ const QUICK_FOLD_BYTES: usize = 4 << 10;
 
 pub struct Rendering {
     store: Store,
+    quarantine: Arc<Quarantine>,
     id: ConversationId,
     freshness: Freshness,
     transcript: Option<Transcript>,
+    /// It has reached the log's end once, so what follows is new.
+    is_live: bool,
     /// The last checkpoint that is known to be stored, and those that are yet to be.
     stored: Seq,
     unstored: VecDeque<Settled>,
@@ -32,10 +39,20 @@ pub struct Rendering {
 }
 
 impl Rendering {
-    pub fn new(store: Store, id: ConversationId) -> Self {
+    pub fn new(store: Store, quarantine: Arc<Quarantine>, id: ConversationId) -> Self {
         let freshness = Freshness::new(&store, Topic::Frames(id));
         let unstored = VecDeque::new();
-        Self { store, id, freshness, transcript: None, stored: Seq(0), unstored, step: None }
+        Self {
+            store,
+            quarantine,
+            id,
+            freshness,
+            transcript: None,
+            is_live: false,
+            stored: Seq(0),
+            unstored,
+            step: None,
+        }
     }
 
     pub fn seq(&self) -> Seq {
@@ -60,6 +77,7 @@ impl Rendering {
             self.take_in(&frames).await;
             if !more {
                 self.freshness.read(began);
+                self.is_live = true;
                 return Ok(());
             }
         }
@@ -75,12 +93,24 @@ impl Rendering {
     async fn fold(&mut self, frames: &[Frame]) {
         let Some(transcript) = &mut self.transcript else { return };
         self.step = None;
+        let bytes: usize = frames.iter().map(|frame| frame.body.len()).sum();
+        // Should a live frame crash the server, the next one meets it as part of a backlog.
+        let is_guarded = (!self.is_live && !frames.is_empty()) || bytes >= LARGE_BYTES;
         let mut fold = || {
-            frames.iter().for_each(|frame| transcript.fold(frame));
+            let mut fold = |frame: &Frame| {
+                transcript.fold(frame);
+                true
+            };
+            if is_guarded {
+                self.quarantine.read("transcript", self.id, frames, fold);
+            } else {
+                for frame in frames {
+                    read_one(self.id, frame, &mut fold);
+                }
+            }
             self.unstored.extend(transcript.take_settled());
         };
-        let quick = frames.iter().map(|frame| frame.body.len()).sum::<usize>() < QUICK_FOLD_BYTES;
-        if quick { fold() } else { crate::compute(fold).await }
+        if bytes < QUICK_FOLD_BYTES && !is_guarded { fold() } else { crate::compute(fold).await }
     }
 
     async fn store_settled(&mut self) -> Result<()> {

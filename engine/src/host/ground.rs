@@ -17,6 +17,7 @@ use crate::{
     disk::Disk,
     feed::Feeds,
     mentions::Indexes,
+    quarantine::Quarantine,
     store::{Registration, Store, StoreError},
     supervisor,
 };
@@ -50,6 +51,10 @@ impl Ground {
         let (instance, runs) = (Uuid::new_v4(), folder.runs()?);
         let (data, indexes) = (folder.path().into(), Indexes::default());
         Ok(Self { id, instance, runs, feeds, data, indexes, settings, disk, store, timing })
+    }
+
+    pub fn quarantine(&self) -> &Quarantine {
+        &self.feeds.quarantine
     }
 
     pub fn run_folder(&self, run: RunId) -> PathBuf {

@@ -6,6 +6,7 @@
 use std::{collections::HashMap, future::pending, sync::Arc, time::Duration};
 
 use atlas_protocol::Seq;
+use atlas_transcript::gist;
 use tokio::{
     task::JoinSet,
     time::{sleep, timeout},
@@ -17,6 +18,7 @@ use tokio_util::{
 
 use super::{Message, Notifier, post::Failure};
 use crate::{
+    compute,
     store::{Due, News, Result, Topic, retry},
     timing::{NOTIFICATION_DRAIN, NOTIFICATION_RETRIES, POLL},
 };
@@ -111,7 +113,20 @@ impl Notifier {
     async fn message(&self, due: &Due, news: News) -> Result<Message> {
         let before = Seq(news.frame.0.saturating_sub(1));
         let (frames, _) = self.store.frames(due.conversation, before).await?;
-        Ok(Message::new(due, news, frames.first()))
+        let mut detail = String::new();
+        compute(|| {
+            self.quarantine.read(
+                "notification",
+                due.conversation,
+                &frames[..frames.len().min(1)],
+                |frame| {
+                    detail = gist(frame);
+                    true
+                },
+            )
+        })
+        .await;
+        Ok(Message::new(due, news, &detail))
     }
 
     /// Gives nothing if the target has gone.

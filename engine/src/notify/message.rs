@@ -1,7 +1,6 @@
 //! What a notification says.
 
-use atlas_protocol::{ConversationId, Frame, TurnState};
-use atlas_transcript::gist;
+use atlas_protocol::{ConversationId, TurnState};
 use uuid::Uuid;
 
 use crate::{
@@ -27,7 +26,7 @@ pub struct Message {
 }
 
 impl Message {
-    pub fn new(due: &Due, news: News, frame: Option<&Frame>) -> Self {
+    pub fn new(due: &Due, news: News, detail: &str) -> Self {
         Self {
             id: due.id,
             event: news.ended.map_or("asking", TurnState::name),
@@ -44,7 +43,7 @@ impl Message {
                 Some(TurnState::Stalled) => "Stalled",
                 Some(_) => "Finished",
             },
-            detail: one_line(&frame.map(gist).unwrap_or_default(), DETAIL_CHARS),
+            detail: one_line(detail, DETAIL_CHARS),
         }
     }
 
@@ -68,7 +67,7 @@ impl Message {
 
 fn one_line(text: &str, most: usize) -> String {
     let words = text.split(|c: char| c.is_control() || c == ' ').filter(|word| !word.is_empty());
-    let line = words.collect::<Vec<_>>().join(" ");
+    let line = words.take(most + 1).collect::<Vec<_>>().join(" ");
     match line.char_indices().nth(most) {
         Some((end, _)) => format!("{}…", &line[..end]),
         None => line,

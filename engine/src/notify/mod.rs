@@ -7,6 +7,8 @@ mod push;
 mod reach;
 mod webhook;
 
+use std::sync::Arc;
+
 use atlas_protocol::{
     ConversationId, ENDPOINT_BYTES, Error, HostId, LoginId, NotificationState, PUSH_DEVICES,
     PermissionId, PushKeys, UserId,
@@ -22,6 +24,7 @@ pub use webhook::{Webhook, WebhookFormat};
 
 use crate::{
     Engine, Result, Timing, User,
+    quarantine::Quarantine,
     store::{Endpoint, Store},
 };
 
@@ -36,6 +39,7 @@ pub struct NotificationSettings {
 
 pub struct Notifier {
     store: Store,
+    quarantine: Arc<Quarantine>,
     /// The id in this instance's data folder, which an edge has too.
     instance: HostId,
     settings: NotificationSettings,
@@ -47,6 +51,7 @@ pub struct Notifier {
 impl Notifier {
     pub async fn new(
         store: Store,
+        quarantine: Arc<Quarantine>,
         instance: HostId,
         settings: NotificationSettings,
         outside: Outside,
@@ -61,7 +66,7 @@ impl Notifier {
                 }
             }
         }
-        Ok(Self { store, instance, settings, outside, timing, key: OnceCell::new() })
+        Ok(Self { store, quarantine, instance, settings, outside, timing, key: OnceCell::new() })
     }
 
     fn webhooks_of<'a>(&'a self, user: &'a User) -> impl Iterator<Item = &'a Webhook> {

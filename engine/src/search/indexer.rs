@@ -1,7 +1,8 @@
 //! Keeps the index up with the frames: soon after a turn ends, and at once for a search.
 
 use std::{
-    collections::{HashMap, VecDeque},
+    collections::{HashMap, HashSet, VecDeque},
+    panic::AssertUnwindSafe,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -10,7 +11,7 @@ use std::{
 
 use atlas_protocol::{ConversationId, Frame, HitKind, HostId, Seq, UserId};
 use atlas_transcript::{Passages, Revision};
-use futures::future::OptionFuture;
+use futures::{FutureExt, future::OptionFuture};
 use tokio::{
     sync::{mpsc, oneshot},
     time::{Instant, sleep_until},
@@ -21,6 +22,7 @@ use super::terms;
 use crate::{
     compute,
     disk::Disk,
+    quarantine::Quarantine,
     store::{Pending, Progress, Replacement, Result, Store, Text, Topic},
     timing::POLL,
 };
@@ -44,14 +46,20 @@ pub struct Indexer {
 }
 
 impl Indexer {
-    pub fn start(store: Store, host: Option<(HostId, Arc<Disk>)>) -> Self {
+    pub fn start(
+        store: Store,
+        quarantine: Arc<Quarantine>,
+        host: Option<(HostId, Arc<Disk>)>,
+    ) -> Self {
         let ((asks, asked), is_primed) = (mpsc::channel(WAITING_SEARCHES), Arc::default());
         let (here, disk) = host.unzip();
         let worker = Worker {
             store: store.clone(),
+            quarantine,
             disk,
             is_primed: Arc::clone(&is_primed),
             folds: HashMap::new(),
+            given_up: HashSet::new(),
         };
         let task = AbortOnDropHandle::new(tokio::spawn(worker.run(here, asked)));
         Self { store, asks, is_primed, _task: task }
@@ -72,11 +80,14 @@ impl Indexer {
 
 struct Worker {
     store: Store,
+    quarantine: Arc<Quarantine>,
     disk: Option<Arc<Disk>>,
     is_primed: Arc<AtomicBool>,
     /// Of running turns, so that the next search folds only what is new. Each is as far as the
     /// index was at that revision.
     folds: HashMap<ConversationId, (i64, Passages)>,
+    /// Those that would only fail again. They stay due, so the next server has one try.
+    given_up: HashSet<ConversationId>,
 }
 
 impl Worker {
@@ -132,20 +143,27 @@ impl Worker {
         is_complete
     }
 
-    /// What fails stays due.
+    /// Says whether all that can be indexed is. What fails stays due.
     async fn attempt(&mut self, due: &Pending) -> bool {
-        // The last of a full disk is kept for recording how the turns ended.
-        while !self.disk.as_ref().is_some_and(|disk| disk.is_full()) {
-            match self.index(due).await {
-                Ok(true) => return true,
-                Ok(false) => {}
-                Err(error) => {
-                    tracing::warn!(%error, conversation = %due.id, "the search index stays behind");
-                    break;
-                }
+        while !self.given_up.contains(&due.id) {
+            // The last of a full disk is kept for recording how the turns ended.
+            if self.disk.as_ref().is_some_and(|disk| disk.is_full()) {
+                return false;
             }
+            let error = match AssertUnwindSafe(self.index(due)).catch_unwind().await {
+                Ok(Ok(true)) => break,
+                Ok(Ok(false)) => continue,
+                Ok(Err(error)) if !error.is_transient() => error.to_string(),
+                Ok(Err(error)) => {
+                    tracing::warn!(%error, conversation = %due.id, "the search index stays behind");
+                    return false;
+                }
+                Err(_) => "a panic".into(),
+            };
+            tracing::error!(error, conversation = %due.id, "the rest of a conversation cannot be indexed");
+            self.given_up.insert(due.id);
         }
-        false
+        true
     }
 
     /// False if another instance got in between.
@@ -172,7 +190,12 @@ impl Worker {
                         return Ok(true);
                     }
                 }
-                compute(|| advance(&mut fold, &mut frames, stored.seen)).await;
+                compute(|| {
+                    let advance = |frame: &Frame| advance(&mut fold, frame, stored.seen);
+                    self.quarantine.read("search", due.id, frames.make_contiguous(), advance);
+                    frames.drain(..frames.partition_point(|frame| frame.seq <= fold.seq()));
+                })
+                .await;
             }
             let mut revisions = fold.take();
             if title != stored.title {
@@ -200,16 +223,13 @@ impl Worker {
     }
 }
 
-/// Folds until there is enough to write. What the frames up to `seen` give is in the index already.
-fn advance(fold: &mut Passages, frames: &mut VecDeque<Frame>, seen: Seq) {
-    while let Some(frame) = frames.pop_front() {
-        fold.fold(&frame);
-        if frame.seq == seen {
-            fold.take();
-        } else if frame.seq > seen && fold.weight() >= WRITE_BYTES {
-            return;
-        }
+/// Says whether to fold on before writing. What the frames up to `seen` give is in the index already.
+fn advance(fold: &mut Passages, frame: &Frame, seen: Seq) -> bool {
+    fold.fold(frame);
+    if frame.seq == seen {
+        fold.take();
     }
+    frame.seq <= seen || fold.weight() < WRITE_BYTES
 }
 
 fn prepare((seq, Revision { kind, time, first, passages }): (Seq, Revision)) -> Replacement {

@@ -12,6 +12,7 @@ use crate::{
     blocking,
     host::{Place, remove_folder},
     metrics::METRICS,
+    quarantine::Attempt,
     store::{Commit, Packed, Result, retry},
 };
 
@@ -21,6 +22,8 @@ pub struct Pending {
     replies: Vec<(Reply, crate::Result<Value>)>,
     /// The folders of runs that have ended.
     pub spent: Vec<PathBuf>,
+    /// Those to take in large records, which end once the records are stored.
+    pub attempts: Vec<Attempt>,
     writes: Vec<Write>,
     seq: Seq,
     read_up_to: Option<(RunId, u64)>,

@@ -5,8 +5,13 @@ use atlas_keeper::{
     wire::{Command, Scope},
 };
 use serde_json::json;
+use tokio::task::block_in_place;
 
-use super::{Supervisor, UNCOMMITTED_BYTES, link::Heard};
+use super::{Supervisor, UNCOMMITTED_BYTES, link::Heard, machine::Machine};
+use crate::quarantine::LARGE_BYTES;
+
+const CRASHED: &str =
+    "Atlas crashed several times on a large line from the agent, so that line is not in the log.";
 
 impl Supervisor {
     pub(super) fn order_keeper(&mut self) {
@@ -50,8 +55,22 @@ impl Supervisor {
     }
 
     fn hear_lines(&mut self, record: &Record) {
-        let machine = self.machine();
-        record.lines().for_each(|line| machine.hear(record.from, line));
+        let hear =
+            |machine: &mut Machine| record.lines().for_each(|line| machine.hear(record.from, line));
+        let is_large = record.lines().any(|line| line.len() >= LARGE_BYTES);
+        let Some(link) = self.link.as_ref().filter(|_| is_large) else {
+            return hear(self.machine());
+        };
+        match self.tenure.quarantine().begin_record(link.run, link.offset()) {
+            Some(attempt) => {
+                self.pending.attempts.push(attempt);
+                block_in_place(|| hear(self.machine()));
+            }
+            None => {
+                tracing::error!(conversation = %self.id, "{CRASHED}");
+                self.machine().lose_lines(CRASHED);
+            }
+        }
     }
 
     async fn catch_up(&mut self) {

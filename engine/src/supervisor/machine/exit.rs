@@ -29,6 +29,14 @@ impl Machine {
         }
     }
 
+    /// Ends the run, which may be waiting for an answer to what has been lost.
+    pub fn lose_lines(&mut self, message: &str) {
+        match self.is_leaving() {
+            true => self.note(&Note::Warning { message: message.into() }),
+            false => self.fail(Problem::new(message)),
+        }
+    }
+
     pub fn shut_down(&mut self) {
         let ending =
             Ending::new(TurnState::Interrupted, Some(Problem::new("Atlas was shut down.")));
