@@ -4,7 +4,7 @@ use atlas_protocol::{
     ConversationId, Error, LIST_PAGE, LONGEST_PAGE, List, TITLE_CHARS, Titled, TurnId, UserId,
 };
 
-use crate::{Engine, Result, store::Conversation};
+use crate::{Engine, Result, session::Leftovers, store::Conversation};
 
 /// The most conversations that a search by title gives.
 const FOUND: usize = 30;
@@ -75,14 +75,17 @@ impl Engine {
         self.0.store.mark_read(user, id, turn).await
     }
 
+    /// Answers once its rows have gone and, unless its host is away, all that it had there.
     pub async fn delete(&self, user: UserId, id: ConversationId) -> Result<()> {
-        let conversation = self.owned(user, id).await?;
+        let (store, conversation) = (&self.0.store, self.owned(user, id).await?);
         let present = self.is_present(conversation.host).await?;
         if present {
             self.dispose(&conversation).await?;
         }
         let (host, place) = self.place(user, id).await?;
-        if !self.0.store.delete(user, id).await? {
+        let loaded = store.load(id).await?;
+        let session = loaded.saved.session_to_delete().filter(|_| !present);
+        if !store.delete(user, Leftovers { place, agent: loaded.agent, session }).await? {
             return Err(Error::conflict(match present {
                 true => "Its agent was started again meanwhile, so it was not deleted. Try again.",
                 false => {
@@ -92,9 +95,10 @@ impl Engine {
             }));
         }
         self.0.feeds.forget(id);
-        if present {
-            self.clear_place(host, place).await;
+        if let Err(error) = store.purge(id).await {
+            tracing::warn!(%error, conversation = %id, "its rows will be removed later");
         }
+        self.await_tidying(host, id).await;
         Ok(())
     }
 

@@ -2,12 +2,14 @@
 
 mod calls;
 mod handover;
+mod leftovers;
 mod tasks;
 
 use atlas_protocol::{
     Accepted, Controls, ConversationId, Error, FormAction, PermissionId, Resumed, UserId,
 };
 pub use handover::briefing;
+pub use leftovers::{Leftovers, tidy};
 pub use tasks::{Heir, Past, Task};
 
 use crate::{Engine, Result, host::Request, store::Conversation};

@@ -10,6 +10,13 @@ use uuid::Uuid;
 use super::{Place, Request, Scope, requests::Task, review::Review};
 use crate::{Engine, Result, host};
 
+impl Request {
+    /// Removes a deleted conversation's snapshots, and its worktree unless that holds work.
+    pub fn forget(place: Place) -> Self {
+        Self { place, task: Task::Forget }
+    }
+}
+
 impl Engine {
     pub(crate) async fn place(&self, user: UserId, id: ConversationId) -> Result<(HostId, Place)> {
         self.0.store.place(user, id).await?.ok_or_else(Error::no_conversation)
@@ -53,7 +60,9 @@ impl Engine {
             })?;
         }
         if let Err(error) = self.0.store.create_conversation(user, host, agent, &place).await {
-            self.clear_place(host, place).await;
+            if let Err(error) = self.ask_git::<()>(host, place, Task::Forget).await {
+                tracing::warn!(%error, conversation = %id, "it was not stored, but its worktree remains");
+            }
             return Err(error.into());
         }
         self.begin_place(host, place).await;
@@ -65,14 +74,6 @@ impl Engine {
         let id = place.id;
         if let Err(error) = self.ask_git::<()>(host, place, Task::Begin).await {
             tracing::warn!(%error, conversation = %id, "its beginning has no snapshot");
-        }
-    }
-
-    /// Removes a deleted conversation's snapshots, and its worktree unless that holds work.
-    pub(crate) async fn clear_place(&self, host: HostId, place: Place) {
-        let id = place.id;
-        if let Err(error) = self.ask_git::<()>(host, place, Task::Forget).await {
-            tracing::warn!(%error, conversation = %id, "its snapshots or its worktree remain");
         }
     }
 

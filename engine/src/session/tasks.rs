@@ -14,7 +14,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::{Result, acp, blocking, git::Place, host::Tenure, store::Saved, supervisor::Visit};
+use crate::{
+    Result, acp, blocking,
+    git::Place,
+    host::Tenure,
+    store::{Saved, retry},
+    supervisor::Visit,
+};
 
 const FOLDERS_AT_ONCE: usize = 32;
 
@@ -78,7 +84,15 @@ async fn admit(host: &Arc<Tenure>, agent: &str, cwd: String) -> Result<String> {
     blocking::run(cwd.clone(), move || host.settings.admit(&agent, &cwd)).await?
 }
 
-/// One page, less the sessions outside the projects and those of other users' conversations.
+/// The user's own conversation among the holders of a session.
+fn conversation_of(
+    user: UserId,
+    holders: &[(UserId, Option<ConversationId>)],
+) -> Option<ConversationId> {
+    holders.iter().find_map(|(holder, conversation)| conversation.filter(|_| *holder == user))
+}
+
+/// One page, less the sessions outside the projects and those that are or were another user's.
 async fn list(
     host: &Arc<Tenure>,
     user: UserId,
@@ -97,11 +111,11 @@ async fn list(
     };
     let folders: HashMap<_, _> =
         stream::iter(folders).map(resolve).buffer_unordered(FOLDERS_AT_ONCE).collect().await;
-    let open = |(session, holder): (ListedSession, Option<(UserId, ConversationId)>)| {
-        let conversation = match holder {
-            Some((holder, _)) if holder != user => return None,
-            holder => holder.map(|(_, id)| id),
-        };
+    let open = |(session, holders): (ListedSession, Vec<_>)| {
+        let conversation = conversation_of(user, &holders);
+        if conversation.is_none() && holders.iter().any(|(holder, _)| *holder != user) {
+            return None;
+        }
         let cwd = folders.get(&session.cwd)?.clone()?;
         Some(ListedSession { cwd, conversation, ..session })
     };
@@ -139,7 +153,7 @@ async fn adopt(
     let cwd = admit(host, &agent, cwd).await?;
     let _alone = host.adopting.lock().await;
     let holders = host.store.holders(host.fence.host, vec![session.clone()]).await?;
-    if let Some((_, id)) = holders.into_iter().flatten().find(|(holder, _)| *holder == user) {
+    if let Some(id) = conversation_of(user, &holders.concat()) {
         return Ok((id, None));
     }
     let mut visit = Visit::begin(host, &agent, cwd).await?;
@@ -169,7 +183,12 @@ async fn fork(host: &Arc<Tenure>, user: UserId, id: ConversationId) -> Result<Bo
     };
     let (place, title) = beside(host, user, id, &agent, "fork").await?;
     let mut visit = Visit::begin(host, &agent, place.cwd.clone()).await?;
-    let forked = visit.fork(session, &original).await;
+    let forked = async {
+        let forked = visit.fork(session, &original).await?;
+        // The new session has the whole history, even if its conversation never comes to be.
+        Ok::<_, Error>(retry(|| host.store.own_session(user, forked.clone())).await?)
+    };
+    let forked = forked.await;
     visit.note(&Note::Related {
         relation: Relation::ForkedFrom,
         conversation: id,

@@ -1,17 +1,30 @@
-//! A conversation's row: making, finding, locking, shelving and deleting it.
+//! A conversation's row: making, finding, locking and shelving it.
 
+mod deletion;
+mod leftovers;
 mod origins;
+mod owners;
 
 use atlas_protocol::{ConversationId, Error, HostId, TurnId, UserId};
 pub(super) use origins::handed_over;
+use tokio::time::{Instant, sleep};
+use uuid::Uuid;
 
 use super::{
     Result, Store, Topic,
     connection::{Connection, Parameters},
     field::Field,
-    turns,
 };
 use crate::{git::Place, timing::now};
+
+/// The owner of a conversation while it is built or deleted in steps. Nobody can log in as this
+/// user, so no query on a user's behalf finds it.
+pub(super) const HIDDEN: UserId = UserId(Uuid::nil());
+
+/// The pause after one step of a long write, in which another process can get SQLite's lock.
+pub(super) async fn give_way(step_began: Instant) {
+    sleep(step_began.elapsed() / 4).await;
+}
 
 /// Proof that the conversation exists, and whose it is.
 #[derive(Clone, Copy, Debug)]
@@ -64,9 +77,9 @@ impl Conversation {
     }
 
     pub(super) async fn lock_as_host(db: &mut Connection, id: ConversationId) -> Result<Self> {
-        let sql = "UPDATE conversations SET paused = paused WHERE id = $1
+        let sql = "UPDATE conversations SET paused = paused WHERE id = $1 AND user_id <> $2
                    RETURNING id, user_id, host_id, run_id";
-        Ok(db.one::<Columns>(sql, &[&id]).await?.into())
+        Ok(db.one::<Columns>(sql, &[&id, &HIDDEN]).await?.into())
     }
 
     /// Has pages look again once the transaction commits.
@@ -139,8 +152,8 @@ impl Store {
     }
 
     pub async fn user_of(&self, id: ConversationId) -> Result<Option<UserId>> {
-        let sql = "SELECT user_id FROM conversations WHERE id = $1";
-        Ok(self.read().await?.first(sql, &[&id]).await?.map(|(user,)| user))
+        let sql = "SELECT user_id FROM conversations WHERE id = $1 AND user_id <> $2";
+        Ok(self.read().await?.first(sql, &[&id, &HIDDEN]).await?.map(|(user,)| user))
     }
 
     pub async fn rename(
@@ -211,18 +224,5 @@ impl Store {
             db.commit().await?;
         }
         Ok(conversation)
-    }
-
-    /// Removes every row of it, unless its agent may be alive. Says whether it did.
-    pub async fn delete(&self, user: UserId, id: ConversationId) -> Result<bool, Error> {
-        let (mut db, conversation) = self.change(user, id).await?;
-        if conversation.has_run || turns::running(&mut db, id).await?.is_some() {
-            return Ok(false);
-        }
-        db.expect_bulk().await?;
-        db.run("DELETE FROM conversations WHERE id = $1", &[&id]).await?;
-        conversation.changed(&mut db);
-        db.commit().await?;
-        Ok(true)
     }
 }

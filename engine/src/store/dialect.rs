@@ -1,10 +1,14 @@
 //! All that differs between SQLite and Postgres.
 
+mod erasure;
 mod fulltext;
 mod listen;
 mod open;
+mod sqlite_file;
+mod vfs;
 
 pub use open::SQLITE_FILE;
+use sqlx::AssertSqlSafe;
 
 use super::Store;
 use crate::Timing;
@@ -57,11 +61,23 @@ impl Dialect {
         }
     }
 
+    /// Deletes the rows of `table` that a query gives, of which `from` is all from that word on.
+    pub fn delete_rows(&self, table: &str, from: &str) -> AssertSqlSafe<String> {
+        AssertSqlSafe(match self {
+            Self::Sqlite => format!("DELETE FROM {table} WHERE rowid IN (SELECT rowid {from})"),
+            Self::Postgres => {
+                format!("DELETE FROM {table} WHERE ctid = ANY(ARRAY(SELECT ctid {from}))")
+            }
+        })
+    }
+
     fn connection_setup(&self, timing: &Timing) -> String {
+        vfs::install();
         match self {
             Self::Sqlite => format!(
                 "PRAGMA busy_timeout = {}; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-                 PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 16777216",
+                 PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 16777216;
+                 PRAGMA secure_delete = ON",
                 timing.database_wait().as_millis()
             ),
             // Compiling a query takes longer than running any of these.

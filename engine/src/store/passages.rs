@@ -3,7 +3,7 @@
 use atlas_protocol::{ConversationId, HitKind, Seq, UserId};
 use atlas_transcript::Checkpoint;
 
-use super::{Result, Store, connection::Parameters, field::Text};
+use super::{Result, Store, connection::Parameters, conversations::HIDDEN, field::Text};
 
 /// A conversation whose index may be behind, as of one moment.
 pub struct Pending {
@@ -84,7 +84,7 @@ impl Store {
         Ok(self.read().await?.all(sql, &[&user, &indexer]).await?.into_iter().map(due).collect())
     }
 
-    /// With the conversation's title and its time of last activity. None if it has been deleted.
+    /// With the conversation's title and its time of last activity. None if it is deleted or hidden.
     pub async fn progress(&self, id: ConversationId) -> Result<Option<(Progress, String, i64)>> {
         let mut db = self.read().await?;
         let sql = "SELECT revision, indexer, title, seen, seq, carry FROM search_progress
@@ -98,8 +98,8 @@ impl Store {
             checkpoint: Checkpoint { seq, carry },
         });
         // Read second, so that it is no older than the title in the index.
-        let row =
-            db.first("SELECT title, active_at FROM conversations WHERE id = $1", &[&id]).await?;
+        let sql = "SELECT title, active_at FROM conversations WHERE id = $1 AND user_id <> $2";
+        let row = db.first(sql, &[&id, &HIDDEN]).await?;
         Ok(row.map(|(title, active_at)| (progress.unwrap_or_default(), title, active_at)))
     }
 
@@ -112,10 +112,8 @@ impl Store {
     ) -> Result<bool> {
         let (id, dialect) = (due.id, &self.0.dialect);
         let mut db = self.write().await?;
-        let Some((user,)) = db.first::<(UserId,)>(dialect.keep_conversation(), &[&id]).await?
-        else {
-            return Ok(false);
-        };
+        let user = db.first::<(UserId,)>(dialect.keep_conversation(), &[&id]).await?;
+        let Some((user,)) = user.filter(|(user,)| *user != HIDDEN) else { return Ok(false) };
         let sql = "INSERT INTO search_progress VALUES ($1, $2, $3, $4, $5, $6, $7)
                    ON CONFLICT (conversation_id) DO UPDATE
                    SET revision = $2, indexer = $3, title = $4, seen = $5, seq = $6, carry = $7

@@ -9,7 +9,7 @@ use super::Store;
 /// The queries that may, each by a part of its text.
 const WIDE: [&str; 9] = [
     // An export, and the index's check at a start.
-    "FROM conversations c ORDER BY active_at, id",
+    "WHERE user_id <> $3 ORDER BY active_at, id",
     "WHERE NOT EXISTS",
     // A host's burial, and a worktree's removal.
     "UNION SELECT c.id FROM turns t",

@@ -26,6 +26,10 @@ pub enum Topic {
     Logins(UserId),
     /// One was stored, for any instance to send.
     Notifications,
+    /// Deleted rows have left traces to erase.
+    Erasure,
+    /// What deleted conversations have left on the host has changed.
+    Leftovers(HostId),
     Orders(HostId),
     Requests(HostId),
     Reply(Uuid),

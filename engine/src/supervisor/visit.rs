@@ -100,7 +100,8 @@ impl Visit {
         self.settle_in(session.into(), None)
     }
 
-    pub async fn fork(&mut self, session: &str, original: &Saved) -> Result<()> {
+    /// Gives the new session.
+    pub async fn fork(&mut self, session: &str, original: &Saved) -> Result<String> {
         if !self.abilities.fork {
             return Err(self.refusal("cannot fork a session"));
         }
@@ -108,7 +109,12 @@ impl Visit {
         let result = self.ask("fork the session", fork).await?;
         let forked = acp::string_field(&result, "sessionId").filter(|forked| forked != session);
         let forked = forked.ok_or_else(|| self.refusal("gave the fork no session of its own"))?;
-        self.settle_in(forked, Some(original))
+        self.settle_in(forked.clone(), Some(original)).map(|()| forked)
+    }
+
+    pub async fn delete(&mut self, session: &str) -> Result<()> {
+        let delete = |machine: &mut Machine| machine.call(Call::Delete { session: session.into() });
+        self.ask("delete the session", delete).await.map(drop)
     }
 
     fn settle_in(&mut self, session: String, original: Option<&Saved>) -> Result<()> {

@@ -12,6 +12,7 @@ mod cli;
 mod commits;
 mod config;
 mod costs;
+mod deletion;
 mod demo;
 mod devices;
 mod doctor;

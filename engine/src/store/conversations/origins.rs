@@ -1,17 +1,30 @@
-//! Conversations that begin with a past. Each is stored whole, in one transaction, or not at all.
+//! Conversations that begin with a past. Each is built in steps, so that no other write waits long,
+//! and is hidden until it is whole.
 
-use atlas_protocol::{ConversationId, Error, Frame, HostId, Note, Seq, TurnId, UserId};
+use atlas_protocol::{AttachmentId, ConversationId, Error, Frame, Note, Seq, TurnId, UserId};
+use tokio::time::Instant;
 
-use super::{Conversation, insert};
+use super::{Conversation, HIDDEN, give_way, insert};
 use crate::{
     session::{Heir, Past},
     store::{
-        Change, Fence, Packed, Result, Store, commit, connection::Connection, field::Text, frames,
+        Change, Fence, Packed, Result, Store, StoreError, commit, connection::Connection,
+        field::Text, frames, retry,
     },
 };
 
 /// About as many as a commit of a live run holds, so that reading a row stays cheap.
 const FRAMES_IN_ROW: usize = 64;
+/// The frames of a visit that one transaction stores, unless a single row is larger.
+const STEP_BYTES: u64 = 1 << 20;
+
+/// What a fork takes from its original, as that was at one moment.
+struct Inheritance {
+    user: UserId,
+    original: ConversationId,
+    end: Seq,
+    attachments: Vec<(AttachmentId,)>,
+}
 
 pub async fn handed_over(db: &mut Connection, id: ConversationId) -> Result<Option<String>> {
     let sql = "SELECT transcript FROM handovers WHERE conversation_id = $1";
@@ -32,36 +45,35 @@ async fn last_turn(
     }
 }
 
-/// Copies the log as it stands, with what that refers to.
-async fn inherit(db: &mut Connection, id: ConversationId, original: ConversationId) -> Result<()> {
-    let end = frames::head(db, original).await?.seq;
-    frames::append_note(db, id, None, &Note::Inherited { frames: end.0 }).await?;
-    let sql = "INSERT INTO frames (conversation_id, last_seq, spool_offset, size, packed)
-               SELECT $1, last_seq + 1, 0, size, packed FROM frames
-               WHERE conversation_id = $2 AND last_seq <= $3";
-    db.run(sql, &[&id, &original, &end]).await?;
-    for sql in [
-        "INSERT INTO attachments (conversation_id, id, name, media_type, size)
-         SELECT $1, id, name, media_type, size FROM attachments
-         WHERE conversation_id = $2 AND unsent_since IS NULL",
-        "INSERT INTO attachment_bytes (conversation_id, id, bytes)
-         SELECT $1, id, bytes FROM attachment_bytes
-         WHERE conversation_id = $2 AND id IN (SELECT id FROM attachments WHERE conversation_id = $1)",
-        "INSERT INTO handovers (conversation_id, transcript)
-         SELECT $1, transcript FROM handovers WHERE conversation_id = $2",
-    ] {
-        db.run(sql, &[&id, &original]).await?;
+/// Locks a conversation that is being built, unless its host has lost its lease since it began.
+async fn lock_hidden(db: &mut Connection, id: ConversationId) -> Result<()> {
+    let sql = "UPDATE conversations SET paused = paused WHERE id = $1 AND user_id = $2
+               AND building_epoch = (SELECT epoch FROM hosts WHERE id = conversations.host_id)";
+    match db.run(sql, &[&id, &HIDDEN]).await? {
+        0 => Err(StoreError::Fenced),
+        _ => db.expect_bulk().await,
     }
-    Ok(())
 }
 
-async fn append(db: &mut Connection, id: ConversationId, mut log: Vec<Frame>) -> Result<()> {
-    let end = frames::head(db, id).await?.seq;
-    log.iter_mut().zip(end.0 + 1..).for_each(|(frame, seq)| frame.seq = Seq(seq));
-    for row in log.chunks(FRAMES_IN_ROW).filter_map(|frames| Packed::new(frames, 0)) {
-        frames::insert(db, &[(id, &row)]).await?;
-    }
-    Ok(())
+async fn copy_some(
+    db: &mut Connection,
+    from: ConversationId,
+    to: ConversationId,
+    after: Seq,
+    upto: Seq,
+) -> Result<Seq> {
+    let sql = "SELECT MAX(last_seq) FROM (
+                 SELECT last_seq, SUM(size) OVER (ORDER BY last_seq) - size AS earlier FROM (
+                   SELECT last_seq, size FROM frames
+                   WHERE conversation_id = $1 AND last_seq > $2 AND last_seq <= $3 ORDER BY last_seq LIMIT 500
+                 ) following
+               ) sized WHERE earlier < $4";
+    let (reached,) = db.one(sql, &[&from, &after, &upto, &STEP_BYTES]).await?;
+    let sql = "INSERT INTO frames (conversation_id, last_seq, spool_offset, size, packed)
+               SELECT $1, last_seq + 1, 0, size, packed FROM frames
+               WHERE conversation_id = $2 AND last_seq > $3 AND last_seq <= $4";
+    db.run(sql, &[&to, &from, &after, &reached]).await?;
+    Ok(reached)
 }
 
 impl Store {
@@ -70,47 +82,120 @@ impl Store {
         last_turn(&mut self.read().await?, user, id).await
     }
 
-    /// The conversation that has each of these sessions, whoever's it is.
-    pub async fn holders(
-        &self,
-        host: HostId,
-        sessions: Vec<String>,
-    ) -> Result<Vec<Option<(UserId, ConversationId)>>> {
-        let sql =
-            "SELECT user_id, id FROM conversations WHERE host_id = $1 AND acp_session_id = $2";
-        let (mut db, mut holders) = (self.read().await?, Vec::new());
-        for session in sessions {
-            holders.push(db.first(sql, &[&host, &Text(session)]).await?);
+    pub async fn create_heir(&self, fence: Fence, heir: Heir) -> Result<(), Error> {
+        let id = heir.place.id;
+        let built = self.build(fence, heir).await;
+        if built.is_err() {
+            retry(|| self.purge(id)).await?;
         }
-        Ok(holders)
+        built
     }
 
-    pub async fn create_heir(&self, fence: Fence, heir: Heir) -> Result<(), Error> {
-        let Heir { user, agent, place, title, past, frames, saved } = heir;
-        let (mut db, id) = (self.write_as(fence).await?, place.id);
-        db.expect_bulk().await?;
-        let conversation = insert(&mut db, user, fence.host, agent, &place).await?;
+    async fn build(&self, fence: Fence, heir: Heir) -> Result<(), Error> {
+        let (id, user) = (heir.place.id, heir.user);
+        if let Some(inheritance) = self.begin_building(fence, &heir).await? {
+            self.inherit(id, inheritance).await?;
+        }
+        self.append(id, heir.frames).await?;
+
+        let mut db = self.write_as(fence).await?;
+        lock_hidden(&mut db, id).await?;
         // The agent's title would no longer say where the conversation comes from.
-        let renamed = !matches!(past, Past::Adopted);
-        let sql = "UPDATE conversations SET title = $2, renamed = $3 WHERE id = $1";
-        db.run(sql, &[&id, &title, &renamed]).await?;
-        match past {
-            Past::Adopted => {}
+        let renamed = !matches!(heir.past, Past::Adopted);
+        let sql =
+            "UPDATE conversations SET user_id = $2, title = $3, renamed = $4, building_epoch = NULL
+                   WHERE id = $1";
+        db.run(sql, &[&id, &user, &heir.title, &renamed]).await?;
+        let conversation = Conversation { id, user, host: fence.host, has_run: false };
+        commit::apply(&mut db, &conversation, &Change::Saved(heir.saved)).await?;
+        conversation.shown_anew(&mut db);
+        Ok(db.commit().await?)
+    }
+
+    /// Stores the hidden conversation, with all of its past that is small.
+    async fn begin_building(
+        &self,
+        fence: Fence,
+        heir: &Heir,
+    ) -> Result<Option<Inheritance>, Error> {
+        let (mut db, id, user) = (self.write_as(fence).await?, heir.place.id, heir.user);
+        insert(&mut db, HIDDEN, fence.host, heir.agent.clone(), &heir.place).await?;
+        let sql =
+            "UPDATE conversations SET building_epoch = (SELECT epoch FROM hosts WHERE id = $2)
+                   WHERE id = $1";
+        db.run(sql, &[&id, &fence.host]).await?;
+        let inheritance = match heir.past {
+            Past::Adopted => None,
             Past::Forked { original, after } => {
                 Conversation::lock(&mut db, user, original).await?;
                 if last_turn(&mut db, user, original).await? != after {
                     return Err(Error::conflict("The conversation went on meanwhile. Try again."));
                 }
-                inherit(&mut db, id, original).await?;
+                let end = frames::head(&mut db, original).await?.seq;
+                frames::append_note(&mut db, id, None, &Note::Inherited { frames: end.0 }).await?;
+                let sql = "INSERT INTO handovers (conversation_id, transcript)
+                           SELECT $1, transcript FROM handovers WHERE conversation_id = $2";
+                db.run(sql, &[&id, &original]).await?;
+                let sql = "SELECT id FROM attachments WHERE conversation_id = $1 AND unsent_since IS NULL";
+                let attachments = db.all(sql, &[&original]).await?;
+                Some(Inheritance { user, original, end, attachments })
             }
-            Past::HandedOver { transcript, note } => {
+            Past::HandedOver { ref transcript, ref note } => {
                 let sql = "INSERT INTO handovers (conversation_id, transcript) VALUES ($1, $2)";
-                db.run(sql, &[&id, &Text(transcript)]).await?;
-                frames::append_note(&mut db, id, None, &note).await?;
+                db.run(sql, &[&id, &Text(transcript.clone())]).await?;
+                frames::append_note(&mut db, id, None, note).await?;
+                None
             }
+        };
+        db.commit().await?;
+        Ok(inheritance)
+    }
+
+    /// Copies the log and the attachments. The original may go on meanwhile, but not be deleted.
+    async fn inherit(&self, id: ConversationId, inheritance: Inheritance) -> Result<(), Error> {
+        let Inheritance { user, original, end, mut attachments } = inheritance;
+        let mut copied = Seq(0);
+        while copied < end || !attachments.is_empty() {
+            let (mut db, _) = self.change(user, original).await?;
+            let began = Instant::now();
+            lock_hidden(&mut db, id).await?;
+            if let Some((attachment,)) = attachments.pop() {
+                for sql in [
+                    "INSERT INTO attachments (conversation_id, id, name, media_type, size)
+                     SELECT $1, id, name, media_type, size FROM attachments
+                     WHERE conversation_id = $2 AND id = $3",
+                    "INSERT INTO attachment_bytes (conversation_id, id, bytes)
+                     SELECT $1, id, bytes FROM attachment_bytes WHERE conversation_id = $2 AND id = $3",
+                ] {
+                    db.run(sql, &[&id, &original, &attachment]).await?;
+                }
+            } else {
+                copied = copy_some(&mut db, original, id, copied, end).await?;
+            }
+            db.commit().await?;
+            give_way(began).await;
         }
-        append(&mut db, id, frames).await?;
-        commit::apply(&mut db, &conversation, &Change::Saved(saved)).await?;
-        Ok(db.commit().await?)
+        Ok(())
+    }
+
+    async fn append(&self, id: ConversationId, mut log: Vec<Frame>) -> Result<()> {
+        let end = frames::head(&mut self.read().await?, id).await?.seq;
+        log.iter_mut().zip(end.0 + 1..).for_each(|(frame, seq)| frame.seq = Seq(seq));
+        let mut rest = &log[..];
+        while !rest.is_empty() {
+            let mut db = self.write().await?;
+            let (began, mut bytes) = (Instant::now(), 0);
+            lock_hidden(&mut db, id).await?;
+            while bytes < STEP_BYTES
+                && let Some(some) = rest.split_off(..rest.len().min(FRAMES_IN_ROW))
+                && let Some(row) = Packed::new(some, 0)
+            {
+                frames::insert(&mut db, &[(id, &row)]).await?;
+                bytes += row.size();
+            }
+            db.commit().await?;
+            give_way(began).await;
+        }
+        Ok(())
     }
 }

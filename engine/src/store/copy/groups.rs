@@ -7,6 +7,7 @@ use atlas_protocol::{Activity, AgentState, ConversationId, RunId, Seq};
 use crate::store::{
     Result,
     connection::Connection,
+    conversations::HIDDEN,
     field::{Json, Row, Value},
 };
 
@@ -32,10 +33,10 @@ pub async fn read(db: &mut Connection) -> Result<Vec<Vec<Listed>>> {
                  CASE WHEN (SELECT MAX(last_seq) FROM frames WHERE conversation_id = c.id) > $1 THEN $2
                  ELSE CAST((SELECT COALESCE(SUM(size), 0) FROM frames WHERE conversation_id = c.id)
                    + (SELECT COALESCE(SUM(size), 0) FROM attachments WHERE conversation_id = c.id) AS BIGINT) END
-               FROM conversations c ORDER BY active_at, id";
+               FROM conversations c WHERE user_id <> $3 ORDER BY active_at, id";
     type Columns = (ConversationId, Option<Seq>, Option<RunId>, Option<Json<Activity>>, bool, u64);
     let (mut groups, mut weight) = (Vec::<Vec<_>>::new(), 0);
-    let rows = db.all::<Columns>(sql, &[&WEIGHED_FRAMES, &(BYTES + 1)]).await?;
+    let rows = db.all::<Columns>(sql, &[&WEIGHED_FRAMES, &(BYTES + 1), &HIDDEN]).await?;
     for (id, end, run, activity, has_open_turn, bytes) in rows {
         let is_asleep = activity
             .is_none_or(|Json(it)| it.agent == AgentState::Asleep && it.background.is_empty());

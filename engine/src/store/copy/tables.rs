@@ -18,6 +18,9 @@ pub const OF_A_CONVERSATION: [&str; 9] = [
 /// What lets people in and calls them back. Only a backup has it.
 pub const OF_AN_INSTALLATION: [&str; 3] = ["logins", "push_key", "push_subscriptions"];
 
+/// Every copy has it, since the agents' sessions stay where they are.
+pub const SESSION_OWNERS: &str = "session_owners";
+
 #[derive(Clone, Copy)]
 pub enum Column {
     Integer,
@@ -36,7 +39,7 @@ pub struct Table {
 /// Both databases have these tables alike, so a column that a migration adds is copied unasked.
 pub async fn describe(sqlite: &Store) -> Result<Vec<Table>> {
     let (mut db, mut tables) = (sqlite.read().await?, Vec::new());
-    for name in OF_A_CONVERSATION.into_iter().chain(OF_AN_INSTALLATION) {
+    for name in OF_A_CONVERSATION.into_iter().chain(OF_AN_INSTALLATION).chain([SESSION_OWNERS]) {
         let sql = "SELECT name, type FROM pragma_table_info($1) ORDER BY cid";
         let described = db.all::<(String, String)>(sql, &[&name.to_owned()]).await?;
         let column = |(name, kind): &(String, String)| match (name.as_str(), kind.as_str()) {
@@ -60,8 +63,17 @@ pub async fn describe(sqlite: &Store) -> Result<Vec<Table>> {
 #[tokio::test]
 async fn every_table_is_copied_or_known_not_to_need_it() {
     let rebuilt = ["entries", "checkpoints", "passage", "search_"];
-    let passing = ["permissions", "requests", "pairings", "guesses", "webhooks", "notifications"];
-    let apart = ["users", "hosts", "_sqlx", "sqlite_"];
+    let passing = [
+        "permissions",
+        "requests",
+        "pairings",
+        "guesses",
+        "webhooks",
+        "notifications",
+        "erasures",
+        "leftovers",
+    ];
+    let apart = ["users", "hosts", SESSION_OWNERS, "_sqlx", "sqlite_"];
     let folder = tempfile::tempdir().unwrap();
     let store = Store::open(folder.path(), None, &crate::Timing::default()).await.unwrap();
     let sql = "SELECT name FROM sqlite_schema WHERE type = 'table'";

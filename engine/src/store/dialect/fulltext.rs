@@ -1,7 +1,15 @@
 //! The full-text index: FTS5 on SQLite, and `tsvector` with GIN on Postgres.
 
+use tokio::time::Instant;
+
 use super::Dialect;
-use crate::{search::GAP, store::Phrase};
+use crate::{
+    search::GAP,
+    store::{Phrase, Result, Store, conversations::give_way},
+};
+
+/// The pages of FTS5's index that one transaction writes.
+const MERGE_PAGES: i64 = 128;
 
 impl Dialect {
     /// Keeps the conversation `$1` from being deleted, and holds up nothing else.
@@ -65,6 +73,35 @@ impl Dialect {
             all.extend(phrases.iter().flat_map(|phrase| joints(&phrase.terms)));
         }
         all.join(and)
+    }
+}
+
+impl Store {
+    /// FTS5 only marks a deleted passage, and keeps its terms until their segment is merged. This
+    /// merges, in steps, until no segment that has such marks now is left.
+    pub(super) async fn drop_deleted_terms(&self) -> Result<()> {
+        let (mut marked, mut is_merging) = (self.marked_segments().await?, false);
+        while !marked.is_empty() {
+            let mut db = self.write().await?;
+            let began = Instant::now();
+            // A negative number begins a merge of all segments, and a positive one goes on with it.
+            let pages = if is_merging { MERGE_PAGES } else { -MERGE_PAGES };
+            let (before,) = db.one::<(i64,)>("SELECT total_changes()", &[]).await?;
+            let sql = "INSERT INTO passage_terms (passage_terms, rank) VALUES ('merge', $1)";
+            db.run(sql, &[&pages]).await?;
+            (is_merging,) = db.one("SELECT total_changes() - $1 > 1", &[&before]).await?;
+            db.commit().await?;
+            give_way(began).await;
+            let still = self.marked_segments().await?;
+            marked.retain(|segment| still.contains(segment));
+        }
+        Ok(())
+    }
+
+    /// The id of a page of marks is 2^16 plus its segment's id, followed by 37 bits.
+    async fn marked_segments(&self) -> Result<Vec<(i64,)>> {
+        let sql = "SELECT DISTINCT id >> 37 FROM passage_terms_data WHERE id >= 1 << 53";
+        self.read().await?.all(sql, &[]).await
     }
 }
 

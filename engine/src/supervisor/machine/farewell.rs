@@ -3,8 +3,28 @@
 use atlas_keeper::wire::Command;
 use atlas_protocol::{Ending, TurnState};
 
-use super::{Machine, state::Phase};
-use crate::acp::{Call, Refusal};
+use super::{
+    Machine,
+    state::{Phase, Session, State},
+};
+use crate::{
+    acp::{Call, Refusal},
+    store::Saved,
+};
+
+impl Session {
+    fn goes_with_conversation(&self) -> bool {
+        self.deletable && !self.shared && self.prompted
+    }
+}
+
+impl Saved {
+    /// The session, if the agent is to delete it when the conversation is deleted.
+    pub fn session_to_delete(&self) -> Option<String> {
+        let state: State = serde_json::from_str(self.state.as_deref()?).ok()?;
+        self.session.clone().filter(|_| state.session.goes_with_conversation())
+    }
+}
 
 impl Machine {
     /// Ends the run if it is idle.
@@ -19,8 +39,7 @@ impl Machine {
         if self.ready_run().is_some() && self.turn().is_none() {
             return self.delete_session();
         }
-        let session = &self.state.session;
-        self.owes_deletion = session.deletable && !session.shared && self.has_history();
+        self.owes_deletion = self.state.session.goes_with_conversation() && self.has_history();
         if let Some(turn) = self.turn() {
             self.stop_before_mark(turn, self.journal.time);
         }

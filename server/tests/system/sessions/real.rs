@@ -64,6 +64,12 @@ async fn lists_adopts_and_forks(agent: &str) {
     assert_eq!(chat.complete("RECALL").await, "recall: [aardvark | RECALL | zebra]");
     let sessions = listed(&atlas.client, agent, cwd).await;
     assert!(sessions.iter().all(|session| session.conversation.is_some()), "{sessions:?}");
+
+    for deleted in [&chat, &forked] {
+        deleted.call::<()>("delete", json!({})).await;
+    }
+    let offered = listed(&atlas.user("guest").await, agent, cwd).await;
+    assert!(offered.is_empty(), "{offered:?}");
 }
 
 macro_rules! agents {

@@ -1,0 +1,38 @@
+//! The rows that tell a host what a deleted conversation has left on it.
+
+use atlas_protocol::{ConversationId, HostId};
+
+use crate::{
+    session::Leftovers,
+    store::{Result, Store, Topic, connection::Connection, field::Json},
+};
+
+/// What a host has failed to remove this often is left alone.
+const TRIES: i64 = 5;
+
+pub(super) async fn insert(db: &mut Connection, host: HostId, items: Leftovers) -> Result<()> {
+    let sql = "INSERT INTO leftovers (id, host_id, items) VALUES ($1, $2, $3)
+               ON CONFLICT (id) DO UPDATE SET host_id = $2, items = $3, failures = 0";
+    let id = items.place.id;
+    db.wake(Topic::Leftovers(host));
+    db.run(sql, &[&id, &host, &Json(items)]).await.map(drop)
+}
+
+impl Store {
+    /// Each with whether the host has tried to remove them before.
+    pub async fn leftovers(&self, host: HostId) -> Result<Vec<(Leftovers, bool)>> {
+        let sql = "SELECT items, failures FROM leftovers WHERE host_id = $1";
+        let rows = self.read().await?.all(sql, &[&host]).await?;
+        Ok(rows.into_iter().map(|(Json(items), tried)| (items, tried)).collect())
+    }
+
+    /// Records the outcome of a try.
+    pub async fn tidied(&self, host: HostId, id: ConversationId, removed: bool) -> Result<()> {
+        let mut db = self.write().await?;
+        let sql = "UPDATE leftovers SET failures = failures + $2 WHERE id = $1";
+        db.run(sql, &[&id, &if removed { TRIES } else { 1 }]).await?;
+        db.run("DELETE FROM leftovers WHERE id = $1 AND failures >= $2", &[&id, &TRIES]).await?;
+        db.wake(Topic::Leftovers(host));
+        db.commit().await
+    }
+}
