@@ -43,6 +43,7 @@ test: lint
 # Some of the benchmarks, by the names in the table: make bench ARGS="stop flood"
 bench: build
 	$(RELEASE) --package atlas-testkit
+	scripts/with-node testkit/agents/install.sh omp opencode
 	TEST_BIN_DIR="$$PWD/target/release" \
 		scripts/with-node scripts/with-browser scripts/with-postgres target/release/bench $(ARGS)
 
