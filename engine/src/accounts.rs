@@ -127,6 +127,11 @@ impl Accounts {
         Ok(Self { store, verified: Arc::default(), attempts: Arc::default() })
     }
 
+    /// Ends this process's use of the database, which for SQLite leaves one whole file.
+    pub async fn close(&self) -> Result<()> {
+        Ok(self.store.close().await.map(drop)?)
+    }
+
     pub async fn add_user(&self, name: &str) -> Result<User> {
         crate::check_name("user", name).map_err(Error::bad_request)?;
         let added = self.store.add_user(name.into()).await?;

@@ -1,5 +1,9 @@
 //! The data folder: private to its owner, and held by one server at a time.
 
+pub mod database_file;
+mod scratch;
+mod swap;
+
 use std::{
     fs::{self, DirBuilder, File, Permissions, TryLockError},
     io::{self, Write},
@@ -10,9 +14,16 @@ use std::{
 };
 
 use atlas_protocol::HostId;
+pub use scratch::{Scratch, is_scratch, remove_abandoned};
+pub use swap::swap;
 use uuid::Uuid;
 
-use crate::{StartError, disk::Disk, store::Store, timing::POLL};
+use crate::{
+    StartError,
+    disk::Disk,
+    store::{SQLITE_FILE, Store},
+    timing::POLL,
+};
 
 const PRIVATE: u32 = 0o700;
 /// Marks a folder that everyone shares, such as `/tmp`.
@@ -34,6 +45,11 @@ impl DataFolder {
             path.canonicalize()
         };
         prepare().map(Self).map_err(|cause| StartError::DataFolder { path: path.into(), cause })
+    }
+
+    /// Whether there is an SQLite database at `path`, or one that a restore has yet to move there.
+    pub fn has_sqlite(path: &Path) -> bool {
+        path.join(SQLITE_FILE).exists() || path.join(swap::INCOMING).exists()
     }
 
     pub fn path(&self) -> &Path {
@@ -58,9 +74,15 @@ impl DataFolder {
         self.lock("server.lock", POLL).await
     }
 
-    /// Held while the schema is brought up to date, by the server and by subcommands alike.
+    /// Held while the database is opened or replaced, by the server and by subcommands alike. Its
+    /// holder first settles what a killed command left.
     pub async fn lock_for_setup(&self) -> Result<File, StartError> {
-        self.lock("setup.lock", POLL * 60).await
+        let lock = self.lock("setup.lock", POLL * 60).await?;
+        if swap::finish(&self.0).map_err(|cause| self.error(cause))? {
+            tracing::warn!("a restore was cut short, and has now been finished");
+        }
+        let removed = remove_abandoned(&self.0, scratch::is_scratch_of_any_version);
+        removed.map(|_| lock).map_err(|cause| self.error(cause))
     }
 
     async fn lock(&self, name: &str, patience: Duration) -> Result<File, StartError> {
@@ -97,11 +119,16 @@ impl DataFolder {
                 writeln!(file, "{}", Uuid::new_v4())?;
                 file.sync_all()?;
                 fs::rename(&draft, &path)?;
-                File::open(&self.0)?.sync_all()?;
+                sync(&self.0)?;
             }
             let id = fs::read_to_string(&path)?.trim().parse();
             id.map_err(|_| io::Error::other("its file host-id does not hold a UUID"))
         };
         read_or_mint().map_err(|cause| self.error(cause))
     }
+}
+
+/// Writes a file, or a folder's list of entries, through to the disk.
+pub fn sync(path: &Path) -> io::Result<()> {
+    File::open(path)?.sync_all()
 }

@@ -55,7 +55,18 @@ pub enum StartError {
     )]
     NewerData(String),
     #[error(
-        "The database URL must look like postgres://USER:PASSWORD@HOST/DATABASE. Without one, Atlas uses SQLite."
+        "The database {0} holds the tables of another program. Give Atlas a database of its own."
+    )]
+    ForeignData(String),
+    #[error(
+        "{wal} belongs to another database than {database}, and would damage it or undo its restore. \
+         Nothing was changed. If you copied a backup there, remove the first of these files, which \
+         holds only the last changes to the database that you replaced. `atlas restore DIR` \
+         restores a backup safely."
+    )]
+    ForeignWal { database: PathBuf, wal: PathBuf },
+    #[error(
+        "The database URL must look like postgres://USER:PASSWORD@HOST/DATABASE, with any / ? # or @ in the password percent-encoded. Without one, Atlas uses SQLite."
     )]
     DatabaseUrl,
     #[error("The database {name} cannot be opened: {cause}")]
@@ -91,7 +102,7 @@ impl Engine {
         let accounts = Accounts::open_in(&folder, &location, &timing).await?;
         let store = accounts.store.clone();
         let listener = AbortOnDropHandle::new(match location.database_url {
-            Some(url) => tokio::spawn(store.clone().listen(url)),
+            Some(_) => tokio::spawn(store.clone().listen()),
             None => tokio::spawn(bell::listen(folder.path().into(), store.clone())),
         });
         let here = if host.is_some() { Some(folder.host_in(&store).await?) } else { None };

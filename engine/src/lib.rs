@@ -3,6 +3,7 @@
 mod accounts;
 mod acp;
 pub mod blocking;
+mod checkup;
 mod compute;
 mod conversation;
 mod data_folder;
@@ -33,11 +34,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use accounts::{Accounts, Credential, Device, Holder, Invitation, Qr, User};
 pub use acp::{Abilities, McpServer, Transport};
+pub use checkup::{Checkup, Usage};
 pub use compute::compute;
 pub use engine::{Engine, Location, Settings, Shutdown, StartError};
 pub use feed::Follower;
 pub use git::Scope;
-pub use host::HostSettings;
+pub use host::{HostSettings, Project};
 pub use metrics::METRICS_TYPE;
 pub use notify::{NotificationSettings, Outside, Reach, Webhook, WebhookFormat};
 pub use presets::{Agent, Preset};

@@ -1,18 +1,29 @@
 //! The subcommands that add users and issue logins. They work beside a running server.
 
 use anyhow::Result;
-use atlas_engine::{Accounts, Qr};
+use atlas_engine::{Accounts, Location, Qr};
 use atlas_protocol::Pairing;
 
 use crate::{
     address::Address,
     cli::{AccountCommand, Options, TokenCommand, UserCommand},
     print,
+    signals::Interrupts,
 };
 
 pub async fn run(command: AccountCommand, options: Options) -> Result<()> {
     let location = options.location()?;
     let accounts = Accounts::open(&location).await?;
+    let done = Interrupts::catch()?.or(act(command, &options, &location, &accounts)).await;
+    done.and(accounts.close().await.map_err(Into::into))
+}
+
+async fn act(
+    command: AccountCommand,
+    options: &Options,
+    location: &Location,
+    accounts: &Accounts,
+) -> Result<()> {
     let address = || match &options.public_url {
         Some(address) => Ok(address.clone()),
         None => Address::remembered(&location.data_dir)?

@@ -1,5 +1,7 @@
 //! The command line, and the `ATLAS_*` variables that stand in for its flags.
 
+mod errors;
+
 use std::{
     net::{SocketAddr, ToSocketAddrs},
     path::PathBuf,
@@ -30,6 +32,13 @@ pub struct Cli {
     pub options: Options,
     #[command(subcommand)]
     pub command: Option<Command>,
+}
+
+impl Cli {
+    /// Exits if the command line or a variable is wrong.
+    pub fn read() -> Self {
+        Self::try_parse().unwrap_or_else(|error| errors::without_values(error).exit())
+    }
 }
 
 #[derive(Args)]
@@ -99,7 +108,7 @@ pub enum Command {
     Script(ScriptCommand),
     #[command(flatten)]
     Transfer(TransferCommand),
-    /// Check the config, the database and each agent, and say how to mend what fails
+    /// Check the config, the data and each agent, and say what takes the room
     Doctor,
     /// Speak ACP on standard input and output, as the built-in demo
     #[command(hide = true)]

@@ -1,10 +1,13 @@
-//! `atlas doctor`: checks the config, the database and each agent, and says how to mend them.
+//! `atlas doctor`: checks the config, the data and each agent, and says how to mend them.
 
 use anyhow::{Result, ensure};
-use atlas_engine::{Abilities, Accounts, Agent, Preset, Trial};
-use tokio::signal::unix::{SignalKind, signal};
+use atlas_engine::{Abilities, Agent, Checkup, Location, Preset, Trial, Usage};
+use atlas_protocol::size_words;
 
-use crate::{cli::Options, config, print};
+use crate::{cli::Options, config, print, signals::Interrupts};
+
+/// How many of the largest things, and of the faults, are named.
+const LISTED: usize = 5;
 
 pub async fn run(options: Options) -> Result<()> {
     let mut report = Report::default();
@@ -12,19 +15,26 @@ pub async fn run(options: Options) -> Result<()> {
         Err(error) => report.fail("config", &format!("{error:#}"))?,
         Ok(settings) => {
             report.pass("config", "is valid")?;
-            let location = &settings.location;
-            let kind = if location.database_url.is_some() { "Postgres" } else { "SQLite" };
-            match Accounts::open(location).await {
-                Ok(_) => {
-                    let folder = location.data_dir.display();
-                    report.pass("database", &format!("{kind}, with the data folder {folder}"))?;
+            for missing in config::missing_projects(&settings) {
+                line("note", "projects", &missing)?;
+            }
+            let (location, mut interrupts) = (&settings.location, Interrupts::catch()?);
+            match interrupts.or(async { Ok(Checkup::open(location).await) }).await? {
+                Ok(checkup) => {
+                    let checked = interrupts.or(report.data(&checkup, location)).await;
+                    if let Err(error) = checkup.close().await {
+                        report.fail("database", &error.to_string())?;
+                    }
+                    checked?;
                 }
                 Err(error) => report.fail("database", &error.to_string())?,
             }
-            let mut interrupts = signal(SignalKind::interrupt())?;
             for agent in settings.host.iter().flat_map(|host| &host.agents) {
                 let mut interrupted = false;
-                let interrupt = async { interrupted = interrupts.recv().await.is_some() };
+                let interrupt = async {
+                    interrupts.next().await;
+                    interrupted = true;
+                };
                 let trial = Trial::run(agent, settings.timing, interrupt).await?;
                 ensure!(!interrupted, "Interrupted.");
                 report.agent(agent, trial)?;
@@ -50,6 +60,32 @@ impl Report {
         line("FAIL", what, text)
     }
 
+    async fn data(&mut self, checkup: &Checkup, location: &Location) -> Result<()> {
+        let kind = if location.database_url.is_some() { "Postgres" } else { "SQLite" };
+        let folder = location.data_dir.display();
+        self.pass("database", &format!("{kind}, with the data folder {folder}"))?;
+        let mut faults = checkup.faults().await.unwrap_or_else(|error| vec![error.to_string()]);
+        if !faults.is_empty() {
+            faults.truncate(LISTED);
+            let advice = "The database is damaged. `atlas restore DIR` puts a backup in its place.";
+            return self.fail("integrity", &format!("{advice}\n{}", faults.join("\n")));
+        }
+        self.pass("integrity", "the database is sound, and every log reads to its end")?;
+        match checkup.usage().await {
+            Ok(usage) => self.usage(usage),
+            Err(error) => self.fail("room", &error.to_string()),
+        }
+    }
+
+    fn usage(&self, Usage { database, files, conversations }: Usage) -> Result<()> {
+        let conversations =
+            conversations.into_iter().map(|it| (format!("{} {}", it.id, it.title), it.bytes));
+        self.pass("room", &sizes("the database takes", &database, usize::MAX))?;
+        self.pass("room", &sizes("the data folder takes", &files, LISTED))?;
+        let conversations: Vec<_> = conversations.collect();
+        self.pass("room", &sizes("the conversations' logs and files take", &conversations, LISTED))
+    }
+
     fn agent(&mut self, agent: &Agent, Trial { abilities, problem, .. }: Trial) -> Result<()> {
         if agent.demo {
             let known = Preset::commands().join(", ");
@@ -65,6 +101,14 @@ impl Report {
             None => self.pass(&what, "opened a session without asking for a login"),
         }
     }
+}
+
+/// The total, and a line for each of the first few parts.
+fn sizes(heading: &str, parts: &[(String, u64)], most: usize) -> String {
+    let total = size_words(parts.iter().map(|(_, bytes)| bytes).sum());
+    let lines = parts.iter().take(most);
+    let lines = lines.map(|(name, bytes)| format!("\n{:>10}  {name}", size_words(*bytes)));
+    format!("{heading} {total}{}", lines.collect::<String>())
 }
 
 fn describe(abilities: &Abilities) -> String {

@@ -13,6 +13,7 @@ mod logging;
 mod outbound;
 mod scripts;
 mod serve;
+mod signals;
 mod transfer;
 
 use std::{
@@ -21,7 +22,6 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use clap::Parser;
 
 use crate::cli::{Cli, Command};
 
@@ -34,7 +34,7 @@ fn main() -> ExitCode {
         return atlas_keeper::run(dir.as_ref());
     }
 
-    let cli = Cli::parse();
+    let cli = Cli::read();
     let format = cli.options.log_format;
     logging::start(format, cli.options.log_level);
     run(cli).unwrap_or_else(|error| {

@@ -12,6 +12,7 @@ use rustix::process::{Resource, getrlimit, setrlimit};
 use tokio::{
     net::TcpListener,
     signal::unix::{Signal, SignalKind, signal},
+    task::spawn_blocking,
 };
 
 use crate::{
@@ -47,9 +48,13 @@ pub async fn run(options: Options) -> Result<()> {
         database = if settings.location.database_url.is_some() { "postgres" } else { "sqlite" },
         "Atlas is starting"
     );
+    for missing in config::missing_projects(&settings) {
+        tracing::warn!("{missing}");
+    }
     let engine = Engine::start(settings, outside).await?;
 
-    address.remember(&data_dir)?;
+    let (remembered, folder) = (address.clone(), data_dir.clone());
+    spawn_blocking(move || remembered.remember(&folder)).await??;
     let accounts = engine.accounts();
     let commands = local::serve(&data_dir, accounts.clone(), [&own, &address]);
     let ready = format!("Atlas is listening on http://{listening}");
@@ -66,12 +71,16 @@ pub async fn run(options: Options) -> Result<()> {
     let router = http::router(engine.clone(), options.public_url, metrics_token, feeds);
     let most = CONNECTIONS.min(descriptors / 4);
     // It serves on through the shutdown, so that open pages see how their turns end.
-    tokio::select! {
+    let served = tokio::select! {
         never = connections::serve(listener, router, most, REQUEST_WAIT) => match never {},
         never = commands => match never {},
-        cause = engine.failed() => bail!(cause),
+        cause = engine.failed() => Err(anyhow!(cause)),
         result = shut_down(&engine, &mut terminate, &mut interrupt) => result,
+    };
+    if let Err(error) = accounts.close().await {
+        tracing::warn!(%error, "the database could not be closed; keep atlas.db-wal with it");
     }
+    served
 }
 
 async fn shut_down(engine: &Engine, terminate: &mut Signal, interrupt: &mut Signal) -> Result<()> {

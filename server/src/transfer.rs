@@ -1,12 +1,12 @@
-//! `atlas export`, `atlas import` and `atlas backup`. They work beside a running server.
+//! `atlas export`, `import`, `backup` and `restore`. All but the last work beside a running server.
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
-use atlas_engine::transfer::{Tally, backup, export, import};
+use anyhow::{Context, Result};
+use atlas_engine::transfer::{Restored, Tally, Transfer};
 use clap::Subcommand;
 
-use crate::{cli::Options, config, print};
+use crate::{cli::Options, config, print, signals::Interrupts};
 
 #[derive(Subcommand)]
 pub enum TransferCommand {
@@ -14,33 +14,48 @@ pub enum TransferCommand {
     Export { file: PathBuf },
     /// Add the conversations of a file from `atlas export`. Those that are here already stay as they are
     Import { file: PathBuf },
-    /// Write a data folder that --data-dir opens, with all conversations and logins
+    /// Write all conversations, their snapshots and the logins to a new folder, for `atlas restore`
     Backup { dir: PathBuf },
+    /// Put a backup in the data folder's place, and keep what was there beside it
+    Restore { dir: PathBuf },
 }
 
 pub async fn run(command: TransferCommand, options: Options) -> Result<()> {
-    // Dropping the work removes its scratch folder.
-    tokio::select! {
-        report = transfer(command, options) => print(&report?),
-        _ = tokio::signal::ctrl_c() => bail!("Interrupted."),
-    }
+    let mut here = Transfer::new(options.location()?);
+    let report = Interrupts::catch()?.or(transfer(&mut here, command, &options)).await;
+    let closed = here.close().await;
+    print(&report?)?;
+    Ok(closed?)
 }
 
-async fn transfer(command: TransferCommand, options: Options) -> Result<String> {
-    let here = options.location()?;
+async fn transfer(
+    here: &mut Transfer,
+    command: TransferCommand,
+    options: &Options,
+) -> Result<String> {
     Ok(match command {
         TransferCommand::Export { file } => {
-            format!("Exported {} to {}.", count(export(&here, &file).await?.copied), file.display())
+            format!("Exported {} to {}.", count(here.export(&file).await?.copied), file.display())
         }
         TransferCommand::Backup { dir } => {
-            format!("Backed up {} to {}.", count(backup(&here, &dir).await?.copied), dir.display())
+            format!("Backed up {} to {}.", count(here.backup(&dir).await?.copied), dir.display())
         }
         TransferCommand::Import { file } => {
-            let host = config::settings(&options)?.host.context(
+            let host = config::settings(options)?.host.context(
                 "This config says `host_agents = false`. Import on the host that is to have the \
                  conversations.",
             )?;
-            imported(import(&file, &here, &host.label).await?)
+            imported(here.import(&file, &host.label).await?)
+        }
+        TransferCommand::Restore { dir } => {
+            let Restored { conversations, kept } =
+                here.restore(&dir, options.config.as_deref()).await?;
+            let kept = kept.map(|kept| {
+                let kept = kept.display();
+                format!("\nWhat was there before is in {kept}. Delete it once you do not need it.")
+            });
+            let kept = kept.unwrap_or_default();
+            format!("Restored {} from {}.{kept}", count(conversations), dir.display())
         }
     })
 }

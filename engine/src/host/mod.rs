@@ -21,6 +21,7 @@ pub use committer::Place;
 pub use confined::Confined;
 pub use ground::{Ground, remove_folder};
 pub use load::Load;
+pub use projects::Project;
 pub use requests::Request;
 pub use settings::HostSettings;
 pub use tenure::Tenure;

@@ -1,11 +1,11 @@
 //! The folders in which conversations may start.
 
-use std::{
-    env, fs, io,
-    path::{Path, PathBuf},
-};
+mod project;
+
+use std::{env, fs, io, path::Path};
 
 use atlas_protocol::{Error, Folder};
+pub use project::Project;
 
 use super::HostSettings;
 use crate::Result;
@@ -13,10 +13,12 @@ use crate::Result;
 const LISTED_FOLDERS: usize = 2000;
 
 impl HostSettings {
-    /// The projects that exist now, with symlinks resolved.
-    pub(super) fn roots(&self) -> Vec<PathBuf> {
+    /// The real paths of the projects, and then the names of those that have been away so far.
+    pub(super) fn roots(&self) -> Vec<String> {
+        let found = self.projects.iter().filter_map(|project| project.root().ok());
+        let away = self.projects.iter().filter(|it| it.root().is_err()).map(Project::path);
         let mut roots = Vec::new();
-        for root in self.projects.iter().filter_map(|project| project.canonicalize().ok()) {
+        for root in found.chain(away).map(|root| root.to_string_lossy().into_owned()) {
             if !roots.contains(&root) {
                 roots.push(root);
             }
@@ -25,7 +27,7 @@ impl HostSettings {
     }
 
     fn is_inside(&self, resolved: &Path) -> bool {
-        self.roots().iter().any(|root| resolved.starts_with(root))
+        self.projects.iter().flat_map(Project::root).any(|root| resolved.starts_with(root))
     }
 
     /// The folder's real path, if that lies inside a project.
@@ -39,13 +41,14 @@ impl HostSettings {
             return Err(refuse("must be given by its absolute path"));
         }
         let resolved = path.canonicalize().map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound if self.projects.iter().any(|it| it.path() == path) => {
+                refuse("does not exist. If it is on another disk, connect that and try again")
+            }
             io::ErrorKind::NotFound => refuse("does not exist"),
             _ => refuse(&format!("cannot be opened: {error}")),
         })?;
         if !self.is_inside(&resolved) {
-            let roots: Vec<_> =
-                self.roots().iter().map(|root| root.display().to_string()).collect();
-            let roots = roots.join(", ");
+            let roots = self.roots().join(", ");
             return Err(refuse(&format!("is outside this host's `projects`, which are {roots}")));
         }
         if !resolved.is_dir() {

@@ -4,11 +4,12 @@ use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
 
 use atlas_protocol::{Offer, OfferedAgent};
 
+use super::Project;
 use crate::Agent;
 
 pub struct HostSettings {
     pub label: String,
-    pub projects: Vec<PathBuf>,
+    pub projects: Vec<Project>,
     pub agents: Vec<Agent>,
     /// The files that configure Atlas, whether or not they exist. They are never served.
     pub config_files: Vec<PathBuf>,
@@ -28,7 +29,7 @@ impl HostSettings {
     pub(super) fn offer(&self) -> Offer {
         let agents =
             self.agents.iter().map(|a| OfferedAgent { name: a.name.clone(), demo: a.demo });
-        let projects = self.roots().into_iter().map(|root| root.to_string_lossy().into()).collect();
+        let projects = self.roots();
         let missing = self.agents.iter().filter(|agent| {
             let path = agent.env.get("PATH").map(Into::into).or(std::env::var_os("PATH"));
             which::which_in(&agent.command, path, ".").is_err()

@@ -38,8 +38,12 @@ impl Store {
     /// Begins a transaction, which is rolled back unless it is committed.
     pub(super) async fn write(&self) -> Result<Connection> {
         let mut db = self.connect(&self.0.writers).await?;
+        let begins_wal = !self.is_shared() && db.wal_starts_over().await?;
         db.in_transaction = true;
         db.command(self.0.dialect.begin()).await?;
+        if begins_wal {
+            db.stamp().await?;
+        }
         Ok(db)
     }
 

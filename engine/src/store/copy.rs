@@ -85,7 +85,8 @@ impl Copier {
             self.rows(&mut db, table, Some(&ids)).await?;
         }
         for open in new.iter().filter(|it| !it.at_rest) {
-            self.end_turns(&mut db, open.id).await?;
+            let is_asking = !permissions::open(&mut self.source, open.id).await?.is_empty();
+            end_turns(&mut db, open.id, is_asking).await?;
         }
         let is_shorter = |it: &&Listed| present.get(&it.id).is_some_and(|end| *end < it.end);
         tally.shorter.extend(group.iter().filter(is_shorter).map(|it| it.id));
@@ -93,21 +94,6 @@ impl Copier {
         tally.copied += new.len();
         self.writing = Some(db);
         Ok(())
-    }
-
-    /// So that none can run in both places.
-    async fn end_turns(&mut self, db: &mut Connection, id: ConversationId) -> Result<()> {
-        let problem = Problem::new("This turn was running when the conversation was copied.");
-        let conversation = Conversation::lock_as_host(db, id).await?;
-        queue::withdraw(db, id, None, i64::MAX).await?;
-        // An idle run ends without a note, so that the log of a finished conversation stays the same.
-        if turns::running(db, id).await?.is_some()
-            || !permissions::open(&mut self.source, id).await?.is_empty()
-        {
-            burial::note_run_ended(db, &conversation).await?;
-        }
-        let ending = Ending::new(TurnState::Interrupted, Some(problem));
-        burial::close(db, &conversation, &ending).await.map(drop)
     }
 
     pub async fn logins(&mut self) -> Result<()> {
@@ -198,24 +184,38 @@ impl Batch {
     }
 }
 
+/// Ends a copied conversation's turns, so that none can run in both places. `is_asking` says whether
+/// its agent waited for an answer.
+async fn end_turns(db: &mut Connection, id: ConversationId, is_asking: bool) -> Result<()> {
+    let problem = Problem::new("This turn was running when the conversation was copied.");
+    let conversation = Conversation::lock_as_host(db, id).await?;
+    queue::withdraw(db, id, None, i64::MAX).await?;
+    // An idle run ends without a note, so that the log of a finished conversation stays the same.
+    if is_asking || turns::running(db, id).await?.is_some() {
+        burial::note_run_ended(db, &conversation).await?;
+    }
+    let ending = Ending::new(TurnState::Interrupted, Some(problem));
+    burial::close(db, &conversation, &ending).await.map(drop)
+}
+
 impl Store {
-    /// Whether an SQLite database is sound, and has been in use.
+    /// Does for a copy of the database's file what a [`Copier`] does for its rows.
+    pub async fn end_copied_turns(&self) -> Result<()> {
+        let mut db = self.write().await?;
+        db.expect_bulk().await?;
+        for open in groups::read(&mut db).await?.iter().flatten().filter(|it| !it.at_rest) {
+            let is_asking = !permissions::open(&mut db, open.id).await?.is_empty();
+            end_turns(&mut db, open.id, is_asking).await?;
+        }
+        db.commit().await
+    }
+
+    /// Whether an SQLite database lacks no row that another refers to, and has been in use.
     pub async fn is_whole(&self) -> Result<bool> {
         let mut db = self.read().await?;
         db.expect_bulk().await?;
-        let sql =
-            "SELECT COUNT(*) FROM users WHERE NOT EXISTS (SELECT 1 FROM pragma_foreign_key_check)";
+        let sql = "SELECT COUNT(*) FROM users
+             WHERE NOT EXISTS (SELECT 1 FROM pragma_foreign_key_check) AND name <> ''";
         Ok(db.one::<(bool,)>(sql, &[]).await?.0)
-    }
-
-    /// Leaves all of an SQLite database in its one file.
-    pub async fn close(self) -> Result<()> {
-        self.0.readers.close().await;
-        let mut db = self.0.writers.acquire().await?;
-        let (busy,): (i64,) =
-            sqlx::query_as("PRAGMA wal_checkpoint(TRUNCATE)").fetch_one(&mut *db).await?;
-        drop(db);
-        self.0.writers.close().await;
-        if busy == 0 { Ok(()) } else { Err(StoreError::Timeout) }
     }
 }

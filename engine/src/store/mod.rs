@@ -37,6 +37,7 @@ mod tail;
 #[cfg(test)]
 mod tests;
 mod turns;
+mod usage;
 mod wake;
 
 use std::{sync::Arc, time::Duration};
@@ -59,6 +60,7 @@ pub use search::{Match, Phrase};
 pub use snapshots::Step;
 use sqlx::AnyPool;
 pub use turns::{Claimed, Ended, TurnRow};
+pub use usage::ConversationSize;
 pub use wake::{Subscription, Topic};
 
 #[derive(Clone)]

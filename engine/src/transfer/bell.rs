@@ -9,7 +9,7 @@ use std::{
 use atlas_keeper::SocketPath;
 use tokio::net::UnixDatagram;
 
-use crate::store::Store;
+use crate::{blocking, store::Store};
 
 const FOLDER: &str = "bell";
 
@@ -27,11 +27,14 @@ pub async fn ring(data_dir: &Path) {
 pub async fn listen(data_dir: PathBuf, store: Store) {
     let listening = async {
         let folder = data_dir.join(FOLDER);
-        if folder.exists() {
-            fs::remove_dir_all(&folder)?;
-        }
-        fs::create_dir(&folder)?;
-        let bell = UnixDatagram::bind(SocketPath::new(&folder)?.get())?;
+        let bell = blocking::run(&data_dir, move || {
+            if folder.exists() {
+                fs::remove_dir_all(&folder)?;
+            }
+            fs::create_dir(&folder)?;
+            UnixDatagram::bind(SocketPath::new(&folder)?.get())
+        });
+        let bell = bell.await??;
         loop {
             bell.recv(&mut [0]).await?;
             store.wake_all();

@@ -1,26 +1,28 @@
-//! Export, import and backup. Each is a copy between the store and an SQLite database, so an old
-//! export is brought up to date by the same migrations as an old installation.
+//! Export, import, backup and restore. The first three are a copy between the store and an SQLite
+//! database, so an old export is brought up to date by the same migrations as an old installation.
 
+mod backup;
 pub(crate) mod bell;
 mod file;
+mod restore;
+mod snapshots;
 
 use std::{
-    fs::{self, File},
+    fs::File,
     io,
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
 use atlas_protocol::HostId;
-use tempfile::TempDir;
-use tokio::{task::spawn_blocking, time::sleep};
+pub use restore::Restored;
+use tokio::time::sleep;
 use uuid::Uuid;
 
 pub use crate::store::Tally;
 use crate::{
-    Accounts, Location, StartError, Timing,
-    data_folder::DataFolder,
+    Accounts, Location, StartError, Timing, blocking,
+    data_folder::{DataFolder, Scratch, sync},
     store::{Copier, SQLITE_FILE, Store, StoreError},
 };
 
@@ -43,6 +45,24 @@ pub enum TransferError {
     File(PathBuf, io::Error),
     #[error("{0} is damaged, or is not from `atlas export`: {1}. Nothing was imported.")]
     Damaged(PathBuf, String),
+    #[error("{0} is damaged, or is not from `atlas backup`: {1}. Nothing was restored.")]
+    DamagedBackup(PathBuf, String),
+    #[error("{0} cannot be copied into the data folder: {1}. Nothing was restored.")]
+    NotCopied(PathBuf, io::Error),
+    #[error(
+        "The data folder {0} is in use by a running Atlas, or by another program. Stop it, and restore again."
+    )]
+    Running(PathBuf),
+    #[error(
+        "Some processes that agents of {0} started could not be ended. End them, and restore again."
+    )]
+    AgentsLive(PathBuf),
+    #[error(
+        "A backup is restored to SQLite, and --database-url or ATLAS_DATABASE_URL names Postgres. \
+         Nothing was restored. Without that setting, run `atlas restore DIR` and `atlas export \
+         FILE`. Then run `atlas import FILE` with it."
+    )]
+    RestoreToPostgres,
 }
 
 type Result<T> = std::result::Result<T, TransferError>;
@@ -51,72 +71,93 @@ fn at(path: &Path) -> impl FnOnce(io::Error) -> TransferError {
     move |cause| TransferError::File(path.into(), cause)
 }
 
-/// Writes every user's conversations to one file, without any login.
-pub async fn export(from: &Location, to: &Path) -> Result<Tally> {
-    file::check_replaceable(to).map_err(at(to))?;
-    let folder = std::path::absolute(to).map_err(at(to))?.with_file_name("");
-    let (draft, tally) = draft(from, &folder, false).await?;
-    let path = to.to_owned();
-    on_disk(move || file::pack(&draft.path().join(SQLITE_FILE), &path)).await.map_err(at(to))?;
-    sync(&folder).map(|()| tally)
+/// One command's work on an installation. Dropping a method's future interrupts it, and removes its
+/// scratch folder. [`Self::close`] follows in either case.
+pub struct Transfer {
+    location: Location,
+    opened: Option<Store>,
 }
 
-/// Writes a data folder, logins included. Its database appears only once it is whole.
-pub async fn backup(from: &Location, to: &Path) -> Result<Tally> {
-    if fs::read_dir(to).is_ok_and(|mut entries| entries.next().is_some()) {
-        return Err(at(to)(io::Error::other("it is not empty, and a backup replaces nothing")));
+impl Transfer {
+    pub fn new(location: Location) -> Self {
+        Self { location, opened: None }
     }
-    let folder = DataFolder::open(to)?;
-    let (draft, tally) = draft(from, folder.path(), true).await?;
-    fs::rename(draft.path().join(SQLITE_FILE), folder.path().join(SQLITE_FILE)).map_err(at(to))?;
-    sync(folder.path()).map(|()| tally)
-}
 
-/// Adds the file's conversations to the host that has this data folder, which `label` names.
-pub async fn import(from: &Path, to: &Location, label: &str) -> Result<Tally> {
-    let packed = File::open(from).map_err(at(from))?;
-    let folder = DataFolder::open(&to.data_dir)?;
-    let scratch = scratch_in(folder.path())?;
-    let damaged = |cause: String| TransferError::Damaged(from.into(), cause);
-    let database = scratch.path().join(SQLITE_FILE);
-    on_disk(move || file::unpack(packed, &database)).await.map_err(|error| match error.kind() {
-        io::ErrorKind::InvalidInput | io::ErrorKind::UnexpectedEof => damaged(error.to_string()),
-        _ => at(from)(error),
-    })?;
-    let source = match Store::open(scratch.path(), None, &Timing::default()).await {
-        Err(StartError::NewerData(_)) => Err(StartError::NewerData(from.display().to_string()))?,
-        Err(StartError::Database { cause, .. }) => Err(damaged(cause))?,
-        opened => opened?,
-    };
-    if !source.is_whole().await.map_err(|error| damaged(error.to_string()))? {
-        return Err(damaged("rows are missing".into()));
+    /// Writes every user's conversations to one file, without any login.
+    pub async fn export(&mut self, to: &Path) -> Result<Tally> {
+        file::check_replaceable(to).map_err(at(to))?;
+        let folder = std::path::absolute(to).map_err(at(to))?.with_file_name("");
+        let (draft, tally) = self.draft(&folder, false).await?;
+        let (database, path) = (draft.path().join(SQLITE_FILE), to.to_owned());
+        on_disk(&folder, move || file::pack(&database, &path)).await.map_err(at(to))?;
+        sync(&folder).map_err(at(&folder)).map(|()| tally)
     }
-    let target = Accounts::open_in(&folder, to, &Timing::default()).await?.store;
-    let host = folder.host_in(&target).await?;
-    let mut copier = Copier::begin(&source, &target, host, label).await?;
-    let tally = conversations(&mut copier, !target.is_shared()).await;
-    bell::ring(folder.path()).await;
-    tally
-}
 
-/// Copies the installation as it is at one moment into a new SQLite database below `folder`.
-async fn draft(from: &Location, folder: &Path, with_logins: bool) -> Result<(TempDir, Tally)> {
-    // Otherwise a forgotten flag would give an empty backup, and no error.
-    if from.database_url.is_none() && !from.data_dir.join(SQLITE_FILE).exists() {
-        return Err(TransferError::NoDatabase(from.data_dir.clone()));
+    /// Adds the file's conversations to the host that has this data folder, which `label` names.
+    pub async fn import(&mut self, from: &Path, label: &str) -> Result<Tally> {
+        let path = from.to_owned();
+        let packed = on_disk(from, || File::open(path)).await.map_err(at(from))?;
+        let folder = DataFolder::open(&self.location.data_dir)?;
+        let scratch = Scratch::new(folder.path()).map_err(at(folder.path()))?;
+        let damaged = |cause: String| TransferError::Damaged(from.into(), cause);
+        let database = scratch.path().join(SQLITE_FILE);
+        let unpacked = on_disk(folder.path(), move || file::unpack(packed, &database)).await;
+        unpacked.map_err(|error| match error.kind() {
+            io::ErrorKind::InvalidInput | io::ErrorKind::UnexpectedEof => {
+                damaged(error.to_string())
+            }
+            _ => at(from)(error),
+        })?;
+        let source = match Store::open(scratch.path(), None, &Timing::default()).await {
+            Err(StartError::NewerData(_)) => {
+                Err(StartError::NewerData(from.display().to_string()))?
+            }
+            Err(StartError::Database { cause, .. }) => Err(damaged(cause))?,
+            Err(StartError::ForeignData(_)) => Err(damaged("it is another program's".into()))?,
+            opened => opened?,
+        };
+        if !source.is_whole().await.map_err(|error| damaged(error.to_string()))? {
+            return Err(damaged("rows are missing".into()));
+        }
+        let target = self.open().await?;
+        let host = folder.host_in(&target).await?;
+        let mut copier = Copier::begin(&source, &target, host, label).await?;
+        let tally = conversations(&mut copier, !target.is_shared()).await;
+        bell::ring(folder.path()).await;
+        tally
     }
-    let source = Accounts::open(from).await?.store;
-    let draft = scratch_in(folder)?;
-    let target = Store::open(draft.path(), None, &Timing::default()).await?;
-    let mut copier = Copier::begin(&source, &target, HostId(Uuid::new_v4()), "copy").await?;
-    let tally = conversations(&mut copier, false).await?;
-    // After the conversations, so that the turns which the copy ends notify nobody.
-    if with_logins {
-        copier.logins().await?;
-        copier.commit().await?;
+
+    pub async fn close(self) -> Result<()> {
+        let Some(store) = self.opened else { return Ok(()) };
+        Ok(store.close().await.map(drop)?)
     }
-    target.close().await?;
-    Ok((draft, tally))
+
+    async fn open(&mut self) -> Result<Store> {
+        Ok(self.opened.insert(Accounts::open(&self.location).await?.store).clone())
+    }
+
+    /// Copies the installation as it is at one moment into a new SQLite database below `folder`.
+    async fn draft(&mut self, folder: &Path, with_logins: bool) -> Result<(Scratch, Tally)> {
+        let Location { data_dir, database_url } = &self.location;
+        // Otherwise a forgotten flag would give an empty backup, and no error.
+        if database_url.is_none() && !DataFolder::has_sqlite(data_dir) {
+            return Err(TransferError::NoDatabase(data_dir.clone()));
+        }
+        let source = self.open().await?;
+        let draft = Scratch::new(folder).map_err(at(folder))?;
+        let target = Store::open(draft.path(), None, &Timing::default()).await?;
+        let mut copier = Copier::begin(&source, &target, HostId(Uuid::new_v4()), "copy").await?;
+        let tally = conversations(&mut copier, false).await?;
+        // After the conversations, so that the turns which the copy ends notify nobody.
+        if with_logins {
+            copier.logins().await?;
+            copier.commit().await?;
+        }
+        match target.close().await? {
+            true => Ok((draft, tally)),
+            false => Err(StoreError::Timeout.into()),
+        }
+    }
 }
 
 /// Each arrives whole or not at all.
@@ -136,16 +177,9 @@ async fn conversations(copier: &mut Copier, shares_lock: bool) -> Result<Tally> 
     Ok(tally)
 }
 
-fn scratch_in(folder: &Path) -> Result<TempDir> {
-    let private = fs::Permissions::from_mode(0o700);
-    let made = tempfile::Builder::new().prefix(".atlas-").permissions(private).tempdir_in(folder);
-    made.map_err(at(folder))
-}
-
-fn sync(folder: &Path) -> Result<()> {
-    File::open(folder).and_then(|folder| folder.sync_all()).map_err(at(folder))
-}
-
-async fn on_disk(work: impl FnOnce() -> io::Result<()> + Send + 'static) -> io::Result<()> {
-    spawn_blocking(work).await?
+async fn on_disk<T: Send + 'static>(
+    folder: &Path,
+    work: impl FnOnce() -> io::Result<T> + Send + 'static,
+) -> io::Result<T> {
+    blocking::run(folder, work).await?
 }

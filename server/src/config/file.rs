@@ -90,7 +90,7 @@ pub enum RemoteTransport {
     Sse,
 }
 
-/// The usual error quotes the wrong value, which here is likely to be a secret.
+/// The usual error would not show how to write them.
 fn variables<'de, D: Deserializer<'de>>(from: D) -> Result<BTreeMap<String, String>, D::Error> {
     let advice = r#"expected a string for each name, as in { NAME = "value" }"#;
     BTreeMap::deserialize(from).map_err(|_| D::Error::custom(advice))
@@ -137,8 +137,13 @@ pub struct File {
 
 impl File {
     pub fn read(path: &Path) -> Result<Self> {
-        let text = fs::read_to_string(path)
+        let bytes = fs::read(path)
             .with_context(|| format!("Cannot read the config file {}", path.display()))?;
+        let text = String::from_utf8(bytes).map_err(|error| {
+            let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+            let line = valid.split(|byte| *byte == b'\n').count();
+            anyhow!("{}, line {line}: this is not UTF-8. Save the file as UTF-8", path.display())
+        })?;
         Ok(Self { path: std::path::absolute(path)?, text })
     }
 
@@ -149,7 +154,8 @@ impl File {
         })?;
         serde_path_to_error::deserialize(document).map_err(|error| {
             let key = error.path().to_string().replace(".$__serde_spanned_private_value", "");
-            let cause = (error.inner().message().replace("a sequence", "a list in [ ]"))
+            let cause = (without_value(error.inner().message()))
+                .replace("a sequence", "a list in [ ]")
                 .replace("a nonzero usize", "a whole number above zero");
             self.error(error.inner().span().unwrap_or_default(), &key, cause)
         })
@@ -187,10 +193,23 @@ impl File {
         &self.text[..self.text.floor_char_boundary(offset)]
     }
 
-    /// For a syntax error, where the parser knows no key.
+    /// For a syntax error, where the parser knows no key. What stands before a `=` may also be part
+    /// of a value, so it counts only if it is spelled like a key of this file.
     fn key_on_line(&self, offset: usize) -> &str {
         let start = self.before(offset).rfind('\n').map_or(0, |newline| newline + 1);
         let line = self.text[start..].lines().next().unwrap_or_default();
-        line.split_once('=').map_or("", |(key, _)| key.trim())
+        let key = line.split_once('=').map_or("", |(key, _)| key.trim());
+        let is_like_key = key.chars().all(|c| c.is_ascii_lowercase() || "_.".contains(c));
+        let is_in_value = toml::Deserializer::parse(self.before(start)).is_err();
+        if is_like_key && !is_in_value { key } else { "" }
+    }
+}
+
+/// serde says what it found and then what it expected. The first may be a secret.
+fn without_value(message: &str) -> String {
+    let quotes_value = ["invalid ", "unknown variant "].iter().any(|it| message.starts_with(it));
+    match message.rsplit_once(", expected ") {
+        Some((_, expected)) if quotes_value => format!("expected {expected}"),
+        _ => message.into(),
     }
 }

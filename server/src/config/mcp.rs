@@ -18,7 +18,7 @@ pub fn hand_out(
         let known: Vec<_> = agents.iter().map(|agent| agent.name.clone()).collect();
         let named = table.get_ref().agents.clone();
         if let Some(unknown) = named.iter().flatten().find(|it| !known.contains(it.get_ref())) {
-            let cause = format!("unknown agent `{unknown}`, expected one of {}", known.join(", "));
+            let cause = format!("unknown agent, expected one of {}", known.join(", "));
             return Err(file.error(unknown.span(), &format!("mcp.{name}.agents"), cause));
         }
         let server = server(file, name, table)?;

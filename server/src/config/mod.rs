@@ -4,10 +4,10 @@ mod file;
 mod mcp;
 mod notifications;
 
-use std::{env, fs, mem::take, path::PathBuf};
+use std::{env, fs, io::ErrorKind, mem::take, path::PathBuf};
 
 use anyhow::{Result, ensure};
-use atlas_engine::{Agent, HostSettings, Preset, Settings, Timing};
+use atlas_engine::{Agent, HostSettings, Preset, Project, Settings, Timing};
 use toml::Spanned;
 
 use self::file::{AgentTable, Config, File, Timeout, Timeouts};
@@ -77,7 +77,7 @@ fn host(
     })
 }
 
-fn default_projects() -> Result<Vec<PathBuf>> {
+fn default_projects() -> Result<Vec<Project>> {
     let folders = [env::current_dir().ok(), env::home_dir()];
     let mut folders: Vec<_> = folders.iter().flatten().flat_map(fs::canonicalize).collect();
     folders.dedup();
@@ -85,24 +85,33 @@ fn default_projects() -> Result<Vec<PathBuf>> {
         !folders.is_empty(),
         "Neither the home folder nor the current one exists. Set `projects` in the config file."
     );
-    Ok(folders)
+    Ok(folders.into_iter().map(Project::new).collect())
 }
 
-fn projects(file: &File, list: Spanned<Vec<Spanned<String>>>) -> Result<Vec<PathBuf>> {
+/// A folder that cannot be opened is no error: its disk may be away.
+fn projects(file: &File, list: Spanned<Vec<Spanned<String>>>) -> Result<Vec<Project>> {
     if list.get_ref().is_empty() {
         return Err(file.error(list.span(), "projects", "name at least one folder"));
     }
-    let folder = |written: &Spanned<String>| {
-        let path = file.resolve(written.get_ref());
-        let cause = match fs::canonicalize(&path) {
-            _ if written.get_ref().is_empty() => "a folder's name is empty".to_owned(),
-            Ok(folder) if folder.is_dir() => return Ok(folder),
-            Ok(_) => format!("{} is not a folder", path.display()),
-            Err(error) => format!("cannot open {}: {error}", path.display()),
+    let folder = |(index, written): (usize, &Spanned<String>)| {
+        let project = Project::new(file.resolve(written.get_ref()));
+        let cause = match project.root() {
+            _ if written.get_ref().is_empty() => "a folder's name is empty",
+            Err(error) if error.kind() == ErrorKind::NotADirectory => "it is not a folder",
+            _ => return Ok(project),
         };
-        Err(file.error(written.span(), "projects", cause))
+        Err(file.error(written.span(), &format!("projects[{index}]"), cause))
     };
-    list.get_ref().iter().map(folder).collect()
+    list.get_ref().iter().enumerate().map(folder).collect()
+}
+
+/// A sentence for each project that cannot be opened now.
+pub fn missing_projects(settings: &Settings) -> Vec<String> {
+    let missing = |project: &Project| {
+        let (error, folder) = (project.root().err()?, project.path().display());
+        Some(format!("The project {folder} cannot be opened: {error}. It works once it is back."))
+    };
+    settings.host.iter().flat_map(|host| &host.projects).filter_map(missing).collect()
 }
 
 fn agent(file: &File, name: String, table: AgentTable) -> Result<Agent> {
@@ -112,7 +121,7 @@ fn agent(file: &File, name: String, table: AgentTable) -> Result<Agent> {
         None => Preset::guess(&name, &command),
         Some(preset) => Some(Preset::named(preset.get_ref()).ok_or_else(|| {
             let known = Preset::names().join(", ");
-            let cause = format!("unknown preset `{}`, expected one of {known}", preset.get_ref());
+            let cause = format!("unknown preset, expected one of {known}");
             file.error(preset.span(), &format!("agents.{name}.preset"), cause)
         })?),
     };

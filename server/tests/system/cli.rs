@@ -78,8 +78,29 @@ async fn a_wrong_flag_is_named() {
         ("--public-url", "https://atlas.test/atlas", "root"),
     ] {
         let setup = Setup::new(Store::Sqlite).flag(flag, value);
-        assert_has(&refusal(setup.command(&[])).await, &[flag, value, advice]);
+        assert_has(&refusal(setup.command(&[])).await, &[flag, advice]);
     }
+}
+
+#[tokio::test]
+async fn a_wrong_flag_or_variable_is_not_quoted() {
+    let (setup, secret) = (Setup::new(Store::Sqlite), "postgres://me:hush@db/atlas");
+    let mut commands = vec![bare(&setup, &[secret]), bare(&setup, &["doctor", secret])];
+    for name in ["listen", "public-url", "log-level", "log-format", "metrics-token", "unknown"] {
+        commands.push(bare(&setup, &[&format!("--{name}={secret}")]));
+    }
+    for name in ["ATLAS_LISTEN", "ATLAS_PUBLIC_URL", "ATLAS_LOG_LEVEL"] {
+        commands.push(bare(&setup, &[]));
+        commands.last_mut().unwrap().env(name, secret);
+    }
+    for url in ["postgres://me:12/hush@db", "postgres://me:a#hush@db", "password=hush"] {
+        commands.push(bare(&setup, &["token", "create", "--database-url", url]));
+    }
+    for command in commands {
+        let complaint = refusal(command).await;
+        assert!(!complaint.contains("hush"), "{complaint}");
+    }
+    assert_has(&refusal(bare(&setup, &["docter"])).await, &["docter", "doctor"]);
 }
 
 #[tokio::test]

@@ -5,7 +5,7 @@ use std::{
     os::unix::fs::{PermissionsExt, symlink},
 };
 
-use atlas_protocol::{Offer, TurnState};
+use atlas_protocol::{Created, Offer, TurnState};
 use atlas_testkit::{Atlas, Setup, Store, assert_has};
 use serde_json::json;
 
@@ -34,9 +34,8 @@ async fn a_wrong_config_is_refused_with_its_file_line_and_key() {
         ("projects = \"project\"", 1, "projects", "expected a list"),
         ("projects = [\"project\", 3]", 1, "projects[1]", "expected a string"),
         ("projects = []", 1, "projects", "at least one"),
-        ("projects = [\"\"]", 1, "projects", "empty"),
-        ("projects = [\n\"project\",\n\"~/gone\"]", 3, "projects", "gone"),
-        ("projects = [\"config.toml\"]", 1, "projects", "not a folder"),
+        ("projects = [\"\"]", 1, "projects[0]", "empty"),
+        ("projects = [\n\"project\",\n\"config.toml\"]", 3, "projects[1]", "not a folder"),
         ("# é\r\n\r\nmax_agents = 0", 3, "max_agents", "above zero"),
         ("max_agents = 1\nmax_agents = 2", 2, "max_agents", "duplicate"),
         ("host_agents = \"no\"", 1, "host_agents", "boolean"),
@@ -60,7 +59,7 @@ async fn a_wrong_config_is_refused_with_its_file_line_and_key() {
         ("[mcp.a]\nurl = \"localhost:80\"", 2, "mcp.a.url", "https://"),
         ("[mcp.a]\nurl = \"https://me:word@a\"", 2, "mcp.a.url", "`headers`"),
         ("[mcp.a]\nurl = \"http://a\"\ntransport = \"ws\"", 3, "mcp.a.transport", "`sse`"),
-        ("[mcp.a]\ncommand = \"a\"\nagents = [\"b\"]", 3, "mcp.a.agents", "unknown agent `b`"),
+        ("[mcp.a]\ncommand = \"a\"\nagents = [\"b\"]", 3, "mcp.a.agents", "unknown agent"),
     ] {
         fs::write(&file, text).unwrap();
         let place = format!("{}, line {line}, key `{key}`: ", file.display());
@@ -72,13 +71,52 @@ async fn a_wrong_config_is_refused_with_its_file_line_and_key() {
 #[tokio::test]
 async fn a_config_error_quotes_no_secret() {
     let setup = Setup::new(Store::Sqlite);
-    for env in ["env = { KEY = \"hush }", "env = \"KEY=hush\"", "env = [\"KEY=hush\"]"] {
-        fs::write(setup.path("config.toml"), format!("[agents.a]\ncommand = \"a\"\n{env}"))
+    for slip in [
+        r#"env = { KEY = "hush }"#,
+        r#"env = "KEY=hush""#,
+        r#"env = ["KEY=hush"]"#,
+        r#"args = "serve --token hush""#,
+        r#"args = "a, expected hush""#,
+        r#"args = ["--pin", 4711]"#,
+        r#"args = ["--token", hush]"#,
+        r#"args = ["\hush"]"#,
+        "args = [\n  \"a\"\n  \"--token=hush\",\n]",
+        "args = [\n  \"postgres://me:hush@db?a=b,\n]",
+        "args = [\n  hush=1\n]",
+        "Xhush9==",
+        r#"client_tools = "hush""#,
+        r#"preset = "hush""#,
+        "[mcp]\nb = \"https://example.com/hush\"",
+        "[mcp.b]\nurl = \"http://a\"\ntransport = \"hush\"",
+        "[mcp.b]\nurl = \"hush://hush\"",
+        "[mcp.b]\ncommand = \"b\"\nagents = [\"hush\"]",
+        "[notifications]\nallow = \"https://hush\"",
+    ] {
+        fs::write(setup.path("config.toml"), format!("[agents.a]\ncommand = \"a\"\n{slip}"))
             .unwrap();
         let complaint = refusal(setup.command(&[])).await;
-        assert_has(&complaint, &["line 3", "env"]);
-        assert!(!complaint.contains("hush"), "{complaint}");
+        let (_, place) = complaint.split_once("config.toml, line ").unwrap();
+        assert!(!place.contains("hush") && !place.contains("4711"), "{complaint}");
     }
+}
+
+#[tokio::test]
+async fn a_missing_project_is_named_works_once_it_is_back_and_opens_nothing_else() {
+    let atlas = start_with("projects = ['disk/code']\n[agents]").await;
+    assert_has(&atlas.log(), &["WARN", "disk/code cannot be opened"]);
+    let create = async |folder: &str| {
+        let body = json!({"agent": "demo", "cwd": atlas.path(folder)});
+        atlas.client.try_call::<Created>("create_conversation", body).await
+    };
+    assert_has(&create("disk/code").await.unwrap_err().message, &["another disk"]);
+    assert_has(&create("project").await.unwrap_err().message, &["outside"]);
+
+    fs::create_dir_all(atlas.path("disk/code")).unwrap();
+    create(&offer(&atlas).await.projects[0]).await.unwrap();
+    assert_has(&create("disk").await.unwrap_err().message, &["outside"]);
+    fs::remove_dir(atlas.path("disk/code")).unwrap();
+    symlink(atlas.path("project"), atlas.path("disk/code")).unwrap();
+    assert_has(&create("disk/code").await.unwrap_err().message, &["outside"]);
 }
 
 #[tokio::test]

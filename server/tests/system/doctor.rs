@@ -5,7 +5,12 @@ use std::{fs, process::Stdio};
 use atlas_testkit::{Process, Setup, Signal, Store, assert_has, on_both_databases, until};
 use tokio::process::Command;
 
-on_both_databases!(it_passes_beside_a_running_server_and_touches_none_of_its_agents);
+use crate::transfer::attach;
+
+on_both_databases!(
+    it_passes_beside_a_running_server_and_touches_none_of_its_agents,
+    it_says_what_takes_the_room,
+);
 
 async fn doctor(setup: &Setup, passes: bool, expected: &[&str]) {
     let output = Command::from(setup.command(&["doctor"])).output().await.unwrap();
@@ -93,4 +98,38 @@ async fn ctrl_c_ends_the_agent_that_is_being_tried() {
 async fn it_asks_an_agent_that_can_tell_whether_it_is_logged_in() {
     let setup = Setup::new(Store::Sqlite).agent("scripted", &["--offers", "status"]);
     doctor(&setup, false, &["scripted needs a login"]).await;
+}
+
+async fn it_says_what_takes_the_room(store: Store) {
+    let atlas = Setup::new(store).start().await;
+    let (small, large) = (atlas.conversation().await, atlas.conversation().await);
+    small.complete("hello").await;
+    let noise: Vec<_> = std::iter::repeat_with(|| fastrand::u8(..)).take(3_000_000).collect();
+    attach(&large, "Stripes", &noise).await;
+    let report = atlas.run(&["doctor"]).await;
+    let first_under = |heading| report.split_once(heading).unwrap().1.lines().nth(1).unwrap();
+    assert_has(first_under("the database takes"), &[" 3.", "MB  attachments"]);
+    assert_has(first_under("logs and files take"), &[&format!("3.0 MB  {} Stripes", large.id)]);
+    assert_has(&report, &["ok    integrity", "the data folder takes", &small.id.to_string()]);
+}
+
+#[tokio::test]
+async fn it_finds_a_damaged_page_in_sqlite() {
+    let mut atlas = Setup::new(Store::Sqlite).start().await;
+    attach(&atlas.conversation().await, "hello", &[b'z'; 100_000]).await;
+    atlas.end(Signal::INT).await;
+    let mut bytes = fs::read(atlas.path("data/atlas.db")).unwrap();
+    bytes.chunks_mut(4096).find(|page| page.ends_with(&[b'z'; 4000])).unwrap().fill(0);
+    fs::write(atlas.path("data/atlas.db"), bytes).unwrap();
+    doctor(&atlas, false, &["FAIL  integrity", "atlas restore"]).await;
+}
+
+#[tokio::test]
+async fn it_finds_a_log_with_a_gap_in_postgres() {
+    let atlas = Setup::new(Store::Postgres).start().await;
+    let chat = atlas.conversation().await;
+    chat.complete("hello").await;
+    let first_row = "DELETE FROM frames WHERE last_seq = (SELECT MIN(last_seq) FROM frames)";
+    atlas.database.as_ref().unwrap().query(first_row);
+    doctor(&atlas, false, &["FAIL  integrity", &chat.id.to_string()]).await;
 }

@@ -1,6 +1,11 @@
-//! Moving data: export, import and backup.
+//! Moving data: export, import, backup and restore.
 
-use std::{fs, os::unix::fs::PermissionsExt};
+mod interrupted;
+mod release;
+mod restore;
+mod wal;
+
+use std::{fs, os::unix::fs::PermissionsExt, path::Path, process::Command};
 
 use atlas_protocol::{TurnState::*, *};
 use atlas_testkit::{Conversation, *};
@@ -18,6 +23,20 @@ const ODD_BYTES: &str = r"raw \xff\x00 no JSON\r\n";
 
 fn path(atlas: &Atlas, name: &str) -> String {
     atlas.path(name).to_str().unwrap().into()
+}
+
+/// The names in a folder, in order. One that does not exist has none.
+fn entries(folder: &Path) -> Vec<String> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut names: Vec<_> = entries.map(|it| it.file_name().into_string().unwrap()).collect();
+    names.sort();
+    names
+}
+
+/// `cp` writes into a file that exists, which so keeps its inode.
+fn copy(setup: &Setup, from: &str, to: &str) {
+    let copied = Command::new("cp").args(["-rf", from, to]).current_dir(setup.path("")).status();
+    assert!(copied.unwrap().success());
 }
 
 /// An installation whose agent has the sessions of `other`'s, as on one machine.

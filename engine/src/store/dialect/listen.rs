@@ -19,7 +19,8 @@ const CHANNEL: &str = "atlas";
 impl Store {
     /// Passes on the wake-ups of other instances. While it cannot hear them, it wakes everyone
     /// once a second.
-    pub async fn listen(self, url: String) {
+    pub async fn listen(self) {
+        let url = self.0.readers.connect_options().database_url.to_string();
         let mut complained = false;
         loop {
             let Err(error) = self.hear(&url, &mut complained).await;

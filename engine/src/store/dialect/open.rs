@@ -1,15 +1,18 @@
-//! Opening a store: its address, its migrations and its pools.
+//! Opening a store: its first connection, its schema and its pools.
 
-use std::{path::Path, sync::Arc, time::Duration};
+mod health;
+mod migrate;
+mod postgres;
+mod postgres_url;
+mod wal;
 
-use sqlx::{
-    AnyConnection, AnyPool, AssertSqlSafe, Connection, Executor,
-    any::AnyPoolOptions,
-    migrate::{MigrateError, Migrator},
-};
+use std::{fmt::Display, path::Path, sync::Arc, time::Duration};
+
+use sqlx::{AnyConnection, AnyPool, AssertSqlSafe, Connection, Executor, any::AnyPoolOptions};
 use tokio::time::timeout;
 use url::Url;
 
+use self::{migrate::Schema, postgres_url::PostgresUrl};
 use super::Dialect;
 use crate::{
     StartError, Timing,
@@ -19,33 +22,66 @@ use crate::{
 pub const SQLITE_FILE: &str = "atlas.db";
 
 impl Store {
-    /// Opens the database and brings its schema up to date.
+    /// Opens the database and brings its schema up to date. A process opens an SQLite one once.
     pub async fn open(
         data_dir: &Path,
         database_url: Option<&str>,
         timing: &Timing,
     ) -> Result<Self, StartError> {
         sqlx::any::install_default_drivers();
-        let (dialect, url, name) = match database_url {
-            Some(url) => (Dialect::Postgres, url.into(), postgres_name(url)?),
-            None => {
-                let file = data_dir.join(SQLITE_FILE);
-                let url = Url::from_file_path(&file).map_err(|()| StartError::DatabaseUrl)?;
-                let url = format!("sqlite://{}?mode=rwc", url.path());
-                (Dialect::Sqlite, url, file.display().to_string())
+        match database_url {
+            Some(url) => Self::open_postgres(&PostgresUrl::parse(url)?, timing).await,
+            None => Self::open_sqlite(&data_dir.join(SQLITE_FILE), timing).await,
+        }
+    }
+
+    async fn open_sqlite(file: &Path, timing: &Timing) -> Result<Self, StartError> {
+        let name = &file.display().to_string();
+        let url = Url::from_file_path(file).map_err(|()| StartError::DatabaseUrl)?;
+        let url = format!("sqlite://{}", url.path());
+        let is_alone = wal::check(file, &url).await?;
+        let url = url + "?mode=rwc";
+        let store = Self::new(Dialect::Sqlite, &url, timing).map_err(failed(name))?;
+        let mut connection = AnyConnection::connect(&url).await.map_err(failed(name))?;
+        let set_up = async {
+            // It takes effect only before a file's first page is written.
+            let pages = sqlx::query_scalar::<_, i64>("PRAGMA page_count");
+            if pages.fetch_one(&mut connection).await.map_err(failed(name))? == 0 {
+                let vacuum = "PRAGMA auto_vacuum = INCREMENTAL";
+                connection.execute(vacuum).await.map_err(failed(name))?;
             }
+            let setup = AssertSqlSafe(store.0.dialect.connection_setup(timing));
+            connection.execute(setup).await.map_err(failed(name))?;
+            let schema = Schema::new(&store.0.dialect, name);
+            schema.check(&mut connection).await?;
+            // A database on a full disk can still be backed up.
+            if is_alone && let Err(error) = store.start_wal().await {
+                tracing::debug!(%error, "the database could not be stamped");
+            }
+            schema.migrate(&mut connection).await
         };
-        let wait = timing.database_wait();
-        let setup = dialect.connection_setup(timing);
-        migrate(&url, &dialect, &setup, wait).await.map_err(|error| match error {
-            MigrateError::VersionMissing(_) => StartError::NewerData(name.clone()),
-            error => StartError::Database { name: name.clone(), cause: error.to_string() },
-        })?;
-        let pool = |size| {
-            pool(&url, size, &setup, wait, matches!(dialect, Dialect::Postgres)).map_err(|error| {
-                StartError::Database { name: name.clone(), cause: error.to_string() }
-            })
-        };
+        let set_up = set_up.await;
+        set_up.and(connection.close().await.map_err(failed(name))).map(|()| store)
+    }
+
+    async fn open_postgres(address: &PostgresUrl, timing: &Timing) -> Result<Self, StartError> {
+        let PostgresUrl { url, name } = address;
+        let connected = timeout(timing.database_wait(), postgres::connect(address)).await;
+        let silent = |_| "it did not answer in time. Check its host and port.".to_owned();
+        let mut connection = connected.map_err(silent).flatten().map_err(failed(name))?;
+        // Without the lock time-out, since another instance's migration may take long.
+        connection.execute("SET client_min_messages = warning").await.map_err(failed(name))?;
+        let schema = Schema::new(&Dialect::Postgres, name);
+        schema.check(&mut connection).await?;
+        schema.migrate(&mut connection).await?;
+        connection.close().await.map_err(failed(name))?;
+        Self::new(Dialect::Postgres, url.as_str(), timing).map_err(failed(name))
+    }
+
+    /// It connects when it is first used.
+    fn new(dialect: Dialect, url: &str, timing: &Timing) -> sqlx::Result<Self> {
+        let (wait, setup) = (timing.database_wait(), dialect.connection_setup(timing));
+        let pool = |size| pool(url, size, &setup, wait, matches!(dialect, Dialect::Postgres));
         let (readers, writers) = match dialect {
             Dialect::Sqlite => (pool(3)?, pool(1)?),
             Dialect::Postgres => (pool(5)?, pool(5)?),
@@ -61,35 +97,8 @@ impl Store {
     }
 }
 
-/// The URL without its password or options, for messages.
-fn postgres_name(url: &str) -> Result<String, StartError> {
-    let url = Url::parse(url).ok().filter(|url| ["postgres", "postgresql"].contains(&url.scheme()));
-    let url = url.ok_or(StartError::DatabaseUrl)?;
-    Ok(format!("postgres://{}", &url[url::Position::BeforeHost..url::Position::AfterPath]))
-}
-
-/// On Postgres the migrator holds an advisory lock, so instances may start together.
-async fn migrate(
-    url: &str,
-    dialect: &Dialect,
-    setup: &str,
-    wait: Duration,
-) -> Result<(), MigrateError> {
-    let timed_out = |_| sqlx::Error::Io(std::io::ErrorKind::TimedOut.into());
-    let mut connection = timeout(wait, AnyConnection::connect(url)).await.map_err(timed_out)??;
-    let setup = match dialect {
-        Dialect::Sqlite => setup,
-        // Without the lock time-out, since another instance's migration may take long.
-        Dialect::Postgres => "SET client_min_messages = warning",
-    };
-    connection.execute(AssertSqlSafe(setup)).await?;
-    let own = match dialect {
-        Dialect::Sqlite => sqlx::migrate!("../migrations/sqlite"),
-        Dialect::Postgres => sqlx::migrate!("../migrations/postgres"),
-    };
-    let all = sqlx::migrate!("../migrations").iter().chain(own.iter()).cloned().collect();
-    Migrator::with_migrations(all).run_direct(None, &mut connection, false).await?;
-    Ok(connection.close().await?)
+fn failed<E: Display>(name: &str) -> impl FnOnce(E) -> StartError {
+    move |error| StartError::Database { name: name.into(), cause: error.to_string() }
 }
 
 fn pool(url: &str, size: u32, setup: &str, wait: Duration, remote: bool) -> sqlx::Result<AnyPool> {

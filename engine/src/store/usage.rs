@@ -1,0 +1,27 @@
+//! Every conversation of every user, by the room that it takes.
+
+use atlas_protocol::ConversationId;
+use uuid::Uuid;
+
+use super::{Result, Store, field::Row};
+
+pub struct ConversationSize {
+    pub id: ConversationId,
+    pub title: String,
+    /// Its log as it is stored, and its attachments.
+    pub bytes: u64,
+}
+
+impl Store {
+    /// The largest first. It reads every row of the log, and so waits without a bound.
+    pub async fn conversation_sizes(&self) -> Result<Vec<ConversationSize>> {
+        let sql = "SELECT id, title, CAST(
+                     (SELECT COALESCE(SUM(length(packed)), 0) FROM frames WHERE conversation_id = c.id)
+                     + (SELECT COALESCE(SUM(size), 0) FROM attachments WHERE conversation_id = c.id)
+                   AS BIGINT) AS stored FROM conversations c WHERE user_id <> $1 ORDER BY stored DESC, id";
+        let nobody = Uuid::nil().to_string();
+        let rows = sqlx::query(sql).bind(nobody).fetch_all(&self.0.readers).await?;
+        let size = |(id, title, bytes)| ConversationSize { id, title, bytes };
+        rows.iter().map(|row| Row::read(row).map(size)).collect()
+    }
+}

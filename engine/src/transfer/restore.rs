@@ -1,0 +1,128 @@
+//! `atlas restore`: a checked copy of a backup takes the place of what the data folder holds.
+
+use std::{
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+};
+
+use super::{Result, Transfer, TransferError, at, on_disk, snapshots};
+use crate::{
+    StartError, Timing,
+    data_folder::{
+        DataFolder, Scratch,
+        database_file::{is_in_use, wal_of},
+        swap, sync,
+    },
+    store::{SQLITE_FILE, Store, StoreError},
+    supervisor,
+};
+
+pub struct Restored {
+    pub conversations: usize,
+    /// Where the folder's earlier contents are, if it had any.
+    pub kept: Option<PathBuf>,
+}
+
+impl Transfer {
+    /// Only reads the backup, and changes nothing until its copy has passed every check. The
+    /// `config` file stays where it is, also in the data folder.
+    pub async fn restore(&self, backup: &Path, config: Option<&Path>) -> Result<Restored> {
+        if self.location.database_url.is_some() {
+            return Err(TransferError::RestoreToPostgres);
+        }
+        let source = find(backup).map_err(at(backup))?;
+        let folder = DataFolder::open(&self.location.data_dir)?;
+        if source == folder.path() {
+            return Err(at(backup)(io::Error::other("it is the data folder itself")));
+        }
+        let _serving = folder.lock_for_server().await.map_err(|error| match error {
+            StartError::InUse(folder) => TransferError::Running(folder),
+            error => error.into(),
+        })?;
+        let _setting_up = folder.lock_for_setup().await?;
+        if is_in_use(&folder.path().join(SQLITE_FILE)) {
+            return Err(TransferError::Running(folder.path().into()));
+        }
+
+        let scratch = Scratch::new(folder.path()).map_err(at(folder.path()))?;
+        let new = scratch.path().join("new");
+        let (from, to) = (source.clone(), new.clone());
+        let copied = on_disk(folder.path(), move || copy(&from, &to)).await;
+        copied.map_err(|cause| TransferError::NotCopied(backup.into(), cause))?;
+        let conversations = prepare(&new, backup).await?;
+
+        // Nothing is awaited from here on, so no signal can end it halfway.
+        end_agents(&folder)?;
+        let config = config.and_then(|file| file.canonicalize().ok());
+        let needed: Vec<_> = config.into_iter().chain([source]).collect();
+        let kept = swap(folder.path(), &new, &needed).map_err(at(folder.path()))?;
+        Ok(Restored { conversations, kept })
+    }
+}
+
+/// The backup's real path.
+fn find(backup: &Path) -> io::Result<PathBuf> {
+    let (folder, refuse) = (backup.canonicalize()?, |cause| Err(io::Error::other(cause)));
+    let database = folder.join(SQLITE_FILE);
+    if !folder.is_dir() {
+        refuse(
+            "it is a file. Name a folder from `atlas backup`, or give an export to `atlas import`",
+        )
+    } else if !fs::exists(&database)? {
+        refuse("it has no atlas.db, so it is not a whole backup")
+    } else if is_in_use(&database) {
+        refuse("a running program has its database open. Stop that, or use `atlas backup` on it")
+    } else {
+        Ok(folder)
+    }
+}
+
+/// A plain copy of a data folder is a backup too, and may have a WAL.
+fn copy(from: &Path, to: &Path) -> io::Result<()> {
+    fs::create_dir(to)?;
+    // Not `fs::copy`, which would keep a backup's read-only mode.
+    let copy = |from: &Path, to: &Path| {
+        io::copy(&mut File::open(from)?, &mut File::create(to)?).and_then(|_| sync(to))
+    };
+    let (database, copied) = (from.join(SQLITE_FILE), to.join(SQLITE_FILE));
+    copy(&database, &copied)?;
+    if fs::exists(wal_of(&database))? {
+        copy(&wal_of(&database), &wal_of(&copied))?;
+    }
+    snapshots::copy(from, to)
+}
+
+/// Checks the copy, brings it up to date, and counts its conversations.
+async fn prepare(copy: &Path, backup: &Path) -> Result<usize> {
+    let damaged = |cause: String| TransferError::DamagedBackup(backup.into(), cause);
+    let store = Store::open(copy, None, &Timing::default()).await.map_err(|error| match error {
+        StartError::NewerData(_) => StartError::NewerData(backup.display().to_string()).into(),
+        StartError::Database { cause, .. } => damaged(cause),
+        StartError::ForeignData(_) => damaged("its database is another program's".into()),
+        StartError::ForeignWal { .. } => damaged("its atlas.db-wal is another database's".into()),
+        error => error.into(),
+    })?;
+    let unreadable = |error: StoreError| damaged(error.to_string());
+    if let Some(fault) = store.faults().await.map_err(unreadable)?.into_iter().next() {
+        return Err(damaged(fault));
+    }
+    if !store.is_whole().await.map_err(unreadable)? {
+        return Err(damaged("it has no users".into()));
+    }
+    store.end_copied_turns().await?;
+    let conversations = store.conversation_sizes().await?.len();
+    store.close().await?;
+    Ok(conversations)
+}
+
+/// Agents outlive a server that got SIGTERM, and no later one would know of these.
+fn end_agents(folder: &DataFolder) -> Result<()> {
+    for entry in fs::read_dir(folder.path().join("runs")).into_iter().flatten().flatten() {
+        let run = entry.file_name().to_str().and_then(|name| name.parse().ok());
+        if run.is_some_and(|run| !supervisor::sweep(run, &entry.path()).survivors.is_empty()) {
+            return Err(TransferError::AgentsLive(folder.path().into()));
+        }
+    }
+    Ok(())
+}
