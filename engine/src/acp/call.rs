@@ -35,6 +35,26 @@ pub enum Opening {
     Fork,
 }
 
+impl Opening {
+    fn method(self) -> &'static str {
+        match self {
+            Self::New => AGENT.session_new,
+            Self::Resume => AGENT.session_resume,
+            Self::Load => AGENT.session_load,
+            Self::Fork => "session/fork",
+        }
+    }
+
+    /// How a line that Atlas wrote opens a session, if it does. The method follows the id.
+    pub fn of(line: &[u8]) -> Option<Self> {
+        let rest = line.strip_prefix(br#"{"jsonrpc":"2.0","id":"#)?;
+        let rest = &rest[rest.iter().position(|byte| !byte.is_ascii_digit())?..];
+        let method = rest.strip_prefix(br#","method":""#)?.split(|byte| *byte == b'"').next()?;
+        let all = [Self::New, Self::Resume, Self::Load, Self::Fork];
+        all.into_iter().find(|how| how.method().as_bytes() == method)
+    }
+}
+
 /// `docs/acp.md` says why each is here, and why the others are not.
 fn capabilities(client_tools: bool) -> Value {
     json!({
@@ -70,14 +90,10 @@ impl Call<'_> {
                 // The schema lets a resume leave `mcpServers` out, but not every agent does.
                 let servers: Vec<_> = mcp.iter().map(|server| server.describe()).collect();
                 let mut params = json!({"cwd": cwd, "mcpServers": servers});
-                let method = match how {
-                    Opening::New => return request(id, AGENT.session_new, params),
-                    Opening::Resume => AGENT.session_resume,
-                    Opening::Load => AGENT.session_load,
-                    Opening::Fork => "session/fork",
-                };
-                params["sessionId"] = session.into();
-                request(id, method, params)
+                if how != Opening::New {
+                    params["sessionId"] = session.into();
+                }
+                request(id, how.method(), params)
             }
             Self::List { cwd, cursor } => {
                 let params = ListSessionsRequest::new().cwd(PathBuf::from(cwd)).cursor(cursor);

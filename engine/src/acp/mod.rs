@@ -10,6 +10,7 @@ mod form;
 mod incoming;
 mod mcp;
 mod reply;
+pub mod secrets;
 mod sessions;
 
 pub use abilities::Abilities;

@@ -72,8 +72,9 @@ impl Rendering {
             self.transcript = Some(Transcript::new(self.id, &checkpoint));
         }
         // One batch is enough for a live stream. Only a backlog is read to its end.
+        let mut log = self.store.log_reader(self.id, self.seq());
         loop {
-            let (frames, more) = self.store.frames(self.id, self.seq()).await?;
+            let (frames, more) = log.next().await?;
             self.take_in(&frames).await;
             if !more {
                 self.freshness.read(began);

@@ -14,6 +14,7 @@ use tokio::{
     time::sleep_until,
 };
 
+use super::compactor::Compactor;
 use crate::{
     metrics::METRICS,
     store::{Commit, Fence, Packed, Result, Store, StoreError},
@@ -68,13 +69,20 @@ impl Job {
     }
 }
 
-pub struct Committer(mpsc::Sender<Job>);
+pub struct Committer {
+    jobs: mpsc::Sender<Job>,
+    compactor: Arc<Compactor>,
+}
 
 impl Committer {
     /// The future does the work, for as long as it is run on [`RUNTIME`].
-    pub fn new(store: Store, fence: Fence) -> (Self, impl Future<Output = ()>) {
+    pub fn new(
+        store: Store,
+        fence: Fence,
+        compactor: Arc<Compactor>,
+    ) -> (Self, impl Future<Output = ()>) {
         let (sender, mut jobs) = mpsc::channel(GROUP_COMMITS);
-        (Self(sender), async move {
+        (Self { jobs: sender, compactor }, async move {
             while let Some(group) = gather(&mut jobs).await {
                 let (began, is_crowd) = (Instant::now(), group.len() > CROWD.0);
                 // The refusal may be for one commit's sake, so each gets a transaction of its own.
@@ -94,9 +102,12 @@ impl Committer {
 
     pub async fn commit(&self, commit: Arc<Commit>, place: Place) -> Result<()> {
         let (reply, stored) = oneshot::channel();
-        if self.0.send(Job { commit, place, reply }).await.is_ok()
+        if self.jobs.send(Job { commit: commit.clone(), place, reply }).await.is_ok()
             && let Ok(stored) = stored.await
         {
+            if let (Ok(()), Some(row)) = (&stored, &commit.frames) {
+                self.compactor.count(commit.conversation, row);
+            }
             return stored;
         }
         // The committer ends only with its tenure, which ends the caller too.

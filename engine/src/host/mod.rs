@@ -117,6 +117,7 @@ impl Host {
         let tenure = self.tenure();
         let recorded = how == Shutdown::EndAgents
             && timeout(KEEPER_PATIENCE * 2, tenure.close()).await.is_ok();
+        tenure.compactor.finish().await;
         self.ended.cancel();
         tenure.end().await;
         if how == Shutdown::EndAgents {

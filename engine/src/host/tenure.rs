@@ -17,6 +17,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use super::{
     Ground,
     committer::{self, Committer},
+    compactor::Compactor,
     room,
 };
 use crate::{
@@ -30,6 +31,7 @@ pub struct Tenure {
     ground: Arc<Ground>,
     pub fence: Fence,
     pub committer: Committer,
+    pub(super) compactor: Arc<Compactor>,
     /// When keepers must have ended their trees, as of the last renewal.
     pub deadline: watch::Sender<Deadline>,
     /// Set when Atlas shuts down and takes its agents with it.
@@ -63,12 +65,15 @@ impl Tenure {
         let runs = ground.store.runs(ground.id).await?;
         ground.clear_runs(runs.iter().map(|(_, run)| *run).collect()).await;
         ground.clear_stops().await?;
-        let (committer, committing) = Committer::new(ground.store.clone(), fence);
+        let compactor = Arc::<Compactor>::default();
+        let (committer, committing) =
+            Committer::new(ground.store.clone(), fence, compactor.clone());
         let tenure = Arc::new(Self {
             room: Arc::new(Semaphore::new(room::capacity(&ground.settings))),
             ground,
             fence,
             committer,
+            compactor,
             deadline: watch::Sender::new(deadline),
             closing: CancellationToken::new(),
             visits_waiting: Arc::default(),
@@ -88,6 +93,7 @@ impl Tenure {
                 lock(&tenure.supervisors).entry(*id).or_insert_with(start).presence.clone()
             })
             .collect();
+        tenure.spawn(Compactor::run(tenure.clone()));
         tenure.spawn(tenure.clone().watch_orders());
         tenure.spawn(tenure.clone().watch_requests());
         tenure.spawn(crate::prompt::tidy(tenure.clone()));
@@ -151,8 +157,10 @@ impl Tenure {
         done && supervisors.remove(&id).is_some()
     }
 
-    /// Stores the entries of a turn that has ended, so that opening it later renders nothing.
+    /// Stores the entries of a turn that has ended, so that opening it later renders nothing, and
+    /// has its frames compressed.
     pub fn render(&self, id: ConversationId) {
+        self.compactor.merge_soon(id);
         let feeds = self.feeds.clone();
         self.spawn(async move { feeds.settle(id).await });
     }

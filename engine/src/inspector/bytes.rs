@@ -3,14 +3,11 @@
 use atlas_protocol::{ConversationId, Frame, INSPECTED_BYTES, size_words};
 use atlas_transcript::escape;
 
-use super::secrets;
-
 /// Deeper levels are not indented further, which bounds what a line of brackets can grow to.
 const DEEPEST: usize = 16;
 
 pub fn draw(id: ConversationId, frame: &Frame, pretty: bool) -> String {
-    let masked = secrets::masked(frame);
-    let body = masked.as_ref().unwrap_or(&frame.body);
+    let body = &frame.body;
     let mut end = body.len().min(INSPECTED_BYTES);
     // A cut inside a character would show as bytes that are not UTF-8.
     while end + 3 > INSPECTED_BYTES && body.get(end).is_some_and(|byte| byte & 0xc0 == 0x80) {
@@ -32,9 +29,6 @@ pub fn draw(id: ConversationId, frame: &Frame, pretty: bool) -> String {
             size_words(end as u64),
             size_words(body.len() as u64)
         ),
-        false if masked.is_some() => {
-            "<span>Secrets are masked here, but not in the download</span>".into()
-        }
         false => String::new(),
     };
     format!(

@@ -2,7 +2,6 @@
 
 mod bytes;
 mod row;
-mod secrets;
 
 use atlas_protocol::{
     ConversationId, Drawn, Error, ErrorKind, Frame, INSPECTED_ROWS, Inspection, Seq, Sieve, UserId,

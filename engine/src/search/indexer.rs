@@ -182,10 +182,11 @@ impl Worker {
             _ => Passages::new(&stored.checkpoint),
         };
         let (end, mut frames) = (due.head.max(stored.seen), VecDeque::new());
+        let mut log = self.store.log_reader(due.id, fold.seq());
         loop {
             while fold.seq() < end && (fold.seq() <= stored.seen || fold.weight() < WRITE_BYTES) {
                 if frames.is_empty() {
-                    frames = self.store.frames(due.id, fold.seq()).await?.0.into();
+                    frames = log.next().await?.0.into();
                     if frames.is_empty() {
                         return Ok(true);
                     }

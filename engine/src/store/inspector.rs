@@ -1,5 +1,7 @@
 //! Reading the log backwards.
 
+use std::collections::VecDeque;
+
 use atlas_protocol::{ConversationId, Frame, Seq};
 
 use super::{Result, Store, frames};
@@ -7,6 +9,8 @@ use super::{Result, Store, frames};
 /// One step back takes this many rows, or fewer if they hold more than this many bytes.
 const ROWS: u64 = 500;
 const BYTES: u64 = 512 << 10;
+/// The most that it keeps of one large piece.
+const KEPT_BYTES: usize = 8 << 20;
 
 impl Store {
     pub async fn log_end(&self, id: ConversationId) -> Result<Seq> {
@@ -31,12 +35,22 @@ impl Store {
             bytes += size;
             bytes > BYTES || *count == ROWS
         });
-        let (mut after, mut all) = (too_much.map_or(floor, |(_, (last, _))| last), Vec::new());
-        while after < upto {
-            let (frames, _) = self.frames(id, after).await?;
-            after = frames.last().map_or(upto, |frame| frame.seq);
-            all.extend(frames.into_iter().take_while(|frame| frame.seq <= upto));
+        let mut reader = self.log_reader(id, too_much.map_or(floor, |(_, (last, _))| last));
+        let (mut kept, mut kept_bytes, mut has_more) = (VecDeque::<Frame>::new(), 0, true);
+        while has_more {
+            let frames;
+            (frames, has_more) = reader.next().await?;
+            has_more &= frames.last().is_some_and(|last| last.seq < upto);
+            for frame in frames.into_iter().take_while(|frame| frame.seq <= upto) {
+                while kept_bytes > KEPT_BYTES
+                    && let Some(oldest) = kept.pop_front()
+                {
+                    kept_bytes -= oldest.body.len();
+                }
+                kept_bytes += frame.body.len();
+                kept.push_back(frame);
+            }
         }
-        Ok(all)
+        Ok(kept.into())
     }
 }

@@ -7,8 +7,9 @@ use regex::Regex;
 use super::Store;
 
 /// The queries that may, each by a part of its text.
-const WIDE: [&str; 9] = [
-    // An export, and the index's check at a start.
+const WIDE: [&str; 10] = [
+    // An export, and the checks of the index and of the logs at a start.
+    "LEFT JOIN compaction m",
     "WHERE user_id <> $3 ORDER BY active_at, id",
     "WHERE NOT EXISTS",
     // A host's burial, and a worktree's removal.

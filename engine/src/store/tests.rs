@@ -33,7 +33,9 @@ macro_rules! on_both_databases {
     )+};
 }
 
-async fn fresh_postgres() -> String {
+pub(super) use on_both_databases;
+
+pub async fn fresh_postgres() -> String {
     let server = std::env::var("TEST_DATABASE_URL").expect("run under scripts/with-postgres");
     let name = format!("store_{}", Uuid::new_v4().simple());
     let mut admin = PgConnection::connect(&server).await.unwrap();
@@ -43,11 +45,11 @@ async fn fresh_postgres() -> String {
     url.into()
 }
 
-struct Fixture {
-    store: Store,
+pub struct Fixture {
+    pub store: Store,
     user: UserId,
     fence: Fence,
-    id: ConversationId,
+    pub id: ConversationId,
     _folder: tempfile::TempDir,
 }
 
@@ -62,7 +64,7 @@ async fn register(store: &Store, host: HostId, from_anyone: bool) -> Registratio
 }
 
 impl Fixture {
-    async fn new(url: Option<String>) -> Self {
+    pub async fn new(url: Option<String>) -> Self {
         let folder = tempfile::Builder::new().prefix("odd name?#%20").tempdir().unwrap();
         let store = Store::open(folder.path(), url.as_deref(), &Timing::default()).await.unwrap();
         let user = store.add_user("user".into()).await.unwrap().unwrap().id;
@@ -104,16 +106,16 @@ impl Fixture {
         report.turns.iter().map(|turn| turn.state.name()).collect()
     }
 
-    async fn log(&self, after: u64) -> Vec<Frame> {
+    pub async fn log(&self, after: u64) -> Vec<Frame> {
         self.store.log(self.id, Seq(after)).await.unwrap().try_concat().await.unwrap()
     }
 
-    async fn commit(&self, frames: &[Frame], changes: Vec<Change>) -> Result<()> {
+    pub async fn commit(&self, frames: &[Frame], changes: Vec<Change>) -> Result<()> {
         let commit = Commit { conversation: self.id, frames: Packed::new(frames, 9), changes };
         self.store.commit(self.fence, &[&commit]).await.map(drop)
     }
 
-    async fn sql(&self, sql: &'static str) -> Result<()> {
+    pub async fn sql(&self, sql: &'static str) -> Result<()> {
         let mut db = self.store.write().await?;
         db.run(sql, &[]).await?;
         db.commit().await

@@ -66,10 +66,11 @@ impl Supervisor {
         }
         let Some(seq) = self.machine.chores().find(|seq| *seq > self.chores.taken) else { return };
         let (store, id) = (self.tenure.store.clone(), self.id);
+        let secrets = self.machine.secrets.clone();
         let fetch = async move {
             let (frames, _) = retry(|| store.frames(id, Seq(seq.0 - 1))).await?;
             let frame = frames.first().ok_or(StoreError::Damaged("frames"))?;
-            Ok(Progress::Fetched(Chore::read(&frame.body)))
+            Ok(Progress::Fetched(Chore::read(&secrets.reveal(&frame.body))))
         };
         self.chores.taken = seq;
         self.chores.job = Some(Box::pin(fetch));

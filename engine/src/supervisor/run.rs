@@ -113,7 +113,7 @@ impl Supervisor {
         self.extend_lease();
         if let Some(after) = written.and_then(|written| self.machine.unwritten_after(written)) {
             for frame in self.logged(Source::Client, after).await? {
-                self.write(run, frame.seq, Some(frame.body));
+                self.write(run, frame.seq, Some(self.machine.as_sent(&frame.body)));
             }
         }
         Ok(())
@@ -155,8 +155,9 @@ impl Supervisor {
         self.pending.reply(self.ending_background.drain(..), Ok(json!(outcome)));
         let folder = self.tenure.run_folder(link.run);
         let left_in = folder.clone();
-        let stderr =
+        let mut stderr =
             blocking::wait(&folder, move || stderr_left_in(&left_in)).await.unwrap_or_default();
+        self.machine.secrets.hide_in(&mut stderr);
         self.machine.journal.changes.push(Change::Stderr(stderr));
         self.pending.spent.push(folder);
         self.machine().exited(exit);

@@ -231,8 +231,7 @@ async fn stderr_is_there_while_the_agent_lives_and_after_it_has_ended(store: Sto
 }
 
 #[tokio::test]
-async fn mcp_servers_reach_the_agents_that_can_take_them_and_only_the_inspector_masks_their_secrets()
- {
+async fn mcp_servers_reach_the_agents_that_can_take_them_and_the_log_has_markers() {
     let setup =
         (Setup::new(Store::Sqlite).agent("scripted", &["--offers", "http"]).agent("other", &[]))
             .set("mcp.local.command", "sh")
@@ -253,16 +252,9 @@ async fn mcp_servers_reach_the_agents_that_can_take_them_and_only_the_inspector_
     assert_eq!(given[1]["url"], "https://example.com/mcp?key=hush-2");
     assert_eq!(given[1]["headers"], json!([{"name": "Authorization", "value": "hush-3"}]));
     assert!(!atlas.log().contains("hush"));
-    let frames = chat.frames().await;
-    let mut lines = atlas.received();
-    lines.retain(|received| received.line.contains("hush"));
-    assert_eq!(lines.len(), 2);
-    for received in lines {
-        let frame = frames.iter().find(|frame| frame.body == received.line.as_bytes()).unwrap();
-        let drawn = chat.call::<Value>("inspect_frame", json!({"seq": frame.seq})).await;
-        let drawn = drawn.to_string();
-        assert!(!drawn.contains("hush") && drawn.contains("example.com/mcp?***"), "{drawn}");
-    }
+    let logged = chat.get("frames").await;
+    assert!(!logged.contains("hush"), "{logged}");
+    assert_eq!(logged.matches("https://example.com/[secret]").count(), 2);
     let message = "scripted does not take MCP servers over SSE, so it goes without old.".into();
     let mut warnings = chat.notes().await;
     warnings.retain(|note| matches!(note, Note::Warning { .. }));

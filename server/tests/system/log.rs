@@ -1,5 +1,7 @@
 //! The log keeps every line byte for byte, and the transcript keeps messages as they were written.
 
+mod secrets;
+
 use atlas_protocol::{Source, TurnState::*};
 use atlas_testkit::*;
 use futures::future::join_all;

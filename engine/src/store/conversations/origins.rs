@@ -55,27 +55,6 @@ async fn lock_hidden(db: &mut Connection, id: ConversationId) -> Result<()> {
     }
 }
 
-async fn copy_some(
-    db: &mut Connection,
-    from: ConversationId,
-    to: ConversationId,
-    after: Seq,
-    upto: Seq,
-) -> Result<Seq> {
-    let sql = "SELECT MAX(last_seq) FROM (
-                 SELECT last_seq, SUM(size) OVER (ORDER BY last_seq) - size AS earlier FROM (
-                   SELECT last_seq, size FROM frames
-                   WHERE conversation_id = $1 AND last_seq > $2 AND last_seq <= $3 ORDER BY last_seq LIMIT 500
-                 ) following
-               ) sized WHERE earlier < $4";
-    let (reached,) = db.one(sql, &[&from, &after, &upto, &STEP_BYTES]).await?;
-    let sql = "INSERT INTO frames (conversation_id, last_seq, spool_offset, size, packed)
-               SELECT $1, last_seq + 1, 0, size, packed FROM frames
-               WHERE conversation_id = $2 AND last_seq > $3 AND last_seq <= $4";
-    db.run(sql, &[&to, &from, &after, &reached]).await?;
-    Ok(reached)
-}
-
 impl Store {
     /// The turn that started last. It refuses while that one runs.
     pub async fn at_rest(&self, user: UserId, id: ConversationId) -> Result<Option<TurnId>, Error> {
@@ -118,6 +97,10 @@ impl Store {
         fence: Fence,
         heir: &Heir,
     ) -> Result<Option<Inheritance>, Error> {
+        let end = match heir.past {
+            Past::Forked { original, .. } => self.compact(original).await?,
+            _ => Seq(0),
+        };
         let (mut db, id, user) = (self.write_as(fence).await?, heir.place.id, heir.user);
         insert(&mut db, HIDDEN, fence.host, heir.agent.clone(), &heir.place).await?;
         let sql =
@@ -131,7 +114,6 @@ impl Store {
                 if last_turn(&mut db, user, original).await? != after {
                     return Err(Error::conflict("The conversation went on meanwhile. Try again."));
                 }
-                let end = frames::head(&mut db, original).await?.seq;
                 frames::append_note(&mut db, id, None, &Note::Inherited { frames: end.0 }).await?;
                 let sql = "INSERT INTO handovers (conversation_id, transcript)
                            SELECT $1, transcript FROM handovers WHERE conversation_id = $2";
@@ -170,7 +152,7 @@ impl Store {
                     db.run(sql, &[&id, &original, &attachment]).await?;
                 }
             } else {
-                copied = copy_some(&mut db, original, id, copied, end).await?;
+                copied = frames::copy_some(&mut db, original, id, copied, end).await?;
             }
             db.commit().await?;
             give_way(began).await;

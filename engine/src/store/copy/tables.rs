@@ -3,10 +3,11 @@
 use crate::store::{Result, Store, StoreError};
 
 /// A conversation's own rows, each table after those that it refers to.
-pub const OF_A_CONVERSATION: [&str; 9] = [
+pub const OF_A_CONVERSATION: [&str; 10] = [
     "conversations",
     "turns",
     "frames",
+    "compaction",
     "controls",
     "last_words",
     "attachments",

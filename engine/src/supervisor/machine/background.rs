@@ -19,7 +19,8 @@ impl Machine {
         self.journal.command(Command::Survey);
     }
 
-    pub fn surveyed(&mut self, background: Vec<Process>) {
+    pub fn surveyed(&mut self, mut background: Vec<Process>) {
+        self.hide_in_commands(&mut background);
         let Some(run) = &mut self.state.run else { return };
         // The end of a background command may set the agent to work again.
         if background.is_empty() && run.background.as_ref().is_some_and(|known| !known.is_empty()) {

@@ -14,6 +14,7 @@ mod journal;
 mod origins;
 mod questions;
 mod reaper;
+mod secrets;
 mod session;
 mod state;
 mod stop;
@@ -21,7 +22,7 @@ mod stop;
 mod tests;
 mod turn;
 
-use std::time::Instant;
+use std::{sync::Arc, time::Instant};
 
 use atlas_keeper::wire::{Command, Scope};
 use atlas_protocol::{Activity, AgentState, Problem, RunId, Seq, Source, TurnId};
@@ -30,7 +31,7 @@ use state::{Phase, Run, State, Step, Watched};
 
 use crate::{
     Agent, Timing,
-    acp::{self, Call, Incoming, Offered},
+    acp::{self, Call, Incoming, Offered, secrets::SecretValues},
     store::{Claimed, Saved},
 };
 
@@ -43,6 +44,7 @@ pub struct Setup {
 
 pub struct Machine {
     pub setup: Setup,
+    pub secrets: Arc<SecretValues>,
     state: Watched,
     offered: Offered,
     /// What has been decided and not yet carried out.
@@ -92,6 +94,7 @@ impl Machine {
                 || matches!(turn.step, Step::Waiting { .. })
         });
         let mut machine = Self {
+            secrets: SecretValues::of(&setup.agent).into(),
             setup,
             state: state.into(),
             offered,
@@ -184,10 +187,13 @@ impl Machine {
 
     /// Logs a line from the agent, and acts on a copy of it.
     pub fn hear(&mut self, from: Source, line: &[u8]) {
-        match from {
-            Source::Extension => return self.extension_said(line),
-            Source::Atlas => return self.keeper_said(line),
-            Source::Agent | Source::Client => {}
+        if from == Source::Atlas {
+            return self.keeper_said(line);
+        }
+        // All that is stored of the line, such as a title or an error, then has markers too.
+        let line = &*self.secrets.hide(line);
+        if from == Source::Extension {
+            return self.extension_said(line);
         }
         let text = String::from_utf8_lossy(line);
         let seq = self.log(from, line.into());
@@ -218,7 +224,7 @@ impl Machine {
     }
 
     fn log(&mut self, from: Source, body: Vec<u8>) -> Seq {
-        let turn = self.turn();
+        let (turn, body) = (self.turn(), self.as_logged(from, body));
         self.journal.log(turn, from, body)
     }
 

@@ -29,7 +29,10 @@ impl Machine {
         self.state.run.is_none() && matches!(self.step(), Some(Step::Waiting { .. }))
     }
 
-    pub(super) fn step_to(&mut self, step: Step) {
+    pub(super) fn step_to(&mut self, mut step: Step) {
+        if let Step::Over(ending) = &mut step {
+            self.hide_in_ending(ending);
+        }
         let Some(turn) = &mut self.state.turn else { return };
         if let Step::Over(ending) = &step
             && turn.stopped

@@ -1,0 +1,162 @@
+//! The secrets in an agent's config, for when one comes back: in an error, an output or a file.
+
+use std::{borrow::Cow, cmp::Reverse, sync::LazyLock};
+
+use regex::{
+    Regex,
+    bytes::{self, Captures},
+};
+use url::Url;
+
+use crate::{Agent, Transport};
+
+/// A shorter value, such as `postgres`, would also be found where it is no secret.
+const SHORTEST: usize = 12;
+
+/// A two-way table between secrets and their markers, such as `[secret tickets.TOKEN]`.
+pub struct SecretValues {
+    hiding: Replacer,
+    revealing: Replacer,
+}
+
+impl SecretValues {
+    pub fn of(agent: &Agent) -> Self {
+        let mut found = Vec::new();
+        let mut add = |owner: &str, settings: Vec<(String, String)>| {
+            let secrets = settings.iter().flat_map(|(name, value)| secrets_in(name, value));
+            found.extend(secrets.map(|(name, value)| (format!("{owner}.{name}"), value)));
+        };
+        add(&agent.name, agent.env.clone().into_iter().chain(named(&agent.args)).collect());
+        for server in &agent.mcp {
+            let others = match &server.transport {
+                Transport::Stdio { args, .. } => named(args),
+                Transport::Http(url) | Transport::Sse(url) => vec![("url".into(), url.to_string())],
+            };
+            add(&server.name, server.secrets.clone().into_iter().chain(others).collect());
+        }
+        let (mut hiding, mut revealing) = (Vec::new(), Vec::new());
+        for (name, value) in found {
+            let name = name.replace(|c: char| !c.is_alphanumeric() && !"._-".contains(c), "_");
+            let mut marker = format!("[secret {name}]");
+            while revealing.iter().any(|(known, _)| *known == marker) {
+                marker.insert(marker.len() - 1, '+');
+            }
+            let quoted = crate::json(&value);
+            let escaped = quoted[1..quoted.len() - 1].to_owned();
+            hiding.extend([(value, marker.clone()), (escaped.clone(), marker.clone())]);
+            revealing.push((marker, escaped));
+        }
+        Self { hiding: Replacer::new(hiding), revealing: Replacer::new(revealing) }
+    }
+
+    pub fn hide<'a>(&self, line: &'a [u8]) -> Cow<'a, [u8]> {
+        self.hiding.apply(line)
+    }
+
+    pub fn hide_in(&self, text: &mut String) {
+        if let Cow::Owned(hidden) = self.hide(text.as_bytes()) {
+            *text = String::from_utf8_lossy(&hidden).into();
+        }
+    }
+
+    /// The line of JSON that was hidden, as far as the config still has its secrets.
+    pub fn reveal<'a>(&self, line: &'a [u8]) -> Cow<'a, [u8]> {
+        self.revealing.apply(line)
+    }
+}
+
+/// Each argument with what names it: `NAME=VALUE`, `Name: value`, or the flag before it.
+fn named(args: &[String]) -> Vec<(String, String)> {
+    let before = [""].into_iter().chain(args.iter().map(String::as_str));
+    let pair = |(before, arg): (&str, &String)| {
+        let flag = before.strip_prefix('-').filter(|flag| !flag.contains('='));
+        let own = arg.split_once(": ").or(arg.split_once('=').filter(|it| !it.0.contains('/')));
+        let whole = (flag.unwrap_or("args"), arg.as_str());
+        let (name, value) = own.filter(|_| !is_secret_name(whole.0)).unwrap_or(whole);
+        (name.trim_start_matches('-').to_owned(), value.to_owned())
+    };
+    before.zip(args).map(pair).collect()
+}
+
+fn is_secret_name(name: &str) -> bool {
+    static SECRET: LazyLock<Regex> = LazyLock::new(|| {
+        let word = "token|secret|passw(or)?d|passphrase|key|credentials?|authorization|cookie";
+        Regex::new(&format!("(?i-u)({word}|(^|[_-])(auth|pass|pat|sig))([_-]?[0-9]+)?$"))
+            .expect("a valid pattern")
+    });
+    SECRET.is_match(name)
+}
+
+/// The secrets that one setting holds, each with a name.
+fn secrets_in(name: &str, value: &str) -> Vec<(String, String)> {
+    let mut found = Vec::new();
+    if let Some(url) = Url::parse(value).ok().filter(Url::has_host) {
+        found.extend(url.password().map(|password| (name.into(), password.into())));
+        let query = url.query().into_iter().flat_map(|query| query.split('&'));
+        let pairs = query.filter_map(|pair| pair.split_once('=')).filter(|it| is_secret_name(it.0));
+        found.extend(pairs.map(|(name, value)| (name.into(), value.into())));
+    } else if is_secret_name(name) && !value.starts_with(['/', '~']) {
+        let schemes = ["Bearer ", "Basic ", "Token ", "token "];
+        let bare = schemes.iter().find_map(|scheme| value.strip_prefix(scheme));
+        found.push((name.into(), bare.unwrap_or(value).to_owned()));
+    }
+    // A number could stand in JSON outside any string.
+    found.retain(|(_, value): &(_, String)| {
+        value.len() >= SHORTEST && value.parse::<f64>().is_err()
+    });
+    found
+}
+
+/// Texts and what replaces them, the longest first.
+struct Replacer {
+    pattern: Option<bytes::Regex>,
+    pairs: Vec<(String, String)>,
+}
+
+impl Replacer {
+    fn new(mut pairs: Vec<(String, String)>) -> Self {
+        pairs.sort_by_key(|(text, _)| Reverse(text.len()));
+        let texts: Vec<_> = pairs.iter().map(|(text, _)| regex::escape(text)).collect();
+        let build = || bytes::RegexBuilder::new(&texts.join("|")).size_limit(usize::MAX).build();
+        Self { pattern: (!pairs.is_empty()).then(|| build().expect("it is escaped")), pairs }
+    }
+
+    fn apply<'a>(&self, line: &'a [u8]) -> Cow<'a, [u8]> {
+        let Some(pattern) = &self.pattern else { return line.into() };
+        pattern.replace_all(line, |found: &Captures| {
+            let pair = self.pairs.iter().find(|(text, _)| text.as_bytes() == &found[0]);
+            pair.map_or(&[][..], |(_, replacement)| replacement.as_bytes())
+        })
+    }
+}
+
+#[test]
+fn only_what_is_named_as_a_secret_is_hidden_and_it_comes_back_exactly() {
+    let env = [
+        ("OPENAI_API_KEY", "sk-\"quoted\"-0123456"),
+        ("DATABASE_URL", "postgres://me:a-long-password@db/main?sslkey=key-in-a-query"),
+        ("ANTHROPIC_MODEL", "claude-sonnet-4-5-20250929"),
+        ("POSTGRES_PASSWORD", "postgres"),
+        ("SSH_KEY", "/home/me/.ssh/id_ed25519"),
+        ("MAX_TOKEN", "1000000000000"),
+    ];
+    let args = "--token c2VjcmV0LWFyZw== --api-key=after-an-equals --model a-long-model-name -H";
+    let agent = Agent {
+        name: "a".into(),
+        env: env.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect(),
+        args: args
+            .split(' ')
+            .chain(["Authorization: Bearer in-a-header-arg"])
+            .map(Into::into)
+            .collect(),
+        ..Agent::default()
+    };
+    let (secrets, line) =
+        (SecretValues::of(&agent), crate::json(&(env.map(|it| it.1), &agent.args)));
+    let hidden = secrets.hide(line.as_bytes());
+    assert_eq!(
+        String::from_utf8_lossy(&hidden),
+        r#"[["[secret a.OPENAI_API_KEY]","postgres://me:[secret a.DATABASE_URL]@db/main?sslkey=[secret a.sslkey]","claude-sonnet-4-5-20250929","postgres","/home/me/.ssh/id_ed25519","1000000000000"],["--token","[secret a.token]","--api-key=[secret a.api-key]","--model","a-long-model-name","-H","Authorization: Bearer [secret a.Authorization]"]]"#
+    );
+    assert_eq!(secrets.reveal(&hidden), line.as_bytes());
+}

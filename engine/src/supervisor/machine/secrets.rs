@@ -1,0 +1,38 @@
+//! Secrets on their way into the log, and back out of it.
+
+use atlas_protocol::{Ending, Process, Source};
+
+use super::Machine;
+use crate::acp::secrets;
+
+impl Machine {
+    /// A line as it is logged. One from the agent has had its secrets hidden when it was heard.
+    pub(super) fn as_logged(&self, from: Source, mut line: Vec<u8>) -> Vec<u8> {
+        secrets::redact(from, &mut line);
+        match from {
+            Source::Client | Source::Atlas => self.secrets.hide(&line).into_owned(),
+            Source::Agent | Source::Extension => line,
+        }
+    }
+
+    /// A logged line for the agent, with the config's secrets back in their places.
+    pub fn as_sent(&self, logged: &[u8]) -> Vec<u8> {
+        let taken = |abilities| {
+            self.setup.agent.mcp.iter().filter(move |it| it.lacking(abilities).is_none())
+        };
+        let servers: Vec<_> =
+            self.abilities().into_iter().flat_map(taken).map(|it| it.describe()).collect();
+        secrets::with_servers(logged, &servers)
+            .unwrap_or_else(|| self.secrets.reveal(logged).into())
+    }
+
+    pub(super) fn hide_in_ending(&self, ending: &mut Ending) {
+        ending.problem.iter_mut().for_each(|problem| self.secrets.hide_in(&mut problem.detail));
+        self.hide_in_commands(&mut ending.killed);
+        self.hide_in_commands(&mut ending.survivors);
+    }
+
+    pub(super) fn hide_in_commands(&self, processes: &mut [Process]) {
+        processes.iter_mut().for_each(|process| self.secrets.hide_in(&mut process.command));
+    }
+}
