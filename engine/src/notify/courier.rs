@@ -112,7 +112,14 @@ impl Notifier {
 
     async fn message(&self, due: &Due, news: News) -> Result<Message> {
         let before = Seq(news.frame.0.saturating_sub(1));
-        let (frames, _) = self.store.frames(due.conversation, before).await?;
+        let frames = match self.store.frames(due.conversation, before).await {
+            Ok((frames, _)) => frames,
+            Err(error) if error.is_transient() => return Err(error),
+            Err(error) => {
+                tracing::warn!(%error, conversation = %due.conversation, "a notification lacks its detail");
+                Vec::new()
+            }
+        };
         let mut detail = String::new();
         compute(|| {
             self.quarantine.read(

@@ -5,8 +5,12 @@ use atlas_protocol::{
 };
 
 use super::{
-    Conversation, Result, Store, Topic, TurnRow, connection::Connection, field::Json, frames,
-    hosts::provably_dead, permissions, turns,
+    Conversation, Result, Store, Topic, TurnRow,
+    connection::Connection,
+    field::{Json, JsonOrDefault},
+    frames,
+    hosts::provably_dead,
+    permissions, turns,
 };
 use crate::metrics::METRICS;
 
@@ -87,7 +91,7 @@ pub(super) async fn close(
         turns::end(db, conversation, turn.id, ending).await?;
     }
     let sql = "SELECT activity FROM conversations WHERE id = $1";
-    let (last,) = db.one::<(Option<Json<Activity>>,)>(sql, &[&id]).await?;
+    let (last,) = db.one::<(Option<JsonOrDefault<Activity>>,)>(sql, &[&id]).await?;
     let last = last.map(|json| json.0).unwrap_or_default();
     let asleep = Activity { agent: AgentState::Asleep, background: Vec::new(), ..last };
     let sql = "UPDATE conversations SET run_id = NULL, activity = $2 WHERE id = $1";

@@ -7,7 +7,7 @@ use super::{
     connection::Connection,
     controls,
     conversations::{self, Conversation},
-    field::{Json, Text},
+    field::{Json, JsonOrDefault, Text},
     frames::{self, Packed},
     marks, notifications, permissions,
     turns::{self, NewTurn},
@@ -91,8 +91,9 @@ impl Store {
         let mut db = self.read().await?;
         let sql = "SELECT user_id, agent, cwd, acp_session_id, run_id, activity, supervisor
                    FROM conversations WHERE id = $1";
-        let (user, agent, cwd, session, run, activity, state) =
-            db.one::<(_, _, _, Option<Text>, _, Option<Json<Activity>>, _)>(sql, &[&id]).await?;
+        let (user, agent, cwd, session, run, activity, state) = db
+            .one::<(_, _, _, Option<Text>, _, Option<JsonOrDefault<Activity>>, _)>(sql, &[&id])
+            .await?;
         let activity = activity.map(|json| json.0).unwrap_or_default();
         Ok(Loaded {
             user,

@@ -5,7 +5,7 @@ use atlas_protocol::{ConversationId, RunId, UserId};
 use super::{
     Result, Store,
     connection::Connection,
-    field::{Json, Text},
+    field::{JsonOrDefault, Text},
 };
 use crate::acp::Offered;
 
@@ -29,7 +29,7 @@ pub(super) async fn offered(
 ) -> Result<Option<Offered>> {
     let sql = "SELECT offered FROM conversations LEFT JOIN controls ON conversation_id = id
                WHERE id = $1 AND user_id = $2";
-    let row = db.first::<(Option<Json<Offered>>,)>(sql, &[&id, &user]).await?;
+    let row = db.first::<(Option<JsonOrDefault<Offered>>,)>(sql, &[&id, &user]).await?;
     Ok(row.map(|(offered,)| offered.map(|json| json.0).unwrap_or_default()))
 }
 

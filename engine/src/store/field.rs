@@ -73,6 +73,25 @@ impl<T: Serialize + DeserializeOwned> Field for Json<T> {
     }
 }
 
+/// JSON that Atlas can do without, so that damage to it fails no start and no other conversation.
+pub struct JsonOrDefault<T>(pub T);
+
+impl<T: Default + Serialize + DeserializeOwned> Field for JsonOrDefault<T> {
+    type Column = String;
+
+    fn to_column(&self) -> String {
+        crate::json(&self.0)
+    }
+
+    fn from_column(column: String) -> Option<Self> {
+        let Json(value) = Json::from_column(column).unwrap_or_else(|| {
+            tracing::warn!(kind = std::any::type_name::<T>(), "a damaged value is read as empty");
+            Json(T::default())
+        });
+        Some(Self(value))
+    }
+}
+
 /// A field, or a nullable one.
 pub trait Value: Sync {
     fn bind(&self, query: Query) -> Query;

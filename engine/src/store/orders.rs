@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use atlas_protocol::{ConversationId, HostId, PermissionId, RunId, TurnId};
 
-use super::{Result, Store, field::Json};
+use super::{Result, Store, field::JsonOrDefault};
 
 /// All that is asked of one conversation's supervisor at present.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -35,7 +35,10 @@ impl Store {
                 (Some(turn), mark, _) => {
                     (orders.running, orders.marked) = (Some(turn), mark.is_some())
                 }
-                (None, Some(request), Some(Json(option))) => orders.answers.push((request, option)),
+                // A damaged answer is none, and must not hide the orders of other conversations.
+                (None, Some(request), Some(JsonOrDefault::<Option<String>>(option))) => {
+                    orders.answers.extend(option.map(|option| (request, option)))
+                }
                 _ => orders.queued = true,
             }
         }

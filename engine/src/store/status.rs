@@ -9,7 +9,7 @@ use super::{
     Conversation, Result, Store, StoreError,
     attachments::Attached,
     conversations::Shelf,
-    field::{Json, Text, wide_row},
+    field::{Json, JsonOrDefault, Text, wide_row},
     frames, permissions,
 };
 
@@ -25,7 +25,7 @@ wide_row! {
         stop_wait: u64,
         paused: bool,
         shelf: Shelf,
-        activity: Option<Json<Activity>>,
+        activity: Option<JsonOrDefault<Activity>>,
         request: Option<PermissionId>,
         // The rest is of one turn: the latest, which has no preview, or a queued or withdrawn one.
         turn: Option<TurnId>,
