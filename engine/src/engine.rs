@@ -88,6 +88,7 @@ pub(crate) struct Instance {
     pub courier: Courier,
     pub indexer: Indexer,
     accounts: Accounts,
+    eraser: AbortOnDropHandle<()>,
     _tasks: [AbortOnDropHandle<()>; 2],
     _folder_lock: File,
 }
@@ -101,6 +102,7 @@ impl Engine {
         let host = host.map(|settings| folder.disk().map(|disk| (settings, disk))).transpose()?;
         let accounts = Accounts::open_in(&folder, &location, &timing).await?;
         let store = accounts.store.clone();
+        store.make_shrinkable(folder.path()).await;
         let listener = AbortOnDropHandle::new(match location.database_url {
             Some(_) => tokio::spawn(store.clone().listen()),
             None => tokio::spawn(bell::listen(folder.path().into(), store.clone())),
@@ -139,6 +141,8 @@ impl Engine {
         };
         let housekeeping = keep_house(store.clone(), feeds.clone(), timing);
         let tasks = [listener, AbortOnDropHandle::new(tokio::spawn(housekeeping))];
+        // After the host, whose new epoch abandons what the last server was building.
+        let eraser = AbortOnDropHandle::new(tokio::spawn(store.clone().keep_erasing()));
         Ok(Self(Arc::new(Instance {
             store,
             timing,
@@ -147,6 +151,7 @@ impl Engine {
             courier: Courier::start(notifier),
             indexer,
             accounts,
+            eraser,
             _tasks: tasks,
             _folder_lock: folder_lock,
         })))
@@ -173,6 +178,7 @@ impl Engine {
             host.shut_down(how).await;
         }
         self.0.courier.finish().await;
+        self.0.eraser.abort();
     }
 }
 

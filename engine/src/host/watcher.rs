@@ -15,11 +15,6 @@ impl Tenure {
     /// the lease, and then only where a wake-up can have been lost.
     pub(super) async fn watch_orders(self: Arc<Self>) {
         self.spawn(crate::session::tidy(self.clone()));
-        let host = self.clone();
-        self.spawn(async move {
-            host.store.make_shrinkable(&host.data).await;
-            host.store.clone().keep_erasing().await;
-        });
         let mut woken = self.store.subscribe(Topic::Orders(self.id));
         let mut renewed = self.deadline.subscribe();
         loop {

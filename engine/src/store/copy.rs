@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use atlas_protocol::{ConversationId, Ending, HostId, Offer, Problem, TurnState, UserId};
 use groups::Listed;
 use sqlx::any::AnyRow;
-use tables::{Column, OF_A_CONVERSATION, OF_AN_INSTALLATION, Table, describe};
+use tables::{Column, OF_A_CONVERSATION, OF_AN_INSTALLATION, SESSION_OWNERS, Table, describe};
 use uuid::Uuid;
 
 use super::{
@@ -41,7 +41,7 @@ pub struct Tally {
 }
 
 impl Copier {
-    /// Matches the users by name, and adds those that the target lacks.
+    /// Matches the users by name, adds those that the target lacks, and copies whose the sessions are.
     pub async fn begin(source: &Store, target: &Store, host: HostId, label: &str) -> Result<Self> {
         let tables = describe(if source.is_shared() { target } else { source }).await?;
         let mut source = source.snapshot().await?;
@@ -67,7 +67,11 @@ impl Copier {
                    VALUES ($1, $1, $1, 0, 0, -1, 0, $2) ON CONFLICT DO NOTHING";
         db.run(sql, &[&host, &offer]).await?;
         db.commit().await?;
-        Ok(Self { source, target: target.clone(), writing: None, tables, users, host })
+        let mut copier =
+            Self { source, target: target.clone(), writing: None, tables, users, host };
+        let mut db = copier.transaction().await?;
+        copier.rows(&mut db, SESSION_OWNERS, None).await?;
+        db.commit().await.map(|()| copier)
     }
 
     /// The conversations, in the groups that are copied together.

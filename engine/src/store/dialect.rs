@@ -72,7 +72,6 @@ impl Dialect {
     }
 
     fn connection_setup(&self, timing: &Timing) -> String {
-        vfs::install();
         match self {
             Self::Sqlite => format!(
                 "PRAGMA busy_timeout = {}; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;

@@ -32,6 +32,10 @@ impl Store {
         let sql = "UPDATE leftovers SET failures = failures + $2 WHERE id = $1";
         db.run(sql, &[&id, &if removed { TRIES } else { 1 }]).await?;
         db.run("DELETE FROM leftovers WHERE id = $1 AND failures >= $2", &[&id, &TRIES]).await?;
+        // Its paths would stay in SQLite's log.
+        if !self.is_shared() {
+            db.erase_soon().await?;
+        }
         db.wake(Topic::Leftovers(host));
         db.commit().await
     }

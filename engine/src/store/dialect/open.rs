@@ -36,6 +36,7 @@ impl Store {
     }
 
     async fn open_sqlite(file: &Path, timing: &Timing) -> Result<Self, StartError> {
+        super::vfs::install();
         let name = &file.display().to_string();
         let url = Url::from_file_path(file).map_err(|()| StartError::DatabaseUrl)?;
         let url = format!("sqlite://{}", url.path());
