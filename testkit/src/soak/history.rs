@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, UNIX_EPOCH};
 
-use atlas_protocol::{ConversationId, PermissionId, Seq, StopOutcome, Stopped, TurnId};
+use atlas_protocol::{ConversationId, Error, PermissionId, Seq, StopOutcome, Stopped, TurnId};
 
 use super::resources::Sample;
 use super::scripts::{Script, Traces};
@@ -36,6 +36,7 @@ impl Span {
 #[derive(Debug, Default)]
 pub struct History {
     pub records: Vec<Record>,
+    pub tasks: Vec<Task>,
     pub faults: Vec<Fault>,
     /// From a storm's first fault until the recovery from its last. No fault is active outside.
     pub storms: Vec<Span>,
@@ -108,6 +109,50 @@ pub struct Sight {
     pub first: Seq,
     pub last: Seq,
     pub words: Vec<usize>,
+}
+
+/// What was asked of a host in one repository.
+#[derive(Debug)]
+pub struct Task {
+    pub host: usize,
+    pub repository: PathBuf,
+    /// A word that only this task's prompt, output and changed file have.
+    pub marker: String,
+    pub requests: Vec<Request>,
+    /// The conversations that its answers named.
+    pub made: Vec<ConversationId>,
+    pub deletions: Vec<Deletion>,
+}
+
+#[derive(Debug)]
+pub struct Request {
+    pub effect: Effect,
+    pub span: Span,
+    pub reply: Reply,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    Worktree,
+    Commit,
+    Fork,
+}
+
+#[derive(Debug)]
+#[expect(dead_code, reason = "the causes are read by a person, in the evidence")]
+pub enum Reply {
+    Done,
+    Refused(Error),
+    /// It was lost, or said `unavailable`.
+    Unknown(String),
+}
+
+/// A confirmed deletion, and what was seen right after it.
+#[derive(Debug)]
+pub struct Deletion {
+    pub id: ConversationId,
+    pub tool_lived: bool,
+    pub was_found: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -4,10 +4,12 @@
 //! with the logs, what the agents received and what their tools wrote.
 
 mod check;
+mod database;
 mod faults;
 mod history;
 mod page;
 mod person;
+mod requests;
 mod resources;
 mod scripts;
 mod site;
@@ -64,7 +66,14 @@ pub async fn run(plan: Plan) -> Verdict {
     let (start, at_rest) = (Instant::now(), resources::sample(&soak.site).await);
 
     let people: Vec<_> = (0..plan.people).map(|n| person::live(&soak, n, rng.fork())).collect();
-    tokio::join!(join_all(people), storms::rage(&soak, rng), resources::watch(&soak));
+    let hosts = site::hosts_with_tasks(soak.site.instances.len());
+    let requesters: Vec<_> = hosts.map(|host| requests::live(&soak, host, rng.fork())).collect();
+    tokio::join!(
+        join_all(people),
+        join_all(requesters),
+        storms::rage(&soak, rng),
+        resources::watch(&soak)
+    );
 
     let mut verdict = Verdict::new(plan, start.elapsed());
     let history = soak.history.take();

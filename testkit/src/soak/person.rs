@@ -36,8 +36,9 @@ pub struct Person<'a> {
 
 pub async fn live(soak: &Soak, number: usize, mut rng: Rng) {
     let host = number % soak.site.instances.len();
-    // So that even a short run has a turn that falls silent, and some that work for long.
-    let mut first = [1, 0, 0].get(number).copied();
+    // So that even a short run has a turn that falls silent, some that work for long, and one
+    // that meets a permanent error.
+    let mut first = [1, 0, 0, 225].get(number).copied();
     while !soak.over.get() {
         let person = Person::arrive(soak, host, rng.usize(..USERS), rng.fork()).await;
         let episodes = async {
@@ -109,6 +110,7 @@ impl<'a> Person<'a> {
                     None => self.stop(turn, Aim::Foreign).await,
                 }
             }
+            225..230 => drop(self.send(Script::refused(rng)).await),
             _ => drop(self.send(Script::brief(rng)).await),
         }
         self.settle(None).await;

@@ -43,7 +43,7 @@ pub async fn check(site: &Site, samples: &[Sample], at_first: Sample, verdict: &
     let start = Instant::now();
     let (at_last, left) = loop {
         let at_last = sample(site).await;
-        let mut left = Vec::new();
+        let mut left = site.stored_requests().await;
         for instance in &site.instances {
             left.extend(left_behind(instance).await);
         }

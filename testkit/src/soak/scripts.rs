@@ -6,6 +6,7 @@ use std::path::Path;
 use atlas_protocol::TurnId;
 use fastrand::Rng;
 
+use super::database::REFUSED_TITLE;
 use super::site::STALL;
 use crate::{Process, new_turn};
 
@@ -19,6 +20,8 @@ pub struct Script {
     /// A line that no parser would give back as it was.
     pub odd_line: Vec<u8>,
     pub crashes: bool,
+    /// It says something that the database refuses for good.
+    pub refused: bool,
 }
 
 impl Script {
@@ -50,6 +53,12 @@ impl Script {
         script.tool(how, 2000).then("gate never").close()
     }
 
+    /// It starts a tool, and then gives a title that cannot be stored.
+    pub fn refused(rng: &mut Rng) -> Self {
+        let script = Self { refused: true, ..Self::opening(rng).tool(any_way_to_leave(rng), 2000) };
+        script.then(&format!("title {REFUSED_TITLE}")).then("gate never").close()
+    }
+
     /// It works for longer than a silent turn may last.
     pub fn long(rng: &mut Rng) -> Self {
         Self::opening(rng).say(10 * (STALL.as_secs() as usize + 3), 10).close()
@@ -61,7 +70,8 @@ impl Script {
         odd_line.extend(b"\0\xff\"} \r");
         let hex: String = odd_line.iter().map(|byte| format!("\\x{byte:02x}")).collect();
         let text = format!("raw {hex}\\n\n");
-        let script = Self { turn: new_turn(), text, words: 0, odd_line, crashes: false };
+        let script =
+            Self { turn: new_turn(), text, words: 0, odd_line, crashes: false, refused: false };
         script.say(rng.usize(1..10), 0)
     }
 

@@ -2,17 +2,18 @@
 
 use std::cell::{Cell, RefCell};
 use std::fs;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use atlas_protocol::ErrorKind;
+use atlas_protocol::{Error, ErrorKind};
 use fastrand::Rng;
 use futures::future::join_all;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tempfile::TempDir;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, Notify};
 
 use super::{History, Plan};
 use crate::{Atlas, Client, Postgres, Proxy, Setup, Store, eventually};
@@ -20,6 +21,9 @@ use crate::{Atlas, Client, Postgres, Proxy, Setup, Store, eventually};
 pub const LEASE: Duration = Duration::from_secs(6);
 pub const STALL: Duration = Duration::from_secs(5);
 pub const USERS: usize = 3;
+pub const FORKING_AGENT: &str = "forking";
+/// How long a checkout, a commit and a fork take at least.
+pub const SLOW_STEP: Duration = Duration::from_millis(300);
 
 pub struct Site {
     /// Each is a host. The last is the one whose memory is watched.
@@ -35,10 +39,18 @@ pub struct Instance {
     /// False while it has no port. A frozen server still gets requests.
     pub listens: Cell<bool>,
     pub client: RefCell<Client>,
+    /// Tells of each request for this host as it is sent.
+    pub asked: Notify,
 }
 
 pub fn label(host: usize) -> String {
     format!("host-{host}")
+}
+
+/// The hosts that also get requests, for which each has room for one more agent. The last of several
+/// is never killed, so it gets none.
+pub fn hosts_with_tasks(count: usize) -> Range<usize> {
+    0..(count - 1).max(1)
 }
 
 impl Site {
@@ -47,13 +59,16 @@ impl Site {
         let count = if postgres.is_some() { 3 } else { 1 };
         // One too few, so that agents are retired to make room.
         let max_agents = (plan.people / count).max(3) - 1;
-        let start = |host| Instance::start(host, postgres.as_deref(), max_agents);
+        let max_agents = |host| max_agents + usize::from(hosts_with_tasks(count).contains(&host));
+        let start = |host| Instance::start(host, postgres.as_deref(), max_agents(host));
         let instances = join_all((0..count).map(start)).await;
         let mut tokens = Vec::new();
         for user in 0..USERS {
             tokens.push(instances[0].atlas.lock().await.user(&format!("user-{user}")).await.token);
         }
-        Self { instances, postgres, tokens }
+        let site = Self { instances, postgres, tokens };
+        site.plant_error().await;
+        site
     }
 
     pub fn client(&self, user: usize, instance: usize) -> Client {
@@ -76,9 +91,20 @@ impl Site {
         body: &Value,
         rng: &mut Rng,
     ) -> Option<T> {
+        Some(self.try_call(user, name, body, rng).await?.expect(name))
+    }
+
+    /// The same for a call that may be refused.
+    pub async fn try_call<T: DeserializeOwned>(
+        &self,
+        user: usize,
+        name: &str,
+        body: &Value,
+        rng: &mut Rng,
+    ) -> Option<Result<T, Error>> {
         match self.any_client(user, rng).await.reach(name, body).await.ok()? {
             Err(error) if error.kind == ErrorKind::Unavailable => None,
-            reply => Some(reply.expect(name)),
+            reply => Some(reply),
         }
     }
 
@@ -88,6 +114,7 @@ impl Site {
         let keep = |name: String, text: String| fs::write(folder.join(name), text).expect("room");
         let faults = history.faults.iter().map(|fault| format!("{fault:?}\n"));
         keep("faults".into(), format!("{}{:?}\n", faults.collect::<String>(), history.storms));
+        keep("tasks".into(), history.tasks.iter().map(|task| format!("{task:?}\n")).collect());
         for (host, instance) in self.instances.iter().enumerate() {
             keep(format!("{}.log", label(host)), instance.atlas.lock().await.log());
         }
@@ -106,7 +133,9 @@ impl Site {
 impl Instance {
     async fn start(host: usize, postgres: Option<&Postgres>, max_agents: usize) -> Self {
         let seconds = |span: Duration| format!("{}s", span.as_secs());
+        let pause = format!("words 4 {}", 3000 / SLOW_STEP.as_millis());
         let mut setup = Setup::new(Store::Sqlite)
+            .agent(FORKING_AGENT, &["--offers", "fork", "--before", "session/fork", &pause])
             .flag("--host", &label(host))
             .set("max_agents", max_agents)
             .set("timeouts.lease", seconds(LEASE))
@@ -120,6 +149,13 @@ impl Instance {
         }
         let atlas = setup.start().await;
         let (home, client) = (atlas.path(""), atlas.client.on_own_connections().into());
-        Self { atlas: atlas.into(), proxy, home, listens: true.into(), client }
+        Self {
+            atlas: atlas.into(),
+            proxy,
+            home,
+            listens: true.into(),
+            client,
+            asked: Notify::new(),
+        }
     }
 }

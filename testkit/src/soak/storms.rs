@@ -6,10 +6,10 @@ use atlas_protocol::Offer;
 use fastrand::Rng;
 use futures::future::join_all;
 use serde_json::json;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
 use super::history::{Harm, Harm::*, Span, now};
-use super::site::LEASE;
+use super::site::{LEASE, SLOW_STEP};
 use super::{Soak, dawdle};
 use crate::until;
 
@@ -107,6 +107,14 @@ impl Storm<'_> {
         self.start.elapsed() < ONSET
     }
 
+    /// Waits a little for a request to this host, and then for some moment within it.
+    async fn await_request(&self, host: usize, rng: &mut Rng) {
+        let (asked, mut rng) = (self.soak.site.instances[host].asked.notified(), rng.fork());
+        if rng.bool() && timeout(POLL, asked).await.is_ok() {
+            dawdle(&mut rng, 2 * SLOW_STEP.as_millis() as u64).await;
+        }
+    }
+
     /// One storm harms a host's server or its keepers, never both.
     async fn on_host(&self, host: usize, lapses: bool, mut rng: Rng) {
         let (soak, proxy) = (self.soak, self.soak.site.instances[host].proxy.as_ref());
@@ -118,6 +126,7 @@ impl Storm<'_> {
             let harms = if self.may_kill(host) { &harms[..] } else { &harms[..1] };
             let mut lapse = (lapses && !link_lapses).then_some(PAST_THE_LEASE);
             while on_server && self.goes_on(&mut one, 2500).await {
+                self.await_request(host, &mut one).await;
                 let away = lapse.take().unwrap_or(briefly(&mut one));
                 soak.harm_server(host, any(&mut one, harms), async { sleep(away).await }).await;
             }

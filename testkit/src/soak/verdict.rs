@@ -17,12 +17,14 @@ pub(super) enum Promise {
     Outlives,
     EverythingSettles,
     ByteForByte,
+    RequestAtMostOnce,
+    DeletedIsGone,
     NoFalseAlarm,
     Flat,
     NothingLeft,
 }
 
-const NAMES: [(Promise, &str); 11] = [
+const NAMES: [(Promise, &str); 13] = [
     (Promise::ServerOwnsTurn, "1. The server owns the turn"),
     (Promise::OneLog, "2. Every viewer sees a prefix of one log"),
     (Promise::AtMostOnce, "3. A prompt runs at most once"),
@@ -31,7 +33,9 @@ const NAMES: [(Promise, &str); 11] = [
     (Promise::Outlives, "6. A conversation outlives its processes"),
     (Promise::EverythingSettles, "7. Everything settles"),
     (Promise::ByteForByte, "8. Frames are kept byte for byte"),
-    (Promise::NoFalseAlarm, "No Stop is unconfirmed without a fault"),
+    (Promise::RequestAtMostOnce, "A request to a host runs at most once, and is answered truly"),
+    (Promise::DeletedIsGone, "What is deleted is gone"),
+    (Promise::NoFalseAlarm, "No Stop is unconfirmed and no request fails without a fault"),
     (Promise::Flat, "Memory and descriptors do not grow"),
     (Promise::NothingLeft, "Nothing is left behind"),
 ];

@@ -1,8 +1,10 @@
 //! The checker. It gathers what is known of each conversation, and holds that to the promises.
 
 mod answers;
+mod deletions;
 mod excuses;
 mod log;
+mod requests;
 mod stops;
 mod turns;
 
@@ -13,6 +15,7 @@ use std::time::Duration;
 use atlas_protocol::{Ending, Note, TurnId, TurnState};
 use futures::FutureExt;
 
+use super::database::REFUSED_TITLE;
 use super::history::{History, Record, Span};
 use super::site::Site;
 use super::verdict::{Promise, Verdict};
@@ -35,9 +38,16 @@ struct Ran {
     ending: Ending,
 }
 
+impl Ran {
+    /// Whether the cause of its end has this text.
+    fn says(&self, text: &str) -> bool {
+        self.ending.problem.as_ref().is_some_and(|problem| problem.message.contains(text))
+    }
+}
+
 pub async fn promises(site: &Site, history: &History, verdict: &mut Verdict) {
     let mut runs = runs_by_folder(site).await;
-    let (mut states, mut survivors) = (Vec::new(), 0);
+    let (mut states, mut survivors, mut refused) = (Vec::new(), 0, 0);
     for record in &history.records {
         for (promise, how) in &record.broken {
             verdict.require(false, *promise, || format!("{}: {how}", record.id));
@@ -49,13 +59,17 @@ pub async fn promises(site: &Site, history: &History, verdict: &mut Verdict) {
         case.check_stops(verdict);
         case.check_answers(verdict);
         states.extend(case.ran.values().map(|ran| ran.ending.state));
+        refused += case.ran.values().filter(|ran| ran.says(REFUSED_TITLE)).count();
         let completed = case.ran.values().filter(|ran| ran.ending.state == TurnState::Completed);
         survivors += completed.filter(|ran| case.saw_restart(ran.span)).count();
     }
     verdict.tally("turns that ran", states.into_iter());
     verdict.figure("completed across a restart of their server", survivors);
+    verdict.figure("failed with the planted error", refused);
     verdict.tally("faults", history.faults.iter().map(|fault| fault.harm));
     figures(history, verdict);
+    requests::check(site, history, verdict).await;
+    deletions::check(site, history, verdict).await;
 }
 
 fn figures(history: &History, verdict: &mut Verdict) {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use atlas_protocol::{Source, TurnId, TurnState::*};
 
 use super::{Case, Ran};
+use crate::soak::database::REFUSED_TITLE;
 use crate::soak::history::{Harm::*, Prompt};
 use crate::soak::site::STALL;
 use crate::soak::verdict::{Promise, Verdict};
@@ -40,18 +41,19 @@ impl Case<'_> {
 
     fn check_ending(&self, prompt: &Prompt, ran: &Ran, verdict: &mut Verdict) {
         let (Ran { span, ending }, turn) = (ran, prompt.script.turn);
-        let says = |text| ending.problem.as_ref().is_some_and(|it| it.message.contains(text));
         let explained = match ending.state {
             Completed => ending.stop_reason.as_deref() == Some("end_turn"),
-            Failed if says("exited with status 1") => prompt.script.crashes,
+            Failed if ran.says(REFUSED_TITLE) => prompt.script.refused,
+            Failed if ran.says("exited with status 1") => prompt.script.crashes,
             Failed => {
-                says("killed by signal") && self.lost_run_to(&[AgentKilled, AgentTerminated], *span)
+                ran.says("killed by signal")
+                    && self.lost_run_to(&[AgentKilled, AgentTerminated], *span)
             }
             Interrupted => {
                 self.lost_run_to(&[KeeperKilled, KeeperTerminated], *span)
                     || self.may_have_lost_lease(*span)
             }
-            Stalled => self.longest_silence(turn) >= STALL,
+            Stalled => self.longest_silence(turn) >= STALL && !self.logged_title(turn),
             Stopped | Queued | Running => true,
         };
         let promise = match ending.state {
@@ -67,6 +69,12 @@ impl Case<'_> {
             let how = || self.about(turn, "its tool went on after its end".into());
             verdict.require(traces.were_final(turn, &self.record.folder), promise, how);
         }
+    }
+
+    /// The only title that a script gives is the one that must fail its turn.
+    fn logged_title(&self, turn: TurnId) -> bool {
+        let mut frames = self.frames.iter().filter(|frame| frame.turn == Some(turn));
+        frames.any(|frame| frame.json()["params"]["update"]["title"] == REFUSED_TITLE)
     }
 
     /// Frames are stamped in whole milliseconds, a moment after the reaper's clock is read.
