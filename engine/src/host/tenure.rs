@@ -97,6 +97,7 @@ impl Tenure {
         tenure.spawn(tenure.clone().watch_orders());
         tenure.spawn(tenure.clone().watch_requests());
         tenure.spawn(crate::prompt::tidy(tenure.clone()));
+        tenure.spawn(crate::session::tidy(tenure.clone()));
         tenure.spawn(crate::git::tidy(tenure.clone()));
         // So that the first pages and prompts do not meet a turn that died with the last server.
         let recovery = async {

@@ -14,7 +14,6 @@ impl Tenure {
     /// Looks when woken, once a second while a turn runs, and otherwise only with each renewal of
     /// the lease, and then only where a wake-up can have been lost.
     pub(super) async fn watch_orders(self: Arc<Self>) {
-        self.spawn(crate::session::tidy(self.clone()));
         let mut woken = self.store.subscribe(Topic::Orders(self.id));
         let mut renewed = self.deadline.subscribe();
         loop {
