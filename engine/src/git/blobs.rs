@@ -2,18 +2,18 @@
 
 use atlas_protocol::Error;
 
-use super::{program::Dialogue, repository::Repository};
+use super::{program::Dialogue, workspace::Workspace};
 use crate::Result;
 
 /// Git starts with the first read.
 pub struct Blobs<'a> {
-    repository: &'a Repository,
+    workspace: &'a Workspace,
     git: Option<Dialogue>,
 }
 
-impl Repository {
+impl Workspace {
     pub fn blobs(&self) -> Blobs<'_> {
-        Blobs { repository: self, git: None }
+        Blobs { workspace: self, git: None }
     }
 }
 
@@ -23,7 +23,7 @@ impl Blobs<'_> {
         // It is kept only once its whole answer has been read.
         let mut git = match self.git.take() {
             Some(git) => git,
-            None => self.repository.git("cat-file --batch").dialogue()?,
+            None => self.workspace.git("cat-file --batch").dialogue().await?,
         };
         let head = git.ask(id).await?;
         let size = head.split_once(" blob ").and_then(|(_, size)| size.parse::<u64>().ok());

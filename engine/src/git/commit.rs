@@ -9,23 +9,21 @@ use atlas_protocol::Error;
 
 use super::{
     compare::RENAMES,
-    disk_error,
     omitted::Reason,
+    on_disk,
     program::{Git, literal, records},
-    repository::Repository,
-    snapshot::{REMOVE, scratch},
+    snapshot::REMOVE,
     some_of,
+    workspace::Workspace,
 };
 use crate::{Result, timing::HOOK_WAIT};
 
-impl Repository {
+impl Workspace {
     /// Gives what git and the hooks said.
     pub async fn commit(&self, chosen: &[String], message: &str) -> Result<String> {
         let (old, (new, capture)) = tokio::try_join!(self.committed(), self.present())?;
         let changes = self.compare(&old, &new, &[RENAMES]).await?;
         let known: HashMap<_, _> = changes.iter().map(|it| (self.shown(&it.path), it)).collect();
-        let is_folder =
-            |path: &&Vec<u8>| fs::symlink_metadata(self.on_disk(path)).is_ok_and(|it| it.is_dir());
         let (mut paths, mut replaced) = (HashSet::new(), HashSet::new());
         for name in chosen {
             let Some(change) = known.get(name).filter(|_| !name.ends_with('/')) else {
@@ -35,14 +33,24 @@ impl Repository {
             };
             paths.extend([&change.path].into_iter().chain(&change.from));
             let gone = change.from.as_ref().or(change.new.is_none().then_some(&change.path));
-            replaced.extend(gone.filter(is_folder));
+            replaced.extend(gone);
         }
+        let named: Vec<_> = paths.iter().map(|path| path.to_vec()).collect();
+        let found = self.with_files(move |repository| {
+            let is_folder = |path| fs::symlink_metadata(path).is_ok_and(|it| it.is_dir());
+            let there = named.into_iter().map(|path| (repository.on_disk(&path), path));
+            let there = there.filter(|(file, _)| file.exists());
+            let there: HashMap<_, _> = there.map(|(file, path)| (path, is_folder(file))).collect();
+            let heads = ["MERGE_HEAD", "CHERRY_PICK_HEAD"];
+            (there, heads.iter().any(|name| repository.git_dir.join(name).exists()))
+        });
+        // The chosen paths that are on disk, each with whether it is a folder.
+        let (there, is_merging) = found.await?;
+        replaced.retain(|path| there.get(*path) == Some(&true));
         // `--only` fails on the name of a file that a folder has replaced. It needs none where a
         // file in that folder is chosen, which pushes the old one out.
         let pushed_out: HashSet<_> =
             paths.iter().flat_map(|path| folders_above(path)).map(Vec::from).collect();
-        let is_merging =
-            ["MERGE_HEAD", "CHERRY_PICK_HEAD"].iter().any(|name| self.git_dir.join(name).exists());
         // `--only` would put such a file back, since it is still on disk.
         let is_untracked = |path: &[u8]| new.omitted.hides(path) == Some(Reason::Ignored);
         let whole = if is_merging {
@@ -60,14 +68,15 @@ impl Repository {
             let changed: HashSet<_> = capture.scan.changed.iter().collect();
             paths.retain(|path| {
                 let is_there =
-                    self.on_disk(path).exists() && !is_untracked(path) && !replaced.contains(path);
+                    there.contains_key(*path) && !is_untracked(path) && !replaced.contains(path);
                 !staged.contains(*path) || changed.contains(path) || is_there
             });
         }
         paths.retain(|path| !(replaced.contains(path) && pushed_out.contains(*path)));
-        let scratch = scratch()?;
+        let scratch = self.store.scratch().await?;
         let file = scratch.path().join("message");
-        tokio::fs::write(&file, message).await.map_err(disk_error)?;
+        let (target, message) = (file.clone(), message.to_owned());
+        on_disk(scratch.path(), move || fs::write(target, message)).await?;
 
         // Git commits only the paths that it knows of.
         let new: Vec<_> =
@@ -75,7 +84,9 @@ impl Repository {
         let specs =
             |paths: Vec<&Vec<u8>>| paths.into_iter().map(|path| literal(path)).collect::<Vec<_>>();
         if !new.is_empty() {
-            let add = self.git("add --intent-to-add --pathspec-from-file=- --pathspec-file-nul");
+            let add = self
+                .repository
+                .git("add --intent-to-add --pathspec-from-file=- --pathspec-file-nul");
             add.records(specs(new.clone())).output().await?;
         }
         let words = "commit --cleanup=whitespace --pathspec-from-file=- --pathspec-file-nul --file";
@@ -90,7 +101,7 @@ impl Repository {
         if said.is_err()
             && !new.is_empty()
             && self.committed().await?.tree == old.tree
-            && let Err(error) = self.git(REMOVE).records(new).output().await
+            && let Err(error) = self.repository.git(REMOVE).records(new).output().await
         {
             tracing::warn!(%error, "new files stay in the index after a failed commit");
         }

@@ -7,7 +7,8 @@ use atlas_protocol::{ChangedFile, Error, FileStatus};
 use super::{
     Snapshot,
     omitted::{Omitted, Reason},
-    repository::Repository,
+    repository::exists,
+    workspace::Workspace,
 };
 use crate::Result;
 
@@ -30,6 +31,11 @@ impl Version {
     pub fn is_file(&self) -> bool {
         self.mode.starts_with("100")
     }
+
+    /// As `update-index --index-info` takes it.
+    pub fn entry(&self, path: &[u8]) -> Vec<u8> {
+        [format!("{} {}\t", self.mode, self.id).as_bytes(), path].concat()
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -51,19 +57,16 @@ pub struct State {
     pub is_commit: bool,
 }
 
-impl Repository {
+impl Workspace {
     pub async fn state(&self, snapshot: &Snapshot) -> Result<State> {
-        let gone = |_| Error::conflict("The repository no longer holds this snapshot.");
+        let gone = |_| Error::conflict("The host no longer holds this snapshot.");
         let omitted = self.omitted_from(snapshot).await.map_err(gone)?;
         Ok(State { tree: snapshot.files.clone(), omitted, is_commit: false })
     }
 
     /// The last commit, or nothing before the first.
     pub async fn committed(&self) -> Result<State> {
-        let tree = match self.head().await? {
-            Some(commit) => commit,
-            None => self.git("mktree").line().await?,
-        };
+        let tree = self.store.or_empty(self.head().await?).await?;
         Ok(State { tree, omitted: Omitted::default(), is_commit: true })
     }
 
@@ -125,11 +128,11 @@ impl Repository {
             let ignored =
                 [old, new].iter().any(|it| it.omitted.hides(path) == Some(Reason::Ignored));
             let Some(omission) = is.or(was).filter(|_| was != is && !ignored) else { continue };
-            let (existed, exists) =
+            let (existed, remains) =
                 hidden.get(path).copied().unwrap_or((omission.tracked, omission.tracked));
-            let status = match (existed || was.is_some(), exists || is.is_some()) {
+            let status = match (existed || was.is_some(), remains || is.is_some()) {
                 (false, _) => FileStatus::Added,
-                (_, false) if !path.ends_with(b"/") || !self.on_disk(path).exists() => {
+                (_, false) if !path.ends_with(b"/") || !exists(&self.on_disk(path)).await? => {
                     FileStatus::Deleted
                 }
                 _ => FileStatus::Modified,

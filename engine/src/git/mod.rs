@@ -7,30 +7,39 @@ mod branch;
 mod calls;
 mod commit;
 mod compare;
+mod keep;
+mod objects;
 mod omitted;
+mod overrides;
 mod program;
 mod refs;
 mod repository;
 mod requests;
 mod review;
 mod scan;
+mod scratch;
 mod snapshot;
+mod sweep;
+mod tidy;
 mod turns;
 mod undo;
 mod view;
+mod workspace;
 mod worktree;
 
+use std::path::Path;
+
 use atlas_protocol::{ConversationId, Error};
-pub use refs::tidy;
 pub use requests::Request;
 pub use review::Scope;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 pub use snapshot::Snapshot;
+pub use tidy::tidy;
 pub use turns::{LastSnapshot, before_turn};
 pub use worktree::Checkout;
 
-use crate::Result;
+use crate::{Result, blocking};
 
 /// Where a conversation works.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -46,13 +55,12 @@ fn disk_error(error: std::io::Error) -> Error {
     Error::conflict(format!("The host's files could not be used: {error}."))
 }
 
+/// Does `work`, which uses the files in `folder`, off the runtime.
 async fn on_disk<T: Send + 'static>(
+    folder: impl AsRef<Path>,
     work: impl FnOnce() -> std::io::Result<T> + Send + 'static,
 ) -> Result<T> {
-    tokio::task::spawn_blocking(work)
-        .await
-        .unwrap_or_else(|lost| Err(lost.into()))
-        .map_err(disk_error)
+    blocking::run(folder, work).await?.map_err(disk_error)
 }
 
 /// A name for what a person was shown, by which they agree to exactly that.

@@ -16,7 +16,7 @@ pub enum Reason {
     Repository,
     /// A submodule with uncommitted changes.
     Submodule,
-    /// An untracked file for its owner alone, in a repository that others can read.
+    /// An untracked file for its owner alone. Only snapshots from version 0.1.0 leave one out.
     Private,
 }
 use Reason::*;

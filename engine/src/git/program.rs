@@ -4,9 +4,9 @@
 
 use std::{
     env,
-    ffi::OsStr,
+    ffi::{OsStr, OsString},
     io,
-    path::Path,
+    path::{Path, PathBuf},
     process::{ExitStatus, Stdio},
     sync::LazyLock,
 };
@@ -21,7 +21,7 @@ use tokio::{
 };
 
 use super::disk_error;
-use crate::Result;
+use crate::{Result, blocking};
 
 const OUTPUT_BYTES: u64 = 64 << 20;
 /// The end of what git or a hook says to a person.
@@ -33,12 +33,16 @@ const KEPT: &str = "GIT_SSH GIT_SSL_ GIT_PROXY_ GIT_ASKPASS GIT_AUTHOR_NAME GIT_
     GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL GIT_CONFIG_GLOBAL GIT_CONFIG_SYSTEM GIT_CONFIG_NOSYSTEM \
     GIT_CONFIG_COUNT GIT_CONFIG_KEY_ GIT_CONFIG_VALUE_ GIT_EXEC_PATH GIT_CEILING_DIRECTORIES";
 
-/// For Atlas's own work, which runs no hook and writes nothing beside the user's index.
+/// For Atlas's own work, which runs no hook from the hooks folder, writes nothing beside the user's
+/// index, and starts no `git gc` after a partial clone's fetch.
 const UNSEEN: &str = "--no-optional-locks -c core.hooksPath=/dev/null -c core.splitIndex=false \
-    -c core.safecrlf=false -c core.bigFileThreshold=8m";
+    -c core.safecrlf=false -c core.bigFileThreshold=8m -c maintenance.auto=false -c gc.auto=0";
 
 pub struct Git {
+    /// The program with its own options, which the arguments follow.
     command: Command,
+    arguments: Vec<OsString>,
+    folder: PathBuf,
     verb: &'static str,
     input: Vec<u8>,
 }
@@ -74,19 +78,26 @@ impl Git {
     fn with(folder: &Path, options: &str, words: &'static str) -> Self {
         let mut command = Command::new("git");
         command.arg("-C").arg(folder).args(options.split_whitespace());
-        command.args(words.split_whitespace());
         for (name, _) in env::vars_os() {
             let begins = |start: &str| name.as_encoded_bytes().starts_with(start.as_bytes());
             if begins("ATLAS_") || begins("GIT_") && !KEPT.split_whitespace().any(begins) {
                 command.env_remove(&name);
             }
         }
-        command.env("GIT_TERMINAL_PROMPT", "0").stdin(Stdio::piped());
-        Self { command, verb: words.split(' ').next().unwrap_or_default(), input: Vec::new() }
+        command.env("GIT_TERMINAL_PROMPT", "0").stdin(Stdio::piped()).stdout(Stdio::piped());
+        let arguments = words.split_whitespace().map(OsString::from).collect();
+        let verb = words.split(' ').next().unwrap_or_default();
+        Self { command, arguments, folder: folder.into(), verb, input: Vec::new() }
+    }
+
+    /// An option of git itself, which goes before the command.
+    pub fn option(mut self, option: impl AsRef<OsStr>) -> Self {
+        self.command.arg(option);
+        self
     }
 
     pub fn arg(mut self, argument: impl AsRef<OsStr>) -> Self {
-        self.command.arg(argument);
+        self.arguments.push(argument.as_ref().into());
         self
     }
 
@@ -94,16 +105,14 @@ impl Git {
         arguments.into_iter().fold(self, Self::arg)
     }
 
-    /// Works on this index in place of the user's.
-    pub fn index(mut self, file: &Path) -> Self {
-        self.command.env("GIT_INDEX_FILE", file);
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
         self
     }
 
-    /// Works in a repository without its working tree, which may be gone.
-    pub fn git_dir(mut self, folder: &Path) -> Self {
-        self.command.env("GIT_DIR", folder);
-        self
+    /// Works on this index in place of the user's.
+    pub fn index(self, file: &Path) -> Self {
+        self.env("GIT_INDEX_FILE", file)
     }
 
     pub fn input(self, input: Vec<u8>) -> Self {
@@ -115,25 +124,29 @@ impl Git {
         self.input(records.into_iter().flat_map(|one| [one.as_ref(), b"\0"].concat()).collect())
     }
 
-    fn spawn(&mut self) -> Result<Running> {
-        self.command.spawn().map(Running).map_err(|error| match error.kind() {
+    /// Gives it with its input. The search of `PATH` may meet a mount that hangs.
+    async fn spawn(self) -> Result<(Running, Vec<u8>)> {
+        let Self { mut command, arguments, folder, input, .. } = self;
+        let spawned = blocking::run(folder, move || command.args(arguments).spawn().map(Running));
+        let running = spawned.await?.map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => {
                 Error::conflict("The program git is not installed on the host.")
             }
             _ => Error::conflict(format!("The program git could not be started: {error}.")),
-        })
+        })?;
+        Ok((running, input))
     }
 
-    fn start(mut self) -> Result<(Running, impl Future<Output = ()>)> {
-        let mut running = self.spawn()?;
+    async fn start(self) -> Result<(Running, impl Future<Output = ()>)> {
+        let (mut running, input) = self.spawn().await?;
         let stdin = running.0.stdin.take();
-        Ok((running, feed(stdin, self.input)))
+        Ok((running, feed(stdin, input)))
     }
 
     /// For a command that answers each line as it gets it.
-    pub fn dialogue(mut self) -> Result<Dialogue> {
-        self.command.stdout(Stdio::piped()).stderr(Stdio::null());
-        let mut running = self.spawn()?;
+    pub async fn dialogue(mut self) -> Result<Dialogue> {
+        self.command.stderr(Stdio::null());
+        let (mut running, _) = self.spawn().await?;
         let pipes = running.0.stdin.take().zip(running.0.stdout.take());
         let (stdin, stdout) = pipes.expect("both are piped");
         Ok(Dialogue { _running: running, stdin, stdout: BufReader::new(stdout) })
@@ -141,12 +154,12 @@ impl Git {
 
     /// Its status is absent if it had more than `most` bytes to say, and was ended for that.
     async fn finish(mut self, most: u64) -> Result<(Option<ExitStatus>, Vec<u8>, String)> {
-        self.command.stdout(Stdio::piped()).stderr(Stdio::piped());
-        let (mut running, feeding) = self.start()?;
-        let pipes = running.0.stdout.take().zip(running.0.stderr.take());
-        let (stdout, stderr) = pipes.expect("both are piped");
-        let (mut output, mut message) = (Vec::new(), Vec::new());
+        self.command.stderr(Stdio::piped());
+        let (mut running, feeding) = self.start().await?;
+        let (stdout, stderr) = (running.0.stdout.take(), running.0.stderr.take());
+        let (stderr, mut output, mut message) = (stderr.expect("it is piped"), vec![], vec![]);
         let reading = async {
+            let Some(stdout) = stdout else { return running.0.wait().await.map(Some) };
             match stdout.take(most).read_to_end(&mut output).await? as u64 {
                 read if read == most => Ok(None),
                 _ => running.0.wait().await.map(Some),
@@ -177,6 +190,14 @@ impl Git {
         Ok(text(&self.output().await?))
     }
 
+    /// Gives its output, of any length, to the other as input.
+    pub async fn pipe_into(mut self, mut next: Self) -> Result<()> {
+        let (reader, writer) = io::pipe().map_err(disk_error)?;
+        self.command.stdout(writer);
+        next.command.stdin(reader);
+        tokio::try_join!(self.output(), next.output()).map(drop)
+    }
+
     /// For a command that says no by failing.
     pub async fn answer(self) -> Result<Option<Vec<u8>>> {
         let (status, output, _) = self.finish(OUTPUT_BYTES).await?;
@@ -189,7 +210,7 @@ impl Git {
         let writer = writer.into_blocking_fd().map_err(disk_error)?;
         self.command.stdout(writer.try_clone().map_err(disk_error)?).stderr(writer);
         let (verb, mut message) = (self.verb, Vec::new());
-        let (mut running, feeding) = self.start()?;
+        let (mut running, feeding) = self.start().await?;
         let status = beside(running.0.wait(), feeding, reader, &mut message).await;
         match status.map_err(disk_error)? {
             status if status.success() => Ok(plain(&message)),
@@ -290,6 +311,19 @@ pub fn fields_and_path(record: &[u8]) -> Option<(&[u8], &[u8])> {
 /// look at such a file.
 pub fn is_unwatched(record: &[u8]) -> bool {
     !matches!(record.first(), Some(b'H' | b'M'))
+}
+
+/// A path in git's quotes, for the few places that take no NUL-separated ones.
+pub fn quoted(path: &[u8]) -> Vec<u8> {
+    let mut line = vec![b'"'];
+    for &byte in path {
+        match byte {
+            b'"' | b'\\' | ..b' ' => line.extend(format!("\\{byte:03o}").bytes()),
+            _ => line.push(byte),
+        }
+    }
+    line.push(b'"');
+    line
 }
 
 /// A pathspec that means just this path. The flag for that would reach the user's hooks.

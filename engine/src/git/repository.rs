@@ -12,10 +12,11 @@ use atlas_protocol::Error;
 use tokio::sync::{Mutex as Queue, OwnedMutexGuard};
 
 use super::{
-    disk_error,
+    on_disk,
+    overrides::Overrides,
     program::{Git, literal, text},
 };
-use crate::{Result, host::Ground, lock};
+use crate::{Result, blocking, host::Ground, lock};
 
 static QUEUES: LazyLock<Mutex<HashMap<PathBuf, Arc<Queue<()>>>>> = LazyLock::new(Mutex::default);
 
@@ -28,53 +29,62 @@ pub struct Repository {
     pub common_dir: PathBuf,
     /// The conversation's folder: empty, or ending in `/`. Nothing outside it is looked at.
     pub prefix: Vec<u8>,
+    pub is_sha256: bool,
+    pub overrides: Overrides,
     /// Atlas's own data folder and config file.
-    private: Vec<PathBuf>,
-}
-
-/// Spares every prompt outside a repository the start of a process.
-pub fn may_be_in_one(folder: &str) -> bool {
-    Path::new(folder).ancestors().any(|above| above.join(".git").exists())
+    pub private: Vec<PathBuf>,
 }
 
 impl Repository {
     pub async fn around(host: &Ground, folder: &str) -> Result<Self> {
-        let private: Vec<_> = host.own_files().flat_map(Path::canonicalize).collect();
-        let Ok(real) = Path::new(folder).canonicalize() else {
-            return Err(Error::conflict(format!("The folder {folder} no longer exists.")));
-        };
-        if !may_be_in_one(folder) || private.iter().any(|own| real.starts_with(own)) {
-            return Err(Error::conflict(format!(
-                "The folder {folder} is not in a git repository."
-            )));
+        if let Some(repository) = Self::find(host, folder).await? {
+            return Ok(repository);
         }
-        // One at a time, since a path may hold a line break.
-        let ask = async |words| {
-            let mut path = Git::new(&real, words).output().await?;
-            path.pop();
-            Ok::<_, Error>(path)
+        let state = match exists(folder.as_ref()).await? {
+            true => "is not in a git repository",
+            false => "no longer exists",
         };
-        let (root, git_dir, common_dir) = tokio::try_join!(
-            ask("rev-parse --show-toplevel"),
-            ask("rev-parse --absolute-git-dir"),
-            ask("rev-parse --git-common-dir"),
-        )?;
-        let [root, git_dir, common_dir] =
-            [root, git_dir, common_dir].map(|path| real.join(OsString::from_vec(path)));
-        let common_dir = common_dir.canonicalize().map_err(disk_error)?;
+        Err(Error::conflict(format!("The folder {folder} {state}.")))
+    }
+
+    /// Absent outside a repository, where it starts no process.
+    pub async fn find(host: &Ground, folder: &str) -> Result<Option<Self>> {
+        let (own, path): (Vec<_>, _) =
+            (host.own_files().map(Path::to_owned).collect(), PathBuf::from(folder));
+        let located = blocking::run(folder, move || {
+            path.ancestors().find(|above| above.join(".git").exists())?;
+            let private: Vec<_> = own.iter().flat_map(|own| own.canonicalize()).collect();
+            let real = path.canonicalize().ok()?;
+            (!private.iter().any(|own| real.starts_with(own))).then_some((real, private))
+        });
+        let Some((real, private)) = located.await? else { return Ok(None) };
+        let (layout, overrides) = tokio::try_join!(layout(&real), Overrides::read(&real))?;
+        let is_sha256 = layout[3] == b"sha256";
+        let [root, git_dir, common_dir, _] = layout.map(|path| real.join(OsString::from_vec(path)));
+        let common_dir = on_disk(&real, move || common_dir.canonicalize()).await?;
         let mut prefix = real.strip_prefix(&root).map(bytes).unwrap_or_default();
         prefix.extend((!prefix.is_empty()).then_some(b'/'));
-        Ok(Self { root, git_dir, common_dir, prefix, private })
+        Ok(Some(Self { root, git_dir, common_dir, prefix, is_sha256, overrides, private }))
     }
 
+    /// Git with no hooks. Any object that it writes goes into the repository.
     pub fn git(&self, words: &'static str) -> Git {
-        Git::new(&self.root, words)
+        self.overrides.apply(Git::new(&self.root, words))
     }
 
-    /// The same for a command that ends in paths, which it keeps to the conversation's folder.
+    /// Keeps a command that ends in paths to the conversation's folder.
     pub fn in_folder(&self, git: Git) -> Git {
         let folder = (!self.prefix.is_empty()).then(|| OsString::from_vec(literal(&self.prefix)));
         git.arg("--").args(folder)
+    }
+
+    /// Does `work`, which looks at the working tree, off the runtime.
+    pub async fn with_files<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> T + Send + 'static,
+    ) -> Result<T> {
+        let repository = self.clone();
+        Ok(blocking::run(&self.root, move || work(&repository)).await?)
     }
 
     /// Stored snapshots and undos take turns in a working tree, in the order in which they ask.
@@ -96,8 +106,12 @@ impl Repository {
         self.private.iter().any(|own| path.starts_with(own))
     }
 
-    /// Whether an agent at work in that folder would be among this one's files.
-    pub fn shares_files_with(&self, folder: &str) -> bool {
+    /// Whether an agent at work in one of those folders would be among this one's files.
+    pub async fn shares_files_with(&self, folders: Vec<String>) -> Result<bool> {
+        self.with_files(move |this| folders.iter().any(|folder| this.overlaps(folder))).await
+    }
+
+    fn overlaps(&self, folder: &str) -> bool {
         let (ours, theirs) = (self.on_disk(&self.prefix), Path::new(folder));
         let mut above = theirs.ancestors().take_while(|above| *above != self.root);
         theirs.starts_with(&self.root)
@@ -114,10 +128,33 @@ impl Repository {
     pub async fn head(&self) -> Result<Option<String>> {
         Ok(self.git("rev-parse --quiet --verify HEAD").answer().await?.map(|id| text(&id)))
     }
+}
 
-    pub async fn store_blob(&self, content: Vec<u8>) -> Result<String> {
-        self.git("hash-object -w --no-filters --stdin").input(content).line().await
+/// The answers of `rev-parse` to `QUESTIONS`.
+async fn layout(folder: &Path) -> Result<[Vec<u8>; 4]> {
+    const QUESTIONS: [&str; 4] =
+        ["--show-toplevel", "--absolute-git-dir", "--git-common-dir", "--show-object-format"];
+    let ask = async |questions: &[&str]| {
+        let mut answer = Git::new(folder, "rev-parse").args(questions).output().await?;
+        answer.pop();
+        Ok::<_, Error>(answer)
+    };
+    let lines: Vec<_> =
+        ask(&QUESTIONS).await?.split(|byte| *byte == b'\n').map(Vec::from).collect();
+    if let Ok(answers) = lines.try_into() {
+        return Ok(answers);
     }
+    // A path holds a line break.
+    let mut answers = <[Vec<u8>; 4]>::default();
+    for at in 0..QUESTIONS.len() {
+        answers[at] = ask(&QUESTIONS[at..=at]).await?;
+    }
+    Ok(answers)
+}
+
+pub async fn exists(path: &Path) -> Result<bool> {
+    let owned = path.to_owned();
+    Ok(blocking::run(path, move || owned.exists()).await?)
 }
 
 pub fn bytes(path: &Path) -> Vec<u8> {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::{sync::oneshot, time::timeout};
 
-use super::{Place, Scope, repository::Repository, turns, worktree};
+use super::{Place, Scope, repository::Repository, turns, workspace::Workspace, worktree};
 use crate::{
     Result,
     host::Tenure,
@@ -73,21 +73,27 @@ impl Request {
     async fn perform(self, host: &Arc<Tenure>) -> Result<Value> {
         let Self { place, task } = self;
         let repository = Repository::around(host, &place.cwd);
+        let workspace = Workspace::of(host, &place);
         Ok(match task {
             Task::Begin => json!(turns::begin(host, place.id, &place.cwd, turns::BEGINNING).await),
             Task::Review { scope, most } => {
-                json!(repository.await?.review(host, &place, scope, most).await?)
+                json!(workspace.await?.review(host, &place, scope, most).await?)
             }
-            Task::Patch { ids, context } => json!(repository.await?.patch(ids, context).await?),
-            Task::UndoPlan(step) => json!(repository.await?.undo_plan(host, &place, step).await?),
+            Task::Patch { ids, context } => json!(workspace.await?.patch(ids, context).await?),
+            Task::UndoPlan(step) => json!(workspace.await?.undo_plan(host, &place, step).await?),
             Task::Undo { step, plan, conflicts } => {
-                json!(repository.await?.undo(host, &place, step, &plan, conflicts).await?)
+                json!(workspace.await?.undo(host, &place, step, &plan, conflicts).await?)
             }
             Task::Commit { paths, message } => {
-                json!(repository.await?.commit(&paths, &message).await?)
+                json!(workspace.await?.commit(&paths, &message).await?)
             }
             Task::Push => json!(repository.await?.push().await?),
-            Task::AddWorktree => json!(repository.await?.add_worktree().await?),
+            Task::AddWorktree => {
+                let repository = repository.await?;
+                let (checkout, cwd) = repository.plan_worktree().await?;
+                repository.add_worktree(&checkout, &cwd).await?;
+                json!((checkout, cwd))
+            }
             Task::Worktree => json!(worktree::inspect(host, &place).await?),
             Task::RemoveWorktree(discard) => json!(worktree::remove(host, &place, discard).await?),
             Task::Forget => json!(worktree::forget(host, &place).await?),

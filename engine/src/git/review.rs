@@ -10,9 +10,9 @@ use super::{
     Place,
     branch::Branch,
     compare::{LINES, RENAMES, State},
-    repository::Repository,
     snapshot::Capture,
     turns::BEGINNING,
+    workspace::Workspace,
 };
 use crate::{Result, host::Tenure, store::Step};
 
@@ -52,17 +52,23 @@ pub struct Choice {
 
 pub fn find(steps: &[Step], id: TurnId) -> Result<&Step> {
     let step = steps.iter().find(|step| step.id == id && id != BEGINNING);
-    step.ok_or_else(|| Error::conflict("There is no snapshot of that turn."))
+    match step {
+        None => Err(Error::conflict("There is no snapshot of that turn.")),
+        Some(step) if step.is_expired => Err(Error::conflict(
+            "The snapshots of that turn have expired, so it can no longer be reviewed or undone.",
+        )),
+        Some(step) => Ok(step),
+    }
 }
 
-impl Repository {
+impl Workspace {
     /// The conversation's steps, once each that is over has both of its snapshots.
     pub(super) async fn steps(&self, host: &Arc<Tenure>, place: &Place) -> Result<Vec<Step>> {
-        self.end_steps(host, place.id, None).await?;
+        self.end_steps(host, place.id).await?;
         Ok(host.store.steps(place.id).await?)
     }
 
-    /// The folder as it is. Nothing keeps these objects, but `git gc` spares new ones.
+    /// The folder as it is. No step keeps these objects, but a sweep spares new ones.
     pub async fn present(&self) -> Result<(State, Capture)> {
         let capture = self.capture().await?;
         let (tree, omitted) = (self.files_of(&capture).await?, capture.scan.omitted.clone());
@@ -85,8 +91,9 @@ impl Repository {
                 find(&steps, id).map(|it| (Some(&it.before), it.after.as_ref()))?
             }
             (Scope::Conversation, Some(first))
-                if first.id == BEGINNING
-                    || host.store.first_turn(place.id).await? == Some(first.id) =>
+                if !first.is_expired
+                    && (first.id == BEGINNING
+                        || host.store.first_turn(place.id).await? == Some(first.id)) =>
             {
                 (Some(&first.before), None)
             }
@@ -105,8 +112,15 @@ impl Repository {
                 None => Ok(self.present().await?.0),
             }
         };
-        let ((old, from_commit), new, branch) = tokio::try_join!(old, new, self.branch())?;
-        let changes = self.compare(&old, &new, &[RENAMES, LINES]).await?;
+        let ((old, mut from_commit), new, branch) = tokio::try_join!(old, new, self.branch())?;
+        let changes = match self.compare(&old, &new, &[RENAMES, LINES]).await {
+            // `git gc` has taken something that the beginning only borrowed.
+            Err(_) if scope == Scope::Conversation && !from_commit => {
+                from_commit = true;
+                self.compare(&self.committed().await?, &new, &[RENAMES, LINES]).await?
+            }
+            changes => changes?,
+        };
         let mut files: Vec<_> = changes.iter().map(|change| self.describe(change)).collect();
         let (added, removed) =
             files.iter().fold((0, 0), |(a, r), it| (a + it.added, r + it.removed));
@@ -130,8 +144,12 @@ impl Repository {
             };
             git = git.arg(match id {
                 Some(id) if is_blob(&id).await => id,
-                Some(_) => return Err(Error::conflict("The repository does not hold that version of the file. Refresh the changes.")),
-                None => self.store_blob(Vec::new()).await?,
+                Some(_) => {
+                    return Err(Error::conflict(
+                        "The host does not hold that version of the file. Refresh the changes.",
+                    ));
+                }
+                None => self.store.write_blob(Vec::new()).await?,
             });
         }
         let (patch, whole) = git.arg("--").first(PATCH_BYTES).await?;

@@ -6,15 +6,11 @@ use std::{
     path::Path,
 };
 
-use atlas_protocol::Error;
-
 use super::{
     omitted::{Omitted, Reason},
-    on_disk,
     program::records,
     repository::Repository,
 };
-use crate::Result;
 
 const FILE_BYTES: u64 = 8 << 20;
 const UNTRACKED_FILES: u64 = 10_000;
@@ -76,18 +72,8 @@ pub fn stamp(metadata: &Metadata) -> u64 {
 }
 
 impl Repository {
-    pub async fn scan(&self, index: &Path) -> Result<Scan> {
-        let status = self.in_folder(self.git(STATUS)).index(index).output().await?;
-        let repository = self.clone();
-        let scan = on_disk(move || Ok(repository.choose(&status))).await?;
-        if scan.omitted.hides(&self.prefix) == Some(Reason::Ignored) {
-            let root = self.root.display();
-            return Err(Error::conflict(format!("The repository at {root} ignores this folder.")));
-        }
-        Ok(scan)
-    }
-
-    fn choose(&self, status: &[u8]) -> Scan {
+    /// Reads the output of [`STATUS`], and looks at the files that it names.
+    pub fn scan(&self, status: &[u8]) -> Scan {
         let (mut scan, mut tracked, mut new) = (Scan::default(), Vec::new(), Vec::new());
         for entry in entries(status).filter(|one| !one.only_staged && !self.is_private(one.path)) {
             let (path, is_new) = (entry.path, entry.kind == b'?');
@@ -116,17 +102,8 @@ impl Repository {
             }
         }
         thin(&mut new, self.prefix.len(), &mut scan.omitted);
-        let is_open = |folder: &Path| fs::metadata(folder).is_ok_and(|it| it.mode() & 0o011 != 0);
-        let is_shared = self.git_dir.ancestors().all(is_open);
         for Found { path, tracked, metadata } in tracked.into_iter().chain(new) {
             match metadata {
-                // Git's copy of it would be as readable as the rest of the repository.
-                Some(file)
-                    if is_shared && !tracked && file.is_file() && file.mode() & 0o077 == 0 =>
-                {
-                    scan.omitted.add(path, Reason::Private, false, stamp(&file));
-                    continue;
-                }
                 Some(file) if file.is_file() && File::open(self.on_disk(path)).is_ok() => {
                     scan.plain.push((path.into(), file.mode() & 0o077 == 0));
                 }

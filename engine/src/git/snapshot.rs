@@ -4,21 +4,24 @@
 
 use std::{
     collections::HashMap,
-    fs::{self, File},
+    ffi::OsString,
+    fs::File,
     io,
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
+use atlas_protocol::Error;
 use serde::{Deserialize, Serialize};
-use tempfile::TempDir;
 
 use super::{
-    disk_error,
-    omitted::Omitted,
+    objects::unless_absent,
+    omitted::{Omitted, Reason},
     on_disk,
-    program::{fields_and_path, records, text},
-    repository::Repository,
-    scan::Scan,
+    program::{Git, fields_and_path, quoted, records, text},
+    repository::bytes,
+    scan::{STATUS, Scan},
+    scratch::Scratch,
+    workspace::Workspace,
 };
 use crate::Result;
 
@@ -30,7 +33,7 @@ const PRIVATE: &[u8] = b"100755 ";
 
 pub const REMOVE: &str = "update-index --force-remove -z --stdin";
 
-/// A file that goes away while it is read makes git give up.
+/// Git gives up on a file that goes away while it is read, and dies of one that shrinks.
 const TRIES: usize = 3;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,7 +52,7 @@ pub struct Exact {
 
 /// A snapshot that has read all that it needs, so that the files may change again.
 pub struct Capture {
-    scratch: TempDir,
+    scratch: Scratch,
     pub scan: Scan,
     /// The ids of the contents of `scan.plain`, a line each.
     exact: Vec<u8>,
@@ -61,38 +64,70 @@ impl Capture {
     }
 }
 
-impl Repository {
+impl Workspace {
     pub async fn snapshot(&self) -> Result<Snapshot> {
         self.seal(&self.capture().await?).await
     }
 
     pub async fn capture(&self) -> Result<Capture> {
+        self.capture_unless_ignored().await?.ok_or_else(|| {
+            let root = self.root.display();
+            Error::conflict(format!("The repository at {root} ignores this folder."))
+        })
+    }
+
+    pub async fn capture_unless_ignored(&self) -> Result<Option<Capture>> {
         let mut tries = 1;
         loop {
-            let index = self.git_dir.join("index");
-            let scratch = on_disk(move || copy_index(index)).await?;
-            let mut capture = Capture { scratch, scan: Scan::default(), exact: Vec::new() };
-            capture.scan = self.scan(&capture.index()).await?;
-            match self.read_files(&capture).await {
+            match self.try_capture().await {
                 Err(_) if tries < TRIES => tries += 1,
-                exact => return Ok(Capture { exact: exact?, ..capture }),
+                outcome => return outcome,
             }
         }
+    }
+
+    async fn try_capture(&self) -> Result<Option<Capture>> {
+        let scratch = self.store.scratch().await?;
+        let mut capture = Capture { scratch, scan: Scan::default(), exact: Vec::new() };
+        let (from, to) = (self.git_dir.join("index"), capture.index());
+        on_disk(&self.root, move || copy_index(&from, &to)).await?;
+        let status = self.in_folder(self.reading(&capture, STATUS)).output().await?;
+        capture.scan = self.with_files(move |repository| repository.scan(&status)).await?;
+        if capture.scan.omitted.hides(&self.prefix) == Some(Reason::Ignored) {
+            return Ok(None);
+        }
+        capture.exact = self.read_files(&capture).await?;
+        Ok(Some(capture))
+    }
+
+    /// Git that reads the files through their filters. Git LFS's would copy them into `.git`.
+    fn reading(&self, capture: &Capture, words: &'static str) -> Git {
+        let mut storage = OsString::from("lfs.storage=");
+        storage.push(capture.scratch.path().join("lfs"));
+        self.git(words).index(&capture.index()).option("-c").option(storage)
+    }
+
+    /// Git that cannot see the files. On writing an index it would read those that are fresh, which
+    /// an agent may be rewriting by now.
+    fn sealing(&self, capture: &Capture, words: &'static str) -> Git {
+        let git = self.overrides.apply(Git::new(capture.scratch.path(), words));
+        let git = git.env("GIT_DIR", &self.git_dir).env("GIT_WORK_TREE", capture.scratch.path());
+        self.store.attach(git).index(&capture.index()).option("-c").option("core.fsmonitor=")
     }
 
     async fn read_files(&self, capture: &Capture) -> Result<Vec<u8>> {
         let Scan { changed, plain, displaced, .. } = &capture.scan;
         if !displaced.is_empty() {
-            self.git(REMOVE).index(&capture.index()).records(displaced).output().await?;
+            self.reading(capture, REMOVE).records(displaced).output().await?;
         }
         if changed.is_empty() {
             return Ok(Vec::new());
         }
-        let update = self.git("update-index --add --remove --replace -z --stdin");
-        let update = update.index(&capture.index()).records(changed);
-        let exact = self.git("hash-object -w --no-filters --stdin-paths");
-        let exact = exact.input(plain.iter().flat_map(|(path, _)| quoted(path)).collect());
-        Ok(tokio::try_join!(update.output(), exact.output())?.1)
+        let update = self.reading(capture, "update-index --add --remove --replace -z --stdin");
+        let line = |path: &[u8]| [quoted(&bytes(&self.on_disk(path))), vec![b'\n']].concat();
+        let exact = self.store.alone("hash-object -w --no-filters --stdin-paths");
+        let exact = exact.input(plain.iter().flat_map(|(path, _)| line(path)).collect());
+        Ok(tokio::try_join!(update.records(changed).output(), exact.output())?.1)
     }
 
     pub async fn seal(&self, capture: &Capture) -> Result<Snapshot> {
@@ -101,7 +136,7 @@ impl Repository {
     }
 
     pub async fn files_of(&self, capture: &Capture) -> Result<String> {
-        let git = |words| self.git(words).index(&capture.index());
+        let git = |words| self.sealing(capture, words);
         if let Some(tree) = git("write-tree").answer().await? {
             return Ok(text(&tree));
         }
@@ -112,18 +147,16 @@ impl Repository {
         git("write-tree").line().await
     }
 
-    async fn extras_of(&self, Capture { scratch, scan, exact }: &Capture) -> Result<String> {
+    async fn extras_of(&self, Capture { scan, exact, .. }: &Capture) -> Result<String> {
         let entry = |id: &[u8], path: &[&[u8]], is_private| {
             [if is_private { PRIVATE } else { b"100644 " }, id, b"\t", &path.concat()].concat()
         };
-        let omitted = self.store_blob(scan.omitted.to_bytes()).await?;
+        let omitted = self.store.write_blob(scan.omitted.to_bytes()).await?;
         let mut entries = vec![entry(omitted.as_bytes(), &[OMITTED.as_bytes()], false)];
         let ids = exact.split(|byte| *byte == b'\n');
         entries
             .extend(ids.zip(&scan.plain).map(|(id, (path, own))| entry(id, &[EXACT, path], *own)));
-        let git = |words| self.git(words).index(&scratch.path().join("extras"));
-        git("update-index -z --index-info").records(entries).output().await?;
-        git("write-tree").line().await
+        self.store.write_tree(entries).await
     }
 
     /// By path, the files that differed from the index.
@@ -144,31 +177,10 @@ impl Repository {
     }
 }
 
-pub fn scratch() -> Result<TempDir> {
-    TempDir::with_prefix("atlas-git-").map_err(disk_error)
-}
-
 /// The copy keeps the time, by which git knows the entries that are too fresh to be trusted.
-fn copy_index(from: PathBuf) -> io::Result<TempDir> {
-    let scratch = scratch().map_err(io::Error::other)?;
-    if fs::exists(&from)? {
-        let (mut index, mut copy) =
-            (File::open(from)?, File::create(scratch.path().join("index"))?);
-        io::copy(&mut index, &mut copy)?;
-        copy.set_modified(index.metadata()?.modified()?)?;
-    }
-    Ok(scratch)
-}
-
-/// A line for the one command that takes no NUL-separated paths.
-fn quoted(path: &[u8]) -> Vec<u8> {
-    let mut line = vec![b'"'];
-    for &byte in path {
-        match byte {
-            b'"' | b'\\' | ..b' ' => line.extend(format!("\\{byte:03o}").bytes()),
-            _ => line.push(byte),
-        }
-    }
-    line.extend(b"\"\n");
-    line
+fn copy_index(from: &Path, to: &Path) -> io::Result<()> {
+    let Some(mut index) = unless_absent(File::open(from))? else { return Ok(()) };
+    let mut copy = File::create(to)?;
+    io::copy(&mut index, &mut copy)?;
+    copy.set_modified(index.metadata()?.modified()?)
 }

@@ -2,19 +2,24 @@
 
 use std::{
     collections::BTreeMap,
+    pin::Pin,
     sync::{Arc, Mutex},
 };
 
 use atlas_protocol::{ConversationId, Error, ErrorKind, Note, TurnId};
-use tokio::{sync::oneshot, time::timeout};
+use tokio::{
+    sync::oneshot,
+    time::{Timeout, timeout},
+};
 use uuid::Uuid;
 
-use super::{
-    Snapshot,
-    compare::RENAMES,
-    repository::{Repository, may_be_in_one},
+use super::{Snapshot, compare::RENAMES, workspace::Workspace};
+use crate::{
+    Result,
+    host::Tenure,
+    lock,
+    timing::{GIT_WAIT, POLL, SNAPSHOT_WAIT},
 };
-use crate::{Result, host::Tenure, lock, timing::SNAPSHOT_WAIT};
 
 /// The step whose first snapshot is the folder as the conversation found it.
 pub const BEGINNING: TurnId = TurnId(Uuid::nil());
@@ -23,6 +28,13 @@ pub const BEGINNING: TurnId = TurnId(Uuid::nil());
 static LATE: Mutex<BTreeMap<String, usize>> = Mutex::new(BTreeMap::new());
 /// After this many, prompts do not wait for one until the folder has been read in time again.
 const HOPELESS: usize = 2;
+
+const NO_SNAPSHOT: &str = "This turn has no snapshot, so it cannot be reviewed or undone.";
+
+/// The wait for a snapshot, which is bounded whatever becomes of the snapshot.
+type Hold = Pin<Box<Timeout<oneshot::Receiver<()>>>>;
+/// The steps that lack their second snapshot, each with its first.
+type OpenSteps = Vec<(TurnId, Snapshot)>;
 
 fn tally<T>(cwd: &str, outcome: Result<T>) -> Result<T> {
     match &outcome {
@@ -35,63 +47,76 @@ fn tally<T>(cwd: &str, outcome: Result<T>) -> Result<T> {
 }
 
 async fn in_time<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let late = |_| Error::unavailable("The snapshot took too long.");
+    let most = SNAPSHOT_WAIT.as_secs();
+    let late = |_| Error::unavailable(format!("Reading the folder took more than {most} seconds."));
     timeout(SNAPSHOT_WAIT, work).await.map_err(late)?
 }
 
-/// Works on in the background. The receiver wakes once the work drops the sender, or ends.
+/// Works on in the background. The hold is over once the work drops the sender, or ends.
 fn start<F>(
     host: &Arc<Tenure>,
     id: ConversationId,
     work: impl FnOnce(oneshot::Sender<()>) -> F,
-) -> oneshot::Receiver<()>
+) -> Hold
 where
     F: Future<Output = Result<()>> + Send + 'static,
 {
     let (holding, released) = oneshot::channel();
-    let work = timeout(SNAPSHOT_WAIT * 3, work(holding));
+    let work = timeout(GIT_WAIT, Box::pin(work(holding)));
     host.spawn(async move {
         if let Ok(Err(error)) = work.await {
-            tracing::warn!(%error, conversation = %id, "no snapshot was taken");
+            tracing::warn!(%error, conversation = %id, "a snapshot failed");
         }
     });
-    released
+    Box::pin(timeout(SNAPSHOT_WAIT + POLL, released))
+}
+
+/// Adds a line to the transcript: what the turn lacks, and why.
+async fn warn(host: &Arc<Tenure>, id: ConversationId, what: &str, why: &str) -> Result<()> {
+    host.note(id, Note::Warning { message: format!("{what} {why}") }).await
 }
 
 /// Returns as soon as the files have been read. The snapshot is stored while the agent begins.
 pub async fn begin(host: &Arc<Tenure>, id: ConversationId, cwd: &str, step: TurnId) {
-    if !may_be_in_one(cwd) {
-        return;
-    }
     let (owned, cwd) = (host.clone(), cwd.to_owned());
     let work = move |holding| async move {
-        let host = owned;
-        if lock(&LATE).get(&cwd) >= Some(&HOPELESS) {
-            drop(holding);
-            // The agent is at work meanwhile, so this tells only how long it takes.
-            let trial = async { Repository::around(&host, &cwd).await?.capture().await.map(drop) };
-            return tally(&cwd, in_time(trial).await);
+        let (host, mut holding) = (&owned, Some(holding));
+        let explain = async |why: &str| match step {
+            BEGINNING => Ok(()),
+            _ => warn(host, id, NO_SNAPSHOT, why).await,
+        };
+        let is_hopeless = lock(&LATE).get(&cwd) >= Some(&HOPELESS);
+        if is_hopeless {
+            explain("Reading the folder has lately taken too long.").await?;
+            holding = None;
         }
         let reading = in_time(async {
-            let repository = Repository::around(&host, &cwd).await?;
-            let lock = repository.lock().await;
-            let capture = repository.capture().await?;
-            Ok((repository, lock, capture))
+            let Some(workspace) = Workspace::find(host, id, &cwd).await? else { return Ok(None) };
+            let lock = if is_hopeless { None } else { Some(workspace.lock().await) };
+            Ok(workspace.capture_unless_ignored().await?.map(|capture| (workspace, lock, capture)))
         });
-        let (repository, _lock, capture) = tally(&cwd, reading.await)?;
-        drop(holding);
-        let snapshot = repository.seal(&capture).await?;
-        repository.keep(&host, id, &snapshot).await?;
-        for (open, before, _) in host.store.open_steps(id).await? {
-            if open != step {
-                repository.end_step(&host, id, open, &before, &snapshot).await?;
-            }
+        let read = tally(&cwd, reading.await);
+        // The agent has been at work meanwhile, so this told only how long it takes.
+        if is_hopeless {
+            return read.map(drop);
         }
-        host.store.begin_step(id, step, None, &snapshot, None).await?;
-        if step == BEGINNING {
-            host.store.end_step(id, step, &snapshot).await?;
+        let storing = async {
+            let Some((workspace, lock, capture)) = read? else { return Ok(None) };
+            drop(holding.take());
+            let snapshot = in_time(workspace.seal(&capture)).await?;
+            host.store.begin_step(id, step, None, &snapshot, None).await?;
+            Ok::<_, Error>(Some((workspace, lock, snapshot)))
+        };
+        let stored = storing.await;
+        if let Err(error) = &stored {
+            explain(&error.message).await?;
         }
-        Ok(())
+        let Some((workspace, _lock, snapshot)) = stored? else { return Ok(()) };
+        let open = host.store.open_steps(id).await?.into_iter();
+        let over = open.filter(|(open, ..)| *open != step || step == BEGINNING);
+        let over = over.map(|(step, before, _)| (step, before)).collect();
+        workspace.close_steps(host, id, over, &snapshot).await?;
+        workspace.keep_start(&snapshot).await
     };
     drop(start(host, id, work).await);
 }
@@ -103,50 +128,100 @@ pub async fn before_turn(
     turn: TurnId,
     cwd: &str,
 ) -> Option<String> {
-    if !may_be_in_one(cwd) {
-        return None;
-    }
     begin(host, id, cwd, turn).await;
     // What cannot be read now stays untold until the next prompt.
     let untold = host.store.untold(id).await.ok()?;
     Some(untold.join("\n\n")).filter(|text| !text.is_empty())
 }
 
-impl Repository {
-    /// Gives each step that is over its second snapshot, if it has none. The caller holds the lock.
-    pub(super) async fn end_steps(
-        &self,
-        host: &Arc<Tenure>,
-        id: ConversationId,
-        also: Option<TurnId>,
-    ) -> Result<()> {
-        let mut open = host.store.open_steps(id).await?;
-        open.retain(|(step, _, running)| !running || Some(*step) == also);
-        if !open.is_empty() {
-            let after = self.snapshot().await?;
-            self.keep(host, id, &after).await?;
-            for (step, before, _) in open {
-                self.end_step(host, id, step, &before, &after).await?;
+/// Takes a turn's last snapshot. `was_prepared` says that [`begin`] has had its say on the first.
+async fn end(
+    host: &Arc<Tenure>,
+    id: ConversationId,
+    turn: TurnId,
+    cwd: &str,
+    was_prepared: bool,
+) -> Result<()> {
+    let taking = in_time(async {
+        let Some(workspace) = Workspace::find(host, id, cwd).await? else { return Ok(None) };
+        let lock = workspace.lock().await;
+        let ending = workspace.ending(host, id, Some(turn)).await?;
+        Ok(Some((workspace, lock, ending)))
+    });
+    match taking.await {
+        Ok(None) => Ok(()),
+        Ok(Some((workspace, _lock, ending))) => {
+            if let Some((open, after)) = ending {
+                workspace.close_steps(host, id, open, &after).await?;
             }
+            if was_prepared || host.store.has_step(id, turn).await? {
+                return Ok(());
+            }
+            let why = "The agent began it by itself, or Atlas was restarted around its start.";
+            warn(host, id, NO_SNAPSHOT, why).await
         }
-        Ok(())
+        Err(error) => {
+            if host.store.has_step(id, turn).await? {
+                let what = "The snapshot at this turn's end failed, so a later one will stand in.";
+                warn(host, id, what, &error.message).await?;
+            }
+            Err(error)
+        }
+    }
+}
+
+impl Workspace {
+    /// Gives each step that is over its second snapshot, if it has none. The caller holds the lock.
+    pub(super) async fn end_steps(&self, host: &Arc<Tenure>, id: ConversationId) -> Result<()> {
+        match self.ending(host, id, None).await? {
+            Some((open, after)) => self.close_steps(host, id, open, &after).await,
+            None => Ok(()),
+        }
     }
 
-    async fn end_step(
+    /// The open steps that are over or are `also`, and the snapshot that ends them.
+    async fn ending(
+        &self,
+        host: &Tenure,
+        id: ConversationId,
+        also: Option<TurnId>,
+    ) -> Result<Option<(OpenSteps, Snapshot)>> {
+        let open = host.store.open_steps(id).await?.into_iter();
+        let over = open.filter(|(step, _, running)| !running || Some(*step) == also);
+        let over: Vec<_> = over.map(|(step, before, _)| (step, before)).collect();
+        Ok(if over.is_empty() { None } else { Some((over, self.snapshot().await?)) })
+    }
+
+    async fn close_steps(
         &self,
         host: &Arc<Tenure>,
         id: ConversationId,
-        step: TurnId,
-        before: &Snapshot,
+        steps: OpenSteps,
         after: &Snapshot,
     ) -> Result<()> {
-        host.store.end_step(id, step, after).await?;
-        if before != after
-            && let Ok(changes) = self.between(before, after, &[RENAMES]).await
-            && !changes.is_empty()
-        {
-            let undo = host.store.is_undo(id, step).await?;
-            host.note(id, Note::FilesChanged { step, files: changes.len(), undo }).await?;
+        for (step, before) in steps {
+            host.store.end_step(id, step, after).await?;
+            if before == *after {
+                continue;
+            }
+            let paths = self.paths();
+            let (kept, changes) = tokio::join!(
+                self.store.keep_differences(&before.files, &after.files, &paths),
+                self.between(&before, after, &[RENAMES]),
+            );
+            if let Err(error) = kept {
+                tracing::warn!(%error, conversation = %id, "a snapshot stays partly borrowed");
+            }
+            match changes.map(|changes| changes.len()) {
+                Ok(0) => {}
+                Ok(files) => {
+                    let undo = host.store.is_undo(id, step).await?;
+                    host.note(id, Note::FilesChanged { step, files, undo }).await?;
+                }
+                Err(error) => {
+                    warn(host, id, "A turn's changes cannot be shown.", &error.message).await?;
+                }
+            }
         }
         Ok(())
     }
@@ -156,8 +231,10 @@ impl Repository {
 /// that end counts as the turn's.
 #[derive(Default)]
 pub struct LastSnapshot {
+    /// The latest turn whose prompt this supervisor has prepared, with its first snapshot.
+    pub prepared: Option<TurnId>,
     turn: Option<TurnId>,
-    taking: Option<oneshot::Receiver<()>>,
+    taking: Option<Hold>,
 }
 
 impl LastSnapshot {
@@ -170,16 +247,13 @@ impl LastSnapshot {
         cwd: &str,
     ) -> bool {
         if self.turn.replace(turn) != Some(turn) {
-            let (owned, folder) = (host.clone(), cwd.to_owned());
-            let work = move |holding| {
-                in_time(async move {
-                    let _holding = holding;
-                    let repository = Repository::around(&owned, &folder).await?;
-                    let _lock = repository.lock().await;
-                    repository.end_steps(&owned, id, Some(turn)).await
-                })
+            let (owned, cwd, was_prepared) =
+                (host.clone(), cwd.to_owned(), self.prepared == Some(turn));
+            let work = move |holding| async move {
+                let _holding = holding;
+                end(&owned, id, turn, &cwd, was_prepared).await
             };
-            self.taking = may_be_in_one(cwd).then(|| start(host, id, work));
+            self.taking = Some(start(host, id, work));
         }
         self.taking.is_none()
     }

@@ -1,9 +1,6 @@
 //! A conversation's own worktree and branch: making them, and removing them without loss.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::{fs, path::PathBuf};
 
 use atlas_protocol::{Error, Worktree};
 use serde::{Deserialize, Serialize};
@@ -12,10 +9,10 @@ use uuid::Uuid;
 use super::{
     Place,
     compare::SUBMODULE,
-    counted, fingerprint, on_disk,
+    counted, fingerprint, objects, on_disk,
     program::{Git, fields_and_path, is_unwatched, records, text},
     refs,
-    repository::{Repository, spelled},
+    repository::{Repository, exists, spelled},
     scan::{STATUS, entries, stamp},
     some_of,
 };
@@ -28,16 +25,16 @@ pub struct Checkout {
 }
 
 impl Repository {
-    /// Makes one from HEAD, beside the repository. Gives the conversation's folder in it too.
-    pub async fn add_worktree(&self) -> Result<(Checkout, String)> {
-        let Some(head) = self.head().await? else {
+    /// Names one beside the repository, and the conversation's folder in it. Git is not told yet.
+    pub async fn plan_worktree(&self) -> Result<(Checkout, String)> {
+        if self.head().await?.is_none() {
             return Err(Error::conflict(
                 "The repository has no commits yet, and a worktree starts from one. Make a first commit, or start without a worktree.",
             ));
-        };
+        }
         let branch = format!("atlas-{}", &Uuid::new_v4().to_string()[..8]);
         let shelf = self.root.with_added_extension("worktrees");
-        let made = on_disk(move || {
+        let made = on_disk(&self.root, move || {
             fs::create_dir_all(&shelf)?;
             // The repository may lie inside another.
             if !fs::exists(shelf.join(".gitignore"))? {
@@ -54,15 +51,19 @@ impl Repository {
         let root = made.await.map_err(beside)?.join(&branch);
         let folder = root.join(spelled(&self.prefix)).components().collect::<PathBuf>();
         let checkout = Checkout { root: root.to_string_lossy().into(), branch };
+        Ok((checkout, folder.to_string_lossy().into()))
+    }
+
+    /// Makes a planned one from HEAD.
+    pub async fn add_worktree(&self, checkout: &Checkout, cwd: &str) -> Result<()> {
         let add = Git::as_user(&self.root, "worktree add --quiet --no-track -b");
-        if let Err(error) = add.arg(&checkout.branch).arg(&root).arg(head).speak().await {
+        if let Err(error) = add.args([&*checkout.branch, &checkout.root, "HEAD"]).speak().await {
             // A hook that fails leaves both behind.
-            self.drop_worktree(&checkout).await?;
+            self.drop_worktree(checkout).await?;
             return Err(error);
         }
-        let cwd = folder.to_string_lossy().into();
-        on_disk(move || fs::create_dir_all(folder)).await?;
-        Ok((checkout, cwd))
+        let folder = cwd.to_owned();
+        on_disk(&checkout.root, move || fs::create_dir_all(folder)).await
     }
 
     async fn tip_of(&self, branch: &str) -> Result<Option<String>> {
@@ -71,7 +72,8 @@ impl Repository {
     }
 
     /// The tracked paths that may hold work of which `git status` says nothing.
-    async fn beyond_status(&self) -> Result<Vec<String>> {
+    /// `listing` is from `ls-files -v --stage`.
+    fn beyond_status(&self, listing: &[u8]) -> Vec<String> {
         let describe = |record: &[u8]| {
             let (head, path) = fields_and_path(record)?;
             let (name, file) = (|| spelled(path), self.on_disk(path));
@@ -82,13 +84,17 @@ impl Repository {
                     .then(|| format!("{}, which git is told not to watch", name()))
             }
         };
-        let listing = self.git("ls-files -v --stage -z").output().await?;
-        Ok(records(&listing).filter_map(describe).collect())
+        let mut found: Vec<_> = records(listing).filter_map(describe).collect();
+        if self.git_dir.join("modules").exists() {
+            found.push("the repositories of its submodules, with any commits made in them".into());
+        }
+        found
     }
 
-    async fn drop_worktree(&self, Checkout { root, branch }: &Checkout) -> Result<()> {
+    /// Either the folder or the branch may never have been made.
+    pub async fn drop_worktree(&self, Checkout { root, branch }: &Checkout) -> Result<()> {
         let removed = self.git("worktree remove --force").arg(root).output().await;
-        if Path::new(root).exists() {
+        if exists(root.as_ref()).await? {
             removed?;
         }
         if self.tip_of(branch).await?.is_some() {
@@ -109,23 +115,25 @@ pub async fn inspect(host: &Tenure, place: &Place) -> Result<Worktree> {
     let origin = Repository::around(host, &place.project).await?;
     let (mut uncommitted, mut other, mut stamps) = (Vec::new(), Vec::new(), Vec::new());
     let mut tips = Vec::from_iter(origin.tip_of(&branch).await?);
-    if Path::new(&root).exists() {
+    if exists(root.as_ref()).await? {
         let own = Repository::around(host, &root).await?;
         tips.extend(own.head().await?);
         let status = own.git(STATUS).output().await?;
-        for entry in entries(&status) {
-            if entry.kind == b'!' {
-                other.push(spelled(entry.path));
-            } else {
-                uncommitted.push(spelled(entry.path));
-                stamps
-                    .push(fs::symlink_metadata(own.on_disk(entry.path)).map(|it| stamp(&it)).ok());
+        let listing = own.git("ls-files -v --stage -z").output().await?;
+        let found = own.with_files(move |own| {
+            for entry in entries(&status) {
+                if entry.kind == b'!' {
+                    other.push(spelled(entry.path));
+                } else {
+                    uncommitted.push(spelled(entry.path));
+                    let metadata = fs::symlink_metadata(own.on_disk(entry.path));
+                    stamps.push(metadata.map(|it| stamp(&it)).ok());
+                }
             }
-        }
-        other.extend(own.beyond_status().await?);
-        if own.git_dir.join("modules").exists() {
-            other.push("the repositories of its submodules, with any commits made in them".into());
-        }
+            other.extend(own.beyond_status(&listing));
+            (uncommitted, other, stamps)
+        });
+        (uncommitted, other, stamps) = found.await?;
     }
     let log = origin
         .git("log -z --no-show-signature --no-color --encoding=UTF-8")
@@ -150,7 +158,7 @@ pub async fn inspect(host: &Tenure, place: &Place) -> Result<Worktree> {
 pub async fn remove(host: &Tenure, place: &Place, discard: Option<String>) -> Result<()> {
     let checkout = checkout(place)?;
     let mut lock = None;
-    if Path::new(&checkout.root).exists() {
+    if exists(checkout.root.as_ref()).await? {
         let own = Repository::around(host, &checkout.root).await?;
         lock = Some(own.lock().await);
         own.refuse_while_busy(host, place).await?;
@@ -180,16 +188,18 @@ pub async fn remove(host: &Tenure, place: &Place, discard: Option<String>) -> Re
     Repository::around(host, &place.project).await?.drop_worktree(checkout).await?;
     drop(lock);
     host.store.forget_worktree(place.id).await?;
-    refs::release(host, place.id).await
+    release(host, place).await
+}
+
+/// Removes the conversation's snapshots. Its store goes first, which needs no repository.
+async fn release(host: &Tenure, place: &Place) -> Result<()> {
+    objects::remove(host, place.id).await?;
+    refs::move_out(host, place.id, false).await.map(drop)
 }
 
 /// Clears up after a conversation that was deleted. A worktree stays if it is shared or holds work.
 pub async fn forget(host: &Tenure, place: &Place) -> Result<()> {
-    if let Ok(own) = Repository::around(host, &place.cwd).await {
-        // A snapshot that is under way would make its refs after the release.
-        drop(own.lock().await);
-    }
-    refs::release(host, place.id).await?;
+    release(host, place).await?;
     if let Some(checkout) = &place.worktree
         && let Worktree { shared: false, discard: None, .. } = inspect(host, place).await?
     {

@@ -5,7 +5,7 @@ use atlas_protocol::{ConversationId, TurnId, TurnState};
 use super::{
     Result, Store,
     connection::Connection,
-    field::{Json, Text},
+    field::{Json, Text, wide_row},
 };
 use crate::{git::Snapshot, timing::now};
 
@@ -18,10 +18,27 @@ pub struct Step {
     pub after: Option<Snapshot>,
     pub began_at: i64,
     pub ended_at: Option<i64>,
+    /// Its snapshots have been removed, for their age or their size.
+    pub is_expired: bool,
     /// These three are the turn's own.
     pub state: Option<TurnState>,
     pub turn_ended_at: Option<i64>,
     pub prompt: String,
+}
+
+wide_row! {
+    struct StepRow {
+        id: TurnId,
+        undoes: Option<TurnId>,
+        before: Json<Snapshot>,
+        after: Option<Json<Snapshot>>,
+        began_at: i64,
+        ended_at: Option<i64>,
+        is_expired: bool,
+        state: Option<TurnState>,
+        turn_ended_at: Option<i64>,
+        prompt: Option<Text>,
+    }
 }
 
 /// The prompt that tells of the undos is on its way to the agent.
@@ -34,36 +51,24 @@ pub(super) async fn told(db: &mut Connection, id: ConversationId) -> Result<()> 
 impl Store {
     /// Oldest first.
     pub async fn steps(&self, id: ConversationId) -> Result<Vec<Step>> {
-        let sql = "SELECT s.id, s.undoes, s.before_it, s.after_it, s.began_at, s.ended_at,
+        let sql =
+            "SELECT s.id, s.undoes, s.before_it, s.after_it, s.began_at, s.ended_at, s.expired,
                           t.state, t.ended_at, substr(t.prompt, 1, 300)
                    FROM snapshots s
                    LEFT JOIN turns t ON t.conversation_id = s.conversation_id AND t.id = s.id
                    WHERE s.conversation_id = $1 ORDER BY s.number";
-        type Row = (
-            TurnId,
-            Option<TurnId>,
-            Json<Snapshot>,
-            Option<Json<Snapshot>>,
-            i64,
-            Option<i64>,
-            Option<TurnState>,
-            Option<i64>,
-            Option<Text>,
-        );
-        let step =
-            |(id, undoes, before, after, began_at, ended_at, state, turn_ended_at, prompt): Row| {
-                Step {
-                    id,
-                    undoes,
-                    before: before.0,
-                    after: after.map(|json| json.0),
-                    began_at,
-                    ended_at,
-                    state,
-                    turn_ended_at,
-                    prompt: prompt.map(|text| text.0).unwrap_or_default(),
-                }
-            };
+        let step = |row: StepRow| Step {
+            id: row.id,
+            undoes: row.undoes,
+            before: row.before.0,
+            after: row.after.map(|json| json.0),
+            began_at: row.began_at,
+            ended_at: row.ended_at,
+            is_expired: row.is_expired,
+            state: row.state,
+            turn_ended_at: row.turn_ended_at,
+            prompt: row.prompt.map(|text| text.0).unwrap_or_default(),
+        };
         Ok(self.read().await?.all(sql, &[&id]).await?.into_iter().map(step).collect())
     }
 
@@ -105,6 +110,22 @@ impl Store {
                    WHERE conversation_id = $1 AND id = $2 AND after_it IS NULL";
         db.run(sql, &[&id, &step, &Json(after.clone()), &now()]).await?;
         db.commit().await
+    }
+
+    /// An open step is closed too, since nothing is left to compare its end with.
+    pub async fn expire_steps(&self, id: ConversationId, steps: &[Step]) -> Result<()> {
+        let mut db = self.write().await?;
+        let sql = "UPDATE snapshots SET expired = 1, after_it = COALESCE(after_it, before_it)
+                   WHERE conversation_id = $1 AND id = $2";
+        for step in steps {
+            db.run(sql, &[&id, &step.id]).await?;
+        }
+        db.commit().await
+    }
+
+    pub async fn has_step(&self, id: ConversationId, step: TurnId) -> Result<bool> {
+        let sql = "SELECT id FROM snapshots WHERE conversation_id = $1 AND id = $2";
+        Ok(self.read().await?.first::<(TurnId,)>(sql, &[&id, &step]).await?.is_some())
     }
 
     pub async fn is_undo(&self, id: ConversationId, step: TurnId) -> Result<bool> {

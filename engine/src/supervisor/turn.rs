@@ -47,6 +47,7 @@ impl Supervisor {
                 prompt.prepared(tenure, id, turn, cwd).await
             };
             self.preparing = Some((turn, Box::pin(work)));
+            self.last_snapshot.prepared = Some(turn);
         }
     }
 

@@ -1,11 +1,12 @@
 //! What differs on disk, and the snapshots by which Atlas knows.
 
+mod snapshots;
+
 use std::{ffi::OsStr, fs, os::unix::ffi::OsStrExt};
 
 use atlas_protocol::{ChangedFile, TurnState};
 use atlas_testkit::{
-    ABORTED, Atlas, Conversation, Repository, Setup, Signal, Store, assert_has, on_both_databases,
-    until,
+    ABORTED, Atlas, Conversation, Repository, Setup, Store, assert_has, on_both_databases, until,
 };
 use serde_json::{Value, json};
 
@@ -52,69 +53,6 @@ async fn a_turns_changes_are_told_from_what_came_before_and_after(store: Store) 
 
     let stranger = conversation.via(&atlas.user("stranger").await);
     assert_has(&stranger.refusal("changes", json!({})).await, &["no such conversation"]);
-}
-
-#[tokio::test]
-async fn snapshots_leave_no_trace_survive_gc_and_go_with_the_conversation() {
-    let atlas = Atlas::start(Store::Sqlite).await;
-    let repository = Repository::of(&atlas, "echo 1 > a; echo 1 > b");
-    repository.sh(
-        "echo 2 > a; git stash -q; echo 3 > b; git add b; echo 4 > b; git init -q --bare ../remote",
-    );
-    for hook in ["reference-transaction", "post-index-change"] {
-        repository.hook(hook, "touch .git/hooked");
-    }
-    let look = "cksum .git/index .git/HEAD; git log --all --format=%H%d; git stash list; git branch -a; ls .git";
-    let before = repository.sh(look);
-    let conversation = repository.conversation(&atlas).await;
-    let turn = conversation.work("echo 5 > b; echo new > c").await;
-    conversation.changes(json!({})).await;
-    assert_eq!(repository.sh(look), before);
-
-    repository
-        .sh("rm c; git gc -q --prune=now; git fsck --no-dangling; git push -q --all ../remote");
-    assert_eq!(
-        repository.sh("git -C ../remote for-each-ref --format='%(refname)'"),
-        "refs/heads/main"
-    );
-    let files = conversation.changes(json!({"turn": turn})).await;
-    assert_has(&lines(&conversation, &files[0], false).await, &[">4<", ">5<"]);
-    assert_has(&lines(&conversation, &files[1], false).await, &[">new<"]);
-
-    conversation.call::<Value>("delete", json!({})).await;
-    assert_eq!(repository.sh("git for-each-ref refs/atlas"), "");
-}
-
-#[tokio::test]
-async fn a_host_clears_the_snapshots_of_a_conversation_that_was_deleted_in_its_absence() {
-    let mut host = Atlas::start(Store::Postgres).await;
-    let edge = Setup::on(host.database.as_ref().unwrap()).edge().start().await;
-    let repository = Repository::of(&host, "");
-    let (gone, kept) = (repository.conversation(&host).await, repository.conversation(&host).await);
-    for conversation in [&gone, &kept] {
-        assert_eq!(conversation.via(&edge.client).changes(json!({})).await, []);
-    }
-    host.end(Signal::INT).await;
-    gone.via(&edge.client).call::<Value>("delete", json!({})).await;
-    let refs = |of: &Conversation| repository.sh(&format!("git for-each-ref refs/atlas/{}", of.id));
-    assert_ne!(refs(&gone), "");
-    host.start_again().await;
-    until("the refs to go", async || refs(&gone).is_empty()).await;
-    assert_ne!(refs(&kept), "");
-}
-
-#[tokio::test]
-async fn a_start_on_another_database_keeps_the_snapshots() {
-    let mut atlas = Atlas::start(Store::Sqlite).await;
-    let repository = Repository::of(&atlas, "");
-    repository.conversation(&atlas).await.work("touch made").await;
-    let refs = repository.sh("git for-each-ref refs/atlas");
-    atlas.end(Signal::INT).await;
-    let data = Repository(atlas.path("data"));
-    data.sh("rm atlas.db*");
-    atlas.start_again().await;
-    until("the snapshots to be looked at", async || atlas.log().contains("another database")).await;
-    assert_eq!(repository.sh("git for-each-ref refs/atlas"), refs);
 }
 
 #[tokio::test]
@@ -235,8 +173,9 @@ async fn atlass_own_files_are_neither_snapshotted_nor_shown() {
     for scope in [json!({}), json!({"uncommitted": true})] {
         assert_eq!(conversation.changed(scope).await, ["added seen"]);
     }
-    let kept = "git for-each-ref refs/atlas --format='%(objectname)' | xargs -n1 git ls-tree -r";
-    assert!(!repository.sh(kept).contains("data/"));
+    let kept =
+        "export GIT_DIR=$(echo data/snapshots/*.git); git cat-file --batch-all-objects --batch";
+    assert_eq!(repository.sh(&format!("{kept} | grep -ac -e data -e secret || true")), "0");
     for name in ["HEAD:config.toml".into(), repository.sh("git rev-parse HEAD^{tree}")] {
         let part = json!({"lines": {"path": "x", "new": name, "split": false, "whole": true}});
         assert_has(
@@ -296,6 +235,7 @@ async fn prompts_stop_waiting_for_a_folder_that_is_always_too_slow() {
         "git config filter.hang.clean 'echo $$ > .git/held; until test -e go; do sleep 0.01; done'",
     );
     conversation.complete("say unheld").await;
+    conversation.shows("has lately taken too long").await;
     assert!(conversation.process(".git/held").await.is_alive());
 
     repository.write("go", "");

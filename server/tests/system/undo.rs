@@ -16,7 +16,7 @@ const EVERYTHING: &str =
     "find . -name .git -prune -o -printf '%p %M %l\\n' -type f -exec cksum {} + | sort";
 
 /// Each file as `ACTION PATH`, and the request that agrees to just that.
-async fn plan(conversation: &Conversation, turn: TurnId) -> (Vec<String>, Value) {
+pub async fn plan(conversation: &Conversation, turn: TurnId) -> (Vec<String>, Value) {
     let UndoPlan { plan, files } = conversation.call("undo_plan", json!({"turn": turn})).await;
     let files = files.iter().map(|file| format!("{} {}", file.action.name(), file.change.path));
     (files.collect(), json!({"turn": turn, "plan": plan}))
@@ -27,8 +27,17 @@ async fn agree(conversation: &Conversation, request: Value) -> TurnId {
         .unwrap()
 }
 
-async fn undo(conversation: &Conversation, turn: TurnId) -> TurnId {
+pub async fn undo(conversation: &Conversation, turn: TurnId) -> TurnId {
     agree(conversation, plan(conversation, turn).await.1).await
+}
+
+/// A server each of whose runs of git begins with the script.
+async fn with_git_after(script: &str) -> Atlas {
+    let setup = Setup::new(Store::Sqlite);
+    let (spy, path) = (Repository::at(setup.path("spy")), std::env::var("PATH").unwrap());
+    spy.write("git", format!("#!/bin/sh\n{script}\nPATH='{path}' exec git \"$@\"\n"));
+    spy.sh("chmod +x git");
+    setup.env("PATH", format!("{}:{path}", spy.0.display())).start().await
 }
 
 on_both_databases!(an_undo_restores_every_byte_and_can_be_undone);
@@ -208,14 +217,12 @@ async fn a_stopped_turn_is_undone_and_an_interrupted_one_only_by_choice() {
 
 #[tokio::test]
 async fn an_edit_between_a_stop_and_its_last_snapshot_needs_a_choice() {
-    let atlas = Atlas::start(Store::Sqlite).await;
+    let atlas = with_git_after(r#"while test -e "$HOME/slow"; do sleep 0.01; done"#).await;
     let repository = Repository::of(&atlas, "echo 'held-*' > .gitignore; touch mine");
-    repository.hook("monitor", "while test -e .git/slow; do sleep 0.01; done; exit 1");
-    repository.sh("git config core.fsmonitor .git/hooks/monitor");
     let conversation = repository.conversation(&atlas).await;
     let (turn, _) = conversation.hold("run touch theirs", "").await;
     conversation.changes(json!({"turn": turn})).await;
-    repository.write(".git/slow", "");
+    std::fs::write(atlas.path("slow"), "").unwrap();
     assert_eq!(conversation.stop(turn).await, ABORTED);
     let later = SystemTime::now() + Duration::from_millis(1);
     until("the file system's clock to pass the stop", async || {
@@ -223,7 +230,7 @@ async fn an_edit_between_a_stop_and_its_last_snapshot_needs_a_choice() {
         repository.0.join("mine").metadata().unwrap().modified().unwrap() > later
     })
     .await;
-    repository.sh("rm .git/slow");
+    std::fs::remove_file(atlas.path("slow")).unwrap();
     assert_eq!(plan(&conversation, turn).await.0, ["conflict mine", "restore theirs"]);
 }
 
@@ -247,41 +254,21 @@ async fn a_later_edit_that_a_filter_keeps_from_git_needs_a_choice() {
 }
 
 #[tokio::test]
-async fn a_fresh_clone_in_the_repositorys_place_is_said_to_lack_the_snapshots() {
+async fn a_fresh_clone_in_the_repositorys_place_takes_an_undo() {
     let atlas = Atlas::start(Store::Sqlite).await;
     let repository = Repository::of(&atlas, "");
     repository.write("draft", "mine");
     let conversation = repository.conversation(&atlas).await;
     let turn = conversation.work("touch made").await;
     repository.sh("cd ..; mv repo old; git clone -q --no-local old repo");
-    assert_has(
-        &conversation.refusal("undo_plan", json!({"turn": turn})).await,
-        &["no longer holds"],
-    );
-}
-
-#[tokio::test]
-async fn a_private_file_is_not_copied_into_a_repository_that_others_can_read() {
-    let atlas = Atlas::start(Store::Sqlite).await;
-    let repository = Repository::of(&atlas, "echo a > a");
-    repository.sh(&format!("chmod a+x . .. .git {:?}; umask 077; echo one > key", atlas.path("")));
-    let conversation = repository.conversation(&atlas).await;
-    let turn = conversation.work("echo two >> key; echo b > a").await;
-    assert_eq!(conversation.changes(json!({})).await.len(), 2);
-    let stored =
-        repository.sh("git cat-file --batch-all-objects --batch | grep -ac '^one$' || true");
-    assert_eq!(stored.trim(), "0");
+    repository.write("made", "");
     undo(&conversation, turn).await;
-    assert_eq!(repository.sh("cat a key").trim(), "a\none\ntwo");
+    assert_eq!(repository.read("made"), None);
 }
 
 #[tokio::test]
 async fn an_undo_starts_git_no_more_often_for_many_files_than_for_few() {
-    let setup = Setup::new(Store::Sqlite);
-    let (spy, path) = (Repository::at(setup.path("spy")), std::env::var("PATH").unwrap());
-    spy.write("git", format!("#!/bin/sh\necho >> \"$HOME/runs\"; PATH='{path}' exec git \"$@\"\n"));
-    spy.sh("chmod +x git");
-    let atlas = setup.env("PATH", format!("{}:{path}", spy.0.display())).start().await;
+    let atlas = with_git_after("echo >> \"$HOME/runs\"").await;
     let runs = || std::fs::read(atlas.path("runs")).unwrap().len();
     let mut counts = Vec::new();
     for files in [2, 20] {

@@ -12,7 +12,9 @@ use atlas_protocol::{Conflicts, Error, TurnId, TurnState, UndoAction, UndoPlan, 
 use plan::Item;
 use uuid::Uuid;
 
-use super::{Place, Snapshot, fingerprint, repository::Repository, review, some_of};
+use super::{
+    Place, Snapshot, fingerprint, repository::Repository, review, some_of, workspace::Workspace,
+};
 use crate::{
     Result,
     host::Tenure,
@@ -23,14 +25,16 @@ use crate::{
 impl Repository {
     pub(super) async fn refuse_while_busy(&self, host: &Tenure, place: &Place) -> Result<()> {
         let busy = host.store.busy_folders(place.id).await?;
-        match busy.iter().any(|folder| *folder == place.cwd || self.shares_files_with(folder)) {
+        match busy.contains(&place.cwd) || self.shares_files_with(busy).await? {
             true => Err(Error::conflict(
                 "A turn is running in this folder. Stop it, or wait for its end.",
             )),
             false => Ok(()),
         }
     }
+}
 
+impl Workspace {
     /// Why the step's changes may not all be its own, if they may not.
     async fn doubt(
         &self,
@@ -46,7 +50,7 @@ impl Repository {
         }
         let (root, span) = (self.root.to_string_lossy().into(), (step.began_at, ended_at));
         let others = host.store.folders_busy_between(place.id, root, span).await?;
-        let shared = others.iter().any(|folder| self.shares_files_with(folder));
+        let shared = self.shares_files_with(others).await?;
         Ok(shared.then_some("Another conversation worked here at the same time"))
     }
 
@@ -128,10 +132,9 @@ impl Repository {
         }
         let ready = self.stage(&step.before, &done, began).await?;
         let (undo, news) = (TurnId(Uuid::new_v4()), news(&step, &names(&done), &names(&left)));
-        self.keep(host, place.id, &now).await?;
         host.store.begin_step(place.id, undo, Some(id), &now, Some(news)).await?;
         let written = self.restore(ready).await;
-        self.end_steps(host, place.id, None).await?;
+        self.end_steps(host, place.id).await?;
         written.map(|()| undo)
     }
 }

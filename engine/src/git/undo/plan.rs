@@ -15,12 +15,12 @@ use crate::{
         Snapshot,
         blobs::Blobs,
         compare::{Change, LINES, SUBMODULE, Version},
-        disk_error,
         omitted::Reason,
         on_disk,
-        program::{is_unwatched, records},
+        program::{fields_and_path, is_unwatched, records},
         repository::Repository,
-        snapshot::{Exact, scratch},
+        snapshot::Exact,
+        workspace::Workspace,
     },
 };
 
@@ -33,7 +33,7 @@ pub struct Item {
     pub remark: Option<&'static str>,
 }
 
-impl Repository {
+impl Workspace {
     /// With a `doubt`, no file is changed without a person's choice. Nor is one that has changed since
     /// `ended`, which is given if the turn's end did not wait for its last snapshot.
     pub(super) async fn plan(
@@ -47,7 +47,7 @@ impl Repository {
         let (left, present, direct, unseen, flags) = tokio::try_join!(
             self.exact_in(after),
             self.exact_in(now),
-            self.differences(&now.files, &before.files, &[LINES]),
+            self.way_back(now, &reversal),
             self.omitted_from(now),
             self.in_folder(self.git("ls-files -v -z")).output(),
         )?;
@@ -55,13 +55,17 @@ impl Repository {
             direct.into_iter().map(|it| (it.path.clone(), it)).collect();
         let unwatched = records(&flags).filter(|record| is_unwatched(record));
         let unwatched: HashSet<_> = unwatched.filter_map(|record| record.get(2..)).collect();
+        let paths: Vec<_> = reversal.iter().map(|undone| undone.path.clone()).collect();
+        let changed_at = self.with_files(|repository| repository.times_of_change(paths)).await?;
         let (mut items, mut blobs) = (Vec::new(), self.blobs());
         for undone in reversal {
             let is_submodule =
                 [&undone.old, &undone.new].into_iter().flatten().any(|it| it.mode == SUBMODULE);
+            let changed_at = changed_at.get(&undone.path);
+            let is_known = direct.get(&undone.path).map_or(&undone.new, |it| &it.old).is_some();
             let hidden = match unseen.hides(&undone.path) {
                 // The crowd is of untracked files, and this one is known to the snapshot or absent.
-                Some(Reason::Crowd) if self.is_known(&undone, direct.get(&undone.path)) => None,
+                Some(Reason::Crowd) if is_known || changed_at.is_none() => None,
                 reason => reason,
             };
             let obstacle = match hidden.or(undone.omitted.map(|(reason, _)| reason)) {
@@ -73,7 +77,7 @@ impl Repository {
                 items.push(Item { action: Leave, change: undone, remark: obstacle });
             } else if let Some(change) = direct.remove(&undone.path) {
                 let path = &change.path;
-                let doubt = if ended.is_some_and(|end| self.has_changed_since(path, end)) {
+                let doubt = if ended.is_some_and(|end| changed_at > Some(&end)) {
                     doubt.or(Some(LATE))
                 } else if hides_an_edit(&mut blobs, &change, left.get(path), present.get(path))
                     .await?
@@ -85,13 +89,22 @@ impl Repository {
                 items.extend(self.decide(&mut blobs, undone.old, change, doubt).await?);
             }
         }
-        let repository = self.clone();
-        on_disk(move || Ok(repository.leave_the_blocked(items))).await
+        self.with_files(|repository| repository.leave_the_blocked(items)).await
     }
 
-    fn is_known(&self, undone: &Change, direct: Option<&Change>) -> bool {
-        direct.map_or(&undone.new, |it| &it.old).is_some()
-            || fs::symlink_metadata(self.on_disk(&undone.path)).is_err()
+    /// The changes from `now` to what the reversal wants, at its paths alone. The rest of the older
+    /// snapshot may have been only borrowed, and be gone.
+    async fn way_back(&self, now: &Snapshot, reversal: &[Change]) -> Result<Vec<Change>> {
+        let paths: HashSet<_> = reversal.iter().map(|undone| &*undone.path).collect();
+        let listing = self.in_folder(self.git("ls-tree -r -z").arg(&now.files)).output().await?;
+        let is_undone =
+            |record: &&[u8]| fields_and_path(record).is_some_and(|(_, path)| paths.contains(path));
+        let present = records(&listing).filter(is_undone).map(Vec::from).collect();
+        let wanted = reversal.iter().filter_map(|it| Some(it.new.as_ref()?.entry(&it.path)));
+        let wanted = wanted.collect();
+        let (present, wanted) =
+            tokio::try_join!(self.store.write_tree(present), self.store.write_tree(wanted))?;
+        self.differences(&present, &wanted, &[LINES]).await
     }
 
     /// `left` is the file as the step left it.
@@ -138,19 +151,22 @@ impl Repository {
             let id = if now.id == left.id { &wanted.id } else { &now.id }.clone();
             return Ok(Some(Version { mode, id }));
         }
-        let (scratch, mut merge) = (scratch()?, self.git("merge-file --stdout --quiet"));
+        let (scratch, mut merge) =
+            (self.store.scratch().await?, self.git("merge-file --stdout --quiet"));
         for (version, name) in versions.into_iter().zip(["now", "left", "wanted"]) {
             let Some(content) = blobs.find(&version.id).await? else {
                 return Ok(None);
             };
             let file = scratch.path().join(name);
-            tokio::fs::write(&file, content).await.map_err(disk_error)?;
-            merge = merge.arg(file);
+            merge = merge.arg(&file);
+            on_disk(scratch.path(), move || fs::write(file, content)).await?;
         }
         let Some(merged) = merge.answer().await? else { return Ok(None) };
-        Ok(Some(Version { mode, id: self.store_blob(merged).await? }))
+        Ok(Some(Version { mode, id: self.store.write_blob(merged).await? }))
     }
+}
 
+impl Repository {
     /// No file is written through a link, or in place of anything that the undo does not remove.
     fn leave_the_blocked(&self, mut items: Vec<Item>) -> Vec<Item> {
         let removed = items.iter().filter(|it| it.action == Restore && it.change.new.is_none());

@@ -1,31 +1,32 @@
 //! Writes an undo to disk. Every file is made ready elsewhere before the first is touched.
 
 use std::{
+    collections::HashMap,
     ffi::{OsStr, OsString},
     fs::{self, File, Permissions},
-    io,
+    io::{self, Write},
     os::unix::{
         ffi::OsStrExt,
-        fs::{MetadataExt, PermissionsExt, symlink},
+        fs::{MetadataExt, OpenOptionsExt, PermissionsExt, symlink},
     },
     path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
 
 use atlas_protocol::{Error, UndoAction};
-use tempfile::{NamedTempFile, TempDir};
+use tempfile::NamedTempFile;
 
 use super::plan::Item;
 use crate::{
     Result,
     git::{
-        Snapshot, blobs::Blobs, compare::EXECUTABLE, disk_error, on_disk, repository::Repository,
-        snapshot::scratch,
+        Snapshot, blobs::Blobs, compare::EXECUTABLE, on_disk, repository::Repository,
+        scratch::Scratch, workspace::Workspace,
     },
 };
 
 pub struct Staged {
-    _scratch: TempDir,
+    _scratch: Scratch,
     removals: Vec<PathBuf>,
     /// Each from where it lies ready to where it belongs.
     writes: Vec<(PathBuf, PathBuf)>,
@@ -37,7 +38,7 @@ pub fn outdated() -> Error {
     )
 }
 
-impl Repository {
+impl Workspace {
     /// Fails if one of the files has changed since `looked`.
     pub(super) async fn stage(
         &self,
@@ -45,42 +46,43 @@ impl Repository {
         items: &[Item],
         looked: SystemTime,
     ) -> Result<Staged> {
-        let scratch = scratch()?;
+        let (scratch, exact) = tokio::try_join!(self.store.scratch(), self.exact_in(before))?;
         let (index, folder) = (scratch.path().join("index"), scratch.path().join("files/"));
-        let written = || items.iter().filter_map(|it| Some((it, it.change.new.as_ref()?)));
-        let entries: Vec<_> = written()
-            .map(|(it, new)| {
-                [format!("{} {}\t", new.mode, new.id).as_bytes(), &it.change.path].concat()
-            })
-            .collect();
+        let written: Vec<_> =
+            items.iter().filter_map(|it| Some((it, it.change.new.as_ref()?))).collect();
+        let verbatim =
+            |item: &Item| exact.get(&item.change.path).filter(|_| item.action != UndoAction::Merge);
+        // A filter may be unable to give back a file that was never added, as that of Git LFS is.
+        let converted = written.iter().filter(|(item, _)| verbatim(item).is_none());
+        let entries: Vec<_> = converted.map(|(item, new)| new.entry(&item.change.path)).collect();
         self.git("update-index -z --index-info").index(&index).records(entries).output().await?;
         let mut prefix = OsString::from("--prefix=");
         prefix.push(&folder);
         self.git("checkout-index --all").index(&index).arg(prefix).output().await?;
 
-        let exact = self.exact_in(before).await?;
         let (mut writes, mut blobs) = (Vec::new(), self.blobs());
-        for (item, new) in written().collect::<Vec<_>>() {
+        for (item, new) in written {
             let path = &*item.change.path;
             let (ready, target) = (folder.join(OsStr::from_bytes(path)), self.on_disk(path));
-            let content = match exact.get(path) {
-                Some(file) if item.action != UndoAction::Merge => Some(blobs.read(&file.id).await?),
+            let content = match verbatim(item) {
+                Some(file) => Some(blobs.read(&file.id).await?),
                 _ if new.is_file() => {
                     with_present_endings(&mut blobs, item, &ready, &target).await?
                 }
                 _ => None,
             };
-            if let Some(content) = content {
-                tokio::fs::write(&ready, content).await.map_err(disk_error)?;
-            }
-            if exact.get(path).is_some_and(|file| file.is_private) && new.is_file() {
-                let mode =
-                    Permissions::from_mode(if new.mode == EXECUTABLE { 0o700 } else { 0o600 });
-                tokio::fs::set_permissions(&ready, mode).await.map_err(disk_error)?;
+            let is_private = exact.get(path).is_some_and(|file| file.is_private) && new.is_file();
+            if content.is_some() || is_private {
+                let (file, mode) =
+                    (ready.clone(), if new.mode == EXECUTABLE { 0o777 } else { 0o666 });
+                on_disk(scratch.path(), move || make_ready(&file, content, mode, is_private))
+                    .await?;
             }
             writes.push((ready, target));
         }
-        if items.iter().any(|item| self.has_changed_since(&item.change.path, looked)) {
+        let paths: Vec<_> = items.iter().map(|item| item.change.path.clone()).collect();
+        let times = self.with_files(|repository| repository.times_of_change(paths)).await?;
+        if times.values().any(|time| *time > looked) {
             return Err(outdated());
         }
         let removals = items.iter().filter(|item| item.change.new.is_none());
@@ -88,17 +90,10 @@ impl Repository {
         Ok(Staged { _scratch: scratch, removals, writes })
     }
 
-    pub(super) fn has_changed_since(&self, path: &[u8], time: SystemTime) -> bool {
-        fs::symlink_metadata(self.on_disk(path)).is_ok_and(|it| {
-            let changed = Duration::new(it.ctime().unsigned_abs(), it.ctime_nsec() as u32);
-            SystemTime::UNIX_EPOCH + changed > time
-        })
-    }
-
     /// Goes on past a file that fails, and then names it.
     pub(super) async fn restore(&self, staged: Staged) -> Result<()> {
         let top = self.on_disk(&self.prefix);
-        let failure = on_disk(move || {
+        let failure = on_disk(&self.root, move || {
             let Staged { _scratch, removals, writes } = staged;
             let removed = removals.iter().map(|path| (path, remove(path, &top)));
             let written = writes.iter().map(|(ready, path)| (path, write(ready, path)));
@@ -118,6 +113,47 @@ impl Repository {
     }
 }
 
+impl Repository {
+    /// The time at which each of these last changed, if it exists.
+    pub(super) fn times_of_change(&self, paths: Vec<Vec<u8>>) -> HashMap<Vec<u8>, SystemTime> {
+        let timed = |path: Vec<u8>| {
+            let found = fs::symlink_metadata(self.on_disk(&path)).ok()?;
+            let time = Duration::new(found.ctime().unsigned_abs(), found.ctime_nsec() as u32);
+            Some((path, SystemTime::UNIX_EPOCH + time))
+        };
+        paths.into_iter().filter_map(timed).collect()
+    }
+}
+
+/// `mode` is that of a new file before the umask, as with a checkout.
+fn make_ready(
+    path: &Path,
+    content: Option<Vec<u8>>,
+    mode: u32,
+    is_private: bool,
+) -> io::Result<()> {
+    if let Some(content) = content {
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        let mut options = File::options();
+        options
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .mode(mode)
+            .open(path)?
+            .write_all(&content)?;
+    }
+    match is_private {
+        true => fs::set_permissions(path, Permissions::from_mode(mode & 0o700)),
+        false => Ok(()),
+    }
+}
+
+async fn read(path: &Path) -> Result<Vec<u8>> {
+    let owned = path.to_owned();
+    on_disk(path, move || fs::read(owned)).await
+}
+
 /// A file keeps its CRLFs where git takes them out and, as configured, does not put them back.
 async fn with_present_endings(
     blobs: &mut Blobs<'_>,
@@ -127,14 +163,14 @@ async fn with_present_endings(
 ) -> Result<Option<Vec<u8>>> {
     let old = item.change.old.as_ref().filter(|old| old.is_file() && item.change.lines.is_some());
     let Some(old) = old else { return Ok(None) };
-    let present = tokio::fs::read(target).await.map_err(disk_error)?;
+    let present = read(target).await?;
     let mut lines = present.split_inclusive(|byte| *byte == b'\n');
     let is_crlf = present.contains(&b'\n')
         && lines.all(|line| line.ends_with(b"\r\n") || !line.ends_with(b"\n"));
     if !is_crlf {
         return Ok(None);
     }
-    let content = tokio::fs::read(ready).await.map_err(disk_error)?;
+    let content = read(ready).await?;
     if content.contains(&b'\r') || blobs.read(&old.id).await?.contains(&b'\r') {
         return Ok(None);
     }

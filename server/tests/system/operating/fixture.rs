@@ -155,6 +155,8 @@ async fn what_any_release_wrote_opens_whole_and_goes_on(store: Store) {
             [&push["key"], &push["endpoint"]],
             [&record.push["key"], &record.push["endpoint"]]
         );
+        let repository = Repository(atlas.path("project/repo"));
+        leaves(&repository, &atlas).await;
         assert_eq!(main.changed(json!({"turn": record.undo})).await, ["modified a"]);
         assert_eq!(apart.changed(json!({})).await, ["added b"]);
 
@@ -168,6 +170,36 @@ async fn what_any_release_wrote_opens_whole_and_goes_on(store: Store) {
         asking.ends(queued, Completed).await;
         assert_eq!(asking.said(queued).await, "echo: queued");
         assert!(!atlas.log().contains("ERROR"));
+    }
+}
+
+/// Waits until the snapshots have left the repository, and prunes their objects.
+async fn leaves(repository: &Repository, atlas: &Atlas) {
+    let records = || Repository(atlas.path("data")).sh("find snapshots -maxdepth 1 -type f");
+    until("the snapshots to be moved", async || records().is_empty()).await;
+    assert_eq!(repository.sh("git for-each-ref refs/atlas; git repack -qad; git prune"), "");
+}
+
+#[tokio::test]
+async fn old_turns_can_be_undone_once_their_absent_repository_is_back() {
+    for (folder, record) in releases(Store::Sqlite) {
+        let setup = at_srv(Store::Sqlite);
+        tar(&setup, &["--extract", "--no-same-owner"], &folder.join("files.tar.gz"));
+        let project = Repository(setup.path("project"));
+        project.sh("mv repo away");
+        let mut atlas = setup.start().await;
+        record.conversation("guest's", &atlas).call::<Value>("delete", json!({})).await;
+        atlas.restart(Signal::KILL).await;
+        project.sh("mv away repo");
+        let repository = Repository(atlas.path("project/repo"));
+        leaves(&repository, &atlas).await;
+
+        let (main, undone) = (record.conversation("main", &atlas), repository.read("a"));
+        crate::undo::undo(&main, record.undo).await;
+        assert_eq!(repository.read("a").unwrap(), "second\n");
+        let turn = record.conversations["main"].turns.last().unwrap().id;
+        crate::undo::undo(&main, turn).await;
+        assert_eq!(repository.read("a"), undone);
     }
 }
 

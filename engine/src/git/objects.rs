@@ -1,0 +1,202 @@
+//! A conversation's object store: a bare repository in the data folder that holds its snapshots.
+//!
+//! Its objects are loose and never change, so a plain copy of the folder is sound at any time. It
+//! has no refs, since the database names the snapshots.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ffi::OsString,
+    fs::{self, DirBuilder},
+    io::{self, Write},
+    os::unix::{ffi::OsStringExt, fs::DirBuilderExt},
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex},
+};
+
+use atlas_protocol::{ConversationId, Error, UserId};
+use tempfile::NamedTempFile;
+use tokio::sync::{Notify, OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLock};
+use uuid::Uuid;
+
+use super::{
+    on_disk,
+    program::{Git, quoted},
+    repository::bytes,
+    scratch::Scratch,
+};
+use crate::{Result, host::Ground, lock};
+
+/// The folder of all stores, in the data folder.
+const FOLDER: &str = "snapshots";
+/// The extensions of a store, and of one that is being removed.
+pub const STORE: &str = "git";
+pub const GONE: &str = "gone";
+/// A file with the id of the conversation's user. Its time is that of the store's making.
+pub const OWNER: &str = "owner";
+pub const SCRATCH: &str = "tmp";
+
+/// Shared by all who use a store, and held alone by its sweep.
+static LOCKS: Mutex<BTreeMap<ConversationId, Arc<RwLock<()>>>> = Mutex::new(BTreeMap::new());
+/// The stores that may have grown since they were last measured.
+static USED: Mutex<BTreeSet<ConversationId>> = Mutex::new(BTreeSet::new());
+static WAS_USED: Notify = Notify::const_new();
+
+pub struct ObjectStore {
+    id: ConversationId,
+    pub folder: PathBuf,
+    /// The repository's objects, as a list of alternates.
+    alternate: OsString,
+    in_use: Option<OwnedRwLockReadGuard<()>>,
+}
+
+impl Drop for ObjectStore {
+    fn drop(&mut self) {
+        self.in_use = None;
+        lock(&USED).insert(self.id);
+        WAS_USED.notify_one();
+    }
+}
+
+impl ObjectStore {
+    /// Makes the store if there is none. It borrows from the repository at `common_dir`.
+    pub async fn open(
+        host: &Ground,
+        id: ConversationId,
+        common_dir: &Path,
+        is_sha256: bool,
+    ) -> Result<Self> {
+        let (in_use, path) = (Some(lock_of(id).read_owned().await), folder_of(host, id));
+        let prepared = on_disk(path.clone(), move || {
+            prepare(&path, is_sha256)?;
+            Ok((path.canonicalize()?, fs::exists(path.join(OWNER))?))
+        });
+        let (folder, has_owner) = prepared.await?;
+        if !has_owner {
+            // Only after the folder is made, so that a deletion cannot miss it.
+            let Some(user) = host.store.user_of(id).await? else {
+                remove(host, id).await?;
+                return Err(Error::no_conversation());
+            };
+            set_owner(folder.clone(), user).await?;
+        }
+        let alternate = OsString::from_vec(quoted(&bytes(&common_dir.join("objects"))));
+        Ok(Self { id, folder, alternate, in_use })
+    }
+
+    /// Git in the store alone. What it writes is the store's own, even if the repository has it.
+    pub fn alone(&self, words: &'static str) -> Git {
+        git_in(&self.folder, words)
+    }
+
+    /// Has that git write objects to the store, and read those of the repository too.
+    pub fn attach(&self, git: Git) -> Git {
+        git.env("GIT_OBJECT_DIRECTORY", self.folder.join("objects"))
+            .env("GIT_ALTERNATE_OBJECT_DIRECTORIES", &self.alternate)
+    }
+
+    pub async fn scratch(&self) -> Result<Scratch> {
+        Scratch::inside(self.folder.join(SCRATCH)).await
+    }
+
+    pub async fn write_blob(&self, content: Vec<u8>) -> Result<String> {
+        self.alone("hash-object -w --no-filters --stdin").input(content).line().await
+    }
+
+    /// Each entry is as `ls-tree -r` or `ls-files --stage` would give it.
+    pub async fn write_tree(&self, entries: Vec<Vec<u8>>) -> Result<String> {
+        let scratch = self.scratch().await?;
+        let git = |words| self.alone(words).index(&scratch.path().join("index"));
+        git("update-index -z --index-info").records(entries).output().await?;
+        git("write-tree --missing-ok").line().await
+    }
+}
+
+/// Git in a store, with none of the user's config.
+pub fn git_in(folder: &Path, words: &'static str) -> Git {
+    let git = Git::new(folder, words).env("GIT_DIR", ".").env("GIT_CONFIG_GLOBAL", "/dev/null");
+    git.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_CONFIG_COUNT", "0")
+}
+
+pub fn all_stores(host: &Ground) -> PathBuf {
+    host.data.join(FOLDER)
+}
+
+pub fn folder_of(host: &Ground, id: ConversationId) -> PathBuf {
+    all_stores(host).join(format!("{id}.{STORE}"))
+}
+
+/// The ids in the names that have this extension, among the stores.
+pub async fn list(host: &Ground, extension: &'static str) -> Result<Vec<ConversationId>> {
+    let folder = all_stores(host);
+    on_disk(folder.clone(), move || {
+        let id = |entry: fs::DirEntry| {
+            let path = entry.path();
+            let stem =
+                path.file_stem().filter(|_| path.extension().unwrap_or_default() == extension);
+            stem?.to_str()?.parse().ok()
+        };
+        let entries = unless_absent(fs::read_dir(folder))?;
+        Ok(entries.into_iter().flatten().flatten().filter_map(id).collect())
+    })
+    .await
+}
+
+/// It waits for nobody. The rename takes the folder from under any git that still writes there.
+pub async fn remove(host: &Ground, id: ConversationId) -> Result<()> {
+    let folder = folder_of(host, id);
+    let gone = all_stores(host).join(format!("{}.{GONE}", Uuid::new_v4()));
+    on_disk(folder.clone(), move || {
+        unless_absent(fs::rename(folder, &gone).and_then(|()| fs::remove_dir_all(gone))).map(drop)
+    })
+    .await
+}
+
+pub async fn set_owner(folder: PathBuf, user: UserId) -> Result<()> {
+    on_disk(folder.clone(), move || ensure_file(&folder, OWNER, &user.to_string())).await
+}
+
+/// Keeps all others out of the store. Absent while it is in use.
+pub fn exclusive(id: ConversationId) -> Option<OwnedRwLockWriteGuard<()>> {
+    lock_of(id).try_write_owned().ok()
+}
+
+/// Waits until some stores have been used.
+pub async fn used() -> BTreeSet<ConversationId> {
+    WAS_USED.notified().await;
+    std::mem::take(&mut lock(&USED))
+}
+
+pub fn unless_absent<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
+    match outcome {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        outcome => outcome.map(Some),
+    }
+}
+
+fn lock_of(id: ConversationId) -> Arc<RwLock<()>> {
+    let mut locks = lock(&LOCKS);
+    locks.retain(|_, lock| Arc::strong_count(lock) > 1);
+    locks.entry(id).or_default().clone()
+}
+
+/// Also mends a copy that lacks the empty folders.
+fn prepare(folder: &Path, is_sha256: bool) -> io::Result<()> {
+    for name in ["objects", "refs", SCRATCH] {
+        DirBuilder::new().recursive(true).mode(0o700).create(folder.join(name))?;
+    }
+    let format = match is_sha256 {
+        true => "repositoryformatversion = 1\n[extensions]\nobjectformat = sha256",
+        false => "repositoryformatversion = 0",
+    };
+    ensure_file(folder, "config", &format!("[core]\nbare = true\n{format}\n"))?;
+    ensure_file(folder, "HEAD", "ref: refs/heads/none\n")
+}
+
+pub fn ensure_file(folder: &Path, name: &str, content: &str) -> io::Result<()> {
+    if fs::read(folder.join(name)).is_ok_and(|found| found == content.as_bytes()) {
+        return Ok(());
+    }
+    let mut file = NamedTempFile::new_in(folder)?;
+    file.write_all(content.as_bytes())?;
+    Ok(file.persist(folder.join(name)).map(drop)?)
+}

@@ -1,0 +1,201 @@
+//! Keeps the stores within their age and room, and removes those of deleted conversations.
+
+use std::{collections::HashMap, fs, sync::Arc, time::Duration};
+
+use atlas_protocol::{ConversationId, TurnState, UserId};
+use tokio::time::{Instant, sleep, timeout_at};
+
+use super::{
+    objects::{self, GONE, OWNER, STORE, unless_absent},
+    on_disk, refs,
+    sweep::{measure, sweep},
+    turns::BEGINNING,
+};
+use crate::{
+    Result,
+    host::{Tenure, remove_folder},
+    store::Step,
+    timing::{POLL, as_millis, now},
+};
+
+/// The time between two rounds of all stores.
+const ROUND: Duration = Duration::from_hours(1);
+/// How long the contents that an open page lists stay, though no snapshot has them: usually, and
+/// in a store that is too large.
+const GRACE: (Duration, Duration) = (Duration::from_hours(1), Duration::from_mins(5));
+/// One conversation may take this fraction of the room, so that it cannot push out all others.
+const SHARES: u64 = 4;
+
+pub async fn tidy(host: Arc<Tenure>) {
+    let stores = Stores { host: &host, sizes: HashMap::new() };
+    tokio::join!(stores.watch(), refs::move_all(&host));
+}
+
+/// Whether the conversation was deleted from this database. No two databases share a user's id, so
+/// a start on another one takes nothing for deleted.
+pub async fn is_deleted(host: &Tenure, id: ConversationId, user: Option<UserId>) -> Result<bool> {
+    if host.store.user_of(id).await?.is_some() {
+        return Ok(false);
+    }
+    let Some(user) = user else { return Ok(true) };
+    let is_ours = host.store.has_user(user).await?;
+    if !is_ours {
+        tracing::info!(conversation = %id, "snapshots from another database are kept");
+    }
+    Ok(is_ours)
+}
+
+struct Stores<'a> {
+    host: &'a Tenure,
+    /// The bytes in each store, as last measured.
+    sizes: HashMap<ConversationId, u64>,
+}
+
+impl Stores<'_> {
+    async fn watch(mut self) {
+        loop {
+            report(self.round().await);
+            let next = Instant::now() + ROUND.min(self.host.settings.snapshot_age);
+            loop {
+                report(self.make_room().await);
+                sleep(POLL).await;
+                let Ok(used) = timeout_at(next, objects::used()).await else { break };
+                for id in used {
+                    report(self.weigh(id).await);
+                }
+                if Instant::now() > next {
+                    break;
+                }
+            }
+        }
+    }
+
+    async fn round(&mut self) -> Result<()> {
+        for name in objects::list(self.host, GONE).await? {
+            let folder = objects::all_stores(self.host).join(format!("{name}.{GONE}"));
+            crate::blocking::run(folder.clone(), move || remove_folder(&folder)).await?;
+        }
+        self.sizes.clear();
+        for id in objects::list(self.host, STORE).await? {
+            report(self.trim(id).await);
+        }
+        Ok(())
+    }
+
+    async fn weigh(&mut self, id: ConversationId) -> Result<()> {
+        let size = measure(&objects::folder_of(self.host, id)).await?;
+        self.sizes.insert(id, size);
+        if size > self.share() { self.trim(id).await } else { Ok(()) }
+    }
+
+    fn share(&self) -> u64 {
+        self.host.settings.snapshot_bytes / SHARES
+    }
+
+    /// Expires the store's steps that are too old, and then its oldest while it is too large.
+    async fn trim(&mut self, id: ConversationId) -> Result<()> {
+        let (host, folder) = (self.host, objects::folder_of(self.host, id));
+        let file = folder.join(OWNER);
+        let owner = on_disk(&folder, move || {
+            let read = || Ok((fs::read_to_string(&file)?, fs::metadata(&file)?.modified()?));
+            unless_absent(read())
+        });
+        let (owner, made) = owner.await?.unzip();
+        if is_deleted(host, id, owner.and_then(|user| user.parse().ok())).await? {
+            return self.remove(id).await;
+        }
+        // One that is in use is weighed when that ends.
+        let Some((user, _alone)) = host.store.user_of(id).await?.zip(objects::exclusive(id)) else {
+            return Ok(());
+        };
+        // An import into another database gives the user a new id.
+        objects::set_owner(folder.clone(), user).await?;
+
+        let (mut steps, age) = (self.live_steps(id).await?, host.settings.snapshot_age);
+        let mut grace = if self.sizes.get(&id) > Some(&self.share()) { GRACE.1 } else { GRACE.0 };
+        // Steps that came here by an upgrade or a restore have their full time from then.
+        if made.is_some_and(|made| made.elapsed().unwrap_or_default() > age) {
+            let is_old = |step: &Step| !is_running(step) && now() - time_of(step) > as_millis(age);
+            let are_all_old = steps.iter().all(is_old);
+            let old = steps.extract_if(.., |it| is_old(it) && (are_all_old || it.id != BEGINNING));
+            if self.expire(id, old.collect()).await? {
+                grace = Duration::ZERO;
+            }
+        }
+        loop {
+            let snapshots = steps.iter().flat_map(|step| step.after.iter().chain([&step.before]));
+            let trees = snapshots.flat_map(|it| [&*it.files, &*it.extras]).collect();
+            let size = sweep(&folder, trees, grace).await?;
+            if size == 0 && steps.is_empty() {
+                return self.remove(id).await;
+            }
+            self.sizes.insert(id, size);
+            // The beginning stays, and so does the last step that is over.
+            let first = usize::from(steps.first().is_some_and(|step| step.id == BEGINNING));
+            let last = steps.iter().rposition(|step| step.after.is_some()).unwrap_or_default();
+            if size <= self.share() || last <= first {
+                return Ok(());
+            }
+            let oldest = first..first + (last - first).div_ceil(8);
+            self.expire(id, steps.drain(oldest).collect()).await?;
+            grace = Duration::ZERO;
+        }
+    }
+
+    /// Removes whole stores while all together are too large, the longest unused first.
+    async fn make_room(&mut self) -> Result<()> {
+        let most = self.host.settings.snapshot_bytes;
+        if self.sizes.values().sum::<u64>() <= most {
+            return Ok(());
+        }
+        let mut by_use = Vec::new();
+        for id in Vec::from_iter(self.sizes.keys().copied()) {
+            // Those without steps come first, and so do those that have been deleted since.
+            by_use.push((self.live_steps(id).await?.iter().map(time_of).max(), id));
+        }
+        by_use.sort_unstable();
+        for (_, id) in by_use {
+            if self.sizes.values().sum::<u64>() > most
+                && let Some(_alone) = objects::exclusive(id)
+                && let steps = self.live_steps(id).await?
+                && !steps.iter().any(is_running)
+            {
+                self.expire(id, steps).await?;
+                self.remove(id).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn live_steps(&self, id: ConversationId) -> Result<Vec<Step>> {
+        let steps = self.host.store.steps(id).await?;
+        Ok(steps.into_iter().filter(|step| !step.is_expired).collect())
+    }
+
+    /// Gives whether there were any.
+    async fn expire(&self, id: ConversationId, steps: Vec<Step>) -> Result<bool> {
+        if !steps.is_empty() {
+            self.host.store.expire_steps(id, &steps).await?;
+        }
+        Ok(!steps.is_empty())
+    }
+
+    async fn remove(&mut self, id: ConversationId) -> Result<()> {
+        self.sizes.remove(&id);
+        objects::remove(self.host, id).await
+    }
+}
+
+fn is_running(step: &Step) -> bool {
+    step.state == Some(TurnState::Running)
+}
+
+fn time_of(step: &Step) -> i64 {
+    step.ended_at.unwrap_or(step.began_at)
+}
+
+fn report(outcome: Result<()>) {
+    if let Err(error) = outcome {
+        tracing::warn!(%error, "old snapshots could not be removed");
+    }
+}

@@ -1,0 +1,45 @@
+//! A conversation's repository together with its object store.
+
+use std::ops::Deref;
+
+use atlas_protocol::ConversationId;
+
+use super::{Place, objects::ObjectStore, program::Git, repository::Repository};
+use crate::{Result, host::Ground};
+
+/// Whatever git writes through it goes to the store, and never into the repository.
+pub struct Workspace {
+    pub repository: Repository,
+    pub store: ObjectStore,
+}
+
+impl Deref for Workspace {
+    type Target = Repository;
+
+    fn deref(&self) -> &Repository {
+        &self.repository
+    }
+}
+
+impl Workspace {
+    pub async fn of(host: &Ground, place: &Place) -> Result<Self> {
+        Self::open(host, place.id, Repository::around(host, &place.cwd).await?).await
+    }
+
+    /// Absent outside a repository.
+    pub async fn find(host: &Ground, id: ConversationId, folder: &str) -> Result<Option<Self>> {
+        match Repository::find(host, folder).await? {
+            Some(repository) => Self::open(host, id, repository).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    async fn open(host: &Ground, id: ConversationId, repository: Repository) -> Result<Self> {
+        let store = ObjectStore::open(host, id, &repository.common_dir, repository.is_sha256);
+        Ok(Self { store: store.await?, repository })
+    }
+
+    pub fn git(&self, words: &'static str) -> Git {
+        self.store.attach(self.repository.git(words))
+    }
+}
