@@ -1,5 +1,7 @@
 //! Everything works through any instance.
 
+mod host_requests;
+
 use atlas_protocol::{Cursor, Folder, Offer, TurnState::*};
 use atlas_testkit::*;
 use futures::future::join_all;

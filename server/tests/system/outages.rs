@@ -1,5 +1,8 @@
 //! Postgres, or the way to it, fails for less than a lease.
 
+mod hung_mounts;
+mod permanent_errors;
+
 use std::time::Duration;
 
 use atlas_protocol::{Prompted, StopOutcome, TurnState::*};
