@@ -12,9 +12,7 @@ use super::Tenure;
 use crate::{
     Engine, Result, Timing,
     blocking::{self, FOLDER_WAIT},
-    git,
-    prompt::files_folder,
-    session,
+    git, session,
     supervisor::{Mail, Reply, Wish},
     timing::KEEPER_PATIENCE,
 };
@@ -142,12 +140,7 @@ impl Tenure {
                     replied.await.map_err(no_answer)?
                 }
                 Request::Close(id) => self.mail(id, Mail::Close).await,
-                Request::Dispose(id) => {
-                    self.mail(id, Mail::Dispose).await?;
-                    let folder = files_folder(&host.data, id);
-                    blocking::wait(folder.clone(), move || super::remove_folder(&folder)).await;
-                    Ok(Value::Null)
-                }
+                Request::Dispose(id) => self.mail(id, Mail::Dispose).await,
                 Request::Stderr(run) => {
                     let folder = host.run_folder(run);
                     on_disk(folder.clone(), move || Ok(stderr_left_in(&folder).ok())).await

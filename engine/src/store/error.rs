@@ -87,7 +87,7 @@ impl From<StoreError> for Error {
         match error {
             StoreError::Refused(cause) => {
                 let cause =
-                    cause.as_database_error().map_or(cause.to_string(), |it| it.to_string());
+                    cause.as_database_error().map_or(cause.to_string(), |it| it.message().into());
                 Self::conflict(format!("The database refused a statement: {cause}."))
             }
             _ => Self::unavailable(format!("The database is not available: {error}.")),

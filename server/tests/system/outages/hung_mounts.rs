@@ -15,6 +15,10 @@ use tokio::{
     process::{Child, Command},
 };
 
+/// Mounts FUSE on `$0`. Nothing answers its requests, for as long as descriptor 3 is open.
+const MOUNT: &str = r#"exec 3<>/dev/fuse &&
+    mount -i -t fuse -o fd=3,rootmode=40000,user_id=0,group_id=0 hung "$0""#;
+
 /// A server in a mount namespace of its own, with a folder `mounted` in its project.
 async fn start(setup: Setup) -> (Atlas, PathBuf) {
     let folder = setup.path("project/mounted");
@@ -24,17 +28,15 @@ async fn start(setup: Setup) -> (Atlas, PathBuf) {
     (setup.under(&["unshare", "--map-root-user", "--mount"]).start().await, folder)
 }
 
-/// A FUSE mount whose daemon reads no request. Only the server and its agents see it.
+/// A mount that only the server and its agents see.
 struct HungMount(Child);
 
 impl HungMount {
     async fn over(atlas: &Atlas, folder: &Path) -> Self {
-        let script = r#"exec 3<>/dev/fuse &&
-            mount -i -t fuse -o fd=3,rootmode=40000,user_id=0,group_id=0 hung "$0" &&
-            echo && read -r _; exec 3>&-; umount -icl "$0""#;
+        let script = format!(r#"{MOUNT} && echo && read -r _; exec 3>&-; umount -icl "$0""#);
         let mut command = Command::new("nsenter");
         command.args(["--target", &atlas.process().pid.to_string()]);
-        command.args(["--user", "--mount", "--preserve-credentials", "sh", "-c", script]);
+        command.args(["--user", "--mount", "--preserve-credentials", "sh", "-c", &script]);
         command.arg(folder).stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true);
         let mut daemon = command.spawn().unwrap();
         daemon.stdout.take().unwrap().read_u8().await.expect("a FUSE mount");
@@ -123,4 +125,17 @@ async fn a_running_turn_warns_of_it_and_stop_does_not_vouch_for_a_write_that_han
         assert_eq!(chat.stop(turn).await.outcome, outcome);
         chat.ends(turn, Stopped).await;
     }
+}
+
+#[tokio::test]
+async fn a_server_starts_with_a_project_that_hangs_and_serves_the_others() {
+    let setup = Setup::new(Store::Sqlite);
+    let (hung, healthy) = (setup.path("hung"), setup.path("project"));
+    fs::create_dir(&hung).unwrap();
+    let script = format!(r#"{MOUNT} && exec "$@""#);
+    let wrapper =
+        ["unshare", "--map-root-user", "--mount", "sh", "-c", &script, hung.to_str().unwrap()];
+    let atlas = setup.set("projects", json!([hung, healthy])).under(&wrapper).start().await;
+    assert_names(&atlas.log(), &hung);
+    assert_eq!(atlas.conversation().await.complete("say well").await, "well");
 }

@@ -49,16 +49,17 @@ async fn a_refused_commit_fails_its_turn_ends_its_processes_and_spares_the_other
     // They stream meanwhile, so that their commits share groups with the refused one.
     let others = join_all((0..4).map(async |_| {
         let other = atlas.conversation().await;
-        (other.hold("", "words 2000 1000").await.0, other)
+        (other.hold("", "words 3000 1000").await.0, other)
     }))
     .await;
+    others.iter().for_each(|(_, other)| other.open("go"));
     chat.open("go");
 
     assert_has(&chat.fails(turn).await, &["database refused", "planted"]);
     assert!(!agent.is_alive() && !tool.is_alive());
     for (turn, other) in others {
         other.ends(turn, Completed).await;
-        assert_words(&other.said(turn).await, 2000);
+        assert_words(&other.said(turn).await, 3000);
     }
     assert_eq!((chat.report().await.paused, chat.state(queued).await), (true, Queued));
     chat.complete("say again").await;
