@@ -1,16 +1,11 @@
 //! What `atlas doctor` learns of the data: whether it is sound, and what takes the room.
 
-use std::{collections::BTreeMap, os::unix::fs::MetadataExt, path::Path, pin::pin};
+use std::{collections::BTreeMap, os::unix::fs::MetadataExt, path::Path};
 
-use atlas_protocol::{ConversationId, Seq};
-use futures::TryStreamExt;
 use ignore::WalkBuilder;
 
 pub use crate::store::ConversationSize;
-use crate::{
-    Accounts, Location, Result, StartError, blocking,
-    store::{self, Store, StoreError},
-};
+use crate::{Accounts, Location, Result, StartError, blocking, store::Store};
 
 /// What users call the tables whose names begin so. SQLite's free pages have no name.
 const KINDS: [(&str, &str); 7] = [
@@ -46,28 +41,12 @@ impl Checkup {
 
     /// The database's own faults, or else each log that cannot be read to its end.
     pub async fn faults(&self) -> Result<Vec<String>> {
-        let mut faults = self.store.faults().await?;
-        if faults.is_empty() {
-            for ConversationSize { id, .. } in self.store.conversation_sizes().await? {
-                if let Err(error) = self.read_log(id).await {
-                    faults.push(format!("the log of conversation {id} is not whole: {error}"));
-                }
-            }
+        let faults = self.store.faults().await?;
+        if !faults.is_empty() {
+            return Ok(faults);
         }
-        Ok(faults)
-    }
-
-    async fn read_log(&self, id: ConversationId) -> store::Result<()> {
-        let (mut batches, mut last) = (pin!(self.store.log(id, Seq(0)).await?), 0);
-        while let Some(frames) = batches.try_next().await? {
-            for frame in frames {
-                last += 1;
-                if frame.seq != Seq(last) {
-                    return Err(StoreError::Damaged("frames"));
-                }
-            }
-        }
-        Ok(())
+        let damaged = self.store.damaged_logs().await?.into_iter();
+        Ok(damaged.map(|id| format!("some frames of conversation {id} cannot be read")).collect())
     }
 
     pub async fn usage(&self) -> Result<Usage> {

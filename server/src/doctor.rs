@@ -64,7 +64,10 @@ impl Report {
         let kind = if location.database_url.is_some() { "Postgres" } else { "SQLite" };
         let folder = location.data_dir.display();
         self.pass("database", &format!("{kind}, with the data folder {folder}"))?;
-        let mut faults = checkup.faults().await.unwrap_or_else(|error| vec![error.to_string()]);
+        let mut faults = match checkup.faults().await {
+            Ok(faults) => faults,
+            Err(error) => return self.fail("integrity", &error.to_string()),
+        };
         if !faults.is_empty() {
             faults.truncate(LISTED);
             let advice = "The database is damaged. `atlas restore DIR` puts a backup in its place.";

@@ -1,6 +1,6 @@
 //! `atlas export`, `import`, `backup` and `restore`. All but the last work beside a running server.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use atlas_engine::transfer::{Restored, Tally, Transfer};
@@ -48,16 +48,22 @@ async fn transfer(
             imported(here.import(&file, &host.label).await?)
         }
         TransferCommand::Restore { dir } => {
-            let Restored { conversations, kept } =
-                here.restore(&dir, options.config.as_deref()).await?;
-            let kept = kept.map(|kept| {
-                let kept = kept.display();
-                format!("\nWhat was there before is in {kept}. Delete it once you do not need it.")
-            });
-            let kept = kept.unwrap_or_default();
-            format!("Restored {} from {}.{kept}", count(conversations), dir.display())
+            restored(here.restore(&dir, options.config.as_deref()).await?, &dir)
         }
     })
+}
+
+fn restored(Restored { conversations, damaged, kept }: Restored, backup: &Path) -> String {
+    let mut report = format!("Restored {} from {}.", count(conversations), backup.display());
+    for id in damaged {
+        report += &format!("\nSome frames of {id} are damaged in the backup, and cannot be read.");
+    }
+    if let Some(kept) = kept {
+        let kept = kept.display();
+        report +=
+            &format!("\nWhat was there before is in {kept}. Delete it once you do not need it.");
+    }
+    report
 }
 
 fn imported(Tally { copied, present, shorter }: Tally) -> String {

@@ -80,7 +80,14 @@ pub fn finish(folder: &Path) -> io::Result<bool> {
         let kept = folder.join(kept);
         for name in old.iter().filter(|name| folder.join(name).symlink_metadata().is_ok()) {
             DirBuilder::new().recursive(true).mode(PRIVATE).create(&kept)?;
-            fs::rename(folder.join(name), kept.join(name))?;
+            fs::rename(folder.join(name), kept.join(name)).map_err(|error| {
+                io::Error::other(format!(
+                    "a restore cannot move {} to {}: {error}. Once it can, the next start \
+                     finishes the restore",
+                    name.display(),
+                    kept.display()
+                ))
+            })?;
             sync(&kept)?;
         }
         sync(folder)?;

@@ -2,6 +2,7 @@
 
 mod erasure;
 mod fulltext;
+mod health;
 mod listen;
 mod open;
 mod sqlite_file;

@@ -7,11 +7,13 @@ use regex::Regex;
 use super::Store;
 
 /// The queries that may, each by a part of its text.
-const WIDE: [&str; 10] = [
+const WIDE: [&str; 11] = [
     // An export, and the checks of the index and of the logs at a start.
     "LEFT JOIN compaction m",
     "WHERE user_id <> $3 ORDER BY active_at, id",
     "WHERE NOT EXISTS",
+    // A checkup.
+    "ORDER BY stored DESC",
     // A host's burial, and a worktree's removal.
     "UNION SELECT c.id FROM turns t",
     "substr(cwd, 1, length($2)) = $2 LIMIT 1",

@@ -1,9 +1,8 @@
-//! Every conversation of every user, by the room that it takes.
+//! Every conversation of every user: the room that it takes, and whether its log is whole.
 
 use atlas_protocol::ConversationId;
-use uuid::Uuid;
 
-use super::{Result, Store, field::Row};
+use super::{Result, Store, conversations::HIDDEN, field::Row};
 
 pub struct ConversationSize {
     pub id: ConversationId,
@@ -19,9 +18,19 @@ impl Store {
                      (SELECT COALESCE(SUM(length(packed)), 0) FROM frames WHERE conversation_id = c.id)
                      + (SELECT COALESCE(SUM(size), 0) FROM attachments WHERE conversation_id = c.id)
                    AS BIGINT) AS stored FROM conversations c WHERE user_id <> $1 ORDER BY stored DESC, id";
-        let nobody = Uuid::nil().to_string();
-        let rows = sqlx::query(sql).bind(nobody).fetch_all(&self.0.readers).await?;
+        let rows = sqlx::query(sql).bind(HIDDEN.to_string()).fetch_all(&self.0.readers).await?;
         let size = |(id, title, bytes)| ConversationSize { id, title, bytes };
         rows.iter().map(|row| Row::read(row).map(size)).collect()
+    }
+
+    /// The conversations that have frames which cannot be read. It reads every log.
+    pub async fn damaged_logs(&self) -> Result<Vec<ConversationId>> {
+        let mut damaged = Vec::new();
+        for ConversationSize { id, .. } in self.conversation_sizes().await? {
+            if !self.is_log_whole(id).await? {
+                damaged.push(id);
+            }
+        }
+        Ok(damaged)
     }
 }

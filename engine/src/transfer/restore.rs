@@ -6,6 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use atlas_protocol::ConversationId;
+
 use super::{Result, Transfer, TransferError, at, on_disk, snapshots};
 use crate::{
     StartError, Timing,
@@ -20,6 +22,8 @@ use crate::{
 
 pub struct Restored {
     pub conversations: usize,
+    /// Those with frames that cannot be read. They keep nobody from the rest.
+    pub damaged: Vec<ConversationId>,
     /// Where the folder's earlier contents are, if it had any.
     pub kept: Option<PathBuf>,
 }
@@ -50,14 +54,14 @@ impl Transfer {
         let (from, to) = (source.clone(), new.clone());
         let copied = on_disk(folder.path(), move || copy(&from, &to)).await;
         copied.map_err(|cause| TransferError::NotCopied(backup.into(), cause))?;
-        let conversations = prepare(&new, backup).await?;
+        let restored = prepare(&new, backup).await?;
 
         // Nothing is awaited from here on, so no signal can end it halfway.
         end_agents(&folder)?;
         let config = config.and_then(|file| file.canonicalize().ok());
         let needed: Vec<_> = config.into_iter().chain([source]).collect();
         let kept = swap(folder.path(), &new, &needed).map_err(at(folder.path()))?;
-        Ok(Restored { conversations, kept })
+        Ok(Restored { kept, ..restored })
     }
 }
 
@@ -94,7 +98,7 @@ fn copy(from: &Path, to: &Path) -> io::Result<()> {
 }
 
 /// Checks the copy, brings it up to date, and counts its conversations.
-async fn prepare(copy: &Path, backup: &Path) -> Result<usize> {
+async fn prepare(copy: &Path, backup: &Path) -> Result<Restored> {
     let damaged = |cause: String| TransferError::DamagedBackup(backup.into(), cause);
     let store = Store::open(copy, None, &Timing::default()).await.map_err(|error| match error {
         StartError::NewerData(_) => StartError::NewerData(backup.display().to_string()).into(),
@@ -112,8 +116,9 @@ async fn prepare(copy: &Path, backup: &Path) -> Result<usize> {
     }
     store.end_copied_turns().await?;
     let conversations = store.conversation_sizes().await?.len();
+    let damaged = store.damaged_logs().await?;
     store.close().await?;
-    Ok(conversations)
+    Ok(Restored { conversations, damaged, kept: None })
 }
 
 /// Agents outlive a server that got SIGTERM, and no later one would know of these.

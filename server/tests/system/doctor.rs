@@ -125,11 +125,16 @@ async fn it_finds_a_damaged_page_in_sqlite() {
 }
 
 #[tokio::test]
-async fn it_finds_a_log_with_a_gap_in_postgres() {
-    let atlas = Setup::new(Store::Postgres).start().await;
+async fn a_log_that_cannot_be_read_is_named_by_doctor_and_by_a_restore() {
+    let mut atlas = Setup::new(Store::Postgres).start().await;
     let chat = atlas.conversation().await;
     chat.complete("hello").await;
-    let first_row = "DELETE FROM frames WHERE last_seq = (SELECT MIN(last_seq) FROM frames)";
-    atlas.database.as_ref().unwrap().query(first_row);
+    atlas.end(Signal::INT).await;
+    atlas.database.as_ref().unwrap().query("UPDATE frames SET packed = substr(packed, 1, 9)");
     doctor(&atlas, false, &["FAIL  integrity", &chat.id.to_string()]).await;
+
+    atlas.run(&["backup", "backup"]).await;
+    let restore = ["restore", &atlas.path("backup").display().to_string()];
+    let report = Setup::new(Store::Sqlite).run(&restore).await;
+    assert_has(&report, &["Restored 1", &format!("{} are damaged", chat.id)]);
 }

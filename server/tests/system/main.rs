@@ -34,6 +34,7 @@ mod operating;
 mod orphans;
 mod outages;
 mod permissions;
+mod postgres;
 mod queue;
 mod real_agents;
 mod real_controls;

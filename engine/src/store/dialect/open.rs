@@ -1,6 +1,5 @@
 //! Opening a store: its first connection, its schema and its pools.
 
-mod health;
 mod migrate;
 mod postgres;
 mod postgres_url;

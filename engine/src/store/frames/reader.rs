@@ -198,6 +198,20 @@ impl Store {
         }))
     }
 
+    /// Reads a whole log, and says whether every frame could be read.
+    pub async fn is_log_whole(&self, id: ConversationId) -> Result<bool> {
+        let mut reader = self.log_reader(id, Seq(0));
+        loop {
+            match reader.next().await {
+                Ok(_) if reader.findings().damaged.is_some() => return Ok(false),
+                Ok((_, true)) => {}
+                Ok((_, false)) => return Ok(true),
+                Err(StoreError::Damaged(_)) => return Ok(false),
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
     /// The bytes of the piece that ends with this frame, or none if it is missing.
     pub(super) async fn piece(&self, id: ConversationId, last_seq: Seq) -> Result<Vec<u8>> {
         let mut db = self.read().await?;

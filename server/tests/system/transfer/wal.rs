@@ -141,7 +141,10 @@ async fn a_crash_is_recovered_from_wherever_the_wal_ends() {
         fs::write(&wal, &logged[..end]).unwrap();
         atlas.run(&["token", "create"]).await;
     }
-    // As after a kill between the last checkpoint and the WAL's removal.
+    // As after a kill in a checkpoint, which had written the first page and no other.
+    let is_first_page = |it: &&[u8]| it[..4] == [0, 0, 0, 1] && it[8..16] == logged[16..24];
+    let first_page = &logged[32..].chunks_exact(frame).rfind(is_first_page).unwrap()[24..];
+    fs::write(&file, [first_page, &base[first_page.len()..]].concat()).unwrap();
     fs::write(&wal, &logged).unwrap();
     atlas.start_again().await;
     assert_eq!(listed(&atlas.client).await.len(), 2);

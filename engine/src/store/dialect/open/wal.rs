@@ -15,7 +15,7 @@ use uuid::Uuid;
 use crate::{
     StartError, blocking,
     data_folder::database_file::{Found, Header, inspect, wal_of},
-    store::{Result, Store, connection::Connection},
+    store::{Result, Store, connection::Connection, dialect::health::is_corruption},
     timing::POLL,
 };
 
@@ -68,7 +68,7 @@ async fn by_contents(url: &str) -> bool {
     }
     let is_damaged = match texts(&replayed, faults).await {
         Ok(faults) => !faults.is_empty(),
-        Err(error) => super::health::is_corruption(&error),
+        Err(error) => is_corruption(&error),
     };
     !(is_damaged && texts(&alone, faults).await.is_ok_and(|faults| faults.is_empty()))
 }

@@ -18,9 +18,9 @@ impl Store {
     pub async fn faults(&self) -> Result<Vec<String>> {
         let sql = match self.0.dialect {
             Dialect::Sqlite => {
-                "SELECT integrity_check FROM pragma_integrity_check(5) WHERE integrity_check <> 'ok'
+                "SELECT integrity_check FROM pragma_integrity_check WHERE integrity_check <> 'ok'
                  UNION ALL SELECT DISTINCT 'rows are missing from ' || parent
-                 FROM pragma_foreign_key_check"
+                 FROM pragma_foreign_key_check LIMIT 5"
             }
             Dialect::Postgres => {
                 "SELECT 'the index ' || CAST(relname AS TEXT) || ' is not valid'
