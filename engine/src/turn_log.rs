@@ -6,7 +6,7 @@ use tokio::time::sleep;
 
 use crate::{
     Engine, Result,
-    store::{Conversation, Store, Subscription, Topic},
+    store::{Conversation, LogReader, Store, Subscription, Topic},
     timing::{IDLE_POLL, PACE},
 };
 
@@ -14,7 +14,7 @@ struct TurnLog {
     store: Store,
     conversation: Conversation,
     turn: TurnId,
-    after: Seq,
+    log: LogReader,
     grown: Subscription,
     changed: Subscription,
     over: bool,
@@ -35,9 +35,8 @@ impl TurnLog {
                 self.check().await?;
             }
             self.grown.take();
-            let (frames, _) = self.store.frames(self.conversation.id, self.after).await?;
-            if let Some(last) = frames.last() {
-                self.after = last.seq;
+            let (frames, _) = self.log.next().await?;
+            if !frames.is_empty() {
                 return Ok(Some(frames));
             }
             if self.over {
@@ -64,7 +63,8 @@ impl Engine {
     ) -> Result<impl Stream<Item = Result<Vec<Frame>>> + Send + use<>> {
         let (conversation, store) = (self.owned(user, id).await?, self.0.store.clone());
         let [grown, changed] = [Topic::Frames(id), Topic::Status(id)].map(|it| store.subscribe(it));
-        let mut log = TurnLog { store, conversation, turn, after, grown, changed, over: false };
+        let log = store.log_reader(id, after);
+        let mut log = TurnLog { store, conversation, turn, log, grown, changed, over: false };
         log.check().await?;
         Ok(stream::try_unfold(log, async |mut log| Ok(log.next().await?.map(|some| (some, log)))))
     }

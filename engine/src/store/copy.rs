@@ -15,7 +15,7 @@ use super::{
     Conversation, Result, Store, StoreError, Topic, burial,
     connection::Connection,
     field::{Json, Value},
-    permissions, queue, turns,
+    frames, permissions, queue, turns,
 };
 
 const BATCH_ROWS: usize = 256;
@@ -173,6 +173,11 @@ impl Batch {
                 let bytes = Option::<Vec<u8>>::read(row, index)?;
                 self.bytes += bytes.as_ref().map_or(0, Vec::len);
                 Box::new(bytes)
+            }
+            Column::Frames => {
+                let bytes = Vec::<u8>::read(row, index)?;
+                self.bytes += bytes.len();
+                Box::new(frames::redacted(&bytes).unwrap_or(bytes))
             }
             Column::User => Box::new(
                 *users.get(&UserId::read(row, index)?).ok_or(StoreError::Damaged("a user"))?,

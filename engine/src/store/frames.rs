@@ -12,6 +12,8 @@ mod tests;
 
 use atlas_protocol::{ConversationId, Frame, Note, Seq, Source, TurnId};
 pub use compaction::copy_some;
+pub use format::redacted;
+pub use reader::LogReader;
 
 use super::{Result, connection::Connection, field::Value, tail::TAIL_BYTES};
 use crate::timing::now;

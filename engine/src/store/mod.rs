@@ -49,7 +49,7 @@ pub use dialect::SQLITE_FILE;
 pub use error::{Result, StoreError, retry};
 pub use failure::{Blame, Record};
 pub use field::Text;
-pub use frames::{Head, Packed};
+pub use frames::{Head, LogReader, Packed};
 pub use hosts::{Fence, HostRow, Registration};
 pub use marks::Marked;
 pub use notifications::{Due, Endpoint, News};

@@ -27,6 +27,8 @@ pub enum Column {
     Integer,
     Text,
     Bytes,
+    /// A row of the log, which a copy takes without its secrets.
+    Frames,
     User,
     Host,
 }
@@ -47,6 +49,7 @@ pub async fn describe(sqlite: &Store) -> Result<Vec<Table>> {
             _ if !name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_') => None,
             ("user_id", _) => Some(Column::User),
             ("host_id", _) => Some(Column::Host),
+            ("packed", "BYTEA") => Some(Column::Frames),
             (_, "BIGINT") => Some(Column::Integer),
             (_, "TEXT") => Some(Column::Text),
             (_, "BYTEA") => Some(Column::Bytes),

@@ -6,6 +6,10 @@ use atlas_protocol::TurnState::*;
 use atlas_testkit::*;
 use serde_json::json;
 
+use crate::deletion::{bytes_below, vanish};
+
+on_both_databases!(what_the_first_release_logged_is_removed);
+
 const TOKEN: &str = "hush-0123456789abcdef";
 
 fn with_secrets(setup: Setup) -> Setup {
@@ -75,4 +79,41 @@ async fn an_accounts_holder_is_not_logged() {
     assert_eq!([logged.matches("Pro").count(), logged.matches("[private]").count()], [2, 8]);
     assert!(!logged.to_lowercase().contains("zed\\") && !logged.contains("zed@"), "{logged}");
     assert_has(&logged, &["authenticated", "ada@example.com"]);
+}
+
+async fn what_the_first_release_logged_is_removed(store: Store) {
+    let mut atlas = Atlas::start(store).await;
+    let chat = atlas.conversation().await;
+    atlas.end(Signal::INT).await;
+    let lines = [
+        (
+            0x81,
+            r#"{"jsonrpc":"2.0","id":2,"method":"session/new","params":{"cwd":"/","mcpServers":[{"headers":[{"name":"Authorization","value":"hush-1"}],"name":"a","type":"http","url":"https://example.com/hush-2"}]}}"#,
+        ),
+        (
+            0x80,
+            r#"{"jsonrpc":"2.0","method":"auth/status_update","params":{"accounts":[{"email":"hush@example.com"}]}}"#,
+        ),
+    ];
+    for (seq, (source, line)) in (1..).zip(lines) {
+        let length = (line.len() as u32).to_le_bytes();
+        let row = [&[source][..], &[0; 24], &length, line.as_bytes()].concat();
+        let hex: String = row.iter().map(|byte| format!("{byte:02x}")).collect();
+        let bytes =
+            if store == Store::Sqlite { format!("x'{hex}'") } else { format!("'\\x{hex}'") };
+        let values = format!("'{}', {seq}, 0, {}, {bytes}", chat.id, row.len());
+        atlas.sql(&format!("INSERT INTO frames VALUES ({values})")).await;
+    }
+    let backup = atlas.path("backup");
+    atlas.run(&["backup", backup.to_str().unwrap()]).await;
+    let saved = String::from_utf8_lossy(&bytes_below(&backup)).into_owned();
+    assert!(saved.contains("session/new") && !saved.contains("hush"));
+
+    atlas.start_again().await;
+    let logged = chat.get("frames").await;
+    assert_has(&logged, &["Authorization", "https://example.com/[secret]", "[private]"]);
+    assert!(!logged.contains("hush"));
+    until("one piece", async || atlas.sql("SELECT COUNT(*) FROM frames").await == 1).await;
+    vanish(&atlas, &["hush"]).await;
+    assert_eq!(chat.get("frames").await, logged);
 }
