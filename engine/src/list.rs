@@ -85,7 +85,10 @@ impl Engine {
         let (host, place) = self.place(user, id).await?;
         let loaded = store.load(id).await?;
         let session = loaded.saved.session_to_delete().filter(|_| !present);
-        if !store.delete(user, Leftovers { place, agent: loaded.agent, session }).await? {
+        if !store
+            .delete(user, Leftovers { place, agent: loaded.agent, session, never_stored: false })
+            .await?
+        {
             return Err(Error::conflict(match present {
                 true => "Its agent was started again meanwhile, so it was not deleted. Try again.",
                 false => {

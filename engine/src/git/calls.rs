@@ -15,6 +15,11 @@ impl Request {
     pub fn forget(place: Place) -> Self {
         Self { place, task: Task::Forget }
     }
+
+    /// Removes a worktree whose conversation was never stored.
+    pub fn discard_worktree(place: Place) -> Self {
+        Self { place, task: Task::DiscardWorktree }
+    }
 }
 
 impl Engine {
@@ -53,17 +58,17 @@ impl Engine {
         let id = ConversationId(Uuid::new_v4());
         let mut place = Place { id, cwd: project.clone(), project, worktree: None };
         if worktree {
-            let made = self.ask_git(host, place.clone(), Task::AddWorktree).await;
-            (place.worktree, place.cwd) = made.map_err(|error| match error.kind {
-                ErrorKind::Conflict => Error::bad_request(error.message),
-                _ => error,
-            })?;
-        }
-        if let Err(error) = self.0.store.create_conversation(user, host, agent, &place).await {
-            if let Err(error) = self.ask_git::<()>(host, place, Task::Forget).await {
-                tracing::warn!(%error, conversation = %id, "it was not stored, but its worktree remains");
-            }
-            return Err(error.into());
+            let task = Task::CreateInWorktree { user, agent };
+            place = match self.ask_git(host, place, task).await {
+                Ok(place) => place,
+                Err(error) if error.kind == ErrorKind::Conflict => {
+                    return Err(Error::bad_request(error.message));
+                }
+                // A host that has not answered may have stored it all the same.
+                Err(error) => self.place(user, id).await.map_err(|_| error)?.1,
+            };
+        } else {
+            self.0.store.create_conversation(user, host, agent, &place).await?;
         }
         self.begin_place(host, place).await;
         Ok(id)

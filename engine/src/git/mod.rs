@@ -7,6 +7,7 @@ mod branch;
 mod calls;
 mod commit;
 mod compare;
+mod creation;
 mod keep;
 mod objects;
 mod omitted;

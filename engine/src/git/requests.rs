@@ -2,12 +2,14 @@
 
 use std::{sync::Arc, time::Duration};
 
-use atlas_protocol::{Conflicts, Error, TurnId};
+use atlas_protocol::{Conflicts, Error, TurnId, UserId};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::{sync::oneshot, time::timeout};
 
-use super::{Place, Scope, repository::Repository, turns, workspace::Workspace, worktree};
+use super::{
+    Place, Scope, creation, repository::Repository, turns, workspace::Workspace, worktree,
+};
 use crate::{
     Result,
     host::Tenure,
@@ -29,7 +31,8 @@ pub enum Task {
     Undo { step: TurnId, plan: String, conflicts: Option<Conflicts> },
     Commit { paths: Vec<String>, message: String },
     Push,
-    AddWorktree,
+    CreateInWorktree { user: UserId, agent: String },
+    DiscardWorktree,
     Worktree,
     RemoveWorktree(Option<String>),
     Forget,
@@ -88,12 +91,10 @@ impl Request {
                 json!(workspace.await?.commit(&paths, &message).await?)
             }
             Task::Push => json!(repository.await?.push().await?),
-            Task::AddWorktree => {
-                let repository = repository.await?;
-                let (checkout, cwd) = repository.plan_worktree().await?;
-                repository.add_worktree(&checkout, &cwd).await?;
-                json!((checkout, cwd))
+            Task::CreateInWorktree { user, agent } => {
+                json!(creation::create(host, user, agent, place.clone()).await?)
             }
+            Task::DiscardWorktree => json!(creation::discard(host, &place).await?),
             Task::Worktree => json!(worktree::inspect(host, &place).await?),
             Task::RemoveWorktree(discard) => json!(worktree::remove(host, &place, discard).await?),
             Task::Forget => json!(worktree::forget(host, &place).await?),

@@ -150,12 +150,15 @@ pub async fn tidy(host: Arc<Tenure>) {
 
 async fn tidy_once(host: &Tenure) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
     host.store.discard_unsent(now() - as_millis(UNSENT_LIFE)).await?;
-    let Ok(mut folders) = tokio::fs::read_dir(host.data.join(FOLDER)).await else { return Ok(()) };
-    while let Some(folder) = folders.next_entry().await? {
-        if let Some(id) = folder.file_name().to_str().and_then(|name| name.parse().ok())
-            && host.store.folder_of(id).await?.is_none()
-        {
-            tokio::fs::remove_dir_all(folder.path()).await?;
+    let top = host.data.join(FOLDER);
+    let listing = blocking::wait(&host.data, || {
+        let names = fs::read_dir(top).into_iter().flatten().flatten().map(|it| it.file_name());
+        names.filter_map(|name| name.to_str()?.parse().ok()).collect::<Vec<ConversationId>>()
+    });
+    for id in listing.await {
+        if host.store.folder_of(id).await?.is_none() {
+            let folder = files_folder(&host.data, id);
+            blocking::wait(&host.data, || fs::remove_dir_all(folder)).await?;
         }
     }
     Ok(())

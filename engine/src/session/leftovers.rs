@@ -27,6 +27,8 @@ pub struct Leftovers {
     pub agent: String,
     /// Set if the agent has yet to be told to delete it.
     pub session: Option<String>,
+    /// There is only a worktree, made for a conversation that then failed to be stored.
+    pub never_stored: bool,
 }
 
 impl Engine {
@@ -89,6 +91,9 @@ impl Leftovers {
         // It has been imported again.
         if host.store.user_of(self.place.id).await?.is_some() {
             return Ok(());
+        }
+        if self.never_stored {
+            return git::Request::discard_worktree(self.place).serve(host).await.map(drop);
         }
         let files = remove_attachments(host, self.place.id).await;
         // Before the worktree, in which the agent is started.

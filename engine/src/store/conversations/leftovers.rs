@@ -1,10 +1,11 @@
 //! The rows that tell a host what a deleted conversation has left on it.
 
-use atlas_protocol::{ConversationId, HostId};
+use atlas_protocol::{ConversationId, HostId, UserId};
 
 use crate::{
+    git::Place,
     session::Leftovers,
-    store::{Result, Store, Topic, connection::Connection, field::Json},
+    store::{Fence, Result, Store, Topic, connection::Connection, field::Json},
 };
 
 /// What a host has failed to remove this often is left alone.
@@ -21,9 +22,44 @@ pub(super) async fn insert(db: &mut Connection, host: HostId, items: Leftovers) 
 impl Store {
     /// Each with whether the host has tried to remove them before.
     pub async fn leftovers(&self, host: HostId) -> Result<Vec<(Leftovers, bool)>> {
-        let sql = "SELECT items, failures FROM leftovers WHERE host_id = $1";
+        let sql = "SELECT items, failures FROM leftovers
+                   WHERE host_id = $1 AND held_by <> (SELECT epoch FROM hosts WHERE id = $1)";
         let rows = self.read().await?.all(sql, &[&host]).await?;
         Ok(rows.into_iter().map(|(Json(items), tried)| (items, tried)).collect())
+    }
+
+    /// Records a worktree that is about to be made. It counts as left over once it is released,
+    /// or the fence has ended.
+    pub async fn hold_leftovers(&self, fence: Fence, items: Leftovers) -> Result<()> {
+        let (mut db, id) = (self.write_as(fence).await?, items.place.id);
+        insert(&mut db, fence.host, items).await?;
+        let sql =
+            "UPDATE leftovers SET held_by = (SELECT epoch FROM hosts WHERE id = $2) WHERE id = $1";
+        db.run(sql, &[&id, &fence.host]).await?;
+        db.commit().await
+    }
+
+    pub async fn release_leftovers(&self, fence: Fence, id: ConversationId) -> Result<()> {
+        let mut db = self.write_as(fence).await?;
+        db.run("UPDATE leftovers SET held_by = 0 WHERE id = $1", &[&id]).await?;
+        db.wake(Topic::Leftovers(fence.host));
+        db.commit().await
+    }
+
+    /// Stores the conversation in place of the record of its worktree, and so only once.
+    pub async fn create_in_held_worktree(
+        &self,
+        fence: Fence,
+        user: UserId,
+        agent: String,
+        place: &Place,
+    ) -> Result<()> {
+        let mut db = self.write_as(fence).await?;
+        if db.run("DELETE FROM leftovers WHERE id = $1 AND held_by <> 0", &[&place.id]).await? == 1
+        {
+            super::insert(&mut db, user, fence.host, agent, place).await?;
+        }
+        db.commit().await
     }
 
     /// Records the outcome of a try.

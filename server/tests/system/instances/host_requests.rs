@@ -2,15 +2,16 @@
 
 use std::fs;
 
-use atlas_protocol::{Error, ErrorKind};
+use atlas_protocol::{Error, ErrorKind, List};
 use atlas_testkit::*;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-/// Gives the repository a hook that adds a line to `.git/began`, and then waits for `.git/go`.
+/// Gives the repository a hook that makes a file, adds a line to `.git/began`, and then waits for `.git/go`.
 fn hold_in_hook(repository: &Repository, hook: &str) {
     let git = repository.0.join(".git").display().to_string();
-    let script = format!("echo >> '{git}/began'; until [ -e '{git}/go' ]; do sleep 0.05; done");
+    let script =
+        format!("touch made; echo >> '{git}/began'; until [ -e '{git}/go' ]; do sleep 0.05; done");
     repository.hook(hook, &script);
 }
 
@@ -45,6 +46,52 @@ async fn a_host_that_restarts_during_a_commit_does_not_commit_again_and_says_so(
     assert_unknown(outcome);
     assert_eq!(repository.read(".git/began").unwrap(), "\n");
     no_row_stays(&cluster).await;
+}
+
+async fn no_worktree_stays(cluster: &Cluster, repository: &Repository) {
+    let rows = "SELECT id FROM leftovers";
+    until("the tidying", async || cluster.database.query(rows).is_empty()).await;
+    assert_eq!(repository.sh("git branch; git worktree list | wc -l"), "* main\n1");
+    assert_eq!(cluster.b.client.call::<List>("conversations", json!({})).await.conversations, []);
+}
+
+#[tokio::test]
+async fn a_restart_while_a_worktree_is_made_makes_no_second_and_removes_the_first() {
+    let mut cluster = Cluster::start().await;
+    let repository = Repository::of(&cluster.a, "touch file");
+    hold_in_hook(&repository, "post-checkout");
+
+    let request = json!({"agent": "scripted", "cwd": repository.0, "worktree": true});
+    let (outcome, ()) =
+        tokio::join!(cluster.b.client.try_call("create_conversation", request), async {
+            hook_began(&repository).await;
+            cluster.a.restart(Signal::KILL).await;
+        });
+    assert_unknown(outcome);
+    no_worktree_stays(&cluster, &repository).await;
+    assert_eq!(repository.read(".git/began").unwrap(), "\n");
+}
+
+#[tokio::test]
+async fn a_worktree_is_removed_if_its_conversation_is_refused_and_kept_if_a_reply_is_lost() {
+    let cluster = Cluster::start().await;
+    let repository = Repository::of(&cluster.a, "touch file");
+    let request = json!({"agent": "scripted", "cwd": repository.0, "worktree": true});
+    let create = || cluster.b.client.try_call::<Value>("create_conversation", request.clone());
+    cluster.database.query("ALTER TABLE conversations ADD CONSTRAINT planted CHECK (false)");
+    assert_has(&create().await.unwrap_err().message, &["planted"]);
+    no_worktree_stays(&cluster, &repository).await;
+
+    cluster.database.query("ALTER TABLE conversations DROP CONSTRAINT planted");
+    hold_in_hook(&repository, "post-checkout");
+    let (created, ()) = tokio::join!(create(), async {
+        hook_began(&repository).await;
+        cluster.proxy.swallow_commit_reply("scripted");
+        repository.write(".git/go", "");
+        cluster.proxy.sprung().await;
+    });
+    created.unwrap();
+    assert_eq!(repository.sh("git worktree list | wc -l"), "2");
 }
 
 #[tokio::test]

@@ -1,0 +1,46 @@
+//! A new conversation in a worktree of its own. The host makes the one and stores the other, and
+//! records the worktree as left over until it has, so that no failure or restart leaves it alone.
+
+use atlas_protocol::{Error, UserId, Worktree};
+use tokio::time::timeout;
+
+use super::{Place, repository::Repository, worktree};
+use crate::{Result, host::Tenure, session::Leftovers, store::retry, timing::HOOK_WAIT};
+
+pub async fn create(host: &Tenure, user: UserId, agent: String, place: Place) -> Result<Place> {
+    let repository = Repository::around(host, &place.project).await?;
+    let (checkout, cwd) = repository.plan_worktree().await?;
+    let place = Place { cwd, worktree: Some(checkout.clone()), ..place };
+    let (store, fence) = (&host.store, host.fence);
+    let leftovers = || Leftovers {
+        place: place.clone(),
+        agent: agent.clone(),
+        session: None,
+        never_stored: true,
+    };
+    retry(|| store.hold_leftovers(fence, leftovers())).await?;
+    let creating = async {
+        let late = |_| Error::unavailable("git did not make the worktree in time, and was ended.");
+        timeout(HOOK_WAIT, repository.add_worktree(&checkout, &place.cwd))
+            .await
+            .map_err(late)??;
+        Ok(retry(|| store.create_in_held_worktree(fence, user, agent.clone(), &place)).await?)
+    };
+    let created: Result<()> = creating.await;
+    if created.is_err() {
+        retry(|| store.release_leftovers(fence, place.id)).await?;
+    }
+    created.map(|()| place)
+}
+
+/// Removes a worktree that never got its conversation. Any files in it are a hook's, so it stays
+/// only if somebody has found it, and has worked or committed there.
+pub async fn discard(host: &Tenure, place: &Place) -> Result<()> {
+    let Worktree { shared, unmerged, .. } = worktree::inspect(host, place).await?;
+    match &place.worktree {
+        Some(checkout) if !shared && unmerged.is_empty() => {
+            Repository::around(host, &place.project).await?.drop_worktree(checkout).await
+        }
+        _ => Ok(()),
+    }
+}
