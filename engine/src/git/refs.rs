@@ -146,7 +146,10 @@ async fn copy(
             let commit =
                 git("rev-list --first-parent --max-count=1").args([&*before, "HEAD", "--"]);
             let commit = commit.answer().await?.map(|id| text(&id)).filter(|id| !id.is_empty());
-            store.keep_beyond(commit, &step.before.files, &paths).await?;
+            // A partial clone may lack that commit's trees.
+            if store.keep_beyond(commit, &step.before.files, &paths).await.is_err() {
+                store.keep_beyond(None, &step.before.files, &paths).await?;
+            }
         }
     }
     Ok(())

@@ -146,8 +146,8 @@ async fn layout(folder: &Path) -> Result<[Vec<u8>; 4]> {
     }
     // A path holds a line break.
     let mut answers = <[Vec<u8>; 4]>::default();
-    for at in 0..QUESTIONS.len() {
-        answers[at] = ask(&QUESTIONS[at..=at]).await?;
+    for (answer, question) in answers.iter_mut().zip(QUESTIONS) {
+        *answer = ask(&[question]).await?;
     }
     Ok(answers)
 }

@@ -149,6 +149,18 @@ async fn a_partial_clone_and_its_worktree_fetch_nothing_into_the_repository() {
         assert_eq!(Repository(conversation.folder).sh("cat in/a"), "in 2");
     }
     assert_eq!(repository.sh(GIT_FOLDER), before);
+
+    // Neither version of the file outside the checkout has been fetched.
+    let conversation = repository.conversation(&atlas).await;
+    conversation.changes(json!({})).await;
+    repository.sh("git checkout -q HEAD~");
+    let before = repository.sh(GIT_FOLDER);
+    let files = conversation.changes(json!({})).await;
+    assert_has(
+        &lines(&conversation, &files[1], false).await,
+        &["<mark>2</mark>", "<mark>1</mark>"],
+    );
+    assert_eq!(repository.sh(GIT_FOLDER), before);
 }
 
 #[tokio::test]
@@ -170,6 +182,23 @@ async fn turns_that_rewrite_a_large_file_each_have_snapshots_which_go_with_the_c
     conversation.call::<Value>("delete", json!({})).await;
     let left = || Repository(atlas.path("data")).sh("ls -A snapshots");
     until("the snapshots to go", async || left().is_empty()).await;
+}
+
+#[tokio::test]
+async fn a_turn_is_undone_from_a_backup() {
+    let mut atlas = Atlas::start(Store::Sqlite).await;
+    let repository = Repository::of(&atlas, "");
+    repository.write("draft", "mine");
+    let conversation = repository.conversation(&atlas).await;
+    let turn = conversation.work("rm draft").await;
+    let backup = atlas.path("backup").display().to_string();
+    atlas.run(&["backup", &backup]).await;
+    conversation.call::<Value>("delete", json!({})).await;
+    atlas.end(Signal::INT).await;
+    atlas.run(&["restore", &backup]).await;
+    atlas.start_again().await;
+    undo(&conversation, turn).await;
+    assert_eq!(repository.read("draft").unwrap(), "mine");
 }
 
 #[tokio::test]
