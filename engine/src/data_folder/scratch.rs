@@ -61,10 +61,13 @@ pub fn is_scratch(name: &OsStr) -> bool {
     id.is_some_and(|id| Uuid::try_parse(id).is_ok())
 }
 
-/// Also those of 0.1.0, whose names only a data folder is sure not to have for anything else.
+/// Also those of 0.1.0, which end in six random characters. It is for a data folder alone, and spares
+/// a word or a date even there, since a person may have named a backup so.
 pub fn is_scratch_of_any_version(name: &OsStr) -> bool {
     let id = name.to_str().and_then(|name| name.strip_prefix(".atlas-"));
-    is_scratch(name) || id.is_some_and(|id| id.len() == 6)
+    let is_chosen =
+        |id: &str| id.bytes().all(|b| b.is_ascii_lowercase()) || id.parse::<u32>().is_ok();
+    is_scratch(name) || id.is_some_and(|id| id.len() == 6 && !is_chosen(id))
 }
 
 /// Says whether there were any. One that cannot be removed, such as another account's, is left.
