@@ -12,9 +12,10 @@ use std::{
     sync::Mutex,
 };
 
-use atlas_protocol::{ConversationId, Frame, Note, RunId, Source};
+use atlas_protocol::{ConversationId, Frame, Note, Source};
 pub use attempts::Attempt;
 use attempts::{Attempts, Span};
+use uuid::Uuid;
 
 use crate::lock;
 
@@ -22,8 +23,8 @@ use crate::lock;
 pub const LARGE_BYTES: usize = 1 << 20;
 /// The crashes after which a frame is passed over. One may be a kill that had nothing to do with it.
 const FRAME_CRASHES: u64 = 2;
-/// More, because an attempt lasts until a commit, and to give up fails a turn.
-const SPOOL_CRASHES: u64 = 3;
+/// More, because a step lasts until a commit, so a kill is likelier to fall into one.
+const STEP_CRASHES: u64 = 3;
 
 pub struct Quarantine {
     attempts: Attempts,
@@ -68,13 +69,13 @@ impl Quarantine {
         }
     }
 
-    /// The attempt to take in the record that ends at `offset` of a run's spool, unless that has
-    /// crashed the server too often.
-    pub fn begin_record(&self, run: RunId, offset: u64) -> Option<Attempt> {
-        let span = Span { log: run.0, first: offset, last: offset };
-        let crashed = self.attempts.crashed(run.0);
-        let is_hopeless = crashed.iter().any(|(it, count)| *it == span && *count >= SPOOL_CRASHES);
-        (!is_hopeless).then(|| self.attempts.begin("supervisor", span))
+    /// The attempt at a step that cannot be taken frame by frame, unless it has crashed the server
+    /// too often. `log` is a run with a `place` in its spool, or a conversation with 0.
+    pub fn begin_step(&self, reader: &str, log: Uuid, place: u64) -> Option<Attempt> {
+        let span = Span { log, first: place, last: place };
+        let crashed = self.attempts.crashed(log);
+        let is_hopeless = crashed.iter().any(|(it, count)| *it == span && *count >= STEP_CRASHES);
+        (!is_hopeless).then(|| self.attempts.begin(reader, span))
     }
 }
 

@@ -46,6 +46,6 @@ impl Conversation {
         assert!(self.answer(request.id, &allow.expect("a way to allow it").id).await);
         self.ends(turn, TurnState::Completed).await;
         let last = log.lines().last().expect("a line");
-        assert!(self.markdown().await.contains(last), "the command did not print all of it");
+        assert!(self.get("frames").await.contains(last), "the command did not print all of it");
     }
 }

@@ -4,10 +4,12 @@
 use std::{
     collections::{HashMap, HashSet, VecDeque},
     mem::take,
+    panic::AssertUnwindSafe,
     sync::{Arc, Mutex},
 };
 
 use atlas_protocol::{ConversationId, Seq};
+use futures::FutureExt;
 use tokio::{
     sync::Notify,
     time::{sleep, timeout},
@@ -91,11 +93,16 @@ impl Compactor {
             while host.disk.is_full() {
                 sleep(POLL).await;
             }
-            match retry(|| merge_some(store, id, upto)).await {
-                Ok(left) => queue.extend(left.map(|upto| (id, Some(upto)))),
-                Err(error) => {
+            let Some(_attempt) = host.quarantine().begin_step("compactor", id.0, 0) else {
+                tracing::error!(conversation = %id, "its log stays uncompressed, since that crashed the server");
+                continue;
+            };
+            match AssertUnwindSafe(retry(|| merge_some(store, id, upto))).catch_unwind().await {
+                Ok(Ok(left)) => queue.extend(left.map(|upto| (id, Some(upto)))),
+                Ok(Err(error)) => {
                     tracing::warn!(%error, conversation = %id, "its log stays uncompressed")
                 }
+                Err(_) => tracing::warn!(conversation = %id, "its log stays uncompressed"),
             }
         }
     }

@@ -61,7 +61,7 @@ impl Supervisor {
         let Some(link) = self.link.as_ref().filter(|_| is_large) else {
             return hear(self.machine());
         };
-        match self.tenure.quarantine().begin_record(link.run, link.offset()) {
+        match self.tenure.quarantine().begin_step("supervisor", link.run.0, link.offset()) {
             Some(attempt) => {
                 self.pending.attempts.push(attempt);
                 block_in_place(|| hear(self.machine()));

@@ -1,5 +1,7 @@
 //! What every real agent must do under Atlas, and what the real tests share.
 
+mod storage;
+
 use std::{fs, net::TcpListener};
 
 use atlas_protocol::{Note, TurnId, TurnState};

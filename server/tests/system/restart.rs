@@ -1,5 +1,7 @@
 //! A running turn outlives the server.
 
+mod unreadable_frames;
+
 use atlas_protocol::TurnState::*;
 use atlas_testkit::*;
 

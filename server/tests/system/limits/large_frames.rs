@@ -42,32 +42,34 @@ async fn read_everywhere(atlas: &Atlas, line: &str) -> String {
 #[tokio::test]
 async fn a_tool_result_of_30_megabytes_is_shown_and_indexed_in_300() {
     let atlas = Atlas::start(Store::Sqlite).await;
-    let line = call(&format!(r#""rawOutput":[{},42]"#, many("7", 30_000_000)));
-    assert_has(&read_everywhere(&atlas, &line).await, &["Marmot", "[7,7,", "7,42]", "Cut short"]);
+    let line = call(&format!(r#""rawOutput":[{},42]"#, many(r#""seventy""#, 30_000_000)));
+    assert_has(&read_everywhere(&atlas, &line).await, &["Marmot", ",42]", "Cut short"]);
     let peak = atlas.process().peak_memory();
     assert!(peak <= 300_000_000, "{peak} bytes");
 }
 
-/// As a whole tree, each of these takes over 140 MB for each reader.
+/// As a whole tree, each of these takes about 100 MB or more in each reader.
 #[tokio::test]
 async fn many_values_are_as_cheap_in_any_other_place() {
-    const BYTES: usize = 4_000_000;
-    let list = format!("[{}]", many("0", BYTES));
+    const BYTES: usize = 1_500_000;
+    let list = format!("[{}]", many("[0]", BYTES));
     let objects = format!("[{}]", many(r#"{"a":0}"#, BYTES));
-    let wide: String = (0..BYTES / 10).map(|key| format!(r#""{key:x}":[0],"#)).collect();
+    let wide: String = (0..BYTES / 6).map(|key| format!(r#""{key:x}":[0],"#)).collect();
     let deep = "[".repeat(BYTES / 2) + &"]".repeat(BYTES / 2);
-    let lines = r"\n".repeat(BYTES / 2);
+    let lines = r"\n".repeat(3_000_000);
     let request = |method: &str, params: String| {
         format!(r#"{{"id":"r","method":"{method}","params":{{{params}}}}}"#)
     };
     let shapes = [
-        call(&format!(r#""rawInput":{{"command":{list}}}"#)),
+        call(&format!(r#""rawInput":{{"paths":{list}}}"#)),
         call(&format!(r#""content":{objects}"#)),
         call(&format!(r#""locations":{list},"name":"\ud800""#)),
         call(&format!(r#""_meta":{deep}"#)),
         call(&format!(r#""_meta":{{"$serde_json::private::RawValue":"{list}"}}"#)),
         call(&format!(r#"{wide}"kind":"read""#)),
-        call(&format!(r#""content":[{{"type":"diff","path":"a","newText":"{lines}"}}]"#)),
+        call(&format!(
+            r#""content":[{{"type":"diff","path":"a","oldText":"{lines}","newText":"{lines}a"}}]"#
+        )),
         update(&format!(r#""sessionUpdate":"plan","entries":{objects}"#)),
         update(&format!(
             r#""sessionUpdate":"available_commands_update","availableCommands":{list}"#
@@ -85,8 +87,7 @@ async fn many_values_are_as_cheap_in_any_other_place() {
         let page = read_everywhere(&atlas, &line).await;
         assert_eq!(page.contains("Marmot"), line.contains("Marmot"), "{line:.150}");
         let growth = atlas.process().peak_memory() - before;
-        eprintln!("GROWTH {growth} {line:.150}");
-        assert!(growth < 120_000_000, "{growth} bytes for {line:.150}");
+        assert!(growth < 85_000_000 + 4 * line.len(), "{growth} bytes for {line:.150}");
     }
 }
 

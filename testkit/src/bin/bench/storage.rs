@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use atlas_protocol::Source;
-use atlas_testkit::{Setup, Signal, Store};
+use atlas_testkit::{Setup, Signal, Store, until};
 
 use crate::table::{Figure, percentile};
 
@@ -27,6 +27,8 @@ async fn measure(agent: &str, store: Store, kilobytes: usize) -> Vec<Figure> {
     let frames = chat.frames().await.into_iter().filter(|frame| frame.from == Source::Agent);
     let sent: usize = frames.map(|frame| frame.body.len()).sum();
     atlas.restart(Signal::INT).await;
+    let unmerged = "SELECT COUNT(*) FROM frames WHERE last_seq > COALESCE((SELECT MAX(seq) FROM compaction), 0)";
+    until("the log to be merged", async || atlas.sql(unmerged).await == 0).await;
     let (stored, growth) = (atlas.stored_frame_bytes().await, atlas.database_bytes().await - empty);
 
     let what = |what: &str| format!("{kilobytes} KB printed: {what}");
