@@ -14,6 +14,9 @@ pub use tasks::{Heir, Past, Task};
 
 use crate::{Engine, Result, host::Request, store::Conversation};
 
+/// The longest id of a session. It is a key in the database, and Postgres limits those.
+pub const SESSION_ID_BYTES: usize = 1024;
+
 impl Engine {
     pub async fn answer(
         &self,

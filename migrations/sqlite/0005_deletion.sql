@@ -27,8 +27,9 @@ CREATE TABLE session_owners (
     PRIMARY KEY (session, user_id)
 );
 
+-- A longer id is never listed, and would not fit the index of a copy on Postgres.
 CREATE TRIGGER session_left AFTER UPDATE OF acp_session_id ON conversations
-WHEN old.acp_session_id IS NOT NULL AND old.acp_session_id IS NOT new.acp_session_id BEGIN
+WHEN length(old.acp_session_id) <= 1024 AND old.acp_session_id IS NOT new.acp_session_id BEGIN
     INSERT INTO session_owners (session, user_id) VALUES (old.acp_session_id, old.user_id)
     ON CONFLICT DO NOTHING;
 END;

@@ -7,6 +7,7 @@ mod owners;
 
 use atlas_protocol::{ConversationId, Error, HostId, TurnId, UserId};
 pub(super) use origins::handed_over;
+pub(super) use owners::{own_sessions, sessions_opened};
 use tokio::time::{Instant, sleep};
 use uuid::Uuid;
 
@@ -121,6 +122,17 @@ impl Store {
         let mut db = self.write().await?;
         let conversation = Conversation::lock(&mut db, user, id).await?;
         Ok((db, conversation.ok_or_else(Error::no_conversation)?))
+    }
+
+    /// Keeps a conversation from being deleted during the transaction, and gives its user. None if
+    /// it is deleted or hidden.
+    pub(super) async fn keep(
+        &self,
+        db: &mut Connection,
+        id: ConversationId,
+    ) -> Result<Option<UserId>> {
+        let row = db.first(self.0.dialect.keep_conversation(), &[&id]).await?;
+        Ok(row.map(|(user,)| user).filter(|user| *user != HIDDEN))
     }
 
     pub async fn create_conversation(

@@ -112,8 +112,7 @@ impl Store {
     ) -> Result<bool> {
         let (id, dialect) = (due.id, &self.0.dialect);
         let mut db = self.write().await?;
-        let user = db.first::<(UserId,)>(dialect.keep_conversation(), &[&id]).await?;
-        let Some((user,)) = user.filter(|(user,)| *user != HIDDEN) else { return Ok(false) };
+        let Some(user) = self.keep(&mut db, id).await? else { return Ok(false) };
         let sql = "INSERT INTO search_progress VALUES ($1, $2, $3, $4, $5, $6, $7)
                    ON CONFLICT (conversation_id) DO UPDATE
                    SET revision = $2, indexer = $3, title = $4, seen = $5, seq = $6, carry = $7

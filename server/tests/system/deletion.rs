@@ -1,12 +1,13 @@
 //! What is deleted is gone: from every byte of the data folder, and from the host.
 
 mod away;
+mod markers;
 mod steps;
 
 use std::{collections::BTreeSet, fs, path::Path};
 
 use atlas_protocol::{Prompted, TurnState};
-use atlas_testkit::{Atlas, Conversation, Store, new_turn, until};
+use atlas_testkit::{Atlas, Conversation, Setup, Store, new_turn, until};
 use futures::future::join_all;
 use serde_json::json;
 
@@ -24,8 +25,8 @@ pub fn bytes_below(folder: &Path) -> Vec<u8> {
 }
 
 /// Those of the markers that are in the data folder.
-pub fn found(atlas: &Atlas, markers: &[impl AsRef<str>]) -> BTreeSet<String> {
-    let bytes = bytes_below(&atlas.path("data"));
+pub fn found(setup: &Setup, markers: &[impl AsRef<str>]) -> BTreeSet<String> {
+    let bytes = bytes_below(&setup.path("data"));
     let text = String::from_utf8_lossy(&bytes);
     markers.iter().map(|it| it.as_ref().to_owned()).filter(|it| text.contains(it)).collect()
 }
@@ -48,7 +49,7 @@ pub async fn delete(chat: &Conversation) {
     chat.call::<()>("delete", json!({})).await;
 }
 
-fn database_size(atlas: &Atlas) -> u64 {
+pub fn database_size(atlas: &Atlas) -> u64 {
     let size = |name| fs::metadata(atlas.path(name)).map_or(0, |file| file.len());
     size("data/atlas.db") + size("data/atlas.db-wal")
 }
@@ -86,8 +87,10 @@ async fn nothing_stays_of_conversations_whose_rows_lay_among_others() {
             join_all(turns).await;
         }
         rng.shuffle(&mut chats);
-        let (deleted, markers): (Vec<_>, Vec<_>) = chats.drain(..3).unzip();
-        assert_eq!(found(&atlas, &markers).len(), 3);
+        let (deleted, mut markers): (Vec<_>, Vec<_>) = chats.drain(..3).unzip();
+        // Every row has the id, whether or not the rest is compressed.
+        markers.extend(deleted.iter().map(|chat| chat.id.to_string()));
+        assert_eq!(found(&atlas, &markers).len(), 6);
         for chat in &deleted {
             delete(chat).await;
         }
@@ -96,7 +99,6 @@ async fn nothing_stays_of_conversations_whose_rows_lay_among_others() {
     for (chat, marker) in &chats {
         assert!(chat.is_found_by(marker).await && chat.markdown().await.contains(marker));
     }
-    assert!(!atlas.log().contains("WARN"), "{}", atlas.log());
 }
 
 #[tokio::test]

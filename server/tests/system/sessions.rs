@@ -1,6 +1,7 @@
 //! Sessions from a terminal and back to one, forks, and hand-overs to another agent.
 
 mod heirs;
+mod owners;
 mod real;
 
 use std::{fs, path::Path, process::Command, sync::Arc};

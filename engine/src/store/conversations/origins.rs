@@ -55,6 +55,23 @@ async fn lock_hidden(db: &mut Connection, id: ConversationId) -> Result<()> {
     }
 }
 
+async fn copy_attachment(
+    db: &mut Connection,
+    from: ConversationId,
+    to: ConversationId,
+    id: AttachmentId,
+) -> Result<()> {
+    for sql in [
+        "INSERT INTO attachments (conversation_id, id, name, media_type, size)
+         SELECT $1, id, name, media_type, size FROM attachments WHERE conversation_id = $2 AND id = $3",
+        "INSERT INTO attachment_bytes (conversation_id, id, bytes)
+         SELECT $1, id, bytes FROM attachment_bytes WHERE conversation_id = $2 AND id = $3",
+    ] {
+        db.run(sql, &[&to, &from, &id]).await?;
+    }
+    Ok(())
+}
+
 impl Store {
     /// The turn that started last. It refuses while that one runs.
     pub async fn at_rest(&self, user: UserId, id: ConversationId) -> Result<Option<TurnId>, Error> {
@@ -83,7 +100,7 @@ impl Store {
         let renamed = !matches!(heir.past, Past::Adopted);
         let sql =
             "UPDATE conversations SET user_id = $2, title = $3, renamed = $4, building_epoch = NULL
-                   WHERE id = $1";
+             WHERE id = $1";
         db.run(sql, &[&id, &user, &heir.title, &renamed]).await?;
         let conversation = Conversation { id, user, host: fence.host, has_run: false };
         commit::apply(&mut db, &conversation, &Change::Saved(heir.saved)).await?;
@@ -105,7 +122,7 @@ impl Store {
         insert(&mut db, HIDDEN, fence.host, heir.agent.clone(), &heir.place).await?;
         let sql =
             "UPDATE conversations SET building_epoch = (SELECT epoch FROM hosts WHERE id = $2)
-                   WHERE id = $1";
+             WHERE id = $1";
         db.run(sql, &[&id, &fence.host]).await?;
         let inheritance = match heir.past {
             Past::Adopted => None,
@@ -133,27 +150,23 @@ impl Store {
         Ok(inheritance)
     }
 
-    /// Copies the log and the attachments. The original may go on meanwhile, but not be deleted.
+    /// Copies the log and the attachments. The original is not locked, and may go on meanwhile.
     async fn inherit(&self, id: ConversationId, inheritance: Inheritance) -> Result<(), Error> {
         let Inheritance { user, original, end, mut attachments } = inheritance;
         let mut copied = Seq(0);
         while copied < end || !attachments.is_empty() {
-            let (mut db, _) = self.change(user, original).await?;
+            let mut db = self.write().await?;
             let began = Instant::now();
             lock_hidden(&mut db, id).await?;
-            if let Some((attachment,)) = attachments.pop() {
-                for sql in [
-                    "INSERT INTO attachments (conversation_id, id, name, media_type, size)
-                     SELECT $1, id, name, media_type, size FROM attachments
-                     WHERE conversation_id = $2 AND id = $3",
-                    "INSERT INTO attachment_bytes (conversation_id, id, bytes)
-                     SELECT $1, id, bytes FROM attachment_bytes WHERE conversation_id = $2 AND id = $3",
-                ] {
-                    db.run(sql, &[&id, &original, &attachment]).await?;
-                }
-            } else {
-                copied = frames::copy_some(&mut db, original, id, copied, end).await?;
-            }
+            let step = match attachments.pop() {
+                Some((attachment,)) => copy_attachment(&mut db, original, id, attachment).await,
+                None => frames::copy_some(&mut db, original, id, copied, end)
+                    .await
+                    .map(|to| copied = to),
+            };
+            // Its rows go only after it is hidden, so a step that was in time has missed none.
+            self.conversation(user, original).await?.ok_or_else(Error::no_conversation)?;
+            step?;
             db.commit().await?;
             give_way(began).await;
         }

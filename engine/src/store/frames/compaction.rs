@@ -6,7 +6,12 @@ use super::{
     piece::{Piece, PieceBuilder, Replays},
     reader::{DAMAGED, Findings, off_runtime},
 };
-use crate::store::{Result, Store, connection::Connection, conversations::HIDDEN, field::Json};
+use crate::store::{
+    Result, Store,
+    connection::Connection,
+    conversations::{HIDDEN, own_sessions, sessions_opened},
+    field::Json,
+};
 
 /// One transaction removes or copies this many rows at most, or fewer if they hold this many bytes.
 const STEP_ROWS: u64 = 1000;
@@ -54,7 +59,9 @@ impl Store {
         if last.seq >= upto {
             return Ok(false);
         }
-        let (piece, findings) = self.build_piece(id, last.seq, upto, replays).await?;
+        let mut sessions = Vec::new();
+        let (piece, findings) =
+            self.build_piece(id, last.seq, upto, replays, &mut sessions).await?;
         let span = match (&piece, findings.damaged) {
             (Some(piece), _) => Span { earlier: last.seq, seq: piece.last_seq },
             // A damaged row stays as it is, since some of it might be saved by hand.
@@ -64,14 +71,13 @@ impl Store {
             (None, None) => return Ok(false),
         };
         let mut db = self.write().await?;
-        if db.first::<(String,)>(self.0.dialect.keep_conversation(), &[&id]).await?.is_none() {
-            return Ok(false);
-        }
+        let Some(user) = self.keep(&mut db, id).await? else { return Ok(false) };
         db.expect_bulk().await?;
         let replays = piece.as_ref().map(|piece| piece.replays.clone()).unwrap_or_default();
         if !advance(&mut db, id, last.seq, span, replays).await? {
             return Ok(true);
         }
+        own_sessions(&mut db, user, sessions).await?;
         if let Some(Piece { last_seq, size, bytes, .. }) = piece {
             // The spool's offset is read only from the log's last row, which keeps it.
             let sql = "INSERT INTO frames (conversation_id, last_seq, spool_offset, size, packed)
@@ -87,13 +93,15 @@ impl Store {
         Ok(span.seq < upto)
     }
 
-    /// The piece of the frames that follow `after`, unless there are none that can be read.
+    /// The piece of the frames that follow `after`, unless there are none that can be read. It adds
+    /// the sessions that they open to `sessions`.
     async fn build_piece(
         &self,
         id: ConversationId,
         after: Seq,
         upto: Seq,
         replays: Replays,
+        sessions: &mut Vec<String>,
     ) -> Result<(Option<Piece>, Findings)> {
         let mut reader = self.log_reader(id, after);
         let (mut frames, mut has_more) = reader.next().await?;
@@ -105,6 +113,7 @@ impl Store {
                 frames.retain(|frame| frame.seq < *damaged.start());
                 has_more = false;
             }
+            sessions.extend(sessions_opened(&frames));
             let is_complete;
             (is_complete, builder) =
                 off_runtime(move || Ok((builder.extend(&frames, upto)?, builder))).await?;

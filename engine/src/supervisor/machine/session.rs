@@ -6,10 +6,10 @@ use super::{
     Machine,
     state::{Phase, Run, Session},
 };
-use crate::acp::{Abilities, Call, Opening, Refusal, SessionFacts};
-
-/// The longest id of a session. It is a key in the database, and Postgres limits those.
-const SESSION_ID_BYTES: usize = 1024;
+use crate::{
+    acp::{Abilities, Call, Opening, Refusal, SessionFacts},
+    session::SESSION_ID_BYTES,
+};
 
 impl Machine {
     /// The error says what is wrong with the agent.

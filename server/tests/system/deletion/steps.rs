@@ -4,7 +4,7 @@ use std::{process::Stdio, sync::Arc};
 
 use atlas_protocol::{Created, List};
 use atlas_testkit::{
-    Atlas, Conversation, Database, Process, Proxy, Setup, Signal, Store, any_moment,
+    Atlas, Conversation, Database, Link, Process, Proxy, Setup, Signal, Store, any_moment,
     on_both_databases, until,
 };
 use serde_json::{Value, json};
@@ -45,7 +45,7 @@ async fn a_deletion_that_a_crash_cuts_short_is_finished_by_the_next_server() {
         deleting.abort();
         atlas.restart(Signal::KILL).await;
         assert_eq!(listed(&atlas).await, 0);
-        vanish(&atlas, &[MARKER]).await;
+        vanish(&atlas, &[MARKER, &chat.id.to_string()]).await;
     }
 }
 
@@ -101,6 +101,7 @@ async fn a_fork_under_way_holds_up_nobody_shows_nowhere_and_goes_after_a_crash()
     let fork = tokio::spawn(async move { forker.try_call::<Value>("fork", json!({})).await });
     proxy.sprung().await;
     other.complete("hello").await;
+    chat.complete("hello").await;
     assert_eq!((rows().as_str(), listed(&atlas).await), ("3", 2));
     let export = atlas.path("all.atlas");
     let said = atlas.run(&["export", export.to_str().unwrap()]).await;
@@ -108,7 +109,13 @@ async fn a_fork_under_way_holds_up_nobody_shows_nowhere_and_goes_after_a_crash()
     assert!(!fork.is_finished());
 
     fork.abort();
-    atlas.restart(Signal::KILL).await;
+    atlas.end(Signal::KILL).await;
+    proxy.set(Link::Cut);
+    let open = "SELECT COUNT(*) FROM pg_stat_activity
+                WHERE datname = current_database() AND state = 'idle in transaction'";
+    until("its transaction to end", async || database.query(open) == "0").await;
+    proxy.set(Link::Open);
+    atlas.start_again().await;
     until("the half of a fork to go", async || rows() == "2").await;
     let body = json!({"agent": "scripted", "cwd": chat.folder});
     let offered: Value = atlas.user("guest").await.call("sessions", body).await;

@@ -1,5 +1,6 @@
 //! Each release leaves a small installation in `tests/fixtures`, which every later one opens whole.
 
+mod deletion;
 mod write;
 
 use std::{
