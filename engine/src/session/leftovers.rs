@@ -89,22 +89,27 @@ impl Leftovers {
     /// A part that fails does not keep the others.
     async fn remove(self, host: &Arc<Tenure>) -> Result<()> {
         // It has been imported again.
-        if host.store.user_of(self.place.id).await?.is_some() {
+        if retry(|| host.store.user_of(self.place.id)).await?.is_some() {
             return Ok(());
         }
         if self.never_stored {
             return git::Request::discard_worktree(self.place).serve(host).await.map(drop);
         }
         let files = remove_attachments(host, self.place.id).await;
-        // Before the worktree, in which the agent is started.
+        // The snapshots do not wait for the agent. The worktree does, since it is started there.
+        let without_worktree = Place { worktree: None, ..self.place.clone() };
+        let mut forgotten = git::Request::forget(without_worktree).serve(host).await;
         let session = self.delete_session(host).await;
-        git::Request::forget(self.place).serve(host).await.and(files).and(session)
+        if self.place.worktree.is_some() {
+            forgotten = git::Request::forget(self.place).serve(host).await;
+        }
+        forgotten.and(files).and(session)
     }
 
     async fn delete_session(&self, host: &Arc<Tenure>) -> Result<()> {
         let Some(session) = &self.session else { return Ok(()) };
         let _alone = host.adopting.lock().await;
-        let holders = host.store.holders(host.fence.host, vec![session.clone()]).await?;
+        let holders = retry(|| host.store.holders(host.fence.host, vec![session.clone()])).await?;
         // Its user has adopted it meanwhile.
         if holders.iter().flatten().any(|(_, conversation)| conversation.is_some()) {
             return Ok(());

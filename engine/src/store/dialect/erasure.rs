@@ -55,12 +55,15 @@ impl Store {
         };
         match self.0.dialect {
             Dialect::Sqlite => {
-                self.drop_deleted_terms().await?;
-                self.shrink().await?;
+                // The rows' bytes do not wait for the index, whose merge may be long or fail.
+                self.empty_log().await?;
+                let merged = self.drop_deleted_terms().await;
+                let shrunk = self.shrink().await;
                 // A backup reads the database as it was, for as long as it runs.
                 while !self.empty_log().await? {
                     sleep(POLL).await;
                 }
+                merged.and(shrunk)?;
             }
             Dialect::Postgres => {
                 let mut db = self.0.readers.acquire().await?.detach();
