@@ -48,5 +48,6 @@ async fn no_marker_is_left_in_the_data_folder_or_in_git(store: Store) {
             assert!(!text.contains(marker) && !text.contains(&hex), "{marker} in {text}");
         }
     }
+    assert!(!paths.contains("data/snapshots/"), "{paths}");
     assert!(objects.contains("first") && kept.is_found_by("zqkeptmarker").await);
 }
