@@ -33,7 +33,7 @@ mod turn_log;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use accounts::{Accounts, Credential, Device, Holder, Invitation, Qr, User};
-pub use acp::{Abilities, McpServer, Transport};
+pub use acp::{Abilities, McpServer, Transport, secrets::SecretValues};
 pub use checkup::{Checkup, Usage};
 pub use compute::compute;
 pub use engine::{Engine, Location, Settings, Shutdown, StartError};

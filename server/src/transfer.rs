@@ -35,10 +35,18 @@ async fn transfer(
 ) -> Result<String> {
     Ok(match command {
         TransferCommand::Export { file } => {
-            format!("Exported {} to {}.", count(here.export(&file).await?.copied), file.display())
+            format!(
+                "Exported {} to {}.",
+                count(here.export(&file).await?.copied.len()),
+                file.display()
+            )
         }
         TransferCommand::Backup { dir } => {
-            format!("Backed up {} to {}.", count(here.backup(&dir).await?.copied), dir.display())
+            format!(
+                "Backed up {} to {}.",
+                count(here.backup(&dir).await?.copied.len()),
+                dir.display()
+            )
         }
         TransferCommand::Import { file } => {
             let host = config::settings(options)?.host.context(
@@ -54,7 +62,7 @@ async fn transfer(
 }
 
 fn restored(Restored { conversations, damaged, kept }: Restored, backup: &Path) -> String {
-    let mut report = format!("Restored {} from {}.", count(conversations), backup.display());
+    let mut report = format!("Restored {} from {}.", count(conversations.len()), backup.display());
     for id in damaged {
         report += &format!("\nSome frames of {id} are damaged in the backup, and cannot be read.");
     }
@@ -67,7 +75,7 @@ fn restored(Restored { conversations, damaged, kept }: Restored, backup: &Path) 
 }
 
 fn imported(Tally { copied, present, shorter }: Tally) -> String {
-    let mut report = format!("Imported {}.", count(copied));
+    let mut report = format!("Imported {}.", count(copied.len()));
     if present > 0 {
         report += &format!(" Left {} that this installation has already.", count(present));
     }

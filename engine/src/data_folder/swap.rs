@@ -21,8 +21,16 @@ pub const INCOMING: &str = "restoring";
 const PLAN: &str = "plan.json";
 const KEPT: &str = "before-restore-";
 /// What belongs to the place and not to the data. On macOS the usual config is here too.
-const STAYING: [&str; 7] =
-    ["server.lock", "setup.lock", "reserve", "address", "lost+found", "config.toml", "environment"];
+const STAYING: [&str; 8] = [
+    "server.lock",
+    "setup.lock",
+    "reserve",
+    "host-id",
+    "address",
+    "lost+found",
+    "config.toml",
+    "environment",
+];
 
 #[derive(Serialize, Deserialize)]
 struct Plan {

@@ -34,7 +34,7 @@ pub async fn create(host: &Tenure, user: UserId, agent: String, place: Place) ->
 }
 
 /// Removes a worktree that never got its conversation. Any files in it are a hook's, so it stays
-/// only if somebody has found it, and has worked or committed there.
+/// only if somebody has found it, and has started a conversation or committed there.
 pub async fn discard(host: &Tenure, place: &Place) -> Result<()> {
     let Worktree { shared, unmerged, .. } = worktree::inspect(host, place).await?;
     match &place.worktree {

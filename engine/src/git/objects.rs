@@ -111,9 +111,10 @@ impl ObjectStore {
     }
 }
 
-/// Git in a store, with none of the user's config.
+/// Git in a store, with none of the user's config. It goes by the store's whole path, so that it
+/// does not follow a store that is being removed.
 pub fn git_in(folder: &Path, words: &'static str) -> Git {
-    let git = Git::new(folder, words).env("GIT_DIR", ".").env("GIT_CONFIG_GLOBAL", "/dev/null");
+    let git = Git::new(folder, words).env("GIT_DIR", folder).env("GIT_CONFIG_GLOBAL", "/dev/null");
     git.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_CONFIG_COUNT", "0")
 }
 
@@ -146,7 +147,10 @@ pub async fn remove(host: &Ground, id: ConversationId) -> Result<()> {
     let folder = folder_of(host, id);
     let gone = all_stores(host).join(format!("{}.{GONE}", Uuid::new_v4()));
     on_disk(folder.clone(), move || {
-        unless_absent(fs::rename(folder, &gone).and_then(|()| fs::remove_dir_all(gone))).map(drop)
+        // A call that git had begun before the rename may still add a file.
+        let remove = || fs::remove_dir_all(&gone);
+        unless_absent(fs::rename(folder, &gone).and_then(|()| remove().or_else(|_| remove())))
+            .map(drop)
     })
     .await
 }

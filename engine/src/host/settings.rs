@@ -1,16 +1,18 @@
 //! What the config says of a host, and the offer that follows from it.
 
-use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
+use std::{num::NonZeroUsize, path::PathBuf, sync::Arc, time::Duration};
 
 use atlas_protocol::{Offer, OfferedAgent};
 
 use super::Project;
-use crate::Agent;
+use crate::{Agent, SecretValues};
 
 pub struct HostSettings {
     pub label: String,
     pub projects: Vec<Project>,
     pub agents: Vec<Agent>,
+    /// All that the config has, since an agent may print any of them.
+    pub secrets: Arc<SecretValues>,
     /// The files that configure Atlas, whether or not they exist. They are never served.
     pub config_files: Vec<PathBuf>,
     /// By default it follows from the machine's memory.

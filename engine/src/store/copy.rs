@@ -34,7 +34,7 @@ pub struct Copier {
 /// How many conversations were in the source, by what became of them.
 #[derive(Default)]
 pub struct Tally {
-    pub copied: usize,
+    pub copied: Vec<ConversationId>,
     pub present: usize,
     /// Those of the present ones that go on further in the source.
     pub shorter: Vec<ConversationId>,
@@ -95,7 +95,7 @@ impl Copier {
         let is_shorter = |it: &&Listed| present.get(&it.id).is_some_and(|end| *end < it.end);
         tally.shorter.extend(group.iter().filter(is_shorter).map(|it| it.id));
         tally.present += present.len();
-        tally.copied += new.len();
+        tally.copied.extend(ids);
         self.writing = Some(db);
         Ok(())
     }

@@ -66,7 +66,7 @@ impl Supervisor {
         }
         let Some(seq) = self.machine.chores().find(|seq| *seq > self.chores.taken) else { return };
         let (store, id) = (self.tenure.store.clone(), self.id);
-        let secrets = self.machine.secrets.clone();
+        let secrets = self.machine.setup.secrets.clone();
         let fetch = async move {
             let (frames, _) = retry(|| store.frames(id, Seq(seq.0 - 1))).await?;
             let frame = frames.first().ok_or(StoreError::Damaged("frames"))?;

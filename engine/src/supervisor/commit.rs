@@ -102,7 +102,7 @@ impl Supervisor {
         let read_up_to = read_up_to.filter(|_| frames.is_some());
         let commit = Commit { conversation: self.id, frames, changes: take(&mut journal.changes) };
         let writes = take(&mut journal.writes);
-        let pending =
+        let mut pending =
             Pending { writes, seq: journal.last_seq, read_up_to, ..take(&mut self.pending) };
         if commit.frames.is_none() && commit.changes.is_empty() {
             self.committed(pending);
@@ -112,7 +112,7 @@ impl Supervisor {
         self.committing.open = is_light.then(|| place.clone());
         self.committing.commits.push_back(Box::pin(async move {
             let stored = retry(|| tenure.committer.commit(commit.clone(), place.clone())).await;
-            for folder in pending.spent.iter().cloned() {
+            for folder in take(&mut pending.spent) {
                 blocking::wait(folder.clone(), move || remove_folder(&folder)).await;
             }
             stored.map(|()| pending)

@@ -42,6 +42,7 @@ pub async fn settle(tenure: &Tenure, id: ConversationId, mut inbox: Inbox, failu
         });
         ending.survivors.extend(swept.await.survivors);
     }
+    tenure.settings.secrets.hide_in_commands(&mut ending.survivors);
     inbox.room = None;
     for record in [Record::Whole, Record::Cause, Record::State] {
         match retry(|| tenure.store.fail(tenure.fence, id, blame, &ending, record)).await {

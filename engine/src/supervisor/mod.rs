@@ -129,7 +129,8 @@ impl Supervisor {
         let room = inbox.room.take();
         let unknown = || Agent { name: loaded.agent.clone(), ..Agent::default() };
         let agent = tenure.settings.agent(&loaded.agent).cloned().unwrap_or_else(unknown);
-        let setup = Setup { agent, cwd: loaded.cwd, timing: tenure.timing };
+        let secrets = tenure.settings.secrets.clone();
+        let setup = Setup { agent, cwd: loaded.cwd, timing: tenure.timing, secrets };
         let (seq, now) = (loaded.head.seq, Instant::now());
         let mut machine =
             Machine::load(setup, &loaded.saved, loaded.offered, loaded.running, seq, now);

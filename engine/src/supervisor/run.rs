@@ -157,7 +157,7 @@ impl Supervisor {
         let left_in = folder.clone();
         let mut stderr =
             blocking::wait(&folder, move || stderr_left_in(&left_in)).await.unwrap_or_default();
-        self.machine.secrets.hide_in(&mut stderr);
+        self.machine.setup.secrets.hide_in(&mut stderr);
         self.machine.journal.changes.push(Change::Stderr(stderr));
         self.pending.spent.push(folder);
         self.machine().exited(exit);

@@ -33,8 +33,13 @@ impl Trial {
         let deadline = || Deadline::after(timing.keeper_lease(), false);
         // There is nobody to log in.
         let agent = Agent { auth_method: None, ..agent.clone() };
-        let mut bare =
-            Bare::launch(Setup { agent, cwd, timing }, run, folder.path(), deadline()).await?;
+        let mut bare = Bare::launch(
+            Setup { agent, cwd, timing, secrets: Default::default() },
+            run,
+            folder.path(),
+            deadline(),
+        )
+        .await?;
         let (mut trial, mut renewals) = (Self::default(), interval(timing.renewal()));
         let mut interrupt = pin!(interrupt.fuse());
         while bare.machine.run().is_some() {

@@ -48,7 +48,8 @@ impl Visit {
         let (folder, lease) = (host.run_folder(run), host.deadline.subscribe());
         let patience = host.timing.start + host.timing.open_session();
         // To the machine, an agent that has no turn is idle.
-        let setup = Setup { agent, cwd, timing: Timing { idle: patience, ..host.timing } };
+        let timing = Timing { idle: patience, ..host.timing };
+        let setup = Setup { agent, cwd, timing, secrets: host.settings.secrets.clone() };
         let until = *lease.borrow();
         let mut bare = Bare::launch(setup, run, &folder, until).await.map_err(|error| {
             Error::conflict(format!("No keeper could be started for {name}: {error}."))

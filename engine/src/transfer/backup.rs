@@ -22,7 +22,8 @@ impl Transfer {
         let folder = DataFolder::open(to)?;
         let (draft, tally) = self.draft(folder.path(), true).await?;
         let (data, copy) = (self.location.data_dir.clone(), draft.path().to_owned());
-        super::on_disk(to, move || snapshots::copy(&data, &copy)).await.map_err(at(to))?;
+        let ids = tally.copied.clone();
+        super::on_disk(to, move || snapshots::copy(&data, &copy, &ids)).await.map_err(at(to))?;
         publish(&draft, folder.path()).map_err(at(to)).map(|()| tally)
     }
 }

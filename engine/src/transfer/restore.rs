@@ -8,7 +8,10 @@ use std::{
 
 use atlas_protocol::ConversationId;
 
-use super::{Result, Transfer, TransferError, at, on_disk, snapshots};
+use super::{
+    Result, Transfer, TransferError, at, on_disk,
+    snapshots::{self, SNAPSHOTS},
+};
 use crate::{
     StartError, Timing,
     data_folder::{
@@ -21,7 +24,7 @@ use crate::{
 };
 
 pub struct Restored {
-    pub conversations: usize,
+    pub conversations: Vec<ConversationId>,
     /// Those with frames that cannot be read. They keep nobody from the rest.
     pub damaged: Vec<ConversationId>,
     /// Where the folder's earlier contents are, if it had any.
@@ -55,6 +58,12 @@ impl Transfer {
         let copied = on_disk(folder.path(), move || copy(&from, &to)).await;
         copied.map_err(|cause| TransferError::NotCopied(backup.into(), cause))?;
         let restored = prepare(&new, backup).await?;
+        // A backup from 0.1.0 has no snapshots, and the upgrade has moved them to the data folder.
+        let has_own = source.join(SNAPSHOTS).is_dir();
+        let from = if has_own { source.clone() } else { folder.path().into() };
+        let (to, ids) = (new.clone(), restored.conversations.clone());
+        let copied = on_disk(folder.path(), move || snapshots::copy(&from, &to, &ids)).await;
+        copied.map_err(|cause| TransferError::NotCopied(backup.into(), cause))?;
 
         // Nothing is awaited from here on, so no signal can end it halfway.
         end_agents(&folder)?;
@@ -94,7 +103,7 @@ fn copy(from: &Path, to: &Path) -> io::Result<()> {
     if fs::exists(wal_of(&database))? {
         copy(&wal_of(&database), &wal_of(&copied))?;
     }
-    snapshots::copy(from, to)
+    Ok(())
 }
 
 /// Checks the copy, brings it up to date, and counts its conversations.
@@ -115,7 +124,7 @@ async fn prepare(copy: &Path, backup: &Path) -> Result<Restored> {
         return Err(damaged("it has no users".into()));
     }
     store.end_copied_turns().await?;
-    let conversations = store.conversation_sizes().await?.len();
+    let conversations = store.conversation_sizes().await?.iter().map(|it| it.id).collect();
     let damaged = store.damaged_logs().await?;
     store.close().await?;
     Ok(Restored { conversations, damaged, kept: None })

@@ -7,7 +7,10 @@ mod notifications;
 use std::{env, fs, io::ErrorKind, mem::take, path::PathBuf};
 
 use anyhow::{Result, ensure};
-use atlas_engine::{Agent, HostSettings, Preset, Project, Settings, Timing};
+use atlas_engine::{
+    Agent, HostSettings, Location, Preset, Project, SecretValues, Settings, Timing, Webhook,
+};
+use axum::http::HeaderValue;
 use toml::Spanned;
 
 use self::file::{AgentTable, Config, File, Timeout, Timeouts};
@@ -25,15 +28,35 @@ pub fn settings(options: &Options) -> Result<Settings> {
     let (table, webhooks) = (take(&mut config.notifications), take(&mut config.webhooks));
     // The systemd unit reads its variables, secrets among them, from the second.
     let config_files = config_file.into_iter().chain(usual("environment")).collect();
+    let (location, notifications) =
+        (options.location()?, notifications::settings(&file, table, webhooks)?);
+    let own = own_settings(options, &location, &notifications.webhooks);
     Ok(Settings {
-        location: options.location()?,
-        notifications: notifications::settings(&file, table, webhooks)?,
+        location,
+        notifications,
         timing: timing(&config.timeouts),
         host: match config.host_agents {
             Some(false) => None,
-            _ => Some(host(options, &file, config, config_files)?),
+            _ => Some(host(options, &file, config, config_files, own)?),
         },
     })
+}
+
+/// Atlas's own settings that may hold a secret, each with a name.
+fn own_settings(
+    options: &Options,
+    location: &Location,
+    webhooks: &[Webhook],
+) -> Vec<(String, String)> {
+    let flags = [("database", &location.database_url), ("metrics_token", &options.metrics_token)];
+    let mut settings: Vec<_> =
+        flags.into_iter().filter_map(|(name, value)| Some((name.into(), value.clone()?))).collect();
+    for Webhook { name, url, headers, .. } in webhooks {
+        settings.push((name.clone(), url.to_string()));
+        let text = |value: &HeaderValue| String::from_utf8_lossy(value.as_bytes()).into_owned();
+        settings.extend(headers.iter().map(|(name, value)| (name.to_string(), text(value))));
+    }
+    settings
 }
 
 fn timing(timeouts: &Timeouts) -> Timing {
@@ -53,6 +76,7 @@ fn host(
     file: &File,
     config: Config,
     config_files: Vec<PathBuf>,
+    own_settings: Vec<(String, String)>,
 ) -> Result<HostSettings> {
     let mut agents = match config.agents {
         Some(tables) => tables
@@ -69,6 +93,7 @@ fn host(
     Ok(HostSettings {
         label: options.host.clone().unwrap_or_else(machine),
         projects: config.projects.map_or_else(default_projects, |list| projects(file, list))?,
+        secrets: SecretValues::new(&agents, own_settings).into(),
         agents,
         config_files,
         max_agents: config.max_agents,

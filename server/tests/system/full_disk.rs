@@ -176,7 +176,14 @@ async fn a_turn_whose_own_output_fills_the_database_fails_with_the_cause() {
     let (atlas, disk) = Disk::under(Setup::new(Store::Sqlite)).await;
     let chat = atlas.conversation().await;
     disk.leave_free(12 << 20);
-    let turn = chat.prompt(&"big 1100000\n".repeat(60)).await;
+    // Random text, since the log is compressed.
+    let update = |_| {
+        let text: String = std::iter::repeat_with(fastrand::alphanumeric).take(1_100_000).collect();
+        let content = json!({"type": "text", "text": text});
+        json!({"sessionUpdate": "agent_message_chunk", "content": content}).to_string() + "\n"
+    };
+    fs::write(chat.folder.join("updates"), (0..30).map(update).collect::<String>()).unwrap();
+    let turn = chat.prompt("play updates").await;
     assert_has(&chat.fails(turn).await, &["space left"]);
     disk.clear().await;
     assert_eq!(chat.complete("say again").await, "again");

@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, cmp::Reverse, sync::LazyLock};
 
+use atlas_protocol::Process;
 use regex::{
     Regex,
     bytes::{self, Captures},
@@ -13,27 +14,39 @@ use crate::{Agent, Transport};
 /// A shorter value, such as `postgres`, would also be found where it is no secret.
 const SHORTEST: usize = 12;
 
+/// The same for a part of a URL's path, which has no name to tell by.
+const SHORTEST_IN_PATH: usize = 20;
+
 /// A two-way table between secrets and their markers, such as `[secret tickets.TOKEN]`.
+#[derive(Default)]
 pub struct SecretValues {
+    hiding_in_text: Replacer,
     hiding: Replacer,
     revealing: Replacer,
 }
 
 impl SecretValues {
-    pub fn of(agent: &Agent) -> Self {
+    /// Those of the agents, of their MCP servers, and of `others`, which are named settings.
+    pub fn new(agents: &[Agent], others: Vec<(String, String)>) -> Self {
         let mut found = Vec::new();
         let mut add = |owner: &str, settings: Vec<(String, String)>| {
-            let secrets = settings.iter().flat_map(|(name, value)| secrets_in(name, value));
-            found.extend(secrets.map(|(name, value)| (format!("{owner}.{name}"), value)));
+            for (name, value) in settings.iter().flat_map(|(name, value)| secrets_in(name, value)) {
+                if found.iter().all(|(_, known)| *known != value) {
+                    found.push((format!("{owner}.{name}"), value));
+                }
+            }
         };
-        add(&agent.name, agent.env.clone().into_iter().chain(named(&agent.args)).collect());
-        for server in &agent.mcp {
+        for agent in agents {
+            add(&agent.name, agent.env.clone().into_iter().chain(named(&agent.args)).collect());
+        }
+        for server in agents.iter().flat_map(|agent| &agent.mcp) {
             let others = match &server.transport {
                 Transport::Stdio { args, .. } => named(args),
                 Transport::Http(url) | Transport::Sse(url) => vec![("url".into(), url.to_string())],
             };
             add(&server.name, server.secrets.clone().into_iter().chain(others).collect());
         }
+        add("atlas", others);
         let (mut hiding, mut revealing) = (Vec::new(), Vec::new());
         for (name, value) in found {
             let name = name.replace(|c: char| !c.is_alphanumeric() && !"._-".contains(c), "_");
@@ -46,17 +59,27 @@ impl SecretValues {
             hiding.extend([(value, marker.clone()), (escaped.clone(), marker.clone())]);
             revealing.push((marker, escaped));
         }
-        Self { hiding: Replacer::new(hiding), revealing: Replacer::new(revealing) }
+        let hiding_in_text = Replacer::new(hiding.clone());
+        // A marker that was in the line already must not be revealed, so JSON spells it another way.
+        hiding.extend(
+            revealing.iter().map(|(marker, _)| (marker.clone(), marker.replace(' ', r"\u0020"))),
+        );
+        Self { hiding_in_text, hiding: Replacer::new(hiding), revealing: Replacer::new(revealing) }
     }
 
+    /// A line of JSON, with markers in place of the secrets.
     pub fn hide<'a>(&self, line: &'a [u8]) -> Cow<'a, [u8]> {
         self.hiding.apply(line)
     }
 
     pub fn hide_in(&self, text: &mut String) {
-        if let Cow::Owned(hidden) = self.hide(text.as_bytes()) {
+        if let Cow::Owned(hidden) = self.hiding_in_text.apply(text.as_bytes()) {
             *text = String::from_utf8_lossy(&hidden).into();
         }
+    }
+
+    pub fn hide_in_commands(&self, processes: &mut [Process]) {
+        processes.iter_mut().for_each(|process| self.hide_in(&mut process.command));
     }
 
     /// The line of JSON that was hidden, as far as the config still has its secrets.
@@ -92,6 +115,9 @@ fn secrets_in(name: &str, value: &str) -> Vec<(String, String)> {
     let mut found = Vec::new();
     if let Some(url) = Url::parse(value).ok().filter(Url::has_host) {
         found.extend(url.password().map(|password| (name.into(), password.into())));
+        let is_token =
+            |part: &&str| part.len() >= SHORTEST_IN_PATH && part.contains(char::is_numeric);
+        found.extend(url.path().split('/').filter(is_token).map(|part| (name.into(), part.into())));
         let query = url.query().into_iter().flat_map(|query| query.split('&'));
         let pairs = query.filter_map(|pair| pair.split_once('=')).filter(|it| is_secret_name(it.0));
         found.extend(pairs.map(|(name, value)| (name.into(), value.into())));
@@ -108,6 +134,7 @@ fn secrets_in(name: &str, value: &str) -> Vec<(String, String)> {
 }
 
 /// Texts and what replaces them, the longest first.
+#[derive(Default)]
 struct Replacer {
     pattern: Option<bytes::Regex>,
     pairs: Vec<(String, String)>,
@@ -151,12 +178,26 @@ fn only_what_is_named_as_a_secret_is_hidden_and_it_comes_back_exactly() {
             .collect(),
         ..Agent::default()
     };
-    let (secrets, line) =
-        (SecretValues::of(&agent), crate::json(&(env.map(|it| it.1), &agent.args)));
+    let (secrets, line) = (
+        SecretValues::new(std::slice::from_ref(&agent), Vec::new()),
+        crate::json(&(env.map(|it| it.1), &agent.args)),
+    );
     let hidden = secrets.hide(line.as_bytes());
     assert_eq!(
         String::from_utf8_lossy(&hidden),
         r#"[["[secret a.OPENAI_API_KEY]","postgres://me:[secret a.DATABASE_URL]@db/main?sslkey=[secret a.sslkey]","claude-sonnet-4-5-20250929","postgres","/home/me/.ssh/id_ed25519","1000000000000"],["--token","[secret a.token]","--api-key=[secret a.api-key]","--model","a-long-model-name","-H","Authorization: Bearer [secret a.Authorization]"]]"#
     );
     assert_eq!(secrets.reveal(&hidden), line.as_bytes());
+}
+
+#[test]
+fn a_marker_that_an_agent_wrote_stays_one() {
+    let url = "https://example.com/hooks/0123456789abcdefghijk/mcp";
+    let secrets = SecretValues::new(&[], vec![("url".into(), url.into())]);
+    let texts = [url, "https://example.com/hooks/[secret atlas.url]/mcp"];
+    let line = crate::json(&texts);
+    let hidden = secrets.hide(line.as_bytes());
+    let read = |line: &[u8]| serde_json::from_slice::<Vec<String>>(line).unwrap();
+    assert_eq!(read(&hidden), [texts[1]; 2]);
+    assert_eq!(read(&secrets.reveal(&hidden)), texts);
 }

@@ -20,7 +20,7 @@ impl Machine {
     }
 
     pub fn surveyed(&mut self, mut background: Vec<Process>) {
-        self.hide_in_commands(&mut background);
+        self.setup.secrets.hide_in_commands(&mut background);
         let Some(run) = &mut self.state.run else { return };
         // The end of a background command may set the agent to work again.
         if background.is_empty() && run.background.as_ref().is_some_and(|known| !known.is_empty()) {

@@ -40,11 +40,11 @@ pub struct Setup {
     pub agent: Agent,
     pub cwd: String,
     pub timing: Timing,
+    pub secrets: Arc<SecretValues>,
 }
 
 pub struct Machine {
     pub setup: Setup,
-    pub secrets: Arc<SecretValues>,
     state: Watched,
     offered: Offered,
     /// What has been decided and not yet carried out.
@@ -94,7 +94,6 @@ impl Machine {
                 || matches!(turn.step, Step::Waiting { .. })
         });
         let mut machine = Self {
-            secrets: SecretValues::of(&setup.agent).into(),
             setup,
             state: state.into(),
             offered,
@@ -191,7 +190,7 @@ impl Machine {
             return self.keeper_said(line);
         }
         // All that is stored of the line, such as a title or an error, then has markers too.
-        let line = &*self.secrets.hide(line);
+        let line = &*self.setup.secrets.hide(line);
         if from == Source::Extension {
             return self.extension_said(line);
         }

@@ -1,6 +1,6 @@
 //! Secrets on their way into the log, and back out of it.
 
-use atlas_protocol::{Ending, Process, Source};
+use atlas_protocol::{Ending, Source};
 
 use super::Machine;
 use crate::acp::secrets;
@@ -10,7 +10,7 @@ impl Machine {
     pub(super) fn as_logged(&self, from: Source, mut line: Vec<u8>) -> Vec<u8> {
         secrets::redact(from, &mut line);
         match from {
-            Source::Client | Source::Atlas => self.secrets.hide(&line).into_owned(),
+            Source::Client | Source::Atlas => self.setup.secrets.hide(&line).into_owned(),
             Source::Agent | Source::Extension => line,
         }
     }
@@ -23,16 +23,15 @@ impl Machine {
         let servers: Vec<_> =
             self.abilities().into_iter().flat_map(taken).map(|it| it.describe()).collect();
         secrets::with_servers(logged, &servers)
-            .unwrap_or_else(|| self.secrets.reveal(logged).into())
+            .unwrap_or_else(|| self.setup.secrets.reveal(logged).into())
     }
 
     pub(super) fn hide_in_ending(&self, ending: &mut Ending) {
-        ending.problem.iter_mut().for_each(|problem| self.secrets.hide_in(&mut problem.detail));
-        self.hide_in_commands(&mut ending.killed);
-        self.hide_in_commands(&mut ending.survivors);
-    }
-
-    pub(super) fn hide_in_commands(&self, processes: &mut [Process]) {
-        processes.iter_mut().for_each(|process| self.secrets.hide_in(&mut process.command));
+        ending
+            .problem
+            .iter_mut()
+            .for_each(|problem| self.setup.secrets.hide_in(&mut problem.detail));
+        self.setup.secrets.hide_in_commands(&mut ending.killed);
+        self.setup.secrets.hide_in_commands(&mut ending.survivors);
     }
 }

@@ -47,7 +47,8 @@ fn a_tool_s_input_and_output_lose_nothing() {
         let page = log.page();
         assert_eq!(page.find(r#"data-status="failed""#).len(), 1);
         let whole = log.whole(page.find("data-from")[0]).plain().unwrap();
-        assert!(whole == output.to_string());
+        let expected = output.to_string();
+        assert!(whole == expected);
     }
     let mut log = Log::in_turn();
     let page = log.ask(json!(1), json!({"toolCallId": "a", "rawInput": input})).page();

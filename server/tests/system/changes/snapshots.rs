@@ -1,12 +1,16 @@
 //! Where snapshots are kept, what they outlive, and when they go.
 
-use std::path::{Path, PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use atlas_protocol::{Created, Report, TurnId, TurnState};
 use atlas_testkit::{
     Atlas, Conversation, Repository, Setup, Signal, Store, assert_has, on_both_databases, until,
 };
 use serde_json::{Value, json};
+use uuid::Uuid;
 
 use super::lines;
 use crate::undo::{plan, undo};
@@ -192,13 +196,49 @@ async fn a_turn_is_undone_from_a_backup() {
     let conversation = repository.conversation(&atlas).await;
     let turn = conversation.work("rm draft").await;
     let backup = atlas.path("backup").display().to_string();
+    // A deleted conversation's, which its host has yet to remove.
+    Repository(atlas.path("data"))
+        .sh(&format!("cp -r snapshots/*.git snapshots/{}.git", Uuid::max()));
     atlas.run(&["backup", &backup]).await;
+    assert_eq!(fs::read_dir(atlas.path("backup/snapshots")).unwrap().count(), 1);
     conversation.call::<Value>("delete", json!({})).await;
     atlas.end(Signal::INT).await;
     atlas.run(&["restore", &backup]).await;
     atlas.start_again().await;
     undo(&conversation, turn).await;
     assert_eq!(repository.read("draft").unwrap(), "mine");
+}
+
+#[tokio::test]
+async fn a_backup_without_snapshots_takes_those_of_the_data_folder() {
+    let mut atlas = Atlas::start(Store::Sqlite).await;
+    let repository = Repository::of(&atlas, "");
+    repository.write("draft", "mine");
+    let conversation = repository.conversation(&atlas).await;
+    let turn = conversation.work("rm draft").await;
+    atlas.end(Signal::INT).await;
+    atlas.run(&["backup", "backup"]).await;
+    fs::remove_dir_all(atlas.path("backup/snapshots")).unwrap();
+    let host = fs::read(atlas.path("data/host-id")).unwrap();
+    atlas.run(&["restore", "backup"]).await;
+    assert_eq!(fs::read(atlas.path("data/host-id")).unwrap(), host);
+    atlas.start_again().await;
+    undo(&conversation, turn).await;
+    assert_eq!(repository.read("draft").unwrap(), "mine");
+}
+
+#[tokio::test]
+async fn a_deletion_while_a_snapshot_is_written_leaves_nothing() {
+    let atlas = Atlas::start(Store::Sqlite).await;
+    let conversation = Repository::of(&atlas, "").conversation(&atlas).await;
+    let script = "run for d in $(seq 30); do mkdir $d; for f in $(seq 100); do echo $d-$f > $d/$f; done; done";
+    let (turn, _) = conversation.hold(script, "").await;
+    conversation.stop(turn).await;
+    let data = Repository(atlas.path("data"));
+    let objects = || data.sh("find snapshots -type f | wc -l").trim().parse::<usize>().unwrap();
+    until("the snapshot to begin", async || objects() > 50).await;
+    conversation.call::<Value>("delete", json!({})).await;
+    until("the snapshots to go", async || data.sh("ls -A snapshots").is_empty()).await;
 }
 
 #[tokio::test]

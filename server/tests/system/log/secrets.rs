@@ -41,12 +41,15 @@ async fn a_line_that_is_resent_after_a_restart_has_its_secrets() {
 #[tokio::test]
 async fn a_secret_that_comes_back_is_hidden_in_the_log_and_whole_in_files() {
     let setup = with_secrets(Setup::new(Store::Sqlite));
-    let atlas = setup.set("agents.scripted.env.MODEL_API_KEY", "hush-of-the-agent").start().await;
+    let setup = setup.set("agents.scripted.env.MODEL_API_KEY", "hush-of-the-agent");
+    let setup = setup.agent("other", &[]).set("agents.other.env.API_KEY", "hush-of-another");
+    let atlas = setup.start().await;
     let chat = atlas.conversation().await;
     assert_eq!(
         chat.complete("env MODEL_API_KEY").await,
         "MODEL_API_KEY=[secret scripted.MODEL_API_KEY]"
     );
+    assert_eq!(chat.complete("say hush-of-another").await, "[secret other.API_KEY]");
     let write = json!({"path": "$CWD/.env", "content": format!("TOKEN={TOKEN}")});
     let read = json!({"path": "$CWD/.env"});
     chat.complete(&format!("call fs/write_text_file {write}\ncall fs/read_text_file {read}")).await;

@@ -19,7 +19,10 @@ async fn frozen(setup: &Setup, arguments: &[&str], folder: &Path) -> (Child, Pro
     let process = Process::find(child.id().unwrap().cast_signed()).unwrap();
     let is_new =
         |name: &String| !known.contains(name) && folder.join(name).join("atlas.db").exists();
-    until("a scratch database", async || entries(folder).iter().any(is_new)).await;
+    // It lives only briefly, so this looks without a pause.
+    while !entries(folder).iter().any(is_new) {
+        assert!(process.is_alive(), "the command ended before it was seen at work");
+    }
     process.signal(Signal::STOP);
     (child, process)
 }

@@ -34,7 +34,7 @@ struct Rig {
 fn setup() -> Setup {
     let (name, command) = ("agent".into(), "agent".into());
     let agent = Agent { name, command, client_tools: true, ..Agent::default() };
-    Setup { agent, cwd: "/project".into(), timing: Timing::default() }
+    Setup { agent, cwd: "/project".into(), timing: Timing::default(), secrets: Default::default() }
 }
 
 fn server() -> Process {
