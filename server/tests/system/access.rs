@@ -142,12 +142,13 @@ async fn no_secret_reaches_the_log_whatever_fails() {
     let setup =
         Setup::on(&database).flag("--database-url", &proxy.url).set("timeouts.lease", "12s");
     let setup = setup.offer("missing", "atlas-has-no-such-agent".as_ref(), &[]);
-    let setup = setup.set("agents.scripted.env.KEY", KEY).set("agents.missing.env.KEY", KEY);
+    // Its name does not mark it as a secret, so the conversation has it.
+    let setup = setup.set("agents.scripted.env.SETTING", KEY).set("agents.missing.env.SETTING", KEY);
     let atlas = setup.flag("--log-level", "debug").start().await;
     let (cookie, link, token) = (log_in(&atlas).await, link(&atlas).await, &atlas.client.token);
 
     let crashing = atlas.conversation().await;
-    let turn = crashing.prompt(&format!("env KEY\nstderr {KEY}\nexit 1")).await;
+    let turn = crashing.prompt(&format!("env SETTING\nstderr {KEY}\nexit 1")).await;
     assert_has(&crashing.fails(turn).await, &[KEY]);
     let missing = atlas.conversation_with("missing").await;
     missing.fails(missing.prompt("x").await).await;
