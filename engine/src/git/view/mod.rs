@@ -65,7 +65,8 @@ impl Engine {
         let (uncommitted, own) =
             tokio::join!(review(Scope::Uncommitted), review(Scope::Conversation));
         // Without the conversation's snapshots, no file is ticked.
-        Ok(dialogs::commit(&uncommitted?, &own.map(|own| own.files).unwrap_or_default()))
+        let own = own.ok().filter(|own| !own.from_commit).map(|own| own.files);
+        Ok(dialogs::commit(&uncommitted?, &own.unwrap_or_default()))
     }
 
     /// Empty if the conversation has none.

@@ -299,6 +299,11 @@ async fn snapshots_expire_with_age_and_later_turns_have_their_own() {
     assert!(has_expired(&conversation, old).await);
     conversation.work("echo new > a; touch b").await;
     conversation.shows("Changed 2 files").await;
+    // Nothing tells its files from the person's any more.
+    repository.sh("touch .env");
+    let dialog: Value = conversation.call("changes_view", json!({"part": "commit"})).await;
+    let dialog = dialog["text"].as_str().unwrap();
+    assert!(dialog.contains(r#"value=".env">"#) && !dialog.contains("checked"), "{dialog}");
 }
 
 #[tokio::test]
