@@ -15,7 +15,7 @@ use std::{
 
 use atlas_protocol::HostId;
 pub use scratch::{Scratch, is_scratch, remove_abandoned};
-pub use swap::swap;
+pub use swap::{foreign_entry, swap};
 use uuid::Uuid;
 
 use crate::{

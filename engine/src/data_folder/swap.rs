@@ -3,7 +3,7 @@
 //! opens the folder after a kill carries it out.
 
 use std::{
-    ffi::OsString,
+    ffi::{OsStr, OsString},
     fs::{self, DirBuilder, File},
     io,
     os::unix::fs::DirBuilderExt,
@@ -14,6 +14,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{PRIVATE, scratch::is_scratch, sync};
+use crate::store::SQLITE_FILE;
 
 /// The new entries, from the moment that the swap is decided until they are all in place.
 pub const INCOMING: &str = "restoring";
@@ -39,17 +40,33 @@ struct Plan {
     old: Vec<OsString>,
 }
 
+/// An entry that a swap would move although nothing shows `folder` to be a data folder.
+pub fn foreign_entry(folder: &Path, needed: &[PathBuf]) -> Option<OsString> {
+    let folder = folder.canonicalize().ok()?;
+    if [SQLITE_FILE, "host-id", "server.lock", INCOMING]
+        .iter()
+        .any(|name| folder.join(name).exists())
+    {
+        return None;
+    }
+    let names = fs::read_dir(&folder).ok()?.flatten().map(|entry| entry.file_name());
+    names.filter(|name| !stays(&folder, name, needed)).min()
+}
+
+fn stays(folder: &Path, name: &OsStr, needed: &[PathBuf]) -> bool {
+    STAYING.iter().any(|staying| name == *staying)
+        || is_scratch(name)
+        || name.as_encoded_bytes().starts_with(KEPT.as_bytes())
+        || needed.iter().any(|needed| needed.starts_with(folder.join(name)))
+}
+
 /// Puts the entries of `new`, a folder below `folder`, in the place of `folder`'s, except those
 /// that hold one of `needed`. Says where the old ones are, if there were any.
 pub fn swap(folder: &Path, new: &Path, needed: &[PathBuf]) -> io::Result<Option<PathBuf>> {
     let mut old = Vec::new();
     for entry in fs::read_dir(folder)? {
-        let (name, path) = entry.map(|entry| (entry.file_name(), entry.path()))?;
-        let stays = STAYING.iter().any(|staying| name == *staying)
-            || is_scratch(&name)
-            || name.as_encoded_bytes().starts_with(KEPT.as_bytes())
-            || needed.iter().any(|needed| needed.starts_with(&path));
-        if !stays || fs::exists(new.join(&name))? {
+        let name = entry?.file_name();
+        if !stays(folder, &name, needed) || fs::exists(new.join(&name))? {
             old.push(name);
         }
     }

@@ -47,6 +47,10 @@ pub enum TransferError {
     Damaged(PathBuf, String),
     #[error("{0} is damaged, or is not from `atlas backup`: {1}. Nothing was restored.")]
     DamagedBackup(PathBuf, String),
+    #[error(
+        "{0} holds {1}, and is not an Atlas data folder. Nothing was restored. Name your data folder, or a new one, with --data-dir."
+    )]
+    NotDataFolder(PathBuf, PathBuf),
     #[error("{0} cannot be copied into the data folder: {1}. Nothing was restored.")]
     NotCopied(PathBuf, io::Error),
     #[error(

@@ -17,7 +17,7 @@ use crate::{
     data_folder::{
         DataFolder, Scratch,
         database_file::{is_in_use, wal_of},
-        swap, sync,
+        foreign_entry, swap, sync,
     },
     store::{SQLITE_FILE, Store, StoreError},
     supervisor,
@@ -39,6 +39,11 @@ impl Transfer {
             return Err(TransferError::RestoreToPostgres);
         }
         let source = find(backup).map_err(at(backup))?;
+        let config = config.and_then(|file| file.canonicalize().ok());
+        let needed: Vec<_> = config.into_iter().chain([source.clone()]).collect();
+        if let Some(entry) = foreign_entry(&self.location.data_dir, &needed) {
+            return Err(TransferError::NotDataFolder(self.location.data_dir.clone(), entry.into()));
+        }
         let folder = DataFolder::open(&self.location.data_dir)?;
         if source == folder.path() {
             return Err(at(backup)(io::Error::other("it is the data folder itself")));
@@ -67,8 +72,6 @@ impl Transfer {
 
         // Nothing is awaited from here on, so no signal can end it halfway.
         end_agents(&folder)?;
-        let config = config.and_then(|file| file.canonicalize().ok());
-        let needed: Vec<_> = config.into_iter().chain([source]).collect();
         let kept = swap(folder.path(), &new, &needed).map_err(at(folder.path()))?;
         Ok(Restored { kept, ..restored })
     }

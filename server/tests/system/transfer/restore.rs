@@ -104,6 +104,17 @@ async fn the_first_releases_backup_is_restored_to_a_new_folder() {
 }
 
 #[tokio::test]
+async fn a_folder_of_other_files_is_not_taken_over() {
+    let setup = Setup::new(Store::Sqlite);
+    release::backup(&setup, "old");
+    fs::create_dir(setup.path("data")).unwrap();
+    fs::write(setup.path("data/thesis.tex"), "mine").unwrap();
+    let refused = refusal(setup.command(&["restore", "old"])).await;
+    assert_has(&refused, &["holds thesis.tex, and is not an Atlas data folder"]);
+    assert_eq!(contents(&setup.path("data")), [("thesis.tex".into(), b"mine".to_vec())]);
+}
+
+#[tokio::test]
 async fn a_linked_folder_stays_linked_and_a_backup_and_a_config_inside_it_stay() {
     let setup = Setup::new(Store::Sqlite);
     fs::create_dir(setup.path("real")).unwrap();
