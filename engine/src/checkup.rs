@@ -5,7 +5,9 @@ use std::{collections::BTreeMap, os::unix::fs::MetadataExt, path::Path};
 use ignore::WalkBuilder;
 
 pub use crate::store::ConversationSize;
-use crate::{Accounts, Location, Result, StartError, blocking, store::Store};
+use crate::{
+    Accounts, Location, Result, StartError, blocking, data_folder::DataFolder, store::Store,
+};
 
 /// What users call the tables whose names begin so. SQLite's free pages have no name.
 const KINDS: [(&str, &str); 7] = [
@@ -34,9 +36,13 @@ pub struct Usage {
 }
 
 impl Checkup {
-    /// Works beside a running server.
-    pub async fn open(location: &Location) -> Result<Self, StartError> {
-        Ok(Self { store: Accounts::open(location).await?.store, location: location.clone() })
+    /// Works beside a running server. Gives `None`, and creates nothing, if there is no database yet.
+    pub async fn open(location: &Location) -> Result<Option<Self>, StartError> {
+        let folder = &location.data_dir;
+        if location.database_url.is_none() && !folder.is_file() && !DataFolder::has_sqlite(folder) {
+            return Ok(None);
+        }
+        Ok(Some(Self { store: Accounts::open(location).await?.store, location: location.clone() }))
     }
 
     /// The database's own faults, or else each log that cannot be read to its end.
@@ -53,7 +59,7 @@ impl Checkup {
         let kind = |table: &str| match KINDS.iter().find(|(start, _)| table.starts_with(start)) {
             Some((_, kind)) => kind,
             None if table.is_empty() => "free pages",
-            None => "other",
+            None => "logins, settings and small tables",
         };
         let tables = self.store.table_sizes().await?.into_iter();
         let database =

@@ -20,7 +20,12 @@ pub async fn run(options: Options) -> Result<()> {
             }
             let (location, mut interrupts) = (&settings.location, Interrupts::catch()?);
             match interrupts.or(async { Ok(Checkup::open(location).await) }).await? {
-                Ok(checkup) => {
+                Ok(None) => {
+                    let folder = location.data_dir.display();
+                    let text = format!("there is none in {folder}. The first start creates it.");
+                    line("note", "database", &text)?;
+                }
+                Ok(Some(checkup)) => {
                     let checked = interrupts.or(report.data(&checkup, location)).await;
                     if let Err(error) = checkup.close().await {
                         report.fail("database", &error.to_string())?;

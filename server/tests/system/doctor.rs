@@ -100,6 +100,13 @@ async fn it_asks_an_agent_that_can_tell_whether_it_is_logged_in() {
     doctor(&setup, false, &["scripted needs a login"]).await;
 }
 
+#[tokio::test]
+async fn it_says_that_a_mistyped_folder_has_no_database_and_makes_none() {
+    let setup = Setup::new(Store::Sqlite);
+    doctor(&setup, true, &["note  database: there is none in"]).await;
+    assert!(!setup.path("data").exists());
+}
+
 async fn it_says_what_takes_the_room(store: Store) {
     let atlas = Setup::new(store).start().await;
     let (small, large) = (atlas.conversation().await, atlas.conversation().await);
