@@ -179,6 +179,7 @@ impl Engine {
         }
         self.0.courier.finish().await;
         self.0.eraser.abort();
+        self.0.indexer.stop();
     }
 }
 

@@ -42,7 +42,7 @@ pub struct Indexer {
     asks: mpsc::Sender<Ask>,
     /// Whatever an older version indexed has been made due.
     is_primed: Arc<AtomicBool>,
-    _task: AbortOnDropHandle<()>,
+    task: AbortOnDropHandle<()>,
 }
 
 impl Indexer {
@@ -62,7 +62,12 @@ impl Indexer {
             given_up: HashSet::new(),
         };
         let task = AbortOnDropHandle::new(tokio::spawn(worker.run(here, asked)));
-        Self { store, asks, is_primed, _task: task }
+        Self { store, asks, is_primed, task }
+    }
+
+    /// Ends its work, before the database is closed. What is due stays so.
+    pub fn stop(&self) {
+        self.task.abort();
     }
 
     /// Says whether it could. If the caller gives up, the work goes on.
