@@ -1,12 +1,13 @@
 //! The spool: the agent's lines on disk, from the keeper's write until the server's commit.
 //!
 //! It is one stream of records, each a source, a length and some whole lines. The stream is cut
-//! into segment files named by their first offset, so trimming it is deleting files.
+//! into segment files named by their first offset, so trimming it is deleting files, and zeroing
+//! the start of the first that is left.
 
 use std::{
     collections::VecDeque,
     fs::{self, File},
-    io::{self, Write},
+    io::{self, Read, Seek, SeekFrom, Write},
     os::unix::fs::FileExt,
     path::{Path, PathBuf},
 };
@@ -111,6 +112,8 @@ pub struct Reader {
     /// The first offsets of the segments that are not yet trimmed, up to the one being read.
     starts: VecDeque<u64>,
     offset: u64,
+    /// The offset up to which this reader has zeroed the stream.
+    erased: u64,
 }
 
 impl Reader {
@@ -124,7 +127,7 @@ impl Reader {
         }
         starts.sort_unstable();
         let file = starts.last().map(|&start| File::open(segment(folder, start))).transpose()?;
-        Ok(Self { folder: folder.into(), file, starts: starts.into(), offset })
+        Ok(Self { folder: folder.into(), file, starts: starts.into(), offset, erased: 0 })
     }
 
     /// Where the next record starts.
@@ -189,6 +192,18 @@ impl Reader {
         }
         Ok(())
     }
+
+    /// Trims, and overwrites what is left before the `committed` offset. The spool has the agent's
+    /// lines with their secrets, and an agent may rest for hours with its last segment half full.
+    pub fn erase(&mut self, committed: u64) -> io::Result<()> {
+        let erased = std::mem::replace(&mut self.erased, committed);
+        self.trim(committed)?;
+        let Some(&start) = self.starts.front() else { return Ok(()) };
+        let from = erased.max(start);
+        let mut file = File::options().write(true).open(segment(&self.folder, start))?;
+        file.seek(SeekFrom::Start(from - start))?;
+        io::copy(&mut io::repeat(0).take(committed.saturating_sub(from)), &mut file).map(drop)
+    }
 }
 
 #[cfg(test)]
@@ -216,7 +231,7 @@ mod tests {
             assert_eq!(first_words(&mut reader, 1), [number.to_string()]);
             offset = reader.offset();
             assert_eq!(first_words(&mut reader, 99).len(), 9 - number);
-            reader.trim(offset).unwrap();
+            reader.erase(offset).unwrap();
         }
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
     }

@@ -129,6 +129,9 @@ impl Supervisor {
             && link.run == run
         {
             link.trim(offset);
+            if self.machine.turn().is_none() {
+                link.erase_spool();
+            }
         }
         for (asker, answer) in pending.replies {
             asker.send(answer).unwrap_or_else(drop);

@@ -123,6 +123,10 @@ impl Link {
         self.spool.iter_mut().for_each(|spool| spool.trim(committed));
     }
 
+    pub fn erase_spool(&mut self) {
+        self.spool.iter_mut().for_each(Spool::erase);
+    }
+
     pub fn send(&mut self, command: &Command, payload: &[u8]) {
         if self.is_connected() {
             if let Err(error) = wire::encode(command, payload, &mut self.outgoing) {

@@ -19,10 +19,20 @@ pub struct Spool {
     ready: VecDeque<(Record, u64)>,
     /// The end of the last record that was handed out.
     offset: u64,
-    /// The offset up to which it is still to be trimmed.
+    /// The offset up to which its lines are in the log.
     committed: u64,
+    /// What is still to be done with those lines.
+    cleanup: Cleanup,
     /// The files may hold more than has been read.
     unread: bool,
+}
+
+#[derive(Default, PartialEq)]
+enum Cleanup {
+    #[default]
+    None,
+    Trim,
+    Erase,
 }
 
 #[derive(Default)]
@@ -41,7 +51,8 @@ impl Spool {
             batch: None,
             ready: VecDeque::new(),
             offset,
-            committed: 0,
+            committed: offset,
+            cleanup: Cleanup::None,
             unread: true,
         })
     }
@@ -57,6 +68,14 @@ impl Spool {
     /// It takes effect with the next call of [`Self::next`].
     pub fn trim(&mut self, committed: u64) {
         self.committed = committed;
+        if self.cleanup == Cleanup::None {
+            self.cleanup = Cleanup::Trim;
+        }
+    }
+
+    /// Like [`Self::trim`], but it leaves none of the committed lines. That costs a write.
+    pub fn erase(&mut self) {
+        self.cleanup = Cleanup::Erase;
     }
 
     /// The next record, unless all that was there at the last look has been read. Cancel-safe.
@@ -66,12 +85,21 @@ impl Spool {
                 self.offset = end;
                 return Ok(Some(record));
             }
-            let has_work = |reader: &mut Reader| self.unread || reader.can_trim(self.committed);
+            let has_work = |reader: &mut Reader| match self.cleanup {
+                Cleanup::None => self.unread,
+                Cleanup::Trim => self.unread || reader.can_trim(self.committed),
+                Cleanup::Erase => true,
+            };
             if let Some(mut reader) = self.reader.take_if(has_work) {
-                let committed = take(&mut self.committed);
+                let (committed, cleanup) = (self.committed, take(&mut self.cleanup));
                 self.unread = false;
                 self.batch = Some(Box::pin(blocking::wait(self.runs.clone(), move || {
-                    if let Err(error) = reader.trim(committed) {
+                    let cleaned = match cleanup {
+                        Cleanup::None => Ok(()),
+                        Cleanup::Trim => reader.trim(committed),
+                        Cleanup::Erase => reader.erase(committed),
+                    };
+                    if let Err(error) = cleaned {
                         tracing::warn!(%error, "a spool could not be trimmed");
                     }
                     let batch = read_batch(&mut reader);

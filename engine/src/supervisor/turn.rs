@@ -2,7 +2,7 @@
 
 use atlas_protocol::TurnId;
 
-use super::Supervisor;
+use super::{Supervisor, link::Link};
 use crate::{
     blocking,
     metrics::METRICS,
@@ -73,6 +73,7 @@ impl Supervisor {
                 self.machine().ended(seq);
                 self.machine.ceased.take_if(|_| self.chores.may_write());
                 self.chores.turn_ended();
+                self.link.iter_mut().for_each(Link::erase_spool);
                 self.forget_stop().await;
                 // The orders from before this end may be out of date, and new ones will follow.
                 self.queued = false;

@@ -143,7 +143,8 @@ async fn no_secret_reaches_the_log_whatever_fails() {
         Setup::on(&database).flag("--database-url", &proxy.url).set("timeouts.lease", "12s");
     let setup = setup.offer("missing", "atlas-has-no-such-agent".as_ref(), &[]);
     // Its name does not mark it as a secret, so the conversation has it.
-    let setup = setup.set("agents.scripted.env.SETTING", KEY).set("agents.missing.env.SETTING", KEY);
+    let setup =
+        setup.set("agents.scripted.env.SETTING", KEY).set("agents.missing.env.SETTING", KEY);
     let atlas = setup.flag("--log-level", "debug").start().await;
     let (cookie, link, token) = (log_in(&atlas).await, link(&atlas).await, &atlas.client.token);
 

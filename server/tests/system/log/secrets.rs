@@ -50,6 +50,8 @@ async fn a_secret_that_comes_back_is_hidden_in_the_log_and_whole_in_files() {
         "MODEL_API_KEY=[secret scripted.MODEL_API_KEY]"
     );
     assert_eq!(chat.complete("say hush-of-another").await, "[secret other.API_KEY]");
+    // The prompt has the other one, and is kept as it was typed.
+    vanish(&atlas, &["hush-of-the-agent"]).await;
     let write = json!({"path": "$CWD/.env", "content": format!("TOKEN={TOKEN}")});
     let read = json!({"path": "$CWD/.env"});
     chat.complete(&format!("call fs/write_text_file {write}\ncall fs/read_text_file {read}")).await;
