@@ -82,11 +82,11 @@ impl Engine {
         if present {
             self.dispose(&conversation).await?;
         }
-        let (host, place) = self.place(user, id).await?;
+        let (host, workdir) = self.workdir(user, id).await?;
         let loaded = store.load(id).await?;
         let session = loaded.saved.session_to_delete().filter(|_| !present);
         if !store
-            .delete(user, Leftovers { place, agent: loaded.agent, session, never_stored: false })
+            .delete(user, Leftovers { workdir, agent: loaded.agent, session, never_stored: false })
             .await?
         {
             return Err(Error::conflict(match present {

@@ -7,33 +7,33 @@ use atlas_protocol::{
 use serde::de::DeserializeOwned;
 use uuid::Uuid;
 
-use super::{Place, Request, Scope, requests::Task, review::Review};
+use super::{Workdir, Request, Scope, requests::Task, review::Review};
 use crate::{Engine, Result, host};
 
 impl Request {
     /// Removes a deleted conversation's snapshots, and its worktree unless that holds work.
-    pub fn forget(place: Place) -> Self {
-        Self { place, task: Task::Forget }
+    pub fn forget(workdir: Workdir) -> Self {
+        Self { workdir, task: Task::Forget }
     }
 
     /// Removes a worktree whose conversation was never stored.
-    pub fn discard_worktree(place: Place) -> Self {
-        Self { place, task: Task::DiscardWorktree }
+    pub fn discard_worktree(workdir: Workdir) -> Self {
+        Self { workdir, task: Task::DiscardWorktree }
     }
 }
 
 impl Engine {
-    pub(crate) async fn place(&self, user: UserId, id: ConversationId) -> Result<(HostId, Place)> {
-        self.0.store.place(user, id).await?.ok_or_else(Error::no_conversation)
+    pub(crate) async fn workdir(&self, user: UserId, id: ConversationId) -> Result<(HostId, Workdir)> {
+        self.0.store.workdir(user, id).await?.ok_or_else(Error::no_conversation)
     }
 
     async fn ask_git<T: DeserializeOwned>(
         &self,
         host: HostId,
-        place: Place,
+        workdir: Workdir,
         task: Task,
     ) -> Result<T> {
-        self.ask(host, host::Request::Git(Box::new(Request { place, task }))).await
+        self.ask(host, host::Request::Git(Box::new(Request { workdir, task }))).await
     }
 
     pub(super) async fn git<T: DeserializeOwned>(
@@ -42,8 +42,8 @@ impl Engine {
         id: ConversationId,
         task: Task,
     ) -> Result<T> {
-        let (host, place) = self.place(user, id).await?;
-        self.ask_git(host, place, task).await
+        let (host, workdir) = self.workdir(user, id).await?;
+        self.ask_git(host, workdir, task).await
     }
 
     /// Stores a new conversation in an admitted folder, or in a worktree made from it.
@@ -56,28 +56,28 @@ impl Engine {
         worktree: bool,
     ) -> Result<ConversationId> {
         let id = ConversationId(Uuid::new_v4());
-        let mut place = Place { id, cwd: project.clone(), project, worktree: None };
+        let mut workdir = Workdir { id, cwd: project.clone(), project, worktree: None };
         if worktree {
             let task = Task::CreateInWorktree { user, agent };
-            place = match self.ask_git(host, place, task).await {
-                Ok(place) => place,
+            workdir = match self.ask_git(host, workdir, task).await {
+                Ok(workdir) => workdir,
                 Err(error) if error.kind == ErrorKind::Conflict => {
                     return Err(Error::bad_request(error.message));
                 }
                 // A host that has not answered may have stored it all the same.
-                Err(error) => self.place(user, id).await.map_err(|_| error)?.1,
+                Err(error) => self.workdir(user, id).await.map_err(|_| error)?.1,
             };
         } else {
-            self.0.store.create_conversation(user, host, agent, &place).await?;
+            self.0.store.create_conversation(user, host, agent, &workdir).await?;
         }
-        self.begin_place(host, place).await;
+        self.snapshot_beginning(host, workdir).await;
         Ok(id)
     }
 
     /// Takes the snapshot of a stored conversation's beginning, if it is in a repository.
-    pub(crate) async fn begin_place(&self, host: HostId, place: Place) {
-        let id = place.id;
-        if let Err(error) = self.ask_git::<()>(host, place, Task::Begin).await {
+    pub(crate) async fn snapshot_beginning(&self, host: HostId, workdir: Workdir) {
+        let id = workdir.id;
+        if let Err(error) = self.ask_git::<()>(host, workdir, Task::Begin).await {
             tracing::warn!(%error, conversation = %id, "its beginning has no snapshot");
         }
     }
@@ -115,13 +115,13 @@ impl Engine {
         paths: Vec<String>,
         message: String,
     ) -> Result<String> {
-        let (host, place) = self.place(user, id).await?;
+        let (host, workdir) = self.workdir(user, id).await?;
         if paths.is_empty() {
             Err(Error::bad_request("Choose at least one file to commit."))
         } else if message.trim().is_empty() {
             Err(Error::bad_request("A commit needs a message."))
         } else {
-            self.ask_git(host, place, Task::Commit { paths, message }).await
+            self.ask_git(host, workdir, Task::Commit { paths, message }).await
         }
     }
 

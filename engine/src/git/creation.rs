@@ -4,16 +4,16 @@
 use atlas_protocol::{Error, UserId, Worktree};
 use tokio::time::timeout;
 
-use super::{Place, repository::Repository, worktree};
+use super::{Workdir, repository::Repository, worktree};
 use crate::{Result, host::Tenure, session::Leftovers, store::retry, timing::HOOK_WAIT};
 
-pub async fn create(host: &Tenure, user: UserId, agent: String, place: Place) -> Result<Place> {
-    let repository = Repository::around(host, &place.project).await?;
+pub async fn create(host: &Tenure, user: UserId, agent: String, workdir: Workdir) -> Result<Workdir> {
+    let repository = Repository::around(host, &workdir.project).await?;
     let (checkout, cwd) = repository.plan_worktree().await?;
-    let place = Place { cwd, worktree: Some(checkout.clone()), ..place };
+    let workdir = Workdir { cwd, worktree: Some(checkout.clone()), ..workdir };
     let (store, fence) = (&host.store, host.fence);
     let leftovers = || Leftovers {
-        place: place.clone(),
+        workdir: workdir.clone(),
         agent: agent.clone(),
         session: None,
         never_stored: true,
@@ -21,25 +21,25 @@ pub async fn create(host: &Tenure, user: UserId, agent: String, place: Place) ->
     retry(|| store.hold_leftovers(fence, leftovers())).await?;
     let creating = async {
         let late = |_| Error::unavailable("git did not make the worktree in time, and was ended.");
-        timeout(HOOK_WAIT, repository.add_worktree(&checkout, &place.cwd))
+        timeout(HOOK_WAIT, repository.add_worktree(&checkout, &workdir.cwd))
             .await
             .map_err(late)??;
-        Ok(retry(|| store.create_in_held_worktree(fence, user, agent.clone(), &place)).await?)
+        Ok(retry(|| store.create_in_held_worktree(fence, user, agent.clone(), &workdir)).await?)
     };
     let created: Result<()> = creating.await;
     if created.is_err() {
-        retry(|| store.release_leftovers(fence, place.id)).await?;
+        retry(|| store.release_leftovers(fence, workdir.id)).await?;
     }
-    created.map(|()| place)
+    created.map(|()| workdir)
 }
 
 /// Removes a worktree that never got its conversation. Any files in it are a hook's, so it stays
 /// only if somebody has found it, and has started a conversation or committed there.
-pub async fn discard(host: &Tenure, place: &Place) -> Result<()> {
-    let Worktree { shared, unmerged, .. } = worktree::inspect(host, place).await?;
-    match &place.worktree {
+pub async fn discard(host: &Tenure, workdir: &Workdir) -> Result<()> {
+    let Worktree { shared, unmerged, .. } = worktree::inspect(host, workdir).await?;
+    match &workdir.worktree {
         Some(checkout) if !shared && unmerged.is_empty() => {
-            Repository::around(host, &place.project).await?.drop_worktree(checkout).await
+            Repository::around(host, &workdir.project).await?.drop_worktree(checkout).await
         }
         _ => Ok(()),
     }

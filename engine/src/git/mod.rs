@@ -44,7 +44,7 @@ use crate::{Result, blocking};
 
 /// Where a conversation works.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Place {
+pub struct Workdir {
     pub id: ConversationId,
     pub cwd: String,
     /// The folder that a person chose, which differs from `cwd` if a worktree was made from it.

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tokio::{sync::oneshot, time::timeout};
 
 use super::{
-    Place, Scope, creation, repository::Repository, turns, workspace::Workspace, worktree,
+    Workdir, Scope, creation, repository::Repository, turns, workspace::Workspace, worktree,
 };
 use crate::{
     Result,
@@ -18,7 +18,7 @@ use crate::{
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Request {
-    pub place: Place,
+    pub workdir: Workdir,
     pub task: Task,
 }
 
@@ -74,30 +74,30 @@ impl Request {
     }
 
     async fn perform(self, host: &Arc<Tenure>) -> Result<Value> {
-        let Self { place, task } = self;
-        let repository = Repository::around(host, &place.cwd);
-        let workspace = Workspace::of(host, &place);
+        let Self { workdir, task } = self;
+        let repository = Repository::around(host, &workdir.cwd);
+        let workspace = Workspace::of(host, &workdir);
         Ok(match task {
-            Task::Begin => json!(turns::begin(host, place.id, &place.cwd, turns::BEGINNING).await),
+            Task::Begin => json!(turns::begin(host, workdir.id, &workdir.cwd, turns::BEGINNING).await),
             Task::Review { scope, most } => {
-                json!(workspace.await?.review(host, &place, scope, most).await?)
+                json!(workspace.await?.review(host, &workdir, scope, most).await?)
             }
             Task::Patch { ids, context } => json!(workspace.await?.patch(ids, context).await?),
-            Task::UndoPlan(step) => json!(workspace.await?.undo_plan(host, &place, step).await?),
+            Task::UndoPlan(step) => json!(workspace.await?.undo_plan(host, &workdir, step).await?),
             Task::Undo { step, plan, conflicts } => {
-                json!(workspace.await?.undo(host, &place, step, &plan, conflicts).await?)
+                json!(workspace.await?.undo(host, &workdir, step, &plan, conflicts).await?)
             }
             Task::Commit { paths, message } => {
                 json!(workspace.await?.commit(&paths, &message).await?)
             }
             Task::Push => json!(repository.await?.push().await?),
             Task::CreateInWorktree { user, agent } => {
-                json!(creation::create(host, user, agent, place.clone()).await?)
+                json!(creation::create(host, user, agent, workdir.clone()).await?)
             }
-            Task::DiscardWorktree => json!(creation::discard(host, &place).await?),
-            Task::Worktree => json!(worktree::inspect(host, &place).await?),
-            Task::RemoveWorktree(discard) => json!(worktree::remove(host, &place, discard).await?),
-            Task::Forget => json!(worktree::forget(host, &place).await?),
+            Task::DiscardWorktree => json!(creation::discard(host, &workdir).await?),
+            Task::Worktree => json!(worktree::inspect(host, &workdir).await?),
+            Task::RemoveWorktree(discard) => json!(worktree::remove(host, &workdir, discard).await?),
+            Task::Forget => json!(worktree::forget(host, &workdir).await?),
         })
     }
 }

@@ -7,14 +7,14 @@ use futures::future::OptionFuture;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Place,
+    Workdir,
     branch::Branch,
     compare::{LINES, RENAMES, State},
     snapshot::Capture,
     turns::BEGINNING,
     workspace::Workspace,
 };
-use crate::{Result, host::Tenure, store::Step};
+use crate::{Result, host::Tenure, store::Changeset};
 
 const PATCH_BYTES: u64 = 2 << 20;
 /// The turns that can be chosen from a list. Older ones are reached from the transcript.
@@ -38,19 +38,19 @@ pub struct Review {
     /// The conversation has no snapshot of its beginning, so the last commit stands in.
     pub from_commit: bool,
     /// The latest first.
-    pub choices: Vec<Choice>,
+    pub choices: Vec<ChangesetLabel>,
     pub branch: Option<Branch>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Choice {
+pub struct ChangesetLabel {
     pub id: TurnId,
     pub label: String,
     pub is_undo: bool,
     pub running: bool,
 }
 
-pub fn find(steps: &[Step], id: TurnId) -> Result<&Step> {
+pub fn find(steps: &[Changeset], id: TurnId) -> Result<&Changeset> {
     let step = steps.iter().find(|step| step.id == id && id != BEGINNING);
     match step {
         None => Err(Error::conflict("There is no snapshot of that turn.")),
@@ -63,9 +63,9 @@ pub fn find(steps: &[Step], id: TurnId) -> Result<&Step> {
 
 impl Workspace {
     /// The conversation's steps, once each that is over has both of its snapshots.
-    pub(super) async fn steps(&self, host: &Arc<Tenure>, place: &Place) -> Result<Vec<Step>> {
-        self.end_steps(host, place.id).await?;
-        Ok(host.store.steps(place.id).await?)
+    pub(super) async fn steps(&self, host: &Arc<Tenure>, workdir: &Workdir) -> Result<Vec<Changeset>> {
+        self.end_steps(host, workdir.id).await?;
+        Ok(host.store.steps(workdir.id).await?)
     }
 
     /// The folder as it is. No step keeps these objects, but a sweep spares new ones.
@@ -78,13 +78,13 @@ impl Workspace {
     pub async fn review(
         &self,
         host: &Arc<Tenure>,
-        place: &Place,
+        workdir: &Workdir,
         scope: Scope,
         most: usize,
     ) -> Result<Review> {
         let steps = {
             let _lock = self.lock().await;
-            self.steps(host, place).await?
+            self.steps(host, workdir).await?
         };
         let (old, new) = match (scope, steps.first()) {
             (Scope::Step(id), _) => {
@@ -93,7 +93,7 @@ impl Workspace {
             (Scope::Conversation, Some(first))
                 if !first.is_expired
                     && (first.id == BEGINNING
-                        || host.store.first_turn(place.id).await? == Some(first.id)) =>
+                        || host.store.first_turn(workdir.id).await? == Some(first.id)) =>
             {
                 (Some(&first.before), None)
             }
@@ -157,8 +157,8 @@ impl Workspace {
     }
 }
 
-fn choices(steps: &[Step], scope: Scope) -> Vec<Choice> {
-    let (mut choices, mut turns) = (Vec::<Choice>::new(), 0);
+fn choices(steps: &[Changeset], scope: Scope) -> Vec<ChangesetLabel> {
+    let (mut choices, mut turns) = (Vec::<ChangesetLabel>::new(), 0);
     for step in steps.iter().filter(|step| step.id != BEGINNING) {
         let label = match step.undoes.and_then(|id| choices.iter().rfind(|it| it.id == id)) {
             Some(undone) if undone.is_undo => "Undo of an undo".into(),
@@ -171,7 +171,7 @@ fn choices(steps: &[Step], scope: Scope) -> Vec<Choice> {
             }
         };
         let (is_undo, running) = (step.undoes.is_some(), step.state == Some(TurnState::Running));
-        choices.push(Choice { id: step.id, label, is_undo, running });
+        choices.push(ChangesetLabel { id: step.id, label, is_undo, running });
     }
     let latest = choices.into_iter().rev().enumerate();
     latest

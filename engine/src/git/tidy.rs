@@ -14,7 +14,7 @@ use super::{
 use crate::{
     Result,
     host::{Tenure, remove_folder},
-    store::Step,
+    store::Changeset,
     timing::{POLL, as_millis, now},
 };
 
@@ -115,7 +115,7 @@ impl Stores<'_> {
         let mut grace = if self.sizes.get(&id) > Some(&self.share()) { GRACE.1 } else { GRACE.0 };
         // Steps that came here by an upgrade or a restore have their full time from then.
         if made.is_some_and(|made| made.elapsed().unwrap_or_default() > age) {
-            let is_old = |step: &Step| !is_running(step) && now() - time_of(step) > as_millis(age);
+            let is_old = |step: &Changeset| !is_running(step) && now() - time_of(step) > as_millis(age);
             let are_all_old = steps.iter().all(is_old);
             let old = steps.extract_if(.., |it| is_old(it) && (are_all_old || it.id != BEGINNING));
             if self.expire(id, old.collect()).await? {
@@ -167,13 +167,13 @@ impl Stores<'_> {
         Ok(())
     }
 
-    async fn live_steps(&self, id: ConversationId) -> Result<Vec<Step>> {
+    async fn live_steps(&self, id: ConversationId) -> Result<Vec<Changeset>> {
         let steps = self.host.store.steps(id).await?;
         Ok(steps.into_iter().filter(|step| !step.is_expired).collect())
     }
 
     /// Gives whether there were any.
-    async fn expire(&self, id: ConversationId, steps: Vec<Step>) -> Result<bool> {
+    async fn expire(&self, id: ConversationId, steps: Vec<Changeset>) -> Result<bool> {
         if !steps.is_empty() {
             self.host.store.expire_steps(id, &steps).await?;
         }
@@ -186,11 +186,11 @@ impl Stores<'_> {
     }
 }
 
-fn is_running(step: &Step) -> bool {
+fn is_running(step: &Changeset) -> bool {
     step.state == Some(TurnState::Running)
 }
 
-fn time_of(step: &Step) -> i64 {
+fn time_of(step: &Changeset) -> i64 {
     step.ended_at.unwrap_or(step.began_at)
 }
 

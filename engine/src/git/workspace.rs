@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use atlas_protocol::ConversationId;
 
-use super::{Place, objects::ObjectStore, program::Git, repository::Repository};
+use super::{Workdir, objects::ObjectStore, program::Git, repository::Repository};
 use crate::{Result, host::Ground};
 
 /// Whatever git writes through it goes to the store, and never into the repository.
@@ -22,8 +22,8 @@ impl Deref for Workspace {
 }
 
 impl Workspace {
-    pub async fn of(host: &Ground, place: &Place) -> Result<Self> {
-        Self::open(host, place.id, Repository::around(host, &place.cwd).await?).await
+    pub async fn of(host: &Ground, workdir: &Workdir) -> Result<Self> {
+        Self::open(host, workdir.id, Repository::around(host, &workdir.cwd).await?).await
     }
 
     /// Absent outside a repository.

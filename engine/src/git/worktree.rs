@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{
-    Place,
+    Workdir,
     compare::SUBMODULE,
     counted, fingerprint, objects, on_disk,
     program::{Git, fields_and_path, is_unwatched, records, text},
@@ -105,14 +105,14 @@ impl Repository {
     }
 }
 
-fn checkout(place: &Place) -> Result<&Checkout> {
-    place.worktree.as_ref().ok_or_else(|| Error::conflict("This conversation has no worktree."))
+fn checkout(workdir: &Workdir) -> Result<&Checkout> {
+    workdir.worktree.as_ref().ok_or_else(|| Error::conflict("This conversation has no worktree."))
 }
 
 /// All of the worktree counts, though the conversation may be in a folder of it.
-pub async fn inspect(host: &Tenure, place: &Place) -> Result<Worktree> {
-    let Checkout { root, branch } = checkout(place)?.clone();
-    let origin = Repository::around(host, &place.project).await?;
+pub async fn inspect(host: &Tenure, workdir: &Workdir) -> Result<Worktree> {
+    let Checkout { root, branch } = checkout(workdir)?.clone();
+    let origin = Repository::around(host, &workdir.project).await?;
     let (mut uncommitted, mut other, mut stamps) = (Vec::new(), Vec::new(), Vec::new());
     let mut tips = Vec::from_iter(origin.tip_of(&branch).await?);
     if exists(root.as_ref()).await? {
@@ -151,19 +151,19 @@ pub async fn inspect(host: &Tenure, place: &Place) -> Result<Worktree> {
     let unmerged: Vec<_> = records(&log).map(text).collect();
     let work = [&uncommitted, &unmerged, &other];
     let discard = work.iter().any(|list| !list.is_empty()).then(|| fingerprint(&(work, stamps)));
-    let shared = host.store.works_below(place.id, root.clone()).await?;
+    let shared = host.store.works_below(workdir.id, root.clone()).await?;
     Ok(Worktree { path: root, branch, shared, uncommitted, unmerged, other, discard })
 }
 
-pub async fn remove(host: &Tenure, place: &Place, discard: Option<String>) -> Result<()> {
-    let checkout = checkout(place)?;
+pub async fn remove(host: &Tenure, workdir: &Workdir, discard: Option<String>) -> Result<()> {
+    let checkout = checkout(workdir)?;
     let mut lock = None;
     if exists(checkout.root.as_ref()).await? {
         let own = Repository::around(host, &checkout.root).await?;
         lock = Some(own.lock().await);
-        own.refuse_while_busy(host, place).await?;
+        own.refuse_while_busy(host, workdir).await?;
     }
-    let found = inspect(host, place).await?;
+    let found = inspect(host, workdir).await?;
     if found.shared {
         return Err(Error::conflict(
             "Another conversation works in this worktree, so it stays. Delete that one first.",
@@ -185,25 +185,25 @@ pub async fn remove(host: &Tenure, place: &Place, discard: Option<String>) -> Re
             losses.join(" and ")
         )));
     }
-    Repository::around(host, &place.project).await?.drop_worktree(checkout).await?;
+    Repository::around(host, &workdir.project).await?.drop_worktree(checkout).await?;
     drop(lock);
-    host.store.forget_worktree(place.id).await?;
-    release(host, place).await
+    host.store.forget_worktree(workdir.id).await?;
+    release(host, workdir).await
 }
 
 /// Removes the conversation's snapshots. Its store goes first, which needs no repository.
-async fn release(host: &Tenure, place: &Place) -> Result<()> {
-    objects::remove(host, place.id).await?;
-    refs::move_out(host, place.id, false).await.map(drop)
+async fn release(host: &Tenure, workdir: &Workdir) -> Result<()> {
+    objects::remove(host, workdir.id).await?;
+    refs::move_out(host, workdir.id, false).await.map(drop)
 }
 
 /// Clears up after a conversation that was deleted. A worktree stays if it is shared or holds work.
-pub async fn forget(host: &Tenure, place: &Place) -> Result<()> {
-    release(host, place).await?;
-    if let Some(checkout) = &place.worktree
-        && let Worktree { shared: false, discard: None, .. } = inspect(host, place).await?
+pub async fn forget(host: &Tenure, workdir: &Workdir) -> Result<()> {
+    release(host, workdir).await?;
+    if let Some(checkout) = &workdir.worktree
+        && let Worktree { shared: false, discard: None, .. } = inspect(host, workdir).await?
     {
-        Repository::around(host, &place.project).await?.drop_worktree(checkout).await?;
+        Repository::around(host, &workdir.project).await?.drop_worktree(checkout).await?;
     }
     Ok(())
 }

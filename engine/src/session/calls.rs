@@ -68,7 +68,7 @@ impl Engine {
     async fn beget(&self, user: UserId, host: HostId, task: Task) -> Result<Created> {
         let (id, new): Born = self.ask(host, Request::Sessions(user, task)).await?;
         if let Some(place) = new {
-            self.begin_place(host, place).await;
+            self.snapshot_beginning(host, place).await;
         }
         Ok(Created { id })
     }

@@ -12,7 +12,7 @@ use tokio::{sync::Mutex, time::timeout};
 
 use crate::{
     Engine, Result, blocking,
-    git::{self, Place},
+    git::{self, Workdir},
     host::Tenure,
     prompt::files_folder,
     store::{Topic, retry},
@@ -23,7 +23,7 @@ use crate::{
 /// It is stored, so every later version has to read this format.
 #[derive(Serialize, Deserialize)]
 pub struct Leftovers {
-    pub place: Place,
+    pub workdir: Workdir,
     pub agent: String,
     /// Set if the agent has yet to be told to delete it.
     pub session: Option<String>,
@@ -36,7 +36,7 @@ impl Engine {
     pub(crate) async fn await_tidying(&self, host: HostId, id: ConversationId) {
         let store = &self.0.store;
         let mut woken = store.subscribe(Topic::Leftovers(host));
-        let is_due = |(items, tried): &(Leftovers, bool)| items.place.id == id && !tried;
+        let is_due = |(items, tried): &(Leftovers, bool)| items.workdir.id == id && !tried;
         let waiting = async {
             while store.leftovers(host).await.is_ok_and(|all| all.iter().any(is_due))
                 && self.is_present(host).await.unwrap_or(false)
@@ -57,12 +57,12 @@ pub async fn tidy(host: Arc<Tenure>) {
     loop {
         match host.store.leftovers(host.fence.host).await {
             Ok(all) => {
-                let ids = all.iter().map(|(items, _)| items.place.id).collect();
+                let ids = all.iter().map(|(items, _)| items.workdir.id).collect();
                 let earlier = std::mem::replace(&mut begun, ids);
                 projects.retain(|_, lock| Arc::strong_count(lock) > 1);
-                for (items, _) in all.into_iter().filter(|(it, _)| !earlier.contains(&it.place.id))
+                for (items, _) in all.into_iter().filter(|(it, _)| !earlier.contains(&it.workdir.id))
                 {
-                    let project = projects.entry(items.place.project.clone()).or_default();
+                    let project = projects.entry(items.workdir.project.clone()).or_default();
                     host.spawn(items.settle(host.clone(), project.clone()));
                 }
             }
@@ -75,7 +75,7 @@ pub async fn tidy(host: Arc<Tenure>) {
 impl Leftovers {
     /// Those of one project take turns, since they may share a worktree.
     async fn settle(self, host: Arc<Tenure>, project: Arc<Mutex<()>>) {
-        let (id, _turn) = (self.place.id, project.lock().await);
+        let (id, _turn) = (self.workdir.id, project.lock().await);
         let outcome = self.remove(&host).await;
         if let Err(error) = &outcome {
             tracing::warn!(%error, conversation = %id, "it is deleted, but has left something behind");
@@ -89,19 +89,19 @@ impl Leftovers {
     /// A part that fails does not keep the others.
     async fn remove(self, host: &Arc<Tenure>) -> Result<()> {
         // It has been imported again.
-        if retry(|| host.store.user_of(self.place.id)).await?.is_some() {
+        if retry(|| host.store.user_of(self.workdir.id)).await?.is_some() {
             return Ok(());
         }
         if self.never_stored {
-            return git::Request::discard_worktree(self.place).serve(host).await.map(drop);
+            return git::Request::discard_worktree(self.workdir).serve(host).await.map(drop);
         }
-        let files = remove_attachments(host, self.place.id).await;
+        let files = remove_attachments(host, self.workdir.id).await;
         // The snapshots do not wait for the agent. The worktree does, since it is started there.
-        let without_worktree = Place { worktree: None, ..self.place.clone() };
+        let without_worktree = Workdir { worktree: None, ..self.workdir.clone() };
         let mut forgotten = git::Request::forget(without_worktree).serve(host).await;
         let session = self.delete_session(host).await;
-        if self.place.worktree.is_some() {
-            forgotten = git::Request::forget(self.place).serve(host).await;
+        if self.workdir.worktree.is_some() {
+            forgotten = git::Request::forget(self.workdir).serve(host).await;
         }
         forgotten.and(files).and(session)
     }
@@ -114,7 +114,7 @@ impl Leftovers {
         if holders.iter().flatten().any(|(_, conversation)| conversation.is_some()) {
             return Ok(());
         }
-        let mut visit = Visit::begin(host, &self.agent, self.place.cwd.clone()).await?;
+        let mut visit = Visit::begin(host, &self.agent, self.workdir.cwd.clone()).await?;
         let deleted = visit.delete(session).await;
         visit.end().await;
         deleted

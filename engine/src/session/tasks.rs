@@ -16,7 +16,7 @@ use uuid::Uuid;
 
 use crate::{
     Result, acp, blocking,
-    git::Place,
+    git::Workdir,
     host::Tenure,
     store::{Saved, retry},
     supervisor::Visit,
@@ -36,7 +36,7 @@ pub enum Task {
 pub struct Heir {
     pub user: UserId,
     pub agent: String,
-    pub place: Place,
+    pub workdir: Workdir,
     pub title: String,
     pub past: Past,
     /// Those of the visit that got it its session. They are numbered anew.
@@ -45,7 +45,7 @@ pub struct Heir {
 }
 
 /// A conversation, with its place if it is new.
-pub type Born = (ConversationId, Option<Place>);
+pub type Born = (ConversationId, Option<Workdir>);
 
 pub enum Past {
     Adopted,
@@ -168,8 +168,8 @@ async fn adopt(
         .or_else(|| frames.iter().find_map(|frame| acp::first_words(&frame.body)))
         .unwrap_or_else(|| "Adopted session".into());
     let id = ConversationId(Uuid::new_v4());
-    let place = Place { id, project: cwd.clone(), cwd, worktree: None };
-    bear(host, Heir { user, agent, place, title, past: Past::Adopted, frames, saved }).await
+    let workdir = Workdir { id, project: cwd.clone(), cwd, worktree: None };
+    bear(host, Heir { user, agent, workdir, title, past: Past::Adopted, frames, saved }).await
 }
 
 async fn fork(host: &Arc<Tenure>, user: UserId, id: ConversationId) -> Result<Born> {
@@ -181,8 +181,8 @@ async fn fork(host: &Arc<Tenure>, user: UserId, id: ConversationId) -> Result<Bo
             "{agent} cannot fork a session, or has not been prompted in this one yet."
         )));
     };
-    let (place, title) = beside(host, user, id, &agent, "fork").await?;
-    let mut visit = Visit::begin(host, &agent, place.cwd.clone()).await?;
+    let (workdir, title) = beside(host, user, id, &agent, "fork").await?;
+    let mut visit = Visit::begin(host, &agent, workdir.cwd.clone()).await?;
     let forked = async {
         let forked = visit.fork(session, &original).await?;
         // The new session has the whole history, even if its conversation never comes to be.
@@ -196,7 +196,7 @@ async fn fork(host: &Arc<Tenure>, user: UserId, id: ConversationId) -> Result<Bo
     });
     let (frames, saved) = visit.end().await;
     forked?;
-    bear(host, Heir { user, agent, place, title, past, frames, saved }).await
+    bear(host, Heir { user, agent, workdir, title, past, frames, saved }).await
 }
 
 async fn hand_over(
@@ -206,17 +206,17 @@ async fn hand_over(
     agent: String,
     transcript: String,
 ) -> Result<Born> {
-    let (place, title) = beside(host, user, id, &agent, &agent).await?;
+    let (workdir, title) = beside(host, user, id, &agent, &agent).await?;
     let (relation, earlier) = (Relation::HandedOverFrom, host.store.load(id).await?.agent);
     let note = Note::Related { relation, conversation: id, agent: earlier };
     let (past, (frames, saved)) = (Past::HandedOver { transcript, note }, Default::default());
-    let heir = Heir { user, agent: agent.clone(), place, title, past, frames, saved };
-    let (conversation, place) = bear(host, heir).await?;
+    let heir = Heir { user, agent: agent.clone(), workdir, title, past, frames, saved };
+    let (conversation, workdir) = bear(host, heir).await?;
     let link = Note::Related { relation: Relation::HandedOverTo, conversation, agent };
     if let Err(error) = host.note(id, link).await {
         tracing::warn!(%error, conversation = %id, "it has no link to the one that took it over");
     }
-    Ok((conversation, place))
+    Ok((conversation, workdir))
 }
 
 /// The place and title of a new conversation in this one's folder, and in its worktree if it has one.
@@ -226,24 +226,24 @@ async fn beside(
     id: ConversationId,
     agent: &str,
     suffix: &str,
-) -> Result<(Place, String)> {
-    let (_, place) = host.store.place(user, id).await?.ok_or_else(Error::no_conversation)?;
+) -> Result<(Workdir, String)> {
+    let (_, workdir) = host.store.workdir(user, id).await?.ok_or_else(Error::no_conversation)?;
     // A worktree may lie outside the projects.
-    admit(host, agent, place.project.clone()).await?;
-    if !blocking::probe(place.cwd.as_ref()).await? {
-        return Err(Error::conflict(format!("The folder {} is gone.", place.cwd)));
+    admit(host, agent, workdir.project.clone()).await?;
+    if !blocking::probe(workdir.cwd.as_ref()).await? {
+        return Err(Error::conflict(format!("The folder {} is gone.", workdir.cwd)));
     }
     let (title, room) =
         (host.store.title(user, id).await?, TITLE_CHARS.saturating_sub(suffix.len() + 3));
     Ok((
-        Place { id: ConversationId(Uuid::new_v4()), ..place },
+        Workdir { id: ConversationId(Uuid::new_v4()), ..workdir },
         format!("{title:.room$} ({suffix})"),
     ))
 }
 
 async fn bear(host: &Arc<Tenure>, heir: Heir) -> Result<Born> {
-    let place = heir.place.clone();
+    let workdir = heir.workdir.clone();
     host.store.create_heir(host.fence, heir).await?;
-    host.render(place.id);
-    Ok((place.id, Some(place)))
+    host.render(workdir.id);
+    Ok((workdir.id, Some(workdir)))
 }

@@ -16,7 +16,7 @@ use super::{
     connection::{Connection, Parameters},
     field::Field,
 };
-use crate::{git::Place, timing::now};
+use crate::{git::Workdir, timing::now};
 
 /// The owner of a conversation while it is built or deleted in steps. Nobody can log in as this
 /// user, so no query on a user's behalf finds it.
@@ -101,7 +101,7 @@ async fn insert(
     user: UserId,
     host: HostId,
     agent: String,
-    Place { id, cwd, project, worktree }: &Place,
+    Workdir { id, cwd, project, worktree }: &Workdir,
 ) -> Result<Conversation> {
     let (root, branch) = worktree.clone().map(|it| (it.root, it.branch)).unzip();
     let sql = "INSERT INTO conversations (id, user_id, host_id, agent, cwd, project, created_at, active_at,
@@ -140,10 +140,10 @@ impl Store {
         user: UserId,
         host: HostId,
         agent: String,
-        place: &Place,
+        workdir: &Workdir,
     ) -> Result<()> {
         let mut db = self.write().await?;
-        insert(&mut db, user, host, agent, place).await?;
+        insert(&mut db, user, host, agent, workdir).await?;
         db.commit().await
     }
 

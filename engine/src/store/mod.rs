@@ -25,7 +25,7 @@ mod notifications;
 mod orders;
 mod passages;
 mod permissions;
-mod places;
+mod workdirs;
 #[cfg(test)]
 mod plans;
 mod queue;
@@ -57,7 +57,7 @@ pub use orders::Orders;
 pub use passages::{Pending, Progress, Replacement};
 pub use queue::Revision;
 pub use search::{Match, Phrase};
-pub use snapshots::Step;
+pub use snapshots::Changeset;
 use sqlx::AnyPool;
 pub use turns::{Claimed, Ended, TurnRow};
 pub use usage::ConversationSize;

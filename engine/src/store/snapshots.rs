@@ -11,7 +11,7 @@ use crate::{git::Snapshot, timing::now};
 
 /// A stretch of time between two snapshots: a turn or an undo.
 #[derive(Clone, Debug)]
-pub struct Step {
+pub struct Changeset {
     pub id: TurnId,
     pub undoes: Option<TurnId>,
     pub before: Snapshot,
@@ -27,7 +27,7 @@ pub struct Step {
 }
 
 wide_row! {
-    struct StepRow {
+    struct ChangesetRow {
         id: TurnId,
         undoes: Option<TurnId>,
         before: Json<Snapshot>,
@@ -50,14 +50,14 @@ pub(super) async fn told(db: &mut Connection, id: ConversationId) -> Result<()> 
 
 impl Store {
     /// Oldest first.
-    pub async fn steps(&self, id: ConversationId) -> Result<Vec<Step>> {
+    pub async fn steps(&self, id: ConversationId) -> Result<Vec<Changeset>> {
         let sql =
             "SELECT s.id, s.undoes, s.before_it, s.after_it, s.began_at, s.ended_at, s.expired,
                           t.state, t.ended_at, substr(t.prompt, 1, 300)
                    FROM snapshots s
                    LEFT JOIN turns t ON t.conversation_id = s.conversation_id AND t.id = s.id
                    WHERE s.conversation_id = $1 ORDER BY s.number";
-        let step = |row: StepRow| Step {
+        let step = |row: ChangesetRow| Changeset {
             id: row.id,
             undoes: row.undoes,
             before: row.before.0,
@@ -113,7 +113,7 @@ impl Store {
     }
 
     /// An open step is closed too, since nothing is left to compare its end with.
-    pub async fn expire_steps(&self, id: ConversationId, steps: &[Step]) -> Result<()> {
+    pub async fn expire_steps(&self, id: ConversationId, steps: &[Changeset]) -> Result<()> {
         let mut db = self.write().await?;
         let sql = "UPDATE snapshots SET expired = 1, after_it = COALESCE(after_it, before_it)
                    WHERE conversation_id = $1 AND id = $2";

@@ -73,8 +73,8 @@ impl Fixture {
             panic!()
         };
         let id = ConversationId(Uuid::new_v4());
-        let place = crate::git::Place { id, cwd: "/".into(), project: "/".into(), worktree: None };
-        store.create_conversation(user, fence.host, "agent".into(), &place).await.unwrap();
+        let workdir = crate::git::Workdir { id, cwd: "/".into(), project: "/".into(), worktree: None };
+        store.create_conversation(user, fence.host, "agent".into(), &workdir).await.unwrap();
         Self { store, user, fence, id, _folder: folder }
     }
 
@@ -279,8 +279,8 @@ on_both_databases! {
 
     async fn a_long_log_is_copied_by_itself_however_little_it_holds(it) {
         let id = ConversationId(Uuid::new_v4());
-        let place = crate::git::Place { id, cwd: "/".into(), project: "/".into(), worktree: None };
-        it.store.create_conversation(it.user, it.fence.host, "agent".into(), &place).await.unwrap();
+        let workdir = crate::git::Workdir { id, cwd: "/".into(), project: "/".into(), worktree: None };
+        it.store.create_conversation(it.user, it.fence.host, "agent".into(), &workdir).await.unwrap();
         let target = Fixture::new(None).await;
         for (seq, groups) in [(2000, 1), (2001, 2)] {
             let frame = Frame { seq: Seq(seq), turn: None, from: Source::Agent, time: 0, body: Vec::new() };

@@ -13,19 +13,19 @@ use plan::Item;
 use uuid::Uuid;
 
 use super::{
-    Place, Snapshot, fingerprint, repository::Repository, review, some_of, workspace::Workspace,
+    Workdir, Snapshot, fingerprint, repository::Repository, review, some_of, workspace::Workspace,
 };
 use crate::{
     Result,
     host::Tenure,
-    store::Step,
+    store::Changeset,
     timing::{SNAPSHOT_WAIT, as_millis},
 };
 
 impl Repository {
-    pub(super) async fn refuse_while_busy(&self, host: &Tenure, place: &Place) -> Result<()> {
-        let busy = host.store.busy_folders(place.id).await?;
-        match busy.contains(&place.cwd) || self.shares_files_with(busy).await? {
+    pub(super) async fn refuse_while_busy(&self, host: &Tenure, workdir: &Workdir) -> Result<()> {
+        let busy = host.store.busy_folders(workdir.id).await?;
+        match busy.contains(&workdir.cwd) || self.shares_files_with(busy).await? {
             true => Err(Error::conflict(
                 "A turn is running in this folder. Stop it, or wait for its end.",
             )),
@@ -39,8 +39,8 @@ impl Workspace {
     async fn doubt(
         &self,
         host: &Tenure,
-        place: &Place,
-        step: &Step,
+        workdir: &Workdir,
+        step: &Changeset,
     ) -> Result<Option<&'static str>> {
         let ended_at = step.ended_at.unwrap_or(i64::MAX);
         // An undo has no end but its second snapshot.
@@ -49,7 +49,7 @@ impl Workspace {
             return Ok(Some(plan::LATE));
         }
         let (root, span) = (self.root.to_string_lossy().into(), (step.began_at, ended_at));
-        let others = host.store.folders_busy_between(place.id, root, span).await?;
+        let others = host.store.folders_busy_between(workdir.id, root, span).await?;
         let shared = self.shares_files_with(others).await?;
         Ok(shared.then_some("Another conversation worked here at the same time"))
     }
@@ -58,14 +58,14 @@ impl Workspace {
     async fn prepare(
         &self,
         host: &Arc<Tenure>,
-        place: &Place,
+        workdir: &Workdir,
         id: TurnId,
-    ) -> Result<(Step, Snapshot, Vec<Item>)> {
-        self.refuse_while_busy(host, place).await?;
-        let step = review::find(&self.steps(host, place).await?, id)?.clone();
+    ) -> Result<(Changeset, Snapshot, Vec<Item>)> {
+        self.refuse_while_busy(host, workdir).await?;
+        let step = review::find(&self.steps(host, workdir).await?, id)?.clone();
         let after =
             step.after.as_ref().ok_or_else(|| Error::conflict("That turn is still running."))?;
-        let (now, doubt) = (self.snapshot().await?, self.doubt(host, place, &step).await?);
+        let (now, doubt) = (self.snapshot().await?, self.doubt(host, workdir, &step).await?);
         // Times are stored in whole milliseconds, so the end was before the next one.
         let ended = step.turn_ended_at.filter(|end| step.ended_at > Some(*end));
         let ended =
@@ -90,24 +90,24 @@ impl Workspace {
     pub async fn undo_plan(
         &self,
         host: &Arc<Tenure>,
-        place: &Place,
+        workdir: &Workdir,
         id: TurnId,
     ) -> Result<UndoPlan> {
         let _lock = self.lock().await;
-        Ok(self.shown_plan(&self.prepare(host, place, id).await?.2))
+        Ok(self.shown_plan(&self.prepare(host, workdir, id).await?.2))
     }
 
     /// Gives the id by which the undo can be undone.
     pub async fn undo(
         &self,
         host: &Arc<Tenure>,
-        place: &Place,
+        workdir: &Workdir,
         id: TurnId,
         plan: &str,
         conflicts: Option<Conflicts>,
     ) -> Result<TurnId> {
         let (_lock, began) = (self.lock().await, SystemTime::now());
-        let (step, now, items) = self.prepare(host, place, id).await?;
+        let (step, now, items) = self.prepare(host, workdir, id).await?;
         if self.shown_plan(&items).plan != plan {
             return Err(restore::outdated());
         }
@@ -132,15 +132,15 @@ impl Workspace {
         }
         let ready = self.stage(&step.before, &done, began).await?;
         let (undo, news) = (TurnId(Uuid::new_v4()), news(&step, &names(&done), &names(&left)));
-        host.store.begin_step(place.id, undo, Some(id), &now, Some(news)).await?;
+        host.store.begin_step(workdir.id, undo, Some(id), &now, Some(news)).await?;
         let written = self.restore(ready).await;
-        self.end_steps(host, place.id).await?;
+        self.end_steps(host, workdir.id).await?;
         written.map(|()| undo)
     }
 }
 
 /// What the agent is told with the next prompt.
-fn news(step: &Step, done: &[String], left: &[String]) -> String {
+fn news(step: &Changeset, done: &[String], left: &[String]) -> String {
     let what = match step.undoes {
         Some(_) => "took back an earlier undo".into(),
         None => {

@@ -5,7 +5,7 @@ use atlas_protocol::{ChangedFile, FileStatus};
 use super::{MOST_FILES, button};
 use crate::{
     files::{attribute, icon, name},
-    git::{Place, Scope, counted, review::Review},
+    git::{Workdir, Scope, counted, review::Review},
 };
 
 /// With no more files and changed lines than these, the diffs are shown without being asked for.
@@ -96,7 +96,7 @@ fn blank(heading: &str, text: &str, actions: &str) -> String {
     )
 }
 
-fn footer(review: &Review, place: &Place) -> String {
+fn footer(review: &Review, workdir: &Workdir) -> String {
     let (branch, upstream) = match &review.branch {
         None => ("No branch".into(), String::new()),
         Some(branch) => (
@@ -111,17 +111,17 @@ fn footer(review: &Review, place: &Place) -> String {
     format!(
         r#"<footer>{}<p><b>{branch}</b><small>{upstream}</small></p>{}{}{}</footer>"#,
         icon(BRANCH),
-        remove_button(place),
+        remove_button(workdir),
         button("button", "push", "Push"),
         button("button primary", "commit", "Commit…"),
     )
 }
 
-fn remove_button(place: &Place) -> String {
-    place.worktree.iter().map(|_| icon_button("worktree", "Remove worktree…", BIN)).collect()
+fn remove_button(workdir: &Workdir) -> String {
+    workdir.worktree.iter().map(|_| icon_button("worktree", "Remove worktree…", BIN)).collect()
 }
 
-pub fn pane(review: &Review, scope: Scope, place: &Place) -> String {
+pub fn pane(review: &Review, scope: Scope, workdir: &Workdir) -> String {
     let Review { files, total, added, removed, .. } = review;
     let chosen = review.choices.iter().find(|it| scope == Scope::Step(it.id));
     let undo = match chosen {
@@ -157,13 +157,13 @@ pub fn pane(review: &Review, scope: Scope, place: &Place) -> String {
             files.iter().map(|file| row(file, is_brief)).collect::<String>(),
         ),
     };
-    format!(r#"{}<div class="review">{body}</div>{}"#, tools(review, scope), footer(review, place))
+    format!(r#"{}<div class="review">{body}</div>{}"#, tools(review, scope), footer(review, workdir))
 }
 
-pub fn unavailable(why: &str, scope: Scope, place: &Place) -> String {
+pub fn unavailable(why: &str, scope: Scope, workdir: &Workdir) -> String {
     let action = match scope {
         Scope::Conversation => button("button", "refresh", "Try again"),
         _ => button("button", "all", "Show the whole conversation"),
     };
-    blank("No changes to show", why, &(action + &remove_button(place)))
+    blank("No changes to show", why, &(action + &remove_button(workdir)))
 }

@@ -22,12 +22,12 @@ impl Engine {
         scope: Scope,
         most: usize,
     ) -> Result<String> {
-        let (_, place) = self.place(user, id).await?;
+        let (_, workdir) = self.workdir(user, id).await?;
         let most = most.min(MOST_FILES);
         match self.git(user, id, Task::Review { scope, most }).await {
-            Ok(review) => Ok(files::pane(&review, scope, &place)),
+            Ok(review) => Ok(files::pane(&review, scope, &workdir)),
             Err(error) if error.kind == ErrorKind::Conflict => {
-                Ok(files::unavailable(&error.message, scope, &place))
+                Ok(files::unavailable(&error.message, scope, &workdir))
             }
             Err(error) => Err(error),
         }
@@ -71,7 +71,7 @@ impl Engine {
 
     /// Empty if the conversation has none.
     pub async fn worktree_view(&self, user: UserId, id: ConversationId) -> Result<String> {
-        match self.place(user, id).await?.1.worktree {
+        match self.workdir(user, id).await?.1.worktree {
             Some(_) => Ok(dialogs::worktree(&self.worktree(user, id).await?)),
             None => Ok(String::new()),
         }

@@ -54,7 +54,7 @@ const LARGE: [Table; 6] = [
 impl Store {
     /// Takes it from its user for good, unless its agent may be alive. Says whether it did.
     pub async fn delete(&self, user: UserId, leftovers: Leftovers) -> Result<bool, Error> {
-        let id = leftovers.place.id;
+        let id = leftovers.workdir.id;
         let (mut db, conversation) = self.change(user, id).await?;
         if conversation.has_run || turns::running(&mut db, id).await?.is_some() {
             return Ok(false);

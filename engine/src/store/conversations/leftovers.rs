@@ -3,7 +3,7 @@
 use atlas_protocol::{ConversationId, HostId, UserId};
 
 use crate::{
-    git::Place,
+    git::Workdir,
     session::Leftovers,
     store::{Fence, Result, Store, Topic, connection::Connection, field::Json},
 };
@@ -14,7 +14,7 @@ const TRIES: i64 = 5;
 pub(super) async fn insert(db: &mut Connection, host: HostId, items: Leftovers) -> Result<()> {
     let sql = "INSERT INTO leftovers (id, host_id, items) VALUES ($1, $2, $3)
                ON CONFLICT (id) DO UPDATE SET host_id = $2, items = $3, failures = 0";
-    let id = items.place.id;
+    let id = items.workdir.id;
     db.wake(Topic::Leftovers(host));
     db.run(sql, &[&id, &host, &Json(items)]).await.map(drop)
 }
@@ -31,7 +31,7 @@ impl Store {
     /// Records a worktree that is about to be made. It counts as left over once it is released,
     /// or the fence has ended.
     pub async fn hold_leftovers(&self, fence: Fence, items: Leftovers) -> Result<()> {
-        let (mut db, id) = (self.write_as(fence).await?, items.place.id);
+        let (mut db, id) = (self.write_as(fence).await?, items.workdir.id);
         insert(&mut db, fence.host, items).await?;
         let sql =
             "UPDATE leftovers SET held_by = (SELECT epoch FROM hosts WHERE id = $2) WHERE id = $1";
@@ -52,12 +52,12 @@ impl Store {
         fence: Fence,
         user: UserId,
         agent: String,
-        place: &Place,
+        workdir: &Workdir,
     ) -> Result<()> {
         let mut db = self.write_as(fence).await?;
-        if db.run("DELETE FROM leftovers WHERE id = $1 AND held_by <> 0", &[&place.id]).await? == 1
+        if db.run("DELETE FROM leftovers WHERE id = $1 AND held_by <> 0", &[&workdir.id]).await? == 1
         {
-            super::insert(&mut db, user, fence.host, agent, place).await?;
+            super::insert(&mut db, user, fence.host, agent, workdir).await?;
         }
         db.commit().await
     }

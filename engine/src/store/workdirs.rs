@@ -3,16 +3,16 @@
 use atlas_protocol::{ConversationId, HostId, UserId};
 
 use super::{Result, Store};
-use crate::git::{Checkout, Place};
+use crate::git::{Checkout, Workdir};
 
 impl Store {
-    pub async fn place(&self, user: UserId, id: ConversationId) -> Result<Option<(HostId, Place)>> {
+    pub async fn workdir(&self, user: UserId, id: ConversationId) -> Result<Option<(HostId, Workdir)>> {
         let sql = "SELECT host_id, cwd, project, worktree, branch FROM conversations
                    WHERE id = $1 AND user_id = $2";
         let row = self.read().await?.first::<(_, _, _, Option<_>, _)>(sql, &[&id, &user]).await?;
         Ok(row.map(|(host, cwd, project, root, branch)| {
             let worktree = root.zip(branch).map(|(root, branch)| Checkout { root, branch });
-            (host, Place { id, cwd, project, worktree })
+            (host, Workdir { id, cwd, project, worktree })
         }))
     }
 
