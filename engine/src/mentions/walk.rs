@@ -144,7 +144,7 @@ mod tests {
 
     use super::{super::Indexes, *};
 
-    #[tokio::test]
+    #[tokio::test(flavor = "multi_thread")]
     async fn a_huge_tree_is_cut_short_keeps_its_top_and_goes_on_in_a_named_folder() {
         let home = tempfile::tempdir().unwrap();
         let files = (0..PATHS * 2).map(|n| format!("big/deep/er/{n}"));
