@@ -4,7 +4,7 @@ use atlas_protocol::{ConversationId, Created, Error, Frame, Report, Seq, UserId}
 use atlas_transcript::MarkdownExport;
 use futures::{Stream, TryStreamExt, stream};
 
-use crate::{Engine, Result, compute, host::Request, store::Conversation};
+use crate::{Engine, Result, acp::Elicitation, compute, host::Request, store::Conversation};
 
 impl Engine {
     pub(crate) async fn owned(&self, user: UserId, id: ConversationId) -> Result<Conversation> {
@@ -29,7 +29,8 @@ impl Engine {
     }
 
     pub async fn report(&self, user: UserId, id: ConversationId) -> Result<Report> {
-        self.0.store.report(user, id).await?.ok_or_else(Error::no_conversation)
+        let outline = |form: &str| Some(serde_json::from_str::<Elicitation>(form).ok()?.outline());
+        self.0.store.report(user, id, outline).await?.ok_or_else(Error::no_conversation)
     }
 
     /// The log so far, in batches of bounded size.

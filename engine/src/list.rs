@@ -84,7 +84,7 @@ impl Engine {
         }
         let (host, workdir) = self.workdir(user, id).await?;
         let loaded = store.load(id).await?;
-        let session = loaded.saved.session_to_delete().filter(|_| !present);
+        let session = crate::supervisor::session_to_delete(&loaded.saved).filter(|_| !present);
         if !store
             .delete(user, Leftovers { workdir, agent: loaded.agent, session, never_stored: false })
             .await?

@@ -5,17 +5,20 @@ mod handover;
 mod leftovers;
 mod tasks;
 
+pub use atlas_model::{SESSION_ID_BYTES, workdir::Leftovers};
 use atlas_protocol::{
     Accepted, Controls, ConversationId, Error, FormAction, PermissionId, Resumed, UserId,
 };
 pub use handover::briefing;
-pub use leftovers::{Leftovers, tidy};
+pub use leftovers::tidy;
 pub use tasks::{Heir, Past, Task};
 
-use crate::{Engine, Result, host::Request, store::Conversation};
-
-/// The longest id of a session. It is a key in the database, and Postgres limits those.
-pub const SESSION_ID_BYTES: usize = 1024;
+use crate::{
+    Engine, Result,
+    acp::{Elicitation, Offered},
+    host::Request,
+    store::Conversation,
+};
 
 impl Engine {
     pub async fn answer(
@@ -46,12 +49,17 @@ impl Engine {
         action: FormAction,
         fields: Vec<(String, String)>,
     ) -> Result<Accepted> {
-        let accepted = self.0.store.answer_form(user, id, request, action, &fields).await?;
-        Ok(Accepted { accepted })
+        let check = |form: &str| {
+            let form: Elicitation = serde_json::from_str(form)
+                .map_err(|error| format!("The stored form cannot be read: {error}."))?;
+            form.result(action, &fields)
+        };
+        Ok(Accepted { accepted: self.0.store.answer_form(user, id, request, check).await? })
     }
 
     pub async fn controls(&self, user: UserId, id: ConversationId) -> Result<Controls> {
-        Ok(self.0.store.offered(user, id).await?.ok_or_else(Error::no_conversation)?.controls())
+        let stored = self.0.store.controls(user, id).await?.ok_or_else(Error::no_conversation)?;
+        Ok(serde_json::from_str::<Offered>(&stored).unwrap_or_default().controls())
     }
 
     /// Answers once the agent has taken the value. One that sleeps is woken.

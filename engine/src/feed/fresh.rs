@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use atlas_protocol::{Digest, Digested, Frame, Seq};
+use atlas_model::digest;
+use atlas_protocol::{Digested, Frame, Seq};
 use serde::Serialize;
-use sha2::{Digest as _, Sha256};
 
 use crate::store::{Result, Store, Subscription, Topic};
 
@@ -41,12 +41,6 @@ impl Freshness {
         self.read_at = None;
         Some(frames)
     }
-}
-
-/// 48 bits, which a JavaScript number holds exactly.
-pub fn digest(value: &impl Serialize) -> Digest {
-    let hash = Sha256::digest(crate::json(value));
-    Digest(hash[..6].iter().fold(0, |digest, byte| digest << 8 | u64::from(*byte)))
 }
 
 /// A value that viewers share, and tell from its earlier states by its digest.

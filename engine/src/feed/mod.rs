@@ -19,7 +19,6 @@ use std::{
 use atlas_protocol::{ConversationId, Cursor, Depth, HostId, Status, UserId};
 pub use follower::Follower;
 use fresh::Shared;
-pub use fresh::digest;
 use listing::Listing;
 use rendering::Rendering;
 

@@ -10,12 +10,12 @@ use std::{
 };
 
 use atlas_protocol::{ConversationId, Frame, Patch, Seq};
-use atlas_transcript::{Settled, Transcript};
+use atlas_transcript::{Settled, Transcript, VERSION};
 
 use super::fresh::Freshness;
 use crate::{
     quarantine::{LARGE_BYTES, Quarantine, read_one},
-    store::{Result, Store, Topic},
+    store::{EntryCache, Result, Store, Topic},
 };
 
 /// A viewer that is further behind than this many entries gets a new screen instead.
@@ -25,6 +25,7 @@ const QUICK_FOLD_BYTES: usize = 4 << 10;
 
 pub struct Rendering {
     store: Store,
+    cache: EntryCache,
     quarantine: Arc<Quarantine>,
     id: ConversationId,
     freshness: Freshness,
@@ -43,6 +44,7 @@ impl Rendering {
         let freshness = Freshness::new(&store, Topic::Frames(id));
         let unstored = VecDeque::new();
         Self {
+            cache: EntryCache::new(store.clone(), id, VERSION),
             store,
             quarantine,
             id,
@@ -67,7 +69,7 @@ impl Rendering {
         }
         let Some(began) = self.freshness.due(max_age) else { return Ok(()) };
         if self.transcript.is_none() {
-            let checkpoint = self.store.checkpoint(self.id).await?;
+            let checkpoint = self.cache.checkpoint().await?;
             self.stored = checkpoint.seq;
             self.transcript = Some(Transcript::new(self.id, &checkpoint));
         }
@@ -116,7 +118,7 @@ impl Rendering {
 
     async fn store_settled(&mut self) -> Result<()> {
         while let Some(settled) = self.unstored.front() {
-            self.store.settle(self.id, self.stored, settled).await?;
+            self.cache.settle(self.stored, settled).await?;
             // The entries just stored stay in memory, so that viewers get their last small patches.
             let previous = std::mem::replace(&mut self.stored, settled.checkpoint.seq);
             self.transcript.iter_mut().for_each(|transcript| transcript.forget(previous));
@@ -141,8 +143,7 @@ impl Rendering {
             let step = self.step.get_or_insert_with(|| (cursor, transcript.patches_since(cursor)));
             return Ok(Some(step.1.clone()));
         }
-        let missed =
-            self.store.entries_changed(self.id, cursor, base, CATCH_UP_ENTRIES + 1).await?;
+        let missed = self.cache.changed(cursor, base, CATCH_UP_ENTRIES + 1).await?;
         if missed.len() > CATCH_UP_ENTRIES {
             return Ok(None);
         }

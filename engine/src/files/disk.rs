@@ -7,6 +7,7 @@ use std::{
     path::Path,
 };
 
+pub use atlas_model::files::{Content, DOWNLOAD_BYTES, Item, Kind, Opened, Page, SHOWN_BYTES};
 use atlas_protocol::{Error, ErrorKind};
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use serde::{Deserialize, Serialize};
@@ -18,10 +19,6 @@ use crate::{
 };
 
 pub const PATH_BYTES: usize = 4096;
-/// Of a larger file only this beginning is shown.
-pub const SHOWN_BYTES: u64 = 16 << 20;
-/// Between instances, each piece passes through the database.
-pub const DOWNLOAD_BYTES: u64 = 256 << 20;
 const PIECE_BYTES: u64 = 1 << 20;
 const PAGE_ENTRIES: usize = 500;
 const IMAGES: [&str; 5] = ["image/png", "image/jpeg", "image/gif", "image/webp", "image/avif"];
@@ -45,56 +42,6 @@ pub(super) enum Want {
 enum Answer {
     Opened(Opened),
     Piece(Piece),
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Opened {
-    /// From the folder, without symlinks.
-    pub path: String,
-    pub content: Content,
-}
-
-#[derive(Serialize, Deserialize)]
-pub enum Content {
-    Folder(Page<Item>),
-    Text { size: u64, lines: Page<text::Line> },
-    Image { size: u64 },
-    Binary { size: u64 },
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Page<T> {
-    pub items: Vec<T>,
-    /// The items on the pages before it, and on all.
-    pub skipped: usize,
-    pub total: usize,
-}
-
-impl<T> Page<T> {
-    /// The page that has the item `with`, counted from 1, or else the last page.
-    pub fn of(all: impl Iterator<Item = T> + Clone, length: usize, with: usize) -> Self {
-        let total = all.clone().count();
-        let skipped = with.min(total).saturating_sub(1) / length * length;
-        Self { items: all.skip(skipped).take(length).collect(), skipped, total }
-    }
-
-    pub fn map<U>(self, change: impl FnMut(T) -> U) -> Page<U> {
-        let items = self.items.into_iter().map(change).collect();
-        Page { items, skipped: self.skipped, total: self.total }
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Item {
-    pub name: String,
-    pub kind: Kind,
-}
-
-#[derive(Serialize, Deserialize)]
-pub enum Kind {
-    Folder,
-    File { size: u64 },
-    Refused { why: String },
 }
 
 /// Which state of a file a download began with.

@@ -2,9 +2,8 @@
 
 use std::borrow::Cow;
 
-use serde::{Deserialize, Serialize};
-
-use super::disk::Page;
+pub use atlas_model::files::Line;
+use atlas_model::files::Page;
 
 const PAGE_LINES: usize = 2000;
 /// What is shown of a line: at first, and once the page has `PAGE_BYTES`.
@@ -12,10 +11,6 @@ const LINE_BYTES: (usize, usize) = (20_000, 200);
 const PAGE_BYTES: usize = 1 << 20;
 /// As far as git looks.
 const SNIFFED_BYTES: usize = 8000;
-
-/// Its text, and the bytes of it that are left out.
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub struct Line(pub String, pub usize);
 
 pub fn is_binary(bytes: &[u8]) -> bool {
     decode(&bytes[..bytes.len().min(SNIFFED_BYTES)]).contains('\0')

@@ -1,22 +1,13 @@
 //! The branch that is checked out, and pushing it.
 
+use atlas_model::review::Branch;
 use atlas_protocol::Error;
-use serde::{Deserialize, Serialize};
 
 use super::{
     program::{Git, text},
     repository::Repository,
 };
 use crate::Result;
-
-#[derive(Serialize, Deserialize)]
-pub struct Branch {
-    pub name: String,
-    /// Such as `origin/main`, or empty.
-    pub upstream: String,
-    /// The commits that the upstream lacks.
-    pub ahead: Option<u64>,
-}
 
 impl Repository {
     /// The branch's full name. Absent while HEAD is detached.

@@ -7,7 +7,7 @@ use atlas_protocol::{
 use serde::de::DeserializeOwned;
 use uuid::Uuid;
 
-use super::{Workdir, Request, Scope, requests::Task, review::Review};
+use super::{Request, Scope, Workdir, requests::Task, review::Review};
 use crate::{Engine, Result, host};
 
 impl Request {
@@ -23,7 +23,11 @@ impl Request {
 }
 
 impl Engine {
-    pub(crate) async fn workdir(&self, user: UserId, id: ConversationId) -> Result<(HostId, Workdir)> {
+    pub(crate) async fn workdir(
+        &self,
+        user: UserId,
+        id: ConversationId,
+    ) -> Result<(HostId, Workdir)> {
         self.0.store.workdir(user, id).await?.ok_or_else(Error::no_conversation)
     }
 

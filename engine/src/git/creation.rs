@@ -7,7 +7,12 @@ use tokio::time::timeout;
 use super::{Workdir, repository::Repository, worktree};
 use crate::{Result, host::Tenure, session::Leftovers, store::retry, timing::HOOK_WAIT};
 
-pub async fn create(host: &Tenure, user: UserId, agent: String, workdir: Workdir) -> Result<Workdir> {
+pub async fn create(
+    host: &Tenure,
+    user: UserId,
+    agent: String,
+    workdir: Workdir,
+) -> Result<Workdir> {
     let repository = Repository::around(host, &workdir.project).await?;
     let (checkout, cwd) = repository.plan_worktree().await?;
     let workdir = Workdir { cwd, worktree: Some(checkout.clone()), ..workdir };

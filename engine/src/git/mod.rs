@@ -30,27 +30,18 @@ mod worktree;
 
 use std::path::Path;
 
-use atlas_protocol::{ConversationId, Error};
+pub use atlas_model::{
+    review::Scope,
+    workdir::{Checkout, Snapshot, Workdir},
+};
+use atlas_protocol::Error;
 pub use requests::Request;
-pub use review::Scope;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use sha2::{Digest, Sha256};
-pub use snapshot::Snapshot;
 pub use tidy::tidy;
 pub use turns::{LastSnapshot, before_turn};
-pub use worktree::Checkout;
 
 use crate::{Result, blocking};
-
-/// Where a conversation works.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Workdir {
-    pub id: ConversationId,
-    pub cwd: String,
-    /// The folder that a person chose, which differs from `cwd` if a worktree was made from it.
-    pub project: String,
-    pub worktree: Option<Checkout>,
-}
 
 fn disk_error(error: std::io::Error) -> Error {
     Error::conflict(format!("The host's files could not be used: {error}."))

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tokio::{sync::oneshot, time::timeout};
 
 use super::{
-    Workdir, Scope, creation, repository::Repository, turns, workspace::Workspace, worktree,
+    Scope, Workdir, creation, repository::Repository, turns, workspace::Workspace, worktree,
 };
 use crate::{
     Result,
@@ -78,7 +78,9 @@ impl Request {
         let repository = Repository::around(host, &workdir.cwd);
         let workspace = Workspace::of(host, &workdir);
         Ok(match task {
-            Task::Begin => json!(turns::begin(host, workdir.id, &workdir.cwd, turns::BEGINNING).await),
+            Task::Begin => {
+                json!(turns::begin(host, workdir.id, &workdir.cwd, turns::BEGINNING).await)
+            }
             Task::Review { scope, most } => {
                 json!(workspace.await?.review(host, &workdir, scope, most).await?)
             }
@@ -96,7 +98,9 @@ impl Request {
             }
             Task::DiscardWorktree => json!(creation::discard(host, &workdir).await?),
             Task::Worktree => json!(worktree::inspect(host, &workdir).await?),
-            Task::RemoveWorktree(discard) => json!(worktree::remove(host, &workdir, discard).await?),
+            Task::RemoveWorktree(discard) => {
+                json!(worktree::remove(host, &workdir, discard).await?)
+            }
             Task::Forget => json!(worktree::forget(host, &workdir).await?),
         })
     }

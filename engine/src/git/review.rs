@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use atlas_protocol::{ChangedFile, Error, TurnId, TurnState};
+pub use atlas_model::review::Review;
+use atlas_model::review::{ChangesetLabel, Scope};
+use atlas_protocol::{Error, TurnId, TurnState};
 use futures::future::OptionFuture;
-use serde::{Deserialize, Serialize};
 
 use super::{
     Workdir,
-    branch::Branch,
     compare::{LINES, RENAMES, State},
     snapshot::Capture,
     turns::BEGINNING,
@@ -19,36 +19,6 @@ use crate::{Result, host::Tenure, store::Changeset};
 const PATCH_BYTES: u64 = 2 << 20;
 /// The turns that can be chosen from a list. Older ones are reached from the transcript.
 const CHOICES: usize = 200;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Scope {
-    Conversation,
-    Uncommitted,
-    /// A turn or an undo.
-    Step(TurnId),
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Review {
-    /// The first of `total`.
-    pub files: Vec<ChangedFile>,
-    pub total: usize,
-    pub added: u64,
-    pub removed: u64,
-    /// The conversation has no snapshot of its beginning, so the last commit stands in.
-    pub from_commit: bool,
-    /// The latest first.
-    pub choices: Vec<ChangesetLabel>,
-    pub branch: Option<Branch>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct ChangesetLabel {
-    pub id: TurnId,
-    pub label: String,
-    pub is_undo: bool,
-    pub running: bool,
-}
 
 pub fn find(steps: &[Changeset], id: TurnId) -> Result<&Changeset> {
     let step = steps.iter().find(|step| step.id == id && id != BEGINNING);
@@ -63,7 +33,11 @@ pub fn find(steps: &[Changeset], id: TurnId) -> Result<&Changeset> {
 
 impl Workspace {
     /// The conversation's steps, once each that is over has both of its snapshots.
-    pub(super) async fn steps(&self, host: &Arc<Tenure>, workdir: &Workdir) -> Result<Vec<Changeset>> {
+    pub(super) async fn steps(
+        &self,
+        host: &Arc<Tenure>,
+        workdir: &Workdir,
+    ) -> Result<Vec<Changeset>> {
         self.end_steps(host, workdir.id).await?;
         Ok(host.store.steps(workdir.id).await?)
     }

@@ -11,9 +11,9 @@ use std::{
 };
 
 use atlas_protocol::Error;
-use serde::{Deserialize, Serialize};
 
 use super::{
+    Snapshot,
     objects::unless_absent,
     omitted::{Omitted, Reason},
     on_disk,
@@ -35,14 +35,6 @@ pub const REMOVE: &str = "update-index --force-remove -z --stdin";
 
 /// Git gives up on a file that goes away while it is read, and dies of one that shrinks.
 const TRIES: usize = 3;
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Snapshot {
-    /// As a commit would hold them, with line endings converted and filters applied.
-    pub files: String,
-    /// The list of what is omitted, and the very bytes of each file that differed from the index.
-    pub extras: String,
-}
 
 /// A file as it was on disk, before any conversion.
 pub struct Exact {

@@ -115,7 +115,8 @@ impl Stores<'_> {
         let mut grace = if self.sizes.get(&id) > Some(&self.share()) { GRACE.1 } else { GRACE.0 };
         // Steps that came here by an upgrade or a restore have their full time from then.
         if made.is_some_and(|made| made.elapsed().unwrap_or_default() > age) {
-            let is_old = |step: &Changeset| !is_running(step) && now() - time_of(step) > as_millis(age);
+            let is_old =
+                |step: &Changeset| !is_running(step) && now() - time_of(step) > as_millis(age);
             let are_all_old = steps.iter().all(is_old);
             let old = steps.extract_if(.., |it| is_old(it) && (are_all_old || it.id != BEGINNING));
             if self.expire(id, old.collect()).await? {

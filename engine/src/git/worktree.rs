@@ -3,11 +3,10 @@
 use std::{fs, path::PathBuf};
 
 use atlas_protocol::{Error, Worktree};
-use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{
-    Workdir,
+    Checkout, Workdir,
     compare::SUBMODULE,
     counted, fingerprint, objects, on_disk,
     program::{Git, fields_and_path, is_unwatched, records, text},
@@ -17,12 +16,6 @@ use super::{
     some_of,
 };
 use crate::{Result, host::Tenure};
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Checkout {
-    pub root: String,
-    pub branch: String,
-}
 
 impl Repository {
     /// Names one beside the repository, and the conversation's folder in it. Git is not told yet.

@@ -8,16 +8,13 @@ use std::{
     time::Duration,
 };
 
-use agent_client_protocol_schema::v1::{
-    AudioContent, ContentBlock, EmbeddedResource, EmbeddedResourceResource, ImageContent,
-    TextResourceContents,
-};
-use atlas_protocol::{Accepts, Attachment, ConversationId, IMAGE_BYTES, Problem};
+use atlas_model::prompt::{AttachedFile, InlineKind};
+use atlas_protocol::{Attachment, ConversationId, IMAGE_BYTES, Problem};
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use tempfile::NamedTempFile;
 use tokio::time::sleep;
 
-use super::links::Link;
+use super::links::link;
 use crate::{
     blocking,
     host::Tenure,
@@ -34,77 +31,36 @@ const TIDY_PAUSE: Duration = Duration::from_secs(3600);
 
 const FOLDER: &str = "attachments";
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct File {
+fn inline_kind(attachment: &Attachment) -> Option<InlineKind> {
+    match &*attachment.media_type {
+        _ if attachment.is_image() => (attachment.size <= IMAGE_BYTES).then_some(InlineKind::Image),
+        "text/plain" => (attachment.size <= EMBEDDED_BYTES).then_some(InlineKind::Text),
+        other => other.starts_with("audio/").then_some(InlineKind::Audio),
+    }
+}
+
+fn encode(kind: InlineKind, bytes: &[u8]) -> Arc<str> {
+    match kind {
+        InlineKind::Image | InlineKind::Audio => BASE64_STANDARD.encode(bytes).into(),
+        InlineKind::Text => String::from_utf8_lossy(bytes).into(),
+    }
+}
+
+/// Replaces the file in one step, since an earlier turn's command may be reading it.
+fn write(
+    folder: &Path,
     attachment: Attachment,
-    link: Link,
-    /// How it can go into the prompt, and its content in that form. Any other binary is linked,
-    /// since agents drop embedded blobs.
-    inline: Option<(Form, Arc<str>)>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Form {
-    Image,
-    Audio,
-    Text,
-}
-
-impl Form {
-    fn of(attachment: &Attachment) -> Option<Self> {
-        match &*attachment.media_type {
-            _ if attachment.is_image() => (attachment.size <= IMAGE_BYTES).then_some(Self::Image),
-            "text/plain" => (attachment.size <= EMBEDDED_BYTES).then_some(Self::Text),
-            other => other.starts_with("audio/").then_some(Self::Audio),
-        }
-    }
-
-    fn encode(self, bytes: &[u8]) -> Arc<str> {
-        match self {
-            Self::Image | Self::Audio => BASE64_STANDARD.encode(bytes).into(),
-            Self::Text => String::from_utf8_lossy(bytes).into(),
-        }
-    }
-}
-
-impl File {
-    pub fn blocks(&self, accepts: Accepts) -> Vec<ContentBlock> {
-        let Attachment { media_type, size, .. } = &self.attachment;
-        let link = self.link.block().mime_type(media_type.clone()).size(i64::try_from(*size).ok());
-        let link = ContentBlock::ResourceLink(link);
-        match &self.inline {
-            Some((Form::Image, data)) if accepts.images => {
-                vec![ContentBlock::Image(ImageContent::new(&**data, media_type))]
-            }
-            Some((Form::Audio, data)) if accepts.audio => {
-                vec![ContentBlock::Audio(AudioContent::new(&**data, media_type))]
-            }
-            // With the link, because omp passes embedded text on without saying whose it is.
-            Some((Form::Text, text)) if accepts.embedded => {
-                let text = TextResourceContents::new(&**text, &self.link.uri);
-                let text = EmbeddedResourceResource::TextResourceContents(text);
-                vec![link, ContentBlock::Resource(EmbeddedResource::new(text))]
-            }
-            _ => vec![link],
-        }
-    }
-
-    /// Replaces the file in one step, since an earlier turn's command may be reading it.
-    fn write(
-        folder: &Path,
-        attachment: Attachment,
-        bytes: &[u8],
-        form: Option<Form>,
-    ) -> io::Result<Self> {
-        let folder = folder.join(attachment.id.to_string());
-        let path = folder.join(&attachment.name);
-        fs::create_dir_all(&folder)?;
-        let mut file = NamedTempFile::new_in(&folder)?;
-        file.write_all(bytes)?;
-        file.persist(&path)?;
-        let link = Link::new(&path.to_string_lossy(), &path).ok_or(io::ErrorKind::InvalidInput)?;
-        Ok(Self { attachment, link, inline: form.map(|form| (form, form.encode(bytes))) })
-    }
+    bytes: &[u8],
+    kind: Option<InlineKind>,
+) -> io::Result<AttachedFile> {
+    let folder = folder.join(attachment.id.to_string());
+    let path = folder.join(&attachment.name);
+    fs::create_dir_all(&folder)?;
+    let mut file = NamedTempFile::new_in(&folder)?;
+    file.write_all(bytes)?;
+    file.persist(&path)?;
+    let link = link(&path.to_string_lossy(), &path).ok_or(io::ErrorKind::InvalidInput)?;
+    Ok(AttachedFile { attachment, link, inline: kind.map(|kind| (kind, encode(kind, bytes))) })
 }
 
 /// Where a conversation's attachments lie in a host's data folder.
@@ -116,18 +72,17 @@ pub async fn place(
     host: &Tenure,
     id: ConversationId,
     attachments: &[Attachment],
-) -> Result<Vec<File>, Problem> {
+) -> Result<Vec<AttachedFile>, Problem> {
     let (mut files, mut room) = (Vec::new(), INLINE_BYTES);
     for attachment in attachments {
-        let form = Form::of(attachment).filter(|_| attachment.size <= room);
-        room -= form.map_or(0, |_| attachment.size);
+        let kind = inline_kind(attachment).filter(|_| attachment.size <= room);
+        room -= kind.map_or(0, |_| attachment.size);
         let placing = async {
             let stored = retry(|| host.store.attachment(id, attachment.id)).await;
             let (attachment, bytes) =
                 stored.map_err(io::Error::other)?.ok_or(io::ErrorKind::NotFound)?;
             let folder = files_folder(&host.data, id);
-            blocking::wait(folder.clone(), move || File::write(&folder, attachment, &bytes, form))
-                .await
+            blocking::wait(folder.clone(), move || write(&folder, attachment, &bytes, kind)).await
         };
         files.push(placing.await.map_err(|error| {
             let name = &attachment.name;

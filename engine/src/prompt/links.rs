@@ -2,32 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use agent_client_protocol_schema::v1::ResourceLink;
+use atlas_model::prompt::Link;
 use atlas_protocol::{AFTER_MENTION, Mention};
 use url::Url;
 
 /// A pasted log may have any number of `@`. Those after this many stay text.
 const LOOKED_UP: usize = 500;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Link {
-    /// A path too, because some agents tell their model nothing but a link's name.
-    name: String,
-    pub uri: String,
+/// A link to the file, unless its path is relative.
+pub fn link(name: &str, path: &Path) -> Option<Link> {
+    Some(Link { name: name.into(), uri: Url::from_file_path(path).ok()?.into() })
 }
 
-impl Link {
-    /// Gives nothing for a relative path.
-    pub fn new(name: &str, path: &Path) -> Option<Self> {
-        Some(Self { name: name.into(), uri: Url::from_file_path(path).ok()?.into() })
-    }
-
-    pub fn block(&self) -> ResourceLink {
-        ResourceLink::new(self.name.clone(), self.uri.clone())
-    }
-}
-
-/// Some agents read a linked file without asking, and a text may be pasted from anywhere. So only
+/// The files that a text mentions. Some agents read a linked file without asking, and a text may be pasted from anywhere. So only
 /// what lies in the conversation's folder is linked, and none of Atlas's `own` files.
 pub fn mentioned(text: &str, cwd: &Path, own: &[PathBuf]) -> Vec<Link> {
     let find = |name: &str| -> Option<PathBuf> {
@@ -41,8 +28,8 @@ pub fn mentioned(text: &str, cwd: &Path, own: &[PathBuf]) -> Vec<Link> {
         // In `@src/.` the dot ends the sentence, though it would name the folder too.
         let mut names =
             names.into_iter().filter(|name| !name.ends_with("/.") && !name.ends_with("/.."));
-        let link = names.find_map(|name| Link::new(name, &find(name)?));
-        links.extend(link.filter(|link| links.iter().all(|known| known.uri != link.uri)));
+        let found = names.find_map(|name| link(name, &find(name)?));
+        links.extend(found.filter(|link| links.iter().all(|known| known.uri != link.uri)));
     }
     links
 }

@@ -7,9 +7,9 @@ use std::{
 };
 
 use atlas_protocol::{ConversationId, Error, HostId};
-use serde::{Deserialize, Serialize};
 use tokio::{sync::Mutex, time::timeout};
 
+use super::Leftovers;
 use crate::{
     Engine, Result, blocking,
     git::{self, Workdir},
@@ -19,17 +19,6 @@ use crate::{
     supervisor::Visit,
     timing::{GIT_WAIT, IDLE_POLL, POLL},
 };
-
-/// It is stored, so every later version has to read this format.
-#[derive(Serialize, Deserialize)]
-pub struct Leftovers {
-    pub workdir: Workdir,
-    pub agent: String,
-    /// Set if the agent has yet to be told to delete it.
-    pub session: Option<String>,
-    /// There is only a worktree, made for a conversation that then failed to be stored.
-    pub never_stored: bool,
-}
 
 impl Engine {
     /// Waits, for a bounded time, until the host has tried to remove a conversation's leftovers.
@@ -60,10 +49,11 @@ pub async fn tidy(host: Arc<Tenure>) {
                 let ids = all.iter().map(|(items, _)| items.workdir.id).collect();
                 let earlier = std::mem::replace(&mut begun, ids);
                 projects.retain(|_, lock| Arc::strong_count(lock) > 1);
-                for (items, _) in all.into_iter().filter(|(it, _)| !earlier.contains(&it.workdir.id))
+                for (items, _) in
+                    all.into_iter().filter(|(it, _)| !earlier.contains(&it.workdir.id))
                 {
                     let project = projects.entry(items.workdir.project.clone()).or_default();
-                    host.spawn(items.settle(host.clone(), project.clone()));
+                    host.spawn(Removal(items).settle(host.clone(), project.clone()));
                 }
             }
             Err(error) => tracing::debug!(%error, "what deletions have left could not be read"),
@@ -72,10 +62,12 @@ pub async fn tidy(host: Arc<Tenure>) {
     }
 }
 
-impl Leftovers {
+struct Removal(Leftovers);
+
+impl Removal {
     /// Those of one project take turns, since they may share a worktree.
     async fn settle(self, host: Arc<Tenure>, project: Arc<Mutex<()>>) {
-        let (id, _turn) = (self.workdir.id, project.lock().await);
+        let (id, _turn) = (self.0.workdir.id, project.lock().await);
         let outcome = self.remove(&host).await;
         if let Err(error) = &outcome {
             tracing::warn!(%error, conversation = %id, "it is deleted, but has left something behind");
@@ -89,32 +81,32 @@ impl Leftovers {
     /// A part that fails does not keep the others.
     async fn remove(self, host: &Arc<Tenure>) -> Result<()> {
         // It has been imported again.
-        if retry(|| host.store.user_of(self.workdir.id)).await?.is_some() {
+        if retry(|| host.store.user_of(self.0.workdir.id)).await?.is_some() {
             return Ok(());
         }
-        if self.never_stored {
-            return git::Request::discard_worktree(self.workdir).serve(host).await.map(drop);
+        if self.0.never_stored {
+            return git::Request::discard_worktree(self.0.workdir).serve(host).await.map(drop);
         }
-        let files = remove_attachments(host, self.workdir.id).await;
+        let files = remove_attachments(host, self.0.workdir.id).await;
         // The snapshots do not wait for the agent. The worktree does, since it is started there.
-        let without_worktree = Workdir { worktree: None, ..self.workdir.clone() };
+        let without_worktree = Workdir { worktree: None, ..self.0.workdir.clone() };
         let mut forgotten = git::Request::forget(without_worktree).serve(host).await;
         let session = self.delete_session(host).await;
-        if self.workdir.worktree.is_some() {
-            forgotten = git::Request::forget(self.workdir).serve(host).await;
+        if self.0.workdir.worktree.is_some() {
+            forgotten = git::Request::forget(self.0.workdir).serve(host).await;
         }
         forgotten.and(files).and(session)
     }
 
     async fn delete_session(&self, host: &Arc<Tenure>) -> Result<()> {
-        let Some(session) = &self.session else { return Ok(()) };
+        let Some(session) = &self.0.session else { return Ok(()) };
         let _alone = host.adopting.lock().await;
         let holders = retry(|| host.store.holders(host.fence.host, vec![session.clone()])).await?;
         // Its user has adopted it meanwhile.
         if holders.iter().flatten().any(|(_, conversation)| conversation.is_some()) {
             return Ok(());
         }
-        let mut visit = Visit::begin(host, &self.agent, self.workdir.cwd.clone()).await?;
+        let mut visit = Visit::begin(host, &self.0.agent, self.0.workdir.cwd.clone()).await?;
         let deleted = visit.delete(session).await;
         visit.end().await;
         deleted

@@ -1,11 +1,12 @@
 //! Ending the runs and turns of a host whose lease has lapsed.
 
+use atlas_model::stop::TurnRow;
 use atlas_protocol::{
     Activity, AgentState, Ending, HostId, Note, Offer, Problem, TurnId, TurnState,
 };
 
 use super::{
-    Conversation, Result, Store, Topic, TurnRow,
+    Conversation, Result, Store, Topic,
     connection::Connection,
     field::{Json, JsonOrDefault},
     frames,

@@ -1,9 +1,10 @@
 //! What a supervisor stores at a time, and what the next supervisor loads.
 
-use atlas_protocol::{Activity, ConversationId, PermissionId, RunId, TurnId, UserId};
+use atlas_model::commit::{Change, Claimed, Saved};
+use atlas_protocol::{Activity, ConversationId, UserId};
 
 use super::{
-    Claimed, Fence, Head, Result, Store, StoreError,
+    Fence, Head, Result, Store, StoreError,
     connection::Connection,
     controls,
     conversations::{self, Conversation},
@@ -12,7 +13,6 @@ use super::{
     marks, notifications, permissions,
     turns::{self, NewTurn},
 };
-use crate::acp::{Offered, Question};
 
 /// Frames, and the changes that follow from them. Storing one twice is the same as once.
 pub struct Commit {
@@ -21,44 +21,16 @@ pub struct Commit {
     pub changes: Vec<Change>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Change {
-    /// A Stop that reached the supervisor before it reached the database.
-    Mark {
-        turn: TurnId,
-        queued_by: i64,
-    },
-    UnpromptedTurn(TurnId),
-    OpenPermission(PermissionId, Question),
-    ClosePermission(PermissionId),
-    Controls(Offered),
-    /// The agent's own, which does not replace one that a person chose.
-    Title(String),
-    Stderr(String),
-    /// The agent is told of the undos since its last prompt.
-    UndosTold,
-    Saved(Saved),
-}
-
-/// A supervisor's state, as of the frames that it is stored with.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Saved {
-    pub session: Option<String>,
-    pub run: Option<RunId>,
-    pub activity: Activity,
-    /// JSON that only the supervisor reads.
-    pub state: Option<String>,
-}
-
 pub struct Loaded {
     pub user: UserId,
     pub agent: String,
     pub cwd: String,
     pub saved: Saved,
-    pub offered: Offered,
+    /// The JSON of the last [`Change::Controls`], or empty.
+    pub controls: String,
     pub head: Head,
     pub running: Option<Claimed>,
-    /// The transcript that it was handed.
+    /// The transcript from the conversation that was handed over to this one.
     pub handed_over: Option<String>,
 }
 
@@ -100,7 +72,7 @@ impl Store {
             agent,
             cwd,
             saved: Saved { session: session.map(|text| text.0), run, activity, state },
-            offered: controls::offered(&mut db, user, id).await?.unwrap_or_default(),
+            controls: controls::read(&mut db, user, id).await?.unwrap_or_default(),
             head: frames::head(&mut db, id).await?,
             running: turns::claimed(&mut db, id).await?,
             handed_over: conversations::handed_over(&mut db, id).await?,
@@ -129,7 +101,7 @@ pub(super) async fn apply(
             permissions::insert(db, id, *request, question).await?;
         }
         Change::UndosTold => super::snapshots::told(db, id).await?,
-        Change::Controls(offered) => controls::keep(db, id, offered).await?,
+        Change::Controls(json) => controls::keep(db, id, json).await?,
         Change::Stderr(text) => controls::keep_stderr(db, id, text).await?,
         Change::Title(title) => {
             let sql = "UPDATE conversations SET title = $2 WHERE id = $1 AND renamed = 0";

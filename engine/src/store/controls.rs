@@ -2,17 +2,12 @@
 
 use atlas_protocol::{ConversationId, RunId, UserId};
 
-use super::{
-    Result, Store,
-    connection::Connection,
-    field::{JsonOrDefault, Text},
-};
-use crate::acp::Offered;
+use super::{Result, Store, connection::Connection, field::Text};
 
-pub(super) async fn keep(db: &mut Connection, id: ConversationId, offered: &Offered) -> Result<()> {
+pub(super) async fn keep(db: &mut Connection, id: ConversationId, json: &str) -> Result<()> {
     let sql = "INSERT INTO controls (conversation_id, offered) VALUES ($1, $2)
                ON CONFLICT (conversation_id) DO UPDATE SET offered = $2";
-    db.run(sql, &[&id, &crate::json(offered)]).await.map(drop)
+    db.run(sql, &[&id, &json.to_owned()]).await.map(drop)
 }
 
 pub(super) async fn keep_stderr(db: &mut Connection, id: ConversationId, text: &str) -> Result<()> {
@@ -21,21 +16,21 @@ pub(super) async fn keep_stderr(db: &mut Connection, id: ConversationId, text: &
     db.run(sql, &[&id, &Text(text.into())]).await.map(drop)
 }
 
-/// Absent unless the conversation is the user's.
-pub(super) async fn offered(
+/// The controls as JSON, or empty. Gives `None` unless the conversation is the user's.
+pub(super) async fn read(
     db: &mut Connection,
     user: UserId,
     id: ConversationId,
-) -> Result<Option<Offered>> {
+) -> Result<Option<String>> {
     let sql = "SELECT offered FROM conversations LEFT JOIN controls ON conversation_id = id
                WHERE id = $1 AND user_id = $2";
-    let row = db.first::<(Option<JsonOrDefault<Offered>>,)>(sql, &[&id, &user]).await?;
-    Ok(row.map(|(offered,)| offered.map(|json| json.0).unwrap_or_default()))
+    let row = db.first::<(Option<String>,)>(sql, &[&id, &user]).await?;
+    Ok(row.map(|(json,)| json.unwrap_or_default()))
 }
 
 impl Store {
-    pub async fn offered(&self, user: UserId, id: ConversationId) -> Result<Option<Offered>> {
-        offered(&mut self.read().await?, user, id).await
+    pub async fn controls(&self, user: UserId, id: ConversationId) -> Result<Option<String>> {
+        read(&mut self.read().await?, user, id).await
     }
 
     /// The live run, if there is one, and the stderr of the last one that ended.

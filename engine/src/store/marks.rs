@@ -2,6 +2,7 @@
 
 use std::{sync::OnceLock, time::Duration};
 
+use atlas_model::stop::{Action, Facts, decide};
 use atlas_protocol::{ConversationId, TurnId, UserId};
 
 use super::{
@@ -11,7 +12,6 @@ use super::{
     queue::{mark_running, withdraw},
     turns::{self, NewTurn},
 };
-use crate::stop::{Action, Facts, decide};
 
 pub struct Marked {
     pub conversation: Conversation,

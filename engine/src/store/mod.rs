@@ -25,7 +25,6 @@ mod notifications;
 mod orders;
 mod passages;
 mod permissions;
-mod workdirs;
 #[cfg(test)]
 mod plans;
 mod queue;
@@ -39,13 +38,19 @@ mod tests;
 mod turns;
 mod usage;
 mod wake;
+mod workdirs;
 
 use std::{sync::Arc, time::Duration};
 
-pub use commit::{Change, Commit, Loaded, Saved};
+pub use atlas_model::{
+    commit::{Change, Claimed, Saved},
+    workdir::Changeset,
+};
+pub use commit::{Commit, Loaded};
 pub use conversations::Conversation;
 pub use copy::{Copier, Tally};
 pub use dialect::SQLITE_FILE;
+pub use entries::EntryCache;
 pub use error::{Result, StoreError, retry};
 pub use failure::{Blame, Record};
 pub use field::Text;
@@ -57,9 +62,8 @@ pub use orders::Orders;
 pub use passages::{Pending, Progress, Replacement};
 pub use queue::Revision;
 pub use search::{Match, Phrase};
-pub use snapshots::Changeset;
 use sqlx::AnyPool;
-pub use turns::{Claimed, Ended, TurnRow};
+pub use turns::Ended;
 pub use usage::ConversationSize;
 pub use wake::{Subscription, Topic};
 

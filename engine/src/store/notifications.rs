@@ -95,7 +95,11 @@ async fn news(
         db.one::<Columns>(sql, &[&id, &turn]).await?;
     let unread = latest != read.parse().ok();
     let frame = match ended {
-        None => permissions::open(db, id).await?.iter().map(|it| it.id.0).find(|at| *at >= frame),
+        None => permissions::open(db, id)
+            .await?
+            .iter()
+            .map(|(request, ..)| request.0)
+            .find(|at| *at >= frame),
         // It is over once a person has sent the next prompt, which ends the pause.
         Some(state) if state.went_wrong() => (unread && paused).then_some(frame),
         // Of a queue, only the last turn is news.

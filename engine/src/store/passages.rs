@@ -1,7 +1,7 @@
 //! Writing the search index, and knowing where it is behind.
 
+use atlas_model::entries::Checkpoint;
 use atlas_protocol::{ConversationId, HitKind, Seq, UserId};
-use atlas_transcript::Checkpoint;
 
 use super::{Result, Store, connection::Parameters, conversations::HIDDEN, field::Text};
 

@@ -1,19 +1,19 @@
 //! Open permission requests and forms, each of which takes one answer.
 
-use atlas_protocol::{ConversationId, Error, FormAction, Permission, PermissionId, UserId};
+use atlas_model::commit::StoredQuestion;
+use atlas_protocol::{ConversationId, Error, PermissionId, PermissionOption, UserId};
 
 use super::{Result, Store, connection::Connection, field::Json, turns};
-use crate::acp::{Elicitation, Question};
 
 pub(super) async fn insert(
     db: &mut Connection,
     id: ConversationId,
     request: PermissionId,
-    question: &Question,
+    question: &StoredQuestion,
 ) -> Result<()> {
     let (options, form) = match question {
-        Question::Permission(options) => (options.clone(), None),
-        Question::Form(form) => (Vec::new(), Some(crate::json(form))),
+        StoredQuestion::Permission(options) => (options.clone(), None),
+        StoredQuestion::Form(form) => (Vec::new(), Some(form.clone())),
     };
     let into = "permissions (conversation_id, id, options, form)";
     db.insert_all(into, &[[&id, &request, &Json(options), &form]]).await
@@ -23,16 +23,14 @@ pub(super) async fn close_all(db: &mut Connection, id: ConversationId) -> Result
     db.run("DELETE FROM permissions WHERE conversation_id = $1", &[&id]).await.map(drop)
 }
 
-pub(super) async fn open(db: &mut Connection, id: ConversationId) -> Result<Vec<Permission>> {
+/// The unanswered requests, each with its form as JSON if it is one.
+pub(super) async fn open(
+    db: &mut Connection,
+    id: ConversationId,
+) -> Result<Vec<(PermissionId, Json<Vec<PermissionOption>>, Option<String>)>> {
     let sql = "SELECT id, options, form FROM permissions
                WHERE conversation_id = $1 AND answer IS NULL ORDER BY id";
-    let rows = db.all::<(_, _, Option<Json<Elicitation>>)>(sql, &[&id]).await?;
-    let permission = |(id, Json(options), form): (_, _, Option<Json<Elicitation>>)| Permission {
-        id,
-        options,
-        form: form.map(|form| form.0.outline()),
-    };
-    Ok(rows.into_iter().map(permission).collect())
+    db.all(sql, &[&id]).await
 }
 
 impl Store {
@@ -45,29 +43,33 @@ impl Store {
         option: String,
     ) -> Result<bool, Error> {
         let check = |question| match question {
-            Question::Permission(options) if options.iter().any(|it| it.id == option) => Ok(option),
-            Question::Permission(options) => {
+            StoredQuestion::Permission(options) if options.iter().any(|it| it.id == option) => {
+                Ok(option)
+            }
+            StoredQuestion::Permission(options) => {
                 let offered: Vec<_> = options.iter().map(|offered| &offered.id).collect();
                 Err(format!(
                     "The agent did not offer the option {option:?}. It offered {offered:?}."
                 ))
             }
-            Question::Form(_) => Err("That request is a form, which `answer_form` answers.".into()),
+            StoredQuestion::Form(_) => {
+                Err("That request is a form, which `answer_form` answers.".into())
+            }
         };
         self.take_answer(user, id, request, check).await
     }
 
+    /// Like [`Self::answer`], with the answer that `fill_in` makes of the form's JSON.
     pub async fn answer_form(
         &self,
         user: UserId,
         id: ConversationId,
         request: PermissionId,
-        action: FormAction,
-        fields: &[(String, String)],
+        fill_in: impl FnOnce(&str) -> Result<String, String>,
     ) -> Result<bool, Error> {
         let check = |question| match question {
-            Question::Form(form) => form.result(action, fields),
-            Question::Permission(_) => {
+            StoredQuestion::Form(form) => fill_in(&form),
+            StoredQuestion::Permission(_) => {
                 Err("That request has options, which `answer` takes.".into())
             }
         };
@@ -80,15 +82,15 @@ impl Store {
         user: UserId,
         id: ConversationId,
         request: PermissionId,
-        check: impl FnOnce(Question) -> Result<String, String>,
+        check: impl FnOnce(StoredQuestion) -> Result<String, String>,
     ) -> Result<bool, Error> {
         let sql = "SELECT p.options, p.form FROM conversations c
                    LEFT JOIN permissions p ON p.conversation_id = c.id AND p.id = $3 AND p.answer IS NULL
                    WHERE c.id = $1 AND c.user_id = $2";
         let row = self.read().await?.first(sql, &[&id, &user, &request]).await?;
         let question = match row.ok_or_else(Error::no_conversation)? {
-            (_, Some(Json(form))) => Question::Form(form),
-            (Some(Json(options)), None) => Question::Permission(options),
+            (_, Some(form)) => StoredQuestion::Form(form),
+            (Some(Json(options)), None) => StoredQuestion::Permission(options),
             (None, None) => return Ok(false),
         };
         let answer = Json(check(question).map_err(Error::bad_request)?);

@@ -3,28 +3,11 @@
 use atlas_protocol::{ConversationId, TurnId, TurnState};
 
 use super::{
-    Result, Store,
+    Changeset, Result, Store,
     connection::Connection,
     field::{Json, Text, wide_row},
 };
 use crate::{git::Snapshot, timing::now};
-
-/// A stretch of time between two snapshots: a turn or an undo.
-#[derive(Clone, Debug)]
-pub struct Changeset {
-    pub id: TurnId,
-    pub undoes: Option<TurnId>,
-    pub before: Snapshot,
-    pub after: Option<Snapshot>,
-    pub began_at: i64,
-    pub ended_at: Option<i64>,
-    /// Its snapshots have been removed, for their age or their size.
-    pub is_expired: bool,
-    /// These three are the turn's own.
-    pub state: Option<TurnState>,
-    pub turn_ended_at: Option<i64>,
-    pub prompt: String,
-}
 
 wide_row! {
     struct ChangesetRow {

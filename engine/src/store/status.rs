@@ -1,8 +1,8 @@
 //! The views of one conversation.
 
 use atlas_protocol::{
-    Activity, ConversationId, HostId, Offer, PermissionId, Report, Status, Turn, TurnId, TurnState,
-    UserId, Waiting,
+    Activity, ConversationId, Form, HostId, Offer, Permission, PermissionId, Report, Status, Turn,
+    TurnId, TurnState, UserId, Waiting,
 };
 
 use super::{
@@ -95,7 +95,13 @@ impl Store {
         status.ok_or(StoreError::Damaged("a reference"))
     }
 
-    pub async fn report(&self, user: UserId, id: ConversationId) -> Result<Option<Report>> {
+    /// `outline` reads the JSON of a stored form.
+    pub async fn report(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        outline: fn(&str) -> Option<Form>,
+    ) -> Result<Option<Report>> {
         let mut db = self.read().await?;
         // The turns first: whatever was stored before a turn ended is then in the report too.
         let sql =
@@ -106,6 +112,11 @@ impl Store {
                    FROM conversations c JOIN hosts h ON h.id = c.host_id WHERE c.id = $1 AND c.user_id = $2";
         let row = db.first::<(_, _, Json<Offer>, Option<Text>, bool)>(sql, &[&id, &user]).await?;
         let Some((agent, cwd, Json(offer), session, paused)) = row else { return Ok(None) };
+        let permission = |(id, Json(options), form): (_, _, Option<String>)| Permission {
+            id,
+            options,
+            form: form.as_deref().and_then(outline),
+        };
         Ok(Some(Report {
             id,
             agent,
@@ -114,7 +125,11 @@ impl Store {
             acp_session_id: session.map(|text| text.0),
             paused: paused && turns.iter().any(|(_, state)| *state == TurnState::Queued),
             turns: turns.into_iter().map(|(id, state)| Turn { id, state }).collect(),
-            permissions: permissions::open(&mut db, id).await?,
+            permissions: permissions::open(&mut db, id)
+                .await?
+                .into_iter()
+                .map(permission)
+                .collect(),
             last_seq: frames::head(&mut db, id).await?.seq,
         }))
     }

@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use atlas_model::stop::Action;
 use atlas_protocol::{
     ConversationId, Ending, ErrorKind, Frame, HostId, Offer, PermissionId, PermissionOption, Seq,
     Source, StopOutcome, TurnId, TurnState, UserId, WhenBusy,
@@ -11,7 +12,7 @@ use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
 use uuid::Uuid;
 
 use super::*;
-use crate::{Timing, stop::Action};
+use crate::Timing;
 
 macro_rules! on_both_databases {
     ($(async fn $name:ident($it:ident) $body:block)+) => {$(
@@ -73,7 +74,8 @@ impl Fixture {
             panic!()
         };
         let id = ConversationId(Uuid::new_v4());
-        let workdir = crate::git::Workdir { id, cwd: "/".into(), project: "/".into(), worktree: None };
+        let workdir =
+            crate::git::Workdir { id, cwd: "/".into(), project: "/".into(), worktree: None };
         store.create_conversation(user, fence.host, "agent".into(), &workdir).await.unwrap();
         Self { store, user, fence, id, _folder: folder }
     }
@@ -102,7 +104,7 @@ impl Fixture {
     }
 
     async fn states(&self) -> Vec<&'static str> {
-        let report = self.store.report(self.user, self.id).await.unwrap().unwrap();
+        let report = self.store.report(self.user, self.id, |_| None).await.unwrap().unwrap();
         report.turns.iter().map(|turn| turn.state.name()).collect()
     }
 
@@ -151,7 +153,7 @@ on_both_databases! {
         let other = store.add_user("other".into()).await.unwrap().unwrap().id;
         assert!(store.mark(other, id, Some(turn), &OnceLock::new()).await.unwrap().is_none());
         assert!(store.conversation(other, id).await.unwrap().is_none());
-        assert!(store.report(other, id).await.unwrap().is_none());
+        assert!(store.report(other, id, |_| None).await.unwrap().is_none());
         assert!(store.prompt_text(other, id, turn).await.unwrap().is_none());
         assert!(store.list(other, Default::default()).await.unwrap().conversations.is_empty());
         let refusal = store.revise(other, id, queued, Revision::SendNow).await.unwrap_err();
@@ -229,7 +231,7 @@ on_both_databases! {
         assert_eq!(it.claim().await, Some(urgent));
         it.end(urgent, TurnState::Failed).await;
         assert!(it.store.orders(it.fence.host).await.unwrap().is_empty());
-        assert!(it.store.report(it.user, it.id).await.unwrap().unwrap().paused);
+        assert!(it.store.report(it.user, it.id, |_| None).await.unwrap().unwrap().paused);
         assert_eq!(it.claim().await, None);
         it.prompt(WhenBusy::Queue).await;
         assert_eq!(it.claim().await, Some(patient));
@@ -238,7 +240,7 @@ on_both_databases! {
     async fn of_answers_at_once_one_is_accepted(it) {
         it.running().await;
         let (id, options) = (PermissionId(Seq(2)), vec![PermissionOption { id: "yes\0".into(), kind: "allow_once".into() }]);
-        it.commit(&[], vec![Change::OpenPermission(id, crate::acp::Question::Permission(options))]).await.unwrap();
+        it.commit(&[], vec![Change::OpenPermission(id, atlas_model::commit::StoredQuestion::Permission(options))]).await.unwrap();
         let answer = |option: &str| it.store.answer(it.user, it.id, id, option.into());
         assert_eq!(answer("no").await.unwrap_err().kind, ErrorKind::BadRequest);
         let answers = futures::future::try_join_all([(); 4].map(|()| answer("yes\0"))).await.unwrap();

@@ -1,5 +1,6 @@
 //! A turn's row, and how its host starts and ends it.
 
+use atlas_model::{commit::Claimed, prompt::Prompt, stop::TurnRow, timing::now};
 use atlas_protocol::{ConversationId, Ending, Note, Seq, TurnId, TurnState};
 
 use super::{
@@ -10,31 +11,9 @@ use super::{
     field::{Json, Text},
     frames, notifications,
 };
-use crate::{prompt::Prompt, timing::now};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct TurnRow {
-    pub id: TurnId,
-    pub state: TurnState,
-    pub marked: bool,
-    /// A process of the turn could not be killed.
-    pub survived: bool,
-}
-
-type Columns = (TurnId, TurnState, Option<i64>, bool);
-
-impl From<Columns> for TurnRow {
-    fn from((id, state, marked_at, survived): Columns) -> Self {
-        Self { id, state, marked: marked_at.is_some(), survived }
-    }
-}
-
-/// The running turn, as its host needs it.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Claimed {
-    pub id: TurnId,
-    pub prompt: Option<Prompt>,
-    pub marked: bool,
+fn turn_row((id, state, marked_at, survived): (TurnId, TurnState, Option<i64>, bool)) -> TurnRow {
+    TurnRow { id, state, marked: marked_at.is_some(), survived }
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -86,13 +65,13 @@ pub(super) async fn find(
 ) -> Result<Option<TurnRow>> {
     let sql =
         "SELECT id, state, marked_at, survived FROM turns WHERE conversation_id = $1 AND id = $2";
-    Ok(db.first::<Columns>(sql, &[&id, &turn]).await?.map(TurnRow::from))
+    Ok(db.first(sql, &[&id, &turn]).await?.map(turn_row))
 }
 
 pub(super) async fn running(db: &mut Connection, id: ConversationId) -> Result<Option<TurnRow>> {
     let sql = "SELECT id, state, marked_at, survived FROM turns
                WHERE conversation_id = $1 AND state = 'running'";
-    Ok(db.first::<Columns>(sql, &[&id]).await?.map(TurnRow::from))
+    Ok(db.first(sql, &[&id]).await?.map(turn_row))
 }
 
 /// Of the turn that started last and those withdrawn since, the one that ended last.
@@ -104,7 +83,7 @@ pub(super) async fn last_ended(db: &mut Connection, id: ConversationId) -> Resul
                  WHERE conversation_id = $1 AND ended_at IS NOT NULL
                    AND id = (SELECT latest_turn FROM conversations WHERE id = $1)
                ) ended ORDER BY survived DESC, ended_at DESC LIMIT 1";
-    Ok(db.first::<Columns>(sql, &[&id]).await?.map(TurnRow::from))
+    Ok(db.first(sql, &[&id]).await?.map(turn_row))
 }
 
 pub(super) async fn claimed(db: &mut Connection, id: ConversationId) -> Result<Option<Claimed>> {

@@ -6,7 +6,11 @@ use super::{Result, Store};
 use crate::git::{Checkout, Workdir};
 
 impl Store {
-    pub async fn workdir(&self, user: UserId, id: ConversationId) -> Result<Option<(HostId, Workdir)>> {
+    pub async fn workdir(
+        &self,
+        user: UserId,
+        id: ConversationId,
+    ) -> Result<Option<(HostId, Workdir)>> {
         let sql = "SELECT host_id, cwd, project, worktree, branch FROM conversations
                    WHERE id = $1 AND user_id = $2";
         let row = self.read().await?.first::<(_, _, _, Option<_>, _)>(sql, &[&id, &user]).await?;

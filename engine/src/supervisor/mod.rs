@@ -36,6 +36,7 @@ use handle::Presence;
 pub use handle::{Handle, Inbox, LocalStop, Mail, Reply, Wish};
 use link::Link;
 pub use link::sweep;
+pub use machine::session_to_delete;
 use machine::{Machine, Setup};
 use tokio::{
     sync::{OwnedSemaphorePermit, watch},
@@ -132,8 +133,8 @@ impl Supervisor {
         let secrets = tenure.settings.secrets.clone();
         let setup = Setup { agent, cwd: loaded.cwd, timing: tenure.timing, secrets };
         let (seq, now) = (loaded.head.seq, Instant::now());
-        let mut machine =
-            Machine::load(setup, &loaded.saved, loaded.offered, loaded.running, seq, now);
+        let controls = serde_json::from_str(&loaded.controls).unwrap_or_default();
+        let mut machine = Machine::load(setup, &loaded.saved, controls, loaded.running, seq, now);
         machine.briefing = loaded.handed_over.as_deref().map(crate::session::briefing);
         Self {
             deadline: tenure.deadline.subscribe(),

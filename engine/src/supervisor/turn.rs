@@ -44,7 +44,7 @@ impl Supervisor {
             let (prompt, tenure, id) = (prompt.clone(), self.tenure.clone(), self.id);
             let work = async move {
                 blocking::probe(cwd.as_ref()).await?;
-                prompt.prepared(tenure, id, turn, cwd).await
+                crate::prompt::prepare(prompt, tenure, id, turn, cwd).await
             };
             self.preparing = Some((turn, Box::pin(work)));
             self.last_snapshot.prepared = Some(turn);

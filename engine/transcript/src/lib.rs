@@ -16,7 +16,7 @@ mod transcript;
 mod whole;
 
 pub use ansi::draw as draw_ansi;
-use atlas_protocol::{Entry, Seq};
+pub use atlas_model::entries::{Checkpoint, Settled};
 pub use cards::paint_lines;
 pub use export::{MarkdownExport, Narration, Question, Told, gist};
 pub use html::{escape, escape_exactly};
@@ -28,18 +28,3 @@ pub use whole::{Origin, Whole};
 
 /// Of the HTML and the carry. Raise it when either changes: stored entries are then rebuilt.
 pub const VERSION: i64 = 2;
-
-/// A point in the log before which every entry is final. The default is the log's start.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Checkpoint {
-    pub seq: Seq,
-    /// The little that is needed to fold on from here. It holds no NUL.
-    pub carry: String,
-}
-
-/// Entries that will never change again, each with the last frame that changed it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Settled {
-    pub checkpoint: Checkpoint,
-    pub entries: Vec<(Entry, Seq)>,
-}

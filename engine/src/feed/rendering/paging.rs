@@ -24,7 +24,7 @@ impl Rendering {
         let lacking = SCREEN_ENTRIES + 1 - entries.len();
         if lacking > 0 && transcript.base() > Seq(0) {
             let before = before.min(transcript.base().next());
-            entries.splice(..0, self.store.entries_before(self.id, before, lacking).await?);
+            entries.splice(..0, self.cache.before(before, lacking).await?);
         }
         let hidden = entries.len() - fitting(entries.iter().rev());
         Ok(Screen { older: hidden > 0, entries: entries.split_off(hidden) })
@@ -35,7 +35,7 @@ impl Rendering {
         let Some(transcript) = &mut self.transcript else { return Ok(Default::default()) };
         let (base, wanted) = (transcript.base(), SCREEN_ENTRIES + 1);
         let mut entries = match after < base {
-            true => self.store.entries_after(self.id, after, base, wanted).await?,
+            true => self.cache.after(after, base, wanted).await?,
             false => Vec::new(),
         };
         entries.extend(transcript.entries_after(after, wanted - entries.len(), cursor));

@@ -13,7 +13,7 @@ use plan::Item;
 use uuid::Uuid;
 
 use super::{
-    Workdir, Snapshot, fingerprint, repository::Repository, review, some_of, workspace::Workspace,
+    Snapshot, Workdir, fingerprint, repository::Repository, review, some_of, workspace::Workspace,
 };
 use crate::{
     Result,

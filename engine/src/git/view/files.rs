@@ -5,7 +5,7 @@ use atlas_protocol::{ChangedFile, FileStatus};
 use super::{MOST_FILES, button};
 use crate::{
     files::{attribute, icon, name},
-    git::{Workdir, Scope, counted, review::Review},
+    git::{Scope, Workdir, counted, review::Review},
 };
 
 /// With no more files and changed lines than these, the diffs are shown without being asked for.
@@ -157,7 +157,11 @@ pub fn pane(review: &Review, scope: Scope, workdir: &Workdir) -> String {
             files.iter().map(|file| row(file, is_brief)).collect::<String>(),
         ),
     };
-    format!(r#"{}<div class="review">{body}</div>{}"#, tools(review, scope), footer(review, workdir))
+    format!(
+        r#"{}<div class="review">{body}</div>{}"#,
+        tools(review, scope),
+        footer(review, workdir)
+    )
 }
 
 pub fn unavailable(why: &str, scope: Scope, workdir: &Workdir) -> String {

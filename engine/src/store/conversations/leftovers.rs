@@ -55,7 +55,8 @@ impl Store {
         workdir: &Workdir,
     ) -> Result<()> {
         let mut db = self.write_as(fence).await?;
-        if db.run("DELETE FROM leftovers WHERE id = $1 AND held_by <> 0", &[&workdir.id]).await? == 1
+        if db.run("DELETE FROM leftovers WHERE id = $1 AND held_by <> 0", &[&workdir.id]).await?
+            == 1
         {
             super::insert(&mut db, user, fence.host, agent, workdir).await?;
         }

@@ -79,7 +79,7 @@ impl Store {
     }
 
     pub async fn create_heir(&self, fence: Fence, heir: Heir) -> Result<(), Error> {
-        let id = heir.place.id;
+        let id = heir.workdir.id;
         let built = self.build(fence, heir).await;
         if built.is_err() {
             retry(|| self.purge(id)).await?;
@@ -88,7 +88,7 @@ impl Store {
     }
 
     async fn build(&self, fence: Fence, heir: Heir) -> Result<(), Error> {
-        let (id, user) = (heir.place.id, heir.user);
+        let (id, user) = (heir.workdir.id, heir.user);
         if let Some(inheritance) = self.begin_building(fence, &heir).await? {
             self.inherit(id, inheritance).await?;
         }
@@ -118,8 +118,8 @@ impl Store {
             Past::Forked { original, .. } => self.compact(original).await?,
             _ => Seq(0),
         };
-        let (mut db, id, user) = (self.write_as(fence).await?, heir.place.id, heir.user);
-        insert(&mut db, HIDDEN, fence.host, heir.agent.clone(), &heir.place).await?;
+        let (mut db, id, user) = (self.write_as(fence).await?, heir.workdir.id, heir.user);
+        insert(&mut db, HIDDEN, fence.host, heir.agent.clone(), &heir.workdir).await?;
         let sql =
             "UPDATE conversations SET building_epoch = (SELECT epoch FROM hosts WHERE id = $2)
              WHERE id = $1";

@@ -75,10 +75,10 @@ impl Machine {
                 option.value = choice.text();
             }
         }
-        let digest = crate::feed::digest(&self.offered);
+        let digest = atlas_model::digest(&self.offered);
         if self.state.session.controls.replace(digest) != Some(digest) {
             self.journal.changes.retain(|change| !matches!(change, Change::Controls(_)));
-            self.journal.changes.push(Change::Controls(self.offered.clone()));
+            self.journal.changes.push(Change::Controls(atlas_model::json(&self.offered)));
         }
     }
 

@@ -18,12 +18,10 @@ impl Session {
     }
 }
 
-impl Saved {
-    /// The session, if the agent is to delete it when the conversation is deleted.
-    pub fn session_to_delete(&self) -> Option<String> {
-        let state: State = serde_json::from_str(self.state.as_deref()?).ok()?;
-        self.session.clone().filter(|_| state.session.goes_with_conversation())
-    }
+/// The saved session, if the agent is to delete it when the conversation is deleted.
+pub fn session_to_delete(saved: &Saved) -> Option<String> {
+    let state: State = serde_json::from_str(saved.state.as_deref()?).ok()?;
+    saved.session.clone().filter(|_| state.session.goes_with_conversation())
 }
 
 impl Machine {

@@ -26,6 +26,7 @@ use std::{sync::Arc, time::Instant};
 
 use atlas_keeper::wire::{Command, Scope};
 use atlas_protocol::{Activity, AgentState, Problem, RunId, Seq, Source, TurnId};
+pub use farewell::session_to_delete;
 pub use journal::{Journal, Order, Write};
 use state::{Phase, Run, State, Step, Watched};
 

@@ -24,7 +24,7 @@ impl Machine {
             let id = PermissionId(seq);
             run.permissions.push((id, request));
             run.forms.extend(is_form.then_some(id));
-            self.journal.changes.push(Change::OpenPermission(id, question));
+            self.journal.changes.push(Change::OpenPermission(id, question.into()));
         }
     }
 

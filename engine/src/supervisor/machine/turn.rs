@@ -48,7 +48,7 @@ impl Machine {
     /// The prompt for which the host has work to do first.
     pub fn unprepared(&self) -> Option<(TurnId, &Prompt)> {
         let Some(Step::Waiting { prompt }) = self.step() else { return None };
-        self.turn().zip(Some(prompt).filter(|prompt| !prompt.is_ready()))
+        self.turn().zip(Some(prompt).filter(|prompt| prompt.unprepared))
     }
 
     pub fn prepared(&mut self, prompt: Result<Prompt, Problem>) {
@@ -63,12 +63,12 @@ impl Machine {
         let (Some(_), Some(Step::Waiting { prompt })) = (self.ready_run(), self.step()) else {
             return;
         };
-        if !prompt.is_ready() {
+        if prompt.unprepared {
             return;
         }
-        let mut blocks = prompt.blocks(self.state.session.accepts.unwrap_or_default());
+        let mut blocks = crate::acp::blocks(prompt, self.state.session.accepts.unwrap_or_default());
         let may_brief = !prompt.is_slash_command();
-        if prompt.tells_of_undos() {
+        if prompt.undos.is_some() {
             self.journal.changes.push(Change::UndosTold);
         }
         blocks.extend(may_brief.then(|| self.brief()).flatten());

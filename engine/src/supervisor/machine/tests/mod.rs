@@ -17,6 +17,7 @@ use uuid::Uuid;
 use super::{Machine, Order, Setup};
 use crate::{
     Agent, Timing,
+    prompt::Prompt,
     store::{Claimed, Saved},
 };
 
@@ -136,7 +137,7 @@ impl Rig {
         self.commit();
         let id = TurnId(Uuid::new_v4());
         let seq = self.machine.journal.last_seq.next();
-        self.machine.begin(Claimed { id, prompt: Some(id.to_string().into()), marked: false }, seq);
+        self.machine.begin(Claimed { id, prompt: Some(ready(id)), marked: false }, seq);
         id
     }
 
@@ -179,11 +180,14 @@ impl Rig {
     /// A new server takes over from what is stored.
     fn restart(&mut self) {
         self.commit();
-        let prompt =
-            |id: TurnId| Claimed { id, prompt: Some(id.to_string().into()), marked: false };
+        let prompt = |id: TurnId| Claimed { id, prompt: Some(ready(id)), marked: false };
         let (saved, running) = (self.machine.saved(), self.machine.turn().map(prompt));
         let seq = self.machine.journal.last_seq;
         self.machine =
             Machine::load(setup(), &saved, self.machine.offered.clone(), running, seq, self.now);
     }
+}
+
+fn ready(text: impl ToString) -> Prompt {
+    Prompt { text: text.to_string(), ..Prompt::default() }
 }

@@ -192,7 +192,7 @@ fn a_cancel_never_goes_ahead_of_a_permission_that_was_granted() {
 fn a_state_that_cannot_be_read_interrupts_the_turn_and_sends_nothing_again() {
     let (mut rig, id) = Rig::working();
     let saved = Saved { state: Some("[".into()), ..rig.machine.saved() };
-    let running = Claimed { id, prompt: Some("again".to_owned().into()), marked: false };
+    let running = Claimed { id, prompt: Some(super::ready("again")), marked: false };
     rig.machine = Machine::load(
         setup(),
         &saved,

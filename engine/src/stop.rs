@@ -1,11 +1,9 @@
 //! Stop: store the mark, tell the host, and say only what is known.
 
-mod decision;
-
 use std::{future::pending, sync::OnceLock};
 
+use atlas_model::stop::{self, Action};
 use atlas_protocol::{ConversationId, Error, StopOutcome, Stopped, TurnId, UserId};
-pub use decision::{Action, Facts, decide};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use crate::{
@@ -104,7 +102,7 @@ impl Engine {
         let mut changed = self.0.store.subscribe(Topic::Status(conversation.id));
         loop {
             if let Ok((Some(row), running)) = self.0.store.standing(conversation, Some(turn)).await
-                && let Some(outcome) = decision::outcome(row)
+                && let Some(outcome) = stop::outcome(row)
             {
                 return Stopped { outcome, running };
             }

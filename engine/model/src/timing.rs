@@ -11,53 +11,53 @@ const fn millis(count: u64) -> Duration {
 }
 
 /// How often rows are read again while something runs, in case a wake-up was lost.
-pub(crate) const POLL: Duration = seconds(1);
+pub const POLL: Duration = seconds(1);
 /// The same for a page on which nothing runs.
-pub(crate) const IDLE_POLL: Duration = seconds(5);
+pub const IDLE_POLL: Duration = seconds(5);
 /// Between tries of a write that must not be given up: the first pause, and the longest.
-pub(crate) const RETRY: (Duration, Duration) = (millis(25), millis(500));
+pub const RETRY: (Duration, Duration) = (millis(25), millis(500));
 /// How long a keeper may take over a sweep, an end or a greeting, before it is killed.
-pub(crate) const KEEPER_PATIENCE: Duration = seconds(5);
+pub const KEEPER_PATIENCE: Duration = seconds(5);
 /// Between looks at the commands that turns have left running.
-pub(crate) const SURVEY: Duration = seconds(1);
+pub const SURVEY: Duration = seconds(1);
 /// Between looks for an idle agent to retire, while a prompt waits for room.
-pub(crate) const ROOM_POLL: Duration = millis(100);
+pub const ROOM_POLL: Duration = millis(100);
 /// How long Stop waits for the database before it trusts a login that was verified earlier.
-pub(crate) const STOP_LOGIN_WAIT: Duration = millis(200);
+pub const STOP_LOGIN_WAIT: Duration = millis(200);
 /// How long a login waits for its turn to be checked, while many are failing.
-pub(crate) const LOGIN_QUEUE_WAIT: Duration = seconds(10);
+pub const LOGIN_QUEUE_WAIT: Duration = seconds(10);
 /// How long Stop waits for a turn that has ceased here to be stored as stopped.
-pub(crate) const STOP_STORE_WAIT: Duration = seconds(2);
+pub const STOP_STORE_WAIT: Duration = seconds(2);
 /// How long a rendered transcript is kept in memory after its last viewer has left.
-pub(crate) const LINGER: Duration = seconds(20);
+pub const LINGER: Duration = seconds(20);
 /// Between updates to one viewer: in a steady stream, and in a flood.
-pub(crate) const PACE: (Duration, Duration) = (millis(6), millis(50));
+pub const PACE: (Duration, Duration) = (millis(6), millis(50));
 /// Between updates of the conversation list to one viewer.
-pub(crate) const LIST_PACE: Duration = millis(200);
+pub const LIST_PACE: Duration = millis(200);
 /// How long a snapshot may hold up a prompt or a turn's end. After that, the turn does without.
-pub(crate) const SNAPSHOT_WAIT: Duration = seconds(10);
+pub const SNAPSHOT_WAIT: Duration = seconds(10);
 /// How long git may take to find or show changes.
-pub(crate) const GIT_WAIT: Duration = seconds(60);
+pub const GIT_WAIT: Duration = seconds(60);
 /// How long a commit, a push or a new worktree may take, with the user's hooks.
-pub(crate) const HOOK_WAIT: Duration = seconds(600);
-pub(crate) const LINK_LIFETIME: Duration = seconds(24 * 3600);
+pub const HOOK_WAIT: Duration = seconds(600);
+pub const LINK_LIFETIME: Duration = seconds(24 * 3600);
 /// How long a pairing's link and code work.
-pub(crate) const PAIRING_LIFETIME: Duration = seconds(600);
+pub const PAIRING_LIFETIME: Duration = seconds(600);
 /// How far a login's stored time of use may lag, so that few requests write.
-pub(crate) const USE_GRAIN: Duration = seconds(300);
+pub const USE_GRAIN: Duration = seconds(300);
 /// The longest that browsers keep a cookie.
-pub(crate) const COOKIE_LIFETIME: Duration = seconds(400 * 24 * 3600);
+pub const COOKIE_LIFETIME: Duration = seconds(400 * 24 * 3600);
 /// How long a page has to say that it shows some news, before a person is notified of it.
-pub(crate) const NOTIFICATION_GRACE: Duration = seconds(3);
+pub const NOTIFICATION_GRACE: Duration = seconds(3);
 /// The pauses between the tries of one notification.
-pub(crate) const NOTIFICATION_RETRIES: [Duration; 5] =
+pub const NOTIFICATION_RETRIES: [Duration; 5] =
     [seconds(2), seconds(10), seconds(60), seconds(300), seconds(1800)];
 /// How long a notification is kept, here and again by a push service.
-pub(crate) const NOTIFICATION_LIFETIME: Duration = seconds(12 * 3600);
+pub const NOTIFICATION_LIFETIME: Duration = seconds(12 * 3600);
 /// How long a server that shuts down waits for the notifications that are on their way.
-pub(crate) const NOTIFICATION_DRAIN: Duration = seconds(2);
+pub const NOTIFICATION_DRAIN: Duration = seconds(2);
 /// How long one VAPID token is used. It expires two such periods after that.
-pub(crate) const VAPID_PERIOD: Duration = seconds(6 * 3600);
+pub const VAPID_PERIOD: Duration = seconds(6 * 3600);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Timing {
@@ -86,88 +86,88 @@ impl Default for Timing {
 }
 
 impl Timing {
-    pub(crate) fn renewal(&self) -> Duration {
+    pub fn renewal(&self) -> Duration {
         (self.lease / 6).min(seconds(5))
     }
 
     /// Without a renewal for this long, pages say that the host is not responding.
-    pub(crate) fn responsive(&self) -> Duration {
+    pub fn responsive(&self) -> Duration {
         self.renewal() * 3
     }
 
     /// A keeper's deadline. The rest of the lease is its time to kill the tree.
-    pub(crate) fn keeper_lease(&self) -> Duration {
+    pub fn keeper_lease(&self) -> Duration {
         self.lease - self.renewal()
     }
 
     /// How long after that deadline the host does a keeper's work for it.
-    pub(crate) fn keeper_grace(&self) -> Duration {
+    pub fn keeper_grace(&self) -> Duration {
         self.renewal() / 2
     }
 
     /// Opening a session may start MCP servers and read a long history.
-    pub(crate) fn open_session(&self) -> Duration {
+    pub fn open_session(&self) -> Duration {
         self.start * 4
     }
 
     /// A person may have to finish a login in another tab.
-    pub(crate) fn login(&self) -> Duration {
+    pub fn login(&self) -> Duration {
         self.start * 20
     }
 
     /// The host may need a poll to see the mark and the whole cancel deadline after it. The
     /// headroom is for the sweep and a slow final write.
-    pub(crate) fn stop_wait(&self) -> Duration {
+    pub fn stop_wait(&self) -> Duration {
         POLL + self.cancel + seconds(6)
     }
 
     /// How long a host has to answer a request. One whose wake-up was lost is seen at a renewal.
-    pub(crate) fn request_wait(&self, starts_agent: bool) -> Duration {
+    pub fn request_wait(&self, starts_agent: bool) -> Duration {
         let work = if starts_agent { self.start + self.open_session() } else { KEEPER_PATIENCE };
         self.renewal() + work + POLL
     }
 
     /// How long a host's reply waits for an asker that may have died.
-    pub(crate) fn reply_life(&self) -> Duration {
+    pub fn reply_life(&self) -> Duration {
         self.database_wait() * 2
     }
 
     /// The bound on each wait for the database.
-    pub(crate) fn database_wait(&self) -> Duration {
+    pub fn database_wait(&self) -> Duration {
         (self.lease / 4).clamp(seconds(3), seconds(10))
     }
 
     /// The same for a very large frame. Renewals wait behind its write, so it stays inside the lease.
-    pub(crate) fn bulk_wait(&self) -> Duration {
+    pub fn bulk_wait(&self) -> Duration {
         (self.lease / 2).max(self.database_wait())
     }
 
     /// How long an instance that freezes inside a transaction can hold its locks.
-    pub(crate) fn transaction_idle(&self) -> Duration {
+    pub fn transaction_idle(&self) -> Duration {
         (self.lease / 8).clamp(millis(500), seconds(3))
     }
 
     /// How long a push service or a webhook has to answer.
-    pub(crate) fn notification_wait(&self) -> Duration {
+    pub fn notification_wait(&self) -> Duration {
         self.database_wait()
     }
 
     /// How long a notification is left to the instance that sends it: to read, send and record it.
-    pub(crate) fn notification_claim(&self) -> Duration {
+    pub fn notification_claim(&self) -> Duration {
         self.notification_wait() + self.database_wait() * 2
     }
 
-    pub(crate) fn lock_wait(&self) -> Duration {
+    pub fn lock_wait(&self) -> Duration {
         self.transaction_idle() * 3 / 2
     }
 }
 
-pub(crate) fn as_millis(span: Duration) -> i64 {
+pub fn as_millis(span: Duration) -> i64 {
     span.as_millis().try_into().unwrap_or(i64::MAX)
 }
 
 /// This machine's clock, in milliseconds since the Unix epoch. Leases never use it.
-pub(crate) fn now() -> i64 {
+pub fn now() -> i64 {
     as_millis(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default())
 }
 

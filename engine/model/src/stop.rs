@@ -2,9 +2,17 @@
 
 use atlas_protocol::{StopOutcome, TurnId, TurnState};
 
-use crate::store::TurnRow;
+/// A turn's stored state, as far as a Stop depends on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TurnRow {
+    pub id: TurnId,
+    pub state: TurnState,
+    pub marked: bool,
+    /// Whether a process of the turn could not be killed.
+    pub survived: bool,
+}
 
-/// How the conversation stands, as read under its lock.
+/// The state of the conversation's turns, as read under its lock.
 #[derive(Clone, Copy, Debug)]
 pub enum Facts {
     Named { id: TurnId, row: Option<TurnRow> },
@@ -86,7 +94,7 @@ mod tests {
     }
 
     #[test]
-    fn each_standing_has_its_action() {
+    fn each_state_has_its_action() {
         let named = |row| Facts::Named { id: ID, row };
         let unnamed = |running, about_to_run, last_ended| Facts::Unnamed {
             running,
