@@ -58,7 +58,7 @@ fixture:
 	scripts/with-postgres --no-sync $(CARGO) test --locked --target-dir target --workspace \
 		--test system -- --ignored this_versions_fixture
 
-# Draws docs/screenshot.png again.
+# Draws the pictures in docs/images again.
 screenshot:
 	$(CARGO) build --locked --target-dir target --workspace --all-targets
 	scripts/with-node scripts/with-browser npm --prefix end2end test -- --config screenshot

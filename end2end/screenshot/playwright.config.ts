@@ -1,4 +1,4 @@
-// Draws the README's picture.
+// Draws the manual's pictures.
 
 import { defineConfig } from "@playwright/test";
 import tests from "../playwright.config.ts";
@@ -7,6 +7,6 @@ export default defineConfig(tests, {
   testDir: ".",
   testMatch: "screenshot.ts",
   outputDir: "../test-results/screenshot",
-  use: { viewport: { width: 1440, height: 900 }, deviceScaleFactor: 1.5 },
+  use: { viewport: { width: 1440, height: 900 } },
   projects: [{ name: "pc" }],
 });

@@ -55,7 +55,7 @@ impl Opening {
     }
 }
 
-/// `docs/acp.md` says why each is here, and why the others are not.
+/// `docs/reference/agents.md` says why each is here, and why the others are not.
 fn capabilities(client_tools: bool) -> Value {
     json!({
         "fs": {"readTextFile": client_tools, "writeTextFile": client_tools},
