@@ -1,7 +1,6 @@
 //! The engine: the store, the supervisors of agents, and the feeds. It knows no route and no page.
 
 mod accounts;
-mod acp;
 pub mod blocking;
 mod checkup;
 mod compute;
@@ -18,7 +17,6 @@ mod list;
 mod mentions;
 mod metrics;
 mod notify;
-mod presets;
 mod prompt;
 mod quarantine;
 mod search;
@@ -30,7 +28,8 @@ pub mod transfer;
 mod turn_log;
 
 pub use accounts::{Accounts, Credential, Device, Holder, Invitation, Qr, User};
-pub use acp::{Abilities, McpServer, Transport, secrets::SecretValues};
+pub use acp::{Abilities, Agent, McpServer, Preset, Transport, secrets::SecretValues};
+use atlas_acp as acp;
 pub use atlas_model::{Result, Timing, review::Scope};
 use atlas_model::{check_name, json, lock, timing};
 pub use checkup::{Checkup, Usage};
@@ -40,5 +39,4 @@ pub use feed::Follower;
 pub use host::{HostSettings, Project};
 pub use metrics::METRICS_TYPE;
 pub use notify::{NotificationSettings, Outside, Reach, Webhook, WebhookFormat};
-pub use presets::{Agent, Preset};
 pub use supervisor::Trial;

@@ -22,7 +22,7 @@ pub use export::{MarkdownExport, Narration, Question, Told, gist};
 pub use html::{escape, escape_exactly};
 pub use markdown::{Highlighter, grammar_licences};
 pub use passages::{Passages, Revision};
-pub use reading::{Line, Media, json};
+pub use reading::{Line, Media};
 pub use transcript::Transcript;
 pub use whole::{Origin, Whole};
 

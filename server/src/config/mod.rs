@@ -83,11 +83,11 @@ fn host(
             .into_iter()
             .map(|(name, table)| agent(file, name, table))
             .collect::<Result<_>>()?,
-        None => Agent::installed(),
+        None => Agent::installed(|command| which::which(command).is_ok()),
     };
     mcp::hand_out(file, config.mcp, &mut agents)?;
     if agents.is_empty() {
-        agents.push(Agent::demo());
+        agents.push(Agent::demo(&atlas_keeper::own_executable().unwrap_or_else(|_| "atlas".into())));
     }
     let machine = || rustix::system::uname().nodename().to_string_lossy().into_owned();
     Ok(HostSettings {

@@ -1,7 +1,7 @@
 //! What an extension inside the agent says of work that neither ACP nor the keeper can see.
 
+use atlas_acp::json;
 use atlas_protocol::{Note, Source};
-use atlas_transcript::json;
 use serde::Deserialize;
 
 use super::{

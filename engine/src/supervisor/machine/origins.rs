@@ -1,6 +1,5 @@
 //! Sessions that come from elsewhere or go there: a terminal, a fork, another agent.
 
-use agent_client_protocol_schema::v1::{ContentBlock, TextContent};
 use atlas_protocol::{Ending, Error, TurnState};
 
 use super::{
@@ -26,10 +25,10 @@ impl Machine {
         self.state.session = Session { id, prompted: true, shared, choices, briefed, usage, ..own };
     }
 
-    pub(super) fn brief(&mut self) -> Option<ContentBlock> {
+    pub(super) fn brief(&mut self) -> Option<String> {
         let briefing = self.briefing.clone().filter(|_| !self.state.session.briefed)?;
         self.state.session.briefed = true;
-        Some(ContentBlock::Text(TextContent::new(briefing)))
+        Some(briefing)
     }
 
     pub(super) fn resume_command(&self) -> Option<&'static str> {

@@ -66,12 +66,14 @@ impl Machine {
         if prompt.unprepared {
             return;
         }
-        let mut blocks = crate::acp::blocks(prompt, self.state.session.accepts.unwrap_or_default());
+        let mut blocks = acp::PromptBlocks::new(prompt, self.state.session.accepts.unwrap_or_default());
         let may_brief = !prompt.is_slash_command();
         if prompt.undos.is_some() {
             self.journal.changes.push(Change::UndosTold);
         }
-        blocks.extend(may_brief.then(|| self.brief()).flatten());
+        if may_brief && let Some(briefing) = self.brief() {
+            blocks.push_text(briefing);
+        }
         let request = self.call(Call::Prompt { session: self.session_id(), blocks });
         if let Some(run) = &mut self.state.run {
             run.last_prompt = Some(run.last_write);

@@ -11,7 +11,6 @@ mod diff;
 mod event;
 mod excerpt;
 mod form;
-pub mod json;
 mod note;
 mod permission;
 mod plan;
@@ -24,6 +23,7 @@ mod update;
 
 use std::collections::{BTreeMap, VecDeque};
 
+use atlas_acp::json;
 use atlas_protocol::{Frame, Seq, Source};
 pub use block::{Block, Media, Medium};
 pub use call::{Call, Change, Output, piece};

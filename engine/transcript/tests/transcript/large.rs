@@ -1,7 +1,7 @@
 //! Frames with more values than are read as a tree.
 
+use atlas_acp::json::{MOST_VALUES, parse};
 use atlas_protocol::Source;
-use atlas_transcript::json::{MOST_VALUES, parse};
 use serde_json::{Map, Value, json};
 
 use crate::log::Log;

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 use url::{Position, Url};
 
-use crate::acp::Opening;
+use crate::Opening;
 
 /// What a request that names any server holds.
 pub const SIGN: &[u8] = br#""mcpServers":[{"#;
@@ -31,7 +31,7 @@ fn servers_in(line: &[u8]) -> Option<(&str, &str)> {
 /// A request for a session, with these servers in place of its own.
 pub fn with_servers(line: &[u8], servers: &[Value]) -> Option<Vec<u8>> {
     let (line, own) = servers_in(line)?;
-    let [own, new] = [own, &crate::json(&servers)].map(|list| format!(r#""mcpServers":{list}"#));
+    let [own, new] = [own, &atlas_model::json(&servers)].map(|list| format!(r#""mcpServers":{list}"#));
     Some(line.replacen(&own, &new, 1).into())
 }
 

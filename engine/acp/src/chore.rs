@@ -4,11 +4,10 @@ use std::path::PathBuf;
 
 use agent_client_protocol_schema::v1::{self as schema, CLIENT_METHOD_NAMES as CLIENT};
 use atlas_keeper::wire::{Program, Task};
-use atlas_transcript::json;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 
-use super::{Fault, parse, reply::invalid};
+use super::{Fault, json, parse, reply::invalid};
 
 /// More than a system lets a command's arguments and environment have.
 const TERMINAL_REQUEST_BYTES: usize = 4 << 20;

@@ -9,7 +9,7 @@ use agent_client_protocol_schema::{
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Choice, McpServer};
+use super::{Choice, McpServer, PromptBlocks};
 
 pub(super) const CANCEL_REQUEST: &str = "$/cancel_request";
 
@@ -22,7 +22,7 @@ pub enum Call<'a> {
     SetMode { session: String, mode: String },
     SetOption { session: String, choice: Choice },
     SetTitle { session: String, title: String },
-    Prompt { session: String, blocks: Vec<schema::ContentBlock> },
+    Prompt { session: String, blocks: PromptBlocks },
     Close { session: String },
     Delete { session: String },
 }
@@ -71,7 +71,7 @@ impl Call<'_> {
     pub fn line(self, id: u64) -> Vec<u8> {
         use schema::*;
         fn request(id: u64, method: &str, params: impl Serialize) -> Vec<u8> {
-            let params = crate::json(&params);
+            let params = atlas_model::json(&params);
             format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"{method}","params":{params}}}"#).into()
         }
         match self {
@@ -116,7 +116,7 @@ impl Call<'_> {
                 request(id, "session/set_title", json!({"sessionId": session, "title": title}))
             }
             Self::Prompt { session, blocks } => {
-                request(id, AGENT.session_prompt, PromptRequest::new(session, blocks))
+                request(id, AGENT.session_prompt, PromptRequest::new(session, blocks.0))
             }
             Self::Close { session } => {
                 request(id, AGENT.session_close, CloseSessionRequest::new(session))
@@ -129,7 +129,7 @@ impl Call<'_> {
 }
 
 fn notification(method: &str, params: &impl Serialize) -> Vec<u8> {
-    format!(r#"{{"jsonrpc":"2.0","method":"{method}","params":{}}}"#, crate::json(params)).into()
+    format!(r#"{{"jsonrpc":"2.0","method":"{method}","params":{}}}"#, atlas_model::json(params)).into()
 }
 
 pub fn cancel(session: String) -> Vec<u8> {

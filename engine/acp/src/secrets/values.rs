@@ -54,7 +54,7 @@ impl SecretValues {
             while revealing.iter().any(|(known, _)| *known == marker) {
                 marker.insert(marker.len() - 1, '+');
             }
-            let quoted = crate::json(&value);
+            let quoted = atlas_model::json(&value);
             let escaped = quoted[1..quoted.len() - 1].to_owned();
             hiding.extend([(value, marker.clone()), (escaped.clone(), marker.clone())]);
             revealing.push((marker, escaped));
@@ -180,7 +180,7 @@ fn only_what_is_named_as_a_secret_is_hidden_and_it_comes_back_exactly() {
     };
     let (secrets, line) = (
         SecretValues::new(std::slice::from_ref(&agent), Vec::new()),
-        crate::json(&(env.map(|it| it.1), &agent.args)),
+        atlas_model::json(&(env.map(|it| it.1), &agent.args)),
     );
     let hidden = secrets.hide(line.as_bytes());
     assert_eq!(
@@ -195,7 +195,7 @@ fn a_marker_that_an_agent_wrote_stays_one() {
     let url = "https://example.com/hooks/0123456789abcdefghijk/mcp";
     let secrets = SecretValues::new(&[], vec![("url".into(), url.into())]);
     let texts = [url, "https://example.com/hooks/[secret atlas.url]/mcp"];
-    let line = crate::json(&texts);
+    let line = atlas_model::json(&texts);
     let hidden = secrets.hide(line.as_bytes());
     let read = |line: &[u8]| serde_json::from_slice::<Vec<String>>(line).unwrap();
     assert_eq!(read(&hidden), [texts[1]; 2]);

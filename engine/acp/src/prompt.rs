@@ -7,13 +7,26 @@ use agent_client_protocol_schema::v1::{
 use atlas_model::prompt::{AttachedFile, InlineKind, Link, Prompt};
 use atlas_protocol::{Accepts, Attachment};
 
-/// The prompt's blocks. The text comes first and whole, since agents look for a slash command there.
-pub fn blocks(prompt: &Prompt, accepts: Accepts) -> Vec<ContentBlock> {
-    let text = |text: &String| ContentBlock::Text(TextContent::new(text.clone()));
-    let typed = Some(&prompt.text).filter(|text| !text.trim().is_empty()).map(text);
-    let mentioned = prompt.mentioned.iter().map(|it| ContentBlock::ResourceLink(link(it)));
-    let files = prompt.files.iter().flat_map(|file| file_blocks(file, accepts));
-    typed.into_iter().chain(mentioned).chain(files).chain(prompt.undos.iter().map(text)).collect()
+/// A prompt as one agent is sent it.
+pub struct PromptBlocks(pub(crate) Vec<ContentBlock>);
+
+impl PromptBlocks {
+    /// The text comes first and whole, since agents look for a slash command there.
+    pub fn new(prompt: &Prompt, accepts: Accepts) -> Self {
+        let typed = Some(&prompt.text).filter(|text| !text.trim().is_empty()).cloned().map(text);
+        let mentioned = prompt.mentioned.iter().map(|it| ContentBlock::ResourceLink(link(it)));
+        let files = prompt.files.iter().flat_map(|file| file_blocks(file, accepts));
+        let undos = prompt.undos.clone().map(text);
+        Self(typed.into_iter().chain(mentioned).chain(files).chain(undos).collect())
+    }
+
+    pub fn push_text(&mut self, words: String) {
+        self.0.push(text(words));
+    }
+}
+
+fn text(words: String) -> ContentBlock {
+    ContentBlock::Text(TextContent::new(words))
 }
 
 fn link(Link { name, uri }: &Link) -> ResourceLink {

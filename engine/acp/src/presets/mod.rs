@@ -28,20 +28,20 @@ pub struct Preset {
     /// What makes that command speak ACP.
     args: &'static [&'static str],
     /// A process whose command line holds one of these is part of the agent, not of a turn.
-    pub(crate) helpers: &'static [&'static str],
-    pub(crate) extension: Option<Extension>,
+    pub helpers: &'static [&'static str],
+    pub extension: Option<Extension>,
     /// It takes the death of a background command as news, and sets to work on that unprompted.
-    pub(crate) reacts_to_kills: bool,
+    pub reacts_to_kills: bool,
     /// What to run in a terminal to log in.
-    pub(crate) login: &'static str,
+    pub login: &'static str,
     /// What to run there to go on with a session, whose id follows.
-    pub(crate) resume: Option<&'static str>,
+    pub resume: Option<&'static str>,
 }
 
 /// Code that is loaded into the agent, to report over a side channel what ACP does not show.
 /// Such an agent is taken to run commands inside its own process, which only this code can stop.
 #[derive(Debug)]
-pub(crate) struct Extension {
+pub struct Extension {
     /// The argument that goes before the file's path.
     pub flag: &'static str,
     pub file: &'static str,
@@ -147,10 +147,10 @@ impl Preset {
 }
 
 impl Agent {
-    /// The known agents that are on `PATH`.
-    pub fn installed() -> Vec<Self> {
+    /// The known agents that have a command which `is_installed`.
+    pub fn installed(is_installed: impl Fn(&str) -> bool) -> Vec<Self> {
         let find = |preset: &'static Preset| {
-            let command = preset.commands.iter().find(|command| which::which(command).is_ok())?;
+            let command = preset.commands.iter().find(|command| is_installed(command))?;
             Some(Self {
                 name: preset.name.into(),
                 command: (*command).into(),
@@ -162,8 +162,8 @@ impl Agent {
         PRESETS.iter().filter_map(find).collect()
     }
 
-    pub fn demo() -> Self {
-        let atlas = atlas_keeper::own_executable().unwrap_or_else(|_| "atlas".into());
+    /// The agent that is built into the program at `atlas`.
+    pub fn demo(atlas: &Path) -> Self {
         Self {
             name: "demo".into(),
             command: atlas.to_string_lossy().into(),

@@ -2,10 +2,11 @@
 
 use agent_client_protocol_schema::v1 as schema;
 use atlas_keeper::wire::{Answer, Status};
-use atlas_transcript::json::parse_whole;
 pub use schema::Error as Fault;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+
+use crate::json::parse_whole;
 
 /// The agent's id for a request, exactly as it wrote it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -29,7 +30,7 @@ impl RequestId {
     }
 
     pub fn refuse(&self, fault: &Fault) -> Vec<u8> {
-        self.respond("error", &crate::json(fault))
+        self.respond("error", &atlas_model::json(fault))
     }
 
     fn respond(&self, key: &str, body: &str) -> Vec<u8> {
@@ -41,7 +42,7 @@ impl RequestId {
         use schema::{RequestPermissionOutcome::*, SelectedPermissionOutcome};
         let outcome =
             option.map_or(Cancelled, |option| Selected(SelectedPermissionOutcome::new(option)));
-        self.answer(&crate::json(&schema::RequestPermissionResponse::new(outcome)))
+        self.answer(&atlas_model::json(&schema::RequestPermissionResponse::new(outcome)))
     }
 
     /// Answers an elicitation with the result that a person gave, or as cancelled.

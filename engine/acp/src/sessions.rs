@@ -1,11 +1,10 @@
 //! What an agent says of the sessions that it has stored.
 
 use atlas_protocol::{ListedSession, Sessions};
-use atlas_transcript::json;
 use serde_json::Value;
 use time::{OffsetDateTime, format_description::well_known::Rfc3339};
 
-use super::{controls::title, tree};
+use super::{controls::title, json, tree};
 
 const PAGE: usize = 5000;
 
