@@ -129,7 +129,8 @@ impl Call<'_> {
 }
 
 fn notification(method: &str, params: &impl Serialize) -> Vec<u8> {
-    format!(r#"{{"jsonrpc":"2.0","method":"{method}","params":{}}}"#, atlas_model::json(params)).into()
+    format!(r#"{{"jsonrpc":"2.0","method":"{method}","params":{}}}"#, atlas_model::json(params))
+        .into()
 }
 
 pub fn cancel(session: String) -> Vec<u8> {

@@ -10,7 +10,12 @@ use atlas_protocol::{
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
-use super::{ChoreKind, Elicitation, Fault, News, RequestId, call::CANCEL_REQUEST, json::{items, text}, parse, tree};
+use super::{
+    ChoreKind, Elicitation, Fault, News, RequestId,
+    call::CANCEL_REQUEST,
+    json::{items, text},
+    parse, tree,
+};
 
 const AUTH_REQUIRED: i64 = -32000;
 /// An open request's id is stored with each change of the supervisor's state.

@@ -13,7 +13,6 @@ mod handle;
 mod keeper;
 mod launch;
 mod link;
-mod machine;
 mod mail;
 mod run;
 mod spool;
@@ -26,6 +25,7 @@ mod wishes;
 use std::{future::pending, panic::AssertUnwindSafe, sync::Arc, time::Instant};
 
 use atlas_keeper::wire::{Command, Deadline};
+use atlas_machine as machine;
 use atlas_protocol::{ConversationId, Problem, TurnId, UserId};
 use chores::Chores;
 use commit::{Committing, Pending};

@@ -87,7 +87,8 @@ fn host(
     };
     mcp::hand_out(file, config.mcp, &mut agents)?;
     if agents.is_empty() {
-        agents.push(Agent::demo(&atlas_keeper::own_executable().unwrap_or_else(|_| "atlas".into())));
+        agents
+            .push(Agent::demo(&atlas_keeper::own_executable().unwrap_or_else(|_| "atlas".into())));
     }
     let machine = || rustix::system::uname().nodename().to_string_lossy().into_owned();
     Ok(HostSettings {

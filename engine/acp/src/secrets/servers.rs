@@ -31,7 +31,8 @@ fn servers_in(line: &[u8]) -> Option<(&str, &str)> {
 /// A request for a session, with these servers in place of its own.
 pub fn with_servers(line: &[u8], servers: &[Value]) -> Option<Vec<u8>> {
     let (line, own) = servers_in(line)?;
-    let [own, new] = [own, &atlas_model::json(&servers)].map(|list| format!(r#""mcpServers":{list}"#));
+    let [own, new] =
+        [own, &atlas_model::json(&servers)].map(|list| format!(r#""mcpServers":{list}"#));
     Some(line.replacen(&own, &new, 1).into())
 }
 

@@ -24,17 +24,16 @@ mod turn;
 
 use std::{sync::Arc, time::Instant};
 
+use atlas_acp::{Agent, Call, Incoming, Offered, secrets::SecretValues};
 use atlas_keeper::wire::{Command, Scope};
+use atlas_model::{
+    Timing,
+    commit::{Claimed, Saved},
+};
 use atlas_protocol::{Activity, AgentState, Problem, RunId, Seq, Source, TurnId};
 pub use farewell::session_to_delete;
 pub use journal::{Journal, Order, Write};
 use state::{Phase, Run, State, Step, Watched};
-
-use crate::{
-    Agent, Timing,
-    acp::{self, Call, Incoming, Offered, secrets::SecretValues},
-    store::{Claimed, Saved},
-};
 
 /// What does not change over a supervisor's life.
 pub struct Setup {
@@ -151,7 +150,8 @@ impl Machine {
             forks: self.state.session.forkable && self.has_history(),
             has_command: self.resume_command().is_some() && self.has_history(),
         };
-        let (session, state) = (self.state.session.id.clone(), Some(crate::json(&*self.state)));
+        let (session, state) =
+            (self.state.session.id.clone(), Some(atlas_model::json(&*self.state)));
         Saved { session, run: self.run(), activity, state }
     }
 
@@ -197,7 +197,7 @@ impl Machine {
         }
         let text = String::from_utf8_lossy(line);
         let seq = self.log(from, line.into());
-        match acp::read(&text) {
+        match atlas_acp::read(&text) {
             Incoming::Response { id, result } if self.is_leaving() => {
                 self.farewell_answered(id, &result)
             }
@@ -229,7 +229,7 @@ impl Machine {
     }
 
     pub fn note(&mut self, note: &atlas_protocol::Note) {
-        self.log(Source::Atlas, crate::json(note).into());
+        self.log(Source::Atlas, atlas_model::json(note).into());
     }
 
     /// Logs a line for the agent, which gets it once it is committed.

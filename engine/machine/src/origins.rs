@@ -1,12 +1,12 @@
 //! Sessions that come from elsewhere or go there: a terminal, a fork, another agent.
 
+use atlas_model::commit::Saved;
 use atlas_protocol::{Ending, Error, TurnState};
 
 use super::{
     Machine,
     state::{Run, Session, State},
 };
-use crate::store::Saved;
 
 impl Machine {
     pub(super) fn has_history(&self) -> bool {

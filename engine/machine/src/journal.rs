@@ -1,9 +1,8 @@
 //! What the machine has decided, for the supervisor to carry out.
 
 use atlas_keeper::wire::Command;
+use atlas_model::commit::{Change, Saved};
 use atlas_protocol::{Frame, RunId, Seq, Source, TurnId};
-
-use crate::store::{Change, Saved};
 
 #[derive(Default)]
 pub struct Journal {

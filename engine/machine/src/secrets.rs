@@ -1,9 +1,9 @@
 //! Secrets on their way into the log, and back out of it.
 
+use atlas_acp::secrets;
 use atlas_protocol::{Ending, Source};
 
 use super::Machine;
-use crate::acp::secrets;
 
 impl Machine {
     /// A line as it is logged. One from the agent has had its secrets hidden when it was heard.

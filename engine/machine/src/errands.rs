@@ -1,7 +1,8 @@
 //! Requests to the agent that run beside a turn: a setting, a title, the state of its login.
 
+use atlas_acp::{Call, Options, Refusal, SessionFacts};
+
 use super::{Machine, state::Errand};
-use crate::acp::{self, Call, Options, Refusal, SessionFacts};
 
 /// Beyond this many that were never answered, the oldest is forgotten.
 const ERRANDS: usize = 32;
@@ -24,7 +25,7 @@ impl Machine {
 
     /// An answer that comes all the same is still taken in.
     pub fn give_up(&mut self, request: u64) {
-        self.send(acp::withdraw(request));
+        self.send(atlas_acp::withdraw(request));
     }
 
     pub fn retitle(&mut self, title: String) {
@@ -46,7 +47,8 @@ impl Machine {
         let mut outcome = Ok(());
         match (errand, result) {
             (Errand::LoginStatus, Ok(result))
-                if acp::string_field(result, "state").is_some_and(|it| it == "unauthenticated") =>
+                if atlas_acp::string_field(result, "state")
+                    .is_some_and(|it| it == "unauthenticated") =>
             {
                 let refusal = Refusal { needs_login: true, message: String::new() };
                 outcome = Err(self.login_problem(&refusal).message);

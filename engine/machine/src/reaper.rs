@@ -2,13 +2,13 @@
 
 use std::time::{Duration, Instant};
 
+use atlas_model::timing::{KEEPER_PATIENCE, SURVEY};
 use atlas_protocol::{Ending, Problem, TurnState};
 
 use super::{
     Machine, Order,
     state::{Phase, Step},
 };
-use crate::timing::{KEEPER_PATIENCE, SURVEY};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Alarm {

@@ -1,7 +1,8 @@
 //! Requests for files, and what a commit leaves out.
 
+use atlas_model::commit::Change;
+
 use super::*;
-use crate::store::Change;
 
 #[test]
 fn a_chore_waits_for_its_commit_outlives_a_restart_and_is_dropped_by_a_stop() {

@@ -1,14 +1,14 @@
 //! Stopping a turn: the cancel, the wait for the agent to rest, and the sweep.
 
+use atlas_acp::Call;
 use atlas_keeper::wire::{Command, Scope, Swept};
+use atlas_model::{
+    commit::Change,
+    timing::{STOP_STORE_WAIT, as_millis},
+};
 use atlas_protocol::{Ending, Process, TurnId, TurnState};
 
 use super::{Machine, Order, state::Step};
-use crate::{
-    acp::{self, Call},
-    store::Change,
-    timing::{STOP_STORE_WAIT, as_millis},
-};
 
 impl Machine {
     /// Stops a turn whose mark the database may not have, and has the mark stored.
@@ -43,7 +43,7 @@ impl Machine {
             // The run's end will end the turn.
             (_, None) => self.step_to(Step::Sweeping),
             (Step::Working { request: Some(request) }, Some(_)) => {
-                let cancel = acp::cancel(self.session_id());
+                let cancel = atlas_acp::cancel(self.session_id());
                 // A prompt or a person's answer that came after the cancel would start work anew.
                 if self.last_go_ahead <= self.journal.committed {
                     self.journal.orders.push(Order::WriteAhead(cancel.clone()));
@@ -110,7 +110,7 @@ impl Machine {
     pub(super) fn cancel_reaction(&mut self) {
         if self.state.run.as_ref().is_some_and(|run| run.may_react) {
             self.state.run.iter_mut().for_each(|run| run.may_react = false);
-            self.send(acp::cancel(self.session_id()));
+            self.send(atlas_acp::cancel(self.session_id()));
         }
     }
 }

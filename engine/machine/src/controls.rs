@@ -1,14 +1,12 @@
 //! The session's modes and options: following them, setting them, and restoring them in a new run.
 
+use atlas_acp::{Choice, News, Options};
+use atlas_model::commit::Change;
 use atlas_protocol::{Error, Usage};
 
 use super::{
     Machine,
     state::{Choices, Errand, Phase},
-};
-use crate::{
-    acp::{Choice, News, Options},
-    store::Change,
 };
 
 impl Machine {

@@ -1,14 +1,12 @@
 //! From a new process to a session that is ready for a prompt.
 
+use atlas_acp::{Abilities, Call, Opening, Refusal, SessionFacts};
+use atlas_model::SESSION_ID_BYTES;
 use atlas_protocol::{Error, Note, Problem, RunId};
 
 use super::{
     Machine,
     state::{Phase, Run, Session},
-};
-use crate::{
-    acp::{Abilities, Call, Opening, Refusal, SessionFacts},
-    session::SESSION_ID_BYTES,
 };
 
 impl Machine {

@@ -1,16 +1,16 @@
 //! A turn, from its prompt to its end. Work that the agent starts itself is one too.
 
+use atlas_acp::{Call, Refusal};
+use atlas_model::{
+    commit::{Change, Claimed},
+    prompt::Prompt,
+};
 use atlas_protocol::{Ending, Note, Problem, Seq, TurnId, TurnState};
 use uuid::Uuid;
 
 use super::{
     Machine, Order,
     state::{Step, Turn},
-};
-use crate::{
-    acp::{self, Call, Refusal},
-    prompt::Prompt,
-    store::{Change, Claimed},
 };
 
 impl Machine {
@@ -66,7 +66,8 @@ impl Machine {
         if prompt.unprepared {
             return;
         }
-        let mut blocks = acp::PromptBlocks::new(prompt, self.state.session.accepts.unwrap_or_default());
+        let mut blocks =
+            atlas_acp::PromptBlocks::new(prompt, self.state.session.accepts.unwrap_or_default());
         let may_brief = !prompt.is_slash_command();
         if prompt.undos.is_some() {
             self.journal.changes.push(Change::UndosTold);
@@ -95,7 +96,7 @@ impl Machine {
             }
             (Some(Step::Working { request }), result) if *request == Some(id) => match result {
                 Ok(result) => Ending {
-                    stop_reason: acp::string_field(result, "stopReason"),
+                    stop_reason: atlas_acp::string_field(result, "stopReason"),
                     ..Ending::new(TurnState::Completed, None)
                 },
                 // The process may not notice a login that is made while it runs.

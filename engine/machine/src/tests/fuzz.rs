@@ -4,7 +4,7 @@ use atlas_fuzz::{fuzz, mutate, pick};
 use serde_json::value::RawValue;
 
 use super::*;
-use crate::supervisor::machine::state::State;
+use crate::state::State;
 
 const LINES: &[&str] = &[
     r#"{"id":1,"result":{"protocolVersion":1,"agentCapabilities":{"loadSession":true},"agentInfo":{"name":"a","version":"1"},"authMethods":[{"id":"k","name":"Key"}]}}"#,

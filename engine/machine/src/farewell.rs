@@ -1,15 +1,13 @@
 //! Closing or deleting the agent's session, as the last thing that a run does.
 
+use atlas_acp::{Call, Refusal};
 use atlas_keeper::wire::Command;
+use atlas_model::commit::Saved;
 use atlas_protocol::{Ending, TurnState};
 
 use super::{
     Machine,
     state::{Phase, Session, State},
-};
-use crate::{
-    acp::{Call, Refusal},
-    store::Saved,
 };
 
 impl Session {

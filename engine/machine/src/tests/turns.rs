@@ -1,9 +1,9 @@
 //! Stop, and turns that the agent starts itself.
 
 use atlas_keeper::wire::Scope;
+use atlas_model::commit::Change;
 
 use super::*;
-use crate::store::Change;
 
 #[test]
 fn a_stopped_turn_ends_only_after_the_answer_and_the_sweep() {

@@ -1,13 +1,13 @@
 //! The end of a run, and what it means for the turn.
 
 use atlas_keeper::wire::{Cause, Command, Exit};
+use atlas_model::commit::Change;
 use atlas_protocol::{Ending, Note, Problem, TurnState, limits::FRAME_BYTES};
 
 use super::{
     Machine,
     state::{Phase, Step},
 };
-use crate::store::Change;
 
 impl Machine {
     /// Has the keeper end the whole tree. A turn then ends as `ending` says, unless it is stopped.

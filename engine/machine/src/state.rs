@@ -2,16 +2,12 @@
 
 use std::ops::{Deref, DerefMut};
 
+use atlas_acp::{Abilities, Choice, ChoreKind, RequestId};
+use atlas_model::{commit::Saved, prompt::Prompt};
 use atlas_protocol::{
     Accepts, Digest, Ending, PermissionId, Problem, Process, RunId, Seq, TurnId, TurnState, Usage,
 };
 use serde::{Deserialize, Serialize};
-
-use crate::{
-    acp::{Abilities, Choice, ChoreKind, RequestId},
-    prompt::Prompt,
-    store::Saved,
-};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct State {

@@ -9,17 +9,18 @@ mod turns;
 
 use std::time::{Duration, Instant};
 
+use atlas_acp::Agent;
 use atlas_keeper::wire::{Cause, Command, Exit, Swept};
+use atlas_model::{
+    Timing,
+    commit::{Claimed, Saved},
+    prompt::Prompt,
+};
 use atlas_protocol::{Ending, Note, Process, RunId, Source, TurnId, TurnState};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::{Machine, Order, Setup};
-use crate::{
-    Agent, Timing,
-    prompt::Prompt,
-    store::{Claimed, Saved},
-};
 
 const MINUTE: Duration = Duration::from_secs(60);
 

@@ -1,11 +1,11 @@
 //! Requests for files and terminals. Each stays open here until its answer is logged, so the next
 //! server serves again whatever this one did not finish.
 
+use atlas_acp::{ChoreKind, Fault, RequestId};
 use atlas_keeper::wire::Event;
 use atlas_protocol::Seq;
 
 use super::{Machine, state::OpenChore};
-use crate::acp::{ChoreKind, Fault, RequestId};
 
 const OPEN_CHORES: usize = 256;
 

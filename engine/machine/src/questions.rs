@@ -1,12 +1,10 @@
 //! Permission requests and forms: each waits for a person, and gets one answer.
 
+use atlas_acp::{Fault, Question, RequestId};
+use atlas_model::commit::Change;
 use atlas_protocol::{PermissionId, Problem, Seq, limits::OPEN_PERMISSIONS};
 
 use super::{Machine, state::Step};
-use crate::{
-    acp::{Fault, Question, RequestId},
-    store::Change,
-};
 
 impl Machine {
     pub(super) fn asked(&mut self, seq: Seq, request: RequestId, question: Question) {
