@@ -8,78 +8,30 @@ mod qr;
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex},
-    time::Duration,
 };
 
+use atlas_model::{
+    Result, Timing, lock,
+    timing::{STOP_LOGIN_WAIT, USE_GRAIN, as_millis, now},
+};
 use atlas_protocol::{Error, ErrorKind, Login, LoginId, UserId};
+use atlas_store::{Admission, Credential, Holder, Store, Subscription, Topic, User};
+use atlas_system::{data_folder::DataFolder, secret::mint_secret};
 use attempts::Attempts;
 use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
 pub use pairing::Invitation;
 pub use qr::Qr;
 use sha2::{Digest, Sha256};
 
-use crate::{
-    Location, Result, StartError, Timing,
-    data_folder::DataFolder,
-    lock,
-    store::{Store, Subscription, Topic},
-    timing::{COOKIE_LIFETIME, LINK_LIFETIME, STOP_LOGIN_WAIT, USE_GRAIN, as_millis, now},
-};
+use crate::{Location, StartError};
 
 const FIRST_USER: &str = "owner";
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct User {
-    pub id: UserId,
-    pub name: String,
-}
-
-/// Whom a secret logs in.
-#[derive(Clone, Debug)]
-pub struct Holder {
-    pub user: User,
-    pub login: LoginId,
-    pub(crate) used_at: Option<i64>,
-}
 
 /// A browser that is logging in.
 pub struct Device {
     pub name: String,
     /// The secret of the cookie that it holds, whose login ends when the new cookie replaces it.
     pub cookie: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Credential {
-    /// Good for one login.
-    Link,
-    Cookie,
-    Token,
-}
-
-impl Credential {
-    pub fn lifetime(self) -> Option<Duration> {
-        match self {
-            Self::Link => Some(LINK_LIFETIME),
-            Self::Cookie => Some(COOKIE_LIFETIME),
-            Self::Token => None,
-        }
-    }
-
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Link => "link",
-            Self::Cookie => "cookie",
-            Self::Token => "token",
-        }
-    }
-}
-
-/// What a browser spends to log in. Its new login takes the same id.
-#[derive(Clone, Copy)]
-pub enum Admission {
-    Link(LoginId),
-    Pairing(LoginId),
 }
 
 #[derive(Clone)]
@@ -93,19 +45,6 @@ pub struct Accounts {
 /// A secret is 256 random bits, so a fast hash without salt protects it fully.
 fn hash(secret: &str) -> String {
     BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(secret))
-}
-
-fn random<const N: usize>() -> Result<[u8; N]> {
-    let mut bytes = [0; N];
-    getrandom::fill(&mut bytes).map_err(|error| {
-        Error::unavailable(format!("The system gave no random bytes: {error}."))
-    })?;
-    Ok(bytes)
-}
-
-pub(crate) fn mint_secret() -> Result<String> {
-    // The prefix keeps a secret from starting with a dash, and lets scanners recognise it.
-    Ok(format!("atlas_{}", BASE64_URL_SAFE_NO_PAD.encode(random::<32>()?)))
 }
 
 impl Accounts {
@@ -133,13 +72,13 @@ impl Accounts {
     }
 
     pub async fn add_user(&self, name: &str) -> Result<User> {
-        crate::check_name("user", name).map_err(Error::bad_request)?;
+        atlas_model::check_name("user", name).map_err(Error::bad_request)?;
         let added = self.store.add_user(name.into()).await?;
         added.ok_or_else(|| Error::conflict(format!("There is a user named {name:?} already.")))
     }
 
     pub async fn user_named(&self, name: &str) -> Result<User> {
-        crate::check_name("user", name).map_err(Error::bad_request)?;
+        atlas_model::check_name("user", name).map_err(Error::bad_request)?;
         self.store.user_named(name.into()).await?.ok_or_else(|| {
             let message = format!("There is no user named {name:?}. `atlas user add` adds one.");
             Error::new(ErrorKind::NotFound, message)
@@ -154,7 +93,7 @@ impl Accounts {
     /// The same for a token.
     pub async fn issue_token(&self, user: UserId, name: &str) -> Result<String> {
         let name = name.trim();
-        crate::check_name("token", name).map_err(Error::bad_request)?;
+        atlas_model::check_name("token", name).map_err(Error::bad_request)?;
         self.issue(user, Credential::Token, name).await
     }
 

@@ -2,12 +2,13 @@
 
 use std::{collections::BTreeMap, os::unix::fs::MetadataExt, path::Path};
 
+use atlas_model::Result;
+pub use atlas_store::ConversationSize;
+use atlas_store::Store;
+use atlas_system::{blocking, data_folder::DataFolder};
 use ignore::WalkBuilder;
 
-pub use crate::store::ConversationSize;
-use crate::{
-    Accounts, Location, Result, StartError, blocking, data_folder::DataFolder, store::Store,
-};
+use crate::{Accounts, Location, StartError};
 
 /// What users call the tables whose names begin so. SQLite's free pages have no name.
 const KINDS: [(&str, &str); 7] = [

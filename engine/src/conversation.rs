@@ -1,10 +1,14 @@
 //! Starting a conversation, and reading one out.
 
+use atlas_acp::Elicitation;
+use atlas_model::Result;
 use atlas_protocol::{ConversationId, Created, Error, Frame, Report, Seq, UserId};
+use atlas_store::Conversation;
+use atlas_system::compute;
 use atlas_transcript::MarkdownExport;
 use futures::{Stream, TryStreamExt, stream};
 
-use crate::{Engine, Result, acp::Elicitation, compute, host::Request, store::Conversation};
+use crate::{Engine, host::Request};
 
 impl Engine {
     pub(crate) async fn owned(&self, user: UserId, id: ConversationId) -> Result<Conversation> {

@@ -1,22 +1,24 @@
 //! One instance: starting it, its background tasks, and shutting it down.
 
-use std::{fs::File, io, path::PathBuf, sync::Arc};
+use std::{fs::File, path::PathBuf, sync::Arc};
 
+use atlas_model::{Result, Timing, timing::IDLE_POLL};
 use atlas_protocol::HostId;
+use atlas_store::{OpenError, Store, StoreError};
+use atlas_system::{
+    data_folder::{DataFolder, FolderError},
+    quarantine::Quarantine,
+};
 use tokio::time::sleep;
 use tokio_util::task::AbortOnDropHandle;
 use uuid::Uuid;
 
 use crate::{
-    Accounts, HostSettings, Result, Timing,
-    data_folder::DataFolder,
+    Accounts, HostSettings,
     feed::Feeds,
     host::{Ground, Host},
     notify::{Courier, NotificationSettings, Notifier, Outside},
-    quarantine::Quarantine,
     search::Indexer,
-    store::{Store, StoreError},
-    timing::IDLE_POLL,
     transfer::bell,
 };
 
@@ -44,33 +46,10 @@ pub enum Shutdown {
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
-    #[error("The data folder {path} cannot be used: {cause}.")]
-    DataFolder { path: PathBuf, cause: io::Error },
-    #[error(
-        "The data folder {0} is in use by another Atlas. Stop that one, or give this one its own with --data-dir."
-    )]
-    InUse(PathBuf),
-    #[error(
-        "The database {0} was written by a newer Atlas. Upgrade Atlas to open it. Nothing was changed."
-    )]
-    NewerData(String),
-    #[error(
-        "The database {0} holds the tables of another program. Give Atlas a database of its own."
-    )]
-    ForeignData(String),
-    #[error(
-        "{wal} belongs to another database than {database}, and would damage it or undo its restore. \
-         Nothing was changed. If you copied a backup there, remove the first of these files, which \
-         holds only the last changes to the database that you replaced. `atlas restore DIR` \
-         restores a backup safely."
-    )]
-    ForeignWal { database: PathBuf, wal: PathBuf },
-    #[error(
-        "The database URL must look like postgres://USER:PASSWORD@HOST/DATABASE, with any / ? # or @ in the password percent-encoded. Without one, Atlas uses SQLite."
-    )]
-    DatabaseUrl,
-    #[error("The database {name} cannot be opened: {cause}")]
-    Database { name: String, cause: String },
+    #[error(transparent)]
+    Folder(#[from] FolderError),
+    #[error(transparent)]
+    Open(#[from] OpenError),
     #[error("The database is not available: {0}.")]
     Unavailable(#[from] StoreError),
     #[error("{0}")]
@@ -107,11 +86,11 @@ impl Engine {
             Some(_) => tokio::spawn(store.clone().listen()),
             None => tokio::spawn(bell::listen(folder.path().into(), store.clone())),
         });
-        let here = if host.is_some() { Some(folder.host_in(&store).await?) } else { None };
+        let here = if host.is_some() { Some(host_id(&folder, &store).await?) } else { None };
         let reading = folder.path().join("reading");
-        let quarantine = crate::blocking::wait(reading.clone(), move || {
+        let quarantine = atlas_system::blocking::wait(reading.clone(), move || {
             let opened = Quarantine::open(reading.clone()).map(Arc::new);
-            opened.map_err(|cause| StartError::DataFolder { path: reading, cause })
+            opened.map_err(|cause| FolderError::Unusable { path: reading, cause })
         });
         let quarantine = quarantine.await?;
         // Before the host, whose first act may be to end a turn.
@@ -199,4 +178,14 @@ async fn keep_house(store: Store, feeds: Arc<Feeds>, timing: Timing) {
         feeds.drop_unwatched();
         sleep(if others_may_die { timing.renewal() } else { IDLE_POLL }).await;
     }
+}
+
+/// The id of the host that has this folder. An SQLite database has one host: whoever holds it, wherever it has been moved.
+pub(crate) async fn host_id(folder: &DataFolder, store: &Store) -> Result<HostId, StartError> {
+    if !store.is_shared()
+        && let [only] = &store.hosts().await?[..]
+    {
+        return Ok(only.id);
+    }
+    Ok(folder.host_id()?)
 }

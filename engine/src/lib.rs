@@ -1,12 +1,8 @@
 //! The engine: the store, the supervisors of agents, and the feeds. It knows no route and no page.
 
 mod accounts;
-pub mod blocking;
 mod checkup;
-mod compute;
 mod conversation;
-mod data_folder;
-mod disk;
 mod engine;
 mod feed;
 mod files;
@@ -18,22 +14,20 @@ mod mentions;
 mod metrics;
 mod notify;
 mod prompt;
-mod quarantine;
 mod search;
 mod session;
 mod stop;
-mod store;
 mod supervisor;
 pub mod transfer;
 mod turn_log;
 
-pub use accounts::{Accounts, Credential, Device, Holder, Invitation, Qr, User};
+pub use accounts::{Accounts, Device, Invitation, Qr};
 pub use acp::{Abilities, Agent, McpServer, Preset, Transport, secrets::SecretValues};
 use atlas_acp as acp;
 pub use atlas_model::{Result, Timing, review::Scope};
-use atlas_model::{check_name, json, lock, timing};
+pub use atlas_store::{Credential, Holder, User};
+pub use atlas_system::{blocking, compute};
 pub use checkup::{Checkup, Usage};
-pub use compute::compute;
 pub use engine::{Engine, Location, Settings, Shutdown, StartError};
 pub use feed::Follower;
 pub use host::{HostSettings, Project};

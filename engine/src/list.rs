@@ -1,10 +1,12 @@
 //! What users do with their list of conversations.
 
+use atlas_model::{Result, workdir::Leftovers};
 use atlas_protocol::{
     ConversationId, Error, LIST_PAGE, LONGEST_PAGE, List, TITLE_CHARS, Titled, TurnId, UserId,
 };
+use atlas_store::Conversation;
 
-use crate::{Engine, Result, session::Leftovers, store::Conversation};
+use crate::Engine;
 
 /// The most conversations that a search by title gives.
 const FOUND: usize = 30;

@@ -9,12 +9,14 @@ use std::{
     time::Duration,
 };
 
+use atlas_model::{Result, lock};
 use atlas_protocol::{ConversationId, Error, Mentions, UserId};
+use atlas_system::{blocking, compute};
 use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 use walk::{Area, Walk};
 
-use crate::{Engine, Result, blocking, compute, host::Request, lock};
+use crate::{Engine, host::Request};
 
 const QUERY_BYTES: usize = 512;
 const INDEXES: usize = 4;

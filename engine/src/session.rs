@@ -5,20 +5,17 @@ mod handover;
 mod leftovers;
 mod tasks;
 
-pub use atlas_model::{SESSION_ID_BYTES, workdir::Leftovers};
+use atlas_acp::{Elicitation, Offered};
+use atlas_model::Result;
 use atlas_protocol::{
     Accepted, Controls, ConversationId, Error, FormAction, PermissionId, Resumed, UserId,
 };
+use atlas_store::Conversation;
 pub use handover::briefing;
 pub use leftovers::tidy;
-pub use tasks::{Heir, Past, Task};
+pub use tasks::Task;
 
-use crate::{
-    Engine, Result,
-    acp::{Elicitation, Offered},
-    host::Request,
-    store::Conversation,
-};
+use crate::{Engine, host::Request};
 
 impl Engine {
     pub async fn answer(

@@ -2,17 +2,17 @@
 
 use std::{future::pending, sync::OnceLock};
 
-use atlas_model::stop::{self, Action};
-use atlas_protocol::{ConversationId, Error, StopOutcome, Stopped, TurnId, UserId};
-use tokio::time::{Instant, sleep, timeout, timeout_at};
-
-use crate::{
-    Engine, Result,
-    host::Request,
-    metrics::METRICS,
-    store::{Conversation, Marked, Topic, retry},
+use atlas_model::{
+    Result,
+    stop::{self, Action},
     timing::{POLL, STOP_STORE_WAIT},
 };
+use atlas_protocol::{ConversationId, Error, StopOutcome, Stopped, TurnId, UserId};
+use atlas_store::{Conversation, Marked, Topic, retry};
+use atlas_system::metrics::METRICS;
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+
+use crate::{Engine, host::Request};
 
 impl Engine {
     pub async fn stop(&self, user: UserId, id: ConversationId, turn: Option<TurnId>) -> Stopped {

@@ -1,14 +1,15 @@
 //! Following a conversation's log until one turn has ended.
 
+use atlas_model::{
+    Result,
+    timing::{IDLE_POLL, PACE},
+};
 use atlas_protocol::{ConversationId, Error, ErrorKind, Frame, Seq, TurnId, TurnState, UserId};
+use atlas_store::{Conversation, LogReader, Store, Subscription, Topic};
 use futures::{Stream, stream};
 use tokio::time::sleep;
 
-use crate::{
-    Engine, Result,
-    store::{Conversation, LogReader, Store, Subscription, Topic},
-    timing::{IDLE_POLL, PACE},
-};
+use crate::Engine;
 
 struct TurnLog {
     store: Store,

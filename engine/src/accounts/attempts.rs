@@ -3,10 +3,9 @@
 
 use std::{sync::Mutex, time::Duration};
 
+use atlas_model::{Result, lock, timing::LOGIN_QUEUE_WAIT};
 use atlas_protocol::{Error, ErrorKind, limits::FAILED_LOGINS};
 use tokio::time::{Instant, timeout};
-
-use crate::{Result, lock, store, timing::LOGIN_QUEUE_WAIT};
 
 const MINUTE: Duration = Duration::from_secs(60);
 

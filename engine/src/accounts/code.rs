@@ -2,9 +2,8 @@
 
 use std::fmt;
 
+use atlas_model::Result;
 use atlas_protocol::{Error, ErrorKind};
-
-use crate::Result;
 
 /// Crockford's base 32, which leaves out the letters that look like another sign.
 const ALPHABET: &[u8; 32] = b"0123456789ABCDEFGHJKMNPQRSTVWXYZ";
@@ -17,7 +16,7 @@ pub struct Code(String);
 impl Code {
     pub fn mint() -> Result<Self> {
         let sign = |byte| char::from(ALPHABET[usize::from(byte) % ALPHABET.len()]);
-        Ok(Self(super::random::<LENGTH>()?.into_iter().map(sign).collect()))
+        Ok(Self(atlas_system::secret::random::<LENGTH>()?.into_iter().map(sign).collect()))
     }
 
     /// Takes any case, any punctuation, and the letters that are mistaken for a sign of the code.

@@ -3,11 +3,13 @@
 //! The code is short, so it is good for a fixed number of guesses. The link cannot be guessed, so
 //! nothing that a stranger does takes it away.
 
+use atlas_model::{Result, timing::IDLE_POLL};
 use atlas_protocol::{LoginId, PairingState, UserId};
+use atlas_store::Admission;
+use atlas_system::secret::mint_secret;
 use uuid::Uuid;
 
-use super::{Accounts, Admission, Device, code::Code, hash, mint_secret};
-use crate::{Result, timing::IDLE_POLL};
+use super::{Accounts, Device, code::Code, hash};
 
 /// The secrets of a new pairing, which cannot be had again.
 pub struct Invitation {

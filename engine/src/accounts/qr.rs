@@ -2,10 +2,9 @@
 
 use std::ops::Range;
 
+use atlas_model::Result;
 use atlas_protocol::Error;
 use qrcodegen::{QrCode, QrCodeEcc};
-
-use crate::Result;
 
 /// The blank margin that scanners need, in modules.
 const MARGIN: i32 = 4;

@@ -2,7 +2,12 @@
 
 use std::{future::pending, sync::Arc, time::Duration};
 
+use atlas_model::{
+    Result,
+    timing::{IDLE_POLL, LIST_PACE, POLL},
+};
 use atlas_protocol::{Cursor, Seq, Status, Update, UserId};
+use atlas_store::{Conversation, Subscription, Topic};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::{
@@ -11,11 +16,6 @@ use super::{
     listing::{self, Listing, Version},
     pace::Pace,
     rendering::Rendering,
-};
-use crate::{
-    Result,
-    store::{Conversation, Subscription, Topic},
-    timing::{IDLE_POLL, LIST_PACE, POLL},
 };
 
 pub struct Follower {

@@ -4,9 +4,8 @@ use std::time::{Duration, Instant};
 
 use atlas_model::digest;
 use atlas_protocol::{Digested, Frame, Seq};
+use atlas_store::{Result, Store, Subscription, Topic};
 use serde::Serialize;
-
-use crate::store::{Result, Store, Subscription, Topic};
 
 pub struct Freshness {
     woken: Subscription,

@@ -7,9 +7,9 @@ use std::{
 };
 
 use atlas_protocol::{Depth, Digest, Digested, List, UserId};
+use atlas_store::{Result, Store, Topic};
 
 use super::fresh::Shared;
-use crate::store::{Result, Store, Topic};
 
 /// A viewer that comes with an older digest than these gets the whole list.
 const REMEMBERED: usize = 8;

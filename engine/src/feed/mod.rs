@@ -16,18 +16,16 @@ use std::{
     time::Instant,
 };
 
+use atlas_model::{lock, timing::LINGER};
 use atlas_protocol::{ConversationId, Cursor, Depth, HostId, Status, UserId};
+use atlas_store::{Store, Topic};
+use atlas_system::quarantine::Quarantine;
 pub use follower::Follower;
 use fresh::Shared;
 use listing::Listing;
 use rendering::Rendering;
 
-use crate::{
-    Engine, lock,
-    quarantine::Quarantine,
-    store::{Store, Topic},
-    timing::LINGER,
-};
+use crate::Engine;
 
 pub struct Feeds {
     store: Store,

@@ -1,9 +1,8 @@
 //! How soon a viewer may get its next patches. A lone chunk goes at once, and a flood in larger
 //! steps, which no eye can tell and a browser draws more cheaply.
 
+use atlas_model::timing::PACE;
 use tokio::time::Instant;
-
-use crate::timing::PACE;
 
 /// More frames than this in one slow step are a flood: 400 a second.
 const FLOOD_FRAMES: f64 = 20.0;

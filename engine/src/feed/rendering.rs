@@ -10,13 +10,11 @@ use std::{
 };
 
 use atlas_protocol::{ConversationId, Frame, Patch, Seq};
+use atlas_store::{EntryCache, Result, Store, Topic};
+use atlas_system::quarantine::{LARGE_BYTES, Quarantine, read_one};
 use atlas_transcript::{Settled, Transcript, VERSION};
 
 use super::fresh::Freshness;
-use crate::{
-    quarantine::{LARGE_BYTES, Quarantine, read_one},
-    store::{EntryCache, Result, Store, Topic},
-};
 
 /// A viewer that is further behind than this many entries gets a new screen instead.
 const CATCH_UP_ENTRIES: usize = 200;
@@ -113,7 +111,11 @@ impl Rendering {
             }
             self.unstored.extend(transcript.take_settled());
         };
-        if bytes < QUICK_FOLD_BYTES && !is_guarded { fold() } else { crate::compute(fold).await }
+        if bytes < QUICK_FOLD_BYTES && !is_guarded {
+            fold()
+        } else {
+            atlas_system::compute(fold).await
+        }
     }
 
     async fn store_settled(&mut self) -> Result<()> {

@@ -7,16 +7,14 @@ use std::{
     path::Path,
 };
 
+use atlas_model::Result;
 pub use atlas_model::files::{Content, DOWNLOAD_BYTES, Item, Kind, Opened, Page, SHOWN_BYTES};
 use atlas_protocol::{Error, ErrorKind};
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use serde::{Deserialize, Serialize};
 
 use super::text;
-use crate::{
-    Result,
-    host::{Confined, Tenure},
-};
+use crate::host::{Confined, Tenure};
 
 pub const PATH_BYTES: usize = 4096;
 const PIECE_BYTES: u64 = 1 << 20;

@@ -5,7 +5,9 @@ mod html;
 mod markup;
 mod text;
 
+use atlas_model::Result;
 use atlas_protocol::{ConversationId, Error, HostId, UserId};
+use atlas_system::compute;
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 pub use disk::Ask;
 use disk::{Opened, Piece, Stamp, Want};
@@ -13,7 +15,7 @@ use futures::{Stream, StreamExt, future::ready, stream};
 pub(crate) use html::{attribute, icon, name};
 use serde::de::DeserializeOwned;
 
-use crate::{Engine, Result, compute, host::Request};
+use crate::{Engine, host::Request};
 
 /// A file on its way from the host.
 pub struct Download<S> {

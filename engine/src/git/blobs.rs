@@ -1,9 +1,9 @@
 //! Reads the contents of any number of files from one run of git.
 
+use atlas_model::Result;
 use atlas_protocol::Error;
 
 use super::{program::Dialogue, workspace::Workspace};
-use crate::Result;
 
 /// Git starts with the first read.
 pub struct Blobs<'a> {

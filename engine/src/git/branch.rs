@@ -1,13 +1,12 @@
 //! The branch that is checked out, and pushing it.
 
-use atlas_model::review::Branch;
+use atlas_model::{Result, review::Branch};
 use atlas_protocol::Error;
 
 use super::{
     program::{Git, text},
     repository::Repository,
 };
-use crate::Result;
 
 impl Repository {
     /// The branch's full name. Absent while HEAD is detached.

@@ -1,5 +1,6 @@
 //! What users ask about their conversations' files, on any instance.
 
+use atlas_model::Result;
 use atlas_protocol::{
     Changes, Conflicts, ConversationId, Error, ErrorKind, HostId, TurnId, UndoPlan, UserId,
     Worktree,
@@ -8,7 +9,7 @@ use serde::de::DeserializeOwned;
 use uuid::Uuid;
 
 use super::{Request, Scope, Workdir, requests::Task, review::Review};
-use crate::{Engine, Result, host};
+use crate::{Engine, host};
 
 impl Request {
     /// Removes a deleted conversation's snapshots, and its worktree unless that holds work.

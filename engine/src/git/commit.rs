@@ -5,6 +5,7 @@ use std::{
     fs,
 };
 
+use atlas_model::{Result, timing::HOOK_WAIT};
 use atlas_protocol::Error;
 
 use super::{
@@ -16,7 +17,6 @@ use super::{
     some_of,
     workspace::Workspace,
 };
-use crate::{Result, timing::HOOK_WAIT};
 
 impl Workspace {
     /// Gives what git and the hooks said.

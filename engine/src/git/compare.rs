@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use atlas_model::Result;
 use atlas_protocol::{ChangedFile, Error, FileStatus};
 
 use super::{
@@ -10,7 +11,6 @@ use super::{
     repository::exists,
     workspace::Workspace,
 };
-use crate::Result;
 
 pub const EXECUTABLE: &str = "100755";
 const SYMLINK: &str = "120000";

@@ -1,11 +1,13 @@
 //! A new conversation in a worktree of its own. The host makes the one and stores the other, and
 //! records the worktree as left over until it has, so that no failure or restart leaves it alone.
 
+use atlas_model::{Result, timing::HOOK_WAIT, workdir::Leftovers};
 use atlas_protocol::{Error, UserId, Worktree};
+use atlas_store::retry;
 use tokio::time::timeout;
 
 use super::{Workdir, repository::Repository, worktree};
-use crate::{Result, host::Tenure, session::Leftovers, store::retry, timing::HOOK_WAIT};
+use crate::host::Tenure;
 
 pub async fn create(
     host: &Tenure,

@@ -11,6 +11,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use atlas_model::Result;
+
 use super::{
     Snapshot,
     compare::SUBMODULE,
@@ -21,7 +23,6 @@ use super::{
     sweep::{BLOCK, path_of},
     workspace::Workspace,
 };
-use crate::Result;
 
 /// The most that is copied at once. The largest files beyond it stay borrowed.
 const COPIED_BYTES: u64 = 128 << 20;

@@ -30,18 +30,18 @@ mod worktree;
 
 use std::path::Path;
 
+use atlas_model::Result;
 pub use atlas_model::{
     review::Scope,
     workdir::{Checkout, Snapshot, Workdir},
 };
 use atlas_protocol::Error;
+use atlas_system::blocking;
 pub use requests::Request;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 pub use tidy::tidy;
 pub use turns::{LastSnapshot, before_turn};
-
-use crate::{Result, blocking};
 
 fn disk_error(error: std::io::Error) -> Error {
     Error::conflict(format!("The host's files could not be used: {error}."))
@@ -57,7 +57,10 @@ async fn on_disk<T: Send + 'static>(
 
 /// A name for what a person was shown, by which they agree to exactly that.
 fn fingerprint(shown: &impl Serialize) -> String {
-    Sha256::digest(crate::json(shown))[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+    Sha256::digest(atlas_model::json(shown))[..16]
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }
 
 fn counted(count: usize, thing: &str) -> String {
@@ -66,7 +69,8 @@ fn counted(count: usize, thing: &str) -> String {
 
 /// The first few, for a sentence.
 fn some_of(names: &[impl AsRef<str>], most: usize) -> String {
-    let first: Vec<_> = names.iter().take(most).map(|name| crate::json(&name.as_ref())).collect();
+    let first: Vec<_> =
+        names.iter().take(most).map(|name| atlas_model::json(&name.as_ref())).collect();
     match names.len() - first.len() {
         0 => first.join(", "),
         more => format!("{} and {more} more", first.join(", ")),

@@ -13,6 +13,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
+use atlas_model::{Result, lock};
 use atlas_protocol::{ConversationId, Error, UserId};
 use tempfile::NamedTempFile;
 use tokio::sync::{Notify, OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLock};
@@ -24,7 +25,7 @@ use super::{
     repository::bytes,
     scratch::Scratch,
 };
-use crate::{Result, host::Ground, lock};
+use crate::host::Ground;
 
 /// The folder of all stores, in the data folder.
 const FOLDER: &str = "snapshots";

@@ -4,6 +4,8 @@
 
 use std::collections::BTreeMap;
 
+use Reason::*;
+
 use super::program::records;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,7 +21,6 @@ pub enum Reason {
     /// An untracked file for its owner alone. Only snapshots from version 0.1.0 leave one out.
     Private,
 }
-use Reason::*;
 
 /// A reason is stored as its place here.
 const REASONS: [Reason; 7] = [Ignored, Large, Crowd, Unreadable, Repository, Submodule, Private];

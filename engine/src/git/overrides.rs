@@ -4,8 +4,9 @@
 
 use std::{ffi::OsString, os::unix::ffi::OsStringExt, path::Path};
 
+use atlas_model::Result;
+
 use super::program::{Git, records};
-use crate::Result;
 
 /// The variable that holds the word `false`. `-c` could not name a hook with `=` in its name.
 const FALSE: &str = "ATLAS_FALSE";

@@ -11,7 +11,9 @@ use std::{
     sync::LazyLock,
 };
 
+use atlas_model::Result;
 use atlas_protocol::Error;
+use atlas_system::blocking;
 use regex::Regex;
 use rustix::process::{Pid, Signal, kill_process_group, setsid};
 use tokio::{
@@ -21,7 +23,6 @@ use tokio::{
 };
 
 use super::disk_error;
-use crate::{Result, blocking};
 
 const OUTPUT_BYTES: u64 = 64 << 20;
 /// The end of what git or a hook says to a person.
@@ -272,7 +273,7 @@ async fn beside<T>(
     tokio::select! {
         _ = &mut pipes => work.await,
         done = &mut work => {
-            drop(tokio::time::timeout(crate::timing::POLL, pipes).await);
+            drop(tokio::time::timeout(atlas_model::timing::POLL, pipes).await);
             done
         }
     }

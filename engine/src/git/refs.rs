@@ -12,6 +12,10 @@ use std::{
     time::Duration,
 };
 
+use atlas_model::{
+    Result,
+    timing::{HOOK_WAIT, POLL},
+};
 use atlas_protocol::{ConversationId, Error, UserId};
 use tokio::time::{sleep, timeout};
 
@@ -24,11 +28,7 @@ use super::{
     tidy::is_deleted,
     turns::BEGINNING,
 };
-use crate::{
-    Result,
-    host::Tenure,
-    timing::{HOOK_WAIT, POLL},
-};
+use crate::host::Tenure;
 
 /// The longest pause between looks for a repository that is absent.
 const PAUSE: Duration = Duration::from_mins(5);

@@ -8,7 +8,9 @@ use std::{
     sync::{Arc, LazyLock, Mutex},
 };
 
+use atlas_model::{Result, lock};
 use atlas_protocol::Error;
+use atlas_system::blocking;
 use tokio::sync::{Mutex as Queue, OwnedMutexGuard};
 
 use super::{
@@ -16,7 +18,7 @@ use super::{
     overrides::Overrides,
     program::{Git, literal, text},
 };
-use crate::{Result, blocking, host::Ground, lock};
+use crate::host::Ground;
 
 static QUEUES: LazyLock<Mutex<HashMap<PathBuf, Arc<Queue<()>>>>> = LazyLock::new(Mutex::default);
 

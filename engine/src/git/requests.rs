@@ -2,6 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
+use atlas_model::{
+    Result,
+    timing::{GIT_WAIT, HOOK_WAIT},
+};
 use atlas_protocol::{Conflicts, Error, TurnId, UserId};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -10,11 +14,7 @@ use tokio::{sync::oneshot, time::timeout};
 use super::{
     Scope, Workdir, creation, repository::Repository, turns, workspace::Workspace, worktree,
 };
-use crate::{
-    Result,
-    host::Tenure,
-    timing::{GIT_WAIT, HOOK_WAIT},
-};
+use crate::host::Tenure;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Request {

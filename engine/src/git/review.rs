@@ -3,7 +3,11 @@
 use std::sync::Arc;
 
 pub use atlas_model::review::Review;
-use atlas_model::review::{ChangesetLabel, Scope};
+use atlas_model::{
+    Result,
+    review::{ChangesetLabel, Scope},
+    workdir::Changeset,
+};
 use atlas_protocol::{Error, TurnId, TurnState};
 use futures::future::OptionFuture;
 
@@ -14,7 +18,7 @@ use super::{
     turns::BEGINNING,
     workspace::Workspace,
 };
-use crate::{Result, host::Tenure, store::Changeset};
+use crate::host::Tenure;
 
 const PATCH_BYTES: u64 = 2 << 20;
 /// The turns that can be chosen from a list. Older ones are reached from the transcript.

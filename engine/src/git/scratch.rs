@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use atlas_model::Result;
+use atlas_system::blocking::{self, remove_folder};
 use tempfile::TempDir;
 use tokio::runtime::Handle;
 
 use super::on_disk;
-use crate::{Result, blocking, host::remove_folder};
 
 pub struct Scratch(PathBuf);
 

@@ -10,6 +10,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use atlas_model::Result;
 use atlas_protocol::Error;
 
 use super::{
@@ -23,7 +24,6 @@ use super::{
     scratch::Scratch,
     workspace::Workspace,
 };
-use crate::Result;
 
 /// The two entries of a snapshot's `extras`.
 const EXACT: &[u8] = b"exact/";

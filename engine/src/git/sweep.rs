@@ -7,12 +7,14 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use atlas_model::Result;
+use atlas_system::blocking::remove_folder;
+
 use super::{
     keep::COPIED_HEAD,
     objects::{SCRATCH, git_in, unless_absent},
     on_disk,
 };
-use crate::{Result, host::remove_folder};
 
 /// The least room that a file takes.
 pub const BLOCK: u64 = 4096;

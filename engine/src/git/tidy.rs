@@ -2,7 +2,13 @@
 
 use std::{collections::HashMap, fs, sync::Arc, time::Duration};
 
+use atlas_model::{
+    Result,
+    timing::{POLL, as_millis, now},
+    workdir::Changeset,
+};
 use atlas_protocol::{ConversationId, TurnState, UserId};
+use atlas_system::blocking::remove_folder;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::{
@@ -11,12 +17,7 @@ use super::{
     sweep::{measure, sweep},
     turns::BEGINNING,
 };
-use crate::{
-    Result,
-    host::{Tenure, remove_folder},
-    store::Changeset,
-    timing::{POLL, as_millis, now},
-};
+use crate::host::Tenure;
 
 /// The time between two rounds of all stores.
 const ROUND: Duration = Duration::from_hours(1);
@@ -73,7 +74,7 @@ impl Stores<'_> {
     async fn round(&mut self) -> Result<()> {
         for name in objects::list(self.host, GONE).await? {
             let folder = objects::all_stores(self.host).join(format!("{name}.{GONE}"));
-            crate::blocking::run(folder.clone(), move || remove_folder(&folder)).await?;
+            atlas_system::blocking::run(folder.clone(), move || remove_folder(&folder)).await?;
         }
         self.sizes.clear();
         for id in objects::list(self.host, STORE).await? {

@@ -6,6 +6,10 @@ use std::{
     sync::{Arc, Mutex},
 };
 
+use atlas_model::{
+    Result, lock,
+    timing::{GIT_WAIT, POLL, SNAPSHOT_WAIT},
+};
 use atlas_protocol::{ConversationId, Error, ErrorKind, Note, TurnId};
 use tokio::{
     sync::oneshot,
@@ -14,12 +18,7 @@ use tokio::{
 use uuid::Uuid;
 
 use super::{Snapshot, compare::RENAMES, workspace::Workspace};
-use crate::{
-    Result,
-    host::Tenure,
-    lock,
-    timing::{GIT_WAIT, POLL, SNAPSHOT_WAIT},
-};
+use crate::host::Tenure;
 
 /// The step whose first snapshot is the folder as the conversation found it.
 pub const BEGINNING: TurnId = TurnId(Uuid::nil());

@@ -2,10 +2,11 @@
 
 use std::ops::Deref;
 
+use atlas_model::Result;
 use atlas_protocol::ConversationId;
 
 use super::{Workdir, objects::ObjectStore, program::Git, repository::Repository};
-use crate::{Result, host::Ground};
+use crate::host::Ground;
 
 /// Whatever git writes through it goes to the store, and never into the repository.
 pub struct Workspace {

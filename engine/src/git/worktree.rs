@@ -2,6 +2,7 @@
 
 use std::{fs, path::PathBuf};
 
+use atlas_model::Result;
 use atlas_protocol::{Error, Worktree};
 use uuid::Uuid;
 
@@ -15,7 +16,7 @@ use super::{
     scan::{STATUS, entries, stamp},
     some_of,
 };
-use crate::{Result, host::Tenure};
+use crate::host::Tenure;
 
 impl Repository {
     /// Names one beside the repository, and the conversation's folder in it. Git is not told yet.

@@ -1,9 +1,11 @@
 //! The live hosts as any instance sees them, and the choice among them.
 
+use atlas_model::Result;
 use atlas_protocol::{Error, Folder, HostId, Offer};
+use atlas_store::HostRow;
 
 use super::Request;
-use crate::{Engine, Result, store::HostRow};
+use crate::Engine;
 
 impl Engine {
     /// This instance's own host comes first.

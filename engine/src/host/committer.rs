@@ -8,6 +8,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use atlas_store::{Commit, Fence, Packed, Result, Store, StoreError};
+use atlas_system::metrics::METRICS;
 use tokio::{
     runtime::{Builder, Runtime},
     sync::{mpsc, oneshot},
@@ -15,10 +17,6 @@ use tokio::{
 };
 
 use super::compactor::Compactor;
-use crate::{
-    metrics::METRICS,
-    store::{Commit, Fence, Packed, Result, Store, StoreError},
-};
 
 const GROUP_COMMITS: usize = 1024;
 const GROUP_BYTES: u64 = 8 << 20;

@@ -8,7 +8,9 @@ use std::{
     sync::{Arc, Mutex},
 };
 
+use atlas_model::{lock, timing::POLL};
 use atlas_protocol::{ConversationId, Seq};
+use atlas_store::{Packed, Result, Store, retry};
 use futures::FutureExt;
 use tokio::{
     sync::Notify,
@@ -17,11 +19,6 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use super::Tenure;
-use crate::{
-    lock,
-    store::{Packed, Result, Store, retry},
-    timing::POLL,
-};
 
 /// A running turn's rows are merged once they weigh this much.
 const DUE_WEIGHT: u64 = 32 << 20;

@@ -7,20 +7,19 @@ use std::{
 };
 
 use atlas_keeper::wire::Deadline;
+use atlas_model::Timing;
 use atlas_protocol::{ConversationId, HostId, RunId};
+use atlas_store::{Registration, Store, StoreError};
+use atlas_system::{
+    blocking::{self, remove_folder},
+    data_folder::DataFolder,
+    disk::Disk,
+    quarantine::Quarantine,
+};
 use uuid::Uuid;
 
 use super::{Confined, HostSettings, Tenure};
-use crate::{
-    StartError, Timing, blocking,
-    data_folder::DataFolder,
-    disk::Disk,
-    feed::Feeds,
-    mentions::Indexes,
-    quarantine::Quarantine,
-    store::{Registration, Store, StoreError},
-    supervisor,
-};
+use crate::{StartError, feed::Feeds, mentions::Indexes, supervisor};
 
 const STOP_PREFIX: &str = "stop-";
 
@@ -47,7 +46,7 @@ impl Ground {
         feeds: Arc<Feeds>,
         timing: Timing,
     ) -> Result<Self, StartError> {
-        crate::check_name("host", &settings.label).map_err(StartError::Label)?;
+        atlas_model::check_name("host", &settings.label).map_err(StartError::Label)?;
         let (instance, runs) = (Uuid::new_v4(), folder.runs()?);
         let (data, indexes) = (folder.path().into(), Indexes::default());
         Ok(Self { id, instance, runs, feeds, data, indexes, settings, disk, store, timing })
@@ -142,15 +141,5 @@ impl Ground {
                 "Another Atlas has taken over the host {label:?}, from a copy of this data folder."
             )),
         })
-    }
-}
-
-/// It blocks.
-pub fn remove_folder(folder: &Path) {
-    match fs::remove_dir_all(folder) {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => {
-            tracing::warn!(%error, folder = %folder.display(), "a folder could not be removed");
-        }
-        _ => {}
     }
 }

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use atlas_model::lock;
+
 use super::{Host, room};
-use crate::lock;
 
 pub struct Load {
     pub turns: usize,

@@ -16,10 +16,12 @@ mod watcher;
 
 use std::sync::{Arc, Mutex};
 
+use atlas_model::{lock, timing::KEEPER_PATIENCE};
 use atlas_protocol::{ConversationId, TurnId, UserId};
+use atlas_store::retry;
 pub use committer::Place;
 pub use confined::Confined;
-pub use ground::{Ground, remove_folder};
+pub use ground::Ground;
 pub use load::Load;
 pub use projects::Project;
 pub use requests::Request;
@@ -31,9 +33,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::{
-    Shutdown, StartError, lock, store::retry, supervisor::LocalStop, timing::KEEPER_PATIENCE,
-};
+use crate::{Shutdown, StartError, supervisor::LocalStop};
 
 pub struct Host {
     ground: Arc<Ground>,

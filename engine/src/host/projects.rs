@@ -4,11 +4,11 @@ mod project;
 
 use std::{env, fs, io, path::Path};
 
+use atlas_model::Result;
 use atlas_protocol::{Error, Folder};
 pub use project::Project;
 
 use super::HostSettings;
-use crate::Result;
 
 const LISTED_FOLDERS: usize = 2000;
 

@@ -2,7 +2,9 @@
 
 use std::{collections::HashSet, sync::Arc};
 
+use atlas_model::{Result, timing::POLL};
 use atlas_protocol::{Error, HostId};
+use atlas_store::{Store, Topic, retry};
 use serde_json::Value;
 use tokio::time::timeout;
 use uuid::Uuid;
@@ -11,11 +13,7 @@ use super::{
     Request, Tenure,
     requests::{LATE, misunderstood},
 };
-use crate::{
-    Engine, Result,
-    store::{Store, Topic, retry},
-    timing::POLL,
-};
+use crate::Engine;
 
 /// A posted request. Dropping it deletes the row, whether or not the answer has come.
 struct Posted(Store, Uuid);
@@ -39,7 +37,7 @@ impl Engine {
         }
         let (store, id, wait) = (&self.0.store, Uuid::new_v4(), request.wait(&self.0.timing));
         let (mut replied, _posted) = (store.subscribe(Topic::Reply(id)), Posted(store.clone(), id));
-        store.post_request(id, host, crate::json(&request), wait).await?;
+        store.post_request(id, host, atlas_model::json(&request), wait).await?;
         let reply = async {
             loop {
                 replied.wait_up_to(POLL).await;
@@ -86,7 +84,7 @@ impl Tenure {
             }
             self.serve(request).await
         };
-        let (reply, kept) = (crate::json(&serving.await), self.timing.reply_life());
+        let (reply, kept) = (atlas_model::json(&serving.await), self.timing.reply_life());
         if let Err(error) = retry(|| self.store.reply(id, &reply, kept)).await {
             tracing::warn!(%error, "a reply could not be stored");
         }

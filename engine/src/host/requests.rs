@@ -3,18 +3,17 @@
 use std::{path::Path, sync::Arc, time::Duration};
 
 use atlas_keeper::stderr_left_in;
+use atlas_model::{Result, Timing, timing::KEEPER_PATIENCE};
 use atlas_protocol::{ConversationId, Error, HostId, Note, RunId, UserId};
+use atlas_system::blocking::{self, FOLDER_WAIT};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use tokio::{sync::oneshot, time::timeout};
 
 use super::Tenure;
 use crate::{
-    Engine, Result, Timing,
-    blocking::{self, FOLDER_WAIT},
-    git, session,
+    Engine, git, session,
     supervisor::{Mail, Reply, Wish},
-    timing::KEEPER_PATIENCE,
 };
 
 pub(super) const LATE: &str = "The host did not answer in time.";

@@ -2,6 +2,10 @@
 
 use std::{num::NonZeroUsize, pin::pin, sync::Arc};
 
+use atlas_model::{
+    Result, lock,
+    timing::{KEEPER_PATIENCE, ROOM_POLL},
+};
 use atlas_protocol::Error;
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore},
@@ -9,11 +13,7 @@ use tokio::{
 };
 
 use super::{HostSettings, Tenure};
-use crate::{
-    Result, lock,
-    supervisor::Mail,
-    timing::{KEEPER_PATIENCE, ROOM_POLL},
-};
+use crate::supervisor::Mail;
 
 /// Twice what a large agent takes, so that agents leave half of the machine to their tools.
 const BYTES_PER_AGENT: u64 = 1 << 30;

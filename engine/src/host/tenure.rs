@@ -7,7 +7,9 @@ use std::{
 };
 
 use atlas_keeper::wire::Deadline;
+use atlas_model::{lock, timing::POLL};
 use atlas_protocol::ConversationId;
+use atlas_store::{Fence, Result};
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore, watch},
     time::timeout,
@@ -20,12 +22,7 @@ use super::{
     compactor::Compactor,
     room,
 };
-use crate::{
-    lock,
-    store::{Fence, Result},
-    supervisor::{Handle, Inbox, supervise},
-    timing::POLL,
-};
+use crate::supervisor::{Handle, Inbox, supervise};
 
 pub struct Tenure {
     ground: Arc<Ground>,

@@ -3,12 +3,10 @@
 
 use std::sync::Arc;
 
+use atlas_model::{lock, timing::POLL};
+use atlas_store::{Orders, Topic, retry};
+
 use super::Tenure;
-use crate::{
-    lock,
-    store::{Orders, Topic, retry},
-    timing::POLL,
-};
 
 impl Tenure {
     /// Looks when woken, once a second while a turn runs, and otherwise only with each renewal of

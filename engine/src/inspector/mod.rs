@@ -3,12 +3,14 @@
 mod bytes;
 mod row;
 
+use atlas_model::Result;
 use atlas_protocol::{
     ConversationId, Drawn, Error, ErrorKind, Frame, INSPECTED_ROWS, Inspection, Seq, Sieve, UserId,
 };
+use atlas_system::compute;
 use regex::bytes::RegexBuilder;
 
-use crate::{Engine, Result, compute};
+use crate::Engine;
 
 /// An inspection ends once it has looked through this much, and the next one goes on from there.
 const SEARCHED_BYTES: usize = 8 << 20;

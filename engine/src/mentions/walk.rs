@@ -7,11 +7,10 @@ use std::{
     time::{Duration, Instant},
 };
 
+use atlas_model::{Result, lock};
 use atlas_protocol::Error;
 use ignore::{DirEntry, WalkBuilder};
 use tokio::sync::SetOnce;
-
-use crate::{Result, lock};
 
 /// Past any of these a walk is cut short.
 const PATHS: usize = if cfg!(test) { 50 } else { 200_000 };

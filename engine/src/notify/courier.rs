@@ -5,7 +5,10 @@
 
 use std::{collections::HashMap, future::pending, sync::Arc, time::Duration};
 
+use atlas_model::timing::{NOTIFICATION_DRAIN, NOTIFICATION_RETRIES, POLL};
 use atlas_protocol::Seq;
+use atlas_store::{Due, News, Result, Topic, retry};
+use atlas_system::compute;
 use atlas_transcript::gist;
 use tokio::{
     task::JoinSet,
@@ -17,11 +20,6 @@ use tokio_util::{
 };
 
 use super::{Message, Notifier, post::Failure};
-use crate::{
-    compute,
-    store::{Due, News, Result, Topic, retry},
-    timing::{NOTIFICATION_DRAIN, NOTIFICATION_RETRIES, POLL},
-};
 
 /// The targets that are sent to at once. Each takes one place however slow it is.
 const AT_ONCE: usize = 256;

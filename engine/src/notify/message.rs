@@ -1,12 +1,8 @@
 //! What a notification says.
 
 use atlas_protocol::{ConversationId, TurnState};
+use atlas_store::{Due, News, User};
 use uuid::Uuid;
-
-use crate::{
-    User,
-    store::{Due, News},
-};
 
 /// Together they keep a push under the 4,096 bytes that every service takes.
 const TITLE_CHARS: usize = 100;

@@ -9,10 +9,13 @@ mod webhook;
 
 use std::sync::Arc;
 
+use atlas_model::{Result, Timing};
 use atlas_protocol::{
     ConversationId, ENDPOINT_BYTES, Error, HostId, LoginId, NotificationState, PUSH_DEVICES,
     PermissionId, PushKeys, UserId,
 };
+use atlas_store::{Endpoint, Store, User};
+use atlas_system::quarantine::Quarantine;
 pub use courier::Courier;
 use futures::future::join_all;
 use message::Message;
@@ -22,11 +25,7 @@ use tokio::sync::OnceCell;
 use url::{Origin, Url};
 pub use webhook::{Webhook, WebhookFormat};
 
-use crate::{
-    Engine, Result, Timing, User,
-    quarantine::Quarantine,
-    store::{Endpoint, Store},
-};
+use crate::Engine;
 
 #[derive(Default)]
 pub struct NotificationSettings {
@@ -56,7 +55,7 @@ impl Notifier {
         settings: NotificationSettings,
         outside: Outside,
         timing: Timing,
-    ) -> crate::store::Result<Self> {
+    ) -> atlas_store::Result<Self> {
         let targets: Vec<_> = settings.webhooks.iter().flat_map(Webhook::targets).collect();
         store.register_webhooks(instance, &targets).await?;
         for hook in &settings.webhooks {

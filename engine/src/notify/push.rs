@@ -1,6 +1,11 @@
 //! Web Push: a message encrypted for one browser (RFC 8291), and signed for its service (RFC 8292).
 
+use atlas_model::{
+    Result,
+    timing::{NOTIFICATION_LIFETIME, VAPID_PERIOD, as_millis, now},
+};
 use atlas_protocol::{Error, LoginId, PushKeys};
+use atlas_store::{Endpoint, StoreError};
 use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
 use http::{Request, StatusCode};
 use p256::{
@@ -13,11 +18,6 @@ use url::Url;
 use web_push_native::Auth;
 
 use super::{Message, Notifier, post::Failure, reach};
-use crate::{
-    Result,
-    store::{Endpoint, StoreError},
-    timing::{NOTIFICATION_LIFETIME, VAPID_PERIOD, as_millis, now},
-};
 
 /// For an Atlas with no public name. Apple refuses a token whose contact is missing or local.
 const NO_CONTACT: &str = "mailto:atlas@example.com";

@@ -3,11 +3,10 @@
 
 use std::{net::IpAddr, sync::LazyLock};
 
+use atlas_model::Result;
 use atlas_protocol::Error;
 use ipnet::IpNet;
 use url::{Host, Origin, Url};
-
-use crate::Result;
 
 /// The blocks that are not for hosts on the internet, and the tunnels that wrap an IPv4 address.
 static SPECIAL: LazyLock<Vec<IpNet>> = LazyLock::new(|| {

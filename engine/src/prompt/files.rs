@@ -8,19 +8,19 @@ use std::{
     time::Duration,
 };
 
-use atlas_model::prompt::{AttachedFile, InlineKind};
+use atlas_model::{
+    prompt::{AttachedFile, InlineKind},
+    timing::{as_millis, now},
+};
 use atlas_protocol::{Attachment, ConversationId, IMAGE_BYTES, Problem};
+use atlas_store::retry;
+use atlas_system::blocking;
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use tempfile::NamedTempFile;
 use tokio::time::sleep;
 
 use super::links::link;
-use crate::{
-    blocking,
-    host::Tenure,
-    store::retry,
-    timing::{as_millis, now},
-};
+use crate::host::Tenure;
 
 /// What one prompt carries inside itself. Model APIs take requests of about 30 MB.
 const INLINE_BYTES: u64 = 16 << 20;

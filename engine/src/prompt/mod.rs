@@ -9,9 +9,10 @@ use std::sync::Arc;
 
 pub use atlas_model::prompt::Prompt;
 use atlas_protocol::{ConversationId, Mention, Problem, TurnId};
+use atlas_system::blocking;
 pub use files::{files_folder, tidy};
 
-use crate::{blocking, git, host::Tenure};
+use crate::{git, host::Tenure};
 
 /// Does on the host whatever the prompt needs before it is sent. It is safe to repeat, and to
 /// drop halfway, as a Stop does.

@@ -1,14 +1,14 @@
 //! Taking prompts in, and changing those that wait.
 
+use atlas_model::Result;
 use atlas_protocol::{
     Accepted, Attachment, AttachmentId, ConversationId, Earlier, Error, ErrorKind, Message,
     Prompted, TurnId, UserId, WhenBusy, limits::PROMPT_BYTES,
 };
+use atlas_store::{Conversation, Revision};
+use atlas_system::disk;
 
-use crate::{
-    Engine, Result, disk,
-    store::{Conversation, Revision},
-};
+use crate::Engine;
 
 fn check_prompt(text: &str, attachments: &[AttachmentId]) -> Result<()> {
     if text.len() > PROMPT_BYTES {

@@ -1,9 +1,10 @@
 //! Taking in the files that prompts will name, and handing them out again.
 
+use atlas_model::Result;
 use atlas_protocol::{Attachment, AttachmentId, ConversationId, Error, ErrorKind, UserId};
 use uuid::Uuid;
 
-use crate::{Engine, Result};
+use crate::Engine;
 
 /// Well within what file systems allow.
 const NAME_BYTES: usize = 200;

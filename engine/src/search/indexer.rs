@@ -9,7 +9,10 @@ use std::{
     },
 };
 
+use atlas_model::timing::POLL;
 use atlas_protocol::{ConversationId, Frame, HitKind, HostId, Seq, UserId};
+use atlas_store::{Pending, Progress, Replacement, Result, Store, Text, Topic};
+use atlas_system::{compute, disk::Disk, quarantine::Quarantine};
 use atlas_transcript::{Passages, Revision};
 use futures::{FutureExt, future::OptionFuture};
 use tokio::{
@@ -19,13 +22,6 @@ use tokio::{
 use tokio_util::task::AbortOnDropHandle;
 
 use super::terms;
-use crate::{
-    compute,
-    disk::Disk,
-    quarantine::Quarantine,
-    store::{Pending, Progress, Replacement, Result, Store, Text, Topic},
-    timing::POLL,
-};
 
 /// Raise the first number when passages or terms change: the index is then rebuilt. The second
 /// covers the checkpoints.

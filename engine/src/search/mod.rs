@@ -6,13 +6,15 @@ mod terms;
 
 use std::{cmp::Reverse, collections::HashMap, time::Duration};
 
+use atlas_model::Result;
 use atlas_protocol::{ConversationId, Error, Found, Seq, UserId};
+use atlas_store::Match;
+use atlas_system::compute;
 pub use indexer::Indexer;
 use query::Query;
-pub use terms::GAP;
 use tokio::time::timeout;
 
-use crate::{Engine, Result, compute, store::Match};
+use crate::Engine;
 
 /// The newest matches, of which one page is made. This is what bounds the cost of a common word.
 const WINDOW: usize = 2000;

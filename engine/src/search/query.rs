@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use atlas_store::Phrase;
+
 use super::terms::{self, Term};
-use crate::store::Phrase;
 
 /// Of a longer query only the beginning counts.
 const MOST_TERMS: usize = 32;

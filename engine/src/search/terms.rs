@@ -2,7 +2,8 @@
 
 use std::{borrow::Cow, collections::HashMap, ops::Range};
 
-use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
+use atlas_store::GAP;
+use unicode_normalization::char::is_combining_mark;
 
 /// Of a longer word only the beginning counts.
 const TERM_BYTES: usize = 64;
@@ -10,8 +11,6 @@ const TERM_BYTES: usize = 64;
 const MOST_PARTS: usize = 12;
 /// Postgres keeps no more places of one term in one passage.
 const MOST_REPEATS: usize = 255;
-/// Keeps two terms from being neighbours. No query has it.
-pub const GAP: &str = "·";
 
 pub struct Term<'a> {
     pub text: Cow<'a, str>,

@@ -2,11 +2,12 @@
 
 use std::pin::pin;
 
+use atlas_model::Result;
 use atlas_protocol::{ConversationId, Created, Error, HostId, Sessions, UserId};
 use futures::TryStreamExt;
 
 use super::{Task, handover::Abridged, tasks::Born};
-use crate::{Engine, Result, host::Request};
+use crate::{Engine, host::Request};
 
 impl Engine {
     pub async fn sessions(

@@ -6,19 +6,17 @@ use std::{
     sync::Arc,
 };
 
+use atlas_model::{
+    Result,
+    timing::{GIT_WAIT, IDLE_POLL, POLL},
+    workdir::{Leftovers, Workdir},
+};
 use atlas_protocol::{ConversationId, Error, HostId};
+use atlas_store::{Topic, retry};
+use atlas_system::blocking;
 use tokio::{sync::Mutex, time::timeout};
 
-use super::Leftovers;
-use crate::{
-    Engine, Result, blocking,
-    git::{self, Workdir},
-    host::Tenure,
-    prompt::files_folder,
-    store::{Topic, retry},
-    supervisor::Visit,
-    timing::{GIT_WAIT, IDLE_POLL, POLL},
-};
+use crate::{Engine, git, host::Tenure, prompt::files_folder, supervisor::Visit};
 
 impl Engine {
     /// Waits, for a bounded time, until the host has tried to remove a conversation's leftovers.

@@ -5,22 +5,18 @@ use std::{
     sync::Arc,
 };
 
+use atlas_model::{Result, workdir::Workdir};
 use atlas_protocol::{
-    ConversationId, Error, ErrorKind, Frame, ListedSession, Note, Relation, Sessions, TITLE_CHARS,
-    TurnId, UserId,
+    ConversationId, Error, ErrorKind, ListedSession, Note, Relation, Sessions, TITLE_CHARS, UserId,
 };
+use atlas_store::{Heir, Past, retry};
+use atlas_system::blocking;
 use futures::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::{
-    Result, acp, blocking,
-    git::Workdir,
-    host::Tenure,
-    store::{Saved, retry},
-    supervisor::Visit,
-};
+use crate::{host::Tenure, supervisor::Visit};
 
 const FOLDERS_AT_ONCE: usize = 32;
 
@@ -32,33 +28,8 @@ pub enum Task {
     HandOver { id: ConversationId, agent: String, transcript: String },
 }
 
-/// A conversation that begins with a past.
-pub struct Heir {
-    pub user: UserId,
-    pub agent: String,
-    pub workdir: Workdir,
-    pub title: String,
-    pub past: Past,
-    /// Those of the visit that got it its session. They are numbered anew.
-    pub frames: Vec<Frame>,
-    pub saved: Saved,
-}
-
 /// A conversation, with its place if it is new.
 pub type Born = (ConversationId, Option<Workdir>);
-
-pub enum Past {
-    Adopted,
-    /// `after` was the original's last turn when its session was forked.
-    Forked {
-        original: ConversationId,
-        after: Option<TurnId>,
-    },
-    HandedOver {
-        transcript: String,
-        note: Note,
-    },
-}
 
 impl Task {
     pub async fn perform(self, host: &Arc<Tenure>, user: UserId) -> Result<Value> {

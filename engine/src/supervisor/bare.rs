@@ -3,6 +3,10 @@
 use std::{io, path::Path, time::Instant};
 
 use atlas_keeper::wire::{Command, Deadline};
+use atlas_model::{
+    commit::{Change, Saved},
+    timing,
+};
 use atlas_protocol::{Frame, RunId, Seq};
 use tokio::time::sleep_until;
 
@@ -12,10 +16,6 @@ use super::{
     link::{Heard, Link},
     machine::{Machine, Setup},
     maybe,
-};
-use crate::{
-    store::{Change, Saved},
-    timing,
 };
 
 pub struct Bare {

@@ -5,16 +5,14 @@
 use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::ErrorCode;
+use atlas_acp::{Chore, Fault, FileTask};
 use atlas_keeper::wire::Command;
 use atlas_protocol::{Process, Seq};
+use atlas_store::{Result, StoreError, retry};
+use atlas_system::blocking::{self, BlockingError};
 use futures::future::BoxFuture;
 
 use super::{Supervisor, UNCOMMITTED_BYTES, files, maybe};
-use crate::{
-    acp::{Chore, Fault, FileTask},
-    blocking::{self, BlockingError},
-    store::{Result, StoreError, retry},
-};
 
 #[derive(Default)]
 pub struct Chores {

@@ -4,22 +4,22 @@ use std::{future::pending, mem::take, path::PathBuf, sync::Arc};
 
 use atlas_keeper::wire::Command;
 use atlas_protocol::{AgentState, RunId, Seq};
+use atlas_store::{Commit, Packed, Result, retry};
+use atlas_system::{
+    blocking::{self, remove_folder},
+    metrics::METRICS,
+    quarantine::Attempt,
+};
 use futures::{StreamExt, future::BoxFuture, stream::FuturesOrdered};
 use serde_json::Value;
 
 use super::{Reply, Supervisor, machine::Write};
-use crate::{
-    blocking,
-    host::{Place, remove_folder},
-    metrics::METRICS,
-    quarantine::Attempt,
-    store::{Commit, Packed, Result, retry},
-};
+use crate::host::Place;
 
 /// What follows the next commit.
 #[derive(Default)]
 pub struct Pending {
-    replies: Vec<(Reply, crate::Result<Value>)>,
+    replies: Vec<(Reply, atlas_model::Result<Value>)>,
     /// The folders of runs that have ended.
     pub spent: Vec<PathBuf>,
     /// Those to take in large records, which end once the records are stored.
@@ -30,7 +30,11 @@ pub struct Pending {
 }
 
 impl Pending {
-    pub fn reply(&mut self, askers: impl IntoIterator<Item = Reply>, answer: crate::Result<Value>) {
+    pub fn reply(
+        &mut self,
+        askers: impl IntoIterator<Item = Reply>,
+        answer: atlas_model::Result<Value>,
+    ) {
         self.replies.extend(askers.into_iter().map(|asker| (asker, answer.clone())));
     }
 }

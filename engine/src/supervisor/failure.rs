@@ -2,13 +2,11 @@
 //! is ahead of what is stored, so its run is killed, its turn fails, and the next one starts from the rows.
 
 use atlas_protocol::{ConversationId, Ending, Error, Problem, RunId, TurnState};
+use atlas_store::{Blame, Record, StoreError, retry};
+use atlas_system::blocking::{self, remove_folder};
 
 use super::{Inbox, sweep};
-use crate::{
-    blocking,
-    host::{Tenure, remove_folder},
-    store::{Blame, Record, StoreError, retry},
-};
+use crate::host::Tenure;
 
 pub struct Failure {
     /// Absent after a panic.

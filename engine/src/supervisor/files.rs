@@ -7,10 +7,10 @@ use std::{
 };
 
 use agent_client_protocol_schema::v1::{ErrorCode, ReadTextFileResponse};
+use atlas_acp::{Fault, FileTask};
 use atlas_protocol::{ConversationId, Seq};
 
 use crate::{
-    acp::{Fault, FileTask},
     host::{Confined, Tenure},
     prompt::files_folder,
 };
@@ -37,7 +37,7 @@ pub fn serve(
                 host.confine(cwd)
             };
             let text = folder.and_then(|folder| lines(folder.read(path)?, *line, *limit));
-            ("read", path, text.map(|text| crate::json(&ReadTextFileResponse::new(text))))
+            ("read", path, text.map(|text| atlas_model::json(&ReadTextFileResponse::new(text))))
         }
         FileTask::Write { path, content } if content.len() > TEXT_BYTES => {
             ("write", path, Err(too_large("the text", TEXT_BYTES as u64, "")))

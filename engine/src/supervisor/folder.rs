@@ -4,10 +4,10 @@
 use std::{path::PathBuf, time::Duration};
 
 use atlas_protocol::{Note, TurnId};
+use atlas_system::blocking::{self, BlockingError};
 use futures::future::BoxFuture;
 
 use super::{Supervisor, maybe};
-use crate::blocking::{self, BlockingError};
 
 /// Between probes while an agent works.
 const PROBE_PAUSE: Duration = Duration::from_secs(5);

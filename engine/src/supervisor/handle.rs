@@ -2,11 +2,11 @@
 
 use std::time::Instant;
 
+use atlas_model::Result;
 use atlas_protocol::{Error, Note, StopOutcome, TurnId, UserId};
+use atlas_store::Orders;
 use serde_json::Value;
 use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot, watch};
-
-use crate::{Result, store::Orders};
 
 const MAILBOX: usize = 256;
 

@@ -4,11 +4,11 @@ use atlas_keeper::{
     spool::Record,
     wire::{Command, Scope},
 };
+use atlas_system::quarantine::LARGE_BYTES;
 use serde_json::json;
 use tokio::task::block_in_place;
 
 use super::{Supervisor, UNCOMMITTED_BYTES, link::Heard, machine::Machine};
-use crate::quarantine::LARGE_BYTES;
 
 const CRASHED: &str =
     "Atlas crashed several times on a large line from the agent, so that line is not in the log.";

@@ -3,13 +3,16 @@
 use std::{env, fs, io, path::Path};
 
 use atlas_keeper::wire::{Command, Deadline, Launch};
+use atlas_model::timing::KEEPER_PATIENCE;
 use atlas_protocol::RunId;
+use atlas_system::{
+    blocking::{self, remove_folder},
+    secret::mint_secret,
+};
 use tokio::time::timeout;
 
 use super::link::Link;
-use crate::{
-    Agent, Transport, accounts::mint_secret, blocking, host::remove_folder, timing::KEEPER_PATIENCE,
-};
+use crate::{Agent, Transport};
 
 /// Without this, opencode also serves HTTP with no login. Any agent may be a wrapper around it.
 const OPENCODE_PASSWORD: &str = "OPENCODE_SERVER_PASSWORD";

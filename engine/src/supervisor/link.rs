@@ -17,11 +17,12 @@ use atlas_keeper::{
     spool::Record,
     wire::{self, Cause, Command, Exit, Report, Scope, Swept},
 };
+use atlas_model::timing::KEEPER_PATIENCE;
 use atlas_protocol::{Process, RunId, Seq};
+use atlas_system::blocking;
 use tokio::{io::Interest, net::UnixStream, process::Child, task::JoinHandle, time::timeout};
 
 use super::{commit::terminated, machine::Order, spool::Spool};
-use crate::{blocking, timing::KEEPER_PATIENCE};
 
 pub struct Link {
     pub run: RunId,

@@ -26,7 +26,10 @@ use std::{future::pending, panic::AssertUnwindSafe, sync::Arc, time::Instant};
 
 use atlas_keeper::wire::{Command, Deadline};
 use atlas_machine as machine;
+use atlas_model::{commit::Saved, prompt::Prompt, timing};
 use atlas_protocol::{ConversationId, Problem, TurnId, UserId};
+use atlas_store::{Blame, Loaded, Result, StoreError, retry};
+use atlas_system::disk;
 use chores::Chores;
 use commit::{Committing, Pending};
 use failure::Failure;
@@ -46,14 +49,7 @@ pub use trial::Trial;
 pub use visit::Visit;
 use wishes::Wishes;
 
-use crate::{
-    Agent, disk,
-    git::LastSnapshot,
-    host::Tenure,
-    prompt::Prompt,
-    store::{Blame, Loaded, Result, Saved, StoreError, retry},
-    timing,
-};
+use crate::{Agent, git::LastSnapshot, host::Tenure};
 
 /// With this much uncommitted, further lines wait in the spool.
 const UNCOMMITTED_BYTES: usize = 2 << 20;

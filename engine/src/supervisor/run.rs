@@ -6,16 +6,15 @@ use atlas_keeper::{
     stderr_left_in,
     wire::{Cause, Exit},
 };
+use atlas_model::commit::Change;
 use atlas_protocol::{Error, Frame, Note, Problem, RunId, Seq, Source, StopOutcome};
+use atlas_store::{Result, retry};
+use atlas_system::blocking::{self, BlockingError};
 use futures::TryStreamExt;
 use serde_json::json;
 use uuid::Uuid;
 
 use super::{Supervisor, launch, link::Link};
-use crate::{
-    blocking::{self, BlockingError},
-    store::{Change, Result, retry},
-};
 
 impl Supervisor {
     /// Starts a run if one is needed and there is room, and gives the room back if none is.
@@ -81,7 +80,7 @@ impl Supervisor {
                  Restore the folder, or start a new conversation."
             )),
             Some(_) if let Err(error) = &folder_exists => Err(error.to_string()),
-            Some(_) if self.tenure.disk.is_full_now().await => Err(crate::disk::FULL.into()),
+            Some(_) if self.tenure.disk.is_full_now().await => Err(atlas_system::disk::FULL.into()),
             Some(agent) => launch::start(agent, cwd, run, &folder, deadline)
                 .await
                 .map_err(|error| format!("No keeper could be started for {name}: {error}.")),

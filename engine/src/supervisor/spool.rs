@@ -3,9 +3,8 @@
 use std::{collections::VecDeque, io, mem::take, path::Path, sync::Arc};
 
 use atlas_keeper::spool::{Reader, Record};
+use atlas_system::blocking;
 use futures::future::BoxFuture;
-
-use crate::blocking;
 
 /// A batch ends with the record that takes it past this size.
 const BATCH_BYTES: u64 = 256 << 10;

@@ -3,6 +3,7 @@
 use std::{io, pin::pin, time::Instant};
 
 use atlas_keeper::wire::Deadline;
+use atlas_model::Timing;
 use atlas_protocol::{Note, Problem, RunId, Source};
 use futures::FutureExt;
 use tempfile::TempDir;
@@ -13,7 +14,7 @@ use super::{
     bare::Bare,
     machine::{Machine, Setup},
 };
-use crate::{Abilities, Agent, Timing};
+use crate::{Abilities, Agent};
 
 #[derive(Default)]
 pub struct Trial {

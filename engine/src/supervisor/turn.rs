@@ -1,13 +1,10 @@
 //! A supervisor's turns: claiming one from the queue, preparing its prompt, and storing its end.
 
 use atlas_protocol::TurnId;
+use atlas_store::{Blame, Ended, Result, retry};
+use atlas_system::{blocking, metrics::METRICS};
 
 use super::{Supervisor, link::Link};
-use crate::{
-    blocking,
-    metrics::METRICS,
-    store::{Blame, Ended, Result, retry},
-};
 
 impl Supervisor {
     pub(super) fn wants_turn(&self) -> bool {

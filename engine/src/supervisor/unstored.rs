@@ -3,10 +3,11 @@
 
 use std::{fs, io};
 
+use atlas_model::timing;
 use atlas_protocol::TurnId;
+use atlas_system::blocking;
 
 use super::Supervisor;
-use crate::{blocking, timing};
 
 impl Supervisor {
     pub(super) async fn stop_unstored(&mut self, turn: TurnId) {
@@ -14,7 +15,7 @@ impl Supervisor {
             return;
         }
         let (asked_at, file) = (timing::now(), self.tenure.stop_file(self.id));
-        let note = crate::json(&(turn, asked_at));
+        let note = atlas_model::json(&(turn, asked_at));
         match blocking::wait(file.clone(), || fs::write(file, note)).await {
             Ok(()) => self.noted_stop = true,
             Err(error) => tracing::warn!(%error, %turn, "a Stop could not be noted on disk"),

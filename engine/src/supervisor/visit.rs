@@ -2,8 +2,14 @@
 
 use std::{path::PathBuf, sync::Arc};
 
+use atlas_acp::{Call, Incoming, Opening, Refusal};
 use atlas_keeper::wire::Deadline;
+use atlas_model::{Result, Timing, commit::Saved};
 use atlas_protocol::{ADOPTED_BYTES, Error, Frame, Note, Problem, RunId, Sessions, Source};
+use atlas_system::{
+    blocking::{self, remove_folder},
+    disk,
+};
 use tokio::{
     sync::{OwnedSemaphorePermit, watch},
     time::{Instant, sleep_until},
@@ -14,13 +20,7 @@ use super::{
     bare::Bare,
     machine::{Machine, Setup},
 };
-use crate::{
-    Abilities, Result, Timing,
-    acp::{self, Call, Incoming, Opening, Refusal},
-    blocking, disk,
-    host::{Tenure, remove_folder},
-    store::Saved,
-};
+use crate::{Abilities, host::Tenure};
 
 pub struct Visit {
     bare: Bare,

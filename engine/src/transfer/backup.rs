@@ -5,13 +5,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use atlas_system::data_folder::{
+    DataFolder, SQLITE_FILE, Scratch, is_scratch, remove_abandoned, sync,
+};
+
 use super::{
     Result, Tally, Transfer, at,
     snapshots::{self, SNAPSHOTS},
-};
-use crate::{
-    data_folder::{DataFolder, Scratch, is_scratch, remove_abandoned, sync},
-    store::SQLITE_FILE,
 };
 
 impl Transfer {

@@ -7,9 +7,9 @@ use std::{
 };
 
 use atlas_keeper::SocketPath;
+use atlas_store::Store;
+use atlas_system::blocking;
 use tokio::net::UnixDatagram;
-
-use crate::{blocking, store::Store};
 
 const FOLDER: &str = "bell";
 

@@ -14,17 +14,19 @@ use std::{
     time::{Duration, Instant},
 };
 
+use atlas_model::Timing;
 use atlas_protocol::HostId;
+pub use atlas_store::Tally;
+use atlas_store::{Copier, OpenError, Store, StoreError};
+use atlas_system::{
+    blocking,
+    data_folder::{DataFolder, FolderError, SQLITE_FILE, Scratch, sync},
+};
 pub use restore::Restored;
 use tokio::time::sleep;
 use uuid::Uuid;
 
-pub use crate::store::Tally;
-use crate::{
-    Accounts, Location, StartError, Timing, blocking,
-    data_folder::{DataFolder, Scratch, sync},
-    store::{Copier, SQLITE_FILE, Store, StoreError},
-};
+use crate::{Accounts, Location, StartError};
 
 /// An import commits this often, and then lets a running server have SQLite's one write lock.
 const WRITE_SPELL: Duration = Duration::from_millis(400);
@@ -35,6 +37,10 @@ const BREATHER: Duration = Duration::from_millis(120);
 pub enum TransferError {
     #[error(transparent)]
     Start(#[from] StartError),
+    #[error(transparent)]
+    Folder(#[from] FolderError),
+    #[error(transparent)]
+    Open(#[from] OpenError),
     #[error("The database failed: {0}.")]
     Store(#[from] StoreError),
     #[error(
@@ -113,18 +119,16 @@ impl Transfer {
             _ => at(from)(error),
         })?;
         let source = match Store::open(scratch.path(), None, &Timing::default()).await {
-            Err(StartError::NewerData(_)) => {
-                Err(StartError::NewerData(from.display().to_string()))?
-            }
-            Err(StartError::Database { cause, .. }) => Err(damaged(cause))?,
-            Err(StartError::ForeignData(_)) => Err(damaged("it is another program's".into()))?,
+            Err(OpenError::NewerData(_)) => Err(OpenError::NewerData(from.display().to_string()))?,
+            Err(OpenError::Database { cause, .. }) => Err(damaged(cause))?,
+            Err(OpenError::ForeignData(_)) => Err(damaged("it is another program's".into()))?,
             opened => opened?,
         };
         if !source.is_whole().await.map_err(|error| damaged(error.to_string()))? {
             return Err(damaged("rows are missing".into()));
         }
         let target = self.open().await?;
-        let host = folder.host_in(&target).await?;
+        let host = crate::engine::host_id(&folder, &target).await?;
         let mut copier = Copier::begin(&source, &target, host, label).await?;
         let tally = conversations(&mut copier, !target.is_shared()).await;
         bell::ring(folder.path()).await;

@@ -6,22 +6,20 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use atlas_model::Timing;
 use atlas_protocol::ConversationId;
+use atlas_store::{OpenError, Store, StoreError};
+use atlas_system::data_folder::{
+    DataFolder, FolderError, SQLITE_FILE, Scratch,
+    database_file::{is_in_use, wal_of},
+    foreign_entry, swap, sync,
+};
 
 use super::{
     Result, Transfer, TransferError, at, on_disk,
     snapshots::{self, SNAPSHOTS},
 };
-use crate::{
-    StartError, Timing,
-    data_folder::{
-        DataFolder, Scratch,
-        database_file::{is_in_use, wal_of},
-        foreign_entry, swap, sync,
-    },
-    store::{SQLITE_FILE, Store, StoreError},
-    supervisor,
-};
+use crate::supervisor;
 
 pub struct Restored {
     pub conversations: Vec<ConversationId>,
@@ -49,7 +47,7 @@ impl Transfer {
             return Err(at(backup)(io::Error::other("it is the data folder itself")));
         }
         let _serving = folder.lock_for_server().await.map_err(|error| match error {
-            StartError::InUse(folder) => TransferError::Running(folder),
+            FolderError::InUse(folder) => TransferError::Running(folder),
             error => error.into(),
         })?;
         let _setting_up = folder.lock_for_setup().await?;
@@ -113,10 +111,10 @@ fn copy(from: &Path, to: &Path) -> io::Result<()> {
 async fn prepare(copy: &Path, backup: &Path) -> Result<Restored> {
     let damaged = |cause: String| TransferError::DamagedBackup(backup.into(), cause);
     let store = Store::open(copy, None, &Timing::default()).await.map_err(|error| match error {
-        StartError::NewerData(_) => StartError::NewerData(backup.display().to_string()).into(),
-        StartError::Database { cause, .. } => damaged(cause),
-        StartError::ForeignData(_) => damaged("its database is another program's".into()),
-        StartError::ForeignWal { .. } => damaged("its atlas.db-wal is another database's".into()),
+        OpenError::NewerData(_) => OpenError::NewerData(backup.display().to_string()).into(),
+        OpenError::Database { cause, .. } => damaged(cause),
+        OpenError::ForeignData(_) => damaged("its database is another program's".into()),
+        OpenError::ForeignWal { .. } => damaged("its atlas.db-wal is another database's".into()),
         error => error.into(),
     })?;
     let unreadable = |error: StoreError| damaged(error.to_string());

@@ -4,8 +4,7 @@
 use std::{collections::HashSet, ffi::OsString, fs, io, path::Path};
 
 use atlas_protocol::ConversationId;
-
-use crate::data_folder::sync;
+use atlas_system::data_folder::sync;
 
 pub const SNAPSHOTS: &str = "snapshots";
 

@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use atlas_protocol::{ConversationId, Entry, Screen, Seq, Stretch, UserId};
+use atlas_store::Result;
 
 use super::Rendering;
-use crate::{Engine, store::Result};
+use crate::Engine;
 
 const SCREEN_ENTRIES: usize = 40;
 const SCREEN_BYTES: usize = 256 << 10;
@@ -63,7 +64,7 @@ impl Engine {
         before: Option<Seq>,
         after: Option<Seq>,
         cursor: Option<Seq>,
-    ) -> crate::Result<Stretch> {
+    ) -> atlas_model::Result<Stretch> {
         self.owned(user, id).await?;
         let rendering = self.0.feeds.rendering(id);
         let mut rendering = rendering.lock().await;

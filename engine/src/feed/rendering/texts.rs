@@ -2,11 +2,13 @@
 
 use std::pin::pin;
 
+use atlas_model::Result;
 use atlas_protocol::{ConversationId, Error, ErrorKind, Seq, UserId};
+use atlas_system::compute;
 use atlas_transcript::{Origin, Whole};
 use futures::TryStreamExt;
 
-use crate::{Engine, Result, compute};
+use crate::Engine;
 
 impl Engine {
     /// All of a text as it was written or, with a range, the first of that as HTML.

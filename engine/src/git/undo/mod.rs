@@ -8,6 +8,11 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use atlas_model::{
+    Result,
+    timing::{SNAPSHOT_WAIT, as_millis},
+    workdir::Changeset,
+};
 use atlas_protocol::{Conflicts, Error, TurnId, TurnState, UndoAction, UndoPlan, UndoneFile};
 use plan::Item;
 use uuid::Uuid;
@@ -15,12 +20,7 @@ use uuid::Uuid;
 use super::{
     Snapshot, Workdir, fingerprint, repository::Repository, review, some_of, workspace::Workspace,
 };
-use crate::{
-    Result,
-    host::Tenure,
-    store::Changeset,
-    timing::{SNAPSHOT_WAIT, as_millis},
-};
+use crate::host::Tenure;
 
 impl Repository {
     pub(super) async fn refuse_while_busy(&self, host: &Tenure, workdir: &Workdir) -> Result<()> {
@@ -144,7 +144,10 @@ fn news(step: &Changeset, done: &[String], left: &[String]) -> String {
     let what = match step.undoes {
         Some(_) => "took back an earlier undo".into(),
         None => {
-            format!("undid the file changes of the turn that began {}", crate::json(&step.prompt))
+            format!(
+                "undid the file changes of the turn that began {}",
+                atlas_model::json(&step.prompt)
+            )
         }
     };
     let left = match left {

@@ -7,21 +7,18 @@ use std::{
     time::SystemTime,
 };
 
+use atlas_model::{Result, workdir::Snapshot};
 use atlas_protocol::UndoAction::{self, Conflict, Leave, Merge, Restore};
 
-use crate::{
-    Result,
-    git::{
-        Snapshot,
-        blobs::Blobs,
-        compare::{Change, LINES, SUBMODULE, Version},
-        omitted::Reason,
-        on_disk,
-        program::{fields_and_path, is_unwatched, records},
-        repository::Repository,
-        snapshot::Exact,
-        workspace::Workspace,
-    },
+use crate::git::{
+    blobs::Blobs,
+    compare::{Change, LINES, SUBMODULE, Version},
+    omitted::Reason,
+    on_disk,
+    program::{fields_and_path, is_unwatched, records},
+    repository::Repository,
+    snapshot::Exact,
+    workspace::Workspace,
 };
 
 pub const LATE: &str = "May hold edits from after the turn";

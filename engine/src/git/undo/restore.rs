@@ -13,16 +13,14 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use atlas_model::{Result, workdir::Snapshot};
 use atlas_protocol::{Error, UndoAction};
 use tempfile::NamedTempFile;
 
 use super::plan::Item;
-use crate::{
-    Result,
-    git::{
-        Snapshot, blobs::Blobs, compare::EXECUTABLE, on_disk, repository::Repository,
-        scratch::Scratch, workspace::Workspace,
-    },
+use crate::git::{
+    blobs::Blobs, compare::EXECUTABLE, on_disk, repository::Repository, scratch::Scratch,
+    workspace::Workspace,
 };
 
 pub struct Staged {

@@ -1,11 +1,12 @@
 //! The pane: what to compare, the files that differ, and what can be done with them.
 
+use atlas_model::workdir::Workdir;
 use atlas_protocol::{ChangedFile, FileStatus};
 
 use super::{MOST_FILES, button};
 use crate::{
     files::{attribute, icon, name},
-    git::{Scope, Workdir, counted, review::Review},
+    git::{Scope, counted, review::Review},
 };
 
 /// With no more files and changed lines than these, the diffs are shown without being asked for.

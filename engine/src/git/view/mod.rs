@@ -4,10 +4,12 @@ mod dialogs;
 mod files;
 mod lines;
 
+use atlas_model::Result;
 use atlas_protocol::{ConversationId, ErrorKind, TurnId, UserId};
+use atlas_system::compute;
 
 use super::{Scope, requests::Task, review::Review};
-use crate::{Engine, Result, compute};
+use crate::Engine;
 
 /// The most rows in any list.
 const MOST_FILES: usize = 20_000;

@@ -11,7 +11,7 @@ use std::{
     time::Duration,
 };
 
-use crate::lock;
+use atlas_model::lock;
 
 /// How long one project may hold up the start, or a look at the others.
 const LOOKUP_WAIT: Duration = Duration::from_secs(3);

@@ -1,0 +1,180 @@
+//! Users, and the hashes of their secrets.
+
+mod pairings;
+
+use std::time::Duration;
+
+use atlas_model::timing::{COOKIE_LIFETIME, LINK_LIFETIME, as_millis, now};
+use atlas_protocol::{Login, LoginId, UserId};
+use uuid::Uuid;
+
+use super::{Result, Store, Topic, connection::Connection};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct User {
+    pub id: UserId,
+    pub name: String,
+}
+
+/// Whom a secret logs in.
+#[derive(Clone, Debug)]
+pub struct Holder {
+    pub user: User,
+    pub login: LoginId,
+    pub used_at: Option<i64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Credential {
+    /// Good for one login.
+    Link,
+    Cookie,
+    Token,
+}
+
+impl Credential {
+    pub fn lifetime(self) -> Option<Duration> {
+        match self {
+            Self::Link => Some(LINK_LIFETIME),
+            Self::Cookie => Some(COOKIE_LIFETIME),
+            Self::Token => None,
+        }
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Link => "link",
+            Self::Cookie => "cookie",
+            Self::Token => "token",
+        }
+    }
+}
+
+/// What a browser spends to log in. Its new login takes the same id.
+#[derive(Clone, Copy)]
+pub enum Admission {
+    Link(LoginId),
+    Pairing(LoginId),
+}
+
+impl Store {
+    /// Gives nothing if the name is taken.
+    pub async fn add_user(&self, name: String) -> Result<Option<User>> {
+        let id = UserId(Uuid::new_v4());
+        let mut db = self.write().await?;
+        let sql =
+            "INSERT INTO users (id, name, created_at) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
+        let added = db.run(sql, &[&id, &name, &now()]).await? == 1;
+        db.commit().await?;
+        Ok(added.then_some(User { id, name }))
+    }
+
+    pub async fn user_named(&self, name: String) -> Result<Option<User>> {
+        let row =
+            self.read().await?.first("SELECT id FROM users WHERE name = $1", &[&name]).await?;
+        Ok(row.map(|(id,)| User { id, name }))
+    }
+
+    pub async fn has_user(&self, user: UserId) -> Result<bool> {
+        let sql = "SELECT COUNT(*) FROM users WHERE id = $1";
+        Ok(self.read().await?.one::<(bool,)>(sql, &[&user]).await?.0)
+    }
+
+    pub async fn add_login(
+        &self,
+        user: UserId,
+        kind: Credential,
+        hash: String,
+        name: String,
+    ) -> Result<()> {
+        let mut db = self.write().await?;
+        db.run("DELETE FROM logins WHERE expires_at < $1", &[&now()]).await?;
+        insert_login(&mut db, LoginId(Uuid::new_v4()), user, kind, hash, name).await?;
+        db.commit().await
+    }
+
+    /// Spends a link or pairing on a cookie, and says whether it was still there. The login of the
+    /// `replaced` cookie ends with that, whoever's it is, and takes its pairing and subscription along.
+    pub async fn admit(
+        &self,
+        by: Admission,
+        cookie: String,
+        name: String,
+        replaced: Option<String>,
+    ) -> Result<bool> {
+        let mut db = self.write().await?;
+        let (id, spent) = match by {
+            Admission::Link(id) => {
+                let sql = "DELETE FROM logins WHERE id = $1 AND kind = $2 RETURNING user_id";
+                (id, db.first(sql, &[&id, &Credential::Link.name().to_owned()]).await?)
+            }
+            Admission::Pairing(id) => (
+                id,
+                db.first("DELETE FROM pairings WHERE id = $1 RETURNING user_id", &[&id]).await?,
+            ),
+        };
+        let Some((user,)) = spent else { return Ok(false) };
+        let sql = "DELETE FROM logins WHERE hash = $1 AND kind = $2 RETURNING user_id";
+        if let Some(replaced) = replaced
+            && let Some((former,)) =
+                db.first(sql, &[&replaced, &Credential::Cookie.name().to_owned()]).await?
+        {
+            db.wake(Topic::Logins(former));
+        }
+        insert_login(&mut db, id, user, Credential::Cookie, cookie, name).await?;
+        db.commit().await.map(|()| true)
+    }
+
+    /// Says whether the user had it.
+    pub async fn remove_login(&self, user: UserId, login: LoginId) -> Result<bool> {
+        let mut db = self.write().await?;
+        let sql = "DELETE FROM logins WHERE id = $1 AND user_id = $2";
+        let removed = db.run(sql, &[&login, &user]).await? == 1;
+        db.wake(Topic::Logins(user));
+        db.commit().await.map(|()| removed)
+    }
+
+    pub async fn holder(&self, kind: Credential, hash: String) -> Result<Option<Holder>> {
+        let sql = "SELECT u.id, u.name, l.id, l.used_at FROM logins l JOIN users u ON u.id = l.user_id
+                   WHERE l.hash = $1 AND l.kind = $2 AND (l.expires_at IS NULL OR l.expires_at >= $3)";
+        let row = self.read().await?.first(sql, &[&hash, &kind.name().to_owned(), &now()]).await?;
+        Ok(row.map(|(id, name, login, used_at)| Holder { user: User { id, name }, login, used_at }))
+    }
+
+    pub async fn note_use(&self, login: LoginId) -> Result<()> {
+        let mut db = self.write().await?;
+        db.run("UPDATE logins SET used_at = $1 WHERE id = $2", &[&now(), &login]).await?;
+        db.commit().await
+    }
+
+    pub async fn logins(&self, user: UserId, current: LoginId) -> Result<Vec<Login>> {
+        let sql = "SELECT id, kind, name, created_at, used_at FROM logins
+                   WHERE user_id = $1 AND kind <> $2 AND (expires_at IS NULL OR expires_at >= $3)
+                   ORDER BY created_at DESC, id";
+        let link = Credential::Link.name().to_owned();
+        let rows = self.read().await?.all(sql, &[&user, &link, &now()]).await?;
+        let login = |(id, kind, name, created_at, used_at): (_, String, _, _, _)| {
+            let token = kind == Credential::Token.name();
+            Login { id, token, name, created_at, used_at, current: id == current }
+        };
+        Ok(rows.into_iter().map(login).collect())
+    }
+}
+
+async fn insert_login(
+    db: &mut Connection,
+    id: LoginId,
+    user: UserId,
+    kind: Credential,
+    hash: String,
+    name: String,
+) -> Result<()> {
+    let sql = "INSERT INTO logins (id, hash, user_id, kind, name, created_at, used_at, expires_at)
+               VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";
+    let now = now();
+    let used_at = (kind == Credential::Cookie).then_some(now);
+    let expires_at = kind.lifetime().map(|lifetime| now + as_millis(lifetime));
+    let kind = kind.name().to_owned();
+    db.wake(Topic::Logins(user));
+    db.run(sql, &[&id, &hash, &user, &kind, &name, &now, &used_at, &expires_at]).await.map(drop)
+}

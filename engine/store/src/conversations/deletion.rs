@@ -1,0 +1,124 @@
+//! Deleting a conversation. One transaction hides it, and its rows then go in steps, so that no
+//! other write waits long and a crash shows no half of it.
+
+use atlas_model::workdir::Leftovers;
+use atlas_protocol::{ConversationId, Error, UserId};
+use tokio::time::Instant;
+
+use super::{HIDDEN, give_way, leftovers};
+use crate::{Result, Store, connection::Connection, turns};
+
+/// What one transaction deletes, unless a single row is larger.
+const STEP_BYTES: u64 = 2 << 20;
+/// Each row counts for this much more, which bounds their number.
+const ROW_BYTES: u64 = 4 << 10;
+
+/// A table in which a conversation can be large.
+struct Table {
+    name: &'static str,
+    /// The first `$2` rows of the conversation `$1`, as a query from its `FROM` on.
+    first_rows: &'static str,
+    /// The query for their sizes.
+    sizes: &'static str,
+}
+
+macro_rules! table {
+    ($name:literal by $order:literal, $size:literal) => {
+        table!(
+            $name,
+            $size,
+            concat!("FROM ", $name, " WHERE conversation_id = $1 ORDER BY ", $order, " LIMIT $2")
+        )
+    };
+    ($name:literal, $size:literal, $rows:expr) => {
+        Table {
+            name: $name,
+            first_rows: $rows,
+            sizes: concat!("SELECT CAST(", $size, " AS BIGINT) ", $rows),
+        }
+    };
+}
+
+/// The rows of all other tables go with the conversation's own.
+const LARGE: [Table; 6] = [
+    table!("passages" by "seq, part", "length(words)"),
+    table!("entries" by "renderer, id", "length(html)"),
+    table!("frames" by "last_seq", "length(packed)"),
+    table!("attachment_bytes" by "id", "length(bytes)"),
+    table!("turns" by "number", "COALESCE(length(prompt), 0)"),
+    table!("snapshots" by "number", "0"),
+];
+
+impl Store {
+    /// Takes it from its user for good, unless its agent may be alive. Says whether it did.
+    pub async fn delete(&self, user: UserId, leftovers: Leftovers) -> Result<bool, Error> {
+        let id = leftovers.workdir.id;
+        let (mut db, conversation) = self.change(user, id).await?;
+        if conversation.has_run || turns::running(&mut db, id).await?.is_some() {
+            return Ok(false);
+        }
+        // Its queue must not run, and its folder must not keep a worktree in use.
+        let sql =
+            "UPDATE conversations SET user_id = $2, paused = 1, cwd = '', acp_session_id = NULL
+                   WHERE id = $1";
+        db.run(sql, &[&id, &HIDDEN]).await?;
+        db.run("DELETE FROM notifications WHERE conversation_id = $1", &[&id]).await?;
+        leftovers::insert(&mut db, conversation.host, leftovers).await?;
+        conversation.changed(&mut db);
+        db.commit().await?;
+        Ok(true)
+    }
+
+    /// Removes every row of a hidden conversation. Any number of instances may do so at once.
+    pub async fn purge(&self, id: ConversationId) -> Result<()> {
+        loop {
+            let mut db = self.write().await?;
+            let began = Instant::now();
+            let sql =
+                "UPDATE conversations SET building_epoch = NULL WHERE id = $1 AND user_id = $2";
+            if db.run(sql, &[&id, &HIDDEN]).await? == 0 {
+                return Ok(());
+            }
+            db.expect_bulk().await?;
+            if !self.delete_some(&mut db, id).await? {
+                db.run("DELETE FROM conversations WHERE id = $1", &[&id]).await?;
+                db.erase_soon().await?;
+                return db.commit().await;
+            }
+            db.commit().await?;
+            give_way(began).await;
+        }
+    }
+
+    /// Purges the hidden conversations that no host is still building.
+    pub(crate) async fn purge_abandoned(&self) -> Result<()> {
+        let sql = "SELECT id FROM conversations c WHERE user_id = $1
+                   AND COALESCE(building_epoch, -1) <> (SELECT epoch FROM hosts WHERE id = c.host_id)";
+        let abandoned = self.read().await?.all(sql, &[&HIDDEN]).await?;
+        let mut outcome = Ok(());
+        for (id,) in abandoned {
+            outcome = outcome.and(self.purge(id).await);
+        }
+        outcome
+    }
+
+    /// One step's rows. Says whether there may be more.
+    async fn delete_some(&self, db: &mut Connection, id: ConversationId) -> Result<bool> {
+        let mut bytes = 0;
+        for Table { name, first_rows, sizes } in LARGE {
+            let mut rows = 0_u64;
+            for (size,) in db.all::<(u64,)>(sizes, &[&id, &(STEP_BYTES / ROW_BYTES)]).await? {
+                if bytes < STEP_BYTES {
+                    (bytes, rows) = (bytes + ROW_BYTES + size, rows + 1);
+                }
+            }
+            if rows > 0 {
+                db.run(self.0.dialect.delete_rows(name, first_rows), &[&id, &rows]).await?;
+            }
+            if bytes >= STEP_BYTES {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}

@@ -1,0 +1,241 @@
+//! A conversation's row: making, finding, locking and shelving it.
+
+mod deletion;
+mod leftovers;
+mod origins;
+mod owners;
+
+use atlas_model::{timing::now, workdir::Workdir};
+use atlas_protocol::{ConversationId, Error, HostId, TurnId, UserId};
+pub(super) use origins::handed_over;
+pub use origins::{Heir, Past};
+pub(super) use owners::{own_sessions, sessions_opened};
+use tokio::time::{Instant, sleep};
+use uuid::Uuid;
+
+use super::{
+    Result, Store, Topic,
+    connection::{Connection, Parameters},
+    field::Field,
+};
+
+/// The owner of a conversation while it is built or deleted in steps. Nobody can log in as this
+/// user, so no query on a user's behalf finds it.
+pub(super) const HIDDEN: UserId = UserId(Uuid::nil());
+
+/// The pause after one step of a long write, in which another process can get SQLite's lock.
+pub(super) async fn give_way(step_began: Instant) {
+    sleep(step_began.elapsed() / 4).await;
+}
+
+/// Proof that the conversation exists, and whose it is.
+#[derive(Clone, Copy, Debug)]
+pub struct Conversation {
+    pub id: ConversationId,
+    pub user: UserId,
+    pub host: HostId,
+    pub has_run: bool,
+}
+
+/// Where in the list a conversation stands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Shelf {
+    Archived = -1,
+    Plain = 0,
+    Pinned = 1,
+}
+
+impl Field for Shelf {
+    type Column = i64;
+
+    fn to_column(&self) -> i64 {
+        *self as i64
+    }
+
+    fn from_column(column: i64) -> Option<Self> {
+        [Self::Archived, Self::Plain, Self::Pinned].into_iter().find(|it| it.to_column() == column)
+    }
+}
+
+type Columns = (ConversationId, UserId, HostId, Option<String>);
+
+impl From<Columns> for Conversation {
+    fn from((id, user, host, run): Columns) -> Self {
+        Self { id, user, host, has_run: run.is_some() }
+    }
+}
+
+impl Conversation {
+    /// Every change to a conversation's turns begins by locking its row, so they never interleave.
+    /// The user's id here is the authorisation: for anyone else there is no row.
+    pub(super) async fn lock(
+        db: &mut Connection,
+        user: UserId,
+        id: ConversationId,
+    ) -> Result<Option<Self>> {
+        let sql = "UPDATE conversations SET paused = paused WHERE id = $1 AND user_id = $2
+                   RETURNING id, user_id, host_id, run_id";
+        Ok(db.first::<Columns>(sql, &[&id, &user]).await?.map(Self::from))
+    }
+
+    pub(super) async fn lock_as_host(db: &mut Connection, id: ConversationId) -> Result<Self> {
+        let sql = "UPDATE conversations SET paused = paused WHERE id = $1 AND user_id <> $2
+                   RETURNING id, user_id, host_id, run_id";
+        Ok(db.one::<Columns>(sql, &[&id, &HIDDEN]).await?.into())
+    }
+
+    /// Has pages look again once the transaction commits.
+    pub(super) fn shown_anew(&self, db: &mut Connection) {
+        db.wake(Topic::Status(self.id));
+        db.wake(Topic::List(self.user));
+    }
+
+    /// Has the host look again too.
+    pub(super) fn changed(&self, db: &mut Connection) {
+        self.shown_anew(db);
+        db.wake(Topic::Orders(self.host));
+    }
+}
+
+async fn insert(
+    db: &mut Connection,
+    user: UserId,
+    host: HostId,
+    agent: String,
+    Workdir { id, cwd, project, worktree }: &Workdir,
+) -> Result<Conversation> {
+    let (root, branch) = worktree.clone().map(|it| (it.root, it.branch)).unzip();
+    let sql = "INSERT INTO conversations (id, user_id, host_id, agent, cwd, project, created_at, active_at,
+                                          worktree, branch)
+               VALUES ($1, $2, $3, $4, $5, $6, $7, $7, $8, $9)";
+    db.run(sql, &[id, &user, &host, &agent, cwd, project, &now(), &root, &branch]).await?;
+    db.wake(Topic::List(user));
+    Ok(Conversation { id: *id, user, host, has_run: false })
+}
+
+impl Store {
+    /// Begins a transaction in which the user's conversation is locked.
+    pub(super) async fn change(
+        &self,
+        user: UserId,
+        id: ConversationId,
+    ) -> Result<(Connection, Conversation), Error> {
+        let mut db = self.write().await?;
+        let conversation = Conversation::lock(&mut db, user, id).await?;
+        Ok((db, conversation.ok_or_else(Error::no_conversation)?))
+    }
+
+    /// Keeps a conversation from being deleted during the transaction, and gives its user. None if
+    /// it is deleted or hidden.
+    pub(super) async fn keep(
+        &self,
+        db: &mut Connection,
+        id: ConversationId,
+    ) -> Result<Option<UserId>> {
+        let row = db.first(self.0.dialect.keep_conversation(), &[&id]).await?;
+        Ok(row.map(|(user,)| user).filter(|user| *user != HIDDEN))
+    }
+
+    pub async fn create_conversation(
+        &self,
+        user: UserId,
+        host: HostId,
+        agent: String,
+        workdir: &Workdir,
+    ) -> Result<()> {
+        let mut db = self.write().await?;
+        insert(&mut db, user, host, agent, workdir).await?;
+        db.commit().await
+    }
+
+    pub async fn title(&self, user: UserId, id: ConversationId) -> Result<String, Error> {
+        let sql = "SELECT title FROM conversations WHERE id = $1 AND user_id = $2";
+        let row = self.read().await?.first::<(String,)>(sql, &[&id, &user]).await?;
+        Ok(row.ok_or_else(Error::no_conversation)?.0)
+    }
+
+    pub async fn conversation(
+        &self,
+        user: UserId,
+        id: ConversationId,
+    ) -> Result<Option<Conversation>> {
+        let sql =
+            "SELECT id, user_id, host_id, run_id FROM conversations WHERE id = $1 AND user_id = $2";
+        Ok(self.read().await?.first::<Columns>(sql, &[&id, &user]).await?.map(Conversation::from))
+    }
+
+    pub async fn user_of(&self, id: ConversationId) -> Result<Option<UserId>> {
+        let sql = "SELECT user_id FROM conversations WHERE id = $1 AND user_id <> $2";
+        Ok(self.read().await?.first(sql, &[&id, &HIDDEN]).await?.map(|(user,)| user))
+    }
+
+    pub async fn rename(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        title: &str,
+    ) -> Result<Conversation, Error> {
+        let sql = "UPDATE conversations SET title = $2, renamed = 1 WHERE id = $1";
+        self.amend(user, id, sql, &[&id, &title.to_owned()]).await
+    }
+
+    pub async fn pin(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        on: bool,
+    ) -> Result<Conversation, Error> {
+        self.shelve(user, id, Shelf::Pinned, on).await
+    }
+
+    pub async fn archive(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        on: bool,
+    ) -> Result<Conversation, Error> {
+        self.shelve(user, id, Shelf::Archived, on).await
+    }
+
+    /// Taking it off a shelf that it is not on changes nothing.
+    async fn shelve(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        shelf: Shelf,
+        on: bool,
+    ) -> Result<Conversation, Error> {
+        let sql = match on {
+            true => "UPDATE conversations SET shelf = $2 WHERE id = $1",
+            false => "UPDATE conversations SET shelf = 0 WHERE id = $1 AND shelf = $2",
+        };
+        self.amend(user, id, sql, &[&id, &shelf]).await
+    }
+
+    pub async fn mark_read(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        turn: TurnId,
+    ) -> Result<(), Error> {
+        let sql = "UPDATE conversations SET read_turn = $2
+                   WHERE id = $1 AND latest_turn = $2 AND read_turn <> $2 AND NOT EXISTS
+                     (SELECT 1 FROM turns WHERE conversation_id = $1 AND state = 'running')";
+        self.amend(user, id, sql, &[&id, &turn]).await.map(drop)
+    }
+
+    async fn amend(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        sql: &'static str,
+        parameters: Parameters<'_>,
+    ) -> Result<Conversation, Error> {
+        let (mut db, conversation) = self.change(user, id).await?;
+        if db.run(sql, parameters).await? > 0 {
+            conversation.shown_anew(&mut db);
+            db.commit().await?;
+        }
+        Ok(conversation)
+    }
+}

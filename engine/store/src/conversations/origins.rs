@@ -1,0 +1,222 @@
+//! Conversations that begin with a past. Each is built in steps, so that no other write waits long,
+//! and is hidden until it is whole.
+
+use atlas_model::{
+    commit::{Change, Saved},
+    workdir::Workdir,
+};
+use atlas_protocol::{AttachmentId, ConversationId, Error, Frame, Note, Seq, TurnId, UserId};
+use tokio::time::Instant;
+
+use super::{Conversation, HIDDEN, give_way, insert};
+use crate::{
+    Fence, Packed, Result, Store, StoreError, commit, connection::Connection, field::Text, frames,
+    retry,
+};
+
+/// About as many as a commit of a live run holds, so that reading a row stays cheap.
+const FRAMES_IN_ROW: usize = 64;
+/// The frames of a visit that one transaction stores, unless a single row is larger.
+const STEP_BYTES: u64 = 1 << 20;
+
+/// A conversation that begins with a past.
+pub struct Heir {
+    pub user: UserId,
+    pub agent: String,
+    pub workdir: Workdir,
+    pub title: String,
+    pub past: Past,
+    /// Those of the visit that got it its session. They are numbered anew.
+    pub frames: Vec<Frame>,
+    pub saved: Saved,
+}
+
+pub enum Past {
+    Adopted,
+    /// `after` was the original's last turn when its session was forked.
+    Forked {
+        original: ConversationId,
+        after: Option<TurnId>,
+    },
+    HandedOver {
+        transcript: String,
+        note: Note,
+    },
+}
+
+/// What a fork takes from its original, as that was at one moment.
+struct Inheritance {
+    user: UserId,
+    original: ConversationId,
+    end: Seq,
+    attachments: Vec<(AttachmentId,)>,
+}
+
+pub async fn handed_over(db: &mut Connection, id: ConversationId) -> Result<Option<String>> {
+    let sql = "SELECT transcript FROM handovers WHERE conversation_id = $1";
+    Ok(db.first(sql, &[&id]).await?.map(|(Text(transcript),)| transcript))
+}
+
+async fn last_turn(
+    db: &mut Connection,
+    user: UserId,
+    id: ConversationId,
+) -> Result<Option<TurnId>, Error> {
+    let sql = "SELECT latest_turn, (SELECT id FROM turns WHERE conversation_id = $1 AND state = 'running')
+               FROM conversations WHERE id = $1 AND user_id = $2";
+    let row = db.first::<(_, Option<TurnId>)>(sql, &[&id, &user]).await?;
+    match row.ok_or_else(Error::no_conversation)? {
+        (latest, None) => Ok(latest),
+        _ => Err(Error::conflict("A turn is running. Stop it, or wait for its end.")),
+    }
+}
+
+/// Locks a conversation that is being built, unless its host has lost its lease since it began.
+async fn lock_hidden(db: &mut Connection, id: ConversationId) -> Result<()> {
+    let sql = "UPDATE conversations SET paused = paused WHERE id = $1 AND user_id = $2
+               AND building_epoch = (SELECT epoch FROM hosts WHERE id = conversations.host_id)";
+    match db.run(sql, &[&id, &HIDDEN]).await? {
+        0 => Err(StoreError::Fenced),
+        _ => db.expect_bulk().await,
+    }
+}
+
+async fn copy_attachment(
+    db: &mut Connection,
+    from: ConversationId,
+    to: ConversationId,
+    id: AttachmentId,
+) -> Result<()> {
+    for sql in [
+        "INSERT INTO attachments (conversation_id, id, name, media_type, size)
+         SELECT $1, id, name, media_type, size FROM attachments WHERE conversation_id = $2 AND id = $3",
+        "INSERT INTO attachment_bytes (conversation_id, id, bytes)
+         SELECT $1, id, bytes FROM attachment_bytes WHERE conversation_id = $2 AND id = $3",
+    ] {
+        db.run(sql, &[&to, &from, &id]).await?;
+    }
+    Ok(())
+}
+
+impl Store {
+    /// The turn that started last. It refuses while that one runs.
+    pub async fn at_rest(&self, user: UserId, id: ConversationId) -> Result<Option<TurnId>, Error> {
+        last_turn(&mut self.read().await?, user, id).await
+    }
+
+    pub async fn create_heir(&self, fence: Fence, heir: Heir) -> Result<(), Error> {
+        let id = heir.workdir.id;
+        let built = self.build(fence, heir).await;
+        if built.is_err() {
+            retry(|| self.purge(id)).await?;
+        }
+        built
+    }
+
+    async fn build(&self, fence: Fence, heir: Heir) -> Result<(), Error> {
+        let (id, user) = (heir.workdir.id, heir.user);
+        if let Some(inheritance) = self.begin_building(fence, &heir).await? {
+            self.inherit(id, inheritance).await?;
+        }
+        self.append(id, heir.frames).await?;
+
+        let mut db = self.write_as(fence).await?;
+        lock_hidden(&mut db, id).await?;
+        // The agent's title would no longer say where the conversation comes from.
+        let renamed = !matches!(heir.past, Past::Adopted);
+        let sql =
+            "UPDATE conversations SET user_id = $2, title = $3, renamed = $4, building_epoch = NULL
+             WHERE id = $1";
+        db.run(sql, &[&id, &user, &heir.title, &renamed]).await?;
+        let conversation = Conversation { id, user, host: fence.host, has_run: false };
+        commit::apply(&mut db, &conversation, &Change::Saved(heir.saved)).await?;
+        conversation.shown_anew(&mut db);
+        Ok(db.commit().await?)
+    }
+
+    /// Stores the hidden conversation, with all of its past that is small.
+    async fn begin_building(
+        &self,
+        fence: Fence,
+        heir: &Heir,
+    ) -> Result<Option<Inheritance>, Error> {
+        let end = match heir.past {
+            Past::Forked { original, .. } => self.compact(original).await?,
+            _ => Seq(0),
+        };
+        let (mut db, id, user) = (self.write_as(fence).await?, heir.workdir.id, heir.user);
+        insert(&mut db, HIDDEN, fence.host, heir.agent.clone(), &heir.workdir).await?;
+        let sql =
+            "UPDATE conversations SET building_epoch = (SELECT epoch FROM hosts WHERE id = $2)
+             WHERE id = $1";
+        db.run(sql, &[&id, &fence.host]).await?;
+        let inheritance = match heir.past {
+            Past::Adopted => None,
+            Past::Forked { original, after } => {
+                Conversation::lock(&mut db, user, original).await?;
+                if last_turn(&mut db, user, original).await? != after {
+                    return Err(Error::conflict("The conversation went on meanwhile. Try again."));
+                }
+                frames::append_note(&mut db, id, None, &Note::Inherited { frames: end.0 }).await?;
+                let sql = "INSERT INTO handovers (conversation_id, transcript)
+                           SELECT $1, transcript FROM handovers WHERE conversation_id = $2";
+                db.run(sql, &[&id, &original]).await?;
+                let sql = "SELECT id FROM attachments WHERE conversation_id = $1 AND unsent_since IS NULL";
+                let attachments = db.all(sql, &[&original]).await?;
+                Some(Inheritance { user, original, end, attachments })
+            }
+            Past::HandedOver { ref transcript, ref note } => {
+                let sql = "INSERT INTO handovers (conversation_id, transcript) VALUES ($1, $2)";
+                db.run(sql, &[&id, &Text(transcript.clone())]).await?;
+                frames::append_note(&mut db, id, None, note).await?;
+                None
+            }
+        };
+        db.commit().await?;
+        Ok(inheritance)
+    }
+
+    /// Copies the log and the attachments. The original is not locked, and may go on meanwhile.
+    async fn inherit(&self, id: ConversationId, inheritance: Inheritance) -> Result<(), Error> {
+        let Inheritance { user, original, end, mut attachments } = inheritance;
+        let mut copied = Seq(0);
+        while copied < end || !attachments.is_empty() {
+            let mut db = self.write().await?;
+            let began = Instant::now();
+            lock_hidden(&mut db, id).await?;
+            let step = match attachments.pop() {
+                Some((attachment,)) => copy_attachment(&mut db, original, id, attachment).await,
+                None => frames::copy_some(&mut db, original, id, copied, end)
+                    .await
+                    .map(|to| copied = to),
+            };
+            // Its rows go only after it is hidden, so a step that was in time has missed none.
+            self.conversation(user, original).await?.ok_or_else(Error::no_conversation)?;
+            step?;
+            db.commit().await?;
+            give_way(began).await;
+        }
+        Ok(())
+    }
+
+    async fn append(&self, id: ConversationId, mut log: Vec<Frame>) -> Result<()> {
+        let end = frames::head(&mut self.read().await?, id).await?.seq;
+        log.iter_mut().zip(end.0 + 1..).for_each(|(frame, seq)| frame.seq = Seq(seq));
+        let mut rest = &log[..];
+        while !rest.is_empty() {
+            let mut db = self.write().await?;
+            let (began, mut bytes) = (Instant::now(), 0);
+            lock_hidden(&mut db, id).await?;
+            while bytes < STEP_BYTES
+                && let Some(some) = rest.split_off(..rest.len().min(FRAMES_IN_ROW))
+                && let Some(row) = Packed::new(some, 0)
+            {
+                frames::insert(&mut db, &[(id, &row)]).await?;
+                bytes += row.size();
+            }
+            db.commit().await?;
+            give_way(began).await;
+        }
+        Ok(())
+    }
+}

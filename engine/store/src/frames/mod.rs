@@ -1,0 +1,113 @@
+//! The log. The frames of one commit are packed into one row, which makes a flood cheap to store.
+//! Rows are later merged into pieces, in which each frame is compressed against those before it.
+//!
+//! A row's key is its last frame. Rows may overlap, and every frame is in at least one.
+
+mod compaction;
+mod format;
+mod piece;
+mod reader;
+#[cfg(test)]
+mod tests;
+
+use atlas_model::timing::now;
+use atlas_protocol::{ConversationId, Frame, Note, Seq, Source, TurnId};
+pub use compaction::copy_some;
+pub use format::redacted;
+pub use reader::LogReader;
+
+use super::{Result, connection::Connection, field::Value, tail::TAIL_BYTES};
+
+/// A write of more than this may outlast the usual bound on a slow link.
+const BULK_BYTES: usize = 1 << 20;
+
+/// Where the log ends.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Head {
+    pub seq: Seq,
+    pub spool_offset: u64,
+}
+
+/// Consecutive frames, ready to be stored.
+#[derive(Clone)]
+pub struct Packed {
+    head: Head,
+    /// Its size before compression.
+    size: u64,
+    bytes: Vec<u8>,
+    /// It holds the end of a turn or of a run.
+    has_end: bool,
+}
+
+impl Packed {
+    pub fn new(frames: &[Frame], spool_offset: u64) -> Option<Self> {
+        let head = Head { seq: frames.last()?.seq, spool_offset };
+        let mut bytes = format::plain(frames);
+        let size = bytes.len() as u64;
+        if size > TAIL_BYTES {
+            bytes = format::compress_quickly(&bytes, frames.len()).unwrap_or(bytes);
+        }
+        Some(Self { head, size, bytes, has_end: frames.iter().any(is_end) })
+    }
+
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    pub fn has_end(&self) -> bool {
+        self.has_end
+    }
+
+    pub(super) fn last_seq(&self) -> Seq {
+        self.head.seq
+    }
+
+    pub(super) fn frames(&self) -> Option<Vec<Frame>> {
+        format::unpack(self.head.seq, self.bytes.clone()).ok()
+    }
+}
+
+fn is_end(frame: &Frame) -> bool {
+    let ends = [&br#"{"note":"turn_ended""#[..], br#"{"note":"run_ended""#];
+    frame.from == Source::Atlas && ends.iter().any(|end| frame.body.starts_with(end))
+}
+
+/// A row that is there already was stored by an earlier try of the same commit.
+pub(super) async fn insert(db: &mut Connection, rows: &[(ConversationId, &Packed)]) -> Result<()> {
+    if rows.iter().map(|(_, row)| row.bytes.len()).sum::<usize>() > BULK_BYTES {
+        db.expect_bulk().await?;
+    }
+    let values: Vec<[&dyn Value; 5]> = (rows.iter())
+        .map(|(id, row)| {
+            [id as &dyn Value, &row.head.seq, &row.head.spool_offset, &row.size, &row.bytes]
+        })
+        .collect();
+    db.insert_all("frames (conversation_id, last_seq, spool_offset, size, packed)", &values)
+        .await?;
+    rows.iter().for_each(|(id, row)| db.appended(*id, row));
+    Ok(())
+}
+
+pub(super) async fn head(db: &mut Connection, id: ConversationId) -> Result<Head> {
+    let sql = "SELECT last_seq, spool_offset FROM frames WHERE conversation_id = $1
+               ORDER BY last_seq DESC LIMIT 1";
+    let row = db.first(sql, &[&id]).await?;
+    Ok(row.map(|(seq, spool_offset)| Head { seq, spool_offset }).unwrap_or_default())
+}
+
+/// Only while the conversation's supervisor has no frames on their way, or is fenced off.
+pub(super) async fn append_note(
+    db: &mut Connection,
+    id: ConversationId,
+    turn: Option<TurnId>,
+    note: &Note,
+) -> Result<Seq> {
+    let head = head(db, id).await?;
+    let (seq, body) = (head.seq.next(), atlas_model::json(note).into());
+    let packed = Packed::new(
+        &[Frame { seq, turn, from: Source::Atlas, time: now(), body }],
+        head.spool_offset,
+    );
+    insert(db, packed.as_ref().map(|packed| (id, packed)).as_slice()).await?;
+    Ok(seq)
+}

@@ -1,0 +1,86 @@
+//! The store: the only truth, and the only channel between instances.
+//!
+//! Each query is written once, for SQLite and Postgres alike. A query on behalf of a user carries
+//! that user's id. A host's write first checks its [`Fence`].
+
+mod accounts;
+mod attachments;
+mod burial;
+mod commit;
+mod connection;
+mod controls;
+mod conversations;
+mod copy;
+mod dialect;
+mod entries;
+mod error;
+mod failure;
+mod field;
+mod frames;
+mod hosts;
+mod inspector;
+mod list;
+mod marks;
+mod notifications;
+mod orders;
+mod passages;
+mod permissions;
+#[cfg(test)]
+mod plans;
+mod queue;
+mod requests;
+mod search;
+mod snapshots;
+mod status;
+mod tail;
+#[cfg(test)]
+mod tests;
+mod turns;
+mod usage;
+mod wake;
+mod workdirs;
+
+use std::{sync::Arc, time::Duration};
+
+pub use accounts::{Admission, Credential, Holder, User};
+pub use commit::{Commit, Loaded};
+pub use conversations::{Conversation, Heir, Past};
+pub use copy::{Copier, Tally};
+pub use dialect::OpenError;
+pub use entries::EntryCache;
+pub use error::{Result, StoreError, retry};
+pub use failure::{Blame, Record};
+pub use field::Text;
+pub use frames::{Head, LogReader, Packed};
+pub use hosts::{Fence, HostRow, Registration};
+pub use marks::Marked;
+pub use notifications::{Due, Endpoint, News};
+pub use orders::Orders;
+pub use passages::{Pending, Progress, Replacement};
+pub use queue::Revision;
+pub use search::{GAP, Match, Phrase};
+use sqlx::AnyPool;
+pub use turns::Ended;
+pub use usage::ConversationSize;
+pub use wake::{Subscription, Topic};
+
+#[derive(Clone)]
+pub struct Store(Arc<Inner>);
+
+struct Inner {
+    dialect: dialect::Dialect,
+    readers: AnyPool,
+    writers: AnyPool,
+    /// The bound on each wait.
+    wait: Duration,
+    /// The bound on sending or receiving a very large frame.
+    bulk_wait: Duration,
+    bus: Arc<wake::Bus>,
+}
+
+impl Store {
+    pub async fn ping(&self) -> Result<()> {
+        self.read().await?.one::<(i64,)>("SELECT COUNT(*) FROM users WHERE id = ''", &[]).await?;
+        Ok(())
+    }
+}

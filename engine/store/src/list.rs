@@ -1,0 +1,166 @@
+//! A user's list of conversations.
+
+use atlas_protocol::{ConversationId, Depth, LIST_PAGE, List, Summary, Titled, TurnState, UserId};
+
+use super::{
+    Result, Store,
+    connection::{Connection, Parameters},
+    conversations::Shelf,
+    field::wide_row,
+};
+
+/// The lines of the user `$1` for the ids that a query gives. SQLite keeps the order of a
+/// `CROSS JOIN`, so it starts from those ids and never from all of the user's conversations.
+macro_rules! summaries {
+    ($ids:literal) => {
+        concat!(
+            "SELECT c.id, c.title, c.agent, (SELECT label FROM hosts WHERE id = c.host_id), c.cwd,
+               c.project, c.active_at, c.shelf,
+               (SELECT state FROM turns WHERE conversation_id = c.id AND id = c.latest_turn),
+               (SELECT COUNT(*) FROM permissions WHERE conversation_id = c.id AND answer IS NULL),
+               (SELECT COUNT(*) FROM turns WHERE conversation_id = c.id AND state = 'queued'),
+               c.paused, CAST(CASE WHEN c.latest_turn <> c.read_turn THEN 1 ELSE 0 END AS BIGINT), c.run_id
+             FROM (",
+            $ids,
+            ") listed CROSS JOIN conversations c WHERE c.id = listed.id AND c.user_id = $1"
+        )
+    };
+}
+
+const LIVE: &str = summaries!(
+    "SELECT id FROM (SELECT id FROM conversations WHERE user_id = $1 AND shelf = 0
+                     ORDER BY active_at DESC, id DESC LIMIT $2) recent
+     UNION SELECT id FROM (SELECT id FROM conversations WHERE user_id = $1 AND shelf = -1
+                           ORDER BY active_at DESC, id DESC LIMIT $3) archived
+     UNION SELECT id FROM (SELECT id FROM conversations
+                           WHERE user_id = $1 AND latest_turn <> read_turn AND shelf <> -1
+                           ORDER BY active_at DESC, id DESC LIMIT $4) unread
+     UNION SELECT id FROM conversations WHERE user_id = $1 AND shelf = 1
+     UNION SELECT conversation_id FROM turns WHERE state = 'running'
+     UNION SELECT conversation_id FROM permissions WHERE answer IS NULL"
+);
+
+/// Each shelf is read in its own order, and no further than the page reaches.
+const PAGE: &str = summaries!(
+    "SELECT id FROM (
+       SELECT * FROM (SELECT id, active_at FROM conversations
+                      WHERE user_id = $1 AND shelf = $2 AND substr(id, 1, length($6)) = $6
+                      ORDER BY active_at DESC, id DESC LIMIT $4 + $5) low
+       UNION SELECT * FROM (SELECT id, active_at FROM conversations
+                            WHERE user_id = $1 AND shelf = $3 AND substr(id, 1, length($6)) = $6
+                            ORDER BY active_at DESC, id DESC LIMIT $4 + $5) high
+     ) shelved ORDER BY active_at DESC, id DESC LIMIT $4 OFFSET $5"
+);
+
+wide_row! {
+    struct SummaryRow {
+        id: ConversationId,
+        title: String,
+        agent: String,
+        host: String,
+        cwd: String,
+        project: String,
+        active_at: i64,
+        shelf: Shelf,
+        state: Option<TurnState>,
+        asking: bool,
+        queued: bool,
+        paused: bool,
+        unseen: bool,
+        run: Option<String>,
+    }
+}
+
+fn in_order(rows: Vec<SummaryRow>) -> Vec<Summary> {
+    let summary = |row: SummaryRow| Summary {
+        id: row.id,
+        title: row.title,
+        agent: row.agent,
+        host: row.host,
+        cwd: row.cwd,
+        project: row.project,
+        active_at: row.active_at,
+        state: row.state,
+        asking: row.asking,
+        queued: row.queued && !row.paused,
+        unread: row.unseen && row.state != Some(TurnState::Running),
+        awake: row.run.is_some(),
+        pinned: row.shelf == Shelf::Pinned,
+        archived: row.shelf == Shelf::Archived,
+    };
+    let mut lines: Vec<_> = rows.into_iter().map(summary).collect();
+    lines.sort_by_key(Summary::place);
+    lines
+}
+
+async fn has_more(db: &mut Connection, user: UserId, shelf: Shelf, than: u64) -> Result<bool> {
+    let sql = "SELECT shelf FROM conversations WHERE user_id = $1 AND shelf = $2 LIMIT 1 OFFSET $3";
+    Ok(db.first::<(Shelf,)>(sql, &[&user, &shelf, &than]).await?.is_some())
+}
+
+impl Store {
+    /// What a page shows. Its cost follows from the depth, and not from the number of conversations.
+    pub async fn list(&self, user: UserId, depth: Depth) -> Result<List> {
+        let page = u64::from(LIST_PAGE);
+        let (recent, archived) =
+            (page * (1 + u64::from(depth.older)), page * u64::from(depth.archived));
+        let mut db = self.read().await?;
+        Ok(List {
+            conversations: in_order(db.all(LIVE, &[&user, &recent, &archived, &page]).await?),
+            more: has_more(&mut db, user, Shelf::Plain, recent).await?,
+            more_archived: archived > 0
+                && has_more(&mut db, user, Shelf::Archived, archived).await?,
+            gone: None,
+        })
+    }
+
+    /// One page of the archived conversations, or of all the others, whose ids start with `prefix`.
+    pub async fn list_page(
+        &self,
+        user: UserId,
+        archived: bool,
+        prefix: String,
+        skip: u64,
+        most: u64,
+    ) -> Result<List> {
+        let (low, high) = match archived {
+            true => (Shelf::Archived, Shelf::Archived),
+            false => (Shelf::Plain, Shelf::Pinned),
+        };
+        let parameters: Parameters = &[&user, &low, &high, &(most + 1), &skip, &prefix];
+        let mut conversations = in_order(self.read().await?.all(PAGE, parameters).await?);
+        let more = conversations.len() as u64 > most;
+        conversations.truncate(most as usize);
+        Ok(List { conversations, more, more_archived: more && archived, gone: None })
+    }
+
+    /// Of all the user's conversations, most recently active first.
+    pub async fn titles(&self, user: UserId) -> Result<Vec<Titled>> {
+        let sql = "SELECT id, title, project, shelf FROM conversations WHERE user_id = $1
+                   ORDER BY active_at DESC, id DESC";
+        let titled = |(id, title, project, shelf): (_, _, _, Shelf)| Titled {
+            id,
+            title,
+            project,
+            archived: shelf == Shelf::Archived,
+        };
+        Ok(self.read().await?.all(sql, &[&user]).await?.into_iter().map(titled).collect())
+    }
+}
+
+#[tokio::test]
+async fn the_live_list_reads_conversations_only_through_indexes_that_bound_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::open(folder.path(), None, &atlas_model::Timing::default()).await.unwrap();
+    let sql = format!("EXPLAIN QUERY PLAN {LIVE}").leak();
+    let mut db = store.read().await.unwrap();
+    let plan = db.all::<(i64, i64, i64, String)>(sql, &[&0_i64, &1_i64, &1_i64, &1_i64]).await;
+    let steps: Vec<_> = plan.unwrap().into_iter().map(|(.., step)| step).collect();
+    let reads = |step: &&String| matches!(step.split(' ').nth(1), Some("conversations" | "c"));
+    let bounds = ["by_shelf (user_id=? AND shelf=?)", "unread_conversations (user_id=?)", "(id=?)"];
+    assert_eq!(steps.iter().filter(reads).count(), 5, "{steps:#?}");
+    for step in steps.iter().filter(reads) {
+        assert!(bounds.iter().any(|bound| step.ends_with(bound)), "{step} in {steps:#?}");
+    }
+    assert!(!steps.iter().any(|step| step == "SCAN turns"), "{steps:#?}");
+}

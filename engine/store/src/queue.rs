@@ -1,0 +1,181 @@
+//! What people do to turns: prompt, edit, reorder and withdraw.
+
+use atlas_model::timing::now;
+use atlas_protocol::{
+    AttachmentId, ConversationId, Earlier, Error, Message, TurnId, TurnState, UserId, WhenBusy,
+    limits::QUEUED_PROMPTS,
+};
+
+use super::{
+    Result, Store,
+    attachments::{self, Attached},
+    connection::Connection,
+    conversations::Conversation,
+    field::{Json, Text},
+    turns::{self, NewTurn},
+};
+
+const TITLE_CHARS: usize = 80;
+
+impl Store {
+    /// Queues a prompt. For a turn that is already there it only says how that one stands.
+    pub async fn prompt(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        turn: TurnId,
+        text: String,
+        attachments: &[AttachmentId],
+        when_busy: WhenBusy,
+    ) -> Result<TurnState, Error> {
+        let (mut db, conversation) = self.change(user, id).await?;
+        let (title, text) = (title(&text), Text(text));
+        let state = if let Some(known) = turns::find(&mut db, id, turn).await? {
+            // The turn of a Stop that overtook this prompt has no text yet.
+            let sql = "UPDATE turns SET prompt = $3
+                       WHERE conversation_id = $1 AND id = $2 AND prompt IS NULL AND started_at IS NULL";
+            if db.run(sql, &[&id, &turn, &text]).await? == 0 {
+                return Ok(known.state);
+            }
+            attach(&mut db, id, turn, attachments).await?;
+            known.state
+        } else {
+            let sql = "SELECT COUNT(*) FROM turns WHERE conversation_id = $1 AND state = 'queued'";
+            if db.one::<(u64,)>(sql, &[&id]).await?.0 >= QUEUED_PROMPTS as u64 {
+                let message = format!("{QUEUED_PROMPTS} prompts are waiting, which is the limit.");
+                return Err(Error::conflict(message));
+            }
+            let attached = attachments::keep(&mut db, id, attachments).await?;
+            let named = attached.first().filter(|_| title.is_empty());
+            let title = named.map_or(title, |first| self::title(&first.name));
+            turns::insert(&mut db, id, turn, NewTurn::Prompt(text, Json(attached))).await?;
+            if when_busy == WhenBusy::Interrupt {
+                take_over(&mut db, id, turn).await?;
+            }
+            let sql = "UPDATE conversations SET paused = 0, active_at = $2,
+                       shelf = CASE WHEN shelf = -1 THEN 0 ELSE shelf END,
+                       title = CASE WHEN title = '' THEN $3 ELSE title END WHERE id = $1";
+            db.run(sql, &[&id, &now(), &title]).await?;
+            TurnState::Queued
+        };
+        conversation.changed(&mut db);
+        db.commit().await?;
+        Ok(state)
+    }
+
+    pub async fn prompt_text(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        turn: TurnId,
+    ) -> Result<Option<Message>> {
+        let sql = "SELECT t.prompt, t.attachments
+                   FROM turns t JOIN conversations c ON c.id = t.conversation_id
+                   WHERE c.id = $1 AND c.user_id = $2 AND t.id = $3 AND t.prompt IS NOT NULL";
+        let row = self.read().await?.first(sql, &[&id, &user, &turn]).await?;
+        Ok(row.map(|(text, attached)| message(text, attached)))
+    }
+
+    /// The last prompt before the turn with this number, passing over repeats of that one.
+    pub async fn earlier_prompt(
+        &self,
+        conversation: &Conversation,
+        before: u64,
+    ) -> Result<Option<Earlier>> {
+        let sql = "SELECT t.number, t.prompt, t.attachments FROM turns t
+                   WHERE t.conversation_id = $1 AND t.number < $2 AND t.prompt IS NOT NULL
+                     AND NOT EXISTS (SELECT 1 FROM turns s WHERE s.conversation_id = $1 AND s.number = $2
+                                       AND s.prompt = t.prompt AND s.attachments = t.attachments)
+                   ORDER BY t.number DESC LIMIT 1";
+        let row = self.read().await?.first(sql, &[&conversation.id, &before]).await?;
+        Ok(row.map(|(number, text, attached)| Earlier { number, message: message(text, attached) }))
+    }
+
+    /// Says whether the turn was still queued.
+    pub async fn revise(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        turn: TurnId,
+        revision: Revision,
+    ) -> Result<bool, Error> {
+        let (mut db, conversation) = self.change(user, id).await?;
+        if turns::find(&mut db, id, turn).await?.is_none_or(|row| row.state != TurnState::Queued) {
+            return Ok(false);
+        }
+        match revision {
+            Revision::Rewrite(text, attachments) => {
+                let sql = "UPDATE turns SET prompt = $3 WHERE conversation_id = $1 AND id = $2";
+                db.run(sql, &[&id, &turn, &Text(text)]).await?;
+                attach(&mut db, id, turn, &attachments).await?;
+            }
+            Revision::Withdraw => withdraw(&mut db, id, Some(turn), i64::MAX).await?,
+            Revision::SendNow => {
+                take_over(&mut db, id, turn).await?;
+                db.run("UPDATE conversations SET paused = 0 WHERE id = $1", &[&id]).await?;
+            }
+        }
+        conversation.changed(&mut db);
+        db.commit().await?;
+        Ok(true)
+    }
+}
+
+pub enum Revision {
+    Rewrite(String, Vec<AttachmentId>),
+    Withdraw,
+    SendNow,
+}
+
+fn message(Text(text): Text, Json(attachments): Attached) -> Message {
+    Message { text, attachments }
+}
+
+async fn attach(
+    db: &mut Connection,
+    id: ConversationId,
+    turn: TurnId,
+    attachments: &[AttachmentId],
+) -> Result<(), Error> {
+    let attached = Json(attachments::keep(db, id, attachments).await?);
+    let sql = "UPDATE turns SET attachments = $3 WHERE conversation_id = $1 AND id = $2";
+    db.run(sql, &[&id, &turn, &attached]).await?;
+    Ok(())
+}
+
+pub(super) async fn mark_running(db: &mut Connection, id: ConversationId) -> Result<()> {
+    let sql = "UPDATE turns SET marked_at = $2
+               WHERE conversation_id = $1 AND state = 'running' AND marked_at IS NULL";
+    db.run(sql, &[&id, &now()]).await.map(drop)
+}
+
+/// Withdraws one queued prompt, or all, unless it arrived after `queued_by`.
+pub(super) async fn withdraw(
+    db: &mut Connection,
+    id: ConversationId,
+    only: Option<TurnId>,
+    queued_by: i64,
+) -> Result<()> {
+    let sql =
+        "UPDATE turns SET state = 'stopped', marked_at = $2, ended_at = $2, just_withdrawn = 1
+               WHERE conversation_id = $1 AND state = 'queued' AND id = COALESCE($3, id)
+                 AND created_at <= $4";
+    db.run(sql, &[&id, &now(), &only, &queued_by]).await.map(drop)
+}
+
+/// Puts a queued turn first, and marks the running one.
+async fn take_over(db: &mut Connection, id: ConversationId, turn: TurnId) -> Result<()> {
+    let sql = "UPDATE turns SET place =
+                 (SELECT MIN(place) - 1 FROM turns WHERE conversation_id = $1 AND state = 'queued')
+               WHERE conversation_id = $1 AND id = $2";
+    db.run(sql, &[&id, &turn]).await?;
+    mark_running(db, id).await
+}
+
+/// The start of the prompt's first line.
+fn title(prompt: &str) -> String {
+    let line = prompt.trim_start().lines().next().unwrap_or_default().trim_end();
+    let mut chars = line.chars().map(|c| if c.is_control() { ' ' } else { c });
+    let title: String = chars.by_ref().take(TITLE_CHARS).collect();
+    if chars.next().is_some() { title + "…" } else { title }
+}

@@ -1,0 +1,117 @@
+//! Finding passages in the search index.
+
+use std::sync::LazyLock;
+
+use atlas_protocol::{ConversationId, Hit, HitKind, Seq, UserId};
+
+use super::{
+    Result, Store,
+    conversations::Shelf,
+    field::{Field, Text, Value},
+};
+
+/// Keeps two terms from being neighbours. No query has it.
+pub const GAP: &str = "·";
+
+/// Terms that must follow one another.
+pub struct Phrase {
+    pub terms: Vec<String>,
+    /// The last one is a prefix.
+    pub open: bool,
+}
+
+pub struct Match {
+    /// A passage that was indexed later has a higher one.
+    pub id: i64,
+    pub conversation: ConversationId,
+    pub seq: Seq,
+    pub time: i64,
+}
+
+impl Field for HitKind {
+    type Column = String;
+
+    fn to_column(&self) -> String {
+        self.name().into()
+    }
+
+    fn from_column(column: String) -> Option<Self> {
+        Self::from_name(&column)
+    }
+}
+
+/// The ids that one statement asks for.
+const AT_ONCE: usize = 32;
+
+impl Store {
+    /// The last `limit` matches with ids up to `last`, the highest first.
+    pub async fn matches(
+        &self,
+        user: UserId,
+        within: Option<ConversationId>,
+        phrases: &[Phrase],
+        last: i64,
+        limit: usize,
+    ) -> Result<Vec<Match>> {
+        let (mut db, dialect) = (self.read().await?, &self.0.dialect);
+        let ids = match &within {
+            Some(id) => {
+                let sql =
+                    "SELECT MIN(id + 0), MAX(id + 0) FROM passages WHERE conversation_id = $1";
+                db.one(sql, &[id]).await?
+            }
+            None => {
+                let sql = "SELECT (SELECT MIN(id) FROM passages), (SELECT MAX(id) FROM passages)";
+                db.one(sql, &[]).await?
+            }
+        };
+        let (Some(lowest), Some(highest)): (Option<i64>, Option<i64>) = ids else {
+            return Ok(Vec::new());
+        };
+        let within = within.map(|id| id.to_string()).unwrap_or_default();
+        let (query, last) = (dialect.query(phrases), last.min(highest));
+        let rows = db
+            .all(
+                dialect.find_passages(),
+                &[&query, &user, &within, &lowest, &last, &(limit as u64)],
+            )
+            .await?;
+        let found = |(id, conversation, seq, time)| Match { id, conversation, seq, time };
+        Ok(rows.into_iter().map(found).collect())
+    }
+
+    /// Those of the passages that are still there, each with its id and its whole text.
+    pub async fn hits(&self, user: UserId, ids: &[i64]) -> Result<Vec<(i64, Hit, String)>> {
+        static SQL: LazyLock<String> = LazyLock::new(|| {
+            let ids: Vec<_> = (2..AT_ONCE + 2).map(|number| format!("${number}")).collect();
+            format!(
+                "SELECT p.id, c.id, c.title, c.cwd, c.shelf, p.seq, p.kind, p.time, p.words
+                 FROM passages p CROSS JOIN conversations c
+                 WHERE c.id = p.conversation_id AND c.user_id = $1 AND p.id IN ({})",
+                ids.join(",")
+            )
+        });
+        let (mut db, mut hits) = (self.read().await?, Vec::new());
+        for some in ids.chunks(AT_ONCE) {
+            let mut parameters = vec![&user as &dyn Value];
+            parameters.extend(some.iter().cycle().take(AT_ONCE).map(|id| id as &dyn Value));
+            for row in db.all(&SQL, &parameters).await? {
+                let (id, conversation, title, cwd, shelf, seq, kind, time, Text(text)) = row;
+                let (archived, snippet) = (matches!(shelf, Shelf::Archived), Vec::new());
+                let hit = Hit {
+                    conversation,
+                    title,
+                    cwd,
+                    archived,
+                    seq,
+                    kind,
+                    time,
+                    snippet,
+                    more: false,
+                };
+                hits.push((id, hit, text));
+            }
+        }
+        Ok(hits)
+    }
+}

@@ -1,0 +1,69 @@
+//! A conversation's place on disk, and who else works there.
+
+use atlas_model::workdir::{Checkout, Workdir};
+use atlas_protocol::{ConversationId, HostId, UserId};
+
+use super::{Result, Store};
+
+impl Store {
+    pub async fn workdir(
+        &self,
+        user: UserId,
+        id: ConversationId,
+    ) -> Result<Option<(HostId, Workdir)>> {
+        let sql = "SELECT host_id, cwd, project, worktree, branch FROM conversations
+                   WHERE id = $1 AND user_id = $2";
+        let row = self.read().await?.first::<(_, _, _, Option<_>, _)>(sql, &[&id, &user]).await?;
+        Ok(row.map(|(host, cwd, project, root, branch)| {
+            let worktree = root.zip(branch).map(|(root, branch)| Checkout { root, branch });
+            (host, Workdir { id, cwd, project, worktree })
+        }))
+    }
+
+    /// The conversation's folder, if there still is such a conversation.
+    pub async fn folder_of(&self, id: ConversationId) -> Result<Option<String>> {
+        let sql = "SELECT cwd FROM conversations WHERE id = $1";
+        Ok(self.read().await?.first(sql, &[&id]).await?.map(|(cwd,)| cwd))
+    }
+
+    /// The folders in which a turn runs now, on this conversation's host. They may be anyone's.
+    pub async fn busy_folders(&self, id: ConversationId) -> Result<Vec<String>> {
+        let sql = "SELECT c.cwd FROM turns t CROSS JOIN conversations c
+                   WHERE t.state = 'running' AND c.id = t.conversation_id
+                     AND c.host_id = (SELECT host_id FROM conversations WHERE id = $1)";
+        Ok(self.read().await?.all(sql, &[&id]).await?.into_iter().map(|(cwd,)| cwd).collect())
+    }
+
+    /// Those below `root` in which another conversation's turn ran at some time between these two.
+    pub async fn folders_busy_between(
+        &self,
+        id: ConversationId,
+        root: String,
+        (from, to): (i64, i64),
+    ) -> Result<Vec<String>> {
+        let sql = "SELECT c.cwd FROM (
+                     SELECT conversation_id FROM turns WHERE ended_at > $3 AND started_at < $4
+                     UNION ALL SELECT conversation_id FROM turns WHERE state = 'running' AND started_at < $4
+                   ) t CROSS JOIN conversations c
+                   WHERE c.id = t.conversation_id AND c.id <> $1 AND substr(c.cwd, 1, length($2)) = $2
+                     AND c.host_id = (SELECT host_id FROM conversations WHERE id = $1)";
+        let rows = self.read().await?.all(sql, &[&id, &root, &from, &to]).await?;
+        Ok(rows.into_iter().map(|(cwd,)| cwd).collect())
+    }
+
+    /// Whether any other conversation's folder is this one, or lies below it.
+    pub async fn works_below(&self, id: ConversationId, folder: String) -> Result<bool> {
+        let sql = "SELECT id FROM conversations
+                   WHERE id <> $1 AND substr(cwd, 1, length($2)) = $2 LIMIT 1";
+        Ok(self.read().await?.first::<(ConversationId,)>(sql, &[&id, &folder]).await?.is_some())
+    }
+
+    /// Its snapshots go with it.
+    pub async fn forget_worktree(&self, id: ConversationId) -> Result<()> {
+        let mut db = self.write().await?;
+        db.run("UPDATE conversations SET worktree = NULL, branch = NULL WHERE id = $1", &[&id])
+            .await?;
+        db.run("DELETE FROM snapshots WHERE conversation_id = $1", &[&id]).await?;
+        db.commit().await
+    }
+}
