@@ -16,7 +16,7 @@ use uuid::Uuid;
 use crate::{
     Accounts, HostSettings,
     feed::Feeds,
-    host::{Ground, Host},
+    host::{Host, HostContext},
     notify::{Courier, NotificationSettings, Notifier, Outside},
     search::Indexer,
     transfer::bell,
@@ -112,8 +112,15 @@ impl Engine {
         );
         let host = match here.zip(host) {
             Some((id, (settings, disk))) => {
-                let ground =
-                    Ground::new(id, settings, &folder, disk, store.clone(), feeds.clone(), timing)?;
+                let ground = HostContext::new(
+                    id,
+                    settings,
+                    &folder,
+                    disk,
+                    store.clone(),
+                    feeds.clone(),
+                    timing,
+                )?;
                 Some(Host::start(ground).await?)
             }
             None => None,
@@ -167,7 +174,7 @@ impl Engine {
 async fn keep_house(store: Store, feeds: Arc<Feeds>, timing: Timing) {
     let others_may_die = store.is_shared() || feeds.here.is_none();
     loop {
-        if others_may_die && let Err(error) = store.bury_the_dead(feeds.here).await {
+        if others_may_die && let Err(error) = store.expire_leases(feeds.here).await {
             tracing::debug!(%error, "the leases could not be checked");
         }
         if store.is_shared()

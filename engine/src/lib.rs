@@ -33,4 +33,4 @@ pub use feed::Follower;
 pub use host::{HostSettings, Project};
 pub use metrics::METRICS_TYPE;
 pub use notify::{NotificationSettings, Outside, Reach, Webhook, WebhookFormat};
-pub use supervisor::Trial;
+pub use supervisor::AgentCheck;

@@ -1,7 +1,7 @@
 //! `atlas doctor`: checks the config, the data and each agent, and says how to mend them.
 
 use anyhow::{Result, ensure};
-use atlas_engine::{Abilities, Agent, Checkup, Location, Preset, Trial, Usage};
+use atlas_engine::{Abilities, Agent, AgentCheck, Checkup, Location, Preset, Usage};
 use atlas_protocol::size_words;
 
 use crate::{cli::Options, config, print, signals::Interrupts};
@@ -40,9 +40,9 @@ pub async fn run(options: Options) -> Result<()> {
                     interrupts.next().await;
                     interrupted = true;
                 };
-                let trial = Trial::run(agent, settings.timing, interrupt).await?;
+                let check = AgentCheck::run(agent, settings.timing, interrupt).await?;
                 ensure!(!interrupted, "Interrupted.");
-                report.agent(agent, trial)?;
+                report.agent(agent, check)?;
             }
         }
     }
@@ -94,7 +94,11 @@ impl Report {
         self.pass("room", &sizes("the conversations' logs and files take", &conversations, LISTED))
     }
 
-    fn agent(&mut self, agent: &Agent, Trial { abilities, problem, .. }: Trial) -> Result<()> {
+    fn agent(
+        &mut self,
+        agent: &Agent,
+        AgentCheck { abilities, problem, .. }: AgentCheck,
+    ) -> Result<()> {
         if agent.demo {
             let known = Preset::commands().join(", ");
             let advice = format!("Install one of {known} on PATH, or name one in the config.");

@@ -14,7 +14,7 @@ use base64::{Engine as _, prelude::BASE64_STANDARD};
 use serde::{Deserialize, Serialize};
 
 use super::text;
-use crate::host::{Confined, Tenure};
+use crate::host::{Confined, Epoch};
 
 pub const PATH_BYTES: usize = 4096;
 const PIECE_BYTES: u64 = 1 << 20;
@@ -59,7 +59,7 @@ pub struct Piece {
 
 impl Ask {
     /// It blocks.
-    pub fn answer(self, host: &Tenure) -> Result<impl Serialize + use<>> {
+    pub fn answer(self, host: &Epoch) -> Result<impl Serialize + use<>> {
         let cwd = Path::new(&self.cwd);
         let answer = || {
             let folder = host.confine(cwd)?;

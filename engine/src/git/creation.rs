@@ -7,10 +7,10 @@ use atlas_store::retry;
 use tokio::time::timeout;
 
 use super::{Workdir, repository::Repository, worktree};
-use crate::host::Tenure;
+use crate::host::Epoch;
 
 pub async fn create(
-    host: &Tenure,
+    host: &Epoch,
     user: UserId,
     agent: String,
     workdir: Workdir,
@@ -42,7 +42,7 @@ pub async fn create(
 
 /// Removes a worktree that never got its conversation. Any files in it are a hook's, so it stays
 /// only if somebody has found it, and has started a conversation or committed there.
-pub async fn discard(host: &Tenure, workdir: &Workdir) -> Result<()> {
+pub async fn discard(host: &Epoch, workdir: &Workdir) -> Result<()> {
     let Worktree { shared, unmerged, .. } = worktree::inspect(host, workdir).await?;
     match &workdir.worktree {
         Some(checkout) if !shared && unmerged.is_empty() => {

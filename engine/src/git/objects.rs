@@ -25,7 +25,7 @@ use super::{
     repository::bytes,
     scratch::Scratch,
 };
-use crate::host::Ground;
+use crate::host::HostContext;
 
 /// The folder of all stores, in the data folder.
 const FOLDER: &str = "snapshots";
@@ -61,7 +61,7 @@ impl Drop for ObjectStore {
 impl ObjectStore {
     /// Makes the store if there is none. It borrows from the repository at `common_dir`.
     pub async fn open(
-        host: &Ground,
+        host: &HostContext,
         id: ConversationId,
         common_dir: &Path,
         is_sha256: bool,
@@ -119,16 +119,16 @@ pub fn git_in(folder: &Path, words: &'static str) -> Git {
     git.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_CONFIG_COUNT", "0")
 }
 
-pub fn all_stores(host: &Ground) -> PathBuf {
+pub fn all_stores(host: &HostContext) -> PathBuf {
     host.data.join(FOLDER)
 }
 
-pub fn folder_of(host: &Ground, id: ConversationId) -> PathBuf {
+pub fn folder_of(host: &HostContext, id: ConversationId) -> PathBuf {
     all_stores(host).join(format!("{id}.{STORE}"))
 }
 
 /// The ids in the names that have this extension, among the stores.
-pub async fn list(host: &Ground, extension: &'static str) -> Result<Vec<ConversationId>> {
+pub async fn list(host: &HostContext, extension: &'static str) -> Result<Vec<ConversationId>> {
     let folder = all_stores(host);
     on_disk(folder.clone(), move || {
         let id = |entry: fs::DirEntry| {
@@ -144,7 +144,7 @@ pub async fn list(host: &Ground, extension: &'static str) -> Result<Vec<Conversa
 }
 
 /// It waits for nobody. The rename takes the folder from under any git that still writes there.
-pub async fn remove(host: &Ground, id: ConversationId) -> Result<()> {
+pub async fn remove(host: &HostContext, id: ConversationId) -> Result<()> {
     let folder = folder_of(host, id);
     let gone = all_stores(host).join(format!("{}.{GONE}", Uuid::new_v4()));
     on_disk(folder.clone(), move || {

@@ -28,7 +28,7 @@ use super::{
     tidy::is_deleted,
     turns::BEGINNING,
 };
-use crate::host::Tenure;
+use crate::host::Epoch;
 
 /// The longest pause between looks for a repository that is absent.
 const PAUSE: Duration = Duration::from_mins(5);
@@ -42,7 +42,7 @@ struct Record {
 }
 
 impl Record {
-    async fn read(host: &Tenure, id: ConversationId) -> Result<Option<Self>> {
+    async fn read(host: &Epoch, id: ConversationId) -> Result<Option<Self>> {
         let file = objects::all_stores(host).join(id.to_string());
         on_disk(objects::all_stores(host), move || {
             Ok(unless_absent(fs::read(&file))?.map(|content| {
@@ -62,7 +62,7 @@ impl Record {
 }
 
 /// Ends once no repository is waited for.
-pub async fn move_all(host: &Tenure) {
+pub async fn move_all(host: &Epoch) {
     let mut pending = objects::list(host, "").await.unwrap_or_default();
     let mut pause = POLL;
     while !pending.is_empty() {
@@ -84,7 +84,7 @@ pub async fn move_all(host: &Tenure) {
 
 /// Removes the conversation's refs, having copied their snapshots if they are `wanted`. Gives false
 /// if the repository is absent.
-pub async fn move_out(host: &Tenure, id: ConversationId, wanted: bool) -> Result<bool> {
+pub async fn move_out(host: &Epoch, id: ConversationId, wanted: bool) -> Result<bool> {
     let Some(record) = Record::read(host, id).await? else { return Ok(true) };
     let exists = host.store.user_of(id).await?.is_some();
     if !exists && !is_deleted(host, id, record.user).await? {
@@ -114,7 +114,7 @@ pub async fn move_out(host: &Tenure, id: ConversationId, wanted: bool) -> Result
 
 /// `trees` are those that have refs.
 async fn copy(
-    host: &Tenure,
+    host: &Epoch,
     id: ConversationId,
     repository: &Path,
     git: impl Fn(&'static str) -> Git,

@@ -18,7 +18,7 @@ use super::{
     overrides::Overrides,
     program::{Git, literal, text},
 };
-use crate::host::Ground;
+use crate::host::HostContext;
 
 static QUEUES: LazyLock<Mutex<HashMap<PathBuf, Arc<Queue<()>>>>> = LazyLock::new(Mutex::default);
 
@@ -38,7 +38,7 @@ pub struct Repository {
 }
 
 impl Repository {
-    pub async fn around(host: &Ground, folder: &str) -> Result<Self> {
+    pub async fn around(host: &HostContext, folder: &str) -> Result<Self> {
         if let Some(repository) = Self::find(host, folder).await? {
             return Ok(repository);
         }
@@ -50,7 +50,7 @@ impl Repository {
     }
 
     /// Absent outside a repository, where it starts no process.
-    pub async fn find(host: &Ground, folder: &str) -> Result<Option<Self>> {
+    pub async fn find(host: &HostContext, folder: &str) -> Result<Option<Self>> {
         let (own, path): (Vec<_>, _) =
             (host.own_files().map(Path::to_owned).collect(), PathBuf::from(folder));
         let located = blocking::run(folder, move || {

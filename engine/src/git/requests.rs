@@ -14,7 +14,7 @@ use tokio::{sync::oneshot, time::timeout};
 use super::{
     Scope, Workdir, creation, repository::Repository, turns, workspace::Workspace, worktree,
 };
-use crate::host::Tenure;
+use crate::host::Epoch;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Request {
@@ -52,7 +52,7 @@ impl Request {
     }
 
     /// What changes anything is seen through, even if the asker goes away.
-    pub async fn serve(self, host: &Arc<Tenure>) -> Result<Value> {
+    pub async fn serve(self, host: &Arc<Epoch>) -> Result<Value> {
         let (only_reads, wait, owned) = (self.only_reads(), self.wait(), host.clone());
         let work = async move {
             let late = format!(
@@ -73,7 +73,7 @@ impl Request {
             .map_err(|_| Error::unavailable("The host stopped before git had finished."))?
     }
 
-    async fn perform(self, host: &Arc<Tenure>) -> Result<Value> {
+    async fn perform(self, host: &Arc<Epoch>) -> Result<Value> {
         let Self { workdir, task } = self;
         let repository = Repository::around(host, &workdir.cwd);
         let workspace = Workspace::of(host, &workdir);

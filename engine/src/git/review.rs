@@ -18,7 +18,7 @@ use super::{
     turns::BEGINNING,
     workspace::Workspace,
 };
-use crate::host::Tenure;
+use crate::host::Epoch;
 
 const PATCH_BYTES: u64 = 2 << 20;
 /// The turns that can be chosen from a list. Older ones are reached from the transcript.
@@ -39,7 +39,7 @@ impl Workspace {
     /// The conversation's steps, once each that is over has both of its snapshots.
     pub(super) async fn steps(
         &self,
-        host: &Arc<Tenure>,
+        host: &Arc<Epoch>,
         workdir: &Workdir,
     ) -> Result<Vec<Changeset>> {
         self.end_steps(host, workdir.id).await?;
@@ -55,7 +55,7 @@ impl Workspace {
 
     pub async fn review(
         &self,
-        host: &Arc<Tenure>,
+        host: &Arc<Epoch>,
         workdir: &Workdir,
         scope: Scope,
         most: usize,

@@ -17,7 +17,7 @@ use super::{
     sweep::{measure, sweep},
     turns::BEGINNING,
 };
-use crate::host::Tenure;
+use crate::host::Epoch;
 
 /// The time between two rounds of all stores.
 const ROUND: Duration = Duration::from_hours(1);
@@ -27,14 +27,14 @@ const GRACE: (Duration, Duration) = (Duration::from_hours(1), Duration::from_min
 /// One conversation may take this fraction of the room, so that it cannot push out all others.
 const SHARES: u64 = 4;
 
-pub async fn tidy(host: Arc<Tenure>) {
+pub async fn tidy(host: Arc<Epoch>) {
     let stores = Stores { host: &host, sizes: HashMap::new() };
     tokio::join!(stores.watch(), refs::move_all(&host));
 }
 
 /// Whether the conversation was deleted from this database. No two databases share a user's id, so
 /// a start on another one takes nothing for deleted.
-pub async fn is_deleted(host: &Tenure, id: ConversationId, user: Option<UserId>) -> Result<bool> {
+pub async fn is_deleted(host: &Epoch, id: ConversationId, user: Option<UserId>) -> Result<bool> {
     if host.store.user_of(id).await?.is_some() {
         return Ok(false);
     }
@@ -47,7 +47,7 @@ pub async fn is_deleted(host: &Tenure, id: ConversationId, user: Option<UserId>)
 }
 
 struct Stores<'a> {
-    host: &'a Tenure,
+    host: &'a Epoch,
     /// The bytes in each store, as last measured.
     sizes: HashMap<ConversationId, u64>,
 }

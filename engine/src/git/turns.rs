@@ -18,7 +18,7 @@ use tokio::{
 use uuid::Uuid;
 
 use super::{Snapshot, compare::RENAMES, workspace::Workspace};
-use crate::host::Tenure;
+use crate::host::Epoch;
 
 /// The step whose first snapshot is the folder as the conversation found it.
 pub const BEGINNING: TurnId = TurnId(Uuid::nil());
@@ -53,7 +53,7 @@ async fn in_time<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
 
 /// Works on in the background. The hold is over once the work drops the sender, or ends.
 fn start<F>(
-    host: &Arc<Tenure>,
+    host: &Arc<Epoch>,
     id: ConversationId,
     work: impl FnOnce(oneshot::Sender<()>) -> F,
 ) -> Hold
@@ -71,12 +71,12 @@ where
 }
 
 /// Adds a line to the transcript: what the turn lacks, and why.
-async fn warn(host: &Arc<Tenure>, id: ConversationId, what: &str, why: &str) -> Result<()> {
+async fn warn(host: &Arc<Epoch>, id: ConversationId, what: &str, why: &str) -> Result<()> {
     host.note(id, Note::Warning { message: format!("{what} {why}") }).await
 }
 
 /// Returns as soon as the files have been read. The snapshot is stored while the agent begins.
-pub async fn begin(host: &Arc<Tenure>, id: ConversationId, cwd: &str, step: TurnId) {
+pub async fn begin(host: &Arc<Epoch>, id: ConversationId, cwd: &str, step: TurnId) {
     let (owned, cwd) = (host.clone(), cwd.to_owned());
     let work = move |holding| async move {
         let (host, mut holding) = (&owned, Some(holding));
@@ -122,7 +122,7 @@ pub async fn begin(host: &Arc<Tenure>, id: ConversationId, cwd: &str, step: Turn
 
 /// Takes the running turn's first snapshot. Gives what the agent has to be told of undos.
 pub async fn before_turn(
-    host: &Arc<Tenure>,
+    host: &Arc<Epoch>,
     id: ConversationId,
     turn: TurnId,
     cwd: &str,
@@ -135,7 +135,7 @@ pub async fn before_turn(
 
 /// Takes a turn's last snapshot. `was_prepared` says that [`begin`] has had its say on the first.
 async fn end(
-    host: &Arc<Tenure>,
+    host: &Arc<Epoch>,
     id: ConversationId,
     turn: TurnId,
     cwd: &str,
@@ -171,7 +171,7 @@ async fn end(
 
 impl Workspace {
     /// Gives each step that is over its second snapshot, if it has none. The caller holds the lock.
-    pub(super) async fn end_steps(&self, host: &Arc<Tenure>, id: ConversationId) -> Result<()> {
+    pub(super) async fn end_steps(&self, host: &Arc<Epoch>, id: ConversationId) -> Result<()> {
         match self.ending(host, id, None).await? {
             Some((open, after)) => self.close_steps(host, id, open, &after).await,
             None => Ok(()),
@@ -181,7 +181,7 @@ impl Workspace {
     /// The open steps that are over or are `also`, and the snapshot that ends them.
     async fn ending(
         &self,
-        host: &Tenure,
+        host: &Epoch,
         id: ConversationId,
         also: Option<TurnId>,
     ) -> Result<Option<(OpenSteps, Snapshot)>> {
@@ -193,7 +193,7 @@ impl Workspace {
 
     async fn close_steps(
         &self,
-        host: &Arc<Tenure>,
+        host: &Arc<Epoch>,
         id: ConversationId,
         steps: OpenSteps,
         after: &Snapshot,
@@ -240,7 +240,7 @@ impl LastSnapshot {
     /// Starts it, if this is the first time of asking.
     pub fn is_taken(
         &mut self,
-        host: &Arc<Tenure>,
+        host: &Arc<Epoch>,
         id: ConversationId,
         turn: TurnId,
         cwd: &str,

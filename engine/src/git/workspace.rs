@@ -6,7 +6,7 @@ use atlas_model::Result;
 use atlas_protocol::ConversationId;
 
 use super::{Workdir, objects::ObjectStore, program::Git, repository::Repository};
-use crate::host::Ground;
+use crate::host::HostContext;
 
 /// Whatever git writes through it goes to the store, and never into the repository.
 pub struct Workspace {
@@ -23,19 +23,23 @@ impl Deref for Workspace {
 }
 
 impl Workspace {
-    pub async fn of(host: &Ground, workdir: &Workdir) -> Result<Self> {
+    pub async fn of(host: &HostContext, workdir: &Workdir) -> Result<Self> {
         Self::open(host, workdir.id, Repository::around(host, &workdir.cwd).await?).await
     }
 
     /// Absent outside a repository.
-    pub async fn find(host: &Ground, id: ConversationId, folder: &str) -> Result<Option<Self>> {
+    pub async fn find(
+        host: &HostContext,
+        id: ConversationId,
+        folder: &str,
+    ) -> Result<Option<Self>> {
         match Repository::find(host, folder).await? {
             Some(repository) => Self::open(host, id, repository).await.map(Some),
             None => Ok(None),
         }
     }
 
-    async fn open(host: &Ground, id: ConversationId, repository: Repository) -> Result<Self> {
+    async fn open(host: &HostContext, id: ConversationId, repository: Repository) -> Result<Self> {
         let store = ObjectStore::open(host, id, &repository.common_dir, repository.is_sha256);
         Ok(Self { store: store.await?, repository })
     }

@@ -16,7 +16,7 @@ use super::{
     scan::{STATUS, entries, stamp},
     some_of,
 };
-use crate::host::Tenure;
+use crate::host::Epoch;
 
 impl Repository {
     /// Names one beside the repository, and the conversation's folder in it. Git is not told yet.
@@ -104,7 +104,7 @@ fn checkout(workdir: &Workdir) -> Result<&Checkout> {
 }
 
 /// All of the worktree counts, though the conversation may be in a folder of it.
-pub async fn inspect(host: &Tenure, workdir: &Workdir) -> Result<Worktree> {
+pub async fn inspect(host: &Epoch, workdir: &Workdir) -> Result<Worktree> {
     let Checkout { root, branch } = checkout(workdir)?.clone();
     let origin = Repository::around(host, &workdir.project).await?;
     let (mut uncommitted, mut other, mut stamps) = (Vec::new(), Vec::new(), Vec::new());
@@ -149,7 +149,7 @@ pub async fn inspect(host: &Tenure, workdir: &Workdir) -> Result<Worktree> {
     Ok(Worktree { path: root, branch, shared, uncommitted, unmerged, other, discard })
 }
 
-pub async fn remove(host: &Tenure, workdir: &Workdir, discard: Option<String>) -> Result<()> {
+pub async fn remove(host: &Epoch, workdir: &Workdir, discard: Option<String>) -> Result<()> {
     let checkout = checkout(workdir)?;
     let mut lock = None;
     if exists(checkout.root.as_ref()).await? {
@@ -186,13 +186,13 @@ pub async fn remove(host: &Tenure, workdir: &Workdir, discard: Option<String>) -
 }
 
 /// Removes the conversation's snapshots. Its store goes first, which needs no repository.
-async fn release(host: &Tenure, workdir: &Workdir) -> Result<()> {
+async fn release(host: &Epoch, workdir: &Workdir) -> Result<()> {
     objects::remove(host, workdir.id).await?;
     refs::move_out(host, workdir.id, false).await.map(drop)
 }
 
 /// Clears up after a conversation that was deleted. A worktree stays if it is shared or holds work.
-pub async fn forget(host: &Tenure, workdir: &Workdir) -> Result<()> {
+pub async fn forget(host: &Epoch, workdir: &Workdir) -> Result<()> {
     release(host, workdir).await?;
     if let Some(checkout) = &workdir.worktree
         && let Worktree { shared: false, discard: None, .. } = inspect(host, workdir).await?

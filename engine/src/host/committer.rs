@@ -35,13 +35,13 @@ pub static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
 
 /// A commit's place behind the one before it. Only the committer's task reads and sets it.
 #[derive(Clone, Default)]
-pub struct Place {
+pub struct Ticket {
     /// It is stored, or in the group that is being stored.
     on_course: Arc<AtomicBool>,
     behind: Option<Arc<AtomicBool>>,
 }
 
-impl Place {
+impl Ticket {
     pub fn next(&self) -> Self {
         Self { behind: Some(self.on_course.clone()), ..Self::default() }
     }
@@ -56,13 +56,13 @@ impl Place {
 
 struct Job {
     commit: Arc<Commit>,
-    place: Place,
+    ticket: Ticket,
     reply: oneshot::Sender<Result<()>>,
 }
 
 impl Job {
     fn end(self, outcome: Result<()>) {
-        self.place.on_course.store(outcome.is_ok(), Relaxed);
+        self.ticket.on_course.store(outcome.is_ok(), Relaxed);
         self.reply.send(outcome).unwrap_or_else(drop);
     }
 }
@@ -85,7 +85,7 @@ impl Committer {
                 let (began, is_crowd) = (Instant::now(), group.len() > CROWD.0);
                 // The refusal may be for one commit's sake, so each gets a transaction of its own.
                 for job in store_group(&store, fence, group).await {
-                    if job.place.join_group() {
+                    if job.ticket.join_group() {
                         store_group(&store, fence, vec![job]).await;
                     } else {
                         job.end(Err(StoreError::Timeout));
@@ -98,9 +98,9 @@ impl Committer {
         })
     }
 
-    pub async fn commit(&self, commit: Arc<Commit>, place: Place) -> Result<()> {
+    pub async fn commit(&self, commit: Arc<Commit>, ticket: Ticket) -> Result<()> {
         let (reply, stored) = oneshot::channel();
-        if self.jobs.send(Job { commit: commit.clone(), place, reply }).await.is_ok()
+        if self.jobs.send(Job { commit: commit.clone(), ticket, reply }).await.is_ok()
             && let Ok(stored) = stored.await
         {
             if let (Ok(()), Some(row)) = (&stored, &commit.frames) {
@@ -141,7 +141,7 @@ async fn gather(jobs: &mut mpsc::Receiver<Job>) -> Option<Vec<Job>> {
             Err(_) if group.is_empty() => jobs.recv().await?,
             Err(_) => break,
         };
-        if job.place.join_group() {
+        if job.ticket.join_group() {
             bytes += job.commit.frames.as_ref().map_or(0, Packed::size);
             group.push(job);
         } else {
@@ -154,16 +154,16 @@ async fn gather(jobs: &mut mpsc::Receiver<Job>) -> Option<Vec<Job>> {
 #[tokio::test]
 async fn a_commit_never_passes_an_earlier_one_that_failed() {
     let (sender, mut jobs) = mpsc::channel(4);
-    let mut group_of = async |places: &[&Place]| {
-        for &place in places {
+    let mut group_of = async |tickets: &[&Ticket]| {
+        for &ticket in tickets {
             let conversation = atlas_protocol::ConversationId(uuid::Uuid::nil());
             let commit = Arc::new(Commit { conversation, frames: None, changes: Vec::new() });
-            let job = Job { commit, place: place.clone(), reply: oneshot::channel().0 };
+            let job = Job { commit, ticket: ticket.clone(), reply: oneshot::channel().0 };
             assert!(sender.try_send(job).is_ok());
         }
         gather(&mut jobs).await.unwrap()
     };
-    let (first, other) = (Place::default(), Place::default());
+    let (first, other) = (Ticket::default(), Ticket::default());
     let second = first.next();
     let together = group_of(&[&first, &second]).await;
     assert_eq!(together.len(), 2);

@@ -18,7 +18,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::Tenure;
+use super::Epoch;
 
 /// A running turn's rows are merged once they weigh this much.
 const DUE_WEIGHT: u64 = 32 << 20;
@@ -62,7 +62,7 @@ impl Compactor {
         }
     }
 
-    pub(super) async fn run(host: Arc<Tenure>) {
+    pub(super) async fn run(host: Arc<Epoch>) {
         let (compactor, store) = (&host.compactor, &host.store);
         // Turns that follow each other closely then share a piece.
         let pause = || compactor.closing.run_until_cancelled(sleep(POLL));

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use atlas_model::lock;
 
-use super::{Host, room};
+use super::{Host, slots};
 
 pub struct Load {
     pub turns: usize,
@@ -19,20 +19,20 @@ pub struct Load {
 
 impl Host {
     pub fn load(&self) -> Load {
-        let tenure = self.tenure();
+        let epoch = self.epoch();
         // A supervisor that has given up leaves its last presence behind.
-        let present: Vec<_> = (lock(&tenure.supervisors).values())
-            .filter(|handle| !handle.mail.is_closed())
-            .map(|handle| *handle.presence.borrow())
+        let present: Vec<_> = (lock(&epoch.supervisors).values())
+            .filter(|handle| !handle.messages.is_closed())
+            .map(|handle| *handle.status.borrow())
             .collect();
-        let max_agents = room::capacity(&tenure.settings);
+        let max_agents = slots::capacity(&epoch.settings);
         Load {
             turns: present.iter().filter(|it| it.turn.is_some()).count(),
-            agents: max_agents.saturating_sub(tenure.room.available_permits()),
+            agents: max_agents.saturating_sub(epoch.slot.available_permits()),
             max_agents,
-            waiting: present.iter().filter(|it| it.waiting_for_room).count(),
-            lease: tenure.deadline.borrow().remaining(),
-            disk_full: self.ground.disk.is_full(),
+            waiting: present.iter().filter(|it| it.waiting_for_slot).count(),
+            lease: epoch.deadline.borrow().remaining(),
+            disk_full: self.context.disk.is_full(),
         }
     }
 }

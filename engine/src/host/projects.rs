@@ -73,8 +73,9 @@ impl HostSettings {
         let entries = fs::read_dir(&path).map_err(|error| {
             Error::bad_request(format!("The folder {given:?} cannot be read: {error}."))
         })?;
-        let leads_inside =
-            |link: &Path| link.canonicalize().is_ok_and(|to| to.is_dir() && self.is_inside(&to));
+        let leads_inside = |keeper: &Path| {
+            keeper.canonicalize().is_ok_and(|to| to.is_dir() && self.is_inside(&to))
+        };
         let is_folder = |entry: &fs::DirEntry| {
             entry
                 .file_type()

@@ -10,7 +10,7 @@ use tokio::time::timeout;
 use uuid::Uuid;
 
 use super::{
-    Request, Tenure,
+    Epoch, Request,
     requests::{LATE, misunderstood},
 };
 use crate::Engine;
@@ -54,7 +54,7 @@ impl Engine {
     }
 }
 
-impl Tenure {
+impl Epoch {
     pub(super) async fn watch_requests(self: Arc<Self>) {
         let mut woken = self.store.subscribe(Topic::Requests(self.id));
         let (mut renewed, mut served) = (self.deadline.subscribe(), HashSet::new());

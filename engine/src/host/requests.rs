@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use tokio::{sync::oneshot, time::timeout};
 
-use super::Tenure;
+use super::Epoch;
 use crate::{
     Engine, git, session,
-    supervisor::{Mail, Reply, Wish},
+    supervisor::{Message, Reply, SettingChange},
 };
 
 pub(super) const LATE: &str = "The host did not answer in time.";
@@ -95,15 +95,15 @@ impl Engine {
         host: HostId,
         request: Request,
     ) -> Result<T> {
-        let reply = match self.0.host.as_ref().filter(|here| here.ground.id == host) {
-            Some(here) => here.tenure().serve(request).await,
+        let reply = match self.0.host.as_ref().filter(|here| here.context.id == host) {
+            Some(here) => here.epoch().serve(request).await,
             None => self.ask_by_row(host, request).await,
         };
         serde_json::from_value(reply?).map_err(misunderstood)
     }
 }
 
-impl Tenure {
+impl Epoch {
     pub(super) async fn serve(self: &Arc<Self>, request: Request) -> Result<Value> {
         let (host, wait) = (self.clone(), request.wait(&self.timing));
         let late = request.unanswered(LATE);
@@ -119,17 +119,20 @@ impl Tenure {
                     Ok(json!(self.indexes.find(&self.data, cwd, query).await?))
                 }
                 Request::Files(ask) => on_disk(ask.cwd.clone(), move || ask.answer(&host)).await,
-                Request::Resume(id) => self.mail(id, Mail::Resume).await,
-                Request::FreshStart(id) => self.mail(id, Mail::FreshStart).await,
-                Request::EndBackground(id) => self.mail(id, Mail::EndBackground).await,
+                Request::Resume(id) => self.messages(id, Message::Resume).await,
+                Request::FreshStart(id) => self.messages(id, Message::FreshStart).await,
+                Request::EndBackground(id) => self.messages(id, Message::EndBackground).await,
                 Request::Configure { id, setting, value } => {
-                    self.mail(id, |reply| Mail::Configure(Wish { setting, value, reply })).await
+                    self.messages(id, |reply| {
+                        Message::Configure(SettingChange { setting, value, reply })
+                    })
+                    .await
                 }
                 Request::Retitle { id, title } => {
-                    self.mail(id, |reply| Mail::Retitle(title, reply)).await
+                    self.messages(id, |reply| Message::Retitle(title, reply)).await
                 }
                 Request::Git(request) => request.serve(self).await,
-                Request::Release(id) => self.mail(id, Mail::Release).await,
+                Request::Release(id) => self.messages(id, Message::Release).await,
                 Request::Sessions(user, task) => {
                     // It is seen through even if the asker goes away, so that its run ends in order.
                     let (reply, replied) = oneshot::channel();
@@ -138,8 +141,8 @@ impl Tenure {
                     });
                     replied.await.map_err(no_answer)?
                 }
-                Request::Close(id) => self.mail(id, Mail::Close).await,
-                Request::Dispose(id) => self.mail(id, Mail::Dispose).await,
+                Request::Close(id) => self.messages(id, Message::Close).await,
+                Request::Dispose(id) => self.messages(id, Message::Dispose).await,
                 Request::Stderr(run) => {
                     let folder = host.run_folder(run);
                     on_disk(folder.clone(), move || Ok(stderr_left_in(&folder).ok())).await
@@ -151,17 +154,21 @@ impl Tenure {
 
     /// Adds a note to a conversation's log, and waits until it is stored.
     pub async fn note(self: &Arc<Self>, id: ConversationId, note: Note) -> Result<()> {
-        self.mail(id, |reply| Mail::Note(Box::new(note), reply)).await.map(drop)
+        self.messages(id, |reply| Message::Note(Box::new(note), reply)).await.map(drop)
     }
 
-    async fn mail(
+    async fn messages(
         self: &Arc<Self>,
         id: ConversationId,
-        mail: impl FnOnce(Reply) -> Mail,
+        messages: impl FnOnce(Reply) -> Message,
     ) -> Result<Value> {
         let (reply, replied) = oneshot::channel();
         let sent = self.with(id, |handle| {
-            handle.mail.try_send(mail(reply)).map(|()| handle.failure.clone()).map_err(no_answer)
+            handle
+                .messages
+                .try_send(messages(reply))
+                .map(|()| handle.failure.clone())
+                .map_err(no_answer)
         });
         let mut failure = sent?;
         if let Ok(reply) = replied.await {

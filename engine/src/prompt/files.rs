@@ -20,7 +20,7 @@ use tempfile::NamedTempFile;
 use tokio::time::sleep;
 
 use super::links::link;
-use crate::host::Tenure;
+use crate::host::Epoch;
 
 /// What one prompt carries inside itself. Model APIs take requests of about 30 MB.
 const INLINE_BYTES: u64 = 16 << 20;
@@ -69,7 +69,7 @@ pub fn files_folder(data: &Path, id: ConversationId) -> PathBuf {
 }
 
 pub async fn place(
-    host: &Tenure,
+    host: &Epoch,
     id: ConversationId,
     attachments: &[Attachment],
 ) -> Result<Vec<AttachedFile>, Problem> {
@@ -94,7 +94,7 @@ pub async fn place(
 
 /// Deletes the uploads that were never sent, and the files of conversations that were deleted
 /// while this host was away.
-pub async fn tidy(host: Arc<Tenure>) {
+pub async fn tidy(host: Arc<Epoch>) {
     loop {
         if let Err(error) = tidy_once(&host).await {
             tracing::warn!(%error, "old attachments could not be cleared away");
@@ -103,7 +103,7 @@ pub async fn tidy(host: Arc<Tenure>) {
     }
 }
 
-async fn tidy_once(host: &Tenure) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
+async fn tidy_once(host: &Epoch) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
     host.store.discard_unsent(now() - as_millis(UNSENT_LIFE)).await?;
     let top = host.data.join(FOLDER);
     let listing = blocking::wait(&host.data, || {

@@ -12,13 +12,13 @@ use atlas_protocol::{ConversationId, Mention, Problem, TurnId};
 use atlas_system::blocking;
 pub use files::{files_folder, tidy};
 
-use crate::{git, host::Tenure};
+use crate::{git, host::Epoch};
 
 /// Does on the host whatever the prompt needs before it is sent. It is safe to repeat, and to
 /// drop halfway, as a Stop does.
 pub async fn prepare(
     prompt: Prompt,
-    host: Arc<Tenure>,
+    host: Arc<Epoch>,
     id: ConversationId,
     turn: TurnId,
     cwd: String,

@@ -24,7 +24,7 @@ fn check_prompt(text: &str, attachments: &[AttachmentId]) -> Result<()> {
 }
 
 impl Engine {
-    pub(super) async fn require_room(&self, conversation: &Conversation) -> Result<()> {
+    pub(super) async fn require_disk_space(&self, conversation: &Conversation) -> Result<()> {
         let here = self.0.host.as_ref().filter(|_| Some(conversation.host) == self.0.feeds.here);
         match here {
             Some(host) if host.has_full_disk().await => {
@@ -52,7 +52,7 @@ impl Engine {
             && host.has_full_disk().await
             && self.0.store.prompt_text(user, id, turn).await?.is_none()
         {
-            self.require_room(&self.owned(user, id).await?).await?;
+            self.require_disk_space(&self.owned(user, id).await?).await?;
         }
         let state = self.0.store.prompt(user, id, turn, text, attachments, when_busy).await?;
         Ok(Prompted { turn, state })

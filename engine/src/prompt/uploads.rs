@@ -20,7 +20,7 @@ impl Engine {
         let (name, size) = (file_name(name), bytes.len() as u64);
         Attachment::check_size(&name, size)?;
         let conversation = self.owned(user, id).await?;
-        self.require_room(&conversation).await?;
+        self.require_disk_space(&conversation).await?;
         let (id, media_type) = (AttachmentId(Uuid::new_v4()), media_type(&bytes).into());
         let attachment = Attachment { id, name, media_type, size };
         self.0.store.add_attachment(&conversation, &attachment, bytes).await?;

@@ -94,7 +94,7 @@ struct Worker {
 impl Worker {
     async fn run(mut self, here: Option<HostId>, mut asked: mpsc::Receiver<Ask>) {
         // A host is woken whenever one of its turns starts or ends.
-        let mut orders = here.map(|host| self.store.subscribe(Topic::Orders(host)));
+        let mut pending_work = here.map(|host| self.store.subscribe(Topic::PendingWork(host)));
         let (mut look_at, mut backlog) = (Some(Instant::now() + POLL), VecDeque::new());
         loop {
             tokio::select! {
@@ -116,12 +116,12 @@ impl Worker {
                     let is_ripe = |due: &Pending| due.at_rest || due.is_behind && !due.in_turn;
                     (look_at, backlog) = (None, due.into_iter().filter(is_ripe).collect());
                 }
-                Some(()) = OptionFuture::from(orders.as_mut().map(|it| it.wait())), if look_at.is_none() => {
+                Some(()) = OptionFuture::from(pending_work.as_mut().map(|it| it.wait())), if look_at.is_none() => {
                     look_at = Some(Instant::now() + POLL);
                 }
             }
             // An edge gets no orders, so it looks again for as long as it holds a fold.
-            if orders.is_none() && !self.folds.is_empty() {
+            if pending_work.is_none() && !self.folds.is_empty() {
                 look_at.get_or_insert(Instant::now() + POLL * 30);
             }
         }

@@ -6,7 +6,7 @@ use atlas_model::Result;
 use atlas_protocol::{ConversationId, Created, Error, HostId, Sessions, UserId};
 use futures::TryStreamExt;
 
-use super::{Task, handover::Abridged, tasks::Born};
+use super::{Task, handover::Abridged, tasks::Derived};
 use crate::{Engine, host::Request};
 
 impl Engine {
@@ -32,11 +32,11 @@ impl Engine {
         session: String,
     ) -> Result<Created> {
         let host = self.choose_host(host, Some(&agent)).await?;
-        self.beget(user, host, Task::Adopt { agent, cwd, session }).await
+        self.derive(user, host, Task::Adopt { agent, cwd, session }).await
     }
 
     pub async fn fork(&self, user: UserId, id: ConversationId) -> Result<Created> {
-        self.beget(user, self.owned(user, id).await?.host, Task::Fork(id)).await
+        self.derive(user, self.owned(user, id).await?.host, Task::Fork(id)).await
     }
 
     /// Starts neither agent.
@@ -58,7 +58,7 @@ impl Engine {
         let nothing = || Error::conflict("There is nothing to hand over before the first prompt.");
         let transcript = transcript.finish().ok_or_else(nothing)?;
         let host = self.owned(user, id).await?.host;
-        self.beget(user, host, Task::HandOver { id, agent, transcript }).await
+        self.derive(user, host, Task::HandOver { id, agent, transcript }).await
     }
 
     /// Puts the agent to sleep, and gives the command that opens its session in its own CLI.
@@ -66,8 +66,8 @@ impl Engine {
         self.ask(self.owned(user, id).await?.host, Request::Release(id)).await
     }
 
-    async fn beget(&self, user: UserId, host: HostId, task: Task) -> Result<Created> {
-        let (id, new): Born = self.ask(host, Request::Sessions(user, task)).await?;
+    async fn derive(&self, user: UserId, host: HostId, task: Task) -> Result<Created> {
+        let (id, new): Derived = self.ask(host, Request::Sessions(user, task)).await?;
         if let Some(place) = new {
             self.snapshot_beginning(host, place).await;
         }

@@ -16,7 +16,7 @@ use atlas_store::{Topic, retry};
 use atlas_system::blocking;
 use tokio::{sync::Mutex, time::timeout};
 
-use crate::{Engine, git, host::Tenure, prompt::files_folder, supervisor::Visit};
+use crate::{Engine, git, host::Epoch, prompt::files_folder, supervisor::SessionProbe};
 
 impl Engine {
     /// Waits, for a bounded time, until the host has tried to remove a conversation's leftovers.
@@ -38,7 +38,7 @@ impl Engine {
 }
 
 /// Removes leftovers as they appear. What fails is tried again at the host's next start.
-pub async fn tidy(host: Arc<Tenure>) {
+pub async fn tidy(host: Arc<Epoch>) {
     let mut woken = host.store.subscribe(Topic::Leftovers(host.fence.host));
     let (mut begun, mut projects) = (HashSet::new(), HashMap::<_, Arc<Mutex<()>>>::new());
     loop {
@@ -64,7 +64,7 @@ struct Removal(Leftovers);
 
 impl Removal {
     /// Those of one project take turns, since they may share a worktree.
-    async fn settle(self, host: Arc<Tenure>, project: Arc<Mutex<()>>) {
+    async fn settle(self, host: Arc<Epoch>, project: Arc<Mutex<()>>) {
         let (id, _turn) = (self.0.workdir.id, project.lock().await);
         let outcome = self.remove(&host).await;
         if let Err(error) = &outcome {
@@ -77,7 +77,7 @@ impl Removal {
     }
 
     /// A part that fails does not keep the others.
-    async fn remove(self, host: &Arc<Tenure>) -> Result<()> {
+    async fn remove(self, host: &Arc<Epoch>) -> Result<()> {
         // It has been imported again.
         if retry(|| host.store.user_of(self.0.workdir.id)).await?.is_some() {
             return Ok(());
@@ -96,7 +96,7 @@ impl Removal {
         forgotten.and(files).and(session)
     }
 
-    async fn delete_session(&self, host: &Arc<Tenure>) -> Result<()> {
+    async fn delete_session(&self, host: &Arc<Epoch>) -> Result<()> {
         let Some(session) = &self.0.session else { return Ok(()) };
         let _alone = host.adopting.lock().await;
         let holders = retry(|| host.store.holders(host.fence.host, vec![session.clone()])).await?;
@@ -104,14 +104,15 @@ impl Removal {
         if holders.iter().flatten().any(|(_, conversation)| conversation.is_some()) {
             return Ok(());
         }
-        let mut visit = Visit::begin(host, &self.0.agent, self.0.workdir.cwd.clone()).await?;
-        let deleted = visit.delete(session).await;
-        visit.end().await;
+        let mut probe =
+            SessionProbe::begin(host, &self.0.agent, self.0.workdir.cwd.clone()).await?;
+        let deleted = probe.delete(session).await;
+        probe.end().await;
         deleted
     }
 }
 
-async fn remove_attachments(host: &Tenure, id: ConversationId) -> Result<()> {
+async fn remove_attachments(host: &Epoch, id: ConversationId) -> Result<()> {
     let folder = files_folder(&host.data, id);
     match blocking::run(&host.data, || fs::remove_dir_all(folder)).await? {
         Err(error) if error.kind() != io::ErrorKind::NotFound => {

@@ -9,14 +9,14 @@ use atlas_model::{Result, workdir::Workdir};
 use atlas_protocol::{
     ConversationId, Error, ErrorKind, ListedSession, Note, Relation, Sessions, TITLE_CHARS, UserId,
 };
-use atlas_store::{Heir, Past, retry};
+use atlas_store::{DerivedConversation, Origin, retry};
 use atlas_system::blocking;
 use futures::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::{host::Tenure, supervisor::Visit};
+use crate::{host::Epoch, supervisor::SessionProbe};
 
 const FOLDERS_AT_ONCE: usize = 32;
 
@@ -29,15 +29,16 @@ pub enum Task {
 }
 
 /// A conversation, with its place if it is new.
-pub type Born = (ConversationId, Option<Workdir>);
+pub type Derived = (ConversationId, Option<Workdir>);
 
 impl Task {
-    pub async fn perform(self, host: &Arc<Tenure>, user: UserId) -> Result<Value> {
-        let born = match self {
+    pub async fn perform(self, host: &Arc<Epoch>, user: UserId) -> Result<Value> {
+        let derived = match self {
             Self::List { agent, cwd, cursor } => {
-                let mut visit = Visit::begin(host, &agent, admit(host, &agent, cwd).await?).await?;
-                let page = list(host, user, &mut visit, cursor).await;
-                visit.end().await;
+                let mut probe =
+                    SessionProbe::begin(host, &agent, admit(host, &agent, cwd).await?).await?;
+                let page = list(host, user, &mut probe, cursor).await;
+                probe.end().await;
                 return Ok(json!(page?));
             }
             Self::Adopt { agent, cwd, session } => adopt(host, user, agent, cwd, session).await,
@@ -46,11 +47,11 @@ impl Task {
                 hand_over(host, user, id, agent, transcript).await
             }
         };
-        Ok(json!(born?))
+        Ok(json!(derived?))
     }
 }
 
-async fn admit(host: &Arc<Tenure>, agent: &str, cwd: String) -> Result<String> {
+async fn admit(host: &Arc<Epoch>, agent: &str, cwd: String) -> Result<String> {
     let (host, agent) = (host.clone(), agent.to_owned());
     blocking::run(cwd.clone(), move || host.settings.admit(&agent, &cwd)).await?
 }
@@ -65,12 +66,12 @@ fn conversation_of(
 
 /// One page, less the sessions outside the projects and those that are or were another user's.
 async fn list(
-    host: &Arc<Tenure>,
+    host: &Arc<Epoch>,
     user: UserId,
-    visit: &mut Visit,
+    probe: &mut SessionProbe,
     cursor: Option<String>,
 ) -> Result<Sessions> {
-    let Sessions { sessions, next } = visit.list(cursor).await?;
+    let Sessions { sessions, next } = probe.list(cursor).await?;
     let ids = sessions.iter().map(|session| session.id.clone()).collect();
     let holders = host.store.holders(host.fence.host, ids).await?;
     // Each folder by itself, so that one that hangs hides only its own sessions.
@@ -95,56 +96,60 @@ async fn list(
 
 /// Only the agent's own list says which folder a session belongs in.
 async fn find(
-    host: &Arc<Tenure>,
+    host: &Arc<Epoch>,
     user: UserId,
-    visit: &mut Visit,
+    probe: &mut SessionProbe,
     id: &str,
 ) -> Result<ListedSession> {
     let (mut cursor, mut seen) = (None, HashSet::new());
     loop {
-        let Sessions { sessions, next } = list(host, user, visit, cursor).await?;
+        let Sessions { sessions, next } = list(host, user, probe, cursor).await?;
         if let Some(session) = sessions.into_iter().find(|session| session.id == id) {
             return Ok(session);
         }
         cursor = next.filter(|next| seen.insert(next.clone()));
         if cursor.is_none() {
-            let missing = visit.refusal("has no such session for this folder");
+            let missing = probe.refusal("has no such session for this folder");
             return Err(Error::new(ErrorKind::NotFound, missing.message));
         }
     }
 }
 
 async fn adopt(
-    host: &Arc<Tenure>,
+    host: &Arc<Epoch>,
     user: UserId,
     agent: String,
     cwd: String,
     session: String,
-) -> Result<Born> {
+) -> Result<Derived> {
     let cwd = admit(host, &agent, cwd).await?;
     let _alone = host.adopting.lock().await;
     let holders = host.store.holders(host.fence.host, vec![session.clone()]).await?;
     if let Some(id) = conversation_of(user, &holders.concat()) {
         return Ok((id, None));
     }
-    let mut visit = Visit::begin(host, &agent, cwd).await?;
+    let mut probe = SessionProbe::begin(host, &agent, cwd).await?;
     let loaded = async {
-        let found = find(host, user, &mut visit, &session).await?;
-        visit.load(&session, &found.cwd).await.map(|()| found)
+        let found = find(host, user, &mut probe, &session).await?;
+        probe.load(&session, &found.cwd).await.map(|()| found)
     };
     let loaded = loaded.await;
-    let (frames, saved) = visit.end().await;
+    let (frames, saved) = probe.end().await;
     let ListedSession { cwd, title, .. } = loaded?;
     let title = (Some(title).filter(|title| !title.is_empty()))
         .or_else(|| frames.iter().find_map(|frame| acp::first_words(&frame.body)))
         .unwrap_or_else(|| "Adopted session".into());
     let id = ConversationId(Uuid::new_v4());
     let workdir = Workdir { id, project: cwd.clone(), cwd, worktree: None };
-    bear(host, Heir { user, agent, workdir, title, past: Past::Adopted, frames, saved }).await
+    create(
+        host,
+        DerivedConversation { user, agent, workdir, title, origin: Origin::Adopted, frames, saved },
+    )
+    .await
 }
 
-async fn fork(host: &Arc<Tenure>, user: UserId, id: ConversationId) -> Result<Born> {
-    let past = Past::Forked { original: id, after: host.store.at_rest(user, id).await? };
+async fn fork(host: &Arc<Epoch>, user: UserId, id: ConversationId) -> Result<Derived> {
+    let origin = Origin::Forked { original: id, after: host.store.at_rest(user, id).await? };
     let loaded = host.store.load(id).await?;
     let (agent, original) = (loaded.agent, loaded.saved);
     let Some(session) = original.session.as_ref().filter(|_| original.activity.forks) else {
@@ -153,36 +158,37 @@ async fn fork(host: &Arc<Tenure>, user: UserId, id: ConversationId) -> Result<Bo
         )));
     };
     let (workdir, title) = beside(host, user, id, &agent, "fork").await?;
-    let mut visit = Visit::begin(host, &agent, workdir.cwd.clone()).await?;
+    let mut probe = SessionProbe::begin(host, &agent, workdir.cwd.clone()).await?;
     let forked = async {
-        let forked = visit.fork(session, &original).await?;
+        let forked = probe.fork(session, &original).await?;
         // The new session has the whole history, even if its conversation never comes to be.
         Ok::<_, Error>(retry(|| host.store.own_session(user, forked.clone())).await?)
     };
     let forked = forked.await;
-    visit.note(&Note::Related {
+    probe.note(&Note::Related {
         relation: Relation::ForkedFrom,
         conversation: id,
         agent: agent.clone(),
     });
-    let (frames, saved) = visit.end().await;
+    let (frames, saved) = probe.end().await;
     forked?;
-    bear(host, Heir { user, agent, workdir, title, past, frames, saved }).await
+    create(host, DerivedConversation { user, agent, workdir, title, origin, frames, saved }).await
 }
 
 async fn hand_over(
-    host: &Arc<Tenure>,
+    host: &Arc<Epoch>,
     user: UserId,
     id: ConversationId,
     agent: String,
     transcript: String,
-) -> Result<Born> {
+) -> Result<Derived> {
     let (workdir, title) = beside(host, user, id, &agent, &agent).await?;
     let (relation, earlier) = (Relation::HandedOverFrom, host.store.load(id).await?.agent);
     let note = Note::Related { relation, conversation: id, agent: earlier };
-    let (past, (frames, saved)) = (Past::HandedOver { transcript, note }, Default::default());
-    let heir = Heir { user, agent: agent.clone(), workdir, title, past, frames, saved };
-    let (conversation, workdir) = bear(host, heir).await?;
+    let (origin, (frames, saved)) = (Origin::HandedOver { transcript, note }, Default::default());
+    let derived =
+        DerivedConversation { user, agent: agent.clone(), workdir, title, origin, frames, saved };
+    let (conversation, workdir) = create(host, derived).await?;
     let link = Note::Related { relation: Relation::HandedOverTo, conversation, agent };
     if let Err(error) = host.note(id, link).await {
         tracing::warn!(%error, conversation = %id, "it has no link to the one that took it over");
@@ -192,7 +198,7 @@ async fn hand_over(
 
 /// The place and title of a new conversation in this one's folder, and in its worktree if it has one.
 async fn beside(
-    host: &Arc<Tenure>,
+    host: &Arc<Epoch>,
     user: UserId,
     id: ConversationId,
     agent: &str,
@@ -212,9 +218,9 @@ async fn beside(
     ))
 }
 
-async fn bear(host: &Arc<Tenure>, heir: Heir) -> Result<Born> {
-    let workdir = heir.workdir.clone();
-    host.store.create_heir(host.fence, heir).await?;
+async fn create(host: &Arc<Epoch>, derived: DerivedConversation) -> Result<Derived> {
+    let workdir = derived.workdir.clone();
+    host.store.create_derived(host.fence, derived).await?;
     host.render(workdir.id);
     Ok((workdir.id, Some(workdir)))
 }

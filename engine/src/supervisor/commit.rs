@@ -14,7 +14,7 @@ use futures::{StreamExt, future::BoxFuture, stream::FuturesOrdered};
 use serde_json::Value;
 
 use super::{Reply, Supervisor, machine::Write};
-use crate::host::Place;
+use crate::host::Ticket;
 
 /// What follows the next commit.
 #[derive(Default)]
@@ -50,7 +50,7 @@ pub struct Committing {
     commits: FuturesOrdered<BoxFuture<'static, Result<Pending>>>,
     /// That of the last one, if another may follow it now. Only commits of frames alone overlap,
     /// since trying an earlier change again would undo a later one.
-    open: Option<Place>,
+    open: Option<Ticket>,
 }
 
 impl Committing {
@@ -76,7 +76,7 @@ impl Supervisor {
         if on_their_way >= ON_THEIR_WAY || (on_their_way > 0 && self.committing.open.is_none()) {
             return false;
         }
-        let waiting = self.finding_room.is_some();
+        let waiting = self.acquiring_slot.is_some();
         let was_waiting = self.saved.activity.agent == AgentState::WaitingForRoom;
         if self.machine.take_touched() || waiting != was_waiting {
             let mut saved = self.machine.saved();
@@ -92,12 +92,12 @@ impl Supervisor {
         let is_light = !journal.frames.is_empty()
             && journal.changes.is_empty()
             && journal.bytes <= SMALL_BYTES;
-        let place = match &self.committing.open {
-            _ if on_their_way == 0 => Place::default(),
+        let ticket = match &self.committing.open {
+            _ if on_their_way == 0 => Ticket::default(),
             Some(last) if is_light => last.next(),
             _ => return false,
         };
-        let read_up_to = self.link.as_ref().map(|link| (link.run, link.offset()));
+        let read_up_to = self.keeper.as_ref().map(|keeper| (keeper.run, keeper.offset()));
         METRICS.frames.inc_by(journal.frames.len() as u64);
         let frames =
             Packed::new(&take(&mut journal.frames), read_up_to.map_or(0, |(_, offset)| offset));
@@ -112,10 +112,10 @@ impl Supervisor {
             self.committed(pending);
             return true;
         }
-        let (tenure, commit) = (self.tenure.clone(), Arc::new(commit));
-        self.committing.open = is_light.then(|| place.clone());
+        let (epoch, commit) = (self.epoch.clone(), Arc::new(commit));
+        self.committing.open = is_light.then(|| ticket.clone());
         self.committing.commits.push_back(Box::pin(async move {
-            let stored = retry(|| tenure.committer.commit(commit.clone(), place.clone())).await;
+            let stored = retry(|| epoch.committer.commit(commit.clone(), ticket.clone())).await;
             for folder in take(&mut pending.spent) {
                 blocking::wait(folder.clone(), move || remove_folder(&folder)).await;
             }
@@ -129,12 +129,12 @@ impl Supervisor {
             self.write(run, number, line);
         }
         self.machine().committed(pending.seq);
-        if let (Some(link), Some((run, offset))) = (&mut self.link, pending.read_up_to)
-            && link.run == run
+        if let (Some(keeper), Some((run, offset))) = (&mut self.keeper, pending.read_up_to)
+            && keeper.run == run
         {
-            link.trim(offset);
+            keeper.trim(offset);
             if self.machine.turn().is_none() {
-                link.erase_spool();
+                keeper.erase_spool();
             }
         }
         for (asker, answer) in pending.replies {
@@ -144,8 +144,8 @@ impl Supervisor {
 
     pub(super) fn write(&mut self, run: RunId, number: Seq, line: Option<Vec<u8>>) {
         let begins_turn = self.machine.is_prompt(number);
-        if let Some(link) = self.link.as_mut().filter(|link| link.run == run) {
-            link.send(
+        if let Some(keeper) = self.keeper.as_mut().filter(|keeper| keeper.run == run) {
+            keeper.send(
                 &Command::Write { number, begins_turn },
                 &line.map(terminated).unwrap_or_default(),
             );

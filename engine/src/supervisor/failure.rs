@@ -6,7 +6,7 @@ use atlas_store::{Blame, Record, StoreError, retry};
 use atlas_system::blocking::{self, remove_folder};
 
 use super::{Inbox, sweep};
-use crate::host::Tenure;
+use crate::host::Epoch;
 
 pub struct Failure {
     /// Absent after a panic.
@@ -16,7 +16,7 @@ pub struct Failure {
     pub run: Option<RunId>,
 }
 
-pub async fn settle(tenure: &Tenure, id: ConversationId, mut inbox: Inbox, failure: Failure) {
+pub async fn settle(epoch: &Epoch, id: ConversationId, mut inbox: Inbox, failure: Failure) {
     let Failure { error, blame, run } = failure;
     let is_fenced = matches!(error, Some(StoreError::Fenced));
     let panicked = || Error::conflict("Atlas failed on this conversation. Its log has the cause.");
@@ -26,13 +26,13 @@ pub async fn settle(tenure: &Tenure, id: ConversationId, mut inbox: Inbox, failu
     if is_fenced {
         return;
     }
-    inbox.presence.send_replace(Default::default());
+    inbox.status.send_replace(Default::default());
     let problem = Problem::new(error.message);
     let mut ending = Ending::new(TurnState::Failed, Some(problem));
-    let stored = retry(|| tenure.store.runs(tenure.fence.host)).await.unwrap_or_default();
+    let stored = retry(|| epoch.store.runs(epoch.fence.host)).await.unwrap_or_default();
     let stored = stored.into_iter().find(|(owner, other)| *owner == id && Some(*other) != run);
     for run in run.into_iter().chain(stored.map(|(_, run)| run)) {
-        let folder = tenure.run_folder(run);
+        let folder = epoch.run_folder(run);
         let swept = blocking::wait(folder.clone(), move || {
             let swept = sweep(run, &folder);
             remove_folder(&folder);
@@ -40,19 +40,19 @@ pub async fn settle(tenure: &Tenure, id: ConversationId, mut inbox: Inbox, failu
         });
         ending.survivors.extend(swept.await.survivors);
     }
-    tenure.settings.secrets.hide_in_commands(&mut ending.survivors);
-    inbox.room = None;
+    epoch.settings.secrets.hide_in_commands(&mut ending.survivors);
+    inbox.slot = None;
     for record in [Record::Whole, Record::Cause, Record::State] {
-        match retry(|| tenure.store.fail(tenure.fence, id, blame, &ending, record)).await {
-            Ok(()) => return tenure.render(id),
+        match retry(|| epoch.store.fail(epoch.fence, id, blame, &ending, record)).await {
+            Ok(()) => return epoch.render(id),
             Err(error) => tracing::error!(%error, conversation = %id, "a failure was not stored"),
         }
     }
     // The rows are as they were, so a new supervisor would only fail again. One gets a try when
     // somebody does something.
-    let orders = inbox.orders.borrow_and_update().clone();
+    let pending_work = inbox.pending_work.borrow_and_update().clone();
     tokio::select! {
-        _ = inbox.orders.wait_for(|now| *now != orders) => {}
-        _ = inbox.mail.recv() => {}
+        _ = inbox.pending_work.wait_for(|now| *now != pending_work) => {}
+        _ = inbox.messages.recv() => {}
     }
 }

@@ -11,7 +11,7 @@ use atlas_acp::{Fault, FileTask};
 use atlas_protocol::{ConversationId, Seq};
 
 use crate::{
-    host::{Confined, Tenure},
+    host::{Confined, Epoch},
     prompt::files_folder,
 };
 
@@ -22,7 +22,7 @@ const FILE_BYTES: u64 = 256 << 20;
 
 /// The result, as JSON.
 pub fn serve(
-    host: &Tenure,
+    host: &Epoch,
     id: ConversationId,
     cwd: &Path,
     seq: Seq,

@@ -57,7 +57,7 @@ impl Supervisor {
     pub(super) fn probe_during_turn(&mut self) {
         let machine = &self.machine;
         let is_at_work = machine.unprepared().is_none() && machine.ending().is_none();
-        let turn = machine.turn().filter(|_| is_at_work && self.link.is_some());
+        let turn = machine.turn().filter(|_| is_at_work && self.keeper.is_some());
         if std::mem::replace(&mut self.folder.turn, turn) != turn {
             let folder = PathBuf::from(&machine.setup.cwd);
             let probes = async move { blocking::until_unresponsive(&folder, PROBE_PAUSE).await };

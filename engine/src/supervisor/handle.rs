@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use atlas_model::Result;
 use atlas_protocol::{Error, Note, StopOutcome, TurnId, UserId};
-use atlas_store::Orders;
+use atlas_store::PendingWork;
 use serde_json::Value;
 use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot, watch};
 
@@ -12,7 +12,7 @@ const MAILBOX: usize = 256;
 
 pub type Reply = oneshot::Sender<Result<Value>>;
 
-pub enum Mail {
+pub enum Message {
     /// A Stop that may not have reached the database.
     Stop(TurnId),
     /// Another conversation needs the room.
@@ -20,7 +20,7 @@ pub enum Mail {
     Resume(Reply),
     FreshStart(Reply),
     EndBackground(Reply),
-    Configure(Wish),
+    Configure(SettingChange),
     Retitle(String, Reply),
     Note(Box<Note>, Reply),
     Close(Reply),
@@ -30,57 +30,62 @@ pub enum Mail {
 }
 
 /// A value that a person wants a setting to have.
-pub struct Wish {
+pub struct SettingChange {
     pub setting: String,
     pub value: String,
     pub reply: Reply,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Presence {
+pub struct SupervisorStatus {
     pub user: Option<UserId>,
     pub turn: Option<TurnId>,
     /// The stopped turn whose work ceased last, and whether all of its processes died.
     pub ceased: Option<(TurnId, bool)>,
     pub idle_since: Option<Instant>,
     /// Its agent cannot resume, so it is the last to be retired for room.
-    pub irreplaceable: bool,
+    pub not_resumable: bool,
     pub leaving: bool,
-    pub waiting_for_room: bool,
+    pub waiting_for_slot: bool,
     /// It has taken up the conversation, and settled a turn whose keeper was gone.
     pub recovered: bool,
 }
 
 pub struct Handle {
-    pub mail: mpsc::Sender<Mail>,
-    pub orders: watch::Sender<Orders>,
-    pub presence: watch::Receiver<Presence>,
+    pub messages: mpsc::Sender<Message>,
+    pub pending_work: watch::Sender<PendingWork>,
+    pub status: watch::Receiver<SupervisorStatus>,
     /// The error on which the supervisor gave up, and left its mail unanswered.
     pub failure: watch::Receiver<Option<Error>>,
 }
 
 pub struct Inbox {
     /// Set aside for a run that is taken over, before any waiting prompt can have it.
-    pub room: Option<OwnedSemaphorePermit>,
-    pub mail: mpsc::Receiver<Mail>,
-    pub orders: watch::Receiver<Orders>,
-    pub presence: watch::Sender<Presence>,
+    pub slot: Option<OwnedSemaphorePermit>,
+    pub messages: mpsc::Receiver<Message>,
+    pub pending_work: watch::Receiver<PendingWork>,
+    pub status: watch::Sender<SupervisorStatus>,
     pub failure: watch::Sender<Option<Error>>,
 }
 
 impl Handle {
-    pub fn new(room: Option<OwnedSemaphorePermit>) -> (Self, Inbox) {
-        let (mail, orders) = (mpsc::channel(MAILBOX), watch::channel(Orders::default()));
-        let (presence, failure) = (watch::channel(Presence::default()), watch::channel(None));
-        let handle =
-            Self { mail: mail.0, orders: orders.0, presence: presence.1, failure: failure.1 };
+    pub fn new(slot: Option<OwnedSemaphorePermit>) -> (Self, Inbox) {
+        let (messages, pending_work) =
+            (mpsc::channel(MAILBOX), watch::channel(PendingWork::default()));
+        let (status, failure) = (watch::channel(SupervisorStatus::default()), watch::channel(None));
+        let handle = Self {
+            messages: messages.0,
+            pending_work: pending_work.0,
+            status: status.1,
+            failure: failure.1,
+        };
         (
             handle,
             Inbox {
-                room,
-                mail: mail.1,
-                orders: orders.1,
-                presence: presence.0,
+                slot,
+                messages: messages.1,
+                pending_work: pending_work.1,
+                status: status.0,
                 failure: failure.0,
             },
         )
@@ -88,28 +93,28 @@ impl Handle {
 
     /// Stops the user's turn without the database, if it is this supervisor's.
     pub fn stop(&self, user: UserId, named: Option<TurnId>) -> Option<LocalStop> {
-        let presence = *self.presence.borrow();
+        let status = *self.status.borrow();
         // A repeat may name a turn that has ceased, and that the database does not know to have.
-        let ceased = named.filter(|named| presence.ceased.is_some_and(|(turn, _)| turn == *named));
+        let ceased = named.filter(|named| status.ceased.is_some_and(|(turn, _)| turn == *named));
         let turn =
-            ceased.or(presence.turn.filter(|turn| named.is_none_or(|named| named == *turn)))?;
-        let delivered = presence.user == Some(user) && self.mail.try_send(Mail::Stop(turn)).is_ok();
-        delivered.then(|| LocalStop { turn, presence: self.presence.clone() })
+            ceased.or(status.turn.filter(|turn| named.is_none_or(|named| named == *turn)))?;
+        let delivered =
+            status.user == Some(user) && self.messages.try_send(Message::Stop(turn)).is_ok();
+        delivered.then(|| LocalStop { turn, status: self.status.clone() })
     }
 }
 
 pub struct LocalStop {
     pub turn: TurnId,
-    presence: watch::Receiver<Presence>,
+    status: watch::Receiver<SupervisorStatus>,
 }
 
 impl LocalStop {
     /// Waits for ever if the turn ends in another way.
     pub async fn ceased(&mut self) -> StopOutcome {
         let is_ours =
-            |presence: &Presence| presence.ceased.is_some_and(|(turn, _)| turn == self.turn);
-        let ceased =
-            self.presence.wait_for(is_ours).await.ok().and_then(|presence| presence.ceased);
+            |status: &SupervisorStatus| status.ceased.is_some_and(|(turn, _)| turn == self.turn);
+        let ceased = self.status.wait_for(is_ours).await.ok().and_then(|status| status.ceased);
         match ceased {
             Some((_, true)) => StopOutcome::Aborted,
             Some((_, false)) => StopOutcome::Unconfirmed,
@@ -118,7 +123,7 @@ impl LocalStop {
     }
 
     pub fn running(&self) -> Option<TurnId> {
-        let presence = *self.presence.borrow();
-        presence.turn.filter(|turn| presence.ceased != Some((*turn, true)))
+        let status = *self.status.borrow();
+        status.turn.filter(|turn| status.ceased != Some((*turn, true)))
     }
 }

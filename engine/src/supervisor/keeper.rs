@@ -8,24 +8,24 @@ use atlas_system::quarantine::LARGE_BYTES;
 use serde_json::json;
 use tokio::task::block_in_place;
 
-use super::{Supervisor, UNCOMMITTED_BYTES, link::Heard, machine::Machine};
+use super::{Supervisor, UNCOMMITTED_BYTES, client::KeeperEvent, machine::Machine};
 
 const CRASHED: &str =
     "Atlas crashed several times on a large line from the agent, so that line is not in the log.";
 
 impl Supervisor {
-    pub(super) fn order_keeper(&mut self) {
+    pub(super) fn command_keeper(&mut self) {
         for order in self.machine.journal.orders.drain(..) {
-            if let Some(link) = &mut self.link {
-                link.obey(order);
+            if let Some(keeper) = &mut self.keeper {
+                keeper.obey(order);
             }
         }
     }
 
     pub(super) fn extend_lease(&mut self) {
         let deadline = *self.deadline.borrow_and_update();
-        if let Some(link) = &mut self.link {
-            link.send(&Command::Extend(deadline), &[]);
+        if let Some(keeper) = &mut self.keeper {
+            keeper.send(&Command::Extend(deadline), &[]);
         }
     }
 
@@ -36,35 +36,35 @@ impl Supervisor {
             && !self.can_claim()
     }
 
-    pub(super) async fn hear(&mut self, heard: Heard) {
-        match heard {
-            Heard::Lines(record) => self.hear_lines(&record),
-            Heard::Background(processes) => self.machine().surveyed(processes),
-            Heard::Swept(Scope::Turn, swept) => {
+    pub(super) async fn on_keeper_event(&mut self, event: KeeperEvent) {
+        match event {
+            KeeperEvent::Lines(record) => self.on_lines(&record),
+            KeeperEvent::Background(processes) => self.machine().surveyed(processes),
+            KeeperEvent::Swept(Scope::Turn, swept) => {
                 // So that the end of its terminals is logged inside the turn.
                 self.catch_up().await;
                 self.machine().turn_swept(swept);
             }
-            Heard::Swept(Scope::Background, swept) => {
+            KeeperEvent::Swept(Scope::Background, swept) => {
                 let outcome = self.machine().background_swept(swept);
                 self.pending.reply(self.ending_background.drain(..), Ok(json!(outcome)));
             }
-            Heard::Exit(exit) => self.run_ended(exit).await,
-            Heard::Hello { .. } | Heard::Gone => {}
+            KeeperEvent::Exit(exit) => self.run_ended(exit).await,
+            KeeperEvent::Hello { .. } | KeeperEvent::Gone => {}
         }
     }
 
-    fn hear_lines(&mut self, record: &Record) {
-        let hear =
+    fn on_lines(&mut self, record: &Record) {
+        let on_keeper_event =
             |machine: &mut Machine| record.lines().for_each(|line| machine.hear(record.from, line));
         let is_large = record.lines().any(|line| line.len() >= LARGE_BYTES);
-        let Some(link) = self.link.as_ref().filter(|_| is_large) else {
-            return hear(self.machine());
+        let Some(keeper) = self.keeper.as_ref().filter(|_| is_large) else {
+            return on_keeper_event(self.machine());
         };
-        match self.tenure.quarantine().begin_step("supervisor", link.run.0, link.offset()) {
+        match self.epoch.quarantine().begin_step("supervisor", keeper.run.0, keeper.offset()) {
             Some(attempt) => {
                 self.pending.attempts.push(attempt);
-                block_in_place(|| hear(self.machine()));
+                block_in_place(|| on_keeper_event(self.machine()));
             }
             None => {
                 tracing::error!(conversation = %self.id, "{CRASHED}");
@@ -74,12 +74,12 @@ impl Supervisor {
     }
 
     async fn catch_up(&mut self) {
-        self.link.iter_mut().for_each(|link| link.look_again());
+        self.keeper.iter_mut().for_each(|keeper| keeper.look_again());
         while self.is_reading()
-            && let Some(link) = &mut self.link
-            && let Some(record) = link.read().await
+            && let Some(keeper) = &mut self.keeper
+            && let Some(record) = keeper.read().await
         {
-            self.hear_lines(&record);
+            self.on_lines(&record);
         }
     }
 

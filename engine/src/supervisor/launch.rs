@@ -11,7 +11,7 @@ use atlas_system::{
 };
 use tokio::time::timeout;
 
-use super::link::Link;
+use super::client::KeeperClient;
 use crate::{Agent, Transport};
 
 /// Without this, opencode also serves HTTP with no login. Any agent may be a wrapper around it.
@@ -24,18 +24,18 @@ pub async fn start(
     run: RunId,
     folder: &Path,
     deadline: Deadline,
-) -> io::Result<Link> {
+) -> io::Result<KeeperClient> {
     let (agent, cwd, path) = (agent.clone(), cwd.to_owned(), folder.to_owned());
     let starting = blocking::wait(folder, move || {
         fs::create_dir_all(&path)
             .and_then(|()| prepare(&agent, &cwd, run, &path, deadline))
-            .and_then(|launch| Ok((launch, Link::start_keeper(run, path.clone())?)))
+            .and_then(|launch| Ok((launch, KeeperClient::start_keeper(run, path.clone())?)))
             .inspect_err(|_| remove_folder(&path))
     });
     // Only now, so that a caller that has gone meanwhile starts no agent.
-    let (launch, mut link) = starting.await?;
-    link.send(&Command::Launch(launch), &[]);
-    Ok(link)
+    let (launch, mut keeper) = starting.await?;
+    keeper.send(&Command::Launch(launch), &[]);
+    Ok(keeper)
 }
 
 /// ACP wants an absolute path for each MCP server's command. Without one, the agent may still find

@@ -3,24 +3,24 @@
 //! It feeds the [`Machine`] with what happens and carries out what that decides. Its writes reach
 //! the database in order, and each is safe to repeat.
 
-mod bare;
-mod chores;
+mod check;
+mod client;
+mod client_requests;
 mod commit;
+mod detached;
 mod failure;
 mod files;
 mod folder;
 mod handle;
 mod keeper;
 mod launch;
-mod link;
-mod mail;
+mod local_stop;
+mod messages;
+mod probe;
 mod run;
+mod setting_changes;
 mod spool;
-mod trial;
 mod turn;
-mod unstored;
-mod visit;
-mod wishes;
 
 use std::{future::pending, panic::AssertUnwindSafe, sync::Arc, time::Instant};
 
@@ -30,42 +30,42 @@ use atlas_model::{commit::Saved, prompt::Prompt, timing};
 use atlas_protocol::{ConversationId, Problem, TurnId, UserId};
 use atlas_store::{Blame, Loaded, Result, StoreError, retry};
 use atlas_system::disk;
-use chores::Chores;
+pub use check::AgentCheck;
+use client::KeeperClient;
+pub use client::sweep;
+use client_requests::ClientRequests;
 use commit::{Committing, Pending};
 use failure::Failure;
 use folder::FolderChecks;
 use futures::{FutureExt, future::BoxFuture};
-use handle::Presence;
-pub use handle::{Handle, Inbox, LocalStop, Mail, Reply, Wish};
-use link::Link;
-pub use link::sweep;
+use handle::SupervisorStatus;
+pub use handle::{Handle, Inbox, LocalStop, Message, Reply, SettingChange};
 pub use machine::session_to_delete;
 use machine::{Machine, Setup};
+pub use probe::SessionProbe;
+use setting_changes::SettingChanges;
 use tokio::{
     sync::{OwnedSemaphorePermit, watch},
     time::sleep_until,
 };
-pub use trial::Trial;
-pub use visit::Visit;
-use wishes::Wishes;
 
-use crate::{Agent, git::LastSnapshot, host::Tenure};
+use crate::{Agent, git::LastSnapshot, host::Epoch};
 
 /// With this much uncommitted, further lines wait in the spool.
 const UNCOMMITTED_BYTES: usize = 2 << 20;
 
 struct Supervisor {
-    tenure: Arc<Tenure>,
+    epoch: Arc<Epoch>,
     id: ConversationId,
     user: UserId,
     inbox: Inbox,
     deadline: watch::Receiver<Deadline>,
     disk_full: watch::Receiver<bool>,
     machine: Machine,
-    link: Option<Link>,
+    keeper: Option<KeeperClient>,
     /// This conversation's share of `max_agents`.
-    room: Option<OwnedSemaphorePermit>,
-    finding_room: Option<BoxFuture<'static, OwnedSemaphorePermit>>,
+    slot: Option<OwnedSemaphorePermit>,
+    acquiring_slot: Option<BoxFuture<'static, OwnedSemaphorePermit>>,
     /// A prompt was queued when the orders were last read, and no claim has been made since.
     queued: bool,
     closing: bool,
@@ -77,8 +77,8 @@ struct Supervisor {
     disposing: Vec<Reply>,
     /// Each gets its command for a terminal once the run has ended.
     releasing: Vec<(Reply, String)>,
-    wishes: Wishes,
-    chores: Chores,
+    setting_changes: SettingChanges,
+    client_requests: ClientRequests,
     folder: FolderChecks,
     preparing: Option<(TurnId, BoxFuture<'static, Result<Prompt, Problem>>)>,
     last_snapshot: LastSnapshot,
@@ -90,16 +90,16 @@ struct Supervisor {
 }
 
 /// Acts for the conversation until it has neither a run nor a turn, or the host loses its lease.
-pub async fn supervise(tenure: Arc<Tenure>, id: ConversationId, inbox: Inbox) {
-    let loaded = match retry(|| tenure.store.load(id)).await {
+pub async fn supervise(epoch: Arc<Epoch>, id: ConversationId, inbox: Inbox) {
+    let loaded = match retry(|| epoch.store.load(id)).await {
         Ok(loaded) => loaded,
         Err(error) => {
             let failure = Failure { error: Some(error), blame: Blame::RunningOrNext, run: None };
-            return failure::settle(&tenure, id, inbox, failure).await;
+            return failure::settle(&epoch, id, inbox, failure).await;
         }
     };
     let spool_offset = loaded.head.spool_offset;
-    let mut supervisor = Supervisor::new(tenure.clone(), id, inbox, loaded);
+    let mut supervisor = Supervisor::new(epoch.clone(), id, inbox, loaded);
     let acting = async {
         supervisor.recover(spool_offset).await?;
         supervisor.act().await
@@ -110,7 +110,7 @@ pub async fn supervise(tenure: Arc<Tenure>, id: ConversationId, inbox: Inbox) {
         Err(_) => None,
     };
     let (inbox, failure) = supervisor.give_up(error).await;
-    failure::settle(&tenure, id, inbox, failure).await;
+    failure::settle(&epoch, id, inbox, failure).await;
 }
 
 /// Waits for ever when there is nothing to wait for.
@@ -122,27 +122,27 @@ async fn maybe<F: Future>(future: Option<F>) -> F::Output {
 }
 
 impl Supervisor {
-    fn new(tenure: Arc<Tenure>, id: ConversationId, mut inbox: Inbox, loaded: Loaded) -> Self {
-        let room = inbox.room.take();
+    fn new(epoch: Arc<Epoch>, id: ConversationId, mut inbox: Inbox, loaded: Loaded) -> Self {
+        let slot = inbox.slot.take();
         let unknown = || Agent { name: loaded.agent.clone(), ..Agent::default() };
-        let agent = tenure.settings.agent(&loaded.agent).cloned().unwrap_or_else(unknown);
-        let secrets = tenure.settings.secrets.clone();
-        let setup = Setup { agent, cwd: loaded.cwd, timing: tenure.timing, secrets };
+        let agent = epoch.settings.agent(&loaded.agent).cloned().unwrap_or_else(unknown);
+        let secrets = epoch.settings.secrets.clone();
+        let setup = Setup { agent, cwd: loaded.cwd, timing: epoch.timing, secrets };
         let (seq, now) = (loaded.head.seq, Instant::now());
         let controls = serde_json::from_str(&loaded.controls).unwrap_or_default();
         let mut machine = Machine::load(setup, &loaded.saved, controls, loaded.running, seq, now);
         machine.briefing = loaded.handed_over.as_deref().map(crate::session::briefing);
         Self {
-            deadline: tenure.deadline.subscribe(),
-            disk_full: tenure.disk.subscribe(),
-            tenure,
+            deadline: epoch.deadline.subscribe(),
+            disk_full: epoch.disk.subscribe(),
+            epoch,
             id,
             user: loaded.user,
             inbox,
             machine,
-            link: None,
-            room,
-            finding_room: None,
+            keeper: None,
+            slot,
+            acquiring_slot: None,
             queued: false,
             closing: false,
             noted_stop: false,
@@ -151,8 +151,8 @@ impl Supervisor {
             ending_background: Vec::new(),
             disposing: Vec::new(),
             releasing: Vec::new(),
-            wishes: Wishes::default(),
-            chores: Chores::default(),
+            setting_changes: SettingChanges::default(),
+            client_requests: ClientRequests::default(),
             folder: FolderChecks::default(),
             preparing: None,
             last_snapshot: LastSnapshot::default(),
@@ -175,10 +175,13 @@ impl Supervisor {
     /// The inbox keeps the room until the run is dead.
     async fn give_up(mut self, error: Option<StoreError>) -> (Inbox, Failure) {
         // A keeper that is still starting cannot be found by a sweep.
-        self.link.iter_mut().for_each(|link| link.send(&Command::End { gently: false }, &[]));
+        self.keeper.iter_mut().for_each(|keeper| keeper.send(&Command::End { gently: false }, &[]));
         self.committing.finish().await;
-        self.inbox.room = self.room;
-        (self.inbox, Failure { error, blame: self.blame, run: self.link.map(|link| link.run) })
+        self.inbox.slot = self.slot;
+        (
+            self.inbox,
+            Failure { error, blame: self.blame, run: self.keeper.map(|keeper| keeper.run) },
+        )
     }
 
     fn machine(&mut self) -> &mut Machine {
@@ -190,14 +193,14 @@ impl Supervisor {
             if *self.disk_full.borrow_and_update() {
                 self.machine().fail_work(disk::FULL);
             }
-            self.pass_on_wishes();
+            self.send_setting_changes();
             self.provide_run(None).await;
             self.prepare_prompt();
             self.probe_during_turn();
-            self.order_keeper();
+            self.command_keeper();
             self.answer_resumes();
-            let settled = self.commit() && !self.chores.is_writing();
-            self.take_up_chore();
+            let settled = self.commit() && !self.client_requests.is_writing();
+            self.start_client_request();
             self.publish(settled);
             if settled {
                 if let Some((turn, _)) = self.machine.ending()
@@ -210,7 +213,7 @@ impl Supervisor {
                     self.claim().await?;
                     continue;
                 }
-                if self.is_dormant() && self.tenure.dismiss(self.id, &self.inbox) {
+                if self.is_dormant() && self.epoch.remove_if_idle(self.id, &self.inbox) {
                     return Ok(());
                 }
             }
@@ -220,13 +223,13 @@ impl Supervisor {
 
     async fn wait(&mut self) -> Result<()> {
         let reading = self.is_reading();
-        let due = self.machine.due().into_iter().chain(self.wishes.due()).min();
+        let due = self.machine.due().into_iter().chain(self.setting_changes.due()).min();
         tokio::select! {
             biased;
-            Some(mail) = self.inbox.mail.recv() => self.open(mail).await,
-            Ok(()) = self.inbox.orders.changed() => self.obey(),
+            Some(message) = self.inbox.messages.recv() => self.on_message(message).await,
+            Ok(()) = self.inbox.pending_work.changed() => self.apply_pending_work(),
             stored = self.committing.stored() => self.committed(stored?),
-            progress = self.chores.progress() => self.advance_chore(progress?),
+            progress = self.client_requests.progress() => self.advance_client_request(progress?),
             prompt = maybe(self.preparing.as_mut().map(|(_, work)| work)) => {
                 self.preparing = None;
                 self.machine().prepared(prompt);
@@ -235,16 +238,16 @@ impl Supervisor {
             () = self.last_snapshot.taken() => {}
             Ok(()) = self.deadline.changed() => self.extend_lease(),
             Ok(()) = self.disk_full.changed() => {}
-            () = self.tenure.closing.cancelled(), if !self.closing => {
+            () = self.epoch.closing.cancelled(), if !self.closing => {
                 self.closing = true;
                 self.machine().shut_down();
             }
-            room = maybe(self.finding_room.as_mut()) => {
-                (self.room, self.finding_room) = (Some(room), None);
+            slot = maybe(self.acquiring_slot.as_mut()) => {
+                (self.slot, self.acquiring_slot) = (Some(slot), None);
             }
             () = maybe(due.map(|at| sleep_until(at.into()))) => self.tick().await,
-            heard = maybe(self.link.as_mut().map(|link| link.next(reading))) => {
-                self.hear(heard).await;
+            event = maybe(self.keeper.as_mut().map(|keeper| keeper.next(reading))) => {
+                self.on_keeper_event(event).await;
                 // A batch is handed out without waiting, and a flood must not keep others from running.
                 tokio::task::coop::consume_budget().await;
             }
@@ -257,30 +260,37 @@ impl Supervisor {
     }
 
     fn is_dormant(&self) -> bool {
-        self.link.is_none()
+        self.keeper.is_none()
             && self.machine.turn().is_none()
             && !self.wants_turn()
             && self.resuming.is_empty()
-            && self.wishes.is_empty()
+            && self.setting_changes.is_empty()
             && self.disposing.is_empty()
     }
 
     fn publish(&mut self, settled: bool) {
         let turn = self.machine.turn();
         // The tree's death is known before its last lines are read, which needs the database.
-        let died = self.link.as_ref().and_then(Link::died).filter(|_| self.machine.is_stopping());
-        let orphaned = self.link.as_ref().is_some_and(|link| !link.is_connected());
+        let died = self
+            .keeper
+            .as_ref()
+            .and_then(KeeperClient::died)
+            .filter(|_| self.machine.is_stopping());
+        let orphaned = self.keeper.as_ref().is_some_and(|keeper| !keeper.is_connected());
         self.recovered |= settled && !orphaned && self.machine.ending().is_none();
-        let presence = Presence {
+        let status = SupervisorStatus {
             user: Some(self.user),
             turn,
-            ceased: turn.zip(died).or(self.machine.ceased).filter(|_| !self.chores.may_write()),
+            ceased: turn
+                .zip(died)
+                .or(self.machine.ceased)
+                .filter(|_| !self.client_requests.may_write()),
             idle_since: self.machine.idle_since().filter(|_| !self.queued),
-            irreplaceable: self.machine.is_irreplaceable(),
+            not_resumable: self.machine.is_irreplaceable(),
             leaving: self.machine.is_leaving(),
-            waiting_for_room: self.finding_room.is_some(),
+            waiting_for_slot: self.acquiring_slot.is_some(),
             recovered: self.recovered,
         };
-        self.inbox.presence.send_if_modified(|old| std::mem::replace(old, presence) != presence);
+        self.inbox.status.send_if_modified(|old| std::mem::replace(old, status) != status);
     }
 }

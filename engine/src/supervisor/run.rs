@@ -14,13 +14,13 @@ use futures::TryStreamExt;
 use serde_json::json;
 use uuid::Uuid;
 
-use super::{Supervisor, launch, link::Link};
+use super::{Supervisor, client::KeeperClient, launch};
 
 impl Supervisor {
     /// Starts a run if one is needed and there is room, and gives the room back if none is.
     /// `folder_exists` is the answer of a check that has just ended, without which one is begun.
     pub(super) async fn provide_run(&mut self, folder_exists: Option<Result<bool, BlockingError>>) {
-        if self.link.is_some() {
+        if self.keeper.is_some() {
             return;
         }
         for (reply, command) in self.releasing.drain(..) {
@@ -29,20 +29,20 @@ impl Supervisor {
         if !self.disposing.is_empty() {
             return self.finish_disposal().await;
         }
-        let awaited = !self.resuming.is_empty() || !self.wishes.is_empty();
+        let awaited = !self.resuming.is_empty() || !self.setting_changes.is_empty();
         let needed_now = self.machine.awaits_run() || awaited && !self.closing;
         if !needed_now {
             self.folder.cancel_before_run();
         }
         if !needed_now && !self.wants_turn() {
-            (self.room, self.finding_room) = (None, None);
+            (self.slot, self.acquiring_slot) = (None, None);
             return;
         }
-        if self.room.is_none() && self.finding_room.is_none() {
-            self.room = self.tenure.free_room();
+        if self.slot.is_none() && self.acquiring_slot.is_none() {
+            self.slot = self.epoch.try_acquire_slot();
         }
-        if self.room.is_none() {
-            self.finding_room.get_or_insert_with(|| Box::pin(self.tenure.clone().find_room()));
+        if self.slot.is_none() {
+            self.acquiring_slot.get_or_insert_with(|| Box::pin(self.epoch.clone().acquire_slot()));
         } else if needed_now && self.has_lease() {
             match folder_exists {
                 Some(exists) => self.launch(exists).await,
@@ -53,7 +53,7 @@ impl Supervisor {
 
     /// The run that deletes a session opens none and is soon over, so it does not wait for room.
     async fn finish_disposal(&mut self) {
-        (self.room, self.finding_room) = (None, None);
+        (self.slot, self.acquiring_slot) = (None, None);
         if self.machine.turn().is_some() {
             return;
         }
@@ -61,17 +61,17 @@ impl Supervisor {
             let exists = blocking::probe(self.machine.setup.cwd.as_ref()).await;
             self.launch(exists).await;
         }
-        if self.link.is_none() {
+        if self.keeper.is_none() {
             self.pending.reply(self.disposing.drain(..), Ok(json!(null)));
         }
     }
 
     async fn launch(&mut self, folder_exists: Result<bool, BlockingError>) {
         let run = RunId(Uuid::new_v4());
-        let (folder, deadline) = (self.tenure.run_folder(run), *self.deadline.borrow());
+        let (folder, deadline) = (self.epoch.run_folder(run), *self.deadline.borrow());
         let (name, cwd) = (&self.machine.setup.agent.name, &self.machine.setup.cwd);
         let folder_gone = matches!(folder_exists, Ok(false));
-        let launched = match self.tenure.settings.agent(name) {
+        let launched = match self.epoch.settings.agent(name) {
             None => Err(format!(
                 "This host no longer has the agent {name:?}. Add it to the config again."
             )),
@@ -80,15 +80,15 @@ impl Supervisor {
                  Restore the folder, or start a new conversation."
             )),
             Some(_) if let Err(error) = &folder_exists => Err(error.to_string()),
-            Some(_) if self.tenure.disk.is_full_now().await => Err(atlas_system::disk::FULL.into()),
+            Some(_) if self.epoch.disk.is_full_now().await => Err(atlas_system::disk::FULL.into()),
             Some(agent) => launch::start(agent, cwd, run, &folder, deadline)
                 .await
                 .map_err(|error| format!("No keeper could be started for {name}: {error}.")),
         };
         match launched {
-            Ok(link) => {
+            Ok(keeper) => {
                 tracing::info!(conversation = %self.id, %run, agent = name, "a run has started");
-                self.link = Some(link);
+                self.keeper = Some(keeper);
                 self.machine().launched(run);
             }
             Err(message) => {
@@ -102,13 +102,14 @@ impl Supervisor {
     /// Takes over the run of an earlier server, and gives its agent the lines that it never got.
     pub(super) async fn adopt_run(&mut self, offset: u64) -> Result<()> {
         let Some(run) = self.machine.run() else { return Ok(()) };
-        let (mut link, written) = Link::adopt(run, self.tenure.run_folder(run), offset).await;
+        let (mut keeper, written) =
+            KeeperClient::adopt(run, self.epoch.run_folder(run), offset).await;
         // The database is an older copy, and the keeper would take its next lines for repeats.
         if written > Some(self.machine.journal.last_seq) {
-            link.force(Cause::KeeperEnded);
+            keeper.force(Cause::KeeperEnded);
         }
         tracing::info!(conversation = %self.id, %run, alive = written.is_some(), "a run is taken up");
-        self.link = Some(link);
+        self.keeper = Some(keeper);
         self.extend_lease();
         if let Some(after) = written.and_then(|written| self.machine.unwritten_after(written)) {
             for frame in self.logged(Source::Client, after).await? {
@@ -132,7 +133,7 @@ impl Supervisor {
     }
 
     async fn logged(&mut self, from: Source, after: Seq) -> Result<Vec<Frame>> {
-        let (store, id) = (&self.tenure.store, self.id);
+        let (store, id) = (&self.epoch.store, self.id);
         retry(|| async move {
             let (mut batches, mut found) = (pin!(store.log(id, after).await?), Vec::new());
             while let Some(frames) = batches.try_next().await? {
@@ -144,15 +145,15 @@ impl Supervisor {
     }
 
     pub(super) async fn run_ended(&mut self, exit: Exit) {
-        let Some(link) = self.link.take() else { return };
-        tracing::info!(conversation = %self.id, run = %link.run, cause = ?exit.cause, "a run has ended");
+        let Some(keeper) = self.keeper.take() else { return };
+        tracing::info!(conversation = %self.id, run = %keeper.run, cause = ?exit.cause, "a run has ended");
         let outcome = if exit.swept.survivors.is_empty() {
             StopOutcome::Aborted
         } else {
             StopOutcome::Unconfirmed
         };
         self.pending.reply(self.ending_background.drain(..), Ok(json!(outcome)));
-        let folder = self.tenure.run_folder(link.run);
+        let folder = self.epoch.run_folder(keeper.run);
         let left_in = folder.clone();
         let mut stderr =
             blocking::wait(&folder, move || stderr_left_in(&left_in)).await.unwrap_or_default();
@@ -165,7 +166,7 @@ impl Supervisor {
 
     /// Whoever waits for a run gets the next one, unless this one failed to start.
     fn run_is_over(&mut self) {
-        self.room = None;
+        self.slot = None;
         if let Some(problem) = self.machine.failure.take() {
             self.refuse_waiters(Error::conflict(problem.message));
         }

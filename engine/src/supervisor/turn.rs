@@ -4,7 +4,7 @@ use atlas_protocol::TurnId;
 use atlas_store::{Blame, Ended, Result, retry};
 use atlas_system::{blocking, metrics::METRICS};
 
-use super::{Supervisor, link::Link};
+use super::{Supervisor, client::KeeperClient};
 
 impl Supervisor {
     pub(super) fn wants_turn(&self) -> bool {
@@ -13,15 +13,15 @@ impl Supervisor {
 
     /// A prompt stays in the queue until there is a run that can take it, or room for one.
     pub(super) fn can_claim(&self) -> bool {
-        let has_way = match &self.link {
-            Some(link) => link.is_connected() && !self.machine.is_leaving(),
-            None => self.room.is_some(),
+        let has_way = match &self.keeper {
+            Some(keeper) => keeper.is_connected() && !self.machine.is_leaving(),
+            None => self.slot.is_some(),
         };
-        self.wants_turn() && has_way && self.has_lease() && self.wishes.is_empty()
+        self.wants_turn() && has_way && self.has_lease() && self.setting_changes.is_empty()
     }
 
     pub(super) async fn claim(&mut self) -> Result<()> {
-        let (store, fence) = (&self.tenure.store, self.tenure.fence);
+        let (store, fence) = (&self.epoch.store, self.epoch.fence);
         let claimed = retry(|| store.claim(fence, self.id)).await;
         let claimed = claimed.inspect_err(|_| self.blame = Blame::RunningOrNext)?;
         self.queued = false;
@@ -38,10 +38,10 @@ impl Supervisor {
         self.preparing.take_if(|(turn, _)| unprepared.is_none_or(|(waiting, _)| waiting != *turn));
         if let Some((turn, prompt)) = unprepared.filter(|_| self.preparing.is_none()) {
             let cwd = self.machine.setup.cwd.clone();
-            let (prompt, tenure, id) = (prompt.clone(), self.tenure.clone(), self.id);
+            let (prompt, epoch, id) = (prompt.clone(), self.epoch.clone(), self.id);
             let work = async move {
                 blocking::probe(cwd.as_ref()).await?;
-                crate::prompt::prepare(prompt, tenure, id, turn, cwd).await
+                crate::prompt::prepare(prompt, epoch, id, turn, cwd).await
             };
             self.preparing = Some((turn, Box::pin(work)));
             self.last_snapshot.prepared = Some(turn);
@@ -51,16 +51,16 @@ impl Supervisor {
     /// A Stop does not wait for the turn's last snapshot, and neither does a shutdown.
     pub(super) fn may_end(&mut self, turn: TurnId) -> bool {
         let cwd = &self.machine.setup.cwd;
-        self.last_snapshot.is_taken(&self.tenure, self.id, turn, cwd)
+        self.last_snapshot.is_taken(&self.epoch, self.id, turn, cwd)
             || self.machine.is_stopping()
             || self.closing
     }
 
     pub(super) async fn end_turn(&mut self, turn: TurnId) -> Result<()> {
         let Some((_, ending)) = self.machine.ending() else { return Ok(()) };
-        let (store, fence) = (&self.tenure.store, self.tenure.fence);
+        let (store, fence) = (&self.epoch.store, self.epoch.fence);
         let mut ending = ending.clone();
-        ending.survivors.extend(self.chores.stuck_write());
+        ending.survivors.extend(self.client_requests.stuck_write());
         match retry(|| store.end_turn(fence, self.id, turn, &ending)).await? {
             Ended::Marked => self.machine().stop(turn),
             Ended::At(seq) => {
@@ -68,13 +68,13 @@ impl Supervisor {
                 tracing::info!(conversation = %self.id, %turn, run, state = state.name(), "a turn has ended");
                 METRICS.turn_ended(state);
                 self.machine().ended(seq);
-                self.machine.ceased.take_if(|_| self.chores.may_write());
-                self.chores.turn_ended();
-                self.link.iter_mut().for_each(Link::erase_spool);
+                self.machine.ceased.take_if(|_| self.client_requests.may_write());
+                self.client_requests.turn_ended();
+                self.keeper.iter_mut().for_each(KeeperClient::erase_spool);
                 self.forget_stop().await;
                 // The orders from before this end may be out of date, and new ones will follow.
                 self.queued = false;
-                self.tenure.render(self.id);
+                self.epoch.render(self.id);
             }
         }
         Ok(())

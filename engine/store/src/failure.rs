@@ -5,7 +5,7 @@ use atlas_protocol::{ConversationId, Ending, Note, TurnId, TurnState};
 use atlas_system::metrics::METRICS;
 
 use super::{
-    Conversation, Fence, Result, Store, StoreError, burial, connection::Connection, frames,
+    Conversation, Fence, Result, Store, StoreError, connection::Connection, frames, lease_expiry,
     permissions, turns,
 };
 
@@ -51,14 +51,14 @@ impl Store {
             _ => None,
         };
         let ended = if record == Record::Whole {
-            burial::note_run_ended(&mut db, &conversation).await?;
+            lease_expiry::note_run_ended(&mut db, &conversation).await?;
             if let Some(next) = next {
                 turns::start_queued(&mut db, &conversation, next).await?;
             }
-            burial::close(&mut db, &conversation, ending).await?
+            lease_expiry::close(&mut db, &conversation, ending).await?
         } else {
             let turn = running.map(|row| row.id).or(next.map(|(turn, ..)| turn));
-            let ending = burial::ending_of(running, ending);
+            let ending = lease_expiry::ending_of(running, ending);
             if let Some(turn) = turn {
                 end_plainly(&mut db, id, turn, &ending, record).await?;
             }

@@ -5,7 +5,6 @@
 
 mod accounts;
 mod attachments;
-mod burial;
 mod commit;
 mod connection;
 mod controls;
@@ -19,11 +18,12 @@ mod field;
 mod frames;
 mod hosts;
 mod inspector;
+mod lease_expiry;
 mod list;
 mod marks;
 mod notifications;
-mod orders;
 mod passages;
+mod pending_work;
 mod permissions;
 #[cfg(test)]
 mod plans;
@@ -44,7 +44,7 @@ use std::{sync::Arc, time::Duration};
 
 pub use accounts::{Admission, Credential, Holder, User};
 pub use commit::{Commit, Loaded};
-pub use conversations::{Conversation, Heir, Past};
+pub use conversations::{Conversation, DerivedConversation, Origin};
 pub use copy::{Copier, Tally};
 pub use dialect::OpenError;
 pub use entries::EntryCache;
@@ -55,8 +55,8 @@ pub use frames::{Head, LogReader, Packed};
 pub use hosts::{Fence, HostRow, Registration};
 pub use marks::Marked;
 pub use notifications::{Due, Endpoint, News};
-pub use orders::Orders;
 pub use passages::{Pending, Progress, Replacement};
+pub use pending_work::PendingWork;
 pub use queue::Revision;
 pub use search::{GAP, Match, Phrase};
 use sqlx::AnyPool;

@@ -162,7 +162,7 @@ on_both_databases! {
         let refusal = store.revise(other, id, queued, Revision::SendNow).await.unwrap_err();
         assert_eq!(refusal.kind, ErrorKind::NotFound);
         assert_eq!(it.states().await, ["running", "queued"]);
-        assert!(!store.orders(it.fence.host).await.unwrap()[&id].marked);
+        assert!(!store.pending_work(it.fence.host).await.unwrap()[&id].marked);
     }
 
     async fn a_turn_starts_once_and_ends_once(it) {
@@ -207,7 +207,7 @@ on_both_databases! {
         it.running().await;
         let again = it.store.mark(it.user, it.id, None, &first).await.unwrap().unwrap();
         assert_eq!(again.action, Action::Answer(StopOutcome::Aborted));
-        assert!(!it.store.orders(it.fence.host).await.unwrap()[&it.id].marked);
+        assert!(!it.store.pending_work(it.fence.host).await.unwrap()[&it.id].marked);
     }
 
     async fn a_mark_that_is_stored_late_spares_the_prompts_sent_since(it) {
@@ -233,7 +233,7 @@ on_both_databases! {
         it.end(turn, TurnState::Stopped).await;
         assert_eq!(it.claim().await, Some(urgent));
         it.end(urgent, TurnState::Failed).await;
-        assert!(it.store.orders(it.fence.host).await.unwrap().is_empty());
+        assert!(it.store.pending_work(it.fence.host).await.unwrap().is_empty());
         assert!(it.store.report(it.user, it.id, |_| None).await.unwrap().unwrap().paused);
         assert_eq!(it.claim().await, None);
         it.prompt(WhenBusy::Queue).await;
@@ -248,17 +248,17 @@ on_both_databases! {
         assert_eq!(answer("no").await.unwrap_err().kind, ErrorKind::BadRequest);
         let answers = futures::future::try_join_all([(); 4].map(|()| answer("yes\0"))).await.unwrap();
         assert_eq!(answers.iter().filter(|accepted| **accepted).count(), 1);
-        assert_eq!(it.store.orders(it.fence.host).await.unwrap()[&it.id].answers, [(id, "yes\0".into())]);
+        assert_eq!(it.store.pending_work(it.fence.host).await.unwrap()[&it.id].answers, [(id, "yes\0".into())]);
     }
 
     async fn a_host_is_buried_once_its_lease_has_lapsed_and_then_changes_nothing(it) {
         let turn = it.running().await;
-        it.store.bury_the_dead(None).await.unwrap();
+        it.store.expire_leases(None).await.unwrap();
         assert_eq!(it.states().await, ["running"]);
         it.sql("UPDATE hosts SET lease_until = 1").await.unwrap();
-        it.store.bury_the_dead(Some(it.fence.host)).await.unwrap();
+        it.store.expire_leases(Some(it.fence.host)).await.unwrap();
         assert_eq!(it.states().await, ["running"]);
-        futures::future::try_join_all([(); 3].map(|()| it.store.bury_the_dead(None))).await.unwrap();
+        futures::future::try_join_all([(); 3].map(|()| it.store.expire_leases(None))).await.unwrap();
         assert_eq!((it.states().await, it.log(0).await.len()), (vec!["interrupted"], 2));
 
         let late = Frame { seq: Seq(3), turn: Some(turn), from: Source::Agent, time: 0, body: Vec::new() };
@@ -299,7 +299,7 @@ on_both_databases! {
         it.running().await;
         it.stop(None).await;
         it.store.release(it.fence).await.unwrap();
-        it.store.bury_the_dead(None).await.unwrap();
+        it.store.expire_leases(None).await.unwrap();
         assert_eq!(it.states().await, ["stopped"]);
     }
 

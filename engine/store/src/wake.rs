@@ -30,7 +30,7 @@ pub enum Topic {
     Erasure,
     /// What deleted conversations have left on the host has changed.
     Leftovers(HostId),
-    Orders(HostId),
+    PendingWork(HostId),
     Requests(HostId),
     Reply(Uuid),
 }

@@ -20,10 +20,10 @@ use uuid::Uuid;
 use super::{
     Snapshot, Workdir, fingerprint, repository::Repository, review, some_of, workspace::Workspace,
 };
-use crate::host::Tenure;
+use crate::host::Epoch;
 
 impl Repository {
-    pub(super) async fn refuse_while_busy(&self, host: &Tenure, workdir: &Workdir) -> Result<()> {
+    pub(super) async fn refuse_while_busy(&self, host: &Epoch, workdir: &Workdir) -> Result<()> {
         let busy = host.store.busy_folders(workdir.id).await?;
         match busy.contains(&workdir.cwd) || self.shares_files_with(busy).await? {
             true => Err(Error::conflict(
@@ -38,7 +38,7 @@ impl Workspace {
     /// Why the step's changes may not all be its own, if they may not.
     async fn doubt(
         &self,
-        host: &Tenure,
+        host: &Epoch,
         workdir: &Workdir,
         step: &Changeset,
     ) -> Result<Option<&'static str>> {
@@ -57,7 +57,7 @@ impl Workspace {
     /// The caller holds the lock, so a turn that starts from now on waits for its first snapshot.
     async fn prepare(
         &self,
-        host: &Arc<Tenure>,
+        host: &Arc<Epoch>,
         workdir: &Workdir,
         id: TurnId,
     ) -> Result<(Changeset, Snapshot, Vec<Item>)> {
@@ -89,7 +89,7 @@ impl Workspace {
 
     pub async fn undo_plan(
         &self,
-        host: &Arc<Tenure>,
+        host: &Arc<Epoch>,
         workdir: &Workdir,
         id: TurnId,
     ) -> Result<UndoPlan> {
@@ -100,7 +100,7 @@ impl Workspace {
     /// Gives the id by which the undo can be undone.
     pub async fn undo(
         &self,
-        host: &Arc<Tenure>,
+        host: &Arc<Epoch>,
         workdir: &Workdir,
         id: TurnId,
         plan: &str,

@@ -8,7 +8,7 @@ mod owners;
 use atlas_model::{timing::now, workdir::Workdir};
 use atlas_protocol::{ConversationId, Error, HostId, TurnId, UserId};
 pub(super) use origins::handed_over;
-pub use origins::{Heir, Past};
+pub use origins::{DerivedConversation, Origin};
 pub(super) use owners::{own_sessions, sessions_opened};
 use tokio::time::{Instant, sleep};
 use uuid::Uuid;
@@ -93,7 +93,7 @@ impl Conversation {
     /// Has the host look again too.
     pub(super) fn changed(&self, db: &mut Connection) {
         self.shown_anew(db);
-        db.wake(Topic::Orders(self.host));
+        db.wake(Topic::PendingWork(self.host));
     }
 }
 

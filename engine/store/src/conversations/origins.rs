@@ -20,18 +20,18 @@ const FRAMES_IN_ROW: usize = 64;
 const STEP_BYTES: u64 = 1 << 20;
 
 /// A conversation that begins with a past.
-pub struct Heir {
+pub struct DerivedConversation {
     pub user: UserId,
     pub agent: String,
     pub workdir: Workdir,
     pub title: String,
-    pub past: Past,
+    pub origin: Origin,
     /// Those of the visit that got it its session. They are numbered anew.
     pub frames: Vec<Frame>,
     pub saved: Saved,
 }
 
-pub enum Past {
+pub enum Origin {
     Adopted,
     /// `after` was the original's last turn when its session was forked.
     Forked {
@@ -104,32 +104,36 @@ impl Store {
         last_turn(&mut self.read().await?, user, id).await
     }
 
-    pub async fn create_heir(&self, fence: Fence, heir: Heir) -> Result<(), Error> {
-        let id = heir.workdir.id;
-        let built = self.build(fence, heir).await;
+    pub async fn create_derived(
+        &self,
+        fence: Fence,
+        derived: DerivedConversation,
+    ) -> Result<(), Error> {
+        let id = derived.workdir.id;
+        let built = self.build(fence, derived).await;
         if built.is_err() {
             retry(|| self.purge(id)).await?;
         }
         built
     }
 
-    async fn build(&self, fence: Fence, heir: Heir) -> Result<(), Error> {
-        let (id, user) = (heir.workdir.id, heir.user);
-        if let Some(inheritance) = self.begin_building(fence, &heir).await? {
+    async fn build(&self, fence: Fence, derived: DerivedConversation) -> Result<(), Error> {
+        let (id, user) = (derived.workdir.id, derived.user);
+        if let Some(inheritance) = self.begin_building(fence, &derived).await? {
             self.inherit(id, inheritance).await?;
         }
-        self.append(id, heir.frames).await?;
+        self.append(id, derived.frames).await?;
 
         let mut db = self.write_as(fence).await?;
         lock_hidden(&mut db, id).await?;
         // The agent's title would no longer say where the conversation comes from.
-        let renamed = !matches!(heir.past, Past::Adopted);
+        let renamed = !matches!(derived.origin, Origin::Adopted);
         let sql =
             "UPDATE conversations SET user_id = $2, title = $3, renamed = $4, building_epoch = NULL
              WHERE id = $1";
-        db.run(sql, &[&id, &user, &heir.title, &renamed]).await?;
+        db.run(sql, &[&id, &user, &derived.title, &renamed]).await?;
         let conversation = Conversation { id, user, host: fence.host, has_run: false };
-        commit::apply(&mut db, &conversation, &Change::Saved(heir.saved)).await?;
+        commit::apply(&mut db, &conversation, &Change::Saved(derived.saved)).await?;
         conversation.shown_anew(&mut db);
         Ok(db.commit().await?)
     }
@@ -138,21 +142,21 @@ impl Store {
     async fn begin_building(
         &self,
         fence: Fence,
-        heir: &Heir,
+        derived: &DerivedConversation,
     ) -> Result<Option<Inheritance>, Error> {
-        let end = match heir.past {
-            Past::Forked { original, .. } => self.compact(original).await?,
+        let end = match derived.origin {
+            Origin::Forked { original, .. } => self.compact(original).await?,
             _ => Seq(0),
         };
-        let (mut db, id, user) = (self.write_as(fence).await?, heir.workdir.id, heir.user);
-        insert(&mut db, HIDDEN, fence.host, heir.agent.clone(), &heir.workdir).await?;
+        let (mut db, id, user) = (self.write_as(fence).await?, derived.workdir.id, derived.user);
+        insert(&mut db, HIDDEN, fence.host, derived.agent.clone(), &derived.workdir).await?;
         let sql =
             "UPDATE conversations SET building_epoch = (SELECT epoch FROM hosts WHERE id = $2)
              WHERE id = $1";
         db.run(sql, &[&id, &fence.host]).await?;
-        let inheritance = match heir.past {
-            Past::Adopted => None,
-            Past::Forked { original, after } => {
+        let inheritance = match derived.origin {
+            Origin::Adopted => None,
+            Origin::Forked { original, after } => {
                 Conversation::lock(&mut db, user, original).await?;
                 if last_turn(&mut db, user, original).await? != after {
                     return Err(Error::conflict("The conversation went on meanwhile. Try again."));
@@ -165,7 +169,7 @@ impl Store {
                 let attachments = db.all(sql, &[&original]).await?;
                 Some(Inheritance { user, original, end, attachments })
             }
-            Past::HandedOver { ref transcript, ref note } => {
+            Origin::HandedOver { ref transcript, ref note } => {
                 let sql = "INSERT INTO handovers (conversation_id, transcript) VALUES ($1, $2)";
                 db.run(sql, &[&id, &Text(transcript.clone())]).await?;
                 frames::append_note(&mut db, id, None, note).await?;

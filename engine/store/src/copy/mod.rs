@@ -12,10 +12,10 @@ use tables::{Column, OF_A_CONVERSATION, OF_AN_INSTALLATION, SESSION_OWNERS, Tabl
 use uuid::Uuid;
 
 use super::{
-    Conversation, Result, Store, StoreError, Topic, burial,
+    Conversation, Result, Store, StoreError, Topic,
     connection::Connection,
     field::{Json, Value},
-    frames, permissions, queue, turns,
+    frames, lease_expiry, permissions, queue, turns,
 };
 
 const BATCH_ROWS: usize = 256;
@@ -111,7 +111,7 @@ impl Copier {
 
     pub async fn commit(&mut self) -> Result<()> {
         let Some(mut db) = self.writing.take() else { return Ok(()) };
-        db.wake(Topic::Orders(self.host));
+        db.wake(Topic::PendingWork(self.host));
         self.users.values().for_each(|user| db.wake(Topic::List(*user)));
         db.commit().await
     }
@@ -201,10 +201,10 @@ async fn end_turns(db: &mut Connection, id: ConversationId, is_asking: bool) -> 
     queue::withdraw(db, id, None, i64::MAX).await?;
     // An idle run ends without a note, so that the log of a finished conversation stays the same.
     if is_asking || turns::running(db, id).await?.is_some() {
-        burial::note_run_ended(db, &conversation).await?;
+        lease_expiry::note_run_ended(db, &conversation).await?;
     }
     let ending = Ending::new(TurnState::Interrupted, Some(problem));
-    burial::close(db, &conversation, &ending).await.map(drop)
+    lease_expiry::close(db, &conversation, &ending).await.map(drop)
 }
 
 impl Store {

@@ -8,7 +8,7 @@ use super::{Result, Store, field::JsonOrDefault};
 
 /// All that is asked of one conversation's supervisor at present.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Orders {
+pub struct PendingWork {
     pub running: Option<TurnId>,
     /// The running turn has a mark.
     pub marked: bool,
@@ -19,27 +19,27 @@ pub struct Orders {
 
 impl Store {
     /// One query, whatever the number of conversations.
-    pub async fn orders(&self, host: HostId) -> Result<HashMap<ConversationId, Orders>> {
+    pub async fn pending_work(&self, host: HostId) -> Result<HashMap<ConversationId, PendingWork>> {
         let sql = "SELECT conversation_id, id, marked_at, NULL FROM turns t WHERE state = 'running'
                      AND (SELECT host_id FROM conversations WHERE id = t.conversation_id) = $1
                    UNION ALL SELECT conversation_id, NULL, id, answer FROM permissions p WHERE answer IS NOT NULL
                      AND (SELECT host_id FROM conversations WHERE id = p.conversation_id) = $1
                    UNION ALL SELECT conversation_id, NULL, NULL, NULL FROM turns t WHERE state = 'queued'
                      AND (SELECT host_id FROM conversations WHERE id = t.conversation_id AND paused = 0) = $1";
-        let mut all = HashMap::<_, Orders>::new();
+        let mut all = HashMap::<_, PendingWork>::new();
         // The third column is a request's id, or else a mark's time, of which only the presence counts.
         let rows = self.read().await?.all::<(_, _, Option<PermissionId>, _)>(sql, &[&host]).await?;
         for (conversation, turn, number, answer) in rows {
-            let orders = all.entry(conversation).or_default();
+            let pending_work = all.entry(conversation).or_default();
             match (turn, number, answer) {
                 (Some(turn), mark, _) => {
-                    (orders.running, orders.marked) = (Some(turn), mark.is_some())
+                    (pending_work.running, pending_work.marked) = (Some(turn), mark.is_some())
                 }
                 // A damaged answer is none, and must not hide the orders of other conversations.
                 (None, Some(request), Some(JsonOrDefault::<Option<String>>(option))) => {
-                    orders.answers.extend(option.map(|option| (request, option)))
+                    pending_work.answers.extend(option.map(|option| (request, option)))
                 }
-                _ => orders.queued = true,
+                _ => pending_work.queued = true,
             }
         }
         Ok(all)

@@ -11,13 +11,13 @@ use tokio::time::interval;
 use uuid::Uuid;
 
 use super::{
-    bare::Bare,
+    detached::DetachedRun,
     machine::{Machine, Setup},
 };
 use crate::{Abilities, Agent};
 
 #[derive(Default)]
-pub struct Trial {
+pub struct AgentCheck {
     /// Absent if the handshake failed.
     pub abilities: Option<Abilities>,
     /// Why no session was opened, or what a conversation would be warned of.
@@ -26,41 +26,41 @@ pub struct Trial {
     login_due: Option<Instant>,
 }
 
-impl Trial {
+impl AgentCheck {
     /// Starts the agent in a scratch folder, opens a session, and ends its whole tree.
     pub async fn run(agent: &Agent, timing: Timing, interrupt: impl Future) -> io::Result<Self> {
         let (folder, project) = (TempDir::with_prefix("atlas")?, TempDir::with_prefix("atlas")?);
-        let (run, cwd) = (RunId(Uuid::new_v4()), project.path().to_string_lossy().into_owned());
+        let (id, cwd) = (RunId(Uuid::new_v4()), project.path().to_string_lossy().into_owned());
         let deadline = || Deadline::after(timing.keeper_lease(), false);
         // There is nobody to log in.
         let agent = Agent { auth_method: None, ..agent.clone() };
-        let mut bare = Bare::launch(
+        let mut run = DetachedRun::launch(
             Setup { agent, cwd, timing, secrets: Default::default() },
-            run,
+            id,
             folder.path(),
             deadline(),
         )
         .await?;
-        let (mut trial, mut renewals) = (Self::default(), interval(timing.renewal()));
+        let (mut check, mut renewals) = (Self::default(), interval(timing.renewal()));
         let mut interrupt = pin!(interrupt.fuse());
-        while bare.machine.run().is_some() {
-            let machine = &mut bare.machine;
-            trial.abilities = machine.abilities().cloned();
-            if machine.ready_run().is_some() && trial.has_checked_login(machine, timing) {
+        while run.machine.run().is_some() {
+            let machine = &mut run.machine;
+            check.abilities = machine.abilities().cloned();
+            if machine.ready_run().is_some() && check.has_checked_login(machine, timing) {
                 machine.shut_down();
             }
-            for frame in bare.carry_out().iter().filter(|frame| frame.from == Source::Atlas) {
+            for frame in run.carry_out().iter().filter(|frame| frame.from == Source::Atlas) {
                 if let Ok(Note::Warning { message }) = serde_json::from_slice(&frame.body) {
-                    trial.problem = Some(Problem::new(message));
+                    check.problem = Some(Problem::new(message));
                 }
             }
             tokio::select! {
-                () = bare.listen() => {}
-                _ = renewals.tick() => bare.extend(deadline()),
-                _ = &mut interrupt => bare.machine.shut_down(),
+                () = run.listen() => {}
+                _ = renewals.tick() => run.extend(deadline()),
+                _ = &mut interrupt => run.machine.shut_down(),
             }
         }
-        Ok(Self { problem: bare.machine.failure.take().or(trial.problem), ..trial })
+        Ok(Self { problem: run.machine.failure.take().or(check.problem), ..check })
     }
 
     fn has_checked_login(&mut self, machine: &mut Machine, timing: Timing) -> bool {

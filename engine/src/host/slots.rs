@@ -12,8 +12,8 @@ use tokio::{
     time::{interval, timeout},
 };
 
-use super::{HostSettings, Tenure};
-use crate::supervisor::Mail;
+use super::{Epoch, HostSettings};
+use crate::supervisor::Message;
 
 /// Twice what a large agent takes, so that agents leave half of the machine to their tools.
 const BYTES_PER_AGENT: u64 = 1 << 30;
@@ -26,45 +26,45 @@ pub fn capacity(settings: &HostSettings) -> usize {
     capacity.unwrap_or(WHEN_MEMORY_IS_UNKNOWN).min(Semaphore::MAX_PERMITS)
 }
 
-impl Tenure {
-    pub fn free_room(&self) -> Option<OwnedSemaphorePermit> {
-        self.room.clone().try_acquire_owned().ok()
+impl Epoch {
+    pub fn try_acquire_slot(&self) -> Option<OwnedSemaphorePermit> {
+        self.slot.clone().try_acquire_owned().ok()
     }
 
     /// Conversations get room in the order in which they began to wait.
-    pub async fn find_room(self: Arc<Self>) -> OwnedSemaphorePermit {
-        let (mut room, mut looks) = (pin!(self.room.clone().acquire_owned()), interval(ROOM_POLL));
+    pub async fn acquire_slot(self: Arc<Self>) -> OwnedSemaphorePermit {
+        let (mut slot, mut looks) = (pin!(self.slot.clone().acquire_owned()), interval(ROOM_POLL));
         loop {
             tokio::select! {
                 biased;
-                room = &mut room => return room.expect("the semaphore is never closed"),
+                slot = &mut slot => return slot.expect("the semaphore is never closed"),
                 _ = looks.tick() => self.retire_one(),
             }
         }
     }
 
     /// A person waits for it, so it waits only for an idle agent to leave.
-    pub async fn room_for_visit(self: &Arc<Self>) -> Result<OwnedSemaphorePermit> {
-        let _waiting = self.visits_waiting.clone();
+    pub async fn slot_for_probe(self: &Arc<Self>) -> Result<OwnedSemaphorePermit> {
+        let _waiting = self.probes_waiting.clone();
         let full = "The host runs as many agents as `max_agents` allows, and none of them is idle. \
                     Try again when a turn has ended.";
-        let room = timeout(KEEPER_PATIENCE * 2, self.clone().find_room());
-        room.await.map_err(|_| Error::conflict(full))
+        let slot = timeout(KEEPER_PATIENCE * 2, self.clone().acquire_slot());
+        slot.await.map_err(|_| Error::conflict(full))
     }
 
     fn retire_one(&self) {
         let supervisors = lock(&self.supervisors);
-        let present = || supervisors.values().map(|handle| (*handle.presence.borrow(), handle));
-        let waiting = present().filter(|(it, _)| it.waiting_for_room).count()
-            + Arc::strong_count(&self.visits_waiting)
+        let present = || supervisors.values().map(|handle| (*handle.status.borrow(), handle));
+        let waiting = present().filter(|(it, _)| it.waiting_for_slot).count()
+            + Arc::strong_count(&self.probes_waiting)
             - 1;
         let leaving = present().filter(|(it, _)| it.leaving).count();
         let idle =
-            present().filter_map(|(it, handle)| Some(((it.irreplaceable, it.idle_since?), handle)));
+            present().filter_map(|(it, handle)| Some(((it.not_resumable, it.idle_since?), handle)));
         if let Some((_, longest)) = idle.min_by_key(|(rank, _)| *rank).filter(|_| leaving < waiting)
         {
             // With a full mailbox it is not idle after all, and the next look finds another.
-            longest.mail.try_send(Mail::Retire).unwrap_or_else(drop);
+            longest.messages.try_send(Message::Retire).unwrap_or_else(drop);
         }
     }
 }

@@ -11,19 +11,19 @@ use atlas_protocol::{Frame, RunId, Seq};
 use tokio::time::sleep_until;
 
 use super::{
+    client::{KeeperClient, KeeperEvent},
     commit::terminated,
     launch,
-    link::{Heard, Link},
     machine::{Machine, Setup},
     maybe,
 };
 
-pub struct Bare {
+pub struct DetachedRun {
     pub machine: Machine,
-    link: Link,
+    keeper: KeeperClient,
 }
 
-impl Bare {
+impl DetachedRun {
     pub async fn launch(
         mut setup: Setup,
         run: RunId,
@@ -33,20 +33,20 @@ impl Bare {
         // With no log, there is nothing to serve files from.
         setup.agent.client_tools = false;
         launch::locate_mcp_servers(&mut setup.agent).await;
-        let link = launch::start(&setup.agent, &setup.cwd, run, folder, until).await?;
+        let keeper = launch::start(&setup.agent, &setup.cwd, run, folder, until).await?;
         let (nothing, now) = (Saved::default(), Instant::now());
         let mut machine = Machine::load(setup, &nothing, Default::default(), None, Seq(0), now);
         machine.at(now, timing::now()).launched(run);
-        Ok(Self { machine, link })
+        Ok(Self { machine, keeper })
     }
 
     pub fn extend(&mut self, until: Deadline) {
-        self.link.send(&Command::Extend(until), &[]);
+        self.keeper.send(&Command::Extend(until), &[]);
     }
 
     /// Does what the machine has decided, and gives what it has logged. Questions are dismissed.
     pub fn carry_out(&mut self) -> Vec<Frame> {
-        let Self { machine, link } = self;
+        let Self { machine, keeper } = self;
         for change in std::mem::take(&mut machine.journal.changes) {
             if let Change::OpenPermission(id, _) = change {
                 machine.answer(id, None);
@@ -54,35 +54,35 @@ impl Bare {
         }
         for write in machine.journal.writes.drain(..) {
             let command = Command::Write { number: write.number, begins_turn: false };
-            link.send(&command, &write.line.map(terminated).unwrap_or_default());
+            keeper.send(&command, &write.line.map(terminated).unwrap_or_default());
         }
-        machine.journal.orders.drain(..).for_each(|order| link.obey(order));
+        machine.journal.orders.drain(..).for_each(|order| keeper.obey(order));
         machine.committed(machine.journal.last_seq);
         std::mem::take(&mut machine.journal.frames)
     }
 
     /// Waits for the keeper or for an alarm, and tells the machine. Cancel-safe.
     pub async fn listen(&mut self) {
-        let Self { machine, link } = self;
-        let heard = tokio::select! {
-            heard = link.next(true) => Some(heard),
+        let Self { machine, keeper } = self;
+        let event = tokio::select! {
+            event = keeper.next(true) => Some(event),
             () = maybe(machine.due().map(|at| sleep_until(at.into()))) => None,
         };
         machine.at(Instant::now(), timing::now());
-        match heard {
+        match event {
             None => machine.tick(),
-            Some(Heard::Lines(record)) => {
+            Some(KeeperEvent::Lines(record)) => {
                 record.lines().for_each(|line| machine.hear(record.from, line));
             }
-            Some(Heard::Exit(exit)) => machine.exited(exit),
+            Some(KeeperEvent::Exit(exit)) => machine.exited(exit),
             Some(_) => {}
         }
     }
 }
 
-impl Drop for Bare {
+impl Drop for DetachedRun {
     /// No later server would take the run over.
     fn drop(&mut self) {
-        self.link.send(&Command::End { gently: false }, &[]);
+        self.keeper.send(&Command::End { gently: false }, &[]);
     }
 }

@@ -15,7 +15,7 @@ use futures::future::BoxFuture;
 use super::{Supervisor, UNCOMMITTED_BYTES, files, maybe};
 
 #[derive(Default)]
-pub struct Chores {
+pub struct ClientRequests {
     /// The frame of the last one that was taken up.
     taken: Seq,
     job: Option<BoxFuture<'static, Result<Progress>>>,
@@ -28,7 +28,7 @@ pub enum Progress {
     Done(Result<String, Fault>),
 }
 
-impl Chores {
+impl ClientRequests {
     /// A turn has not ceased while a file may still be written for it.
     pub fn may_write(&self) -> bool {
         Arc::strong_count(&self.writes) > 1
@@ -58,44 +58,45 @@ impl Chores {
 }
 
 impl Supervisor {
-    pub(super) fn take_up_chore(&mut self) {
-        if self.chores.job.is_some() || self.machine.journal.bytes >= UNCOMMITTED_BYTES {
+    pub(super) fn start_client_request(&mut self) {
+        if self.client_requests.job.is_some() || self.machine.journal.bytes >= UNCOMMITTED_BYTES {
             return;
         }
-        let Some(seq) = self.machine.chores().find(|seq| *seq > self.chores.taken) else { return };
-        let (store, id) = (self.tenure.store.clone(), self.id);
+        let Some(seq) = self.machine.chores().find(|seq| *seq > self.client_requests.taken) else {
+            return;
+        };
+        let (store, id) = (self.epoch.store.clone(), self.id);
         let secrets = self.machine.setup.secrets.clone();
         let fetch = async move {
             let (frames, _) = retry(|| store.frames(id, Seq(seq.0 - 1))).await?;
             let frame = frames.first().ok_or(StoreError::Damaged("frames"))?;
             Ok(Progress::Fetched(Chore::read(&secrets.reveal(&frame.body))))
         };
-        self.chores.taken = seq;
-        self.chores.job = Some(Box::pin(fetch));
+        self.client_requests.taken = seq;
+        self.client_requests.job = Some(Box::pin(fetch));
     }
 
-    pub(super) fn advance_chore(&mut self, progress: Progress) {
-        let seq = self.chores.taken;
+    pub(super) fn advance_client_request(&mut self, progress: Progress) {
+        let seq = self.client_requests.taken;
         match progress {
             // A Stop has come between.
             _ if !self.machine.chores().any(|open| open == seq) => {}
             Progress::Done(result) => self.machine().chore_done(seq, result),
             Progress::Fetched(Err(fault)) => self.machine().chore_done(seq, Err(fault)),
             Progress::Fetched(Ok(Chore::Terminal(task))) => {
-                if let Some(link) = &mut self.link {
-                    link.send(&Command::Terminal { number: seq, task }, &[]);
+                if let Some(keeper) = &mut self.keeper {
+                    keeper.send(&Command::Terminal { number: seq, task }, &[]);
                 }
             }
             Progress::Fetched(Ok(Chore::File(task))) => {
-                let (host, id, cwd) =
-                    (self.tenure.clone(), self.id, self.machine.setup.cwd.clone());
-                let write =
-                    matches!(task, FileTask::Write { .. }).then(|| self.chores.writes.clone());
+                let (host, id, cwd) = (self.epoch.clone(), self.id, self.machine.setup.cwd.clone());
+                let write = matches!(task, FileTask::Write { .. })
+                    .then(|| self.client_requests.writes.clone());
                 let serving = blocking::run(cwd.clone(), move || {
                     let _write = write;
                     files::serve(&host, id, cwd.as_ref(), seq, task)
                 });
-                self.chores.job = Some(Box::pin(async move {
+                self.client_requests.job = Some(Box::pin(async move {
                     let failed = |error: BlockingError| {
                         Err(Fault::new(ErrorCode::InternalError.into(), error.to_string()))
                     };

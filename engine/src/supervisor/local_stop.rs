@@ -10,11 +10,11 @@ use atlas_system::blocking;
 use super::Supervisor;
 
 impl Supervisor {
-    pub(super) async fn stop_unstored(&mut self, turn: TurnId) {
+    pub(super) async fn stop_locally(&mut self, turn: TurnId) {
         if self.machine.turn() != Some(turn) || self.machine.is_stopping() {
             return;
         }
-        let (asked_at, file) = (timing::now(), self.tenure.stop_file(self.id));
+        let (asked_at, file) = (timing::now(), self.epoch.stop_file(self.id));
         let note = atlas_model::json(&(turn, asked_at));
         match blocking::wait(file.clone(), || fs::write(file, note)).await {
             Ok(()) => self.noted_stop = true,
@@ -24,7 +24,7 @@ impl Supervisor {
     }
 
     pub(super) async fn recall_stop(&mut self) {
-        let file = self.tenure.stop_file(self.id);
+        let file = self.epoch.stop_file(self.id);
         let Ok(noted) = blocking::wait(file.clone(), || fs::read(file)).await else { return };
         self.noted_stop = true;
         match serde_json::from_slice(&noted) {
@@ -36,7 +36,7 @@ impl Supervisor {
     }
 
     pub(super) async fn forget_stop(&mut self) {
-        let file = self.tenure.stop_file(self.id);
+        let file = self.epoch.stop_file(self.id);
         if std::mem::take(&mut self.noted_stop)
             && let Err(error) = blocking::wait(file.clone(), || fs::remove_file(file)).await
             && error.kind() != io::ErrorKind::NotFound

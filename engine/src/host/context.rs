@@ -18,12 +18,12 @@ use atlas_system::{
 };
 use uuid::Uuid;
 
-use super::{Confined, HostSettings, Tenure};
+use super::{Confined, Epoch, HostSettings};
 use crate::{StartError, feed::Feeds, mentions::Indexes, supervisor};
 
 const STOP_PREFIX: &str = "stop-";
 
-pub struct Ground {
+pub struct HostContext {
     pub(super) id: HostId,
     instance: Uuid,
     runs: PathBuf,
@@ -36,7 +36,7 @@ pub struct Ground {
     pub timing: Timing,
 }
 
-impl Ground {
+impl HostContext {
     pub fn new(
         id: HostId,
         settings: HostSettings,
@@ -76,16 +76,16 @@ impl Ground {
 
     /// Removes the noted Stops whose turns have ended without their supervisors, as in a burial.
     pub(super) async fn clear_stops(&self) -> Result<(), StoreError> {
-        let orders = self.store.orders(self.id).await?;
+        let pending_work = self.store.pending_work(self.id).await?;
         let runs = self.runs.clone();
         let clearing = blocking::wait(&self.runs, move || {
             for file in fs::read_dir(runs).into_iter().flatten().flatten() {
                 let name = file.file_name();
                 let id =
                     name.to_str().and_then(|name| name.strip_prefix(STOP_PREFIX)?.parse().ok());
-                if id
-                    .is_some_and(|id| orders.get(&id).is_none_or(|orders| orders.running.is_none()))
-                    && let Err(error) = fs::remove_file(file.path())
+                if id.is_some_and(|id| {
+                    pending_work.get(&id).is_none_or(|pending_work| pending_work.running.is_none())
+                }) && let Err(error) = fs::remove_file(file.path())
                 {
                     tracing::warn!(%error, "a noted Stop could not be removed");
                 }
@@ -124,15 +124,15 @@ impl Ground {
     pub(super) async fn take_lease(
         self: &Arc<Self>,
         from_anyone: bool,
-    ) -> Result<Result<Arc<Tenure>, String>, StoreError> {
-        let ground = self.clone();
-        let offer = blocking::wait(&self.data, move || ground.settings.offer()).await;
+    ) -> Result<Result<Arc<Epoch>, String>, StoreError> {
+        let context = self.clone();
+        let offer = blocking::wait(&self.data, move || context.settings.offer()).await;
         let deadline = self.next_deadline();
         let label = &offer.host;
         let registration =
             self.store.register(self.id, self.instance, from_anyone, &offer, &self.timing).await?;
         Ok(match registration {
-            Registration::Granted(fence) => Ok(Tenure::begin(self.clone(), fence, deadline).await?),
+            Registration::Granted(fence) => Ok(Epoch::begin(self.clone(), fence, deadline).await?),
             Registration::LabelInUse => Err(format!(
                 "The host name {label:?} is in use by another host on this database. Choose another \
                  with --host. If this is the same host, start it with its own --data-dir."

@@ -5,16 +5,16 @@ use std::{collections::VecDeque, time::Instant};
 use atlas_protocol::Error;
 use serde_json::Value;
 
-use super::{Reply, Supervisor, Wish};
+use super::{Reply, SettingChange, Supervisor};
 
 #[derive(Default)]
-pub struct Wishes {
-    waiting: VecDeque<Wish>,
+pub struct SettingChanges {
+    waiting: VecDeque<SettingChange>,
     /// The request that the agent has yet to answer, and by when.
     sent: Option<(u64, Instant, Reply)>,
 }
 
-impl Wishes {
+impl SettingChanges {
     pub fn is_empty(&self) -> bool {
         self.waiting.is_empty() && self.sent.is_none()
     }
@@ -24,22 +24,24 @@ impl Wishes {
     }
 
     pub fn take_waiting(&mut self) -> impl Iterator<Item = Reply> {
-        self.waiting.drain(..).map(|wish| wish.reply)
+        self.waiting.drain(..).map(|change| change.reply)
     }
 }
 
 impl Supervisor {
-    pub(super) fn wish(&mut self, wish: Wish) {
+    pub(super) fn queue_setting_change(&mut self, change: SettingChange) {
         // An earlier wish may change what this one can be.
-        match self.machine.check_setting(&wish.setting, &wish.value) {
-            Err(error) if self.wishes.is_empty() => self.pending.reply([wish.reply], Err(error)),
-            _ => self.wishes.waiting.push_back(wish),
+        match self.machine.check_setting(&change.setting, &change.value) {
+            Err(error) if self.setting_changes.is_empty() => {
+                self.pending.reply([change.reply], Err(error))
+            }
+            _ => self.setting_changes.waiting.push_back(change),
         }
     }
 
-    pub(super) fn pass_on_wishes(&mut self) {
+    pub(super) fn send_setting_changes(&mut self) {
         let outcomes = std::mem::take(&mut self.machine.journal.outcomes);
-        if let Some((request, due, reply)) = self.wishes.sent.take() {
+        if let Some((request, due, reply)) = self.setting_changes.sent.take() {
             let agent = self.machine.setup.agent.name.clone();
             let failed = |what: &str| Err(Error::conflict(format!("{agent} {what}.")));
             let answer = match outcomes.into_iter().find(|(answered, _)| *answered == request) {
@@ -47,23 +49,24 @@ impl Supervisor {
                 Some((_, Err(cause))) => {
                     failed(&format!("refused: {}", cause.trim_end_matches('.')))
                 }
-                None if self.link.is_none() => failed("ended before it took the setting"),
+                None if self.keeper.is_none() => failed("ended before it took the setting"),
                 None if due <= Instant::now() => {
                     self.machine().give_up(request);
                     failed("did not take the setting in time")
                 }
-                None => return self.wishes.sent = Some((request, due, reply)),
+                None => return self.setting_changes.sent = Some((request, due, reply)),
             };
             self.pending.reply([reply], answer);
         }
-        self.wishes.waiting.retain(|wish| !wish.reply.is_closed());
-        while self.wishes.sent.is_none()
+        self.setting_changes.waiting.retain(|change| !change.reply.is_closed());
+        while self.setting_changes.sent.is_none()
             && self.machine.ready_run().is_some()
-            && let Some(Wish { setting, value, reply }) = self.wishes.waiting.pop_front()
+            && let Some(SettingChange { setting, value, reply }) =
+                self.setting_changes.waiting.pop_front()
         {
-            let due = Instant::now() + self.tenure.timing.start;
+            let due = Instant::now() + self.epoch.timing.start;
             match self.machine().configure(&setting, &value) {
-                Ok(request) => self.wishes.sent = Some((request, due, reply)),
+                Ok(request) => self.setting_changes.sent = Some((request, due, reply)),
                 Err(error) => self.pending.reply([reply], Err(error)),
             }
         }

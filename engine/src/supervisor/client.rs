@@ -24,7 +24,7 @@ use tokio::{io::Interest, net::UnixStream, process::Child, task::JoinHandle, tim
 
 use super::{commit::terminated, machine::Order, spool::Spool};
 
-pub struct Link {
+pub struct KeeperClient {
     pub run: RunId,
     folder: PathBuf,
     keeper: Keeper,
@@ -43,7 +43,7 @@ enum Keeper {
     Gone(Exit),
 }
 
-pub enum Heard {
+pub enum KeeperEvent {
     Hello {
         written: Seq,
     },
@@ -56,7 +56,7 @@ pub enum Heard {
     Exit(Exit),
 }
 
-impl Link {
+impl KeeperClient {
     /// Starts a keeper in `folder`, which waits for [`Command::Launch`]. It blocks.
     pub fn start_keeper(run: RunId, folder: PathBuf) -> io::Result<Self> {
         let address = SocketPath::new(&folder)?;
@@ -80,13 +80,13 @@ impl Link {
             let stream = SocketPath::new(&path).and_then(|address| connect(&address));
             Self::new(run, path, offset, stream, None)
         };
-        let mut link = blocking::wait(folder, opening).await;
-        match timeout(KEEPER_PATIENCE, link.next(false)).await {
-            Ok(Heard::Hello { written }) => return (link, Some(written)),
+        let mut keeper = blocking::wait(folder, opening).await;
+        match timeout(KEEPER_PATIENCE, keeper.next(false)).await {
+            Ok(KeeperEvent::Hello { written }) => return (keeper, Some(written)),
             Ok(_) => {}
-            Err(_) => link.force(Cause::KeeperEnded),
+            Err(_) => keeper.force(Cause::KeeperEnded),
         }
-        (link, None)
+        (keeper, None)
     }
 
     /// It blocks.
@@ -177,13 +177,13 @@ impl Link {
     }
 
     /// Cancel-safe. Unless `reading`, lines and the exit that follows them are left for later.
-    pub async fn next(&mut self, reading: bool) -> Heard {
+    pub async fn next(&mut self, reading: bool) -> KeeperEvent {
         loop {
-            if let Some(heard) = self.report() {
-                return heard;
+            if let Some(event) = self.report() {
+                return event;
             }
             if reading && let Some(record) = self.read().await {
-                return Heard::Lines(record);
+                return KeeperEvent::Lines(record);
             }
             match &mut self.keeper {
                 Keeper::Connected(stream) => {
@@ -203,31 +203,33 @@ impl Link {
                         .unwrap_or_else(|error| unswept(Cause::Broken(error.to_string())));
                     return self.gone(exit);
                 }
-                Keeper::Gone(exit) if reading => return Heard::Exit(exit.clone()),
+                Keeper::Gone(exit) if reading => return KeeperEvent::Exit(exit.clone()),
                 Keeper::Gone(_) => pending().await,
             }
         }
     }
 
-    fn gone(&mut self, exit: Exit) -> Heard {
+    fn gone(&mut self, exit: Exit) -> KeeperEvent {
         self.keeper = Keeper::Gone(exit);
         self.look_again();
-        Heard::Gone
+        KeeperEvent::Gone
     }
 
     /// The next report that has arrived and needs acting on.
-    fn report(&mut self) -> Option<Heard> {
+    fn report(&mut self) -> Option<KeeperEvent> {
         while let Keeper::Connected(stream) = &self.keeper {
             match wire::decode(&mut self.incoming).map(|message| message.map(|(report, _)| report))
             {
                 Ok(Some(Report::Hello { version: wire::VERSION, written })) => {
-                    return Some(Heard::Hello { written });
+                    return Some(KeeperEvent::Hello { written });
                 }
                 Ok(Some(Report::Spooled)) => self.look_again(),
                 Ok(Some(Report::Background(processes))) => {
-                    return Some(Heard::Background(processes));
+                    return Some(KeeperEvent::Background(processes));
                 }
-                Ok(Some(Report::Swept(scope, swept))) => return Some(Heard::Swept(scope, swept)),
+                Ok(Some(Report::Swept(scope, swept))) => {
+                    return Some(KeeperEvent::Swept(scope, swept));
+                }
                 Ok(Some(Report::Exit(exit))) => return Some(self.gone(exit)),
                 Ok(Some(Report::Hello { .. })) | Err(_) => {
                     // Nor can the spool of another version be read.

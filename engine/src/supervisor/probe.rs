@@ -17,13 +17,13 @@ use tokio::{
 use uuid::Uuid;
 
 use super::{
-    bare::Bare,
+    detached::DetachedRun,
     machine::{Machine, Setup},
 };
-use crate::{Abilities, host::Tenure};
+use crate::{Abilities, host::Epoch};
 
-pub struct Visit {
-    bare: Bare,
+pub struct SessionProbe {
+    run: DetachedRun,
     folder: PathBuf,
     lease: watch::Receiver<Deadline>,
     /// By when the agent must have answered everything.
@@ -32,48 +32,48 @@ pub struct Visit {
     frames: Vec<Frame>,
     bytes: usize,
     pub abilities: Abilities,
-    _room: OwnedSemaphorePermit,
+    _slot: OwnedSemaphorePermit,
 }
 
-impl Visit {
+impl SessionProbe {
     /// Starts the agent in an admitted folder. Whoever gets a visit has to [`Self::end`] it.
-    pub async fn begin(host: &Arc<Tenure>, name: &str, cwd: String) -> Result<Self> {
+    pub async fn begin(host: &Arc<Epoch>, name: &str, cwd: String) -> Result<Self> {
         let unknown = || Error::conflict(format!("This host no longer has the agent {name:?}."));
         let agent = host.settings.agent(name).ok_or_else(unknown)?.clone();
         blocking::probe(cwd.as_ref()).await?;
         if host.disk.is_full_now().await {
             return Err(Error::new(atlas_protocol::ErrorKind::DiskFull, disk::FULL));
         }
-        let (room, run) = (host.room_for_visit().await?, RunId(Uuid::new_v4()));
-        let (folder, lease) = (host.run_folder(run), host.deadline.subscribe());
+        let (slot, id) = (host.slot_for_probe().await?, RunId(Uuid::new_v4()));
+        let (folder, lease) = (host.run_folder(id), host.deadline.subscribe());
         let patience = host.timing.start + host.timing.open_session();
         // To the machine, an agent that has no turn is idle.
         let timing = Timing { idle: patience, ..host.timing };
         let setup = Setup { agent, cwd, timing, secrets: host.settings.secrets.clone() };
         let until = *lease.borrow();
-        let mut bare = Bare::launch(setup, run, &folder, until).await.map_err(|error| {
+        let mut run = DetachedRun::launch(setup, id, &folder, until).await.map_err(|error| {
             Error::conflict(format!("No keeper could be started for {name}: {error}."))
         })?;
-        bare.machine.visiting = true;
+        run.machine.visiting = true;
         let (due, frames, bytes, abilities) =
             (Instant::now() + patience, Vec::new(), 0, Abilities::default());
-        let mut visit = Self { bare, folder, lease, due, frames, bytes, abilities, _room: room };
-        while visit.bare.machine.ready_run().is_none() {
-            if let Err(error) = visit.step().await {
-                visit.end().await;
+        let mut probe = Self { run, folder, lease, due, frames, bytes, abilities, _slot: slot };
+        while probe.run.machine.ready_run().is_none() {
+            if let Err(error) = probe.step().await {
+                probe.end().await;
                 return Err(error);
             }
         }
-        visit.abilities = visit.bare.machine.abilities().cloned().unwrap_or_default();
-        Ok(visit)
+        probe.abilities = probe.run.machine.abilities().cloned().unwrap_or_default();
+        Ok(probe)
     }
 
     pub fn refusal(&self, what: &str) -> Error {
-        Error::conflict(format!("{} {what}.", self.bare.machine.setup.agent.name))
+        Error::conflict(format!("{} {what}.", self.run.machine.setup.agent.name))
     }
 
     pub fn note(&mut self, note: &Note) {
-        self.bare.machine.note(note);
+        self.run.machine.note(note);
     }
 
     pub async fn list(&mut self, cursor: Option<String>) -> Result<Sessions> {
@@ -83,7 +83,7 @@ impl Visit {
             return Err(self.refusal("cannot load the history of a session"));
         }
         self.record();
-        let (before, cwd) = ((self.frames.len(), self.bytes), self.bare.machine.setup.cwd.clone());
+        let (before, cwd) = ((self.frames.len(), self.bytes), self.run.machine.setup.cwd.clone());
         let list =
             |machine: &mut Machine| machine.call(Call::List { cwd: &cwd, cursor: cursor.clone() });
         let result = self.ask("list its sessions", list).await?;
@@ -94,7 +94,7 @@ impl Visit {
 
     /// Has the agent replay a session in that session's own folder.
     pub async fn load(&mut self, session: &str, cwd: &str) -> Result<()> {
-        self.bare.machine.setup.cwd = cwd.into();
+        self.run.machine.setup.cwd = cwd.into();
         self.note(&Note::Adopting);
         let load = |machine: &mut Machine| machine.request_session(Opening::Load, session.into());
         self.ask("load the session", load).await?;
@@ -122,30 +122,30 @@ impl Visit {
         Machine::check_session_id(&session)
             .map_err(|cause| self.refusal(&format!("cannot be used: {cause}")))?;
         self.note(&Note::SessionOpened { session: session.clone() });
-        self.bare.machine.settle_in(session, original);
+        self.run.machine.settle_in(session, original);
         Ok(())
     }
 
     /// Ends the agent's whole tree. Gives the log, and the state for a conversation to start from.
     pub async fn end(mut self) -> (Vec<Frame>, Saved) {
-        self.bare.machine.shut_down();
-        while self.bare.machine.run().is_some() {
-            let frames = self.bare.carry_out();
+        self.run.machine.shut_down();
+        while self.run.machine.run().is_some() {
+            let frames = self.run.carry_out();
             if self.bytes <= ADOPTED_BYTES {
                 self.keep(frames);
             }
-            self.bare.listen().await;
+            self.run.listen().await;
         }
         self.record();
         let folder = self.folder;
         blocking::wait(folder.clone(), move || remove_folder(&folder)).await;
-        (self.frames, self.bare.machine.saved())
+        (self.frames, self.run.machine.saved())
     }
 
     /// Logs in first if the agent asks for that and the config names a method.
     async fn ask(&mut self, what: &str, send: impl Fn(&mut Machine) -> u64) -> Result<String> {
         let mut answer = self.answer_to(&send).await?;
-        let method = self.bare.machine.setup.agent.auth_method.clone();
+        let method = self.run.machine.setup.agent.auth_method.clone();
         if let Some(method) = method.filter(|method| self.abilities.login_ids.contains(method))
             && answer.as_ref().is_err_and(|refusal| refusal.needs_login)
             && self.answer_to(|it| it.call(Call::Authenticate { method })).await?.is_ok()
@@ -153,7 +153,7 @@ impl Visit {
             answer = self.answer_to(&send).await?;
         }
         answer.map_err(|refusal| match refusal.needs_login {
-            true => Error::conflict(self.bare.machine.login_problem(&refusal).message),
+            true => Error::conflict(self.run.machine.login_problem(&refusal).message),
             false => self
                 .refusal(&format!("could not {what}: {}", refusal.message.trim_end_matches('.'))),
         })
@@ -163,7 +163,7 @@ impl Visit {
         &mut self,
         send: impl FnOnce(&mut Machine) -> u64,
     ) -> Result<Result<String, Refusal>> {
-        let request = send(&mut self.bare.machine);
+        let request = send(&mut self.run.machine);
         loop {
             let seen = self.frames.len();
             self.step().await?;
@@ -179,15 +179,15 @@ impl Visit {
     }
 
     async fn step(&mut self) -> Result<()> {
-        if self.bare.machine.run().is_none() {
-            let problem = self.bare.machine.failure.take();
+        if self.run.machine.run().is_none() {
+            let problem = self.run.machine.failure.take();
             let ended = |Problem { message, .. }| Error::conflict(message);
             return Err(problem.map_or_else(|| self.refusal("ended before it answered"), ended));
         }
         self.record();
         tokio::select! {
-            () = self.bare.listen() => self.record(),
-            Ok(()) = self.lease.changed() => self.bare.extend(*self.lease.borrow_and_update()),
+            () = self.run.listen() => self.record(),
+            Ok(()) = self.lease.changed() => self.run.extend(*self.lease.borrow_and_update()),
             () = sleep_until(self.due) => return Err(self.refusal("did not answer in time")),
         }
         // A batch is handed out without waiting, and a flood must not keep others from running.
@@ -202,7 +202,7 @@ impl Visit {
     }
 
     fn record(&mut self) {
-        let frames = self.bare.carry_out();
+        let frames = self.run.carry_out();
         self.keep(frames);
     }
 

@@ -17,7 +17,7 @@ use super::{
 
 impl Store {
     /// Ends the turns and runs of every host that is provably dead, apart from `except`.
-    pub async fn bury_the_dead(&self, except: Option<HostId>) -> Result<()> {
+    pub async fn expire_leases(&self, except: Option<HostId>) -> Result<()> {
         let mut db = self.read().await?;
         let now = db.now().await?;
         let hosts = db.all("SELECT id, lease_until FROM hosts WHERE lease_until >= 0", &[]).await?;
@@ -51,7 +51,7 @@ impl Store {
             ended.extend(close(&mut db, &conversation, &ending).await?.map(|turn| (id, turn)));
         }
         db.run("DELETE FROM requests WHERE host_id = $1", &[&host]).await?;
-        db.wake(Topic::Orders(host));
+        db.wake(Topic::PendingWork(host));
         db.commit().await?;
         for (id, (turn, state)) in ended {
             METRICS.turn_ended(state);

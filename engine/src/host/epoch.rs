@@ -17,15 +17,15 @@ use tokio::{
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
-    Ground,
+    HostContext,
     committer::{self, Committer},
     compactor::Compactor,
-    room,
+    slots,
 };
 use crate::supervisor::{Handle, Inbox, supervise};
 
-pub struct Tenure {
-    ground: Arc<Ground>,
+pub struct Epoch {
+    context: Arc<HostContext>,
     pub fence: Fence,
     pub committer: Committer,
     pub(super) compactor: Arc<Compactor>,
@@ -33,9 +33,9 @@ pub struct Tenure {
     pub deadline: watch::Sender<Deadline>,
     /// Set when Atlas shuts down and takes its agents with it.
     pub closing: CancellationToken,
-    pub(super) room: Arc<Semaphore>,
+    pub(super) slot: Arc<Semaphore>,
     /// Each visit that waits for room holds a clone.
-    pub(super) visits_waiting: Arc<()>,
+    pub(super) probes_waiting: Arc<()>,
     /// Held through an adoption, so that a session is loaded once and gets one conversation.
     pub adopting: tokio::sync::Mutex<()>,
     pub(super) supervisors: Mutex<HashMap<ConversationId, Handle>>,
@@ -44,68 +44,68 @@ pub struct Tenure {
     ended: CancellationToken,
 }
 
-impl Deref for Tenure {
-    type Target = Ground;
+impl Deref for Epoch {
+    type Target = HostContext;
 
-    fn deref(&self) -> &Ground {
-        &self.ground
+    fn deref(&self) -> &HostContext {
+        &self.context
     }
 }
 
-impl Tenure {
+impl Epoch {
     /// Takes up the runs that the database knows of, and kills any others.
     pub(super) async fn begin(
-        ground: Arc<Ground>,
+        context: Arc<HostContext>,
         fence: Fence,
         deadline: Deadline,
     ) -> Result<Arc<Self>> {
-        let runs = ground.store.runs(ground.id).await?;
-        ground.clear_runs(runs.iter().map(|(_, run)| *run).collect()).await;
-        ground.clear_stops().await?;
+        let runs = context.store.runs(context.id).await?;
+        context.clear_runs(runs.iter().map(|(_, run)| *run).collect()).await;
+        context.clear_stops().await?;
         let compactor = Arc::<Compactor>::default();
         let (committer, committing) =
-            Committer::new(ground.store.clone(), fence, compactor.clone());
-        let tenure = Arc::new(Self {
-            room: Arc::new(Semaphore::new(room::capacity(&ground.settings))),
-            ground,
+            Committer::new(context.store.clone(), fence, compactor.clone());
+        let epoch = Arc::new(Self {
+            slot: Arc::new(Semaphore::new(slots::capacity(&context.settings))),
+            context,
             fence,
             committer,
             compactor,
             deadline: watch::Sender::new(deadline),
             closing: CancellationToken::new(),
-            visits_waiting: Arc::default(),
+            probes_waiting: Arc::default(),
             adopting: Default::default(),
             supervisors: Mutex::default(),
             supervising: TaskTracker::new(),
             tasks: TaskTracker::new(),
             ended: CancellationToken::new(),
         });
-        let committing = tenure.ended.clone().run_until_cancelled_owned(committing);
-        tenure.tasks.spawn_on(committing, committer::RUNTIME.handle());
-        tenure.spawn(tenure.clone().enforce_deadline());
+        let committing = epoch.ended.clone().run_until_cancelled_owned(committing);
+        epoch.tasks.spawn_on(committing, committer::RUNTIME.handle());
+        epoch.spawn(epoch.clone().enforce_deadline());
         let adopted: Vec<_> = runs
             .iter()
             .map(|(id, _)| {
-                let start = || tenure.start_supervisor(*id, tenure.free_room());
-                lock(&tenure.supervisors).entry(*id).or_insert_with(start).presence.clone()
+                let start = || epoch.start_supervisor(*id, epoch.try_acquire_slot());
+                lock(&epoch.supervisors).entry(*id).or_insert_with(start).status.clone()
             })
             .collect();
-        tenure.spawn(Compactor::run(tenure.clone()));
-        tenure.spawn(tenure.clone().watch_orders());
-        tenure.spawn(tenure.clone().watch_requests());
-        tenure.spawn(crate::prompt::tidy(tenure.clone()));
-        tenure.spawn(crate::session::tidy(tenure.clone()));
-        tenure.spawn(crate::git::tidy(tenure.clone()));
+        epoch.spawn(Compactor::run(epoch.clone()));
+        epoch.spawn(epoch.clone().watch_pending_work());
+        epoch.spawn(epoch.clone().watch_requests());
+        epoch.spawn(crate::prompt::tidy(epoch.clone()));
+        epoch.spawn(crate::session::tidy(epoch.clone()));
+        epoch.spawn(crate::git::tidy(epoch.clone()));
         // So that the first pages and prompts do not meet a turn that died with the last server.
         let recovery = async {
-            for mut presence in adopted {
-                drop(presence.wait_for(|presence| presence.recovered).await);
+            for mut status in adopted {
+                drop(status.wait_for(|status| status.recovered).await);
             }
         };
         if timeout(POLL, recovery).await.is_err() {
             tracing::info!("some conversations are still being taken up");
         }
-        Ok(tenure)
+        Ok(epoch)
     }
 
     /// A frozen keeper misses its deadline. Its tree must still be dead before the lease lapses.
@@ -132,7 +132,7 @@ impl Tenure {
         reach: impl FnOnce(&Handle) -> T,
     ) -> T {
         let mut supervisors = lock(&self.supervisors);
-        if supervisors.get(&id).is_some_and(|handle| handle.mail.is_closed()) {
+        if supervisors.get(&id).is_some_and(|handle| handle.messages.is_closed()) {
             supervisors.remove(&id);
         }
         reach(supervisors.entry(id).or_insert_with(|| self.start_supervisor(id, None)))
@@ -141,17 +141,17 @@ impl Tenure {
     fn start_supervisor(
         self: &Arc<Self>,
         id: ConversationId,
-        room: Option<OwnedSemaphorePermit>,
+        slot: Option<OwnedSemaphorePermit>,
     ) -> Handle {
-        let (handle, inbox) = Handle::new(room);
+        let (handle, inbox) = Handle::new(slot);
         self.spawn(self.supervising.track_future(supervise(self.clone(), id, inbox)));
         handle
     }
 
     /// Lets a supervisor go unless it has unread mail. All mail is sent under the same lock.
-    pub fn dismiss(&self, id: ConversationId, inbox: &Inbox) -> bool {
+    pub fn remove_if_idle(&self, id: ConversationId, inbox: &Inbox) -> bool {
         let mut supervisors = lock(&self.supervisors);
-        let done = inbox.mail.is_empty() && !inbox.orders.has_changed().unwrap_or(false);
+        let done = inbox.messages.is_empty() && !inbox.pending_work.has_changed().unwrap_or(false);
         done && supervisors.remove(&id).is_some()
     }
 
