@@ -8,7 +8,10 @@ use atlas_store::Store;
 use atlas_system::{blocking, data_folder::DataFolder};
 use ignore::WalkBuilder;
 
-use crate::{Accounts, Location, StartError};
+use crate::{
+    accounts::Accounts,
+    startup::{Location, StartError},
+};
 
 /// What users call the tables whose names begin so. SQLite's free pages have no name.
 const KINDS: [(&str, &str); 7] = [

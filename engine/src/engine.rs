@@ -1,10 +1,11 @@
 //! One instance: starting it, its background tasks, and shutting it down.
 
-use std::{fs::File, path::PathBuf, sync::Arc};
+use std::{fs::File, sync::Arc};
 
+use atlas_host::{Host, HostContext, HostSettings, Render, Shutdown};
 use atlas_model::{Result, Timing, timing::IDLE_POLL};
 use atlas_protocol::HostId;
-use atlas_store::{OpenError, Store, StoreError};
+use atlas_store::Store;
 use atlas_system::{
     data_folder::{DataFolder, FolderError},
     quarantine::Quarantine,
@@ -14,20 +15,22 @@ use tokio_util::task::AbortOnDropHandle;
 use uuid::Uuid;
 
 use crate::{
-    Accounts, HostSettings,
+    accounts::Accounts,
+    changes::Changes,
+    conversations::Conversations,
     feed::Feeds,
-    host::{Host, HostContext},
+    files::Files,
+    hosts::Hosts,
+    inspector::Inspector,
+    logs::Logs,
     notify::{Courier, NotificationSettings, Notifier, Outside},
-    search::Indexer,
+    prompts::Prompts,
+    search::{Indexer, Search},
+    sessions::Sessions,
+    startup::{Location, StartError, host_id},
+    stop::Stops,
     transfer::bell,
 };
-
-#[derive(Clone, Debug)]
-pub struct Location {
-    pub data_dir: PathBuf,
-    /// A Postgres URL. Without one, the database is SQLite in the data folder.
-    pub database_url: Option<String>,
-}
 
 pub struct Settings {
     pub location: Location,
@@ -37,36 +40,23 @@ pub struct Settings {
     pub notifications: NotificationSettings,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shutdown {
-    /// Turns go on under their keepers, for the next server to take up within the lease.
-    KeepAgents,
-    EndAgents,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum StartError {
-    #[error(transparent)]
-    Folder(#[from] FolderError),
-    #[error(transparent)]
-    Open(#[from] OpenError),
-    #[error("The database is not available: {0}.")]
-    Unavailable(#[from] StoreError),
-    #[error("{0}")]
-    Label(String),
-}
-
-#[derive(Clone)]
-pub struct Engine(pub(crate) Arc<Instance>);
-
-pub(crate) struct Instance {
-    pub store: Store,
-    pub timing: Timing,
+/// One instance, as the services that its routes call. Each holds only what it needs.
+pub struct Engine {
+    pub accounts: Accounts,
+    pub changes: Changes,
+    pub conversations: Conversations,
     pub feeds: Arc<Feeds>,
-    pub host: Option<Arc<Host>>,
-    pub courier: Courier,
-    pub indexer: Indexer,
-    accounts: Accounts,
+    pub files: Files,
+    pub hosts: Hosts,
+    pub inspector: Inspector,
+    pub logs: Logs,
+    pub notifier: Arc<Notifier>,
+    pub prompts: Prompts,
+    pub search: Search,
+    pub sessions: Sessions,
+    pub stops: Stops,
+    store: Store,
+    courier: Courier,
     eraser: AbortOnDropHandle<()>,
     _tasks: [AbortOnDropHandle<()>; 2],
     _folder_lock: File,
@@ -107,21 +97,26 @@ impl Engine {
         let feeds = Arc::new(Feeds::new(store.clone(), quarantine.clone(), here));
         let indexer = Indexer::start(
             store.clone(),
-            quarantine,
+            quarantine.clone(),
             here.zip(host.as_ref().map(|it| it.1.clone())),
         );
         let host = match here.zip(host) {
             Some((id, (settings, disk))) => {
-                let ground = HostContext::new(
+                let (feeds, store) = (feeds.clone(), store.clone());
+                let render: Render = Box::new(move |id| Box::pin(feeds.clone().settle(id)));
+                let (data, runs) = (folder.path().into(), folder.runs()?);
+                let context = HostContext {
                     id,
+                    data,
+                    runs,
                     settings,
-                    &folder,
-                    disk,
-                    store.clone(),
-                    feeds.clone(),
                     timing,
-                )?;
-                Some(Host::start(ground).await?)
+                    disk,
+                    store,
+                    quarantine,
+                    render,
+                };
+                Some(Host::start(context).await?)
             }
             None => None,
         };
@@ -129,43 +124,55 @@ impl Engine {
         let tasks = [listener, AbortOnDropHandle::new(tokio::spawn(housekeeping))];
         // After the host, whose new epoch abandons what the last server was building.
         let eraser = AbortOnDropHandle::new(tokio::spawn(store.clone().keep_erasing()));
-        Ok(Self(Arc::new(Instance {
-            store,
-            timing,
-            feeds,
-            host,
-            courier: Courier::start(notifier),
-            indexer,
+        let hosts = Hosts { store: store.clone(), timing, here: host };
+        let (logs, notifier) = (Logs { store: store.clone() }, Arc::new(notifier));
+        let stops = Stops { store: store.clone(), hosts: hosts.clone(), timing };
+        Ok(Self {
+            changes: Changes { store: store.clone(), hosts: hosts.clone() },
+            conversations: Conversations {
+                store: store.clone(),
+                hosts: hosts.clone(),
+                stops: stops.clone(),
+                feeds: feeds.clone(),
+            },
+            files: Files { store: store.clone(), hosts: hosts.clone() },
+            inspector: Inspector { store: store.clone(), hosts: hosts.clone() },
+            prompts: Prompts { store: store.clone(), hosts: hosts.clone() },
+            search: Search { store: store.clone(), indexer },
+            sessions: Sessions { store: store.clone(), hosts: hosts.clone(), logs: logs.clone() },
+            courier: Courier::start(notifier.clone()),
             accounts,
+            feeds,
+            hosts,
+            logs,
+            notifier,
+            stops,
+            store,
             eraser,
             _tasks: tasks,
             _folder_lock: folder_lock,
-        })))
-    }
-
-    pub fn accounts(&self) -> &Accounts {
-        &self.0.accounts
+        })
     }
 
     pub async fn healthy(&self) -> Result<()> {
-        Ok(self.0.store.ping().await?)
+        Ok(self.store.ping().await?)
     }
 
     /// Waits until the instance cannot go on, and says why.
     pub async fn failed(&self) -> String {
-        match &self.0.host {
+        match &self.hosts.here {
             Some(host) => host.failed().await,
             None => std::future::pending().await,
         }
     }
 
     pub async fn shut_down(&self, how: Shutdown) {
-        if let Some(host) = &self.0.host {
+        if let Some(host) = &self.hosts.here {
             host.shut_down(how).await;
         }
-        self.0.courier.finish().await;
-        self.0.eraser.abort();
-        self.0.indexer.stop();
+        self.courier.finish().await;
+        self.eraser.abort();
+        self.search.indexer.stop();
     }
 }
 
@@ -185,14 +192,4 @@ async fn keep_house(store: Store, feeds: Arc<Feeds>, timing: Timing) {
         feeds.drop_unwatched();
         sleep(if others_may_die { timing.renewal() } else { IDLE_POLL }).await;
     }
-}
-
-/// The id of the host that has this folder. An SQLite database has one host: whoever holds it, wherever it has been moved.
-pub(crate) async fn host_id(folder: &DataFolder, store: &Store) -> Result<HostId, StartError> {
-    if !store.is_shared()
-        && let [only] = &store.hosts().await?[..]
-    {
-        return Ok(only.id);
-    }
-    Ok(folder.host_id()?)
 }

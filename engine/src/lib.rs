@@ -1,36 +1,34 @@
-//! The engine: the store, the supervisors of agents, and the feeds. It knows no route and no page.
+//! What any instance does, host or edge: accounts, prompts, Stop, feeds, search and notifications.
+//! It reaches files and processes only through host calls, and knows no route and no page.
 
 mod accounts;
+mod changes;
 mod checkup;
-mod conversation;
+mod conversations;
 mod engine;
 mod feed;
 mod files;
-mod git;
-mod host;
+mod hosts;
 mod inspector;
-mod list;
-mod mentions;
+mod logs;
 mod metrics;
 mod notify;
-mod prompt;
+mod prompts;
 mod search;
-mod session;
+mod sessions;
+mod startup;
 mod stop;
-mod supervisor;
 pub mod transfer;
-mod turn_log;
 
 pub use accounts::{Accounts, Device, Invitation, Qr};
-pub use acp::{Abilities, Agent, McpServer, Preset, Transport, secrets::SecretValues};
-use atlas_acp as acp;
+pub use atlas_acp::{Abilities, Agent, McpServer, Preset, Transport, secrets::SecretValues};
+pub use atlas_host::{AgentCheck, HostSettings, Project, Shutdown};
 pub use atlas_model::{Result, Timing, review::Scope};
 pub use atlas_store::{Credential, Holder, User};
 pub use atlas_system::{blocking, compute};
 pub use checkup::{Checkup, Usage};
-pub use engine::{Engine, Location, Settings, Shutdown, StartError};
+pub use engine::{Engine, Settings};
 pub use feed::Follower;
-pub use host::{HostSettings, Project};
-pub use metrics::METRICS_TYPE;
+pub use metrics::{METRICS_TYPE, metrics_page};
 pub use notify::{NotificationSettings, Outside, Reach, Webhook, WebhookFormat};
-pub use supervisor::AgentCheck;
+pub use startup::{Location, StartError};

@@ -1,5 +1,6 @@
 //! The page of metrics that Prometheus reads. It asks the database nothing.
 
+use atlas_host::Load;
 use atlas_system::metrics::METRICS;
 use prometheus_client::{
     encoding::prometheus_text,
@@ -7,7 +8,7 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use crate::{Engine, host::Load};
+use crate::hosts::Hosts;
 
 pub const METRICS_TYPE: &str = prometheus_text::CONTENT_TYPE;
 
@@ -25,21 +26,19 @@ fn register_load(load: Load, to: &mut Registry) {
     to.register("lease_remaining_seconds", help, ConstGauge::new(load.lease.as_secs_f64()));
 }
 
-impl Engine {
-    /// The page of metrics, with what only the server knows: its build and its viewers.
-    pub fn metrics(&self, build: &'static str, viewers: usize) -> String {
-        let mut registry = Registry::default();
-        let atlas = registry.sub_registry_with_prefix("atlas");
-        let labels = [("version", env!("CARGO_PKG_VERSION")), ("build", build)];
-        atlas.register("build", "The version, and the build of its page", Info::new(labels));
-        atlas.register("viewers", "Open WebSockets and long polls", ConstGauge::new(viewers));
-        METRICS.register(atlas);
-        if let Some(host) = &self.0.host {
-            register_load(host.load(), atlas);
-        }
-        METRICS.register_process(registry.sub_registry_with_prefix("process"));
-        let mut page = String::new();
-        prometheus_text::encode(&mut page, &registry).expect("a string takes any text");
-        page
+/// The page of metrics, with what only the server knows: its build and its viewers.
+pub fn metrics_page(hosts: &Hosts, build: &'static str, viewers: usize) -> String {
+    let mut registry = Registry::default();
+    let atlas = registry.sub_registry_with_prefix("atlas");
+    let labels = [("version", env!("CARGO_PKG_VERSION")), ("build", build)];
+    atlas.register("build", "The version, and the build of its page", Info::new(labels));
+    atlas.register("viewers", "Open WebSockets and long polls", ConstGauge::new(viewers));
+    METRICS.register(atlas);
+    if let Some(host) = &hosts.here {
+        register_load(host.load(), atlas);
     }
+    METRICS.register_process(registry.sub_registry_with_prefix("process"));
+    let mut page = String::new();
+    prometheus_text::encode(&mut page, &registry).expect("a string takes any text");
+    page
 }

@@ -2,19 +2,28 @@
 
 use std::{future::pending, sync::OnceLock};
 
+use atlas_host::calls;
 use atlas_model::{
-    Result,
+    Result, Timing,
     stop::{self, Action},
     timing::{POLL, STOP_STORE_WAIT},
 };
 use atlas_protocol::{ConversationId, Error, StopOutcome, Stopped, TurnId, UserId};
-use atlas_store::{Conversation, Marked, Topic, retry};
+use atlas_store::{Conversation, Marked, Store, Topic, retry};
 use atlas_system::metrics::METRICS;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use crate::{Engine, host::Request};
+use crate::hosts::Hosts;
 
-impl Engine {
+/// Stop, from any instance.
+#[derive(Clone)]
+pub struct Stops {
+    pub(crate) store: Store,
+    pub(crate) hosts: Hosts,
+    pub(crate) timing: Timing,
+}
+
+impl Stops {
     pub async fn stop(&self, user: UserId, id: ConversationId, turn: Option<TurnId>) -> Stopped {
         let stopped = self.stop_anywhere(user, id, turn).await;
         METRICS.stop_answered(stopped.outcome);
@@ -32,7 +41,7 @@ impl Engine {
         turn: Option<TurnId>,
     ) -> Stopped {
         let asked = Instant::now();
-        let here = self.0.host.as_ref().and_then(|host| host.stop_here(user, id, turn));
+        let here = self.hosts.here.as_ref().and_then(|host| host.stop_here(user, id, turn));
         let Some(mut here) = here else { return self.stop_by_mark(user, id, turn, asked).await };
 
         // The agent has its cancel already. The database only has the last word if it answers.
@@ -52,7 +61,7 @@ impl Engine {
         let known = async {
             tokio::select! { stopped = stored => stopped, stopped = ceased => stopped }
         };
-        match timeout_at(asked + self.0.timing.stop_wait(), known).await {
+        match timeout_at(asked + self.timing.stop_wait(), known).await {
             // That turn had just ended, and a Stop that names none means whichever is next.
             Ok(Stopped { outcome: StopOutcome::NotFound, .. }) if turn.is_none() => {
                 self.stop_by_mark(user, id, None, asked).await
@@ -69,9 +78,9 @@ impl Engine {
         turn: Option<TurnId>,
         asked: Instant,
     ) -> Stopped {
-        let (store, first) = (&self.0.store, OnceLock::new());
+        let (store, first) = (&self.store, OnceLock::new());
         let marking =
-            timeout(self.0.timing.database_wait(), retry(|| store.mark(user, id, turn, &first)));
+            timeout(self.timing.database_wait(), retry(|| store.mark(user, id, turn, &first)));
         let Marked { conversation, action, wait } = match marking.await {
             Ok(Ok(Some(marked))) => marked,
             Ok(Ok(None)) => return Stopped { outcome: StopOutcome::NotFound, running: None },
@@ -99,9 +108,9 @@ impl Engine {
     }
 
     async fn end_of(&self, conversation: &Conversation, turn: TurnId) -> Stopped {
-        let mut changed = self.0.store.subscribe(Topic::Status(conversation.id));
+        let mut changed = self.store.subscribe(Topic::Status(conversation.id));
         loop {
-            if let Ok((Some(row), running)) = self.0.store.standing(conversation, Some(turn)).await
+            if let Ok((Some(row), running)) = self.store.standing(conversation, Some(turn)).await
                 && let Some(outcome) = stop::outcome(row)
             {
                 return Stopped { outcome, running };
@@ -111,8 +120,8 @@ impl Engine {
     }
 
     async fn with_running(&self, conversation: &Conversation, outcome: StopOutcome) -> Stopped {
-        let standing = retry(|| self.0.store.standing(conversation, None));
-        match timeout(self.0.timing.database_wait(), standing).await {
+        let standing = retry(|| self.store.standing(conversation, None));
+        match timeout(self.timing.database_wait(), standing).await {
             Ok(Ok((_, running))) => Stopped { outcome, running },
             // A null would claim that nothing runs.
             _ => Stopped { outcome: StopOutcome::Unconfirmed, running: None },
@@ -123,9 +132,9 @@ impl Engine {
         if !conversation.has_run {
             return StopOutcome::NotFound;
         }
-        match self.ask(conversation.host, Request::EndBackground(conversation.id)).await {
+        match self.hosts.call(conversation.host, calls::EndBackground(conversation.id)).await {
             Ok(outcome) => outcome,
-            Err(_) => match self.0.store.status(conversation, None).await {
+            Err(_) => match self.store.status(conversation, None).await {
                 Ok(status) if status.activity.background.is_empty() => StopOutcome::NotFound,
                 _ => StopOutcome::Unconfirmed,
             },
@@ -134,7 +143,7 @@ impl Engine {
 
     /// Ends the commands that earlier turns left running, and never a turn.
     pub async fn end_background(&self, user: UserId, id: ConversationId) -> Result<Stopped> {
-        let conversation = self.owned(user, id).await?;
+        let conversation = self.store.authorize(user, id).await?;
         let outcome = self.sweep_background(&conversation).await;
         match self.with_running(&conversation, outcome).await {
             Stopped { outcome: StopOutcome::NotFound, running: Some(_) } => Err(Error::conflict(

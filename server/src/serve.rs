@@ -3,6 +3,7 @@
 use std::{
     io::{ErrorKind, stdout},
     net::SocketAddr,
+    sync::Arc,
 };
 
 use anyhow::{Result, anyhow, bail};
@@ -51,11 +52,11 @@ pub async fn run(options: Options) -> Result<()> {
     for missing in config::missing_projects(&settings) {
         tracing::warn!("{missing}");
     }
-    let engine = Engine::start(settings, outside).await?;
+    let engine = Arc::new(Engine::start(settings, outside).await?);
 
     let (remembered, folder) = (address.clone(), data_dir.clone());
     spawn_blocking(move || remembered.remember(&folder)).await??;
-    let accounts = engine.accounts();
+    let accounts = engine.accounts;
     let commands = local::serve(&data_dir, accounts.clone(), [&own, &address]);
     let ready = format!("Atlas is listening on http://{listening}");
     // Output that is collected is read by people who may not log in.

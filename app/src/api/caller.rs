@@ -1,5 +1,7 @@
 //! Who is calling, and where. The server verifies the login, and provides both to each function.
 
+use std::sync::Arc;
+
 use atlas_engine::{Credential, Engine, Invitation, Qr, User};
 use atlas_protocol::{Error, LoginId, Pairing, UserId};
 use leptos::prelude::expect_context;
@@ -13,21 +15,21 @@ pub struct Login {
 
 #[derive(Clone)]
 pub struct Caller {
-    pub engine: Engine,
+    pub engine: Arc<Engine>,
     pub user: User,
     pub login: Login,
     pub login_id: LoginId,
 }
 
 impl Caller {
-    pub(super) fn current() -> (Engine, UserId) {
+    pub(super) fn current() -> (Arc<Engine>, UserId) {
         let caller = expect_context::<Self>();
         (caller.engine, caller.user.id)
     }
 
     /// Checks that the login still holds, for a request that lasts.
     pub async fn verify(&self) -> Result<(), Error> {
-        self.engine.accounts().authenticate(self.login.kind, &self.login.secret).await.map(drop)
+        self.engine.accounts.authenticate(self.login.kind, &self.login.secret).await.map(drop)
     }
 }
 

@@ -33,13 +33,13 @@ pub async fn changes(
     #[server(default)] uncommitted: bool,
 ) -> Result<Changes, ApiError> {
     let (engine, user) = Caller::current();
-    Ok(engine.changes(user, conversation, scope(turn, uncommitted)?).await?)
+    Ok(engine.changes.changes(user, conversation, scope(turn, uncommitted)?).await?)
 }
 
 #[server(name = GetUndoPlan, endpoint = "undo_plan", protocol = Call)]
 pub async fn undo_plan(conversation: ConversationId, turn: TurnId) -> Result<UndoPlan, ApiError> {
     let (engine, user) = Caller::current();
-    Ok(engine.undo_plan(user, conversation, turn).await?)
+    Ok(engine.changes.undo_plan(user, conversation, turn).await?)
 }
 
 #[server(endpoint = "undo", protocol = Call)]
@@ -50,7 +50,7 @@ pub async fn undo(
     conflicts: Option<Conflicts>,
 ) -> Result<Undone, ApiError> {
     let (engine, user) = Caller::current();
-    Ok(Undone { undo: engine.undo(user, conversation, turn, plan, conflicts).await? })
+    Ok(Undone { undo: engine.changes.undo(user, conversation, turn, plan, conflicts).await? })
 }
 
 /// Answers with what git and the hooks said.
@@ -61,19 +61,19 @@ pub async fn commit(
     message: String,
 ) -> Result<Text, ApiError> {
     let (engine, user) = Caller::current();
-    Ok(Text { text: engine.commit(user, conversation, paths, message).await? })
+    Ok(Text { text: engine.changes.commit(user, conversation, paths, message).await? })
 }
 
 #[server(endpoint = "push", protocol = Call)]
 pub async fn push(conversation: ConversationId) -> Result<Text, ApiError> {
     let (engine, user) = Caller::current();
-    Ok(Text { text: engine.push(user, conversation).await? })
+    Ok(Text { text: engine.changes.push(user, conversation).await? })
 }
 
 #[server(name = GetWorktree, endpoint = "worktree", protocol = Call)]
 pub async fn worktree(conversation: ConversationId) -> Result<Worktree, ApiError> {
     let (engine, user) = Caller::current();
-    Ok(engine.worktree(user, conversation).await?)
+    Ok(engine.changes.worktree(user, conversation).await?)
 }
 
 #[server(endpoint = "remove_worktree", protocol = Call)]
@@ -82,7 +82,7 @@ pub async fn remove_worktree(
     discard: Option<String>,
 ) -> Result<(), ApiError> {
     let (engine, user) = Caller::current();
-    Ok(engine.remove_worktree(user, conversation, discard).await?)
+    Ok(engine.changes.remove_worktree(user, conversation, discard).await?)
 }
 
 /// The parts of the page that the server draws.
@@ -102,14 +102,14 @@ pub async fn changes_view(conversation: ConversationId, part: Part) -> Result<Te
     let ((engine, user), id) = (Caller::current(), conversation);
     let html = match part {
         Part::Files { turn, uncommitted, most } => {
-            engine.changes_view(user, id, scope(turn, uncommitted)?, most).await
+            engine.changes.changes_view(user, id, scope(turn, uncommitted)?, most).await
         }
         Part::Lines { path, old, new, split, whole } => {
-            engine.diff_view(user, id, path, [old, new], split, whole).await
+            engine.changes.diff_view(user, id, path, [old, new], split, whole).await
         }
-        Part::Undo(turn) => engine.undo_view(user, id, turn).await,
-        Part::Commit => engine.commit_view(user, id).await,
-        Part::Worktree => engine.worktree_view(user, id).await,
+        Part::Undo(turn) => engine.changes.undo_view(user, id, turn).await,
+        Part::Commit => engine.changes.commit_view(user, id).await,
+        Part::Worktree => engine.changes.worktree_view(user, id).await,
     };
     Ok(Text { text: html? })
 }

@@ -35,7 +35,7 @@ pub async fn poll(
 ) -> Result<Update, ApiError> {
     leptos::prelude::expect_context::<Build>().admit(build.as_deref())?;
     let caller = leptos::prelude::expect_context::<super::Caller>();
-    let mut follower = caller.engine.follow(caller.user.id, cursor);
+    let mut follower = caller.engine.feeds.follow(caller.user.id, cursor);
     if wait == Some(false) {
         return Ok(follower.look().await?.unwrap_or_default());
     }

@@ -15,5 +15,5 @@ pub async fn browse(
     line: Option<u32>,
 ) -> Result<Text, ApiError> {
     let (engine, user) = Caller::current();
-    Ok(Text { text: engine.browse(user, conversation, path, line).await? })
+    Ok(Text { text: engine.files.browse(user, conversation, path, line).await? })
 }

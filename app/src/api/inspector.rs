@@ -19,7 +19,7 @@ pub async fn inspect(
 ) -> Result<Inspection, ApiError> {
     let (engine, user) = Caller::current();
     let sieve = atlas_protocol::Sieve { after, upto, source, text, zone };
-    Ok(engine.inspect(user, conversation, sieve).await?)
+    Ok(engine.inspector.inspect(user, conversation, sieve).await?)
 }
 
 #[server(endpoint = "inspect_frame", protocol = Call)]
@@ -29,11 +29,11 @@ pub async fn inspect_frame(
     #[server(default)] pretty: bool,
 ) -> Result<Drawn, ApiError> {
     let (engine, user) = Caller::current();
-    Ok(engine.inspect_frame(user, conversation, seq, pretty).await?)
+    Ok(engine.inspector.inspect_frame(user, conversation, seq, pretty).await?)
 }
 
 #[server(endpoint = "stderr", protocol = Call)]
 pub async fn stderr(conversation: ConversationId) -> Result<Drawn, ApiError> {
     let (engine, user) = Caller::current();
-    Ok(engine.drawn_stderr(user, conversation).await?)
+    Ok(engine.inspector.drawn_stderr(user, conversation).await?)
 }

@@ -12,25 +12,25 @@ use super::{ApiError, Call};
 #[server(endpoint = "notifications", protocol = Call)]
 pub async fn notifications() -> Result<NotificationState, ApiError> {
     let Caller { engine, user, login_id, .. } = expect_context();
-    Ok(engine.notifications(&user, login_id).await?)
+    Ok(engine.notifier.state(&user, login_id).await?)
 }
 
 #[server(endpoint = "subscribe", protocol = Call)]
 pub async fn subscribe(endpoint: String, keys: PushKeys) -> Result<(), ApiError> {
     let Caller { engine, user, login_id, .. } = expect_context();
-    Ok(engine.subscribe(user.id, login_id, endpoint, keys).await?)
+    Ok(engine.notifier.subscribe(user.id, login_id, endpoint, keys).await?)
 }
 
 #[server(endpoint = "unsubscribe", protocol = Call)]
 pub async fn unsubscribe() -> Result<(), ApiError> {
     let Caller { engine, login_id, .. } = expect_context();
-    Ok(engine.unsubscribe(login_id).await?)
+    Ok(engine.notifier.unsubscribe(login_id).await?)
 }
 
 #[server(endpoint = "test_notifications", protocol = Call)]
 pub async fn test_notifications() -> Result<(), ApiError> {
     let Caller { engine, user, login_id, .. } = expect_context();
-    Ok(engine.test_notifications(&user, login_id).await?)
+    Ok(engine.notifier.test(&user, login_id).await?)
 }
 
 #[server(endpoint = "saw_request", protocol = Call)]
@@ -39,5 +39,5 @@ pub async fn saw_request(
     request: PermissionId,
 ) -> Result<(), ApiError> {
     let (engine, user) = Caller::current();
-    Ok(engine.saw_request(user, conversation, request).await?)
+    Ok(engine.notifier.saw_request(user, conversation, request).await?)
 }

@@ -19,13 +19,13 @@ pub async fn prompt(
 ) -> Result<Prompted, ApiError> {
     let (engine, user) = Caller::current();
     let (attachments, when_busy) = (attachments.unwrap_or_default(), when_busy.unwrap_or_default());
-    Ok(engine.prompt(user, conversation, turn, text, &attachments, when_busy).await?)
+    Ok(engine.prompts.prompt(user, conversation, turn, text, &attachments, when_busy).await?)
 }
 
 #[server(endpoint = "prompt_text", protocol = Call)]
 pub async fn prompt_text(conversation: ConversationId, turn: TurnId) -> Result<Message, ApiError> {
     let (engine, user) = Caller::current();
-    Ok(engine.prompt_text(user, conversation, turn).await?)
+    Ok(engine.prompts.prompt_text(user, conversation, turn).await?)
 }
 
 #[server(endpoint = "earlier_prompt", protocol = Call)]
@@ -34,13 +34,13 @@ pub async fn earlier_prompt(
     before: Option<u64>,
 ) -> Result<Option<Earlier>, ApiError> {
     let (engine, user) = Caller::current();
-    Ok(engine.earlier_prompt(user, conversation, before).await?)
+    Ok(engine.prompts.earlier_prompt(user, conversation, before).await?)
 }
 
 #[server(name = FindMentions, endpoint = "mentions", protocol = Call)]
 pub async fn mentions(conversation: ConversationId, query: String) -> Result<Mentions, ApiError> {
     let (engine, user) = Caller::current();
-    Ok(engine.mentions(user, conversation, query).await?)
+    Ok(engine.files.mentions(user, conversation, query).await?)
 }
 
 #[server(endpoint = "edit_prompt", protocol = Call)]
@@ -51,17 +51,17 @@ pub async fn edit_prompt(
     attachments: Option<Vec<AttachmentId>>,
 ) -> Result<Accepted, ApiError> {
     let (engine, user) = Caller::current();
-    Ok(engine.edit_prompt(user, conversation, turn, text, attachments).await?)
+    Ok(engine.prompts.edit_prompt(user, conversation, turn, text, attachments).await?)
 }
 
 #[server(endpoint = "withdraw", protocol = Call)]
 pub async fn withdraw(conversation: ConversationId, turn: TurnId) -> Result<Accepted, ApiError> {
     let (engine, user) = Caller::current();
-    Ok(engine.withdraw(user, conversation, turn).await?)
+    Ok(engine.prompts.withdraw(user, conversation, turn).await?)
 }
 
 #[server(endpoint = "send_now", protocol = Call)]
 pub async fn send_now(conversation: ConversationId, turn: TurnId) -> Result<Accepted, ApiError> {
     let (engine, user) = Caller::current();
-    Ok(engine.send_now(user, conversation, turn).await?)
+    Ok(engine.prompts.send_now(user, conversation, turn).await?)
 }

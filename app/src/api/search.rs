@@ -16,5 +16,5 @@ pub async fn search(
     #[server(default)] hurry: bool,
 ) -> Result<Found, ApiError> {
     let (engine, user) = Caller::current();
-    Ok(engine.search(user, &query, conversation, page.as_deref(), hurry).await?)
+    Ok(engine.search.search(user, &query, conversation, page.as_deref(), hurry).await?)
 }

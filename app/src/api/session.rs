@@ -12,7 +12,7 @@ use super::{ApiError, Call, Text};
 #[server(endpoint = "resume", protocol = Call)]
 pub async fn resume(conversation: ConversationId) -> Result<Resumed, ApiError> {
     let (engine, user) = Caller::current();
-    Ok(engine.resume(user, conversation).await?)
+    Ok(engine.sessions.resume(user, conversation).await?)
 }
 
 #[server(endpoint = "answer", protocol = Call)]
@@ -22,13 +22,13 @@ pub async fn answer(
     option: String,
 ) -> Result<Accepted, ApiError> {
     let (engine, user) = Caller::current();
-    Ok(engine.answer(user, conversation, request, option).await?)
+    Ok(engine.sessions.answer(user, conversation, request, option).await?)
 }
 
 #[server(endpoint = "fresh_start", protocol = Call)]
 pub async fn fresh_start(conversation: ConversationId) -> Result<(), ApiError> {
     let (engine, user) = Caller::current();
-    Ok(engine.fresh_start(user, conversation).await?)
+    Ok(engine.sessions.fresh_start(user, conversation).await?)
 }
 
 /// `fields` are as a form posts them: a name is repeated for each choice of a multi-select.
@@ -40,13 +40,13 @@ pub async fn answer_form(
     #[server(default)] fields: Vec<(String, String)>,
 ) -> Result<Accepted, ApiError> {
     let (engine, user) = Caller::current();
-    Ok(engine.answer_form(user, conversation, request, action, fields).await?)
+    Ok(engine.sessions.answer_form(user, conversation, request, action, fields).await?)
 }
 
 #[server(name = GetControls, endpoint = "controls", protocol = Call)]
 pub async fn controls(conversation: ConversationId) -> Result<Controls, ApiError> {
     let (engine, user) = Caller::current();
-    Ok(engine.controls(user, conversation).await?)
+    Ok(engine.sessions.controls(user, conversation).await?)
 }
 
 #[server(endpoint = "configure", protocol = Call)]
@@ -56,7 +56,7 @@ pub async fn configure(
     value: String,
 ) -> Result<(), ApiError> {
     let (engine, user) = Caller::current();
-    Ok(engine.configure(user, conversation, setting, value).await?)
+    Ok(engine.sessions.configure(user, conversation, setting, value).await?)
 }
 
 #[server(name = ListSessions, endpoint = "sessions", protocol = Call)]
@@ -67,7 +67,7 @@ pub async fn sessions(
     cursor: Option<String>,
 ) -> Result<Sessions, ApiError> {
     let (engine, user) = Caller::current();
-    Ok(engine.sessions(user, agent, cwd, host, cursor).await?)
+    Ok(engine.sessions.list(user, agent, cwd, host, cursor).await?)
 }
 
 #[server(endpoint = "adopt", protocol = Call)]
@@ -78,24 +78,24 @@ pub async fn adopt(
     session: String,
 ) -> Result<Created, ApiError> {
     let (engine, user) = Caller::current();
-    Ok(engine.adopt(user, agent, cwd, host, session).await?)
+    Ok(engine.sessions.adopt(user, agent, cwd, host, session).await?)
 }
 
 #[server(endpoint = "fork", protocol = Call)]
 pub async fn fork(conversation: ConversationId) -> Result<Created, ApiError> {
     let (engine, user) = Caller::current();
-    Ok(engine.fork(user, conversation).await?)
+    Ok(engine.sessions.fork(user, conversation).await?)
 }
 
 #[server(endpoint = "hand_over", protocol = Call)]
 pub async fn hand_over(conversation: ConversationId, agent: String) -> Result<Created, ApiError> {
     let (engine, user) = Caller::current();
-    Ok(engine.hand_over(user, conversation, agent).await?)
+    Ok(engine.sessions.hand_over(user, conversation, agent).await?)
 }
 
 /// Puts the agent to sleep, and gives the command that opens its session in a terminal.
 #[server(endpoint = "release", protocol = Call)]
 pub async fn release(conversation: ConversationId) -> Result<Text, ApiError> {
     let (engine, user) = Caller::current();
-    Ok(Text { text: engine.release(user, conversation).await? })
+    Ok(Text { text: engine.sessions.release(user, conversation).await? })
 }

@@ -17,5 +17,5 @@ pub async fn entries(
     cursor: Option<Seq>,
 ) -> Result<Stretch, ApiError> {
     let (engine, user) = Caller::current();
-    Ok(engine.entries(user, conversation, before, after, cursor).await?)
+    Ok(engine.feeds.entries(user, conversation, before, after, cursor).await?)
 }

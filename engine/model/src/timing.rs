@@ -40,6 +40,8 @@ pub const SNAPSHOT_WAIT: Duration = seconds(10);
 pub const GIT_WAIT: Duration = seconds(60);
 /// How long a commit, a push or a new worktree may take, with the user's hooks.
 pub const HOOK_WAIT: Duration = seconds(600);
+/// How long a call that changes a repository may take in all.
+pub const GIT_WRITE_WAIT: Duration = GIT_WAIT.saturating_add(HOOK_WAIT);
 pub const LINK_LIFETIME: Duration = seconds(24 * 3600);
 /// How long a pairing's link and code work.
 pub const PAIRING_LIFETIME: Duration = seconds(600);

@@ -2,6 +2,7 @@
 
 use atlas_protocol::{ConversationId, TurnId, TurnState};
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 /// The folder in which a conversation works.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -57,3 +58,6 @@ pub struct Leftovers {
     /// Whether there is only a worktree, made for a conversation that then failed to be stored.
     pub never_stored: bool,
 }
+
+/// The changeset whose first snapshot is the folder as the conversation found it.
+pub const BEGINNING: TurnId = TurnId(Uuid::nil());

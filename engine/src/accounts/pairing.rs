@@ -9,7 +9,8 @@ use atlas_store::Admission;
 use atlas_system::secret::mint_secret;
 use uuid::Uuid;
 
-use super::{Accounts, Device, code::Code, hash};
+use super::{Device, code::Code, hash};
+use crate::accounts::Accounts;
 
 /// The secrets of a new pairing, which cannot be had again.
 pub struct Invitation {

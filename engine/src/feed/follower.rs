@@ -11,12 +11,13 @@ use atlas_store::{Conversation, Subscription, Topic};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::{
-    Cached, Feeds,
+    Cached,
     fresh::Shared,
     listing::{self, Listing, Version},
     pace::Pace,
     rendering::Rendering,
 };
+use crate::feed::Feeds;
 
 pub struct Follower {
     feeds: Arc<Feeds>,

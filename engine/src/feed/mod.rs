@@ -25,13 +25,11 @@ use fresh::Shared;
 use listing::Listing;
 use rendering::Rendering;
 
-use crate::Engine;
-
 pub struct Feeds {
     store: Store,
-    pub quarantine: Arc<Quarantine>,
+    quarantine: Arc<Quarantine>,
     /// This instance's own host.
-    pub here: Option<HostId>,
+    pub(crate) here: Option<HostId>,
     renderings: Cache<ConversationId, Rendering>,
     statuses: Cache<ConversationId, Shared<Status>>,
     lists: Cache<(UserId, Depth), Listing>,
@@ -65,12 +63,12 @@ impl<K: Hash + Eq, T> Cache<K, T> {
 }
 
 impl Feeds {
-    pub fn new(store: Store, quarantine: Arc<Quarantine>, here: Option<HostId>) -> Self {
+    pub(crate) fn new(store: Store, quarantine: Arc<Quarantine>, here: Option<HostId>) -> Self {
         let (renderings, statuses, lists) = (Cache::new(), Cache::new(), Cache::new());
         Self { store, quarantine, here, renderings, statuses, lists }
     }
 
-    pub fn drop_unwatched(&self) {
+    pub(crate) fn drop_unwatched(&self) {
         self.renderings.drop_unused();
         self.statuses.drop_unused();
         self.lists.drop_unused();
@@ -89,21 +87,19 @@ impl Feeds {
     }
 
     /// Lets go of a conversation that was deleted.
-    pub fn forget(&self, id: ConversationId) {
+    pub(crate) fn forget(&self, id: ConversationId) {
         lock(&self.renderings.0).remove(&id);
         lock(&self.statuses.0).remove(&id);
     }
 
     /// Renders the conversation as far as its log goes, which stores the finished entries.
-    pub async fn settle(&self, id: ConversationId) {
+    pub(crate) async fn settle(self: Arc<Self>, id: ConversationId) {
         if let Err(error) = self.rendering(id).lock().await.catch_up(None).await {
             tracing::debug!(%error, conversation = %id, "entries will be rendered when they are opened");
         }
     }
-}
 
-impl Engine {
-    pub fn follow(&self, user: UserId, cursor: Cursor) -> Follower {
-        Follower::new(self.0.feeds.clone(), user, cursor)
+    pub fn follow(self: &Arc<Self>, user: UserId, cursor: Cursor) -> Follower {
+        Follower::new(self.clone(), user, cursor)
     }
 }

@@ -1,11 +1,12 @@
 //! Draws a file or a folder for the side pane.
 
+use atlas_model::files::Opened;
 use atlas_protocol::{ConversationId, Mention, size_words};
 use atlas_transcript::{Highlighter, escape, escape_exactly};
 use url::form_urlencoded::byte_serialize;
 
 use super::{
-    disk::{Content, DOWNLOAD_BYTES, Item, Kind, Opened, Page, SHOWN_BYTES},
+    disk::{Content, DOWNLOAD_BYTES, Item, Kind, Page, SHOWN_BYTES},
     html::{attribute, icon, name},
     text::Line,
 };

@@ -1,21 +1,21 @@
 //! Reading a conversation's folder, through any instance.
 
-mod disk;
 mod html;
 mod markup;
-mod text;
 
+use atlas_host::calls;
 use atlas_model::Result;
-use atlas_protocol::{ConversationId, Error, HostId, UserId};
+use atlas_protocol::{ConversationId, Error, HostId, Mentions, UserId};
+use atlas_store::Store;
 use atlas_system::compute;
 use base64::{Engine as _, prelude::BASE64_STANDARD};
-pub use disk::Ask;
-use disk::{Opened, Piece, Stamp, Want};
 use futures::{Stream, StreamExt, future::ready, stream};
 pub(crate) use html::{attribute, icon, name};
-use serde::de::DeserializeOwned;
 
-use crate::{Engine, host::Request};
+use crate::hosts::Hosts;
+
+const PATH_BYTES: usize = 4096;
+const QUERY_BYTES: usize = 512;
 
 /// A file on its way from the host.
 pub struct Download<S> {
@@ -26,39 +26,30 @@ pub struct Download<S> {
     pub bytes: S,
 }
 
-#[derive(Clone)]
-struct Place {
-    engine: Engine,
-    host: HostId,
-    cwd: String,
-    path: String,
+/// The files in conversations' folders.
+pub struct Files {
+    pub(crate) store: Store,
+    pub(crate) hosts: Hosts,
 }
 
-impl Place {
-    async fn ask<T: DeserializeOwned>(&self, want: Want) -> Result<T> {
-        let ask = Ask { cwd: self.cwd.clone(), path: self.path.clone(), want };
-        self.engine.ask(self.host, Request::Files(ask)).await
+impl Files {
+    /// The conversation's host and folder.
+    async fn locate(&self, user: UserId, id: ConversationId) -> Result<(HostId, String)> {
+        let (host, workdir) = self.store.workdir(user, id).await?;
+        Ok((host, workdir.cwd))
     }
 
-    async fn piece(&self, offset: u64, of: Option<Stamp>) -> Result<(Piece, Vec<u8>)> {
-        let piece: Piece = self.ask(Want::Bytes { offset, of }).await?;
-        let damaged = |_| Error::unavailable("The host's answer is damaged.");
-        let bytes = BASE64_STANDARD.decode(&piece.base64).map_err(damaged)?;
-        Ok((piece, bytes))
-    }
-}
-
-impl Engine {
-    async fn file(&self, user: UserId, id: ConversationId, path: String) -> Result<Place> {
-        if path.len() > disk::PATH_BYTES || path.contains('\0') {
-            let limit = disk::PATH_BYTES;
-            return Err(Error::bad_request(format!(
-                "A path has at most {limit} bytes, and no NUL."
-            )));
+    pub async fn mentions(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        query: String,
+    ) -> Result<Mentions> {
+        if query.len() > QUERY_BYTES {
+            return Err(Error::bad_request(format!("A query may have {QUERY_BYTES} bytes.")));
         }
-        let host = self.owned(user, id).await?.host;
-        let cwd = self.0.store.folder_of(id).await?.ok_or_else(Error::no_conversation)?;
-        Ok(Place { engine: self.clone(), host, cwd, path })
+        let (host, cwd) = self.locate(user, id).await?;
+        self.hosts.call(host, calls::FindMentions { cwd, query }).await
     }
 
     /// A file or a folder as HTML: the page of it that has this line or entry, counted from 1.
@@ -69,10 +60,12 @@ impl Engine {
         path: String,
         line: Option<u32>,
     ) -> Result<String> {
-        let place = self.file(user, id, path).await?;
+        check_path(&path)?;
+        let (host, cwd) = self.locate(user, id).await?;
         let line = line.map(|line| line as usize);
-        let opened: Opened = place.ask(Want::Page { with: line.unwrap_or(1) }).await?;
-        Ok(compute(|| markup::draw(id, &place.cwd, &opened, line)).await)
+        let call = calls::ReadPage { cwd: cwd.clone(), path, with: line.unwrap_or(1) };
+        let opened = self.hosts.call(host, call).await?;
+        Ok(compute(|| markup::draw(id, &cwd, &opened, line)).await)
     }
 
     /// If the file is rewritten meanwhile, the stream fails rather than mix the two.
@@ -82,18 +75,41 @@ impl Engine {
         id: ConversationId,
         path: String,
     ) -> Result<Download<impl Stream<Item = Result<Vec<u8>>> + Send + use<>>> {
-        let place = self.file(user, id, path).await?;
-        let (Piece { stamp, image_type, .. }, first) = place.piece(0, None).await?;
-        let name = place.path.rsplit('/').next().unwrap_or_default().to_owned();
-        let rest = stream::try_unfold((place, first.len() as u64), move |(place, at)| async move {
-            if at >= stamp.size {
-                return Ok(None);
+        check_path(&path)?;
+        let (host, cwd) = self.locate(user, id).await?;
+        let (hosts, name) =
+            (self.hosts.clone(), path.rsplit('/').next().unwrap_or_default().to_owned());
+        let read = move |offset, of| {
+            let (hosts, call) = (
+                hosts.clone(),
+                calls::ReadChunk { cwd: cwd.clone(), path: path.clone(), offset, of },
+            );
+            async move {
+                let chunk = hosts.call(host, call).await?;
+                let damaged = |_| Error::unavailable("The host's answer is damaged.");
+                Ok::<_, Error>((BASE64_STANDARD.decode(&chunk.base64).map_err(damaged)?, chunk))
             }
-            let (_, bytes) = place.piece(at, Some(stamp)).await?;
-            let next = at + bytes.len() as u64;
-            Ok(Some((bytes, (place, next))))
+        };
+        let (first, calls::FileChunk { version, image_type, .. }) = read(0, None).await?;
+        let rest = stream::try_unfold(first.len() as u64, move |at| {
+            let reading = (at < version.size).then(|| read(at, Some(version)));
+            async move {
+                let Some(reading) = reading else { return Ok(None) };
+                let (bytes, _) = reading.await?;
+                let next = at + bytes.len() as u64;
+                Ok(Some((bytes, next)))
+            }
         });
         let bytes = stream::once(ready(Ok(first))).chain(rest);
-        Ok(Download { name, size: stamp.size, image_type, bytes })
+        Ok(Download { name, size: version.size, image_type, bytes })
     }
+}
+
+fn check_path(path: &str) -> Result<()> {
+    if path.len() > PATH_BYTES || path.contains('\0') {
+        return Err(Error::bad_request(format!(
+            "A path has at most {PATH_BYTES} bytes, and no NUL."
+        )));
+    }
+    Ok(())
 }

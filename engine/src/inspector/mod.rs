@@ -3,27 +3,35 @@
 mod bytes;
 mod row;
 
+use atlas_host::calls;
 use atlas_model::Result;
 use atlas_protocol::{
     ConversationId, Drawn, Error, ErrorKind, Frame, INSPECTED_ROWS, Inspection, Seq, Sieve, UserId,
 };
+use atlas_store::Store;
 use atlas_system::compute;
 use regex::bytes::RegexBuilder;
 
-use crate::Engine;
+use crate::hosts::Hosts;
 
 /// An inspection ends once it has looked through this much, and the next one goes on from there.
 const SEARCHED_BYTES: usize = 8 << 20;
 const FILTER_BYTES: usize = 1000;
 
-impl Engine {
+/// The frames of a conversation as they were sent, and its agent's stderr.
+pub struct Inspector {
+    pub(crate) store: Store,
+    pub(crate) hosts: Hosts,
+}
+
+impl Inspector {
     pub async fn inspect(
         &self,
         user: UserId,
         id: ConversationId,
         sieve: Sieve,
     ) -> Result<Inspection> {
-        self.owned(user, id).await?;
+        self.store.authorize(user, id).await?;
         let too_long = || Error::bad_request(format!("A filter has at most {FILTER_BYTES} bytes."));
         if sieve.text.len() > FILTER_BYTES {
             return Err(too_long());
@@ -33,11 +41,11 @@ impl Engine {
         let wanted = |frame: &Frame| {
             sieve.source.is_none_or(|source| source == frame.from) && text.is_match(&frame.body)
         };
-        let end = self.0.store.log_end(id).await?;
+        let end = self.store.log_end(id).await?;
         let upto = sieve.upto.map_or(end, |upto| upto.min(end));
         let (mut after, mut searched, mut rows) = (upto, 0, Vec::new());
         while after > sieve.after && searched < SEARCHED_BYTES && rows.len() < INSPECTED_ROWS {
-            let frames = self.0.store.frames_back(id, sieve.after, after).await?;
+            let frames = self.store.frames_back(id, sieve.after, after).await?;
             if frames.is_empty() {
                 return Err(Error::no_conversation());
             }
@@ -64,8 +72,8 @@ impl Engine {
         seq: Seq,
         pretty: bool,
     ) -> Result<Drawn> {
-        self.owned(user, id).await?;
-        let (frames, _) = self.0.store.frames(id, Seq(seq.0.saturating_sub(1))).await?;
+        self.store.authorize(user, id).await?;
+        let (frames, _) = self.store.frames(id, Seq(seq.0.saturating_sub(1))).await?;
         let frame = frames.first().filter(|frame| frame.seq == seq);
         let frame =
             frame.ok_or_else(|| Error::new(ErrorKind::NotFound, "There is no such frame."))?;
@@ -74,5 +82,17 @@ impl Engine {
 
     pub async fn drawn_stderr(&self, user: UserId, id: ConversationId) -> Result<Drawn> {
         Ok(Drawn { html: atlas_transcript::draw_ansi(&self.stderr(user, id).await?) })
+    }
+
+    /// The end of what the live or the last run wrote to its stderr.
+    async fn stderr(&self, user: UserId, id: ConversationId) -> Result<String> {
+        let host = self.store.authorize(user, id).await?.host;
+        let (run, last) = self.store.stderr(user, id).await?;
+        let Some(run) = run else { return Ok(last) };
+        match self.hosts.call(host, calls::Stderr(run)).await? {
+            Some(live) => Ok(live),
+            // The run has ended meanwhile.
+            None => Ok(self.store.stderr(user, id).await?.1),
+        }
     }
 }

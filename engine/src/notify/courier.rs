@@ -25,19 +25,18 @@ use super::{Message, Notifier, post::Failure};
 const AT_ONCE: usize = 256;
 
 pub struct Courier {
-    pub(super) notifier: Arc<Notifier>,
     closing: CancellationToken,
     running: TaskTracker,
     _task: AbortOnDropHandle<()>,
 }
 
 impl Courier {
-    pub fn start(notifier: Notifier) -> Self {
-        let (notifier, closing) = (Arc::new(notifier), CancellationToken::new());
+    pub fn start(notifier: Arc<Notifier>) -> Self {
+        let closing = CancellationToken::new();
         let running = TaskTracker::new();
-        let task = running.spawn(run(notifier.clone(), closing.clone()));
+        let task = running.spawn(run(notifier, closing.clone()));
         running.close();
-        Self { notifier, closing, running, _task: AbortOnDropHandle::new(task) }
+        Self { closing, running, _task: AbortOnDropHandle::new(task) }
     }
 
     /// Lets what is on its way arrive and be recorded, so that the next server does not repeat it.

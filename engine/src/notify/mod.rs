@@ -25,8 +25,6 @@ use tokio::sync::OnceCell;
 use url::{Origin, Url};
 pub use webhook::{Webhook, WebhookFormat};
 
-use crate::Engine;
-
 #[derive(Default)]
 pub struct NotificationSettings {
     /// Whom a push service may write to about this server.
@@ -48,7 +46,7 @@ pub struct Notifier {
 }
 
 impl Notifier {
-    pub async fn new(
+    pub(crate) async fn new(
         store: Store,
         quarantine: Arc<Quarantine>,
         instance: HostId,
@@ -73,13 +71,12 @@ impl Notifier {
     }
 }
 
-impl Engine {
-    pub async fn notifications(&self, user: &User, login: LoginId) -> Result<NotificationState> {
-        let notifier = &self.0.courier.notifier;
+impl Notifier {
+    pub async fn state(&self, user: &User, login: LoginId) -> Result<NotificationState> {
         Ok(NotificationState {
-            key: notifier.key().await?.public(),
-            endpoint: self.0.store.endpoint(login).await?.map(|endpoint| endpoint.url),
-            webhooks: notifier.webhooks_of(user).map(|hook| hook.name.clone()).collect(),
+            key: self.key().await?.public(),
+            endpoint: self.store.endpoint(login).await?.map(|endpoint| endpoint.url),
+            webhooks: self.webhooks_of(user).map(|hook| hook.name.clone()).collect(),
         })
     }
 
@@ -96,9 +93,9 @@ impl Engine {
                 "An endpoint is a URL of at most {ENDPOINT_BYTES} bytes."
             )));
         }
-        reach::admit(&url, &self.0.courier.notifier.settings.allowed)?;
+        reach::admit(&url, &self.settings.allowed)?;
         push::read_keys(&keys)?;
-        match self.0.store.add_endpoint(user, login, Endpoint { url, keys }).await? {
+        match self.store.add_endpoint(user, login, Endpoint { url, keys }).await? {
             true => Ok(()),
             false => Err(Error::conflict(format!(
                 "{PUSH_DEVICES} of your devices get notifications, which is the limit. Revoke one."
@@ -107,14 +104,14 @@ impl Engine {
     }
 
     pub async fn unsubscribe(&self, login: LoginId) -> Result<()> {
-        Ok(self.0.store.remove_endpoint(login, None).await?)
+        Ok(self.store.remove_endpoint(login, None).await?)
     }
 
     /// Tries this login's subscription and the user's webhooks, once, and says what went wrong.
-    pub async fn test_notifications(&self, user: &User, login: LoginId) -> Result<()> {
-        let (notifier, message) = (&self.0.courier.notifier, Message::test(user));
-        let hooks = join_all(notifier.webhooks_of(user).map(|hook| notifier.call(hook, &message)));
-        let (pushed, mut results) = tokio::join!(notifier.push(login, &message), hooks);
+    pub async fn test(&self, user: &User, login: LoginId) -> Result<()> {
+        let message = Message::test(user);
+        let hooks = join_all(self.webhooks_of(user).map(|hook| self.call(hook, &message)));
+        let (pushed, mut results) = tokio::join!(self.push(login, &message), hooks);
         results.extend(pushed);
         if results.is_empty() {
             return Err(Error::conflict("Notifications are off for this device."));
@@ -133,7 +130,7 @@ impl Engine {
         id: ConversationId,
         request: PermissionId,
     ) -> Result<()> {
-        self.owned(user, id).await?;
-        Ok(self.0.store.saw_request(user, id, request).await?)
+        self.store.authorize(user, id).await?;
+        Ok(self.store.saw_request(user, id, request).await?)
     }
 }

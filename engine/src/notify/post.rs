@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use atlas_model::Result;
 use futures::future::BoxFuture;
 use http::{Request, Response, StatusCode, header::RETRY_AFTER};
 use tokio::time::timeout;

@@ -1,5 +1,6 @@
 //! Webhooks, in Atlas's own JSON or in the form that a service takes.
 
+use atlas_model::Result;
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use http::{HeaderMap, Request};
 use serde::Deserialize;

@@ -8,13 +8,11 @@ use std::{cmp::Reverse, collections::HashMap, time::Duration};
 
 use atlas_model::Result;
 use atlas_protocol::{ConversationId, Error, Found, Seq, UserId};
-use atlas_store::Match;
+use atlas_store::{Match, Store};
 use atlas_system::compute;
 pub use indexer::Indexer;
 use query::Query;
 use tokio::time::timeout;
-
-use crate::Engine;
 
 /// The newest matches, of which one page is made. This is what bounds the cost of a common word.
 const WINDOW: usize = 2000;
@@ -26,7 +24,13 @@ const HITS_IN_GROUP: usize = 3;
 /// How long a search waits for the index to catch up: for a script, and for someone who types.
 const PATIENCE: (Duration, Duration) = (Duration::from_secs(20), Duration::from_millis(300));
 
-impl Engine {
+/// The search through a user's conversations.
+pub struct Search {
+    pub(crate) store: Store,
+    pub(crate) indexer: Indexer,
+}
+
+impl Search {
     pub async fn search(
         &self,
         user: UserId,
@@ -37,18 +41,18 @@ impl Engine {
     ) -> Result<Found> {
         let (last, skip) = page.map_or(Ok((i64::MAX, 0)), read_page)?;
         if let Some(id) = within {
-            self.owned(user, id).await?;
+            self.store.authorize(user, id).await?;
         }
         let query = Query::read(text);
         if query.0.is_empty() {
             return Ok(Found::default());
         }
         let patience = if hurry { PATIENCE.1 } else { PATIENCE.0 };
-        let indexing = timeout(patience, self.0.indexer.catch_up(user)).await != Ok(true);
+        let indexing = timeout(patience, self.indexer.catch_up(user)).await != Ok(true);
 
         let has_phrase = query.0.iter().any(|phrase| phrase.terms.len() > 1);
         let window = if has_phrase { PHRASE_WINDOW } else { WINDOW };
-        let matches = self.0.store.matches(user, within, &query.0, last, window).await?;
+        let matches = self.store.matches(user, within, &query.0, last, window).await?;
         let Some((newest, oldest)) = matches.first().zip(matches.last()) else {
             return Ok(Found { indexing, ..Found::default() });
         };
@@ -65,7 +69,7 @@ impl Engine {
             shown.extend(first.map(|(place, found)| (found.id, is_cut(place))));
         }
         let ids: Vec<_> = shown.iter().map(|(id, _)| *id).collect();
-        let rows = self.0.store.hits(user, &ids).await?;
+        let rows = self.store.hits(user, &ids).await?;
         let mut rows: HashMap<_, _> =
             rows.into_iter().map(|(id, hit, text)| (id, (hit, text))).collect();
         let hit = |(id, more)| {

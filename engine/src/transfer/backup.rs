@@ -5,12 +5,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use atlas_model::Result;
 use atlas_system::data_folder::{
     DataFolder, SQLITE_FILE, Scratch, is_scratch, remove_abandoned, sync,
 };
 
 use super::{
-    Result, Tally, Transfer, at,
+    Tally, Transfer, at,
     snapshots::{self, SNAPSHOTS},
 };
 

@@ -15,7 +15,7 @@ use std::{
 };
 
 use atlas_model::Timing;
-use atlas_protocol::HostId;
+use atlas_protocol::{Folder, HostId};
 pub use atlas_store::Tally;
 use atlas_store::{Copier, OpenError, Store, StoreError};
 use atlas_system::{
@@ -26,7 +26,10 @@ pub use restore::Restored;
 use tokio::time::sleep;
 use uuid::Uuid;
 
-use crate::{Accounts, Location, StartError};
+use crate::{
+    accounts::Accounts,
+    startup::{Location, StartError},
+};
 
 /// An import commits this often, and then lets a running server have SQLite's one write lock.
 const WRITE_SPELL: Duration = Duration::from_millis(400);
@@ -128,7 +131,7 @@ impl Transfer {
             return Err(damaged("rows are missing".into()));
         }
         let target = self.open().await?;
-        let host = crate::engine::host_id(&folder, &target).await?;
+        let host = crate::startup::host_id(&folder, &target).await?;
         let mut copier = Copier::begin(&source, &target, host, label).await?;
         let tally = conversations(&mut copier, !target.is_shared()).await;
         bell::ring(folder.path()).await;

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use atlas_model::Timing;
+use atlas_model::{Result, Timing};
 use atlas_protocol::ConversationId;
 use atlas_store::{OpenError, Store, StoreError};
 use atlas_system::data_folder::{
@@ -16,10 +16,9 @@ use atlas_system::data_folder::{
 };
 
 use super::{
-    Result, Transfer, TransferError, at, on_disk,
+    Transfer, TransferError, at, on_disk,
     snapshots::{self, SNAPSHOTS},
 };
-use crate::supervisor;
 
 pub struct Restored {
     pub conversations: Vec<ConversationId>,
@@ -135,7 +134,7 @@ async fn prepare(copy: &Path, backup: &Path) -> Result<Restored> {
 fn end_agents(folder: &DataFolder) -> Result<()> {
     for entry in fs::read_dir(folder.path().join("runs")).into_iter().flatten().flatten() {
         let run = entry.file_name().to_str().and_then(|name| name.parse().ok());
-        if run.is_some_and(|run| !supervisor::sweep(run, &entry.path()).survivors.is_empty()) {
+        if run.is_some_and(|run| !atlas_host::sweep(run, &entry.path()).survivors.is_empty()) {
             return Err(TransferError::AgentsLive(folder.path().into()));
         }
     }

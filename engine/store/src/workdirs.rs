@@ -1,7 +1,7 @@
-//! A conversation's place on disk, and who else works there.
+//! A conversation's folder, and who else works there.
 
 use atlas_model::workdir::{Checkout, Workdir};
-use atlas_protocol::{ConversationId, HostId, UserId};
+use atlas_protocol::{ConversationId, Error, HostId, UserId};
 
 use super::{Result, Store};
 
@@ -10,14 +10,13 @@ impl Store {
         &self,
         user: UserId,
         id: ConversationId,
-    ) -> Result<Option<(HostId, Workdir)>> {
+    ) -> Result<(HostId, Workdir), Error> {
         let sql = "SELECT host_id, cwd, project, worktree, branch FROM conversations
                    WHERE id = $1 AND user_id = $2";
         let row = self.read().await?.first::<(_, _, _, Option<_>, _)>(sql, &[&id, &user]).await?;
-        Ok(row.map(|(host, cwd, project, root, branch)| {
-            let worktree = root.zip(branch).map(|(root, branch)| Checkout { root, branch });
-            (host, Workdir { id, cwd, project, worktree })
-        }))
+        let (host, cwd, project, root, branch) = row.ok_or_else(Error::no_conversation)?;
+        let worktree = root.zip(branch).map(|(root, branch)| Checkout { root, branch });
+        Ok((host, Workdir { id, cwd, project, worktree }))
     }
 
     /// The conversation's folder, if there still is such a conversation.

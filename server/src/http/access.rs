@@ -26,14 +26,13 @@ impl FromRequestParts<Server> for Caller {
 impl Server {
     pub async fn caller(&self, headers: &HeaderMap) -> Result<Caller, Error> {
         let login = self.login(headers)?;
-        let holder = self.engine.accounts().authenticate(login.kind, &login.secret).await?;
+        let holder = self.engine.accounts.authenticate(login.kind, &login.secret).await?;
         Ok(self.admit(holder, login))
     }
 
     pub async fn caller_for_stop(&self, headers: &HeaderMap) -> Result<Caller, Error> {
         let login = self.login(headers)?;
-        let holder =
-            self.engine.accounts().authenticate_for_stop(login.kind, &login.secret).await?;
+        let holder = self.engine.accounts.authenticate_for_stop(login.kind, &login.secret).await?;
         Ok(self.admit(holder, login))
     }
 

@@ -43,12 +43,13 @@ pub async fn upload(
         Attachment::check_size(&name, (bytes.len() + chunk.len()) as u64)?;
         bytes.extend_from_slice(&chunk);
     }
-    Ok(Json(caller.engine.attach(caller.user.id, id, &name, bytes).await?))
+    Ok(Json(caller.engine.prompts.attach(caller.user.id, id, &name, bytes).await?))
 }
 
 pub async fn download(caller: Caller, ids: Ids) -> Result<impl IntoResponse, Refusal> {
     let (conversation, id) = read(ids)?;
-    let (attachment, bytes) = caller.engine.attachment(caller.user.id, conversation, id).await?;
+    let (attachment, bytes) =
+        caller.engine.prompts.attachment(caller.user.id, conversation, id).await?;
     let image_type = attachment.is_image().then_some(attachment.media_type);
     let headers = [
         // Its bytes never change. With another login, the browser has to ask again.
@@ -60,7 +61,7 @@ pub async fn download(caller: Caller, ids: Ids) -> Result<impl IntoResponse, Ref
 
 pub async fn discard(caller: Caller, ids: Ids) -> Result<StatusCode, Refusal> {
     let (conversation, id) = read(ids)?;
-    caller.engine.discard_attachment(caller.user.id, conversation, id).await?;
+    caller.engine.prompts.discard_attachment(caller.user.id, conversation, id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

@@ -39,7 +39,7 @@ pub async fn text(
         query.map_err(|_| Error::bad_request("`from` and `to` must be numbers."))?;
     let origin = Origin { first: Seq(first.get()), last, piece };
     let range = from.or(to.and(Some(0))).map(|from| (from, to.unwrap_or(usize::MAX)));
-    Ok(caller.engine.text(caller.user.id, id, origin, range).await?)
+    Ok(caller.engine.logs.text(caller.user.id, id, origin, range).await?)
 }
 
 /// Only raster images and sounds keep their type. All else, SVG included, is a download.

@@ -42,7 +42,7 @@ pub async fn frames(
 ) -> Result<impl IntoResponse, Refusal> {
     let after = After::read(query)?;
     let Path(id) = id.map_err(|_| Error::no_conversation())?;
-    let batches = caller.engine.frames(caller.user.id, id, after).await?;
+    let batches = caller.engine.logs.frames(caller.user.id, id, after).await?;
     let body = Body::from_stream(batches.map(|batch| Ok::<_, BoxError>(envelope::write(batch?)?)));
     Ok(([(CONTENT_TYPE, "application/x-ndjson")], body))
 }
@@ -61,10 +61,10 @@ pub async fn transcript(
     id: Result<Path<ConversationId>, PathRejection>,
 ) -> Result<impl IntoResponse, Refusal> {
     let (user, id) = (caller.user.id, id.map_err(|_| Error::no_conversation())?.0);
-    let name = file_name(&caller.engine.title(user, id).await?);
+    let name = file_name(&caller.engine.conversations.title(user, id).await?);
     let [_, disposition] = inert(&format!("{name}.md"), None);
     let headers = [(CONTENT_TYPE, "text/markdown; charset=utf-8".into()), disposition];
-    Ok((headers, Body::from_stream(caller.engine.markdown(user, id).await?)))
+    Ok((headers, Body::from_stream(caller.engine.logs.markdown(user, id).await?)))
 }
 
 /// Only the title's letters and digits, in few enough bytes for any file system.
@@ -83,7 +83,7 @@ pub(super) async fn one_frame(
     id: ConversationId,
     seq: NonZeroU64,
 ) -> Result<Frame, Error> {
-    let batches = caller.engine.frames(caller.user.id, id, Seq(seq.get() - 1)).await?;
+    let batches = caller.engine.logs.frames(caller.user.id, id, Seq(seq.get() - 1)).await?;
     let batch = Box::pin(batches).try_next().await?;
     batch.into_iter().flatten().next().ok_or_else(no_frame)
 }

@@ -102,7 +102,7 @@ async fn start(
         .map_err(|error| Error::bad_request(format!("That is not a cursor: {error}.")))?;
     let mut follower = match earlier {
         Some(earlier) => earlier.steer(cursor),
-        None => caller.engine.follow(caller.user.id, cursor),
+        None => caller.engine.feeds.follow(caller.user.id, cursor),
     };
     let update = follower.look().await?.unwrap_or_default();
     Ok((follower, update))

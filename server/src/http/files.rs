@@ -29,7 +29,7 @@ pub async fn download(
     let Path(id) = id.map_err(|_| Error::no_conversation())?;
     let Query(Named { path }) =
         query.map_err(|_| Error::bad_request("Name the file with `?path=`."))?;
-    let file = caller.engine.download(caller.user.id, id, path).await?;
+    let file = caller.engine.files.download(caller.user.id, id, path).await?;
     let length = [(CONTENT_LENGTH, file.size.to_string())];
     Ok((inert(&file.name, file.image_type), length, Body::from_stream(file.bytes)))
 }

@@ -52,6 +52,7 @@ pub async fn scrape(
                        as `Authorization: Bearer TOKEN`.";
         return Err(Error::new(ErrorKind::Unauthorized, message).into());
     }
-    let page = server.engine.metrics(assets::build().0, server.seats.taken());
+    let page =
+        atlas_engine::metrics_page(&server.engine.hosts, assets::build().0, server.seats.taken());
     Ok(([(CONTENT_TYPE, METRICS_TYPE)], page))
 }

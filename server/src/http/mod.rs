@@ -39,7 +39,7 @@ use crate::address::Address;
 
 #[derive(Clone)]
 struct Server {
-    engine: Engine,
+    engine: Arc<Engine>,
     public_url: Option<Address>,
     metrics_token: Option<MetricsToken>,
     pulses: Arc<Pulses>,
@@ -47,7 +47,7 @@ struct Server {
 }
 
 pub fn router(
-    engine: Engine,
+    engine: Arc<Engine>,
     public_url: Option<Address>,
     metrics_token: Option<MetricsToken>,
     most_feeds: usize,

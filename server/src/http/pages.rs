@@ -45,8 +45,9 @@ async fn app(
         }
         caller => caller?.user,
     };
-    let mut follower = server.engine.follow(user.id, Cursor { conversation, ..Cursor::default() });
-    let (update, offers) = tokio::try_join!(follower.next(), server.engine.offers())?;
+    let mut follower =
+        server.engine.feeds.follow(user.id, Cursor { conversation, ..Cursor::default() });
+    let (update, offers) = tokio::try_join!(follower.next(), server.engine.hosts.offers())?;
     let status = if update.missing { StatusCode::NOT_FOUND } else { StatusCode::OK };
     let boot = Boot { user: user.name, update, offers };
     Ok((status, render(|| shell(boot, &assets::urls()))).into_response())

@@ -31,7 +31,7 @@ impl Pulses {
 
     /// Ends with the login, or at the first check that no feed waits for.
     async fn beat(self: Arc<Self>, caller: Caller, beats: watch::Sender<Result<(), Error>>) {
-        let mut changes = caller.engine.accounts().watch(caller.user.id);
+        let mut changes = caller.engine.accounts.watch(caller.user.id);
         let mut ticks = interval(HEARTBEAT);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         ticks.reset();

@@ -24,7 +24,8 @@ pub async fn follow(
     query: Result<Query<After>, QueryRejection>,
 ) -> Result<impl IntoResponse, Refusal> {
     let Path((id, turn)) = path.map_err(|_| Error::no_conversation())?;
-    let batches = caller.engine.follow_turn(caller.user.id, id, turn, After::read(query)?).await?;
+    let batches =
+        caller.engine.logs.follow_turn(caller.user.id, id, turn, After::read(query)?).await?;
     let seat = server.seats.take(caller.user.id)?;
     let state = (Box::pin(batches), server.pulses.of(&caller).await, seat);
     let lines = stream::try_unfold(state, async |(mut batches, mut pulse, seat)| {

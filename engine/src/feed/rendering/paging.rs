@@ -6,7 +6,6 @@ use atlas_protocol::{ConversationId, Entry, Screen, Seq, Stretch, UserId};
 use atlas_store::Result;
 
 use super::Rendering;
-use crate::Engine;
 
 const SCREEN_ENTRIES: usize = 40;
 const SCREEN_BYTES: usize = 256 << 10;
@@ -56,7 +55,7 @@ fn fitting<'a>(entries: impl Iterator<Item = &'a Entry>) -> usize {
     entries.take(SCREEN_ENTRIES).take_while(has_room).count()
 }
 
-impl Engine {
+impl crate::feed::Feeds {
     pub async fn entries(
         &self,
         user: UserId,
@@ -65,8 +64,8 @@ impl Engine {
         after: Option<Seq>,
         cursor: Option<Seq>,
     ) -> atlas_model::Result<Stretch> {
-        self.owned(user, id).await?;
-        let rendering = self.0.feeds.rendering(id);
+        self.store.authorize(user, id).await?;
+        let rendering = self.rendering(id);
         let mut rendering = rendering.lock().await;
         // The cursor may be from an instance that has heard of newer frames than this one.
         let is_behind = cursor.is_none_or(|cursor| cursor > rendering.seq());

@@ -164,6 +164,11 @@ impl Store {
         Ok(self.read().await?.first::<Columns>(sql, &[&id, &user]).await?.map(Conversation::from))
     }
 
+    /// The conversation, or an error unless it is the user's.
+    pub async fn authorize(&self, user: UserId, id: ConversationId) -> Result<Conversation, Error> {
+        self.conversation(user, id).await?.ok_or_else(Error::no_conversation)
+    }
+
     pub async fn user_of(&self, id: ConversationId) -> Result<Option<UserId>> {
         let sql = "SELECT user_id FROM conversations WHERE id = $1 AND user_id <> $2";
         Ok(self.read().await?.first(sql, &[&id, &HIDDEN]).await?.map(|(user,)| user))

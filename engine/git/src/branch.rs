@@ -1,0 +1,70 @@
+//! The branch that is checked out, and pushing it.
+
+use atlas_model::{Result, review::Branch};
+use atlas_protocol::Error;
+
+use crate::{
+    program::{Git, text},
+    repository::Repository,
+};
+
+impl Repository {
+    /// The branch's full name. Absent while HEAD is detached.
+    async fn head_ref(&self) -> Result<Option<String>> {
+        Ok(self.git("symbolic-ref --quiet HEAD").answer().await?.map(|name| text(&name)))
+    }
+
+    pub async fn branch(&self) -> Result<Option<Branch>> {
+        let Some(full) = self.head_ref().await? else { return Ok(None) };
+        let upstream =
+            self.git("for-each-ref --format=%(upstream:short)").arg(&full).line().await?;
+        let ahead = match &*upstream {
+            "" => None,
+            _ => self.git("rev-list --count @{upstream}..HEAD --").answer().await?,
+        };
+        let (name, ahead) =
+            (short(&full).into(), ahead.and_then(|count| text(&count).parse().ok()));
+        Ok(Some(Branch { name, upstream, ahead }))
+    }
+
+    /// Names both ends, so that no setting can make it force, or push anything but this branch.
+    pub async fn push(&self) -> Result<String> {
+        let Some(branch) = self.head_ref().await? else {
+            return Err(Error::conflict("No branch is checked out, so there is none to push."));
+        };
+        let format = "for-each-ref --format=%(push:remotename)%00%(upstream:remotename)%00%(upstream:remoteref)";
+        let found = self.git(format).arg(&branch).line().await?;
+        let [remote, upstream_remote, upstream] = found.split('\0').collect::<Vec<_>>()[..] else {
+            return Err(Error::conflict(
+                "The branch has no commits yet, so there is nothing to push.",
+            ));
+        };
+        let remotes = self.git("remote").line().await?;
+        let remote = match &remotes.lines().collect::<Vec<_>>()[..] {
+            _ if !matches!(remote, "" | ".") => remote,
+            [] => {
+                return Err(Error::conflict(
+                    "The repository has no remote. Add one with `git remote add`.",
+                ));
+            }
+            [only] => only,
+            several if several.contains(&"origin") => "origin",
+            _ => {
+                return Err(Error::conflict(
+                    "The repository has several remotes. Choose one with `git config remote.pushDefault NAME`.",
+                ));
+            }
+        };
+        // A branch that was started from origin/main has that upstream, and must not land on it.
+        let policy = self.git("config --default simple --get push.default").line().await?;
+        let to_upstream = matches!(&*policy, "upstream" | "tracking") && remote == upstream_remote;
+        let target = if to_upstream { upstream } else { &branch };
+        let push =
+            Git::as_user(&self.root, "push").args(upstream.is_empty().then_some("--set-upstream"));
+        push.args(["--", remote, &format!("{branch}:{target}")]).speak().await
+    }
+}
+
+fn short(branch: &str) -> &str {
+    branch.strip_prefix("refs/heads/").unwrap_or(branch)
+}

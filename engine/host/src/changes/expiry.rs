@@ -1,0 +1,179 @@
+//! Keeps the stores within their age and room, and removes those of deleted conversations.
+
+use std::{collections::HashMap, time::Duration};
+
+use atlas_git::ObjectStores;
+use atlas_model::{
+    Result,
+    timing::{POLL, as_millis, now},
+    workdir::{BEGINNING, Changeset},
+};
+use atlas_protocol::{ConversationId, TurnState};
+use tokio::time::{Instant, sleep, timeout_at};
+
+use super::Repositories;
+
+/// The time between two rounds of all stores.
+const ROUND: Duration = Duration::from_hours(1);
+/// How long the contents that an open page lists stay, though no snapshot has them: usually, and
+/// in a store that is too large.
+const GRACE: (Duration, Duration) = (Duration::from_hours(1), Duration::from_mins(5));
+/// One conversation may take this fraction of the room, so that it cannot push out all others.
+const SHARES: u64 = 4;
+
+/// Runs for as long as the host does.
+pub async fn expire(host: Repositories, max_age: Duration, max_bytes: u64) {
+    Expiry { host, max_age, max_bytes, sizes: HashMap::new() }.watch().await;
+}
+
+struct Expiry {
+    host: Repositories,
+    max_age: Duration,
+    /// The room that all stores together may take.
+    max_bytes: u64,
+    /// The bytes in each store, as last measured.
+    sizes: HashMap<ConversationId, u64>,
+}
+
+impl Expiry {
+    async fn watch(mut self) {
+        loop {
+            report(self.round().await);
+            let next = Instant::now() + ROUND.min(self.max_age);
+            loop {
+                report(self.make_room().await);
+                sleep(POLL).await;
+                let Ok(used) = timeout_at(next, ObjectStores::used()).await else { break };
+                for id in used {
+                    report(self.weigh(id).await);
+                }
+                if Instant::now() > next {
+                    break;
+                }
+            }
+        }
+    }
+
+    async fn round(&mut self) -> Result<()> {
+        self.host.object_stores.finish_removals().await?;
+        self.sizes.clear();
+        for id in self.host.object_stores.ids().await? {
+            report(self.trim(id).await);
+        }
+        Ok(())
+    }
+
+    async fn weigh(&mut self, id: ConversationId) -> Result<()> {
+        let size = self.host.object_stores.size(id).await?;
+        self.sizes.insert(id, size);
+        if size > self.share() { self.trim(id).await } else { Ok(()) }
+    }
+
+    fn share(&self) -> u64 {
+        self.max_bytes / SHARES
+    }
+
+    /// Expires the store's steps that are too old, and then its oldest while it is too large.
+    async fn trim(&mut self, id: ConversationId) -> Result<()> {
+        let host = &self.host.clone();
+        let (owner, made) = host.object_stores.owner(id).await?.unzip();
+        if host.is_deleted(id, owner.flatten()).await? {
+            return self.remove(id).await;
+        }
+        // One that is in use is weighed when that ends.
+        let Some((user, _alone)) = host.store.user_of(id).await?.zip(ObjectStores::exclusive(id))
+        else {
+            return Ok(());
+        };
+        // An import into another database gives the user a new id.
+        host.object_stores.set_owner(id, user).await?;
+
+        let (mut steps, age) = (self.live_steps(id).await?, self.max_age);
+        let mut grace = if self.sizes.get(&id) > Some(&self.share()) { GRACE.1 } else { GRACE.0 };
+        // Steps that came here by an upgrade or a restore have their full time from then.
+        if made.is_some_and(|made| made.elapsed().unwrap_or_default() > age) {
+            let is_old =
+                |step: &Changeset| !is_running(step) && now() - time_of(step) > as_millis(age);
+            let are_all_old = steps.iter().all(is_old);
+            let old = steps.extract_if(.., |it| is_old(it) && (are_all_old || it.id != BEGINNING));
+            if self.expire(id, old.collect()).await? {
+                grace = Duration::ZERO;
+            }
+        }
+        loop {
+            let snapshots = steps.iter().flat_map(|step| step.after.iter().chain([&step.before]));
+            let trees = snapshots.flat_map(|it| [&*it.files, &*it.extras]).collect();
+            let size = host.object_stores.sweep(id, trees, grace).await?;
+            if size == 0 && steps.is_empty() {
+                return self.remove(id).await;
+            }
+            self.sizes.insert(id, size);
+            // The beginning stays, and so does the last step that is over.
+            let first = usize::from(steps.first().is_some_and(|step| step.id == BEGINNING));
+            let last = steps.iter().rposition(|step| step.after.is_some()).unwrap_or_default();
+            if size <= self.share() || last <= first {
+                return Ok(());
+            }
+            let oldest = first..first + (last - first).div_ceil(8);
+            self.expire(id, steps.drain(oldest).collect()).await?;
+            grace = Duration::ZERO;
+        }
+    }
+
+    /// Removes whole stores while all together are too large, the longest unused first.
+    async fn make_room(&mut self) -> Result<()> {
+        let most = self.max_bytes;
+        if self.sizes.values().sum::<u64>() <= most {
+            return Ok(());
+        }
+        let mut by_use = Vec::new();
+        for id in Vec::from_iter(self.sizes.keys().copied()) {
+            // Those without steps come first, and so do those that have been deleted since.
+            by_use.push((self.live_steps(id).await?.iter().map(time_of).max(), id));
+        }
+        by_use.sort_unstable();
+        for (_, id) in by_use {
+            if self.sizes.values().sum::<u64>() > most
+                && let Some(_alone) = ObjectStores::exclusive(id)
+                && let steps = self.live_steps(id).await?
+                && !steps.iter().any(is_running)
+            {
+                self.expire(id, steps).await?;
+                self.remove(id).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn live_steps(&self, id: ConversationId) -> Result<Vec<Changeset>> {
+        let steps = self.host.store.steps(id).await?;
+        Ok(steps.into_iter().filter(|step| !step.is_expired).collect())
+    }
+
+    /// Gives whether there were any.
+    async fn expire(&self, id: ConversationId, steps: Vec<Changeset>) -> Result<bool> {
+        if !steps.is_empty() {
+            self.host.store.expire_steps(id, &steps).await?;
+        }
+        Ok(!steps.is_empty())
+    }
+
+    async fn remove(&mut self, id: ConversationId) -> Result<()> {
+        self.sizes.remove(&id);
+        self.host.object_stores.remove(id).await
+    }
+}
+
+fn is_running(step: &Changeset) -> bool {
+    step.state == Some(TurnState::Running)
+}
+
+fn time_of(step: &Changeset) -> i64 {
+    step.ended_at.unwrap_or(step.began_at)
+}
+
+fn report(outcome: Result<()>) {
+    if let Err(error) = outcome {
+        tracing::warn!(%error, "old snapshots could not be removed");
+    }
+}

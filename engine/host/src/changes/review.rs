@@ -1,0 +1,71 @@
+//! Chooses the snapshots that a review compares.
+
+use atlas_model::{
+    Result,
+    review::{ChangesetLabel, Review, Scope},
+    workdir::{BEGINNING, Changeset},
+};
+use atlas_protocol::{Error, TurnId, TurnState};
+
+use super::History;
+
+/// The turns that can be chosen from a list. Older ones are reached from the transcript.
+const CHOICES: usize = 200;
+
+pub fn find(steps: &[Changeset], id: TurnId) -> Result<&Changeset> {
+    let step = steps.iter().find(|step| step.id == id && id != BEGINNING);
+    match step {
+        None => Err(Error::conflict("There is no snapshot of that turn.")),
+        Some(step) if step.is_expired => Err(Error::conflict(
+            "The snapshots of that turn have expired, so it can no longer be reviewed or undone.",
+        )),
+        Some(step) => Ok(step),
+    }
+}
+
+impl History {
+    pub async fn review(&self, scope: Scope, most: usize) -> Result<Review> {
+        let steps = {
+            let _lock = self.workspace.lock().await;
+            self.steps().await?
+        };
+        let (old, new) = match (scope, steps.first()) {
+            (Scope::Step(id), _) => {
+                find(&steps, id).map(|it| (Some(&it.before), it.after.as_ref()))?
+            }
+            (Scope::Conversation, Some(first))
+                if !first.is_expired
+                    && (first.id == BEGINNING
+                        || self.host.store.first_turn(self.id).await? == Some(first.id)) =>
+            {
+                (Some(&first.before), None)
+            }
+            _ => (None, None),
+        };
+        let review = self.workspace.review(old, new, scope, most).await?;
+        Ok(Review { choices: choices(&steps, scope), ..review })
+    }
+}
+
+fn choices(steps: &[Changeset], scope: Scope) -> Vec<ChangesetLabel> {
+    let (mut choices, mut turns) = (Vec::<ChangesetLabel>::new(), 0);
+    for step in steps.iter().filter(|step| step.id != BEGINNING) {
+        let label = match step.undoes.and_then(|id| choices.iter().rfind(|it| it.id == id)) {
+            Some(undone) if undone.is_undo => "Undo of an undo".into(),
+            Some(undone) => format!("Undo of {}", undone.label),
+            None => {
+                turns += 1;
+                let words = step.prompt.split_whitespace().collect::<Vec<_>>().join(" ");
+                let start = &words[..words.floor_char_boundary(60)];
+                format!("{turns}. {start}{}", if start == words { "" } else { "…" })
+            }
+        };
+        let (is_undo, running) = (step.undoes.is_some(), step.state == Some(TurnState::Running));
+        choices.push(ChangesetLabel { id: step.id, label, is_undo, running });
+    }
+    let latest = choices.into_iter().rev().enumerate();
+    latest
+        .filter(|(age, it)| *age < CHOICES || scope == Scope::Step(it.id))
+        .map(|(_, it)| it)
+        .collect()
+}

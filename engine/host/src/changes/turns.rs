@@ -1,0 +1,200 @@
+//! The snapshots around a turn. None of them can fail the turn, or hold it up for long.
+
+use std::{collections::BTreeMap, pin::Pin, sync::Mutex};
+
+use atlas_model::{
+    Result, lock,
+    timing::{GIT_WAIT, POLL, SNAPSHOT_WAIT},
+    workdir::BEGINNING,
+};
+use atlas_protocol::{ConversationId, Error, ErrorKind, TurnId};
+use tokio::{
+    sync::oneshot,
+    time::{Timeout, timeout},
+};
+
+use super::Repositories;
+
+/// By folder, how many first snapshots in a row took too long.
+static LATE: Mutex<BTreeMap<String, usize>> = Mutex::new(BTreeMap::new());
+/// After this many, prompts do not wait for one until the folder has been read in time again.
+const HOPELESS: usize = 2;
+
+const NO_SNAPSHOT: &str = "This turn has no snapshot, so it cannot be reviewed or undone.";
+
+/// The wait for a snapshot, which is bounded whatever becomes of the snapshot.
+type Hold = Pin<Box<Timeout<oneshot::Receiver<()>>>>;
+
+fn tally<T>(cwd: &str, outcome: Result<T>) -> Result<T> {
+    match &outcome {
+        Err(error) if error.kind == ErrorKind::Unavailable => {
+            *lock(&LATE).entry(cwd.into()).or_default() += 1;
+        }
+        _ => drop(lock(&LATE).remove(cwd)),
+    }
+    outcome
+}
+
+async fn in_time<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let most = SNAPSHOT_WAIT.as_secs();
+    let late = |_| Error::unavailable(format!("Reading the folder took more than {most} seconds."));
+    timeout(SNAPSHOT_WAIT, work).await.map_err(late)?
+}
+
+/// Works on in the background. The hold is over once the work drops the sender, or ends.
+fn start<F>(
+    host: &Repositories,
+    id: ConversationId,
+    work: impl FnOnce(oneshot::Sender<()>) -> F,
+) -> Hold
+where
+    F: Future<Output = Result<()>> + Send + 'static,
+{
+    let (holding, released) = oneshot::channel();
+    let work = timeout(GIT_WAIT, Box::pin(work(holding)));
+    host.tasks.spawn(async move {
+        if let Ok(Err(error)) = work.await {
+            tracing::warn!(%error, conversation = %id, "a snapshot failed");
+        }
+    });
+    Box::pin(timeout(SNAPSHOT_WAIT + POLL, released))
+}
+
+/// Returns as soon as the files have been read. The snapshot is stored while the agent begins.
+pub async fn begin(host: &Repositories, id: ConversationId, cwd: &str, step: TurnId) {
+    let (owned, cwd) = (host.clone(), cwd.to_owned());
+    let work = move |holding| async move {
+        let (host, mut holding) = (&owned, Some(holding));
+        let explain = async |why: &str| match step {
+            BEGINNING => Ok(()),
+            _ => host.warn(id, NO_SNAPSHOT, why).await,
+        };
+        let is_hopeless = lock(&LATE).get(&cwd) >= Some(&HOPELESS);
+        if is_hopeless {
+            explain("Reading the folder has lately taken too long.").await?;
+            holding = None;
+        }
+        let reading = in_time(async {
+            let Some(history) = host.find(id, &cwd).await? else { return Ok(None) };
+            let lock = if is_hopeless { None } else { Some(history.workspace.lock().await) };
+            Ok(history
+                .workspace
+                .capture_unless_ignored()
+                .await?
+                .map(|capture| (history, lock, capture)))
+        });
+        let read = tally(&cwd, reading.await);
+        // The agent has been at work meanwhile, so this told only how long it takes.
+        if is_hopeless {
+            return read.map(drop);
+        }
+        let storing = async {
+            let Some((history, lock, capture)) = read? else { return Ok(None) };
+            drop(holding.take());
+            let snapshot = in_time(history.workspace.seal(&capture)).await?;
+            host.store.begin_step(id, step, None, &snapshot, None).await?;
+            Ok::<_, Error>(Some((history, lock, snapshot)))
+        };
+        let stored = storing.await;
+        if let Err(error) = &stored {
+            explain(&error.message).await?;
+        }
+        let Some((history, _lock, snapshot)) = stored? else { return Ok(()) };
+        let open = host.store.open_steps(id).await?.into_iter();
+        let over = open.filter(|(open, ..)| *open != step || step == BEGINNING);
+        let over = over.map(|(step, before, _)| (step, before)).collect();
+        history.close_steps(over, &snapshot).await?;
+        history.workspace.keep_start(&snapshot).await
+    };
+    drop(start(host, id, work).await);
+}
+
+/// Takes the running turn's first snapshot. Gives what the agent has to be told of undos.
+pub async fn before_turn(
+    host: &Repositories,
+    id: ConversationId,
+    turn: TurnId,
+    cwd: &str,
+) -> Option<String> {
+    begin(host, id, cwd, turn).await;
+    // What cannot be read now stays untold until the next prompt.
+    let untold = host.store.untold(id).await.ok()?;
+    Some(untold.join("\n\n")).filter(|text| !text.is_empty())
+}
+
+/// Takes a turn's last snapshot. `was_prepared` says that [`begin`] has had its say on the first.
+async fn end(
+    host: &Repositories,
+    id: ConversationId,
+    turn: TurnId,
+    cwd: &str,
+    was_prepared: bool,
+) -> Result<()> {
+    let taking = in_time(async {
+        let Some(history) = host.find(id, cwd).await? else { return Ok(None) };
+        let lock = history.workspace.lock().await;
+        let ending = history.ending(Some(turn)).await?;
+        Ok(Some((history, lock, ending)))
+    });
+    match taking.await {
+        Ok(None) => Ok(()),
+        Ok(Some((history, _lock, ending))) => {
+            if let Some((open, after)) = ending {
+                history.close_steps(open, &after).await?;
+            }
+            if was_prepared || host.store.has_step(id, turn).await? {
+                return Ok(());
+            }
+            let why = "The agent began it by itself, or Atlas was restarted around its start.";
+            host.warn(id, NO_SNAPSHOT, why).await
+        }
+        Err(error) => {
+            if host.store.has_step(id, turn).await? {
+                let what = "The snapshot at this turn's end failed, so a later one will stand in.";
+                host.warn(id, what, &error.message).await?;
+            }
+            Err(error)
+        }
+    }
+}
+
+/// The snapshot at a turn's end. The end waits for it, so that no edit made after a person has seen
+/// that end counts as the turn's.
+#[derive(Default)]
+pub struct LastSnapshot {
+    /// The latest turn whose prompt this supervisor has prepared, with its first snapshot.
+    pub prepared: Option<TurnId>,
+    turn: Option<TurnId>,
+    taking: Option<Hold>,
+}
+
+impl LastSnapshot {
+    /// Starts it, if this is the first time of asking.
+    pub fn is_taken(
+        &mut self,
+        host: &Repositories,
+        id: ConversationId,
+        turn: TurnId,
+        cwd: &str,
+    ) -> bool {
+        if self.turn.replace(turn) != Some(turn) {
+            let (owned, cwd, was_prepared) =
+                (host.clone(), cwd.to_owned(), self.prepared == Some(turn));
+            let work = move |holding| async move {
+                let _holding = holding;
+                end(&owned, id, turn, &cwd, was_prepared).await
+            };
+            self.taking = Some(start(host, id, work));
+        }
+        self.taking.is_none()
+    }
+
+    /// Waits for ever if none is being taken.
+    pub async fn taken(&mut self) {
+        match &mut self.taking {
+            Some(taking) => drop(taking.await),
+            None => std::future::pending().await,
+        }
+        self.taking = None;
+    }
+}

@@ -1,0 +1,41 @@
+//! Prepares a prompt on the host, before it is sent.
+
+mod attachments;
+mod links;
+
+use std::sync::Arc;
+
+use atlas_model::{Result, prompt::Prompt};
+use atlas_protocol::{ConversationId, Mention, Problem, TurnId};
+use atlas_system::blocking;
+pub use attachments::{clear_attachments, files_folder};
+
+use crate::{
+    changes::{Repositories, before_turn},
+    context::HostContext,
+};
+
+/// Does on the host whatever the prompt needs before it is sent. It is safe to repeat, and to
+/// drop halfway, as a Stop does.
+pub async fn prepare(
+    prompt: Prompt,
+    host: Arc<HostContext>,
+    repositories: &Repositories,
+    id: ConversationId,
+    turn: TurnId,
+    cwd: String,
+) -> Result<Prompt, Problem> {
+    let files = attachments::write_all(&host, id, &prompt.attachments).await?;
+    let undos = before_turn(repositories, id, turn, &cwd).await;
+    let undos = undos.filter(|_| !prompt.is_slash_command());
+    let ready = Prompt { unprepared: false, files, undos, ..prompt };
+    if Mention::all(&ready.text).next().is_none() {
+        return Ok(ready);
+    }
+    let text = ready.text.clone();
+    let mentioned = blocking::run(cwd.clone(), move || {
+        let own: Vec<_> = host.own_files().flat_map(|path| path.canonicalize()).collect();
+        links::mentioned(&text, cwd.as_ref(), &own)
+    });
+    Ok(Prompt { mentioned: mentioned.await?, ..ready })
+}

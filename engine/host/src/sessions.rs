@@ -1,0 +1,212 @@
+//! The host's part in listing, adopting, forking and handing over.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use atlas_model::{Result, workdir::Workdir};
+use atlas_protocol::{
+    ConversationId, Error, ErrorKind, ListedSession, Note, Relation, Sessions, TITLE_CHARS, UserId,
+};
+use atlas_store::{DerivedConversation, Origin, retry};
+use atlas_system::blocking;
+use futures::{StreamExt, stream};
+use uuid::Uuid;
+
+use crate::{detached::SessionProbe, epoch::Epoch};
+
+const FOLDERS_AT_ONCE: usize = 32;
+
+/// A conversation, with its place if it is new.
+pub type Derived = (ConversationId, Option<Workdir>);
+
+pub async fn admit(host: &Arc<Epoch>, agent: &str, cwd: String) -> Result<String> {
+    let (host, agent) = (host.clone(), agent.to_owned());
+    blocking::run(cwd.clone(), move || host.context.settings.admit(&agent, &cwd)).await?
+}
+
+/// The user's own conversation among the holders of a session.
+fn conversation_of(
+    user: UserId,
+    holders: &[(UserId, Option<ConversationId>)],
+) -> Option<ConversationId> {
+    holders.iter().find_map(|(holder, conversation)| conversation.filter(|_| *holder == user))
+}
+
+/// One page of an agent's sessions in a folder.
+pub async fn list(
+    host: &Arc<Epoch>,
+    user: UserId,
+    agent: String,
+    cwd: String,
+    cursor: Option<String>,
+) -> Result<Sessions> {
+    let mut probe = SessionProbe::begin(host, &agent, admit(host, &agent, cwd).await?).await?;
+    let page = visible_page(host, user, &mut probe, cursor).await;
+    probe.end().await;
+    page
+}
+
+/// One page, less the sessions outside the projects and those that are or were another user's.
+async fn visible_page(
+    host: &Arc<Epoch>,
+    user: UserId,
+    probe: &mut SessionProbe,
+    cursor: Option<String>,
+) -> Result<Sessions> {
+    let Sessions { sessions, next } = probe.list(cursor).await?;
+    let ids = sessions.iter().map(|session| session.id.clone()).collect();
+    let holders = host.context.store.holders(host.fence.host, ids).await?;
+    // Each folder by itself, so that one that hangs hides only its own sessions.
+    let folders: HashSet<_> = sessions.iter().map(|session| session.cwd.clone()).collect();
+    let resolve = |given: String| {
+        let (host, folder) = (host.clone(), given.clone());
+        let real =
+            blocking::run(given.clone(), move || host.context.settings.resolve(&folder).ok());
+        async move { (given, real.await.ok().flatten()) }
+    };
+    let folders: HashMap<_, _> =
+        stream::iter(folders).map(resolve).buffer_unordered(FOLDERS_AT_ONCE).collect().await;
+    let open = |(session, holders): (ListedSession, Vec<_>)| {
+        let conversation = conversation_of(user, &holders);
+        if conversation.is_none() && holders.iter().any(|(holder, _)| *holder != user) {
+            return None;
+        }
+        let cwd = folders.get(&session.cwd)?.clone()?;
+        Some(ListedSession { cwd, conversation, ..session })
+    };
+    Ok(Sessions { sessions: sessions.into_iter().zip(holders).filter_map(open).collect(), next })
+}
+
+/// Only the agent's own list says which folder a session belongs in.
+async fn find(
+    host: &Arc<Epoch>,
+    user: UserId,
+    probe: &mut SessionProbe,
+    id: &str,
+) -> Result<ListedSession> {
+    let (mut cursor, mut seen) = (None, HashSet::new());
+    loop {
+        let Sessions { sessions, next } = visible_page(host, user, probe, cursor).await?;
+        if let Some(session) = sessions.into_iter().find(|session| session.id == id) {
+            return Ok(session);
+        }
+        cursor = next.filter(|next| seen.insert(next.clone()));
+        if cursor.is_none() {
+            let missing = probe.refusal("has no such session for this folder");
+            return Err(Error::new(ErrorKind::NotFound, missing.message));
+        }
+    }
+}
+
+pub async fn adopt(
+    host: &Arc<Epoch>,
+    user: UserId,
+    agent: String,
+    cwd: String,
+    session: String,
+) -> Result<Derived> {
+    let cwd = admit(host, &agent, cwd).await?;
+    let _alone = host.adopting.lock().await;
+    let holders = host.context.store.holders(host.fence.host, vec![session.clone()]).await?;
+    if let Some(id) = conversation_of(user, &holders.concat()) {
+        return Ok((id, None));
+    }
+    let mut probe = SessionProbe::begin(host, &agent, cwd).await?;
+    let loaded = async {
+        let found = find(host, user, &mut probe, &session).await?;
+        probe.load(&session, &found.cwd).await.map(|()| found)
+    };
+    let loaded = loaded.await;
+    let (frames, saved) = probe.end().await;
+    let ListedSession { cwd, title, .. } = loaded?;
+    let title = (Some(title).filter(|title| !title.is_empty()))
+        .or_else(|| frames.iter().find_map(|frame| acp::first_words(&frame.body)))
+        .unwrap_or_else(|| "Adopted session".into());
+    let id = ConversationId(Uuid::new_v4());
+    let workdir = Workdir { id, project: cwd.clone(), cwd, worktree: None };
+    create(
+        host,
+        DerivedConversation { user, agent, workdir, title, origin: Origin::Adopted, frames, saved },
+    )
+    .await
+}
+
+pub async fn fork(host: &Arc<Epoch>, user: UserId, id: ConversationId) -> Result<Derived> {
+    let origin =
+        Origin::Forked { original: id, after: host.context.store.at_rest(user, id).await? };
+    let loaded = host.context.store.load(id).await?;
+    let (agent, original) = (loaded.agent, loaded.saved);
+    let Some(session) = original.session.as_ref().filter(|_| original.activity.forks) else {
+        return Err(Error::conflict(format!(
+            "{agent} cannot fork a session, or has not been prompted in this one yet."
+        )));
+    };
+    let (workdir, title) = beside(host, user, id, &agent, "fork").await?;
+    let mut probe = SessionProbe::begin(host, &agent, workdir.cwd.clone()).await?;
+    let forked = async {
+        let forked = probe.fork(session, &original).await?;
+        // The new session has the whole history, even if its conversation never comes to be.
+        Ok::<_, Error>(retry(|| host.context.store.own_session(user, forked.clone())).await?)
+    };
+    let forked = forked.await;
+    probe.note(&Note::Related {
+        relation: Relation::ForkedFrom,
+        conversation: id,
+        agent: agent.clone(),
+    });
+    let (frames, saved) = probe.end().await;
+    forked?;
+    create(host, DerivedConversation { user, agent, workdir, title, origin, frames, saved }).await
+}
+
+pub async fn hand_over(
+    host: &Arc<Epoch>,
+    user: UserId,
+    id: ConversationId,
+    agent: String,
+    transcript: String,
+) -> Result<Derived> {
+    let (workdir, title) = beside(host, user, id, &agent, &agent).await?;
+    let (relation, earlier) = (Relation::HandedOverFrom, host.context.store.load(id).await?.agent);
+    let note = Note::Related { relation, conversation: id, agent: earlier };
+    let (origin, (frames, saved)) = (Origin::HandedOver { transcript, note }, Default::default());
+    let derived =
+        DerivedConversation { user, agent: agent.clone(), workdir, title, origin, frames, saved };
+    let (conversation, workdir) = create(host, derived).await?;
+    let link = Note::Related { relation: Relation::HandedOverTo, conversation, agent };
+    if let Err(error) = host.supervisors.note(id, link).await {
+        tracing::warn!(%error, conversation = %id, "it has no link to the one that took it over");
+    }
+    Ok((conversation, workdir))
+}
+
+/// The place and title of a new conversation in this one's folder, and in its worktree if it has one.
+async fn beside(
+    host: &Arc<Epoch>,
+    user: UserId,
+    id: ConversationId,
+    agent: &str,
+    suffix: &str,
+) -> Result<(Workdir, String)> {
+    let (_, workdir) = host.context.store.workdir(user, id).await?;
+    // A worktree may lie outside the projects.
+    admit(host, agent, workdir.project.clone()).await?;
+    if !blocking::probe(workdir.cwd.as_ref()).await? {
+        return Err(Error::conflict(format!("The folder {} is gone.", workdir.cwd)));
+    }
+    let (title, room) =
+        (host.context.store.title(user, id).await?, TITLE_CHARS.saturating_sub(suffix.len() + 3));
+    Ok((
+        Workdir { id: ConversationId(Uuid::new_v4()), ..workdir },
+        format!("{title:.room$} ({suffix})"),
+    ))
+}
+
+async fn create(host: &Arc<Epoch>, derived: DerivedConversation) -> Result<Derived> {
+    let workdir = derived.workdir.clone();
+    host.context.store.create_derived(host.fence, derived).await?;
+    host.settle_log(workdir.id);
+    Ok((workdir.id, Some(workdir)))
+}

@@ -1,0 +1,87 @@
+//! `fs/read_text_file` and `fs/write_text_file`. Both block, and both are safe to repeat.
+
+use std::{
+    fs::File,
+    io::{self, BufRead, BufReader, Read},
+    path::Path,
+};
+
+use agent_client_protocol_schema::v1::{ErrorCode, ReadTextFileResponse};
+use atlas_acp::{Fault, FileTask};
+use atlas_model::Result;
+use atlas_protocol::{ConversationId, Seq};
+
+use crate::{confined::Confined, context::HostContext, prompt::files_folder};
+
+/// The text of one read or write. However it is escaped, it fits into a frame.
+const TEXT_BYTES: usize = 8 << 20;
+/// A file from which only some lines are read.
+const FILE_BYTES: u64 = 256 << 20;
+
+/// The result, as JSON.
+pub fn serve(
+    host: &HostContext,
+    id: ConversationId,
+    cwd: &Path,
+    seq: Seq,
+    task: FileTask,
+) -> Result<String, Fault> {
+    let (verb, path, result) = match &task {
+        FileTask::Read { path, line, limit } => {
+            let attached = files_folder(&host.data, id);
+            let folder = if path.starts_with(&attached) {
+                Confined::open(&attached, [])
+            } else {
+                host.confine(cwd)
+            };
+            let text = folder.and_then(|folder| lines(folder.read(path)?, *line, *limit));
+            ("read", path, text.map(|text| atlas_model::json(&ReadTextFileResponse::new(text))))
+        }
+        FileTask::Write { path, content } if content.len() > TEXT_BYTES => {
+            ("write", path, Err(too_large("the text", TEXT_BYTES as u64, "")))
+        }
+        FileTask::Write { path, content } => {
+            let draft = format!(".atlas-{id}-{seq}");
+            let written =
+                host.confine(cwd).and_then(|it| it.replace(path, content.as_bytes(), &draft));
+            ("write", path, written.map(|()| "{}".into()))
+        }
+    };
+    result.map_err(|error| {
+        let code = match error.kind() {
+            io::ErrorKind::NotFound => ErrorCode::ResourceNotFound,
+            _ => ErrorCode::InvalidParams,
+        };
+        Fault::new(code.into(), format!("Cannot {verb} {:.1000}: {error}.", path.to_string_lossy()))
+    })
+}
+
+fn too_large(what: &str, limit: u64, advice: &str) -> io::Error {
+    io::Error::other(format!("{what} is over the limit of {} MiB{advice}", limit >> 20))
+}
+
+fn lines(file: File, first: Option<u32>, limit: Option<u32>) -> io::Result<String> {
+    if file.metadata()?.len() > FILE_BYTES {
+        return Err(too_large("the file", FILE_BYTES, ""));
+    }
+    let mut reader = BufReader::new(file.take(FILE_BYTES));
+    for _ in 1..first.unwrap_or(1) {
+        if reader.skip_until(b'\n')? == 0 {
+            break;
+        }
+    }
+    let (mut reader, mut text) = (reader.take(TEXT_BYTES as u64 + 1), Vec::new());
+    for _ in 0..limit.unwrap_or(u32::MAX) {
+        if reader.read_until(b'\n', &mut text)? == 0 {
+            break;
+        }
+    }
+    if text.len() > TEXT_BYTES {
+        return Err(too_large(
+            "the text",
+            TEXT_BYTES as u64,
+            "; read it in parts with `line` and `limit`",
+        ));
+    }
+    String::from_utf8(text).map_err(|_| io::Error::other("it is not UTF-8 text"))
+}

@@ -1,0 +1,91 @@
+//! A supervisor's turns: claiming one from the queue, preparing its prompt, and storing its end.
+
+use atlas_protocol::TurnId;
+use atlas_store::{Blame, Ended, Result, retry};
+use atlas_system::{blocking, metrics::METRICS};
+
+use super::Supervisor;
+use crate::keeper::KeeperClient;
+
+impl Supervisor {
+    pub(super) fn wants_turn(&self) -> bool {
+        self.queued && self.machine.turn().is_none() && !self.closing && self.disposing.is_empty()
+    }
+
+    /// A prompt stays in the queue until there is a run that can take it, or room for one.
+    pub(super) fn can_claim(&self) -> bool {
+        let has_way = match &self.keeper {
+            Some(keeper) => keeper.is_connected() && !self.machine.is_leaving(),
+            None => self.slot.is_some(),
+        };
+        self.wants_turn() && has_way && self.has_lease() && self.setting_changes.is_empty()
+    }
+
+    pub(super) async fn claim(&mut self) -> Result<()> {
+        let (store, fence) = (&self.epoch.context.store, self.epoch.fence);
+        let claimed = retry(|| store.claim(fence, self.id)).await;
+        let claimed = claimed.inspect_err(|_| self.blame = Blame::RunningOrNext)?;
+        self.queued = false;
+        if let Some((turn, seq)) = claimed {
+            tracing::info!(conversation = %self.id, turn = %turn.id, "a turn has started");
+            self.machine().begin(turn, seq);
+        }
+        Ok(())
+    }
+
+    /// Beside everything else, so that a Stop does not wait for it.
+    pub(super) fn prepare_prompt(&mut self) {
+        let unprepared = self.machine.unprepared();
+        self.preparing.take_if(|(turn, _)| unprepared.is_none_or(|(waiting, _)| waiting != *turn));
+        if let Some((turn, prompt)) = unprepared.filter(|_| self.preparing.is_none()) {
+            let cwd = self.machine.setup.cwd.clone();
+            let (prompt, epoch, id) = (prompt.clone(), self.epoch.clone(), self.id);
+            let work = async move {
+                blocking::probe(cwd.as_ref()).await?;
+                crate::prompt::prepare(
+                    prompt,
+                    epoch.context.clone(),
+                    &epoch.repositories,
+                    id,
+                    turn,
+                    cwd,
+                )
+                .await
+            };
+            self.preparing = Some((turn, Box::pin(work)));
+            self.last_snapshot.prepared = Some(turn);
+        }
+    }
+
+    /// A Stop does not wait for the turn's last snapshot, and neither does a shutdown.
+    pub(super) fn may_end(&mut self, turn: TurnId) -> bool {
+        let cwd = &self.machine.setup.cwd;
+        self.last_snapshot.is_taken(&self.epoch.repositories, self.id, turn, cwd)
+            || self.machine.is_stopping()
+            || self.closing
+    }
+
+    pub(super) async fn end_turn(&mut self, turn: TurnId) -> Result<()> {
+        let Some((_, ending)) = self.machine.ending() else { return Ok(()) };
+        let (store, fence) = (&self.epoch.context.store, self.epoch.fence);
+        let mut ending = ending.clone();
+        ending.survivors.extend(self.client_requests.stuck_write());
+        match retry(|| store.end_turn(fence, self.id, turn, &ending)).await? {
+            Ended::Marked => self.machine().stop(turn),
+            Ended::At(seq) => {
+                let (run, state) = (self.machine.run().map(tracing::field::display), ending.state);
+                tracing::info!(conversation = %self.id, %turn, run, state = state.name(), "a turn has ended");
+                METRICS.turn_ended(state);
+                self.machine().ended(seq);
+                self.machine.ceased.take_if(|_| self.client_requests.may_write());
+                self.client_requests.turn_ended();
+                self.keeper.iter_mut().for_each(KeeperClient::erase_spool);
+                self.forget_stop().await;
+                // The orders from before this end may be out of date, and new ones will follow.
+                self.queued = false;
+                self.epoch.settle_log(self.id);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,115 @@
+//! What users ask about their conversations' files, on any instance.
+
+mod view;
+
+use atlas_host::calls::{self, HostCall};
+use atlas_model::{
+    Result,
+    review::{Review, Scope},
+    workdir::Workdir,
+};
+use atlas_protocol::{
+    Conflicts, ConversationId, Error, HostId, TurnId, UndoPlan, UserId, Worktree,
+};
+use atlas_store::Store;
+
+use crate::{host, hosts::Hosts};
+
+/// The changes in conversations' folders: review, undo, commits and worktrees.
+pub struct Changes {
+    pub(crate) store: Store,
+    pub(crate) hosts: Hosts,
+}
+
+impl Changes {
+    /// Makes a call about the workdir of one of the user's conversations.
+    async fn git<C: HostCall>(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        call: impl FnOnce(Workdir) -> C,
+    ) -> Result<C::Reply> {
+        let (host, workdir) = self.store.workdir(user, id).await?;
+        self.hosts.call(host, call(workdir)).await
+    }
+
+    pub async fn changes(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        scope: Scope,
+    ) -> Result<atlas_protocol::Changes> {
+        let Review { files, .. } = self
+            .git(user, id, |workdir| calls::ReviewChanges { workdir, scope, most: usize::MAX })
+            .await?;
+        Ok(atlas_protocol::Changes { files })
+    }
+
+    pub async fn undo_plan(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        turn: TurnId,
+    ) -> Result<UndoPlan> {
+        self.git(user, id, |workdir| calls::PlanUndo { workdir, turn }).await
+    }
+
+    pub async fn undo(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        step: TurnId,
+        plan: String,
+        conflicts: Option<Conflicts>,
+    ) -> Result<TurnId> {
+        self.git(user, id, |workdir| calls::Undo { workdir, turn: step, plan, conflicts }).await
+    }
+
+    pub async fn commit(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        paths: Vec<String>,
+        message: String,
+    ) -> Result<String> {
+        let (host, workdir) = self.store.workdir(user, id).await?;
+        if paths.is_empty() {
+            Err(Error::bad_request("Choose at least one file to commit."))
+        } else if message.trim().is_empty() {
+            Err(Error::bad_request("A commit needs a message."))
+        } else {
+            self.hosts.call(host, calls::CommitFiles { workdir, paths, message }).await
+        }
+    }
+
+    pub async fn push(&self, user: UserId, id: ConversationId) -> Result<String> {
+        self.git(user, id, calls::Push).await
+    }
+
+    pub async fn worktree(&self, user: UserId, id: ConversationId) -> Result<Worktree> {
+        self.git(user, id, calls::InspectWorktree).await
+    }
+
+    pub async fn remove_worktree(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        discard: Option<String>,
+    ) -> Result<()> {
+        self.git(user, id, |workdir| calls::RemoveWorktree { workdir, discard }).await?;
+        let conversation = self.store.authorize(user, id).await?;
+        if conversation.has_run {
+            self.hosts.call(conversation.host, calls::Close(id)).await
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// Has the host take the snapshot of a stored conversation's beginning.
+pub(crate) async fn snapshot_beginning(hosts: &Hosts, host: HostId, workdir: Workdir) {
+    let id = workdir.id;
+    if let Err(error) = hosts.call(host, calls::SnapshotBeginning(workdir)).await {
+        tracing::warn!(%error, conversation = %id, "its beginning has no snapshot");
+    }
+}

@@ -1,0 +1,109 @@
+//! Taking in the files that prompts will name, and handing them out again.
+
+use atlas_model::Result;
+use atlas_protocol::{Attachment, AttachmentId, ConversationId, Error, ErrorKind, UserId};
+use uuid::Uuid;
+
+use crate::prompts::Prompts;
+
+/// Well within what file systems allow.
+const NAME_BYTES: usize = 200;
+
+impl Prompts {
+    pub async fn attach(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        name: &str,
+        bytes: Vec<u8>,
+    ) -> Result<Attachment> {
+        let (name, size) = (file_name(name), bytes.len() as u64);
+        Attachment::check_size(&name, size)?;
+        let conversation = self.store.authorize(user, id).await?;
+        self.require_disk_space(&conversation).await?;
+        let (id, media_type) = (AttachmentId(Uuid::new_v4()), media_type(&bytes).into());
+        let attachment = Attachment { id, name, media_type, size };
+        self.store.add_attachment(&conversation, &attachment, bytes).await?;
+        Ok(attachment)
+    }
+
+    pub async fn attachment(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        attachment: AttachmentId,
+    ) -> Result<(Attachment, Vec<u8>)> {
+        let found =
+            self.store.attachment(self.store.authorize(user, id).await?.id, attachment).await?;
+        found.ok_or_else(|| Error::new(ErrorKind::NotFound, "There is no such attachment."))
+    }
+
+    /// Deletes an upload, unless a prompt names it.
+    pub async fn discard_attachment(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        attachment: AttachmentId,
+    ) -> Result<()> {
+        Ok(self
+            .store
+            .discard_attachment(self.store.authorize(user, id).await?.id, attachment)
+            .await?)
+    }
+}
+
+/// Text that starts with `BM` or `MZ` would pass for a bitmap or a program, so text is told first.
+fn media_type(bytes: &[u8]) -> &'static str {
+    let is_text = !bytes.contains(&0) && str::from_utf8(bytes).is_ok();
+    match infer::get(bytes).map(|kind| kind.mime_type()) {
+        Some(kind @ "application/pdf") => kind,
+        _ if is_text => "text/plain",
+        // Markup in another encoding than UTF-8 cannot be embedded as text.
+        Some(kind) if !kind.starts_with("text/") => kind,
+        _ => "application/octet-stream",
+    }
+}
+
+/// A name that is one part of a path, and that reads as what it is. A long one keeps its ending.
+fn file_name(given: &str) -> String {
+    let misleads =
+        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let name = given.rsplit(['/', '\\']).next().unwrap_or_default().replace(misleads, "_");
+    match name.trim() {
+        "" | "." | ".." => "file".into(),
+        name if name.len() <= NAME_BYTES => name.into(),
+        name => {
+            let start = &name[..name.floor_char_boundary(NAME_BYTES - 20)];
+            format!("{start}…{}", &name[name.ceil_char_boundary(name.len() - 17)..])
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_leads_nowhere_and_fits_a_file_system() {
+        for (given, name) in [
+            ("../../.bashrc", ".bashrc"),
+            ("C:\\fakepath\\план 1.txt", "план 1.txt"),
+            ("..", "file"),
+            ("a/", "file"),
+            ("a\r\nb\0\u{202e}gnp.exe", "a__b__gnp.exe"),
+        ] {
+            assert_eq!(file_name(given), name);
+        }
+        let long = file_name(&format!("{}.pdf", "語".repeat(200)));
+        assert!(long.len() <= NAME_BYTES && long.ends_with("語.pdf"), "{long}");
+    }
+
+    #[test]
+    fn the_content_decides_the_type() {
+        assert_eq!(media_type(b"\x89PNG\r\n\x1a\n"), "image/png");
+        assert_eq!(media_type(b"BMW,Audi\n"), "text/plain");
+        assert_eq!(media_type(b"<html><script>"), "text/plain");
+        assert_eq!(media_type(b"<html>caf\xe9"), "application/octet-stream");
+        assert_eq!(media_type(b"%PDF-1.4\n"), "application/pdf");
+    }
+}

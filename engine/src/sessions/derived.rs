@@ -1,0 +1,81 @@
+//! Carrying a session from a terminal into Atlas, back there, into a fork or to another agent.
+
+use std::pin::pin;
+
+use atlas_host::calls::{self, HostCall};
+use atlas_model::Result;
+use atlas_protocol::{ConversationId, Created, Error, HostId, Sessions, UserId};
+use futures::TryStreamExt;
+
+use super::handover::Abridged;
+use crate::changes::snapshot_beginning;
+
+impl super::Sessions {
+    pub async fn list(
+        &self,
+        user: UserId,
+        agent: String,
+        cwd: String,
+        host: Option<String>,
+        cursor: Option<String>,
+    ) -> Result<Sessions> {
+        let host = self.hosts.choose(host, Some(&agent)).await?;
+        self.hosts.call(host, calls::ListSessions { user, agent, cwd, cursor }).await
+    }
+
+    /// For a session that is one of the user's conversations already, it gives that.
+    pub async fn adopt(
+        &self,
+        user: UserId,
+        agent: String,
+        cwd: String,
+        host: Option<String>,
+        session: String,
+    ) -> Result<Created> {
+        let host = self.hosts.choose(host, Some(&agent)).await?;
+        self.derive(host, calls::Adopt { user, agent, cwd, session }).await
+    }
+
+    pub async fn fork(&self, user: UserId, id: ConversationId) -> Result<Created> {
+        self.derive(self.store.authorize(user, id).await?.host, calls::Fork { user, id }).await
+    }
+
+    /// Starts neither agent.
+    pub async fn hand_over(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        agent: String,
+    ) -> Result<Created> {
+        self.store.at_rest(user, id).await?;
+        let mut transcript = Abridged::default();
+        if let Some(earlier) = self.store.load(id).await?.handed_over {
+            transcript.push(&earlier);
+        }
+        let mut pieces = pin!(self.logs.markdown(user, id).await?);
+        while let Some(piece) = pieces.try_next().await? {
+            transcript.push(&piece);
+        }
+        let nothing = || Error::conflict("There is nothing to hand over before the first prompt.");
+        let transcript = transcript.finish().ok_or_else(nothing)?;
+        let host = self.store.authorize(user, id).await?.host;
+        self.derive(host, calls::HandOver { user, id, agent, transcript }).await
+    }
+
+    /// Puts the agent to sleep, and gives the command that opens its session in its own CLI.
+    pub async fn release(&self, user: UserId, id: ConversationId) -> Result<String> {
+        self.hosts.call(self.store.authorize(user, id).await?.host, calls::Release(id)).await
+    }
+
+    async fn derive(
+        &self,
+        host: HostId,
+        call: impl HostCall<Reply = calls::Derived>,
+    ) -> Result<Created> {
+        let (id, new) = self.hosts.call(host, call).await?;
+        if let Some(place) = new {
+            snapshot_beginning(&self.hosts, host, place).await;
+        }
+        Ok(Created { id })
+    }
+}

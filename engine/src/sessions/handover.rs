@@ -1,0 +1,57 @@
+//! What an agent is told of a conversation that is handed over to it.
+
+use atlas_protocol::HANDED_OVER_BYTES;
+
+const FIRST_PROMPT_BYTES: usize = HANDED_OVER_BYTES / 4;
+/// The headings of the Markdown export.
+const PROMPT: &str = "## User\n\n";
+const ANSWER: &str = "\n\n## Agent\n\n";
+
+/// A transcript up to its first answer, and as much of its end as fits beside that.
+#[derive(Default)]
+pub struct Abridged {
+    head: String,
+    omitted: usize,
+    tail: String,
+}
+
+impl Abridged {
+    pub fn push(&mut self, text: &str) {
+        self.tail += text;
+        if self.head.len() + self.tail.len() <= HANDED_OVER_BYTES {
+            return;
+        }
+        if self.omitted == 0 {
+            let end = self.tail.find(ANSWER).unwrap_or(usize::MAX).min(FIRST_PROMPT_BYTES);
+            self.head = self.tail.drain(..self.tail.floor_char_boundary(end)).collect();
+        }
+        let excess = self.head.len() + self.tail.len() - HANDED_OVER_BYTES;
+        let excess = self.tail.ceil_char_boundary(excess);
+        self.tail.drain(..excess);
+        self.omitted += excess;
+    }
+
+    /// There is none without a prompt.
+    pub fn finish(self) -> Option<String> {
+        let Self { head, omitted, tail } = self;
+        if omitted == 0 {
+            return tail.contains(PROMPT).then_some(tail);
+        }
+        let gap = format!("[{} KiB of the transcript are left out here.]", omitted.div_ceil(1024));
+        Some([head, gap, tail].join("\n\n"))
+    }
+}
+
+#[test]
+fn the_first_prompt_and_the_end_are_kept_however_the_text_arrives() {
+    let text = format!("{PROMPT}First{ANSWER}{}Last", "字".repeat(HANDED_OVER_BYTES));
+    let abridge = |size| {
+        let mut abridged = Abridged::default();
+        let letters: Vec<_> = text.chars().collect();
+        letters.chunks(size).for_each(|piece| abridged.push(&String::from_iter(piece)));
+        abridged.finish().unwrap()
+    };
+    let whole = abridge(usize::MAX);
+    assert!(whole.starts_with("## User\n\nFirst\n\n[201 KiB") && whole.ends_with("字Last"));
+    assert!(whole.len() < HANDED_OVER_BYTES + 100 && whole == abridge(777));
+}

@@ -1,0 +1,80 @@
+//! What users ask of a conversation's agent, apart from prompts and Stop.
+
+mod derived;
+mod handover;
+
+use atlas_acp::{Elicitation, Offered};
+use atlas_host::calls;
+use atlas_model::Result;
+use atlas_protocol::{
+    Accepted, Controls, ConversationId, Error, FormAction, PermissionId, Resumed, UserId,
+};
+use atlas_store::Store;
+
+use crate::{hosts::Hosts, logs::Logs};
+
+/// The agents' sessions, apart from their prompts and Stop.
+pub struct Sessions {
+    pub(crate) store: Store,
+    pub(crate) hosts: Hosts,
+    pub(crate) logs: Logs,
+}
+
+impl Sessions {
+    pub async fn answer(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        request: PermissionId,
+        option: String,
+    ) -> Result<Accepted> {
+        Ok(Accepted { accepted: self.store.answer(user, id, request, option).await? })
+    }
+
+    /// Answers once the agent is ready for a prompt.
+    pub async fn resume(&self, user: UserId, id: ConversationId) -> Result<Resumed> {
+        self.hosts.call(self.store.authorize(user, id).await?.host, calls::Resume(id)).await
+    }
+
+    /// Gives up a session that the agent cannot resume, so that the next prompt opens a new one.
+    pub async fn fresh_start(&self, user: UserId, id: ConversationId) -> Result<()> {
+        self.hosts.call(self.store.authorize(user, id).await?.host, calls::FreshStart(id)).await
+    }
+
+    pub async fn answer_form(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        request: PermissionId,
+        action: FormAction,
+        fields: Vec<(String, String)>,
+    ) -> Result<Accepted> {
+        let check = |form: &str| {
+            let form: Elicitation = serde_json::from_str(form)
+                .map_err(|error| format!("The stored form cannot be read: {error}."))?;
+            form.result(action, &fields)
+        };
+        Ok(Accepted { accepted: self.store.answer_form(user, id, request, check).await? })
+    }
+
+    pub async fn controls(&self, user: UserId, id: ConversationId) -> Result<Controls> {
+        let stored = self.store.controls(user, id).await?.ok_or_else(Error::no_conversation)?;
+        Ok(serde_json::from_str::<Offered>(&stored).unwrap_or_default().controls())
+    }
+
+    /// Answers once the agent has taken the value. One that sleeps is woken.
+    pub async fn configure(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        setting: String,
+        value: String,
+    ) -> Result<()> {
+        self.hosts
+            .call(
+                self.store.authorize(user, id).await?.host,
+                calls::Configure { id, setting, value },
+            )
+            .await
+    }
+}
