@@ -116,6 +116,9 @@ pub enum Command {
     /// Print the licences of the grammars that colour code, for `scripts/notices`
     #[command(hide = true)]
     GrammarLicences,
+    /// Print every path that the server answers, for the test of who may use them
+    #[command(hide = true)]
+    Routes,
 }
 
 #[derive(Subcommand)]

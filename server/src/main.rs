@@ -54,6 +54,7 @@ fn run(Cli { options, command }: Cli) -> Result<ExitCode> {
         Some(Command::Script(command)) => return block_on(scripts::run(command, options)),
         Some(Command::Transfer(command)) => block_on(transfer::run(command, options)),
         Some(Command::Doctor) => block_on(doctor::run(options)),
+        Some(Command::Routes) => http::paths().try_for_each(print),
         Some(Command::DemoAgent) => demo::run(),
         Some(Command::GrammarLicences) => print(&atlas_transcript::grammar_licences()),
     };

@@ -29,13 +29,16 @@ use axum::{
     http::{Method, StatusCode},
     middleware::map_response,
     response::IntoResponse,
-    routing::{get, post},
+    routing::{MethodRouter, get, post},
 };
+use leptos::server_fn::axum::server_fn_paths;
 use tower_http::compression::{CompressionLayer, CompressionLevel, predicate::SizeAbove};
 
 pub use self::metrics::MetricsToken;
 use self::{pulse::Pulses, refusal::Refusal, seats::Seats};
 use crate::address::Address;
+
+const CALLS: &str = "/api/{call}";
 
 #[derive(Clone)]
 struct Server {
@@ -44,6 +47,47 @@ struct Server {
     metrics_token: Option<MetricsToken>,
     pulses: Arc<Pulses>,
     seats: Arc<Seats>,
+}
+
+type Route = (&'static str, MethodRouter<Server>);
+
+/// The routes whose responses are compressed as they are sent.
+fn compressed_routes() -> Vec<Route> {
+    vec![
+        ("/", get(pages::home)),
+        ("/c/{id}", get(pages::conversation)),
+        ("/login", get(login::open).post(login::paste).layer(DefaultBodyLimit::max(4096))),
+        ("/api/feed", get(feed::open)),
+        (CALLS, post(calls::call).layer(DefaultBodyLimit::max(calls::BODY_BYTES))),
+        ("/api/conversations/{id}/frames", get(downloads::frames)),
+        ("/api/conversations/{id}/frames/{seq}", get(downloads::frame)),
+        ("/api/conversations/{id}/frames/{seq}/media/{index}", get(content::media)),
+        ("/api/conversations/{id}/text/{first}/{last}/{piece}", get(content::text)),
+        ("/api/conversations/{id}/transcript.md", get(downloads::transcript)),
+        ("/healthz", get(health)),
+        ("/metrics", get(metrics::scrape)),
+]
+}
+
+/// The routes of files, which may be compressed already, and of streams that must not be held back.
+fn plain_routes() -> Vec<Route> {
+    vec![
+        ("/api/conversations/{id}/file", get(files::download)),
+        ("/api/conversations/{id}/attachments", post(attachments::upload)),
+        (
+            "/api/conversations/{id}/attachments/{attachment}",
+            get(attachments::download).delete(attachments::discard),
+        ),
+        ("/api/conversations/{id}/turns/{turn}/follow", get(turn_log::follow)),
+        ("/service-worker.js", get(assets::service_worker)),
+        ("/assets/{name}", get(assets::serve)),
+]
+}
+
+/// Every path that the router answers, with each call by itself.
+pub fn paths() -> impl Iterator<Item = &'static str> {
+    let routes = compressed_routes().into_iter().chain(plain_routes()).map(|(path, _)| path);
+    routes.filter(|path| *path != CALLS).chain(server_fn_paths().map(|(path, _)| path))
 }
 
 pub fn router(
@@ -56,29 +100,11 @@ pub fn router(
     let compression = CompressionLayer::new()
         .quality(CompressionLevel::Precise(3))
         .compress_when(SizeAbove::new(1024));
-    Router::new()
-        .route("/", get(pages::home))
-        .route("/c/{id}", get(pages::conversation))
-        .route("/login", get(login::open).post(login::paste).layer(DefaultBodyLimit::max(4096)))
-        .route("/api/feed", get(feed::open))
-        .route("/api/{call}", post(calls::call).layer(DefaultBodyLimit::max(calls::BODY_BYTES)))
-        .route("/api/conversations/{id}/frames", get(downloads::frames))
-        .route("/api/conversations/{id}/frames/{seq}", get(downloads::frame))
-        .route("/api/conversations/{id}/frames/{seq}/media/{index}", get(content::media))
-        .route("/api/conversations/{id}/text/{first}/{last}/{piece}", get(content::text))
-        .route("/api/conversations/{id}/transcript.md", get(downloads::transcript))
-        .route("/healthz", get(health))
-        .route("/metrics", get(metrics::scrape))
-        .layer(compression)
-        .route("/api/conversations/{id}/file", get(files::download))
-        .route("/api/conversations/{id}/attachments", post(attachments::upload))
-        .route(
-            "/api/conversations/{id}/attachments/{attachment}",
-            get(attachments::download).delete(attachments::discard),
-        )
-        .route("/api/conversations/{id}/turns/{turn}/follow", get(turn_log::follow))
-        .route("/service-worker.js", get(assets::service_worker))
-        .route("/assets/{name}", get(assets::serve))
+    let add = |router: Router<Server>, (path, route): Route| router.route(path, route);
+    let compressed = compressed_routes().into_iter().fold(Router::new(), add).layer(compression);
+    plain_routes()
+        .into_iter()
+        .fold(compressed, add)
         .method_not_allowed_fallback(wrong_method)
         .fallback(async || nothing_here())
         .layer(map_response(headers::harden))

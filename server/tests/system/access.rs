@@ -23,12 +23,8 @@ pub fn upgrade(request: RequestBuilder) -> RequestBuilder {
 #[tokio::test]
 async fn the_table_has_every_route_and_server_function() {
     let atlas = Atlas::start(Store::Sqlite).await;
-    let router = include_str!("../../src/http/mod.rs");
-    assert!(![".nest", ".merge", "_service("].iter().any(|other| router.contains(other)));
-    let routes = router.split(".route(").skip(1).map(|rest| rest.split('"').nth(1).unwrap());
-    let calls = atlas.client.try_call::<Value>("unknown", json!({})).await.unwrap_err().message;
-    let calls = calls.split(' ').filter(|word| word.starts_with("/api/"));
-    let served: BTreeSet<_> = routes.filter(|&route| route != "/api/{call}").chain(calls).collect();
+    let routes = atlas.run(&["routes"]).await;
+    let served: BTreeSet<_> = routes.lines().collect();
 
     let (_, doors) = doors(&atlas).await;
     let listed = doors.iter().map(|door| door.route.as_str()).chain(OPEN).chain([METRICS]);
