@@ -26,6 +26,9 @@ const WIDE: [&str; 11] = [
     "ORDER BY number LIMIT 1",
 ];
 
+/// The queries that SQLite cannot plan.
+const UNPLANNED: [&str; 0] = [];
+
 fn source(folder: &Path) -> String {
     let read = |entry: fs::DirEntry| match entry.path() {
         path if path.is_dir() => source(&path),
@@ -46,13 +49,25 @@ async fn no_query_reads_every_conversation_or_every_turn_without_need() {
     let wide =
         format!(r"^SCAN ({large})\b|by_session \(host_id=\?\)|in_order \(conversation_id=\?\)");
     let (wide, mut planned, mut found) = (Regex::new(&wide).unwrap(), 0, String::new());
+    let mut unused: BTreeSet<_> = WIDE.into_iter().chain(UNPLANNED).collect();
+    let mut is_listed = |list: &[&str], query: &str| {
+        let parts = list.iter().filter(|part| query.contains(**part));
+        parts.inspect(|part| unused.retain(|other| other != *part)).count() > 0
+    };
     // A plain insert's plan lists checks of foreign keys that are never run.
     let reads = |sql: &str| !sql.starts_with("INSERT") || sql.contains("SELECT");
     for query in queries.captures_iter(&source).filter(|query| reads(&query[1])) {
         let (sql, mut db) =
             (format!("EXPLAIN QUERY PLAN {}", &query[1]), store.read().await.unwrap());
-        // Those for Postgres alone, and the parts of those that are put together, have no plan.
-        let Ok(plan) = db.all::<(i64, i64, i64, String)>(sql.leak(), &[]).await else { continue };
+        let plan = match db.all::<(i64, i64, i64, String)>(sql.leak(), &[]).await {
+            Ok(plan) => plan,
+            Err(error) => {
+                if !is_listed(&UNPLANNED, &query[0]) {
+                    found += &format!("{}\nhas no plan: {error}\n", &query[1]);
+                }
+                continue;
+            }
+        };
         let is_wide = |step: &str| {
             // A deletion takes all of its conversation's rows.
             let is_own = query[1].starts_with("DELETE") && step.ends_with("(conversation_id=?)");
@@ -60,10 +75,11 @@ async fn no_query_reads_every_conversation_or_every_turn_without_need() {
         };
         let steps: Vec<_> =
             plan.into_iter().map(|(.., step)| step).filter(|it| is_wide(it)).collect();
-        if !steps.is_empty() && !WIDE.iter().any(|part| query[0].contains(part)) {
+        if !steps.is_empty() && !is_listed(&WIDE, &query[0]) {
             found += &format!("{}\n{steps:?}\n", &query[1]);
         }
         planned += 1;
     }
     assert!(planned > 100 && found.is_empty(), "of {planned} queries:\n{found}");
+    assert!(unused.is_empty(), "no query needs these exceptions: {unused:?}");
 }

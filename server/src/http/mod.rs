@@ -66,7 +66,7 @@ fn compressed_routes() -> Vec<Route> {
         ("/api/conversations/{id}/transcript.md", get(downloads::transcript)),
         ("/healthz", get(health)),
         ("/metrics", get(metrics::scrape)),
-]
+    ]
 }
 
 /// The routes of files, which may be compressed already, and of streams that must not be held back.
@@ -81,7 +81,7 @@ fn plain_routes() -> Vec<Route> {
         ("/api/conversations/{id}/turns/{turn}/follow", get(turn_log::follow)),
         ("/service-worker.js", get(assets::service_worker)),
         ("/assets/{name}", get(assets::serve)),
-]
+    ]
 }
 
 /// Every path that the router answers, with each call by itself.

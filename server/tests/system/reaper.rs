@@ -97,14 +97,20 @@ async fn the_agents_own_helpers_and_chatter_do_not_keep_it() {
 
 #[tokio::test]
 async fn a_prompt_that_races_the_reaper_is_not_lost() {
-    let atlas = Setup::new(Store::Sqlite).set("timeouts.idle", "1s").start().await;
-    let race = async |offset: u64| {
-        let chat = atlas.conversation().await;
-        chat.complete("first").await;
-        tokio::time::sleep(std::time::Duration::from_millis(850 + offset * 15)).await;
-        assert_eq!(chat.complete("recall").await, "recall: [first]");
-    };
-    futures::future::join_all((0..14).map(race)).await;
+    let atlas = Setup::new(Store::Sqlite).set("timeouts.idle", "3s").start().await;
+    let chat = atlas.conversation().await;
+    chat.complete("touch agent").await;
+    let agent = chat.process("agent").await;
+    // The frozen keeper cannot end the agent, so the prompt arrives while that is being retired.
+    let keeper = agent.parent().unwrap();
+    keeper.freeze().await;
+    chat.falls_asleep().await;
+    let turn = chat.prompt("recall").await;
+    assert!(agent.is_alive());
+    keeper.thaw();
+    chat.ends(turn, atlas_protocol::TurnState::Completed).await;
+    assert_eq!(chat.said(turn).await, "recall: [touch agent]");
+    assert!(!agent.is_alive());
 }
 
 async fn at_the_limit_the_longest_idle_agent_makes_room(store: Store) {
