@@ -23,13 +23,13 @@ use crate::{
     hosts::Hosts,
     inspector::Inspector,
     logs::Logs,
-    notify::{Courier, NotificationSettings, Notifier, Outside},
+    notify::{Dispatcher, HttpClient, NotificationSettings, Notifier},
     prompts::Prompts,
     search::{Indexer, Search},
     sessions::Sessions,
     startup::{Location, StartError, host_id},
     stop::Stops,
-    transfer::bell,
+    transfer::wake_socket,
 };
 
 pub struct Settings {
@@ -56,14 +56,14 @@ pub struct Engine {
     pub sessions: Sessions,
     pub stops: Stops,
     store: Store,
-    courier: Courier,
+    dispatcher: Dispatcher,
     eraser: AbortOnDropHandle<()>,
     _tasks: [AbortOnDropHandle<()>; 2],
     _folder_lock: File,
 }
 
 impl Engine {
-    pub async fn start(settings: Settings, outside: Outside) -> Result<Self, StartError> {
+    pub async fn start(settings: Settings, http_client: HttpClient) -> Result<Self, StartError> {
         let Settings { location, timing, host, notifications } = settings;
         let folder = DataFolder::open(&location.data_dir)?;
         let folder_lock = folder.lock_for_server().await?;
@@ -74,7 +74,7 @@ impl Engine {
         store.make_shrinkable(folder.path()).await;
         let listener = AbortOnDropHandle::new(match location.database_url {
             Some(_) => tokio::spawn(store.clone().listen()),
-            None => tokio::spawn(bell::listen(folder.path().into(), store.clone())),
+            None => tokio::spawn(wake_socket::listen(folder.path().into(), store.clone())),
         });
         let here = if host.is_some() { Some(host_id(&folder, &store).await?) } else { None };
         let reading = folder.path().join("reading");
@@ -90,7 +90,7 @@ impl Engine {
             quarantine.clone(),
             instance,
             notifications,
-            outside,
+            http_client,
             timing,
         )
         .await?;
@@ -120,7 +120,7 @@ impl Engine {
             }
             None => None,
         };
-        let housekeeping = keep_house(store.clone(), feeds.clone(), timing);
+        let housekeeping = housekeeping(store.clone(), feeds.clone(), timing);
         let tasks = [listener, AbortOnDropHandle::new(tokio::spawn(housekeeping))];
         // After the host, whose new epoch abandons what the last server was building.
         let eraser = AbortOnDropHandle::new(tokio::spawn(store.clone().keep_erasing()));
@@ -140,7 +140,7 @@ impl Engine {
             prompts: Prompts { store: store.clone(), hosts: hosts.clone() },
             search: Search { store: store.clone(), indexer },
             sessions: Sessions { store: store.clone(), hosts: hosts.clone(), logs: logs.clone() },
-            courier: Courier::start(notifier.clone()),
+            dispatcher: Dispatcher::start(notifier.clone()),
             accounts,
             feeds,
             hosts,
@@ -170,7 +170,7 @@ impl Engine {
         if let Some(host) = &self.hosts.here {
             host.shut_down(how).await;
         }
-        self.courier.finish().await;
+        self.dispatcher.finish().await;
         self.eraser.abort();
         self.search.indexer.stop();
     }
@@ -178,7 +178,7 @@ impl Engine {
 
 /// What every instance does, host or edge: it settles the turns of dead hosts, and lets go of
 /// requests and transcripts that nobody waits for.
-async fn keep_house(store: Store, feeds: Arc<Feeds>, timing: Timing) {
+async fn housekeeping(store: Store, feeds: Arc<Feeds>, timing: Timing) {
     let others_may_die = store.is_shared() || feeds.here.is_none();
     loop {
         if others_may_die && let Err(error) = store.expire_leases(feeds.here).await {

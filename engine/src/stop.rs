@@ -110,7 +110,7 @@ impl Stops {
     async fn end_of(&self, conversation: &Conversation, turn: TurnId) -> Stopped {
         let mut changed = self.store.subscribe(Topic::Status(conversation.id));
         loop {
-            if let Ok((Some(row), running)) = self.store.standing(conversation, Some(turn)).await
+            if let Ok((Some(row), running)) = self.store.turn_state(conversation, Some(turn)).await
                 && let Some(outcome) = stop::outcome(row)
             {
                 return Stopped { outcome, running };
@@ -120,8 +120,8 @@ impl Stops {
     }
 
     async fn with_running(&self, conversation: &Conversation, outcome: StopOutcome) -> Stopped {
-        let standing = retry(|| self.store.standing(conversation, None));
-        match timeout(self.timing.database_wait(), standing).await {
+        let turn_state = retry(|| self.store.turn_state(conversation, None));
+        match timeout(self.timing.database_wait(), turn_state).await {
             Ok(Ok((_, running))) => Stopped { outcome, running },
             // A null would claim that nothing runs.
             _ => Stopped { outcome: StopOutcome::Unconfirmed, running: None },

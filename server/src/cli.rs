@@ -17,7 +17,7 @@ use directories::ProjectDirs;
 use tracing::Level;
 
 use crate::{
-    address::Address, logging::LogFormat, scripts::ScriptCommand, transfer::TransferCommand,
+    address::Address, client::ScriptCommand, logging::LogFormat, transfer::TransferCommand,
 };
 
 pub const FIRST_USER: &str = "owner";

@@ -3,6 +3,7 @@
 mod accounts;
 mod address;
 mod cli;
+mod client;
 mod config;
 mod connections;
 mod demo;
@@ -11,7 +12,6 @@ mod envelope;
 mod http;
 mod logging;
 mod outbound;
-mod scripts;
 mod serve;
 mod signals;
 mod transfer;
@@ -51,7 +51,7 @@ fn run(Cli { options, command }: Cli) -> Result<ExitCode> {
     let done = match command {
         None => block_on(serve::run(options)),
         Some(Command::Account(command)) => block_on(accounts::run(command, options)),
-        Some(Command::Script(command)) => return block_on(scripts::run(command, options)),
+        Some(Command::Script(command)) => return block_on(client::run(command, options)),
         Some(Command::Transfer(command)) => block_on(transfer::run(command, options)),
         Some(Command::Doctor) => block_on(doctor::run(options)),
         Some(Command::Routes) => http::paths().try_for_each(print),

@@ -4,7 +4,7 @@
 use std::{io, sync::OnceLock, time::Duration};
 
 use anyhow::{Context, Result};
-use atlas_engine::Reach;
+use atlas_engine::EgressPolicy;
 use axum::{
     body::Body,
     http::{HeaderValue, Request, Response, header::USER_AGENT},
@@ -26,7 +26,7 @@ const CONNECT_WAIT: Duration = Duration::from_secs(10);
 const ANSWER_BYTES: usize = 4096;
 
 /// Each request has a connection of its own, so nothing is held between two.
-pub async fn send(request: Request<Vec<u8>>, reach: Reach) -> Result<Response<Body>> {
+pub async fn send(request: Request<Vec<u8>>, reach: EgressPolicy) -> Result<Response<Body>> {
     let resolver = tower::service_fn(move |name: Name| async move {
         let mut addresses: Vec<_> = lookup_host((name.as_str(), 0)).await?.collect();
         addresses.retain(|address| reach.allows(address.ip()));
@@ -72,7 +72,7 @@ fn system_trust() -> Result<ClientConfig> {
 /// The engine's way out.
 pub fn post(
     request: Request<Vec<u8>>,
-    reach: Reach,
+    reach: EgressPolicy,
 ) -> BoxFuture<'static, Result<Response<Vec<u8>>, String>> {
     let answer = async move {
         let answer = send(request, reach).await.map_err(|error| error.root_cause().to_string())?;
@@ -99,8 +99,8 @@ async fn a_name_that_leads_to_this_machine_is_not_public() {
     tokio::select! {
         _ = axum::serve(listener, site).into_future() => unreachable!(),
         () = async {
-            assert_eq!(post(request(), Reach::Public).await.unwrap_err(), "it has no public address");
-            assert_eq!(post(request(), Reach::Anywhere).await.unwrap().status(), 200);
+            assert_eq!(post(request(), EgressPolicy::Public).await.unwrap_err(), "it has no public address");
+            assert_eq!(post(request(), EgressPolicy::Anywhere).await.unwrap().status(), 200);
         } => {}
     }
 }

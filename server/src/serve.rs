@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Result, anyhow, bail};
-use atlas_engine::{Engine, Outside, Shutdown};
+use atlas_engine::{Engine, HttpClient, Shutdown};
 use atlas_protocol::limits::{CONNECTIONS, FEEDS, REQUEST_WAIT};
 use rustix::process::{Resource, getrlimit, setrlimit};
 use tokio::{
@@ -19,10 +19,10 @@ use tokio::{
 use crate::{
     address::Address,
     cli::{FIRST_USER, Options},
+    client::local,
     config, connections,
     http::{self, MetricsToken},
     outbound, print,
-    scripts::local,
 };
 
 /// Each viewer and each agent takes descriptors. Agents inherit the limit, and some programs
@@ -41,7 +41,7 @@ pub async fn run(options: Options) -> Result<()> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let own = Address::of_listener(listening)?;
     let address = options.public_url.clone().unwrap_or_else(|| own.clone());
-    let outside = Outside { address: address.url(), post: outbound::post };
+    let outside = HttpClient { address: address.url(), post: outbound::post };
     tracing::info!(
         version = env!("CARGO_PKG_VERSION"),
         host = settings.host.as_ref().map(|host| &host.label),

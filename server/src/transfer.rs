@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use atlas_engine::transfer::{Restored, Tally, Transfer};
+use atlas_engine::transfer::{CopyStats, Restored, Transfer};
 use clap::Subcommand;
 
 use crate::{cli::Options, config, print, signals::Interrupts};
@@ -74,7 +74,7 @@ fn restored(Restored { conversations, damaged, kept }: Restored, backup: &Path) 
     report
 }
 
-fn imported(Tally { copied, present, shorter }: Tally) -> String {
+fn imported(CopyStats { copied, present, shorter }: CopyStats) -> String {
     let mut report = format!("Imported {}.", count(copied.len()));
     if present > 0 {
         report += &format!(" Left {} that this installation has already.", count(present));

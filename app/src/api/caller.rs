@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use atlas_engine::{Credential, Engine, Invitation, Qr, User};
+use atlas_engine::{Credential, Engine, NewPairing, Qr, User};
 use atlas_protocol::{Error, LoginId, Pairing, UserId};
 use leptos::prelude::expect_context;
 
@@ -42,7 +42,7 @@ pub struct Site {
 }
 
 impl Site {
-    pub fn pairing(&self, Invitation { id, link, code }: Invitation) -> Result<Pairing, Error> {
+    pub fn pairing(&self, NewPairing { id, link, code }: NewPairing) -> Result<Pairing, Error> {
         let link = format!("{}/login?pair={link}", self.address);
         let remedy = self.loopback_port.map(|port| {
             format!("atlas --listen 0.0.0.0:{port} --public-url http://ADDRESS:{port}")

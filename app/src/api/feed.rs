@@ -35,11 +35,11 @@ pub async fn poll(
 ) -> Result<Update, ApiError> {
     leptos::prelude::expect_context::<Build>().admit(build.as_deref())?;
     let caller = leptos::prelude::expect_context::<super::Caller>();
-    let mut follower = caller.engine.feeds.follow(caller.user.id, cursor);
+    let mut subscriber = caller.engine.feeds.follow(caller.user.id, cursor);
     if wait == Some(false) {
-        return Ok(follower.look().await?.unwrap_or_default());
+        return Ok(subscriber.look().await?.unwrap_or_default());
     }
-    let update = tokio::time::timeout(POLL_WAIT, follower.next()).await;
+    let update = tokio::time::timeout(POLL_WAIT, subscriber.next()).await;
     // The login may have been revoked during the wait.
     caller.verify().await?;
     Ok(update.unwrap_or_else(|_| Ok(Update::default()))?)

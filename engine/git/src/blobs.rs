@@ -3,12 +3,12 @@
 use atlas_model::Result;
 use atlas_protocol::Error;
 
-use crate::{program::Dialogue, workspace::Workspace};
+use crate::{program::BatchProcess, workspace::Workspace};
 
 /// Git starts with the first read.
 pub struct Blobs<'a> {
     workspace: &'a Workspace,
-    git: Option<Dialogue>,
+    git: Option<BatchProcess>,
 }
 
 impl Workspace {
@@ -23,7 +23,7 @@ impl Blobs<'_> {
         // It is kept only once its whole answer has been read.
         let mut git = match self.git.take() {
             Some(git) => git,
-            None => self.workspace.git("cat-file --batch").dialogue().await?,
+            None => self.workspace.git("cat-file --batch").batch().await?,
         };
         let head = git.ask(id).await?;
         let size = head.split_once(" blob ").and_then(|(_, size)| size.parse::<u64>().ok());

@@ -11,7 +11,7 @@ use crate::{
 impl Repository {
     /// The branch's full name. Absent while HEAD is detached.
     async fn head_ref(&self) -> Result<Option<String>> {
-        Ok(self.git("symbolic-ref --quiet HEAD").answer().await?.map(|name| text(&name)))
+        Ok(self.git("symbolic-ref --quiet HEAD").try_output().await?.map(|name| text(&name)))
     }
 
     pub async fn branch(&self) -> Result<Option<Branch>> {
@@ -20,7 +20,7 @@ impl Repository {
             self.git("for-each-ref --format=%(upstream:short)").arg(&full).line().await?;
         let ahead = match &*upstream {
             "" => None,
-            _ => self.git("rev-list --count @{upstream}..HEAD --").answer().await?,
+            _ => self.git("rev-list --count @{upstream}..HEAD --").try_output().await?,
         };
         let (name, ahead) =
             (short(&full).into(), ahead.and_then(|count| text(&count).parse().ok()));
@@ -61,7 +61,7 @@ impl Repository {
         let target = if to_upstream { upstream } else { &branch };
         let push =
             Git::as_user(&self.root, "push").args(upstream.is_empty().then_some("--set-upstream"));
-        push.args(["--", remote, &format!("{branch}:{target}")]).speak().await
+        push.args(["--", remote, &format!("{branch}:{target}")]).combined_output().await
     }
 }
 

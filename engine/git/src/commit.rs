@@ -21,7 +21,7 @@ use crate::{
 impl Workspace {
     /// Gives what git and the hooks said.
     pub async fn commit(&self, chosen: &[String], message: &str) -> Result<String> {
-        let (old, (new, capture)) = tokio::try_join!(self.committed(), self.present())?;
+        let (old, (new, capture)) = tokio::try_join!(self.committed(), self.working_tree())?;
         let changes = self.compare(&old, &new, &[RENAMES]).await?;
         let known: HashMap<_, _> = changes.iter().map(|it| (self.shown(&it.path), it)).collect();
         let (mut paths, mut replaced) = (HashSet::new(), HashSet::new());
@@ -94,7 +94,7 @@ impl Workspace {
             (!paths.is_empty()).then_some(if whole.is_some() { "--include" } else { "--only" });
         let commit = Git::as_user(&self.root, words).arg(file).args(extent);
         let commit = commit.records(specs(paths.into_iter().collect()));
-        let said = tokio::time::timeout(HOOK_WAIT, commit.speak()).await;
+        let said = tokio::time::timeout(HOOK_WAIT, commit.combined_output()).await;
         let said = said.unwrap_or_else(|_| {
             Err(Error::conflict("The commit and its hooks took too long, and were ended."))
         });

@@ -13,7 +13,7 @@ pub enum Reason {
     Ignored,
     Large,
     /// One of too many untracked files, or a folder of them.
-    Crowd,
+    TooManyFiles,
     Unreadable,
     Repository,
     /// A submodule with uncommitted changes.
@@ -23,14 +23,15 @@ pub enum Reason {
 }
 
 /// A reason is stored as its place here.
-const REASONS: [Reason; 7] = [Ignored, Large, Crowd, Unreadable, Repository, Submodule, Private];
+const REASONS: [Reason; 7] =
+    [Ignored, Large, TooManyFiles, Unreadable, Repository, Submodule, Private];
 
 impl Reason {
     pub fn remark(self) -> &'static str {
         match self {
             Ignored => "Ignored by git",
             Large => "Too large to compare",
-            Crowd => "Too many new files to compare",
+            TooManyFiles => "Too many new files to compare",
             Unreadable => "Cannot be read",
             Repository => "A repository of its own",
             Submodule => "Changes inside the submodule are not compared",

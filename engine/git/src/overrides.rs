@@ -20,7 +20,7 @@ impl Overrides {
         let config =
             Git::new(folder, r"config -z --get-regexp ^(hook\..*\.event|core\.fsmonitor)$");
         let (mut options, mut has_monitor_hook) = (Vec::new(), false);
-        for record in records(&config.answer().await?.unwrap_or_default()) {
+        for record in records(&config.try_output().await?.unwrap_or_default()) {
             let mut parts = record.splitn(2, |byte| *byte == b'\n');
             match parts.next().and_then(|key| key.strip_suffix(b".event")) {
                 Some(hook) => {

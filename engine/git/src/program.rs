@@ -145,12 +145,12 @@ impl Git {
     }
 
     /// For a command that answers each line as it gets it.
-    pub async fn dialogue(mut self) -> Result<Dialogue> {
+    pub async fn batch(mut self) -> Result<BatchProcess> {
         self.command.stderr(Stdio::null());
         let (mut running, _) = self.spawn().await?;
         let pipes = running.0.stdin.take().zip(running.0.stdout.take());
         let (stdin, stdout) = pipes.expect("both are piped");
-        Ok(Dialogue { _running: running, stdin, stdout: BufReader::new(stdout) })
+        Ok(BatchProcess { _running: running, stdin, stdout: BufReader::new(stdout) })
     }
 
     /// Its status is absent if it had more than `most` bytes to say, and was ended for that.
@@ -200,13 +200,13 @@ impl Git {
     }
 
     /// For a command that says no by failing.
-    pub async fn answer(self) -> Result<Option<Vec<u8>>> {
+    pub async fn try_output(self) -> Result<Option<Vec<u8>>> {
         let (status, output, _) = self.finish(OUTPUT_BYTES).await?;
         Ok(status.filter(ExitStatus::success).map(|_| output))
     }
 
     /// Gives what it and its hooks said, in order. If it fails, the error holds that.
-    pub async fn speak(mut self) -> Result<String> {
+    pub async fn combined_output(mut self) -> Result<String> {
         let (writer, reader) = pipe::pipe().map_err(disk_error)?;
         let writer = writer.into_blocking_fd().map_err(disk_error)?;
         self.command.stdout(writer.try_clone().map_err(disk_error)?).stderr(writer);
@@ -220,19 +220,19 @@ impl Git {
     }
 }
 
-pub struct Dialogue {
+pub struct BatchProcess {
     _running: Running,
     stdin: ChildStdin,
     stdout: BufReader<ChildStdout>,
 }
 
-impl Dialogue {
+impl BatchProcess {
     /// Gives the first line of the answer.
     pub async fn ask(&mut self, line: &str) -> Result<String> {
-        let mut answer = Vec::new();
+        let mut try_output = Vec::new();
         self.stdin.write_all(format!("{line}\n").as_bytes()).await.map_err(disk_error)?;
-        self.stdout.read_until(b'\n', &mut answer).await.map_err(disk_error)?;
-        Ok(text(&answer))
+        self.stdout.read_until(b'\n', &mut try_output).await.map_err(disk_error)?;
+        Ok(text(&try_output))
     }
 
     /// The next bytes of the answer, unless they are too many.

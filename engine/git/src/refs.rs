@@ -105,7 +105,7 @@ impl LegacyRefs {
     pub async fn copy_into(
         &self,
         store: &ObjectStore,
-        steps: &[Changeset],
+        changesets: &[Changeset],
         own_files: &[PathBuf],
     ) -> Result<()> {
         let (repository, own) = (&self.repository, own_files.to_vec());
@@ -114,29 +114,30 @@ impl LegacyRefs {
         });
         let paths = Paths::new(repository.parent().unwrap_or(repository), b"", &own.await?);
         let (trees, mut extras) = (self.trees(), HashSet::new());
-        for (number, step) in steps.iter().enumerate() {
-            if step.is_expired || !trees.contains(&*step.before.files) {
+        for (number, changeset) in changesets.iter().enumerate() {
+            if changeset.is_expired || !trees.contains(&*changeset.before.files) {
                 continue;
             }
-            let after = step.after.as_ref().filter(|after| trees.contains(&*after.files));
-            for snapshot in after.into_iter().chain([&step.before]) {
+            let after = changeset.after.as_ref().filter(|after| trees.contains(&*after.files));
+            for snapshot in after.into_iter().chain([&changeset.before]) {
                 if extras.insert(&snapshot.extras) {
                     store.keep_beyond(None, &snapshot.extras, &Paths::default()).await?;
                 }
             }
             if let Some(after) = after {
-                store.keep_differences(&step.before.files, &after.files, &paths).await?;
+                store.keep_differences(&changeset.before.files, &after.files, &paths).await?;
             }
             // These are yet to be compared with the folder, so they need all that was uncommitted.
-            if after.is_none() || number == 0 || step.id == BEGINNING {
-                let before = format!("--before=@{} +0000", step.began_at / 1000);
+            if after.is_none() || number == 0 || changeset.id == BEGINNING {
+                let before = format!("--before=@{} +0000", changeset.began_at / 1000);
                 let commit = self
                     .git("rev-list --first-parent --max-count=1")
                     .args([&*before, "HEAD", "--"]);
-                let commit = commit.answer().await?.map(|id| text(&id)).filter(|id| !id.is_empty());
+                let commit =
+                    commit.try_output().await?.map(|id| text(&id)).filter(|id| !id.is_empty());
                 // A partial clone may lack that commit's trees.
-                if store.keep_beyond(commit, &step.before.files, &paths).await.is_err() {
-                    store.keep_beyond(None, &step.before.files, &paths).await?;
+                if store.keep_beyond(commit, &changeset.before.files, &paths).await.is_err() {
+                    store.keep_beyond(None, &changeset.before.files, &paths).await?;
                 }
             }
         }

@@ -18,7 +18,7 @@ const PATCH_BYTES: u64 = 2 << 20;
 
 impl Workspace {
     /// The folder as it is. No step keeps these objects, but a sweep spares new ones.
-    pub async fn present(&self) -> Result<(State, Capture)> {
+    pub async fn working_tree(&self) -> Result<(State, Capture)> {
         let capture = self.capture().await?;
         let (tree, omitted) = (self.files_of(&capture).await?, capture.scan.omitted.clone());
         Ok((State { tree, omitted, is_commit: false }, capture))
@@ -43,7 +43,7 @@ impl Workspace {
         let new = async {
             match new {
                 Some(snapshot) => self.state(snapshot).await,
-                None => Ok(self.present().await?.0),
+                None => Ok(self.working_tree().await?.0),
             }
         };
         let ((old, mut from_commit), new, branch) = tokio::try_join!(old, new, self.branch())?;

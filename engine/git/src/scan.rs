@@ -101,7 +101,7 @@ impl Repository {
                 metadata => tracked.push(Found { path, tracked: true, metadata }),
             }
         }
-        thin(&mut new, self.prefix.len(), &mut scan.omitted);
+        trim_untracked(&mut new, self.prefix.len(), &mut scan.omitted);
         for Found { path, tracked, metadata } in tracked.into_iter().chain(new) {
             match metadata {
                 Some(file) if file.is_file() && File::open(self.on_disk(path)).is_ok() => {
@@ -136,7 +136,7 @@ fn groups<'a, 'b>(files: &'a [Found<'b>], depth: usize) -> Vec<(&'b [u8], &'a [F
 
 /// Omits the heaviest folders until the rest fits, so that a `node_modules` that nobody ignored
 /// does not cost the few files beside it their snapshot.
-fn thin(files: &mut Vec<Found>, depth: usize, omitted: &mut Omitted) {
+fn trim_untracked(files: &mut Vec<Found>, depth: usize, omitted: &mut Omitted) {
     files.sort_by_key(|file| file.path);
     for measure in 0..2 {
         let weight = |files: &[Found]| weigh(files)[measure];
@@ -156,7 +156,7 @@ fn thin(files: &mut Vec<Found>, depth: usize, omitted: &mut Omitted) {
                     (name, group) = inner;
                 }
                 let stamps = group.iter().flat_map(|file| &file.metadata).map(stamp);
-                omitted.add(name, Reason::Crowd, false, stamps.fold(0, u64::wrapping_add));
+                omitted.add(name, Reason::TooManyFiles, false, stamps.fold(0, u64::wrapping_add));
                 total -= weight(group);
             }
             files.retain(|file| omitted.hides(file.path).is_none());

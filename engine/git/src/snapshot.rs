@@ -56,7 +56,7 @@ impl Capture {
 
 impl Workspace {
     pub async fn snapshot(&self) -> Result<Snapshot> {
-        self.seal(&self.capture().await?).await
+        self.write_trees(&self.capture().await?).await
     }
 
     pub async fn capture(&self) -> Result<Capture> {
@@ -120,14 +120,14 @@ impl Workspace {
         Ok(tokio::try_join!(update.records(changed).output(), exact.output())?.1)
     }
 
-    pub async fn seal(&self, capture: &Capture) -> Result<Snapshot> {
+    pub async fn write_trees(&self, capture: &Capture) -> Result<Snapshot> {
         let (files, extras) = tokio::try_join!(self.files_of(capture), self.extras_of(capture))?;
         Ok(Snapshot { files, extras })
     }
 
     pub async fn files_of(&self, capture: &Capture) -> Result<String> {
         let git = |words| self.sealing(capture, words);
-        if let Some(tree) = git("write-tree").answer().await? {
+        if let Some(tree) = git("write-tree").try_output().await? {
             return Ok(text(&tree));
         }
         // A merge has left conflicts in files that the scan did not take in.

@@ -24,14 +24,14 @@ impl Repository {
             ));
         }
         let branch = format!("atlas-{}", &Uuid::new_v4().to_string()[..8]);
-        let shelf = self.root.with_added_extension("worktrees");
+        let parent = self.root.with_added_extension("worktrees");
         let made = on_disk(&self.root, move || {
-            fs::create_dir_all(&shelf)?;
+            fs::create_dir_all(&parent)?;
             // The repository may lie inside another.
-            if !fs::exists(shelf.join(".gitignore"))? {
-                fs::write(shelf.join(".gitignore"), "*\n")?;
+            if !fs::exists(parent.join(".gitignore"))? {
+                fs::write(parent.join(".gitignore"), "*\n")?;
             }
-            shelf.canonicalize()
+            parent.canonicalize()
         });
         let beside = |cause| {
             Error::conflict(format!(
@@ -48,7 +48,9 @@ impl Repository {
     /// Makes a planned one from HEAD.
     pub async fn add_worktree(&self, checkout: &Checkout, cwd: &str) -> Result<()> {
         let add = Git::as_user(&self.root, "worktree add --quiet --no-track -b");
-        if let Err(error) = add.args([&*checkout.branch, &checkout.root, "HEAD"]).speak().await {
+        if let Err(error) =
+            add.args([&*checkout.branch, &checkout.root, "HEAD"]).combined_output().await
+        {
             // A hook that fails leaves both behind.
             self.drop_worktree(checkout).await?;
             return Err(error);
@@ -59,7 +61,7 @@ impl Repository {
 
     async fn tip_of(&self, branch: &str) -> Result<Option<String>> {
         let tip = self.git("rev-parse --quiet --verify").arg(format!("refs/heads/{branch}"));
-        Ok(tip.answer().await?.map(|id| text(&id)))
+        Ok(tip.try_output().await?.map(|id| text(&id)))
     }
 
     /// The tracked paths that may hold work of which `git status` says nothing.
@@ -90,7 +92,7 @@ impl Repository {
         }
         if self.tip_of(branch).await?.is_some() {
             // Git refuses if the branch has been checked out elsewhere, where it is then wanted.
-            self.git("branch --delete --force").arg(branch).answer().await?;
+            self.git("branch --delete --force").arg(branch).try_output().await?;
         }
         Ok(())
     }

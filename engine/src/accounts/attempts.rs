@@ -29,15 +29,15 @@ impl Attempts {
         } else {
             None
         };
-        let holder = look_up.await?;
-        if holder.is_none() && self.count(1, Instant::now()) > FAILED_LOGINS {
+        let principal = look_up.await?;
+        if principal.is_none() && self.count(1, Instant::now()) > FAILED_LOGINS {
             let message = format!(
                 "This login is not valid, and more than the limit of {FAILED_LOGINS} have failed \
                  within a minute. A valid one still works."
             );
             return Err(Error::new(ErrorKind::TooMany, message));
         }
-        Ok(holder)
+        Ok(principal)
     }
 
     /// Adds to the current minute's failures, and gives their number.

@@ -15,11 +15,11 @@ use atlas_model::{
     timing::{STOP_LOGIN_WAIT, USE_GRAIN, as_millis, now},
 };
 use atlas_protocol::{Error, ErrorKind, Login, LoginId, UserId};
-use atlas_store::{Admission, Credential, Holder, Store, Subscription, Topic, User};
+use atlas_store::{Admission, Credential, Principal, Store, Subscription, Topic, User};
 use atlas_system::{data_folder::DataFolder, secret::mint_secret};
 use attempts::Attempts;
 use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
-pub use pairing::Invitation;
+pub use pairing::NewPairing;
 pub use qr::Qr;
 use sha2::{Digest, Sha256};
 
@@ -38,7 +38,7 @@ pub struct Device {
 pub struct Accounts {
     pub(crate) store: Store,
     /// The logins that were good when last checked, by hash. Only Stop trusts them unchecked.
-    verified: Arc<Mutex<HashMap<(Credential, String), Holder>>>,
+    verified: Arc<Mutex<HashMap<(Credential, String), Principal>>>,
     attempts: Arc<Attempts>,
 }
 
@@ -106,7 +106,8 @@ impl Accounts {
     /// Spends a link, and gives the secret of a cookie for the device.
     pub async fn redeem_link(&self, secret: &str, device: Device) -> Result<String> {
         // A read first, so that wrong links never queue for the writer that turns need.
-        let found = self.attempts.make(self.store.holder(Credential::Link, hash(secret))).await?;
+        let found =
+            self.attempts.make(self.store.principal(Credential::Link, hash(secret))).await?;
         let refusal = "This login link has been used, has expired, or is not whole.";
         self.admit(found.map(|link| Admission::Link(link.login)), device, refusal).await
     }
@@ -143,20 +144,20 @@ impl Accounts {
         self.store.subscribe(Topic::Logins(user))
     }
 
-    pub async fn authenticate(&self, kind: Credential, secret: &str) -> Result<Holder> {
-        let (holder, note_use) = self.verify(kind, secret).await?;
+    pub async fn authenticate(&self, kind: Credential, secret: &str) -> Result<Principal> {
+        let (principal, note_use) = self.verify(kind, secret).await?;
         note_use.await;
-        Ok(holder)
+        Ok(principal)
     }
 
     /// As [`Self::authenticate`], but a database that does not answer holds no Stop up.
-    pub async fn authenticate_for_stop(&self, kind: Credential, secret: &str) -> Result<Holder> {
+    pub async fn authenticate_for_stop(&self, kind: Credential, secret: &str) -> Result<Principal> {
         let known = lock(&self.verified).get(&(kind, hash(secret))).cloned();
         let verify = async {
-            let (holder, note_use) = self.verify(kind, secret).await?;
+            let (principal, note_use) = self.verify(kind, secret).await?;
             // It ends by itself, since the store bounds every wait.
             tokio::spawn(note_use);
-            Result::Ok(holder)
+            Result::Ok(principal)
         };
         let Some(known) = known else { return verify.await };
         match tokio::time::timeout(STOP_LOGIN_WAIT, verify).await {
@@ -170,23 +171,24 @@ impl Accounts {
         &self,
         kind: Credential,
         secret: &str,
-    ) -> Result<(Holder, impl Future<Output = ()> + use<>)> {
+    ) -> Result<(Principal, impl Future<Output = ()> + use<>)> {
         let key = (kind, hash(secret));
         let known = lock(&self.verified).contains_key(&key);
-        let look_up = self.store.holder(kind, key.1.clone());
-        let holder = if known { look_up.await? } else { self.attempts.make(look_up).await? };
+        let look_up = self.store.principal(kind, key.1.clone());
+        let principal = if known { look_up.await? } else { self.attempts.make(look_up).await? };
         let mut verified = lock(&self.verified);
         let noted = verified.remove(&key).and_then(|known| known.used_at);
-        let Some(mut holder) = holder else {
+        let Some(mut principal) = principal else {
             let message = format!("This {} is not valid. It may have been revoked.", kind.name());
             return Err(Error::new(ErrorKind::Unauthorized, message));
         };
         // What this instance noted counts too, so a write that fails is not tried by each request.
-        let recent = holder.used_at.max(noted).filter(|used| now() - used < as_millis(USE_GRAIN));
-        holder.used_at = recent.or(Some(now()));
-        verified.insert(key, holder.clone());
-        let (store, login) = (self.store.clone(), holder.login);
-        Ok((holder, async move {
+        let recent =
+            principal.used_at.max(noted).filter(|used| now() - used < as_millis(USE_GRAIN));
+        principal.used_at = recent.or(Some(now()));
+        verified.insert(key, principal.clone());
+        let (store, login) = (self.store.clone(), principal.login);
+        Ok((principal, async move {
             if recent.is_none()
                 && let Err(error) = store.note_use(login).await
             {

@@ -13,7 +13,7 @@ use super::{Device, code::Code, hash};
 use crate::accounts::Accounts;
 
 /// The secrets of a new pairing, which cannot be had again.
-pub struct Invitation {
+pub struct NewPairing {
     pub id: LoginId,
     pub link: String,
     pub code: String,
@@ -21,10 +21,10 @@ pub struct Invitation {
 
 impl Accounts {
     /// It ends with the login that made it, or when that makes another.
-    pub async fn pair(&self, user: UserId, made_by: Option<LoginId>) -> Result<Invitation> {
+    pub async fn pair(&self, user: UserId, made_by: Option<LoginId>) -> Result<NewPairing> {
         let (id, link, code) = (LoginId(Uuid::new_v4()), mint_secret()?, Code::mint()?);
         self.store.add_pairing(id, user, made_by, hash(&link), code.hash()).await?;
-        Ok(Invitation { id, link, code: code.to_string() })
+        Ok(NewPairing { id, link, code: code.to_string() })
     }
 
     /// Spends a pairing by its link, and gives the secret of a cookie for the device.

@@ -9,7 +9,7 @@ use std::{
 use atlas_protocol::{Depth, Digest, Digested, List, UserId};
 use atlas_store::{Result, Store, Topic};
 
-use super::fresh::Shared;
+use super::shared::Shared;
 
 /// A viewer that comes with an older digest than these gets the whole list.
 const REMEMBERED: usize = 8;

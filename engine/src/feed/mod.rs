@@ -3,11 +3,11 @@
 //! Viewers pull. Whichever finds the shared copy out of date reads the database for all of them, so
 //! there is no queue that a slow viewer could grow.
 
-mod follower;
-mod fresh;
 mod listing;
 mod pace;
 mod rendering;
+mod shared;
+mod subscriber;
 
 use std::{
     collections::HashMap,
@@ -20,10 +20,10 @@ use atlas_model::{lock, timing::LINGER};
 use atlas_protocol::{ConversationId, Cursor, Depth, HostId, Status, UserId};
 use atlas_store::{Store, Topic};
 use atlas_system::quarantine::Quarantine;
-pub use follower::Follower;
-use fresh::Shared;
 use listing::Listing;
 use rendering::Rendering;
+use shared::Shared;
+pub use subscriber::Subscriber;
 
 pub struct Feeds {
     store: Store,
@@ -99,7 +99,7 @@ impl Feeds {
         }
     }
 
-    pub fn follow(self: &Arc<Self>, user: UserId, cursor: Cursor) -> Follower {
-        Follower::new(self.clone(), user, cursor)
+    pub fn follow(self: &Arc<Self>, user: UserId, cursor: Cursor) -> Subscriber {
+        Subscriber::new(self.clone(), user, cursor)
     }
 }

@@ -23,7 +23,7 @@ struct TurnLog {
 
 impl TurnLog {
     async fn check(&mut self) -> Result<()> {
-        let (row, _) = self.store.standing(&self.conversation, Some(self.turn)).await?;
+        let (row, _) = self.store.turn_state(&self.conversation, Some(self.turn)).await?;
         let row = row.ok_or_else(|| Error::new(ErrorKind::NotFound, "There is no such turn."))?;
         self.over = !matches!(row.state, TurnState::Queued | TurnState::Running);
         Ok(())

@@ -1,7 +1,7 @@
 //! What a notification says.
 
 use atlas_protocol::{ConversationId, TurnState};
-use atlas_store::{Due, News, User};
+use atlas_store::{Due, NotificationEvent, User};
 use uuid::Uuid;
 
 /// Together they keep a push under the 4,096 bytes that every service takes.
@@ -22,17 +22,17 @@ pub struct Message {
 }
 
 impl Message {
-    pub fn new(due: &Due, news: News, detail: &str) -> Self {
+    pub fn new(due: &Due, event: NotificationEvent, detail: &str) -> Self {
         Self {
             id: due.id,
-            event: news.ended.map_or("asking", TurnState::name),
+            event: event.ended.map_or("asking", TurnState::name),
             conversation: Some(due.conversation),
-            user: news.user,
+            user: event.user,
             title: one_line(
-                if news.title.is_empty() { "Untitled" } else { &news.title },
+                if event.title.is_empty() { "Untitled" } else { &event.title },
                 TITLE_CHARS,
             ),
-            status: match news.ended {
+            status: match event.ended {
                 None => "Needs your answer",
                 Some(TurnState::Failed) => "Failed",
                 Some(TurnState::Interrupted) => "Interrupted",

@@ -1,10 +1,10 @@
 //! Notifications: what calls a person back, by Web Push or by a webhook.
 
-mod courier;
+mod dispatcher;
+mod egress;
 mod message;
 mod post;
 mod push;
-mod reach;
 mod webhook;
 
 use std::sync::Arc;
@@ -16,11 +16,11 @@ use atlas_protocol::{
 };
 use atlas_store::{Endpoint, Store, User};
 use atlas_system::quarantine::Quarantine;
-pub use courier::Courier;
+pub use dispatcher::Dispatcher;
+pub use egress::EgressPolicy;
 use futures::future::join_all;
 use message::Message;
-pub use post::Outside;
-pub use reach::Reach;
+pub use post::HttpClient;
 use tokio::sync::OnceCell;
 use url::{Origin, Url};
 pub use webhook::{Webhook, WebhookFormat};
@@ -40,7 +40,7 @@ pub struct Notifier {
     /// The id in this instance's data folder, which an edge has too.
     instance: HostId,
     settings: NotificationSettings,
-    outside: Outside,
+    http_client: HttpClient,
     timing: Timing,
     key: OnceCell<push::Key>,
 }
@@ -51,7 +51,7 @@ impl Notifier {
         quarantine: Arc<Quarantine>,
         instance: HostId,
         settings: NotificationSettings,
-        outside: Outside,
+        http_client: HttpClient,
         timing: Timing,
     ) -> atlas_store::Result<Self> {
         let targets: Vec<_> = settings.webhooks.iter().flat_map(Webhook::targets).collect();
@@ -63,7 +63,15 @@ impl Notifier {
                 }
             }
         }
-        Ok(Self { store, quarantine, instance, settings, outside, timing, key: OnceCell::new() })
+        Ok(Self {
+            store,
+            quarantine,
+            instance,
+            settings,
+            http_client,
+            timing,
+            key: OnceCell::new(),
+        })
     }
 
     fn webhooks_of<'a>(&'a self, user: &'a User) -> impl Iterator<Item = &'a Webhook> {
@@ -93,7 +101,7 @@ impl Notifier {
                 "An endpoint is a URL of at most {ENDPOINT_BYTES} bytes."
             )));
         }
-        reach::admit(&url, &self.settings.allowed)?;
+        egress::admit(&url, &self.settings.allowed)?;
         push::read_keys(&keys)?;
         match self.store.add_endpoint(user, login, Endpoint { url, keys }).await? {
             true => Ok(()),

@@ -8,13 +8,13 @@ use http::{Request, Response, StatusCode, header::RETRY_AFTER};
 use tokio::time::timeout;
 use url::Url;
 
-use super::{Notifier, Reach};
+use super::{EgressPolicy, Notifier};
 
 /// Sends a request and follows no redirect. Gives the start of the answer, or why there is none.
 pub type Post =
-    fn(Request<Vec<u8>>, Reach) -> BoxFuture<'static, Result<Response<Vec<u8>>, String>>;
+    fn(Request<Vec<u8>>, EgressPolicy) -> BoxFuture<'static, Result<Response<Vec<u8>>, String>>;
 
-pub struct Outside {
+pub struct HttpClient {
     /// Where browsers find this Atlas.
     pub address: Url,
     pub post: Post,
@@ -28,11 +28,11 @@ pub struct Failure {
 }
 
 impl Failure {
-    pub fn lasting(cause: impl ToString) -> Self {
+    pub fn permanent(cause: impl ToString) -> Self {
         Self { cause: cause.to_string(), again: None }
     }
 
-    pub fn passing(cause: impl ToString) -> Self {
+    pub fn transient(cause: impl ToString) -> Self {
         Self { cause: cause.to_string(), again: Some(Duration::ZERO) }
     }
 
@@ -51,17 +51,19 @@ impl Notifier {
         &self,
         who: &str,
         request: http::Result<Request<Vec<u8>>>,
-        reach: Reach,
+        reach: EgressPolicy,
     ) -> Result<Response<Vec<u8>>, Failure> {
         let request = request
-            .map_err(|error| Failure::lasting(format!("{who} cannot be called: {error}.")))?;
+            .map_err(|error| Failure::permanent(format!("{who} cannot be called: {error}.")))?;
         let host = request.uri().host().unwrap_or_default().to_owned();
-        match timeout(self.timing.notification_wait(), (self.outside.post)(request, reach)).await {
+        match timeout(self.timing.notification_wait(), (self.http_client.post)(request, reach))
+            .await
+        {
             Ok(Ok(answer)) => Ok(answer),
             // A certificate's error names the host, which some hooks keep their secret in.
             Ok(Err(cause)) => Err(format!("cannot be reached: {}", cause.replace(&host, "…"))),
             Err(_) => Err("did not answer in time".into()),
         }
-        .map_err(|cause: String| Failure::passing(format!("{who} {cause}.")))
+        .map_err(|cause: String| Failure::transient(format!("{who} {cause}.")))
     }
 }

@@ -60,13 +60,13 @@ pub fn read_keys(keys: &PushKeys) -> Result<(PublicKey, Auth)> {
 }
 
 fn encrypt(message: &Message, keys: &PushKeys) -> Result<Vec<u8>, Failure> {
-    let (public, auth) = read_keys(keys).map_err(Failure::lasting)?;
+    let (public, auth) = read_keys(keys).map_err(Failure::permanent)?;
     let Message { id, event, title, status, detail, .. } = message;
     let body = if detail.is_empty() { (*status).into() } else { format!("{status}: {detail}") };
     let text =
         json!({"id": id, "event": event, "title": title, "body": body, "path": message.path()});
     let mut sealed = web_push_native::encrypt(text.to_string().into(), &public, &auth)
-        .map_err(|error| Failure::lasting(format!("The push cannot be encrypted: {error}.")))?;
+        .map_err(|error| Failure::permanent(format!("The push cannot be encrypted: {error}.")))?;
     // The crate states the record's exact size in the header, and RFC 8291 asks for a greater one.
     sealed[16..20].copy_from_slice(&RECORD_BYTES.to_be_bytes());
     Ok(sealed)
@@ -114,8 +114,8 @@ impl Notifier {
         message: &Message,
     ) -> Result<(), Failure> {
         let (url, reach) =
-            reach::admit(&to.url, &self.settings.allowed).map_err(Failure::lasting)?;
-        let contact = contact(self.settings.contact.as_ref(), &self.outside.address);
+            egress::admit(&to.url, &self.settings.allowed).map_err(Failure::permanent)?;
+        let contact = contact(self.settings.contact.as_ref(), &self.http_client.address);
         let key = self.key().await.map_err(unavailable)?;
         let request = Request::post(url.as_str())
             .header("authorization", key.authorization(&url, &contact, now()))
@@ -130,7 +130,7 @@ impl Notifier {
             status if status.is_success() => Ok(()),
             StatusCode::NOT_FOUND | StatusCode::GONE => {
                 self.store.remove_endpoint(login, Some(to.url)).await.map_err(unavailable)?;
-                Err(Failure::lasting(format!(
+                Err(Failure::permanent(format!(
                     "{who} has ended this device's subscription. Turn notifications on again."
                 )))
             }
@@ -143,7 +143,7 @@ impl Notifier {
 }
 
 fn unavailable(error: StoreError) -> Failure {
-    Failure::passing(Error::from(error))
+    Failure::transient(Error::from(error))
 }
 
 /// Apple's word for a refusal, such as `BadJwtToken`. Nothing else of an answer is passed on.

@@ -8,7 +8,7 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 use url::Url;
 
-use super::{Message, Notifier, Reach, post::Failure};
+use super::{EgressPolicy, Message, Notifier, post::Failure};
 
 /// It has no `Debug`, because its URL and headers are secrets.
 pub struct Webhook {
@@ -78,9 +78,9 @@ impl Webhook {
 
 impl Notifier {
     pub(super) async fn call(&self, hook: &Webhook, message: &Message) -> Result<(), Failure> {
-        let link = self.outside.address.origin().ascii_serialization() + &message.path();
+        let link = self.http_client.address.origin().ascii_serialization() + &message.path();
         let who = format!("The webhook `{}`", hook.name);
-        let answer = self.post(&who, hook.request(message, &link), Reach::Anywhere).await?;
+        let answer = self.post(&who, hook.request(message, &link), EgressPolicy::Anywhere).await?;
         match answer.status() {
             status if status.is_success() => Ok(()),
             // Its body may repeat the URL.

@@ -44,7 +44,7 @@ impl Query {
             let Some(last) = words.last() else { continue };
             let is_being_typed = runs.peek().is_none() && last.place.end == run.len();
             // Only the endings of an identifier are indexed, so its middle is the start of one.
-            let is_identifier = !terms::humps(&run[last.place.clone()]).is_empty();
+            let is_identifier = !terms::camel_case_splits(&run[last.place.clone()]).is_empty();
             let open = is_being_typed || is_identifier || last.is_unspaced;
             phrases
                 .push(Phrase { terms: words.into_iter().map(|it| it.text.into()).collect(), open });

@@ -105,7 +105,7 @@ pub fn words(text: &str) -> Vec<Term<'_>> {
 }
 
 /// Where the second and later parts of a word begin, as in `parse|HTTP|Header` and `utf8|Text`.
-pub fn humps(word: &str) -> Vec<usize> {
+pub fn camel_case_splits(word: &str) -> Vec<usize> {
     let mut starts = Vec::new();
     let (mut letters, mut before) = (word.char_indices().peekable(), None::<char>);
     while let Some((at, c)) = letters.next() {
@@ -132,9 +132,9 @@ pub fn of_passage(text: &str) -> Vec<Term<'_>> {
             parts.extend([gap(), term(text, place.start + 1..place.end, false)]);
             parts.extend(rest.map(|pair| term(text, pair[1].place.clone(), false)));
         }
-        let humps = humps(&text[place.clone()]);
-        if (1..MOST_PARTS).contains(&humps.len()) {
-            let inner = humps.iter().map(|at| place.start + at);
+        let camel_case_splits = camel_case_splits(&text[place.clone()]);
+        if (1..MOST_PARTS).contains(&camel_case_splits.len()) {
+            let inner = camel_case_splits.iter().map(|at| place.start + at);
             let cuts: Vec<_> = [place.start].into_iter().chain(inner).chain([place.end]).collect();
             parts.push(gap());
             parts.extend(cuts.windows(2).map(|part| term(text, part[0]..part[1], false)));

@@ -11,21 +11,21 @@ use atlas_system::data_folder::{
 };
 
 use super::{
-    Tally, Transfer, at,
+    CopyStats, Transfer, at,
     snapshots::{self, SNAPSHOTS},
 };
 
 impl Transfer {
     /// Writes a data folder, logins included. Its database appears only once all of it is whole.
-    pub async fn backup(&mut self, to: &Path) -> Result<Tally> {
+    pub async fn backup(&mut self, to: &Path) -> Result<CopyStats> {
         clear(to).map_err(at(to))?;
         let _made = (!to.exists()).then(|| RemovedIfEmpty(to.into()));
         let folder = DataFolder::open(to)?;
-        let (draft, tally) = self.draft(folder.path(), true).await?;
+        let (draft, stats) = self.draft(folder.path(), true).await?;
         let (data, copy) = (self.location.data_dir.clone(), draft.path().to_owned());
-        let ids = tally.copied.clone();
+        let ids = stats.copied.clone();
         super::on_disk(to, move || snapshots::copy(&data, &copy, &ids)).await.map_err(at(to))?;
-        publish(&draft, folder.path()).map_err(at(to)).map(|()| tally)
+        publish(&draft, folder.path()).map_err(at(to)).map(|()| stats)
     }
 }
 

@@ -2,10 +2,10 @@
 //! database, so an old export is brought up to date by the same migrations as an old installation.
 
 mod backup;
-pub(crate) mod bell;
 mod file;
 mod restore;
 mod snapshots;
+pub(crate) mod wake_socket;
 
 use std::{
     fs::File,
@@ -16,7 +16,7 @@ use std::{
 
 use atlas_model::Timing;
 use atlas_protocol::{Folder, HostId};
-pub use atlas_store::Tally;
+pub use atlas_store::CopyStats;
 use atlas_store::{Copier, OpenError, Store, StoreError};
 use atlas_system::{
     blocking,
@@ -97,17 +97,17 @@ impl Transfer {
     }
 
     /// Writes every user's conversations to one file, without any login.
-    pub async fn export(&mut self, to: &Path) -> Result<Tally> {
+    pub async fn export(&mut self, to: &Path) -> Result<CopyStats> {
         file::check_replaceable(to).map_err(at(to))?;
         let folder = std::path::absolute(to).map_err(at(to))?.with_file_name("");
-        let (draft, tally) = self.draft(&folder, false).await?;
+        let (draft, stats) = self.draft(&folder, false).await?;
         let (database, path) = (draft.path().join(SQLITE_FILE), to.to_owned());
         on_disk(&folder, move || file::pack(&database, &path)).await.map_err(at(to))?;
-        sync(&folder).map_err(at(&folder)).map(|()| tally)
+        sync(&folder).map_err(at(&folder)).map(|()| stats)
     }
 
     /// Adds the file's conversations to the host that has this data folder, which `label` names.
-    pub async fn import(&mut self, from: &Path, label: &str) -> Result<Tally> {
+    pub async fn import(&mut self, from: &Path, label: &str) -> Result<CopyStats> {
         let path = from.to_owned();
         let packed = on_disk(from, || File::open(path)).await.map_err(at(from))?;
         let folder = DataFolder::open(&self.location.data_dir)?;
@@ -133,9 +133,9 @@ impl Transfer {
         let target = self.open().await?;
         let host = crate::startup::host_id(&folder, &target).await?;
         let mut copier = Copier::begin(&source, &target, host, label).await?;
-        let tally = conversations(&mut copier, !target.is_shared()).await;
-        bell::ring(folder.path()).await;
-        tally
+        let stats = conversations(&mut copier, !target.is_shared()).await;
+        wake_socket::wake_server(folder.path()).await;
+        stats
     }
 
     pub async fn close(self) -> Result<()> {
@@ -148,7 +148,7 @@ impl Transfer {
     }
 
     /// Copies the installation as it is at one moment into a new SQLite database below `folder`.
-    async fn draft(&mut self, folder: &Path, with_logins: bool) -> Result<(Scratch, Tally)> {
+    async fn draft(&mut self, folder: &Path, with_logins: bool) -> Result<(Scratch, CopyStats)> {
         let Location { data_dir, database_url } = &self.location;
         // Otherwise a forgotten flag would give an empty backup, and no error.
         if database_url.is_none() && !DataFolder::has_sqlite(data_dir) {
@@ -158,24 +158,24 @@ impl Transfer {
         let draft = Scratch::new(folder).map_err(at(folder))?;
         let target = Store::open(draft.path(), None, &Timing::default()).await?;
         let mut copier = Copier::begin(&source, &target, HostId(Uuid::new_v4()), "copy").await?;
-        let tally = conversations(&mut copier, false).await?;
+        let stats = conversations(&mut copier, false).await?;
         // After the conversations, so that the turns which the copy ends notify nobody.
         if with_logins {
             copier.logins().await?;
             copier.commit().await?;
         }
         match target.close().await? {
-            true => Ok((draft, tally)),
+            true => Ok((draft, stats)),
             false => Err(StoreError::Timeout.into()),
         }
     }
 }
 
 /// Each arrives whole or not at all.
-async fn conversations(copier: &mut Copier, shares_lock: bool) -> Result<Tally> {
-    let (mut tally, mut began) = (Tally::default(), Instant::now());
+async fn conversations(copier: &mut Copier, shares_lock: bool) -> Result<CopyStats> {
+    let (mut stats, mut began) = (CopyStats::default(), Instant::now());
     for group in copier.groups().await? {
-        copier.conversations(&group, &mut tally).await?;
+        copier.conversations(&group, &mut stats).await?;
         if began.elapsed() > WRITE_SPELL {
             copier.commit().await?;
             if shares_lock {
@@ -185,7 +185,7 @@ async fn conversations(copier: &mut Copier, shares_lock: bool) -> Result<Tally> 
         }
     }
     copier.commit().await?;
-    Ok(tally)
+    Ok(stats)
 }
 
 async fn on_disk<T: Send + 'static>(

@@ -54,7 +54,7 @@ impl Store {
             for change in changes {
                 apply(&mut db, &conversation, change).await?;
             }
-            conversation.shown_anew(&mut db);
+            conversation.wake_viewers(&mut db);
         }
         db.commit().await.map(|()| deleted)
     }

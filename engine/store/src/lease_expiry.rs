@@ -24,13 +24,13 @@ impl Store {
         drop(db);
         for (host, lease_until) in hosts {
             if provably_dead(lease_until, now) && Some(host) != except {
-                self.bury(host, lease_until).await?;
+                self.expire(host, lease_until).await?;
             }
         }
         Ok(())
     }
 
-    async fn bury(&self, host: HostId, lapsed: i64) -> Result<()> {
+    async fn expire(&self, host: HostId, lapsed: i64) -> Result<()> {
         let mut db = self.write().await?;
         // A lease of -1 marks a burial as done. One that was renewed meanwhile no longer matches.
         let sql = "UPDATE hosts SET epoch = epoch + 1, lease_until = -1

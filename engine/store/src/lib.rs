@@ -42,10 +42,10 @@ mod workdirs;
 
 use std::{sync::Arc, time::Duration};
 
-pub use accounts::{Admission, Credential, Holder, User};
+pub use accounts::{Admission, Credential, Principal, User};
 pub use commit::{Commit, Loaded};
 pub use conversations::{Conversation, DerivedConversation, Origin};
-pub use copy::{Copier, Tally};
+pub use copy::{Copier, CopyStats};
 pub use dialect::OpenError;
 pub use entries::EntryCache;
 pub use error::{Result, StoreError, retry};
@@ -54,7 +54,7 @@ pub use field::Text;
 pub use frames::{Head, LogReader, Packed};
 pub use hosts::{Fence, HostRow, Registration};
 pub use marks::Marked;
-pub use notifications::{Due, Endpoint, News};
+pub use notifications::{Due, Endpoint, NotificationEvent};
 pub use passages::{Pending, Progress, Replacement};
 pub use pending_work::PendingWork;
 pub use queue::Revision;

@@ -5,7 +5,7 @@ use atlas_protocol::{ConversationId, Depth, LIST_PAGE, List, Summary, Titled, Tu
 use super::{
     Result, Store,
     connection::{Connection, Parameters},
-    conversations::Shelf,
+    conversations::ListSection,
     field::wide_row,
 };
 
@@ -61,7 +61,7 @@ wide_row! {
         cwd: String,
         project: String,
         active_at: i64,
-        shelf: Shelf,
+        section: ListSection,
         state: Option<TurnState>,
         asking: bool,
         queued: bool,
@@ -85,17 +85,22 @@ fn in_order(rows: Vec<SummaryRow>) -> Vec<Summary> {
         queued: row.queued && !row.paused,
         unread: row.unseen && row.state != Some(TurnState::Running),
         awake: row.run.is_some(),
-        pinned: row.shelf == Shelf::Pinned,
-        archived: row.shelf == Shelf::Archived,
+        pinned: row.section == ListSection::Pinned,
+        archived: row.section == ListSection::Archived,
     };
     let mut lines: Vec<_> = rows.into_iter().map(summary).collect();
     lines.sort_by_key(Summary::place);
     lines
 }
 
-async fn has_more(db: &mut Connection, user: UserId, shelf: Shelf, than: u64) -> Result<bool> {
+async fn has_more(
+    db: &mut Connection,
+    user: UserId,
+    section: ListSection,
+    than: u64,
+) -> Result<bool> {
     let sql = "SELECT shelf FROM conversations WHERE user_id = $1 AND shelf = $2 LIMIT 1 OFFSET $3";
-    Ok(db.first::<(Shelf,)>(sql, &[&user, &shelf, &than]).await?.is_some())
+    Ok(db.first::<(ListSection,)>(sql, &[&user, &section, &than]).await?.is_some())
 }
 
 impl Store {
@@ -107,9 +112,9 @@ impl Store {
         let mut db = self.read().await?;
         Ok(List {
             conversations: in_order(db.all(LIVE, &[&user, &recent, &archived, &page]).await?),
-            more: has_more(&mut db, user, Shelf::Plain, recent).await?,
+            more: has_more(&mut db, user, ListSection::Plain, recent).await?,
             more_archived: archived > 0
-                && has_more(&mut db, user, Shelf::Archived, archived).await?,
+                && has_more(&mut db, user, ListSection::Archived, archived).await?,
             gone: None,
         })
     }
@@ -124,8 +129,8 @@ impl Store {
         most: u64,
     ) -> Result<List> {
         let (low, high) = match archived {
-            true => (Shelf::Archived, Shelf::Archived),
-            false => (Shelf::Plain, Shelf::Pinned),
+            true => (ListSection::Archived, ListSection::Archived),
+            false => (ListSection::Plain, ListSection::Pinned),
         };
         let parameters: Parameters = &[&user, &low, &high, &(most + 1), &skip, &prefix];
         let mut conversations = in_order(self.read().await?.all(PAGE, parameters).await?);
@@ -138,11 +143,11 @@ impl Store {
     pub async fn titles(&self, user: UserId) -> Result<Vec<Titled>> {
         let sql = "SELECT id, title, project, shelf FROM conversations WHERE user_id = $1
                    ORDER BY active_at DESC, id DESC";
-        let titled = |(id, title, project, shelf): (_, _, _, Shelf)| Titled {
+        let titled = |(id, title, project, section): (_, _, _, ListSection)| Titled {
             id,
             title,
             project,
-            archived: shelf == Shelf::Archived,
+            archived: section == ListSection::Archived,
         };
         Ok(self.read().await?.all(sql, &[&user]).await?.into_iter().map(titled).collect())
     }

@@ -6,7 +6,7 @@ use atlas_protocol::{ConversationId, Hit, HitKind, Seq, UserId};
 
 use super::{
     Result, Store,
-    conversations::Shelf,
+    conversations::ListSection,
     field::{Field, Text, Value},
 };
 
@@ -96,8 +96,8 @@ impl Store {
             let mut parameters = vec![&user as &dyn Value];
             parameters.extend(some.iter().cycle().take(AT_ONCE).map(|id| id as &dyn Value));
             for row in db.all(&SQL, &parameters).await? {
-                let (id, conversation, title, cwd, shelf, seq, kind, time, Text(text)) = row;
-                let (archived, snippet) = (matches!(shelf, Shelf::Archived), Vec::new());
+                let (id, conversation, title, cwd, section, seq, kind, time, Text(text)) = row;
+                let (archived, snippet) = (matches!(section, ListSection::Archived), Vec::new());
                 let hit = Hit {
                     conversation,
                     title,

@@ -36,14 +36,14 @@ pub(super) async fn told(db: &mut Connection, id: ConversationId) -> Result<()> 
 
 impl Store {
     /// Oldest first.
-    pub async fn steps(&self, id: ConversationId) -> Result<Vec<Changeset>> {
+    pub async fn changesets(&self, id: ConversationId) -> Result<Vec<Changeset>> {
         let sql =
             "SELECT s.id, s.undoes, s.before_it, s.after_it, s.began_at, s.ended_at, s.expired,
                           t.state, t.ended_at, substr(t.prompt, 1, 300)
                    FROM snapshots s
                    LEFT JOIN turns t ON t.conversation_id = s.conversation_id AND t.id = s.id
                    WHERE s.conversation_id = $1 ORDER BY s.number";
-        let step = |row: ChangesetRow| Changeset {
+        let changeset = |row: ChangesetRow| Changeset {
             id: row.id,
             undoes: row.undoes,
             before: row.before.0,
@@ -55,11 +55,14 @@ impl Store {
             turn_ended_at: row.turn_ended_at,
             prompt: row.prompt.map(|text| text.0).unwrap_or_default(),
         };
-        Ok(self.read().await?.all(sql, &[&id]).await?.into_iter().map(step).collect())
+        Ok(self.read().await?.all(sql, &[&id]).await?.into_iter().map(changeset).collect())
     }
 
     /// The steps that lack their second snapshot, each with its first and whether it still runs.
-    pub async fn open_steps(&self, id: ConversationId) -> Result<Vec<(TurnId, Snapshot, bool)>> {
+    pub async fn open_changesets(
+        &self,
+        id: ConversationId,
+    ) -> Result<Vec<(TurnId, Snapshot, bool)>> {
         let sql = "SELECT s.id, s.before_it, t.state FROM snapshots s
                    LEFT JOIN turns t ON t.conversation_id = s.conversation_id AND t.id = s.id
                    WHERE s.conversation_id = $1 AND s.after_it IS NULL";
@@ -73,10 +76,10 @@ impl Store {
     }
 
     /// Changes nothing if the step has begun already.
-    pub async fn begin_step(
+    pub async fn begin_changeset(
         &self,
         id: ConversationId,
-        step: TurnId,
+        changeset: TurnId,
         undoes: Option<TurnId>,
         before: &Snapshot,
         untold: Option<String>,
@@ -86,37 +89,46 @@ impl Store {
                    SELECT $1, $2, COALESCE(MAX(number), 0) + 1, $3, $4, $5, $6
                    FROM snapshots WHERE conversation_id = $1 ON CONFLICT DO NOTHING";
         let (before, untold) = (Json(before.clone()), untold.map(Text));
-        db.run(sql, &[&id, &step, &undoes, &before, &now(), &untold]).await?;
+        db.run(sql, &[&id, &changeset, &undoes, &before, &now(), &untold]).await?;
         db.commit().await
     }
 
-    pub async fn end_step(&self, id: ConversationId, step: TurnId, after: &Snapshot) -> Result<()> {
+    pub async fn end_changeset(
+        &self,
+        id: ConversationId,
+        changeset: TurnId,
+        after: &Snapshot,
+    ) -> Result<()> {
         let mut db = self.write().await?;
         let sql = "UPDATE snapshots SET after_it = $3, ended_at = $4
                    WHERE conversation_id = $1 AND id = $2 AND after_it IS NULL";
-        db.run(sql, &[&id, &step, &Json(after.clone()), &now()]).await?;
+        db.run(sql, &[&id, &changeset, &Json(after.clone()), &now()]).await?;
         db.commit().await
     }
 
     /// An open step is closed too, since nothing is left to compare its end with.
-    pub async fn expire_steps(&self, id: ConversationId, steps: &[Changeset]) -> Result<()> {
+    pub async fn expire_changesets(
+        &self,
+        id: ConversationId,
+        changesets: &[Changeset],
+    ) -> Result<()> {
         let mut db = self.write().await?;
         let sql = "UPDATE snapshots SET expired = 1, after_it = COALESCE(after_it, before_it)
                    WHERE conversation_id = $1 AND id = $2";
-        for step in steps {
-            db.run(sql, &[&id, &step.id]).await?;
+        for changeset in changesets {
+            db.run(sql, &[&id, &changeset.id]).await?;
         }
         db.commit().await
     }
 
-    pub async fn has_step(&self, id: ConversationId, step: TurnId) -> Result<bool> {
+    pub async fn has_changeset(&self, id: ConversationId, changeset: TurnId) -> Result<bool> {
         let sql = "SELECT id FROM snapshots WHERE conversation_id = $1 AND id = $2";
-        Ok(self.read().await?.first::<(TurnId,)>(sql, &[&id, &step]).await?.is_some())
+        Ok(self.read().await?.first::<(TurnId,)>(sql, &[&id, &changeset]).await?.is_some())
     }
 
-    pub async fn is_undo(&self, id: ConversationId, step: TurnId) -> Result<bool> {
+    pub async fn is_undo(&self, id: ConversationId, changeset: TurnId) -> Result<bool> {
         let sql = "SELECT undoes FROM snapshots WHERE conversation_id = $1 AND id = $2";
-        Ok(self.read().await?.one::<(Option<TurnId>,)>(sql, &[&id, &step]).await?.0.is_some())
+        Ok(self.read().await?.one::<(Option<TurnId>,)>(sql, &[&id, &changeset]).await?.0.is_some())
     }
 
     pub async fn untold(&self, id: ConversationId) -> Result<Vec<String>> {

@@ -8,7 +8,7 @@ use atlas_protocol::{
 use super::{
     Conversation, Result, Store, StoreError,
     attachments::Attached,
-    conversations::Shelf,
+    conversations::ListSection,
     field::{Json, JsonOrDefault, Text, wide_row},
     frames, permissions,
 };
@@ -24,7 +24,7 @@ wide_row! {
         responsive_until: i64,
         stop_wait: u64,
         paused: bool,
-        shelf: Shelf,
+        section: ListSection,
         activity: Option<JsonOrDefault<Activity>>,
         request: Option<PermissionId>,
         // The rest is of one turn: the latest, which has no preview, or a queued or withdrawn one.
@@ -65,8 +65,8 @@ impl Store {
                 agent: row.agent,
                 cwd: row.cwd,
                 host: row.offer.0.host,
-                pinned: row.shelf == Shelf::Pinned,
-                archived: row.shelf == Shelf::Archived,
+                pinned: row.section == ListSection::Pinned,
+                archived: row.section == ListSection::Archived,
                 host_away: row.responsive_until < away_after,
                 latest: None,
                 stopping: false,

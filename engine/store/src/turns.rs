@@ -190,7 +190,7 @@ impl Store {
     }
 
     /// How a turn stands, and then which turn is running.
-    pub async fn standing(
+    pub async fn turn_state(
         &self,
         conversation: &Conversation,
         turn: Option<TurnId>,

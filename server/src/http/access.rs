@@ -1,7 +1,7 @@
 //! Who a request comes from, and whether another site's page made it.
 
 use atlas_app::api::{Caller, Login, Site};
-use atlas_engine::{Credential, Holder};
+use atlas_engine::{Credential, Principal};
 use atlas_protocol::{Error, ErrorKind};
 use axum::{
     extract::FromRequestParts,
@@ -12,13 +12,13 @@ use axum::{
     },
 };
 
-use super::{Refusal, Server, cookie::LoginCookie};
+use super::{HttpError, Server, cookie::LoginCookie};
 use crate::address::Address;
 
 impl FromRequestParts<Server> for Caller {
-    type Rejection = Refusal;
+    type Rejection = HttpError;
 
-    async fn from_request_parts(parts: &mut Parts, server: &Server) -> Result<Self, Refusal> {
+    async fn from_request_parts(parts: &mut Parts, server: &Server) -> Result<Self, HttpError> {
         Ok(server.caller(&parts.headers).await?)
     }
 }
@@ -26,18 +26,24 @@ impl FromRequestParts<Server> for Caller {
 impl Server {
     pub async fn caller(&self, headers: &HeaderMap) -> Result<Caller, Error> {
         let login = self.login(headers)?;
-        let holder = self.engine.accounts.authenticate(login.kind, &login.secret).await?;
-        Ok(self.admit(holder, login))
+        let principal = self.engine.accounts.authenticate(login.kind, &login.secret).await?;
+        Ok(self.admit(principal, login))
     }
 
     pub async fn caller_for_stop(&self, headers: &HeaderMap) -> Result<Caller, Error> {
         let login = self.login(headers)?;
-        let holder = self.engine.accounts.authenticate_for_stop(login.kind, &login.secret).await?;
-        Ok(self.admit(holder, login))
+        let principal =
+            self.engine.accounts.authenticate_for_stop(login.kind, &login.secret).await?;
+        Ok(self.admit(principal, login))
     }
 
-    fn admit(&self, holder: Holder, login: Login) -> Caller {
-        Caller { engine: self.engine.clone(), user: holder.user, login, login_id: holder.login }
+    fn admit(&self, principal: Principal, login: Login) -> Caller {
+        Caller {
+            engine: self.engine.clone(),
+            user: principal.user,
+            login,
+            login_id: principal.login,
+        }
     }
 
     /// The public address, or else the one by which this request came.

@@ -15,7 +15,7 @@ use axum::{
 use futures::TryStreamExt;
 use serde::Deserialize;
 
-use super::{Refusal, access::text, headers::inert};
+use super::{HttpError, access::text, headers::download_headers};
 
 type Ids = Result<Path<(ConversationId, AttachmentId)>, PathRejection>;
 
@@ -31,7 +31,7 @@ pub async fn upload(
     query: Result<Query<Upload>, QueryRejection>,
     headers: HeaderMap,
     body: Body,
-) -> Result<Json<Attachment>, Refusal> {
+) -> Result<Json<Attachment>, HttpError> {
     let Path(id) = id.map_err(|_| Error::no_conversation())?;
     let unnamed = |_| Error::bad_request("Name the file with `?name=`, and send it as the body.");
     let Query(Upload { name }) = query.map_err(unnamed)?;
@@ -46,7 +46,7 @@ pub async fn upload(
     Ok(Json(caller.engine.prompts.attach(caller.user.id, id, &name, bytes).await?))
 }
 
-pub async fn download(caller: Caller, ids: Ids) -> Result<impl IntoResponse, Refusal> {
+pub async fn download(caller: Caller, ids: Ids) -> Result<impl IntoResponse, HttpError> {
     let (conversation, id) = read(ids)?;
     let (attachment, bytes) =
         caller.engine.prompts.attachment(caller.user.id, conversation, id).await?;
@@ -56,10 +56,10 @@ pub async fn download(caller: Caller, ids: Ids) -> Result<impl IntoResponse, Ref
         (CACHE_CONTROL, "private, max-age=86400, immutable"),
         (VARY, "cookie, authorization"),
     ];
-    Ok((inert(&attachment.name, image_type), headers, bytes))
+    Ok((download_headers(&attachment.name, image_type), headers, bytes))
 }
 
-pub async fn discard(caller: Caller, ids: Ids) -> Result<StatusCode, Refusal> {
+pub async fn discard(caller: Caller, ids: Ids) -> Result<StatusCode, HttpError> {
     let (conversation, id) = read(ids)?;
     caller.engine.prompts.discard_attachment(caller.user.id, conversation, id).await?;
     Ok(StatusCode::NO_CONTENT)

@@ -14,7 +14,7 @@ use leptos::{
     server_fn::{ServerFn, axum::server_fn_paths},
 };
 
-use super::{Refusal, Server, assets, cookie::LoginCookie, pulse};
+use super::{HttpError, Server, assets, cookie::LoginCookie, heartbeat};
 
 /// Room for the longest prompt, even if JSON takes six bytes to escape each of its bytes.
 pub const BODY_BYTES: usize = 6 * PROMPT_BYTES + (64 << 10);
@@ -22,7 +22,7 @@ pub const BODY_BYTES: usize = 6 * PROMPT_BYTES + (64 << 10);
 /// These change nothing and wait for news, so each holds a seat and ends with its login.
 const WAITING: [&str; 2] = [api::Poll::PATH, api::FollowPairing::PATH];
 
-pub async fn call(State(server): State<Server>, request: Request) -> Result<Response, Refusal> {
+pub async fn call(State(server): State<Server>, request: Request) -> Result<Response, HttpError> {
     if WAITING.contains(&request.uri().path()) {
         return Ok(run(server, request).await?);
     }
@@ -49,9 +49,9 @@ async fn run(server: Server, request: Request) -> Result<Response, Error> {
     require_known(path)?;
     let answer = async { dispatch(&server, &caller, head.clone(), read(&head, body).await?).await };
     let response = if WAITING.contains(&path) {
-        let _seat = server.seats.take(caller.user.id)?;
-        let pulse = server.pulses.of(&caller).await;
-        tokio::select! { answer = answer => answer?, end = pulse::end_of(pulse) => return Err(end) }
+        let _permit = server.limits.take(caller.user.id)?;
+        let heartbeat = server.heartbeats.of(&caller).await;
+        tokio::select! { answer = answer => answer?, end = heartbeat::end_of(heartbeat) => return Err(end) }
     } else {
         answer.await?
     };

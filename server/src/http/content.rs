@@ -17,7 +17,7 @@ use base64::{Engine as _, prelude::BASE64_STANDARD_NO_PAD};
 use serde::Deserialize;
 
 use super::{
-    Refusal, access,
+    HttpError, access,
     downloads::{no_frame, one_frame},
 };
 
@@ -33,7 +33,7 @@ pub async fn text(
     caller: Caller,
     path: Result<Path<(ConversationId, NonZeroU64, Seq, usize)>, PathRejection>,
     query: Result<Query<Part>, QueryRejection>,
-) -> Result<String, Refusal> {
+) -> Result<String, HttpError> {
     let Path((id, first, last, piece)) = path.map_err(|_| no_frame())?;
     let Query(Part { from, to }) =
         query.map_err(|_| Error::bad_request("`from` and `to` must be numbers."))?;
@@ -47,7 +47,7 @@ pub async fn media(
     caller: Caller,
     path: Result<Path<(ConversationId, NonZeroU64, usize)>, PathRejection>,
     headers: HeaderMap,
-) -> Result<Response, Refusal> {
+) -> Result<Response, HttpError> {
     let Path((id, seq, index)) = path.map_err(|_| no_frame())?;
     let frame = one_frame(&caller, id, seq).await?;
     let (media_type, bytes) = atlas_engine::compute(|| decode(Media::of(&frame, index))).await?;

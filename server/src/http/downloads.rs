@@ -17,7 +17,7 @@ use axum::{
 use futures::{StreamExt, TryStreamExt};
 use serde::Deserialize;
 
-use super::{Refusal, headers::inert};
+use super::{HttpError, headers::download_headers};
 use crate::envelope;
 
 #[derive(Deserialize)]
@@ -39,7 +39,7 @@ pub async fn frames(
     caller: Caller,
     id: Result<Path<ConversationId>, PathRejection>,
     query: Result<Query<After>, QueryRejection>,
-) -> Result<impl IntoResponse, Refusal> {
+) -> Result<impl IntoResponse, HttpError> {
     let after = After::read(query)?;
     let Path(id) = id.map_err(|_| Error::no_conversation())?;
     let batches = caller.engine.logs.frames(caller.user.id, id, after).await?;
@@ -50,7 +50,7 @@ pub async fn frames(
 pub async fn frame(
     caller: Caller,
     path: Result<Path<(ConversationId, NonZeroU64)>, PathRejection>,
-) -> Result<impl IntoResponse, Refusal> {
+) -> Result<impl IntoResponse, HttpError> {
     let Path((id, seq)) = path.map_err(|_| no_frame())?;
     let frame = one_frame(&caller, id, seq).await?;
     Ok(([(CONTENT_TYPE, "text/plain; charset=utf-8")], frame.body))
@@ -59,10 +59,10 @@ pub async fn frame(
 pub async fn transcript(
     caller: Caller,
     id: Result<Path<ConversationId>, PathRejection>,
-) -> Result<impl IntoResponse, Refusal> {
+) -> Result<impl IntoResponse, HttpError> {
     let (user, id) = (caller.user.id, id.map_err(|_| Error::no_conversation())?.0);
     let name = file_name(&caller.engine.conversations.title(user, id).await?);
-    let [_, disposition] = inert(&format!("{name}.md"), None);
+    let [_, disposition] = download_headers(&format!("{name}.md"), None);
     let headers = [(CONTENT_TYPE, "text/markdown; charset=utf-8".into()), disposition];
     Ok((headers, Body::from_stream(caller.engine.logs.markdown(user, id).await?)))
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use atlas_app::api::Caller;
-use atlas_engine::Follower;
+use atlas_engine::Subscriber;
 use atlas_protocol::{Cursor, Error, ErrorKind, OTHER_BUILD, Update};
 use axum::{
     extract::{
@@ -15,7 +15,7 @@ use axum::{
 use futures::future::OptionFuture;
 use tokio::time::timeout;
 
-use super::{Refusal, Server, assets, pulse::Pulse};
+use super::{HttpError, Server, assets, heartbeat::Heartbeat};
 
 /// A viewer that takes nothing for this long is dropped. It can return with its cursor.
 const SEND_WAIT: Duration = Duration::from_secs(60);
@@ -40,22 +40,22 @@ pub async fn open(
     caller: Caller,
     RawQuery(query): RawQuery,
     upgrade: WebSocketUpgrade,
-) -> Result<Response, Refusal> {
-    let seat = server.seats.take(caller.user.id)?;
-    let pulse = server.pulses.of(&caller).await;
+) -> Result<Response, HttpError> {
+    let permit = server.limits.take(caller.user.id)?;
+    let heartbeat = server.heartbeats.of(&caller).await;
     Ok(upgrade
         .read_buffer_size(INCOMING_BYTES)
         .max_frame_size(INCOMING_BYTES)
         .max_message_size(INCOMING_BYTES)
         .on_upgrade(async move |mut socket| {
             let build = query.as_deref().and_then(|query| query.strip_prefix("build="));
-            let Err(end) = follow(&mut socket, &caller, build, pulse).await;
+            let Err(end) = follow(&mut socket, &caller, build, heartbeat).await;
             if let End::Refused(error) = end
-                && send(&mut socket, farewell(error)).await.is_err()
+                && send(&mut socket, close_frame(error)).await.is_err()
             {
                 tracing::debug!("A viewer left before its feed was closed.");
             }
-            drop(seat);
+            drop(permit);
         }))
 }
 
@@ -63,29 +63,29 @@ async fn follow(
     socket: &mut WebSocket,
     caller: &Caller,
     build: Option<&str>,
-    mut pulse: Pulse,
+    mut heartbeat: Heartbeat,
 ) -> Result<std::convert::Infallible, End> {
-    let mut follower: Option<Follower> = None;
+    let mut subscriber: Option<Subscriber> = None;
     loop {
         let update = tokio::select! {
             biased;
-            Ok(()) = pulse.changed() => {
-                pulse.borrow().clone()?;
+            Ok(()) = heartbeat.changed() => {
+                heartbeat.borrow().clone()?;
                 Update::default()
             }
             message = socket.recv() => match message {
                 Some(Ok(Message::Text(cursor))) => {
                     // Here and not in the handshake, whose refusal a page cannot read.
                     assets::build().admit(build)?;
-                    let (started, update) = start(caller, follower.take(), &cursor).await?;
-                    follower = Some(started);
+                    let (started, update) = start(caller, subscriber.take(), &cursor).await?;
+                    subscriber = Some(started);
                     update
                 }
                 // After a close, the next read sends the reply that completes the handshake.
                 Some(Ok(_)) => continue,
                 Some(Err(_)) | None => return Err(End::ViewerLeft),
             },
-            Some(update) = OptionFuture::from(follower.as_mut().map(Follower::next)) => update?,
+            Some(update) = OptionFuture::from(subscriber.as_mut().map(Subscriber::next)) => update?,
         };
         let json = serde_json::to_string(&update).map_err(|e| Error::unavailable(e.to_string()))?;
         send(socket, Message::text(json)).await?;
@@ -95,24 +95,24 @@ async fn follow(
 /// Answers a cursor at once, even if nothing differs: that tells the page that it is live.
 async fn start(
     caller: &Caller,
-    earlier: Option<Follower>,
+    earlier: Option<Subscriber>,
     cursor: &str,
-) -> Result<(Follower, Update), Error> {
+) -> Result<(Subscriber, Update), Error> {
     let cursor: Cursor = serde_json::from_str(cursor)
         .map_err(|error| Error::bad_request(format!("That is not a cursor: {error}.")))?;
-    let mut follower = match earlier {
+    let mut subscriber = match earlier {
         Some(earlier) => earlier.steer(cursor),
         None => caller.engine.feeds.follow(caller.user.id, cursor),
     };
-    let update = follower.look().await?.unwrap_or_default();
-    Ok((follower, update))
+    let update = subscriber.look().await?.unwrap_or_default();
+    Ok((subscriber, update))
 }
 
 async fn send(socket: &mut WebSocket, message: Message) -> Result<(), End> {
     timeout(SEND_WAIT, socket.send(message)).await.ok().and_then(Result::ok).ok_or(End::ViewerLeft)
 }
 
-fn farewell(Error { kind, mut message }: Error) -> Message {
+fn close_frame(Error { kind, mut message }: Error) -> Message {
     let code = match kind {
         ErrorKind::Unauthorized => LOGGED_OUT,
         ErrorKind::Conflict => OTHER_BUILD,

@@ -13,7 +13,7 @@ use axum::{
 };
 use serde::Deserialize;
 
-use super::{Refusal, headers::inert};
+use super::{HttpError, headers::download_headers};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -25,11 +25,11 @@ pub async fn download(
     caller: Caller,
     id: Result<Path<ConversationId>, PathRejection>,
     query: Result<Query<Named>, QueryRejection>,
-) -> Result<impl IntoResponse, Refusal> {
+) -> Result<impl IntoResponse, HttpError> {
     let Path(id) = id.map_err(|_| Error::no_conversation())?;
     let Query(Named { path }) =
         query.map_err(|_| Error::bad_request("Name the file with `?path=`."))?;
     let file = caller.engine.files.download(caller.user.id, id, path).await?;
     let length = [(CONTENT_LENGTH, file.size.to_string())];
-    Ok((inert(&file.name, file.image_type), length, Body::from_stream(file.bytes)))
+    Ok((download_headers(&file.name, file.image_type), length, Body::from_stream(file.bytes)))
 }

@@ -38,7 +38,7 @@ pub fn page_policy(nonce: &str) -> [(HeaderName, String); 1] {
 pub const SECRET_ADDRESS: [(HeaderName, &str); 1] = [(REFERRER_POLICY, "strict-origin")];
 
 /// Has a browser show a file only as an image of this type, and otherwise save it.
-pub fn inert(name: &str, image_type: Option<String>) -> [(HeaderName, String); 2] {
+pub fn download_headers(name: &str, image_type: Option<String>) -> [(HeaderName, String); 2] {
     let disposition = if image_type.is_some() { "inline" } else { "attachment" };
     // RFC 8187 has no `+` for a space, and no bare `*`.
     let name: String = byte_serialize(name.as_bytes()).collect();

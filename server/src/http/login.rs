@@ -11,7 +11,7 @@ use axum::{
 };
 use serde::Deserialize;
 
-use super::{Server, access::text, cookie::LoginCookie, device_name, pages, refusal::status};
+use super::{Server, access::text, cookie::LoginCookie, device_name, error::status, pages};
 
 /// How the programs that fetch a link to show its preview name themselves.
 const PREVIEWERS: [&str; 4] = ["bot", "externalhit", "preview", "whatsapp"];

@@ -13,7 +13,7 @@ use axum::{
 };
 use subtle::ConstantTimeEq;
 
-use super::{Refusal, Server, access::bearer, assets};
+use super::{HttpError, Server, access::bearer, assets};
 
 /// Guesses at it are not counted, so it must be too long to guess.
 const SHORTEST_TOKEN: usize = 32;
@@ -46,13 +46,13 @@ impl MetricsToken {
 pub async fn scrape(
     State(server): State<Server>,
     headers: HeaderMap,
-) -> Result<impl IntoResponse, Refusal> {
+) -> Result<impl IntoResponse, HttpError> {
     if !server.metrics_token.is_some_and(|token| token.opens(&headers)) {
         let message = "Metrics take no login. Start Atlas with ATLAS_METRICS_TOKEN, and send that \
                        as `Authorization: Bearer TOKEN`.";
         return Err(Error::new(ErrorKind::Unauthorized, message).into());
     }
     let page =
-        atlas_engine::metrics_page(&server.engine.hosts, assets::build().0, server.seats.taken());
+        atlas_engine::metrics_page(&server.engine.hosts, assets::build().0, server.limits.taken());
     Ok(([(CONTENT_TYPE, METRICS_TYPE)], page))
 }

@@ -8,15 +8,15 @@ mod content;
 mod cookie;
 mod device_name;
 mod downloads;
+mod error;
 mod feed;
+mod feed_limits;
 mod files;
 mod headers;
+mod heartbeat;
 mod login;
 mod metrics;
 mod pages;
-mod pulse;
-mod refusal;
-mod seats;
 mod turn_log;
 
 use std::sync::Arc;
@@ -35,7 +35,7 @@ use leptos::server_fn::axum::server_fn_paths;
 use tower_http::compression::{CompressionLayer, CompressionLevel, predicate::SizeAbove};
 
 pub use self::metrics::MetricsToken;
-use self::{pulse::Pulses, refusal::Refusal, seats::Seats};
+use self::{error::HttpError, feed_limits::FeedLimits, heartbeat::Heartbeats};
 use crate::address::Address;
 
 const CALLS: &str = "/api/{call}";
@@ -45,8 +45,8 @@ struct Server {
     engine: Arc<Engine>,
     public_url: Option<Address>,
     metrics_token: Option<MetricsToken>,
-    pulses: Arc<Pulses>,
-    seats: Arc<Seats>,
+    heartbeats: Arc<Heartbeats>,
+    limits: Arc<FeedLimits>,
 }
 
 type Route = (&'static str, MethodRouter<Server>);
@@ -96,7 +96,7 @@ pub fn router(
     metrics_token: Option<MetricsToken>,
     most_feeds: usize,
 ) -> Router {
-    let seats = Arc::new(Seats::new(most_feeds));
+    let limits = Arc::new(FeedLimits::new(most_feeds));
     let compression = CompressionLayer::new()
         .quality(CompressionLevel::Precise(3))
         .compress_when(SizeAbove::new(1024));
@@ -108,10 +108,16 @@ pub fn router(
         .method_not_allowed_fallback(wrong_method)
         .fallback(async || nothing_here())
         .layer(map_response(headers::harden))
-        .with_state(Server { engine, public_url, metrics_token, pulses: Arc::default(), seats })
+        .with_state(Server {
+            engine,
+            public_url,
+            metrics_token,
+            heartbeats: Arc::default(),
+            limits,
+        })
 }
 
-async fn health(State(server): State<Server>) -> Result<&'static str, Refusal> {
+async fn health(State(server): State<Server>) -> Result<&'static str, HttpError> {
     // Anyone may ask, so the cause goes to the log and not into the answer.
     server.engine.healthy().await.map_err(|error| {
         tracing::warn!("The health check failed: {error}");
@@ -123,9 +129,9 @@ async fn health(State(server): State<Server>) -> Result<&'static str, Refusal> {
 async fn wrong_method(method: Method) -> impl IntoResponse {
     let message =
         format!("This address does not take {method}. The Allow header says what it takes.");
-    (StatusCode::METHOD_NOT_ALLOWED, Refusal(Error::bad_request(message)))
+    (StatusCode::METHOD_NOT_ALLOWED, HttpError(Error::bad_request(message)))
 }
 
-fn nothing_here() -> Refusal {
-    Refusal(Error::new(ErrorKind::NotFound, "There is nothing at this address."))
+fn nothing_here() -> HttpError {
+    HttpError(Error::new(ErrorKind::NotFound, "There is nothing at this address."))
 }

@@ -16,8 +16,8 @@ use uuid::Uuid;
 
 use super::{
     Server, assets,
+    error::status,
     headers::{SECRET_ADDRESS, page_policy},
-    refusal::status,
 };
 
 pub async fn home(State(server): State<Server>, headers: HeaderMap) -> Response {
@@ -45,9 +45,9 @@ async fn app(
         }
         caller => caller?.user,
     };
-    let mut follower =
+    let mut subscriber =
         server.engine.feeds.follow(user.id, Cursor { conversation, ..Cursor::default() });
-    let (update, offers) = tokio::try_join!(follower.next(), server.engine.hosts.offers())?;
+    let (update, offers) = tokio::try_join!(subscriber.next(), server.engine.hosts.offers())?;
     let status = if update.missing { StatusCode::NOT_FOUND } else { StatusCode::OK };
     let boot = Boot { user: user.name, update, offers };
     Ok((status, render(|| shell(boot, &assets::urls()))).into_response())

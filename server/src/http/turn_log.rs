@@ -13,7 +13,7 @@ use axum::{
 };
 use futures::{TryStreamExt, stream};
 
-use super::{Refusal, Server, downloads::After};
+use super::{HttpError, Server, downloads::After};
 use crate::envelope;
 
 /// Each heartbeat is an empty line. A revoked login or a failure breaks the response off.
@@ -22,19 +22,19 @@ pub async fn follow(
     caller: Caller,
     path: Result<Path<(ConversationId, TurnId)>, PathRejection>,
     query: Result<Query<After>, QueryRejection>,
-) -> Result<impl IntoResponse, Refusal> {
+) -> Result<impl IntoResponse, HttpError> {
     let Path((id, turn)) = path.map_err(|_| Error::no_conversation())?;
     let batches =
         caller.engine.logs.follow_turn(caller.user.id, id, turn, After::read(query)?).await?;
-    let seat = server.seats.take(caller.user.id)?;
-    let state = (Box::pin(batches), server.pulses.of(&caller).await, seat);
-    let lines = stream::try_unfold(state, async |(mut batches, mut pulse, seat)| {
+    let permit = server.limits.take(caller.user.id)?;
+    let state = (Box::pin(batches), server.heartbeats.of(&caller).await, permit);
+    let lines = stream::try_unfold(state, async |(mut batches, mut heartbeat, permit)| {
         let lines = tokio::select! {
             biased;
-            Ok(()) = pulse.changed() => pulse.borrow().clone().map(|()| Some(b"\n".to_vec()))?,
+            Ok(()) = heartbeat.changed() => heartbeat.borrow().clone().map(|()| Some(b"\n".to_vec()))?,
             batch = batches.try_next() => batch?.map(envelope::write).transpose()?,
         };
-        Ok::<_, BoxError>(lines.map(|lines| (lines, (batches, pulse, seat))))
+        Ok::<_, BoxError>(lines.map(|lines| (lines, (batches, heartbeat, permit))))
     });
     let headers = [("content-type", "application/x-ndjson"), ("x-accel-buffering", "no")];
     Ok((headers, Body::from_stream(lines)))

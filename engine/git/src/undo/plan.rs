@@ -36,12 +36,12 @@ impl Workspace {
     pub async fn plan_undo(
         &self,
         [before, after, now]: [&Snapshot; 3],
-        doubt: Option<&'static str>,
+        warning: Option<&'static str>,
         ended: Option<SystemTime>,
     ) -> Result<Vec<Item>> {
         // First, since it is the one that says if the snapshots are gone.
         let reversal = self.between(after, before, &[]).await?;
-        let (left, present, direct, unseen, flags) = tokio::try_join!(
+        let (left, working_tree, direct, unseen, flags) = tokio::try_join!(
             self.exact_in(after),
             self.exact_in(now),
             self.way_back(now, &reversal),
@@ -62,7 +62,7 @@ impl Workspace {
             let is_known = direct.get(&undone.path).map_or(&undone.new, |it| &it.old).is_some();
             let hidden = match unseen.hides(&undone.path) {
                 // The crowd is of untracked files, and this one is known to the snapshot or absent.
-                Some(Reason::Crowd) if is_known || changed_at.is_none() => None,
+                Some(Reason::TooManyFiles) if is_known || changed_at.is_none() => None,
                 reason => reason,
             };
             let obstacle = match hidden.or(undone.omitted.map(|(reason, _)| reason)) {
@@ -74,16 +74,16 @@ impl Workspace {
                 items.push(Item { action: Leave, change: undone, remark: obstacle });
             } else if let Some(change) = direct.remove(&undone.path) {
                 let path = &change.path;
-                let doubt = if ended.is_some_and(|end| changed_at > Some(&end)) {
-                    doubt.or(Some(LATE))
-                } else if hides_an_edit(&mut blobs, &change, left.get(path), present.get(path))
+                let warning = if ended.is_some_and(|end| changed_at > Some(&end)) {
+                    warning.or(Some(LATE))
+                } else if hides_an_edit(&mut blobs, &change, left.get(path), working_tree.get(path))
                     .await?
                 {
-                    doubt.or(Some("Edited since"))
+                    warning.or(Some("Edited since"))
                 } else {
-                    doubt
+                    warning
                 };
-                items.extend(self.decide(&mut blobs, undone.old, change, doubt).await?);
+                items.extend(self.decide(&mut blobs, undone.old, change, warning).await?);
             }
         }
         self.with_files(|repository| repository.leave_the_blocked(items)).await
@@ -96,12 +96,12 @@ impl Workspace {
         let listing = self.in_folder(self.git("ls-tree -r -z").arg(&now.files)).output().await?;
         let is_undone =
             |record: &&[u8]| fields_and_path(record).is_some_and(|(_, path)| paths.contains(path));
-        let present = records(&listing).filter(is_undone).map(Vec::from).collect();
+        let working_tree = records(&listing).filter(is_undone).map(Vec::from).collect();
         let wanted = reversal.iter().filter_map(|it| Some(it.new.as_ref()?.entry(&it.path)));
         let wanted = wanted.collect();
-        let (present, wanted) =
-            tokio::try_join!(self.store.write_tree(present), self.store.write_tree(wanted))?;
-        self.differences(&present, &wanted, &[LINES]).await
+        let (working_tree, wanted) =
+            tokio::try_join!(self.store.write_tree(working_tree), self.store.write_tree(wanted))?;
+        self.differences(&working_tree, &wanted, &[LINES]).await
     }
 
     /// `left` is the file as the step left it.
@@ -110,10 +110,10 @@ impl Workspace {
         blobs: &mut Blobs<'_>,
         left: Option<Version>,
         change: Change,
-        doubt: Option<&'static str>,
+        warning: Option<&'static str>,
     ) -> Result<Option<Item>> {
-        if doubt.is_some() {
-            return Ok(Some(Item { action: Conflict, change, remark: doubt }));
+        if warning.is_some() {
+            return Ok(Some(Item { action: Conflict, change, remark: warning }));
         }
         if change.old == left {
             return Ok(Some(Item { action: Restore, change, remark: None }));
@@ -158,7 +158,7 @@ impl Workspace {
             merge = merge.arg(&file);
             on_disk(scratch.path(), move || fs::write(file, content)).await?;
         }
-        let Some(merged) = merge.answer().await? else { return Ok(None) };
+        let Some(merged) = merge.try_output().await? else { return Ok(None) };
         Ok(Some(Version { mode, id: self.store.write_blob(merged).await? }))
     }
 }
@@ -194,15 +194,17 @@ async fn hides_an_edit(
     blobs: &mut Blobs<'_>,
     change: &Change,
     left: Option<&Exact>,
-    present: Option<&Exact>,
+    working_tree: Option<&Exact>,
 ) -> Result<bool> {
-    let Some((seen, present)) = change.old.as_ref().zip(present) else { return Ok(false) };
-    if seen.id == present.id || left.is_some_and(|left| left.id == present.id) {
+    let Some((seen, working_tree)) = change.old.as_ref().zip(working_tree) else {
+        return Ok(false);
+    };
+    if seen.id == working_tree.id || left.is_some_and(|left| left.id == working_tree.id) {
         return Ok(false);
     }
-    let (seen, present) = (blobs.read(&seen.id).await?, blobs.read(&present.id).await?);
+    let (seen, working_tree) = (blobs.read(&seen.id).await?, blobs.read(&working_tree.id).await?);
     let is_kept = |byte: &u8| *byte != b'\r';
-    Ok(seen.into_iter().filter(is_kept).ne(present.into_iter().filter(is_kept)))
+    Ok(seen.into_iter().filter(is_kept).ne(working_tree.into_iter().filter(is_kept)))
 }
 
 fn holds_only(folder: &Path, files: &HashSet<PathBuf>) -> bool {

@@ -88,34 +88,42 @@ impl Expiry {
         // An import into another database gives the user a new id.
         host.object_stores.set_owner(id, user).await?;
 
-        let (mut steps, age) = (self.live_steps(id).await?, self.max_age);
+        let (mut changesets, age) = (self.live_changesets(id).await?, self.max_age);
         let mut grace = if self.sizes.get(&id) > Some(&self.share()) { GRACE.1 } else { GRACE.0 };
         // Steps that came here by an upgrade or a restore have their full time from then.
         if made.is_some_and(|made| made.elapsed().unwrap_or_default() > age) {
-            let is_old =
-                |step: &Changeset| !is_running(step) && now() - time_of(step) > as_millis(age);
-            let are_all_old = steps.iter().all(is_old);
-            let old = steps.extract_if(.., |it| is_old(it) && (are_all_old || it.id != BEGINNING));
+            let is_old = |changeset: &Changeset| {
+                !is_running(changeset) && now() - time_of(changeset) > as_millis(age)
+            };
+            let are_all_old = changesets.iter().all(is_old);
+            let old =
+                changesets.extract_if(.., |it| is_old(it) && (are_all_old || it.id != BEGINNING));
             if self.expire(id, old.collect()).await? {
                 grace = Duration::ZERO;
             }
         }
         loop {
-            let snapshots = steps.iter().flat_map(|step| step.after.iter().chain([&step.before]));
+            let snapshots = changesets
+                .iter()
+                .flat_map(|changeset| changeset.after.iter().chain([&changeset.before]));
             let trees = snapshots.flat_map(|it| [&*it.files, &*it.extras]).collect();
             let size = host.object_stores.sweep(id, trees, grace).await?;
-            if size == 0 && steps.is_empty() {
+            if size == 0 && changesets.is_empty() {
                 return self.remove(id).await;
             }
             self.sizes.insert(id, size);
             // The beginning stays, and so does the last step that is over.
-            let first = usize::from(steps.first().is_some_and(|step| step.id == BEGINNING));
-            let last = steps.iter().rposition(|step| step.after.is_some()).unwrap_or_default();
+            let first =
+                usize::from(changesets.first().is_some_and(|changeset| changeset.id == BEGINNING));
+            let last = changesets
+                .iter()
+                .rposition(|changeset| changeset.after.is_some())
+                .unwrap_or_default();
             if size <= self.share() || last <= first {
                 return Ok(());
             }
             let oldest = first..first + (last - first).div_ceil(8);
-            self.expire(id, steps.drain(oldest).collect()).await?;
+            self.expire(id, changesets.drain(oldest).collect()).await?;
             grace = Duration::ZERO;
         }
     }
@@ -129,33 +137,33 @@ impl Expiry {
         let mut by_use = Vec::new();
         for id in Vec::from_iter(self.sizes.keys().copied()) {
             // Those without steps come first, and so do those that have been deleted since.
-            by_use.push((self.live_steps(id).await?.iter().map(time_of).max(), id));
+            by_use.push((self.live_changesets(id).await?.iter().map(time_of).max(), id));
         }
         by_use.sort_unstable();
         for (_, id) in by_use {
             if self.sizes.values().sum::<u64>() > most
                 && let Some(_alone) = ObjectStores::exclusive(id)
-                && let steps = self.live_steps(id).await?
-                && !steps.iter().any(is_running)
+                && let changesets = self.live_changesets(id).await?
+                && !changesets.iter().any(is_running)
             {
-                self.expire(id, steps).await?;
+                self.expire(id, changesets).await?;
                 self.remove(id).await?;
             }
         }
         Ok(())
     }
 
-    async fn live_steps(&self, id: ConversationId) -> Result<Vec<Changeset>> {
-        let steps = self.host.store.steps(id).await?;
-        Ok(steps.into_iter().filter(|step| !step.is_expired).collect())
+    async fn live_changesets(&self, id: ConversationId) -> Result<Vec<Changeset>> {
+        let changesets = self.host.store.changesets(id).await?;
+        Ok(changesets.into_iter().filter(|changeset| !changeset.is_expired).collect())
     }
 
     /// Gives whether there were any.
-    async fn expire(&self, id: ConversationId, steps: Vec<Changeset>) -> Result<bool> {
-        if !steps.is_empty() {
-            self.host.store.expire_steps(id, &steps).await?;
+    async fn expire(&self, id: ConversationId, changesets: Vec<Changeset>) -> Result<bool> {
+        if !changesets.is_empty() {
+            self.host.store.expire_changesets(id, &changesets).await?;
         }
-        Ok(!steps.is_empty())
+        Ok(!changesets.is_empty())
     }
 
     async fn remove(&mut self, id: ConversationId) -> Result<()> {
@@ -164,12 +172,12 @@ impl Expiry {
     }
 }
 
-fn is_running(step: &Changeset) -> bool {
-    step.state == Some(TurnState::Running)
+fn is_running(changeset: &Changeset) -> bool {
+    changeset.state == Some(TurnState::Running)
 }
 
-fn time_of(step: &Changeset) -> i64 {
-    step.ended_at.unwrap_or(step.began_at)
+fn time_of(changeset: &Changeset) -> i64 {
+    changeset.ended_at.unwrap_or(changeset.began_at)
 }
 
 fn report(outcome: Result<()>) {

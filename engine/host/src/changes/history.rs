@@ -10,7 +10,7 @@ use atlas_protocol::{ConversationId, Note, TurnId};
 use super::Repositories;
 
 /// The steps that lack their second snapshot, each with its first.
-type OpenSteps = Vec<(TurnId, Snapshot)>;
+type OpenChangesets = Vec<(TurnId, Snapshot)>;
 
 pub struct History {
     pub(super) host: Repositories,
@@ -20,15 +20,15 @@ pub struct History {
 
 impl History {
     /// The conversation's changesets, once each that is over has both of its snapshots.
-    pub(super) async fn steps(&self) -> Result<Vec<Changeset>> {
-        self.end_steps().await?;
-        Ok(self.host.store.steps(self.id).await?)
+    pub(super) async fn changesets(&self) -> Result<Vec<Changeset>> {
+        self.end_changesets().await?;
+        Ok(self.host.store.changesets(self.id).await?)
     }
 
     /// Gives each step that is over its second snapshot, if it has none. The caller holds the lock.
-    pub(super) async fn end_steps(&self) -> Result<()> {
+    pub(super) async fn end_changesets(&self) -> Result<()> {
         match self.ending(None).await? {
-            Some((open, after)) => self.close_steps(open, &after).await,
+            Some((open, after)) => self.close_changesets(open, &after).await,
             None => Ok(()),
         }
     }
@@ -37,17 +37,21 @@ impl History {
     pub(super) async fn ending(
         &self,
         also: Option<TurnId>,
-    ) -> Result<Option<(OpenSteps, Snapshot)>> {
-        let open = self.host.store.open_steps(self.id).await?.into_iter();
-        let over = open.filter(|(step, _, running)| !running || Some(*step) == also);
-        let over: Vec<_> = over.map(|(step, before, _)| (step, before)).collect();
+    ) -> Result<Option<(OpenChangesets, Snapshot)>> {
+        let open = self.host.store.open_changesets(self.id).await?.into_iter();
+        let over = open.filter(|(changeset, _, running)| !running || Some(*changeset) == also);
+        let over: Vec<_> = over.map(|(changeset, before, _)| (changeset, before)).collect();
         Ok(if over.is_empty() { None } else { Some((over, self.workspace.snapshot().await?)) })
     }
 
-    pub(super) async fn close_steps(&self, steps: OpenSteps, after: &Snapshot) -> Result<()> {
+    pub(super) async fn close_changesets(
+        &self,
+        changesets: OpenChangesets,
+        after: &Snapshot,
+    ) -> Result<()> {
         let (host, id) = (&self.host, self.id);
-        for (step, before) in steps {
-            host.store.end_step(id, step, after).await?;
+        for (changeset, before) in changesets {
+            host.store.end_changeset(id, changeset, after).await?;
             if before == *after {
                 continue;
             }
@@ -62,8 +66,10 @@ impl History {
             match changes {
                 Ok(0) => {}
                 Ok(files) => {
-                    let undo = host.store.is_undo(id, step).await?;
-                    host.supervisors.note(id, Note::FilesChanged { step, files, undo }).await?;
+                    let undo = host.store.is_undo(id, changeset).await?;
+                    host.supervisors
+                        .note(id, Note::FilesChanged { step: changeset, files, undo })
+                        .await?;
                 }
                 Err(error) => {
                     host.warn(id, "A turn's changes cannot be shown.", &error.message).await?;

@@ -49,7 +49,7 @@ pub async fn move_out(host: &Repositories, id: ConversationId, wanted: bool) -> 
     if !refs.is_empty() {
         if wanted && exists {
             let objects = host.object_store(id, &refs.repository, refs.is_sha256()).await?;
-            refs.copy_into(&objects, &host.store.steps(id).await?, &host.own_files).await?;
+            refs.copy_into(&objects, &host.store.changesets(id).await?, &host.own_files).await?;
         }
         refs.delete().await?;
     }

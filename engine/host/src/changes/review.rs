@@ -12,26 +12,26 @@ use super::History;
 /// The turns that can be chosen from a list. Older ones are reached from the transcript.
 const CHOICES: usize = 200;
 
-pub fn find(steps: &[Changeset], id: TurnId) -> Result<&Changeset> {
-    let step = steps.iter().find(|step| step.id == id && id != BEGINNING);
-    match step {
+pub fn find(changesets: &[Changeset], id: TurnId) -> Result<&Changeset> {
+    let changeset = changesets.iter().find(|changeset| changeset.id == id && id != BEGINNING);
+    match changeset {
         None => Err(Error::conflict("There is no snapshot of that turn.")),
-        Some(step) if step.is_expired => Err(Error::conflict(
+        Some(changeset) if changeset.is_expired => Err(Error::conflict(
             "The snapshots of that turn have expired, so it can no longer be reviewed or undone.",
         )),
-        Some(step) => Ok(step),
+        Some(changeset) => Ok(changeset),
     }
 }
 
 impl History {
     pub async fn review(&self, scope: Scope, most: usize) -> Result<Review> {
-        let steps = {
+        let changesets = {
             let _lock = self.workspace.lock().await;
-            self.steps().await?
+            self.changesets().await?
         };
-        let (old, new) = match (scope, steps.first()) {
+        let (old, new) = match (scope, changesets.first()) {
             (Scope::Step(id), _) => {
-                find(&steps, id).map(|it| (Some(&it.before), it.after.as_ref()))?
+                find(&changesets, id).map(|it| (Some(&it.before), it.after.as_ref()))?
             }
             (Scope::Conversation, Some(first))
                 if !first.is_expired
@@ -43,25 +43,26 @@ impl History {
             _ => (None, None),
         };
         let review = self.workspace.review(old, new, scope, most).await?;
-        Ok(Review { choices: choices(&steps, scope), ..review })
+        Ok(Review { choices: choices(&changesets, scope), ..review })
     }
 }
 
-fn choices(steps: &[Changeset], scope: Scope) -> Vec<ChangesetLabel> {
+fn choices(changesets: &[Changeset], scope: Scope) -> Vec<ChangesetLabel> {
     let (mut choices, mut turns) = (Vec::<ChangesetLabel>::new(), 0);
-    for step in steps.iter().filter(|step| step.id != BEGINNING) {
-        let label = match step.undoes.and_then(|id| choices.iter().rfind(|it| it.id == id)) {
+    for changeset in changesets.iter().filter(|changeset| changeset.id != BEGINNING) {
+        let label = match changeset.undoes.and_then(|id| choices.iter().rfind(|it| it.id == id)) {
             Some(undone) if undone.is_undo => "Undo of an undo".into(),
             Some(undone) => format!("Undo of {}", undone.label),
             None => {
                 turns += 1;
-                let words = step.prompt.split_whitespace().collect::<Vec<_>>().join(" ");
+                let words = changeset.prompt.split_whitespace().collect::<Vec<_>>().join(" ");
                 let start = &words[..words.floor_char_boundary(60)];
                 format!("{turns}. {start}{}", if start == words { "" } else { "…" })
             }
         };
-        let (is_undo, running) = (step.undoes.is_some(), step.state == Some(TurnState::Running));
-        choices.push(ChangesetLabel { id: step.id, label, is_undo, running });
+        let (is_undo, running) =
+            (changeset.undoes.is_some(), changeset.state == Some(TurnState::Running));
+        choices.push(ChangesetLabel { id: changeset.id, label, is_undo, running });
     }
     let latest = choices.into_iter().rev().enumerate();
     latest

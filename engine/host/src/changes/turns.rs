@@ -25,7 +25,7 @@ const NO_SNAPSHOT: &str = "This turn has no snapshot, so it cannot be reviewed o
 /// The wait for a snapshot, which is bounded whatever becomes of the snapshot.
 type Hold = Pin<Box<Timeout<oneshot::Receiver<()>>>>;
 
-fn tally<T>(cwd: &str, outcome: Result<T>) -> Result<T> {
+fn count_late<T>(cwd: &str, outcome: Result<T>) -> Result<T> {
     match &outcome {
         Err(error) if error.kind == ErrorKind::Unavailable => {
             *lock(&LATE).entry(cwd.into()).or_default() += 1;
@@ -61,11 +61,11 @@ where
 }
 
 /// Returns as soon as the files have been read. The snapshot is stored while the agent begins.
-pub async fn begin(host: &Repositories, id: ConversationId, cwd: &str, step: TurnId) {
+pub async fn begin(host: &Repositories, id: ConversationId, cwd: &str, changeset: TurnId) {
     let (owned, cwd) = (host.clone(), cwd.to_owned());
     let work = move |holding| async move {
         let (host, mut holding) = (&owned, Some(holding));
-        let explain = async |why: &str| match step {
+        let explain = async |why: &str| match changeset {
             BEGINNING => Ok(()),
             _ => host.warn(id, NO_SNAPSHOT, why).await,
         };
@@ -83,7 +83,7 @@ pub async fn begin(host: &Repositories, id: ConversationId, cwd: &str, step: Tur
                 .await?
                 .map(|capture| (history, lock, capture)))
         });
-        let read = tally(&cwd, reading.await);
+        let read = count_late(&cwd, reading.await);
         // The agent has been at work meanwhile, so this told only how long it takes.
         if is_hopeless {
             return read.map(drop);
@@ -91,8 +91,8 @@ pub async fn begin(host: &Repositories, id: ConversationId, cwd: &str, step: Tur
         let storing = async {
             let Some((history, lock, capture)) = read? else { return Ok(None) };
             drop(holding.take());
-            let snapshot = in_time(history.workspace.seal(&capture)).await?;
-            host.store.begin_step(id, step, None, &snapshot, None).await?;
+            let snapshot = in_time(history.workspace.write_trees(&capture)).await?;
+            host.store.begin_changeset(id, changeset, None, &snapshot, None).await?;
             Ok::<_, Error>(Some((history, lock, snapshot)))
         };
         let stored = storing.await;
@@ -100,10 +100,10 @@ pub async fn begin(host: &Repositories, id: ConversationId, cwd: &str, step: Tur
             explain(&error.message).await?;
         }
         let Some((history, _lock, snapshot)) = stored? else { return Ok(()) };
-        let open = host.store.open_steps(id).await?.into_iter();
-        let over = open.filter(|(open, ..)| *open != step || step == BEGINNING);
-        let over = over.map(|(step, before, _)| (step, before)).collect();
-        history.close_steps(over, &snapshot).await?;
+        let open = host.store.open_changesets(id).await?.into_iter();
+        let over = open.filter(|(open, ..)| *open != changeset || changeset == BEGINNING);
+        let over = over.map(|(changeset, before, _)| (changeset, before)).collect();
+        history.close_changesets(over, &snapshot).await?;
         history.workspace.keep_start(&snapshot).await
     };
     drop(start(host, id, work).await);
@@ -140,16 +140,16 @@ async fn end(
         Ok(None) => Ok(()),
         Ok(Some((history, _lock, ending))) => {
             if let Some((open, after)) = ending {
-                history.close_steps(open, &after).await?;
+                history.close_changesets(open, &after).await?;
             }
-            if was_prepared || host.store.has_step(id, turn).await? {
+            if was_prepared || host.store.has_changeset(id, turn).await? {
                 return Ok(());
             }
             let why = "The agent began it by itself, or Atlas was restarted around its start.";
             host.warn(id, NO_SNAPSHOT, why).await
         }
         Err(error) => {
-            if host.store.has_step(id, turn).await? {
+            if host.store.has_changeset(id, turn).await? {
                 let what = "The snapshot at this turn's end failed, so a later one will stand in.";
                 host.warn(id, what, &error.message).await?;
             }

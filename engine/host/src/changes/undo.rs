@@ -15,15 +15,16 @@ use super::{History, review};
 
 impl History {
     /// The reason why the step's changes may not all be its own, if they may not.
-    async fn doubt(&self, step: &Changeset) -> Result<Option<&'static str>> {
-        let ended_at = step.ended_at.unwrap_or(i64::MAX);
+    async fn warning(&self, changeset: &Changeset) -> Result<Option<&'static str>> {
+        let ended_at = changeset.ended_at.unwrap_or(i64::MAX);
         // An undo has no end but its second snapshot.
-        let due = step.turn_ended_at.unwrap_or(step.began_at) + as_millis(SNAPSHOT_WAIT * 3);
-        if step.state == Some(TurnState::Interrupted) || ended_at > due {
+        let due =
+            changeset.turn_ended_at.unwrap_or(changeset.began_at) + as_millis(SNAPSHOT_WAIT * 3);
+        if changeset.state == Some(TurnState::Interrupted) || ended_at > due {
             return Ok(Some(LATE));
         }
         let (root, span) =
-            (self.workspace.root.to_string_lossy().into(), (step.began_at, ended_at));
+            (self.workspace.root.to_string_lossy().into(), (changeset.began_at, ended_at));
         let others = self.host.store.folders_busy_between(self.id, root, span).await?;
         let shared = self.workspace.shares_files_with(others).await?;
         Ok(shared.then_some("Another conversation worked here at the same time"))
@@ -36,16 +37,19 @@ impl History {
         id: TurnId,
     ) -> Result<(Changeset, Snapshot, Vec<UndoItem>)> {
         self.host.refuse_while_busy(&self.workspace, workdir).await?;
-        let step = review::find(&self.steps().await?, id)?.clone();
-        let after =
-            step.after.as_ref().ok_or_else(|| Error::conflict("That turn is still running."))?;
-        let (now, doubt) = (self.workspace.snapshot().await?, self.doubt(&step).await?);
+        let changeset = review::find(&self.changesets().await?, id)?.clone();
+        let after = changeset
+            .after
+            .as_ref()
+            .ok_or_else(|| Error::conflict("That turn is still running."))?;
+        let (now, warning) = (self.workspace.snapshot().await?, self.warning(&changeset).await?);
         // Times are stored in whole milliseconds, so the end was before the next one.
-        let ended = step.turn_ended_at.filter(|end| step.ended_at > Some(*end));
+        let ended = changeset.turn_ended_at.filter(|end| changeset.ended_at > Some(*end));
         let ended =
             ended.map(|end| SystemTime::UNIX_EPOCH + Duration::from_millis(end.unsigned_abs() + 1));
-        let items = self.workspace.plan_undo([&step.before, after, &now], doubt, ended).await?;
-        Ok((step, now, items))
+        let items =
+            self.workspace.plan_undo([&changeset.before, after, &now], warning, ended).await?;
+        Ok((changeset, now, items))
     }
 
     pub async fn undo_plan(&self, workdir: &Workdir, id: TurnId) -> Result<UndoPlan> {
@@ -62,25 +66,26 @@ impl History {
         conflicts: Option<Conflicts>,
     ) -> Result<TurnId> {
         let (_lock, began) = (self.workspace.lock().await, SystemTime::now());
-        let (step, now, items) = self.prepare(workdir, id).await?;
+        let (changeset, now, items) = self.prepare(workdir, id).await?;
         let ready =
-            self.workspace.prepare_undo(&step.before, items, plan, conflicts, began).await?;
-        let (undo, news) = (TurnId(Uuid::new_v4()), news(&step, &ready.changed, &ready.left));
-        self.host.store.begin_step(self.id, undo, Some(id), &now, Some(news)).await?;
+            self.workspace.prepare_undo(&changeset.before, items, plan, conflicts, began).await?;
+        let (undo, undo_notice) =
+            (TurnId(Uuid::new_v4()), undo_notice(&changeset, &ready.changed, &ready.left));
+        self.host.store.begin_changeset(self.id, undo, Some(id), &now, Some(undo_notice)).await?;
         let written = self.workspace.apply_undo(ready).await;
-        self.end_steps().await?;
+        self.end_changesets().await?;
         written.map(|()| undo)
     }
 }
 
 /// What the agent is told with the next prompt.
-fn news(step: &Changeset, done: &[String], left: &[String]) -> String {
-    let what = match step.undoes {
+fn undo_notice(changeset: &Changeset, done: &[String], left: &[String]) -> String {
+    let what = match changeset.undoes {
         Some(_) => "took back an earlier undo".into(),
         None => {
             format!(
                 "undid the file changes of the turn that began {}",
-                atlas_model::json(&step.prompt)
+                atlas_model::json(&changeset.prompt)
             )
         }
     };

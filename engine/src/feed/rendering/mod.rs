@@ -13,7 +13,7 @@ use atlas_store::{EntryCache, Result, Store, Topic};
 use atlas_system::quarantine::{LARGE_BYTES, Quarantine, read_one};
 use atlas_transcript::{Settled, Transcript, VERSION};
 
-use super::fresh::Freshness;
+use super::shared::Freshness;
 
 /// A viewer that is further behind than this many entries gets a new screen instead.
 const CATCH_UP_ENTRIES: usize = 200;

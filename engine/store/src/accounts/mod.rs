@@ -18,7 +18,7 @@ pub struct User {
 
 /// Whom a secret logs in.
 #[derive(Clone, Debug)]
-pub struct Holder {
+pub struct Principal {
     pub user: User,
     pub login: LoginId,
     pub used_at: Option<i64>,
@@ -134,11 +134,15 @@ impl Store {
         db.commit().await.map(|()| removed)
     }
 
-    pub async fn holder(&self, kind: Credential, hash: String) -> Result<Option<Holder>> {
+    pub async fn principal(&self, kind: Credential, hash: String) -> Result<Option<Principal>> {
         let sql = "SELECT u.id, u.name, l.id, l.used_at FROM logins l JOIN users u ON u.id = l.user_id
                    WHERE l.hash = $1 AND l.kind = $2 AND (l.expires_at IS NULL OR l.expires_at >= $3)";
         let row = self.read().await?.first(sql, &[&hash, &kind.name().to_owned(), &now()]).await?;
-        Ok(row.map(|(id, name, login, used_at)| Holder { user: User { id, name }, login, used_at }))
+        Ok(row.map(|(id, name, login, used_at)| Principal {
+            user: User { id, name },
+            login,
+            used_at,
+        }))
     }
 
     pub async fn note_use(&self, login: LoginId) -> Result<()> {

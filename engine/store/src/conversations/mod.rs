@@ -39,13 +39,13 @@ pub struct Conversation {
 
 /// Where in the list a conversation stands.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Shelf {
+pub(super) enum ListSection {
     Archived = -1,
     Plain = 0,
     Pinned = 1,
 }
 
-impl Field for Shelf {
+impl Field for ListSection {
     type Column = i64;
 
     fn to_column(&self) -> i64 {
@@ -85,14 +85,14 @@ impl Conversation {
     }
 
     /// Has pages look again once the transaction commits.
-    pub(super) fn shown_anew(&self, db: &mut Connection) {
+    pub(super) fn wake_viewers(&self, db: &mut Connection) {
         db.wake(Topic::Status(self.id));
         db.wake(Topic::List(self.user));
     }
 
     /// Has the host look again too.
     pub(super) fn changed(&self, db: &mut Connection) {
-        self.shown_anew(db);
+        self.wake_viewers(db);
         db.wake(Topic::PendingWork(self.host));
     }
 }
@@ -190,7 +190,7 @@ impl Store {
         id: ConversationId,
         on: bool,
     ) -> Result<Conversation, Error> {
-        self.shelve(user, id, Shelf::Pinned, on).await
+        self.set_section(user, id, ListSection::Pinned, on).await
     }
 
     pub async fn archive(
@@ -199,22 +199,22 @@ impl Store {
         id: ConversationId,
         on: bool,
     ) -> Result<Conversation, Error> {
-        self.shelve(user, id, Shelf::Archived, on).await
+        self.set_section(user, id, ListSection::Archived, on).await
     }
 
     /// Taking it off a shelf that it is not on changes nothing.
-    async fn shelve(
+    async fn set_section(
         &self,
         user: UserId,
         id: ConversationId,
-        shelf: Shelf,
+        section: ListSection,
         on: bool,
     ) -> Result<Conversation, Error> {
         let sql = match on {
             true => "UPDATE conversations SET shelf = $2 WHERE id = $1",
             false => "UPDATE conversations SET shelf = 0 WHERE id = $1 AND shelf = $2",
         };
-        self.amend(user, id, sql, &[&id, &shelf]).await
+        self.amend(user, id, sql, &[&id, &section]).await
     }
 
     pub async fn mark_read(
@@ -238,7 +238,7 @@ impl Store {
     ) -> Result<Conversation, Error> {
         let (mut db, conversation) = self.change(user, id).await?;
         if db.run(sql, parameters).await? > 0 {
-            conversation.shown_anew(&mut db);
+            conversation.wake_viewers(&mut db);
             db.commit().await?;
         }
         Ok(conversation)

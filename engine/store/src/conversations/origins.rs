@@ -134,7 +134,7 @@ impl Store {
         db.run(sql, &[&id, &user, &derived.title, &renamed]).await?;
         let conversation = Conversation { id, user, host: fence.host, has_run: false };
         commit::apply(&mut db, &conversation, &Change::Saved(derived.saved)).await?;
-        conversation.shown_anew(&mut db);
+        conversation.wake_viewers(&mut db);
         Ok(db.commit().await?)
     }
 

@@ -33,7 +33,7 @@ pub struct Copier {
 
 /// How many conversations were in the source, by what became of them.
 #[derive(Default)]
-pub struct Tally {
+pub struct CopyStats {
     pub copied: Vec<ConversationId>,
     pub present: usize,
     /// Those of the present ones that go on further in the source.
@@ -80,7 +80,7 @@ impl Copier {
     }
 
     /// Copies those that the target lacks.
-    pub async fn conversations(&mut self, group: &[Listed], tally: &mut Tally) -> Result<()> {
+    pub async fn conversations(&mut self, group: &[Listed], stats: &mut CopyStats) -> Result<()> {
         let mut db = self.transaction().await?;
         let present = groups::present(&mut db, group).await?;
         let new: Vec<_> = group.iter().filter(|it| !present.contains_key(&it.id)).collect();
@@ -93,9 +93,9 @@ impl Copier {
             end_turns(&mut db, open.id, is_asking).await?;
         }
         let is_shorter = |it: &&Listed| present.get(&it.id).is_some_and(|end| *end < it.end);
-        tally.shorter.extend(group.iter().filter(is_shorter).map(|it| it.id));
-        tally.present += present.len();
-        tally.copied.extend(ids);
+        stats.shorter.extend(group.iter().filter(is_shorter).map(|it| it.id));
+        stats.present += present.len();
+        stats.copied.extend(ids);
         self.writing = Some(db);
         Ok(())
     }

@@ -67,7 +67,7 @@ pub async fn describe(sqlite: &Store) -> Result<Vec<Table>> {
 #[tokio::test]
 async fn every_table_is_copied_or_known_not_to_need_it() {
     let rebuilt = ["entries", "checkpoints", "passage", "search_"];
-    let passing = [
+    let transient = [
         "permissions",
         "requests",
         "pairings",
@@ -83,7 +83,7 @@ async fn every_table_is_copied_or_known_not_to_need_it() {
     let sql = "SELECT name FROM sqlite_schema WHERE type = 'table'";
     for (table,) in store.read().await.unwrap().all::<(String,)>(sql, &[]).await.unwrap() {
         let copied = OF_A_CONVERSATION.iter().chain(&OF_AN_INSTALLATION).any(|name| *name == table);
-        let mut left = rebuilt.iter().chain(&passing).chain(&apart);
+        let mut left = rebuilt.iter().chain(&transient).chain(&apart);
         assert_ne!(copied, left.any(|name| table.starts_with(name)), "{table}");
     }
 }

@@ -37,7 +37,7 @@ impl Dialect {
                 let terms: Vec<_> = terms.split_terminator(' ').collect();
                 let placed = terms.iter().zip(1_u32..).filter(|(term, _)| **term != GAP);
                 let placed = placed.map(|(term, place)| format!("'#{term}':{place} "));
-                placed.chain(joints(&terms).map(|joint| joint + " ")).collect()
+                placed.chain(bigram_hashes(&terms).map(|joint| joint + " ")).collect()
             }
         }
     }
@@ -67,7 +67,7 @@ impl Dialect {
         };
         let mut all: Vec<_> = phrases.iter().map(phrase).collect();
         if let Self::Postgres = self {
-            all.extend(phrases.iter().flat_map(|phrase| joints(&phrase.terms)));
+            all.extend(phrases.iter().flat_map(|phrase| bigram_hashes(&phrase.terms)));
         }
         all.join(and)
     }
@@ -104,7 +104,7 @@ impl Store {
 
 /// GIN knows no positions, so Postgres would read each passage that has a phrase's words anywhere.
 /// These hashes, of each term with the first character of the next, rule out most of those.
-fn joints(terms: &[impl AsRef<str>]) -> impl Iterator<Item = String> {
+fn bigram_hashes(terms: &[impl AsRef<str>]) -> impl Iterator<Item = String> {
     terms.windows(2).map(|pair| {
         let joint = pair[0].as_ref().chars().chain(pair[1].as_ref().chars().take(1));
         format!("'#_{}'", joint.fold(0, |hash, c| (hash * 131 + u32::from(c)) % 1021))

@@ -18,10 +18,10 @@ pub struct Due {
     /// With this one.
     pub tries: u64,
     /// Absent once there is nothing left to tell.
-    pub news: Option<News>,
+    pub event: Option<NotificationEvent>,
 }
 
-pub struct News {
+pub struct NotificationEvent {
     /// How the turn ended. Absent for a request.
     pub ended: Option<TurnState>,
     pub frame: Seq,
@@ -80,12 +80,12 @@ async fn announce(
 }
 
 /// What there is to tell now. Between the news and its turn to be sent, much can happen.
-async fn news(
+async fn event(
     db: &mut Connection,
     id: ConversationId,
     turn: Option<TurnId>,
     frame: Seq,
-) -> Result<Option<News>> {
+) -> Result<Option<NotificationEvent>> {
     let sql = "SELECT c.title, u.name, c.latest_turn, c.read_turn, c.paused,
                  (SELECT state FROM turns WHERE conversation_id = $1 AND id = $2),
                  (SELECT COUNT(*) FROM turns WHERE conversation_id = $1 AND state = 'queued')
@@ -105,7 +105,7 @@ async fn news(
         // Of a queue, only the last turn is news.
         Some(_) => (unread && latest == turn && (paused || !queued)).then_some(frame),
     };
-    Ok(frame.map(|frame| News { ended, frame, title, user }))
+    Ok(frame.map(|frame| NotificationEvent { ended, frame, title, user }))
 }
 
 impl Store {
@@ -135,8 +135,8 @@ impl Store {
                    RETURNING id, conversation_id, tries, turn_id, seq";
         let due = match db.first(sql, &[target, &now, &(now + as_millis(span))]).await? {
             Some((id, conversation, tries, turn, frame)) => {
-                let news = news(&mut db, conversation, turn, frame).await?;
-                Some(Due { id, conversation, tries, news })
+                let event = event(&mut db, conversation, turn, frame).await?;
+                Some(Due { id, conversation, tries, event })
             }
             None => None,
         };

@@ -7,7 +7,7 @@ use std::{collections::HashMap, future::pending, sync::Arc, time::Duration};
 
 use atlas_model::timing::{NOTIFICATION_DRAIN, NOTIFICATION_RETRIES, POLL};
 use atlas_protocol::Seq;
-use atlas_store::{Due, News, Result, Topic, retry};
+use atlas_store::{Due, NotificationEvent, Result, Topic, retry};
 use atlas_system::compute;
 use atlas_transcript::gist;
 use tokio::{
@@ -24,13 +24,13 @@ use super::{Message, Notifier, post::Failure};
 /// The targets that are sent to at once. Each takes one place however slow it is.
 const AT_ONCE: usize = 256;
 
-pub struct Courier {
+pub struct Dispatcher {
     closing: CancellationToken,
     running: TaskTracker,
     _task: AbortOnDropHandle<()>,
 }
 
-impl Courier {
+impl Dispatcher {
     pub fn start(notifier: Arc<Notifier>) -> Self {
         let closing = CancellationToken::new();
         let running = TaskTracker::new();
@@ -97,8 +97,8 @@ impl Notifier {
         let Some(mut due) = claim.await? else { return Ok(()) };
         let within_limit = due.tries as usize <= NOTIFICATION_RETRIES.len() + 1;
         let mut again = None;
-        if let Some(news) = due.news.take().filter(|_| within_limit)
-            && let Some(Err(failure)) = self.send(target, &self.message(&due, news).await?).await
+        if let Some(event) = due.event.take().filter(|_| within_limit)
+            && let Some(Err(failure)) = self.send(target, &self.message(&due, event).await?).await
         {
             again = pause_after(due.tries, &failure);
             let sequel = if again.is_some() { "Atlas will try again." } else { "It is dropped." };
@@ -107,8 +107,8 @@ impl Notifier {
         retry(|| self.store.settle_notification(target, due.id, again)).await
     }
 
-    async fn message(&self, due: &Due, news: News) -> Result<Message> {
-        let before = Seq(news.frame.0.saturating_sub(1));
+    async fn message(&self, due: &Due, event: NotificationEvent) -> Result<Message> {
+        let before = Seq(event.frame.0.saturating_sub(1));
         let frames = match self.store.frames(due.conversation, before).await {
             Ok((frames, _)) => frames,
             Err(error) if error.is_transient() => return Err(error),
@@ -130,7 +130,7 @@ impl Notifier {
             )
         })
         .await;
-        Ok(Message::new(due, news, &detail))
+        Ok(Message::new(due, event, &detail))
     }
 
     /// Gives nothing if the target has gone.

@@ -7,15 +7,15 @@ use axum::{
     response::{IntoResponse, Response},
 };
 
-pub struct Refusal(pub Error);
+pub struct HttpError(pub Error);
 
-impl From<Error> for Refusal {
+impl From<Error> for HttpError {
     fn from(error: Error) -> Self {
         Self(error)
     }
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for HttpError {
     fn into_response(self) -> Response {
         let challenge =
             (self.0.kind == ErrorKind::Unauthorized).then_some([(WWW_AUTHENTICATE, "Bearer")]);

@@ -12,14 +12,14 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::{
     Cached,
-    fresh::Shared,
     listing::{self, Listing, Version},
     pace::Pace,
     rendering::Rendering,
+    shared::Shared,
 };
 use crate::feed::Feeds;
 
-pub struct Follower {
+pub struct Subscriber {
     feeds: Arc<Feeds>,
     user: UserId,
     cursor: Cursor,
@@ -33,7 +33,7 @@ pub struct Follower {
     /// Whether an update has been made, after which shared copies may be trusted.
     started: bool,
     /// Something runs or waits, so a lost wake-up would be noticed soon.
-    lively: bool,
+    is_active: bool,
     /// The last wait was ended by new frames.
     streaming: bool,
     pace: Pace,
@@ -48,7 +48,7 @@ struct Followed {
     status_woken: Subscription,
 }
 
-impl Follower {
+impl Subscriber {
     pub(super) fn new(feeds: Arc<Feeds>, user: UserId, cursor: Cursor) -> Self {
         Self {
             list: feeds.list(user, cursor.depth),
@@ -60,7 +60,7 @@ impl Follower {
             cursor,
             followed: None,
             started: false,
-            lively: false,
+            is_active: false,
             streaming: false,
             pace: Pace::new(Instant::now()),
             list_not_before: Instant::now(),
@@ -69,7 +69,7 @@ impl Follower {
 
     /// Turns to a new cursor from the same viewer. Updates may still have been on their way when the
     /// viewer sent it, so for what it goes on following, what was sent to it counts instead.
-    pub fn steer(self, mut cursor: Cursor) -> Self {
+    pub fn seek(self, mut cursor: Cursor) -> Self {
         if cursor.conversation == self.cursor.conversation && cursor.seq.is_some() {
             (cursor.seq, cursor.status) = (self.told, self.cursor.status);
         }
@@ -81,7 +81,7 @@ impl Follower {
     /// All that differs from the cursor, which moves past it. Waits while nothing does. Cancel-safe.
     pub async fn next(&mut self) -> Result<Update> {
         loop {
-            if let Some(update) = self.look().await? {
+            if let Some(update) = self.poll().await? {
                 return Ok(update);
             }
             self.wait().await;
@@ -89,7 +89,7 @@ impl Follower {
     }
 
     /// The same without waiting.
-    pub async fn look(&mut self) -> Result<Option<Update>> {
+    pub async fn poll(&mut self) -> Result<Option<Update>> {
         if let Some(at) = self.pace.next_at().filter(|at| *at > Instant::now()) {
             sleep_until(at).await;
         }
@@ -159,7 +159,7 @@ impl Follower {
         let mut status = followed.status.lock().await;
         let read = store.status(&followed.conversation, feeds.here);
         let latest = status.get(beside_a_stream(max_age, self.streaming), read).await?;
-        self.lively = latest.value.running().is_some() || !latest.value.queue.is_empty();
+        self.is_active = latest.value.running().is_some() || !latest.value.queue.is_empty();
         update.status = (Some(latest.digest) != self.cursor.status).then(|| latest.clone());
         drop(status);
 
@@ -195,7 +195,7 @@ impl Follower {
 
     /// Only a wake-up from another instance can be lost.
     fn poll_period(&self) -> Option<Duration> {
-        self.feeds.store.is_shared().then_some(if self.lively { POLL } else { IDLE_POLL })
+        self.feeds.store.is_shared().then_some(if self.is_active { POLL } else { IDLE_POLL })
     }
 
     async fn wait(&mut self) {

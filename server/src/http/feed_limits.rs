@@ -8,13 +8,13 @@ use std::{
 use atlas_protocol::{Error, ErrorKind, UserId, limits::FEEDS_PER_USER};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-pub struct Seats {
+pub struct FeedLimits {
     most: usize,
     all: Arc<Semaphore>,
     by_user: Mutex<HashMap<UserId, Arc<Semaphore>>>,
 }
 
-impl Seats {
+impl FeedLimits {
     pub fn new(most: usize) -> Self {
         Self { most, all: Arc::new(Semaphore::new(most)), by_user: Mutex::default() }
     }
@@ -24,8 +24,8 @@ impl Seats {
     }
 
     pub fn take(&self, user: UserId) -> Result<[OwnedSemaphorePermit; 2], Error> {
-        let take = |seats: &Arc<Semaphore>, who: &str, limit: usize| {
-            seats.clone().try_acquire_owned().map_err(|_| {
+        let take = |limits: &Arc<Semaphore>, who: &str, limit: usize| {
+            limits.clone().try_acquire_owned().map_err(|_| {
                 let message = format!("{who} {limit} pages open, which is the limit. Close some.");
                 Error::new(ErrorKind::TooMany, message)
             })

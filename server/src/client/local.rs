@@ -35,7 +35,7 @@ const NAME_WAIT: Duration = Duration::from_secs(2);
 const ANSWER_WAIT: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Pass {
+pub struct Credentials {
     pub url: String,
     /// The address for links.
     pub site: String,
@@ -53,12 +53,12 @@ pub fn serve(
     let listener = bind(&folder).inspect_err(|error| {
         tracing::warn!("`atlas ask` needs --url here: no socket in {}: {error}", folder.display());
     });
-    let mut desk = Desk { folder, accounts, addresses, tokens: HashMap::new() };
+    let mut issuer = TokenIssuer { folder, accounts, addresses, tokens: HashMap::new() };
     async move {
         let Ok(mut listener) = listener else { return pending().await };
         loop {
             let (stream, _) = Listener::accept(&mut listener).await;
-            if let Err(error) = desk.attend(stream).await {
+            if let Err(error) = issuer.attend(stream).await {
                 tracing::debug!("A command left without its answer: {error}");
             }
         }
@@ -74,7 +74,7 @@ fn bind(folder: &Path) -> std::io::Result<UnixListener> {
     }
 }
 
-struct Desk {
+struct TokenIssuer {
     folder: PathBuf,
     accounts: Accounts,
     addresses: [String; 2],
@@ -82,12 +82,12 @@ struct Desk {
     tokens: HashMap<String, String>,
 }
 
-impl Desk {
+impl TokenIssuer {
     async fn attend(&mut self, mut stream: UnixStream) -> Result<()> {
         let mut name = String::new();
         timeout(NAME_WAIT, (&mut stream).take(1024).read_to_string(&mut name)).await??;
         let [url, site] = self.addresses.clone();
-        let pass = self.token(name).await.map(|token| Pass { url, site, token });
+        let pass = self.token(name).await.map(|token| Credentials { url, site, token });
         Ok(stream.write_all(&serde_json::to_vec(&pass)?).await?)
     }
 
@@ -124,14 +124,14 @@ impl Desk {
 }
 
 /// An absent server is `Unavailable`.
-pub async fn pass(data_dir: &Path, user: &str) -> Result<Pass, Error> {
+pub async fn pass(data_dir: &Path, user: &str) -> Result<Credentials, Error> {
     let ask = async {
         let socket = SocketPath::new(&data_dir.join(FOLDER))?;
         let (mut stream, mut answer) = (UnixStream::connect(socket.get()).await?, Vec::new());
         stream.write_all(user.as_bytes()).await?;
         stream.shutdown().await?;
         timeout(ANSWER_WAIT, stream.read_to_end(&mut answer)).await??;
-        std::io::Result::Ok(serde_json::from_slice::<Result<Pass, Error>>(&answer)?)
+        std::io::Result::Ok(serde_json::from_slice::<Result<Credentials, Error>>(&answer)?)
     };
     let folder = data_dir.display();
     ask.await.map_err(|error| {

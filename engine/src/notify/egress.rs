@@ -18,13 +18,13 @@ static SPECIAL: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
 });
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reach {
+pub enum EgressPolicy {
     Public,
     /// For an address that whoever runs Atlas has named.
     Anywhere,
 }
 
-impl Reach {
+impl EgressPolicy {
     /// A connection is made only to an address that has passed this, so a name that changes its
     /// address after a check gains nothing.
     pub fn allows(self, address: IpAddr) -> bool {
@@ -40,20 +40,20 @@ impl Reach {
 }
 
 /// Checks all that can be checked before its name is resolved.
-pub fn admit(endpoint: &str, allowed: &[Origin]) -> Result<(Url, Reach)> {
+pub fn admit(endpoint: &str, allowed: &[Origin]) -> Result<(Url, EgressPolicy)> {
     let url = Url::parse(endpoint)
         .map_err(|error| Error::bad_request(format!("The endpoint is not a URL: {error}.")))?;
     let plain = url.username().is_empty() && url.password().is_none();
     let public = match url.host() {
         Some(Host::Domain(_)) => true,
-        Some(Host::Ipv4(address)) => Reach::Public.allows(address.into()),
-        Some(Host::Ipv6(address)) => Reach::Public.allows(address.into()),
+        Some(Host::Ipv4(address)) => EgressPolicy::Public.allows(address.into()),
+        Some(Host::Ipv6(address)) => EgressPolicy::Public.allows(address.into()),
         None => false,
     };
     if plain && allowed.contains(&url.origin()) && !url.cannot_be_a_base() {
-        Ok((url, Reach::Anywhere))
+        Ok((url, EgressPolicy::Anywhere))
     } else if plain && public && url.scheme() == "https" && url.port().is_none() {
-        Ok((url, Reach::Public))
+        Ok((url, EgressPolicy::Public))
     } else {
         Err(Error::bad_request(
             "A push endpoint must be https on port 443 at a public address, with no user name. \
@@ -76,8 +76,12 @@ mod tests {
                       64:ff9b::17.0.0.1";
         for (addresses, expected) in [(private, false), (public, true)] {
             for address in addresses.split_whitespace() {
-                assert_eq!(Reach::Public.allows(address.parse().unwrap()), expected, "{address}");
-                assert!(Reach::Anywhere.allows(address.parse().unwrap()));
+                assert_eq!(
+                    EgressPolicy::Public.allows(address.parse().unwrap()),
+                    expected,
+                    "{address}"
+                );
+                assert!(EgressPolicy::Anywhere.allows(address.parse().unwrap()));
             }
         }
     }
@@ -86,9 +90,9 @@ mod tests {
     fn an_endpoint_is_public_https_unless_its_whole_origin_is_allowed() {
         let allowed = [Url::parse("http://127.0.0.1:9000").unwrap().origin()];
         let reach = |endpoint| admit(endpoint, &allowed).ok().map(|(_, reach)| reach);
-        assert_eq!(reach("https://push.example/a?b"), Some(Reach::Public));
-        assert_eq!(reach("https://push.example:443/a"), Some(Reach::Public));
-        assert_eq!(reach("http://127.0.0.1:9000/a"), Some(Reach::Anywhere));
+        assert_eq!(reach("https://push.example/a?b"), Some(EgressPolicy::Public));
+        assert_eq!(reach("https://push.example:443/a"), Some(EgressPolicy::Public));
+        assert_eq!(reach("http://127.0.0.1:9000/a"), Some(EgressPolicy::Anywhere));
         let refused = "http://push.example/ https://push.example:22/ https://me@push.example/
                        http://127.0.0.1:9001/ https://127.0.0.1:9000/ http://127.0.0.1:9000@push.example/
                        https://127.1/ https://2130706433/ https://0x7f.0.0.1/ https://[::1]/

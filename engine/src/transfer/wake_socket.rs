@@ -13,10 +13,10 @@ use tokio::net::UnixDatagram;
 
 const FOLDER: &str = "bell";
 
-pub async fn ring(data_dir: &Path) {
+pub async fn wake_server(data_dir: &Path) {
     let ringing = async {
-        let bell = SocketPath::new(&data_dir.join(FOLDER))?;
-        UnixDatagram::unbound()?.send_to(b"\n", bell.get()).await
+        let wake_socket = SocketPath::new(&data_dir.join(FOLDER))?;
+        UnixDatagram::unbound()?.send_to(b"\n", wake_socket.get()).await
     };
     if let Err(error) = ringing.await {
         tracing::debug!(%error, "no running server was told");
@@ -27,16 +27,16 @@ pub async fn ring(data_dir: &Path) {
 pub async fn listen(data_dir: PathBuf, store: Store) {
     let listening = async {
         let folder = data_dir.join(FOLDER);
-        let bell = blocking::run(&data_dir, move || {
+        let wake_socket = blocking::run(&data_dir, move || {
             if folder.exists() {
                 fs::remove_dir_all(&folder)?;
             }
             fs::create_dir(&folder)?;
             UnixDatagram::bind(SocketPath::new(&folder)?.get())
         });
-        let bell = bell.await??;
+        let wake_socket = wake_socket.await??;
         loop {
-            bell.recv(&mut [0]).await?;
+            wake_socket.recv(&mut [0]).await?;
             store.wake_all();
         }
     };

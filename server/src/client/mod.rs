@@ -1,7 +1,7 @@
 //! The commands for scripts, each a client of a running Atlas.
 
+mod api;
 mod ask;
-mod client;
 mod list;
 pub mod local;
 mod prompt;
@@ -16,7 +16,7 @@ use anyhow::Result;
 use clap::{Args, CommandFactory, Subcommand, ValueHint};
 use clap_complete::Shell;
 
-use self::{client::Client, terminal::ClosedPipe};
+use self::{api::Client, terminal::ClosedPipe};
 use crate::{
     address::Address,
     cli::{Cli, ForUser, Options},

@@ -13,13 +13,13 @@ use tokio::{
 const HEARTBEAT: Duration = Duration::from_secs(10);
 
 /// Changes with each beat, and when the login ends, to whether it still holds.
-pub type Pulse = watch::Receiver<Result<(), Error>>;
+pub type Heartbeat = watch::Receiver<Result<(), Error>>;
 
 #[derive(Default)]
-pub struct Pulses(Mutex<HashMap<LoginId, watch::Sender<Result<(), Error>>>>);
+pub struct Heartbeats(Mutex<HashMap<LoginId, watch::Sender<Result<(), Error>>>>);
 
-impl Pulses {
-    pub async fn of(self: &Arc<Self>, caller: &Caller) -> Pulse {
+impl Heartbeats {
+    pub async fn of(self: &Arc<Self>, caller: &Caller) -> Heartbeat {
         let mut all = self.0.lock().await;
         let beats = all.entry(caller.login_id).or_insert_with(|| {
             let beats = watch::Sender::new(Ok(()));
@@ -59,7 +59,7 @@ impl Pulses {
 }
 
 /// Waits for the login's end, and gives its reason.
-pub async fn end_of(mut pulse: Pulse) -> Error {
-    let ended = pulse.wait_for(Result::is_err).await.ok().and_then(|last| last.clone().err());
+pub async fn end_of(mut heartbeat: Heartbeat) -> Error {
+    let ended = heartbeat.wait_for(Result::is_err).await.ok().and_then(|last| last.clone().err());
     ended.unwrap_or_else(|| Error::unavailable("Atlas is shutting down."))
 }

@@ -3,7 +3,7 @@
 use std::{env, path::PathBuf, time::Duration};
 
 use anyhow::ensure;
-use atlas_engine::Reach;
+use atlas_engine::EgressPolicy;
 use atlas_protocol::{ConversationId, Error, ErrorKind};
 use axum::{
     body::{Body, to_bytes},
@@ -15,7 +15,7 @@ use tokio::time::timeout;
 
 use super::{
     Server,
-    local::{self, Pass},
+    local::{self, Credentials},
 };
 use crate::{cli::Options, outbound};
 
@@ -29,11 +29,11 @@ const ANSWER_BYTES: usize = 64 << 20;
 pub struct Client {
     /// The address for links.
     site: String,
-    way: Way,
+    endpoint: Endpoint,
 }
 
-enum Way {
-    Remote(Pass),
+enum Endpoint {
+    Remote(Credentials),
     /// Asked before each request, because a server that restarts may move, and has a new token.
     Local {
         data_dir: PathBuf,
@@ -47,9 +47,9 @@ impl Client {
         let token = env::var(TOKEN).ok().map(|it| it.trim().to_owned()).filter(|it| !it.is_empty());
         let is_whole = token.iter().all(|token| token.bytes().all(|byte| byte.is_ascii_graphic()));
         ensure!(is_whole, "{TOKEN} holds something that is not a token.");
-        let way = match (&server.url, token) {
+        let endpoint = match (&server.url, token) {
             (Some(url), Some(token)) => {
-                Way::Remote(Pass { url: url.to_string(), site: url.to_string(), token })
+                Endpoint::Remote(Credentials { url: url.to_string(), site: url.to_string(), token })
             }
             (Some(_), None) => anyhow::bail!(
                 "--url needs a token in {TOKEN}. Make one under “Devices and tokens” in the page, \
@@ -57,14 +57,14 @@ impl Client {
             ),
             (None, token) => {
                 let (data_dir, user) = (options.location()?.data_dir, server.whose.user.clone());
-                Way::Local { data_dir, user, token }
+                Endpoint::Local { data_dir, user, token }
             }
         };
-        Ok(Self { site: way.pass().await?.site, way })
+        Ok(Self { site: endpoint.pass().await?.site, endpoint })
     }
 
     pub fn is_local(&self) -> bool {
-        matches!(self.way, Way::Local { .. })
+        matches!(self.endpoint, Endpoint::Local { .. })
     }
 
     pub fn link(&self, conversation: ConversationId) -> String {
@@ -94,7 +94,7 @@ impl Client {
         body: String,
         wait: Duration,
     ) -> Result<Body, Error> {
-        let Pass { url, token, .. } = self.way.pass().await?;
+        let Credentials { url, token, .. } = self.endpoint.pass().await?;
         let request = Request::builder()
             .method(method)
             .uri(format!("{url}{path}"))
@@ -104,7 +104,7 @@ impl Client {
             .map_err(|error| Error::bad_request(error.to_string()))?;
         let unreachable =
             |cause| Error::unavailable(format!("Cannot reach Atlas at {url}: {cause}."));
-        let answer = timeout(wait, outbound::send(request, Reach::Anywhere)).await;
+        let answer = timeout(wait, outbound::send(request, EgressPolicy::Anywhere)).await;
         let answer = answer.map_err(|_| unreachable("it did not answer in time".into()))?;
         let (head, body) =
             answer.map_err(|error| unreachable(error.root_cause().to_string()))?.into_parts();
@@ -132,13 +132,13 @@ impl Client {
     }
 }
 
-impl Way {
-    async fn pass(&self) -> Result<Pass, Error> {
+impl Endpoint {
+    async fn pass(&self) -> Result<Credentials, Error> {
         match self {
             Self::Remote(pass) => Ok(pass.clone()),
             Self::Local { data_dir, user, token } => {
                 let pass = local::pass(data_dir, user).await?;
-                Ok(Pass { token: token.clone().unwrap_or(pass.token), ..pass })
+                Ok(Credentials { token: token.clone().unwrap_or(pass.token), ..pass })
             }
         }
     }
