@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use atlas_host::{Host, HostError};
+use atlas_host::HostError;
 use atlas_model::Result;
-use atlas_protocol::{Folder, HostId};
+use atlas_protocol::HostId;
 use atlas_store::{OpenError, Store, StoreError};
 use atlas_system::data_folder::{DataFolder, FolderError};
 

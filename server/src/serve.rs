@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Result, anyhow, bail};
-use atlas_engine::{Engine, HttpClient, Shutdown};
+use atlas_engine::{Engine, FIRST_USER, HttpClient, Shutdown};
 use atlas_protocol::limits::{CONNECTIONS, FEEDS, REQUEST_WAIT};
 use rustix::process::{Resource, getrlimit, setrlimit};
 use tokio::{
@@ -18,7 +18,7 @@ use tokio::{
 
 use crate::{
     address::Address,
-    cli::{FIRST_USER, Options},
+    cli::Options,
     client::local,
     config, connections,
     http::{self, MetricsToken},
@@ -56,7 +56,7 @@ pub async fn run(options: Options) -> Result<()> {
 
     let (remembered, folder) = (address.clone(), data_dir.clone());
     spawn_blocking(move || remembered.remember(&folder)).await??;
-    let accounts = engine.accounts;
+    let accounts = &engine.accounts;
     let commands = local::serve(&data_dir, accounts.clone(), [&own, &address]);
     let ready = format!("Atlas is listening on http://{listening}");
     // Output that is collected is read by people who may not log in.

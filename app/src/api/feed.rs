@@ -37,7 +37,7 @@ pub async fn poll(
     let caller = leptos::prelude::expect_context::<super::Caller>();
     let mut subscriber = caller.engine.feeds.follow(caller.user.id, cursor);
     if wait == Some(false) {
-        return Ok(subscriber.look().await?.unwrap_or_default());
+        return Ok(subscriber.poll().await?.unwrap_or_default());
     }
     let update = tokio::time::timeout(POLL_WAIT, subscriber.next()).await;
     // The login may have been revoked during the wait.

@@ -16,7 +16,7 @@ use atlas_model::{Result, workdir::Snapshot};
 use crate::{
     compare::SUBMODULE,
     disk::on_disk,
-    objects::{ObjectStore, ensure_file},
+    objects::{COPIED_HEAD, ObjectStore, ensure_file},
     program::{Git, literal, text},
     repository::bytes,
     sweep::{BLOCK, path_of},
@@ -31,8 +31,6 @@ const RECENT_LISTING: u64 = 256 << 10;
 const RECENT_COMMITS: &str = "rev-list --first-parent --parents --max-count=50";
 /// The commits that nobody is expected to rewrite.
 const SETTLED: [&str; 3] = ["--remotes=*/HEAD", "--remotes=*/main", "--remotes=*/master"];
-/// A file in the store, with the commit whose recent history has been copied.
-pub const COPIED_HEAD: &str = "copied-head";
 
 /// The pathspecs of what may be copied. By default that is everything.
 #[derive(Default)]

@@ -35,6 +35,8 @@ const STORE: &str = "git";
 const GONE: &str = "gone";
 /// A file with the id of the conversation's user. Its time is that of the store's making.
 const OWNER: &str = "owner";
+/// A file in the store, with the commit whose recent history has been copied.
+pub const COPIED_HEAD: &str = "copied-head";
 pub const SCRATCH: &str = "tmp";
 
 /// Shared by all who use a store, and held alone by its sweep.

@@ -13,8 +13,7 @@ use atlas_system::blocking::remove_folder;
 
 use crate::{
     disk::{on_disk, unless_absent},
-    keep::COPIED_HEAD,
-    objects::{ObjectStores, SCRATCH, git_in},
+    objects::{COPIED_HEAD, ObjectStores, SCRATCH, git_in},
 };
 
 /// The least room that a file takes.

@@ -14,7 +14,6 @@ use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use crate::{
-    HostError,
     calls::{self, HostCall},
     context::HostContext,
     epoch::Epoch,

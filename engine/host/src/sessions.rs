@@ -122,7 +122,7 @@ pub async fn adopt(
     let (frames, saved) = probe.end().await;
     let ListedSession { cwd, title, .. } = loaded?;
     let title = (Some(title).filter(|title| !title.is_empty()))
-        .or_else(|| frames.iter().find_map(|frame| acp::first_words(&frame.body)))
+        .or_else(|| frames.iter().find_map(|frame| atlas_acp::first_words(&frame.body)))
         .unwrap_or_else(|| "Adopted session".into());
     let id = ConversationId(Uuid::new_v4());
     let workdir = Workdir { id, project: cwd.clone(), cwd, worktree: None };

@@ -21,7 +21,7 @@ impl Attempts {
     /// which leaves the database's other connections to those who are logged in.
     pub async fn make<T>(
         &self,
-        look_up: impl Future<Output = store::Result<Option<T>>>,
+        look_up: impl Future<Output = atlas_store::Result<Option<T>>>,
     ) -> Result<Option<T>> {
         let _place = if self.count(0, Instant::now()) >= FAILED_LOGINS {
             let busy = |_| Error::unavailable("Too many logins are waiting to be checked.");

@@ -25,7 +25,8 @@ use sha2::{Digest, Sha256};
 
 use crate::startup::{Location, StartError};
 
-const FIRST_USER: &str = "owner";
+/// The user that a new installation has.
+pub const FIRST_USER: &str = "owner";
 
 /// A browser that is logging in.
 pub struct Device {

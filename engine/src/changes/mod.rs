@@ -13,7 +13,7 @@ use atlas_protocol::{
 };
 use atlas_store::Store;
 
-use crate::{host, hosts::Hosts};
+use crate::hosts::Hosts;
 
 /// The changes in conversations' folders: review, undo, commits and worktrees.
 pub struct Changes {

@@ -10,7 +10,6 @@ use atlas_host::calls;
 use atlas_model::{Result, workdir::Workdir};
 use atlas_protocol::{ConversationId, Created, Error, ErrorKind, Report, UserId};
 use atlas_store::Store;
-use futures::TryStreamExt;
 use uuid::Uuid;
 
 use crate::{changes::snapshot_beginning, feed::Feeds, hosts::Hosts, stop::Stops};

@@ -1,15 +1,11 @@
 //! Draws a file or a folder for the side pane.
 
-use atlas_model::files::Opened;
+use atlas_model::files::{Content, DOWNLOAD_BYTES, Item, Kind, Line, Opened, Page, SHOWN_BYTES};
 use atlas_protocol::{ConversationId, Mention, size_words};
 use atlas_transcript::{Highlighter, escape, escape_exactly};
 use url::form_urlencoded::byte_serialize;
 
-use super::{
-    disk::{Content, DOWNLOAD_BYTES, Item, Kind, Page, SHOWN_BYTES},
-    html::{attribute, icon, name},
-    text::Line,
-};
+use super::html::{attribute, icon, name};
 
 const FOLDER: &str = "M3 7a2 2 0 0 1 2-2h4l2 2.5h8a2 2 0 0 1 2 2V17a2 2 0 0 1-2 2H5a2 2 0 0 1-2-2z";
 const FILE: &str = "M6 3.5h8l4 4v13H6zM14 3.5v4h4";

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use url::Url;
 use web_push_native::Auth;
 
-use super::{Message, Notifier, post::Failure, reach};
+use super::{Message, Notifier, egress, post::Failure};
 
 /// For an Atlas with no public name. Apple refuses a token whose contact is missing or local.
 const NO_CONTACT: &str = "mailto:atlas@example.com";

@@ -5,13 +5,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use atlas_model::Result;
 use atlas_system::data_folder::{
     DataFolder, SQLITE_FILE, Scratch, is_scratch, remove_abandoned, sync,
 };
 
 use super::{
-    CopyStats, Transfer, at,
+    CopyStats, Result, Transfer, at,
     snapshots::{self, SNAPSHOTS},
 };
 

@@ -15,7 +15,7 @@ use std::{
 };
 
 use atlas_model::Timing;
-use atlas_protocol::{Folder, HostId};
+use atlas_protocol::HostId;
 pub use atlas_store::CopyStats;
 use atlas_store::{Copier, OpenError, Store, StoreError};
 use atlas_system::{

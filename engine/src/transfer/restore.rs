@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use atlas_model::{Result, Timing};
+use atlas_model::Timing;
 use atlas_protocol::ConversationId;
 use atlas_store::{OpenError, Store, StoreError};
 use atlas_system::data_folder::{
@@ -16,7 +16,7 @@ use atlas_system::data_folder::{
 };
 
 use super::{
-    Transfer, TransferError, at, on_disk,
+    Result, Transfer, TransferError, at, on_disk,
     snapshots::{self, SNAPSHOTS},
 };
 

@@ -4,13 +4,12 @@ use atlas_model::commit::{Change, Claimed, Saved};
 use atlas_protocol::{Activity, ConversationId, UserId};
 
 use super::{
-    Fence, Head, Result, Store, StoreError,
+    Fence, Head, Packed, Result, Store, StoreError,
     connection::Connection,
     controls,
-    conversations::{self, Conversation},
+    conversations::Conversation,
     field::{Json, JsonOrDefault, Text},
-    frames::{self, Packed},
-    marks, notifications, permissions,
+    frames, marks, notifications, permissions,
     turns::{self, NewTurn},
 };
 
@@ -75,7 +74,7 @@ impl Store {
             controls: controls::read(&mut db, user, id).await?.unwrap_or_default(),
             head: frames::head(&mut db, id).await?,
             running: turns::claimed(&mut db, id).await?,
-            handed_over: conversations::handed_over(&mut db, id).await?,
+            handed_over: handed_over(&mut db, id).await?,
         })
     }
 }
@@ -122,4 +121,9 @@ pub(super) async fn apply(
         }
     }
     Ok(())
+}
+
+async fn handed_over(db: &mut Connection, id: ConversationId) -> Result<Option<String>> {
+    let sql = "SELECT transcript FROM handovers WHERE conversation_id = $1";
+    Ok(db.first(sql, &[&id]).await?.map(|(Text(transcript),)| transcript))
 }

@@ -14,7 +14,7 @@ use tokio::time::timeout;
 use super::{
     Packed, Result, Store, StoreError, Topic,
     field::{Query, Row, Value},
-    tail::TAIL_BYTES,
+    packed::TAIL_BYTES,
 };
 
 pub type Parameters<'a> = &'a [&'a dyn Value];

@@ -1,9 +1,9 @@
 //! Open permission requests and forms, each of which takes one answer.
 
 use atlas_model::commit::StoredQuestion;
-use atlas_protocol::{ConversationId, Error, PermissionId, PermissionOption, UserId};
+use atlas_protocol::{ConversationId, Error, PermissionId, PermissionOption, TurnId, UserId};
 
-use super::{Result, Store, connection::Connection, field::Json, turns};
+use super::{Result, Store, connection::Connection, field::Json};
 
 pub(super) async fn insert(
     db: &mut Connection,
@@ -98,7 +98,9 @@ impl Store {
         let (mut db, conversation) = self.change(user, id).await?;
         let sql = "UPDATE permissions SET answer = $3
                    WHERE conversation_id = $1 AND id = $2 AND answer IS NULL";
-        if turns::running(&mut db, id).await?.is_some_and(|turn| turn.marked)
+        let stopping = "SELECT id FROM turns
+                        WHERE conversation_id = $1 AND state = 'running' AND marked_at IS NOT NULL";
+        if db.first::<(TurnId,)>(stopping, &[&id]).await?.is_some()
             || db.run(sql, &[&id, &request, &answer]).await? == 0
         {
             return Ok(false);

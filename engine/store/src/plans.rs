@@ -1,6 +1,6 @@
 //! Has SQLite plan each query in the store's source, and finds those that read more as it fills.
 
-use std::{fs, path::Path};
+use std::{collections::BTreeSet, fs, path::Path};
 
 use regex::Regex;
 

@@ -5,10 +5,7 @@ use std::collections::VecDeque;
 
 use atlas_protocol::{Frame, Seq};
 
-use super::Packed;
-
-/// More than a paced viewer falls behind by. A flood's rows are larger, and cheap to read back.
-pub const TAIL_BYTES: u64 = 16 << 10;
+use super::{Packed, packed::TAIL_BYTES};
 
 /// Empty while the last wake-up came without its row.
 #[derive(Default)]

@@ -27,7 +27,7 @@ macro_rules! on_both_databases {
 
             #[tokio::test]
             async fn postgres() {
-                check(Fixture::new(Some(fresh_postgres().await)).await).await;
+                check(Fixture::new(Some($crate::tests::fresh_postgres().await)).await).await;
             }
         }
     )+};

@@ -30,6 +30,7 @@ pub enum Topic {
     Erasure,
     /// What deleted conversations have left on the host has changed.
     Leftovers(HostId),
+    #[serde(rename = "Orders")]
     PendingWork(HostId),
     Requests(HostId),
     Reply(Uuid),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use atlas_engine::{NotificationSettings, Webhook, WebhookFormat};
+use atlas_engine::{FIRST_USER, NotificationSettings, Webhook, WebhookFormat};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Uri, header::AUTHORIZATION};
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use percent_encoding::percent_decode_str;
@@ -12,7 +12,6 @@ use toml::{Spanned, Value};
 use url::Url;
 
 use super::file::File;
-use crate::cli::FIRST_USER;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table with `contact` or `allow`")]

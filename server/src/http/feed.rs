@@ -101,10 +101,10 @@ async fn start(
     let cursor: Cursor = serde_json::from_str(cursor)
         .map_err(|error| Error::bad_request(format!("That is not a cursor: {error}.")))?;
     let mut subscriber = match earlier {
-        Some(earlier) => earlier.steer(cursor),
+        Some(earlier) => earlier.seek(cursor),
         None => caller.engine.feeds.follow(caller.user.id, cursor),
     };
-    let update = subscriber.look().await?.unwrap_or_default();
+    let update = subscriber.poll().await?.unwrap_or_default();
     Ok((subscriber, update))
 }
 

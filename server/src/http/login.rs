@@ -72,7 +72,7 @@ async fn redeem(
     given: &str,
     traits: Option<&str>,
 ) -> Result<Response, Error> {
-    let accounts = server.engine.accounts;
+    let accounts = &server.engine.accounts;
     let cookie = LoginCookie::new(server, headers);
     let name = device_name::of(text(headers, USER_AGENT).unwrap_or_default(), traits);
     let device = Device { name, cookie: cookie.read(headers) };

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{HostCall, Limit};
 use crate::{
     epoch::Epoch,
-    mailbox::{Message, Reply, SettingChange},
+    mailbox::{Message, SettingChange},
 };
 
 /// Starts the agent, and answers once it is ready for a prompt.

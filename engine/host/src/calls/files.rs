@@ -12,7 +12,6 @@ use crate::{
     confined::Confined,
     epoch::Epoch,
     files::{self, FileChunk, FileVersion},
-    mailbox::Reply,
 };
 
 /// Lists the subfolders of a folder in the projects.

@@ -15,7 +15,6 @@ use super::{HostCall, Limit};
 use crate::{
     changes::{Repositories, take_first_snapshot, within, worktrees},
     epoch::Epoch,
-    mailbox::Reply,
 };
 
 /// Does work that changes something to its end, even if the caller goes away.

@@ -15,14 +15,14 @@ use atlas_model::{
     Result, Timing,
     timing::{GIT_WAIT, GIT_WRITE_WAIT, KEEPER_PATIENCE},
 };
-use atlas_protocol::{Error, Folder};
+use atlas_protocol::Error;
 use atlas_system::blocking::FOLDER_WAIT;
 pub(crate) use rows::watch_rows;
 pub use rows::{decode_reply, encode};
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::time::timeout;
 
-use crate::{calls, epoch::Epoch, mailbox::Reply};
+use crate::epoch::Epoch;
 pub use crate::{
     files::{FileChunk, FileVersion},
     sessions::Derived,

@@ -4,13 +4,12 @@
 use std::sync::Arc;
 
 use atlas_model::Result;
-use atlas_protocol::{ConversationId, UserId};
+use atlas_protocol::{ConversationId, Sessions, UserId};
 use serde::{Deserialize, Serialize};
 
 use super::{HostCall, Limit};
 use crate::{
     epoch::Epoch,
-    mailbox::Reply,
     sessions::{self, Derived},
 };
 

@@ -87,7 +87,7 @@ impl SessionProbe {
         let result = self.ask("list its sessions", list).await?;
         self.frames.truncate(before.0);
         self.bytes = before.1;
-        Ok(acp::read_sessions(&result))
+        Ok(atlas_acp::read_sessions(&result))
     }
 
     /// Has the agent replay a session in that session's own folder.
@@ -106,7 +106,8 @@ impl SessionProbe {
         }
         let fork = |machine: &mut Machine| machine.request_session(Opening::Fork, session.into());
         let result = self.ask("fork the session", fork).await?;
-        let forked = acp::string_field(&result, "sessionId").filter(|forked| forked != session);
+        let forked =
+            atlas_acp::string_field(&result, "sessionId").filter(|forked| forked != session);
         let forked = forked.ok_or_else(|| self.refusal("gave the fork no session of its own"))?;
         self.settle_in(forked.clone(), Some(original)).map(|()| forked)
     }
@@ -166,7 +167,7 @@ impl SessionProbe {
             let seen = self.frames.len();
             self.step().await?;
             for frame in self.frames[seen..].iter().filter(|frame| frame.from == Source::Agent) {
-                match acp::read(&String::from_utf8_lossy(&frame.body)) {
+                match atlas_acp::read(&String::from_utf8_lossy(&frame.body)) {
                     Incoming::Response { id, result } if id == request => {
                         return Ok(result.map(Into::into));
                     }

@@ -12,8 +12,6 @@ use atlas_protocol::Error;
 use ignore::{DirEntry, WalkBuilder};
 use tokio::sync::SetOnce;
 
-use crate::mentions::Indexes;
-
 /// Past any of these a walk is cut short.
 const PATHS: usize = if cfg!(test) { 50 } else { 200_000 };
 const BYTES: usize = 16 << 20;

@@ -41,7 +41,7 @@ impl Credential {
         }
     }
 
-    pub(crate) fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Self::Link => "link",
             Self::Cookie => "cookie",

@@ -8,7 +8,7 @@ use crate::{Fence, Result, Store, Topic, connection::Connection, field::Json};
 /// What a host has failed to remove this often is left alone.
 const TRIES: i64 = 5;
 
-pub(super) async fn insert(db: &mut Connection, host: HostId, items: Leftovers) -> Result<()> {
+pub async fn insert(db: &mut Connection, host: HostId, items: Leftovers) -> Result<()> {
     let sql = "INSERT INTO leftovers (id, host_id, items) VALUES ($1, $2, $3)
                ON CONFLICT (id) DO UPDATE SET host_id = $2, items = $3, failures = 0";
     let id = items.workdir.id;

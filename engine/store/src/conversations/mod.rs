@@ -1,14 +1,10 @@
 //! A conversation's row: making, finding, locking and shelving it.
 
-mod deletion;
-mod leftovers;
-mod origins;
+pub(crate) mod leftovers;
 mod owners;
 
 use atlas_model::{timing::now, workdir::Workdir};
 use atlas_protocol::{ConversationId, Error, HostId, TurnId, UserId};
-pub(super) use origins::handed_over;
-pub use origins::{DerivedConversation, Origin};
 pub(super) use owners::{own_sessions, sessions_opened};
 use tokio::time::{Instant, sleep};
 use uuid::Uuid;
@@ -97,7 +93,7 @@ impl Conversation {
     }
 }
 
-async fn insert(
+pub(crate) async fn insert(
     db: &mut Connection,
     user: UserId,
     host: HostId,

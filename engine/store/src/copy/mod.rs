@@ -15,7 +15,7 @@ use super::{
     Conversation, Result, Store, StoreError, Topic,
     connection::Connection,
     field::{Json, Value},
-    frames, lease_expiry, permissions, queue, turns,
+    lease_expiry, permissions, queue, turns,
 };
 
 const BATCH_ROWS: usize = 256;
@@ -177,7 +177,7 @@ impl Batch {
             Column::Frames => {
                 let bytes = Vec::<u8>::read(row, index)?;
                 self.bytes += bytes.len();
-                Box::new(frames::redacted(&bytes).unwrap_or(bytes))
+                Box::new(crate::packed::format::redacted(&bytes).unwrap_or(bytes))
             }
             Column::User => Box::new(
                 *users.get(&UserId::read(row, index)?).ok_or(StoreError::Damaged("a user"))?,

@@ -4,7 +4,6 @@
 //! A row's key is its last frame. Rows may overlap, and every frame is in at least one.
 
 mod compaction;
-mod format;
 mod piece;
 mod reader;
 #[cfg(test)]
@@ -13,64 +12,12 @@ mod tests;
 use atlas_model::timing::now;
 use atlas_protocol::{ConversationId, Frame, Note, Seq, Source, TurnId};
 pub use compaction::copy_some;
-pub use format::redacted;
 pub use reader::LogReader;
 
-use super::{Result, connection::Connection, field::Value, tail::TAIL_BYTES};
+use super::{Head, Packed, Result, connection::Connection, field::Value};
 
 /// A write of more than this may outlast the usual bound on a slow link.
 const BULK_BYTES: usize = 1 << 20;
-
-/// Where the log ends.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Head {
-    pub seq: Seq,
-    pub spool_offset: u64,
-}
-
-/// Consecutive frames, ready to be stored.
-#[derive(Clone)]
-pub struct Packed {
-    head: Head,
-    /// Its size before compression.
-    size: u64,
-    bytes: Vec<u8>,
-    /// It holds the end of a turn or of a run.
-    has_end: bool,
-}
-
-impl Packed {
-    pub fn new(frames: &[Frame], spool_offset: u64) -> Option<Self> {
-        let head = Head { seq: frames.last()?.seq, spool_offset };
-        let mut bytes = format::plain(frames);
-        let size = bytes.len() as u64;
-        if size > TAIL_BYTES {
-            bytes = format::compress_quickly(&bytes, frames.len()).unwrap_or(bytes);
-        }
-        Some(Self { head, size, bytes, has_end: frames.iter().any(is_end) })
-    }
-
-    pub fn size(&self) -> u64 {
-        self.size
-    }
-
-    pub fn has_end(&self) -> bool {
-        self.has_end
-    }
-
-    pub(super) fn last_seq(&self) -> Seq {
-        self.head.seq
-    }
-
-    pub(super) fn frames(&self) -> Option<Vec<Frame>> {
-        format::unpack(self.head.seq, self.bytes.clone()).ok()
-    }
-}
-
-fn is_end(frame: &Frame) -> bool {
-    let ends = [&br#"{"note":"turn_ended""#[..], br#"{"note":"run_ended""#];
-    frame.from == Source::Atlas && ends.iter().any(|end| frame.body.starts_with(end))
-}
 
 /// A row that is there already was stored by an earlier try of the same commit.
 pub(super) async fn insert(db: &mut Connection, rows: &[(ConversationId, &Packed)]) -> Result<()> {

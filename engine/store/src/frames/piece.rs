@@ -7,7 +7,7 @@ use atlas_protocol::{Frame, Seq, Source};
 use serde::{Deserialize, Serialize};
 use zstd::{Encoder, zstd_safe::CParameter};
 
-use super::{
+use crate::packed::{
     format::{self, Stamp},
     is_end,
 };

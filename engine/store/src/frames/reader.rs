@@ -5,11 +5,12 @@ use std::{collections::VecDeque, io, mem::take, ops::RangeInclusive};
 use atlas_protocol::{ConversationId, Frame, Seq};
 use futures::{Stream, stream};
 
-use super::{
-    format::{self, Unpacker},
-    head,
+use super::head;
+use crate::{
+    Result, Store, StoreError,
+    connection::Parameters,
+    packed::format::{self, Unpacker},
 };
-use crate::{Result, Store, StoreError, connection::Parameters};
 
 /// A batch ends once it has this much, so its memory is bounded by this and one frame.
 const BATCH_BYTES: u64 = 1 << 20;

@@ -5,8 +5,12 @@ use atlas_model::workdir::Leftovers;
 use atlas_protocol::{ConversationId, Error, UserId};
 use tokio::time::Instant;
 
-use super::{HIDDEN, give_way, leftovers};
-use crate::{Result, Store, connection::Connection, turns};
+use crate::{
+    Result, Store,
+    connection::Connection,
+    conversations::{HIDDEN, give_way, leftovers},
+    turns,
+};
 
 /// What one transaction deletes, unless a single row is larger.
 const STEP_BYTES: u64 = 2 << 20;

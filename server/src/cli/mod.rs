@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use atlas_engine::Location;
+use atlas_engine::{FIRST_USER, Location};
 use clap::{
     Args, Parser, Subcommand,
     builder::{PossibleValuesParser, TypedValueParser},
@@ -19,8 +19,6 @@ use tracing::Level;
 use crate::{
     address::Address, client::ScriptCommand, logging::LogFormat, transfer::TransferCommand,
 };
-
-pub const FIRST_USER: &str = "owner";
 
 /// Run coding agents on your own machine and drive them from any browser.
 ///

@@ -8,10 +8,12 @@ use atlas_model::{
 use atlas_protocol::{AttachmentId, ConversationId, Error, Frame, Note, Seq, TurnId, UserId};
 use tokio::time::Instant;
 
-use super::{Conversation, HIDDEN, give_way, insert};
 use crate::{
-    Fence, Packed, Result, Store, StoreError, commit, connection::Connection, field::Text, frames,
-    retry,
+    Fence, Packed, Result, Store, StoreError, commit,
+    connection::Connection,
+    conversations::{Conversation, HIDDEN, give_way, insert},
+    field::Text,
+    frames, retry,
 };
 
 /// About as many as a commit of a live run holds, so that reading a row stays cheap.
@@ -50,11 +52,6 @@ struct Inheritance {
     original: ConversationId,
     end: Seq,
     attachments: Vec<(AttachmentId,)>,
-}
-
-pub async fn handed_over(db: &mut Connection, id: ConversationId) -> Result<Option<String>> {
-    let sql = "SELECT transcript FROM handovers WHERE conversation_id = $1";
-    Ok(db.first(sql, &[&id]).await?.map(|(Text(transcript),)| transcript))
 }
 
 async fn last_turn(
