@@ -88,3 +88,29 @@ pub struct Worktree {
     /// Names all of that work, if there is any. `remove_worktree` takes it as the yes to losing it.
     pub discard: Option<String>,
 }
+
+named_enum! {
+    /// What a control in the changes pane or its dialogs does. The markup names it in `data-do`.
+    pub enum ChangesAction {
+        /// Chooses which changes are shown.
+        Scope = "scope",
+        /// Shows the whole conversation's changes.
+        ShowAll = "all",
+        /// Lists more of the files.
+        ShowMore = "more",
+        /// Shows all lines of one file.
+        WholeFile = "whole",
+        /// Switches between unified and side-by-side diffs.
+        Split = "split",
+        Refresh = "refresh",
+        Comment = "comment",
+        CloseComment = "done",
+        RemoveComment = "uncomment",
+        Undo = "undo",
+        Commit = "commit",
+        /// Ticks all files for a commit, or none.
+        TickAll = "tick",
+        Push = "push",
+        RemoveWorktree = "worktree",
+    }
+}

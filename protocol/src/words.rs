@@ -1,4 +1,4 @@
-//! Sizes and durations, which read alike whether the page or the server wrote them.
+//! Text for people, which reads alike whether the page or the server wrote it.
 
 pub fn size_words(bytes: u64) -> String {
     match bytes {
@@ -17,4 +17,9 @@ pub fn duration_words(seconds: i64) -> String {
         60..3600 => format!("{} min {} s", seconds / 60, seconds % 60),
         _ => format!("{} h {} min", seconds / 3600, seconds / 60 % 60),
     }
+}
+
+/// Whether the character is a Unicode embedding, override or isolate, which reorders the text after it.
+pub fn reorders_text(c: char) -> bool {
+    matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
