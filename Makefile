@@ -23,6 +23,8 @@ dist: build
 
 lint:
 	$(CARGO) fmt --all --check
+	@# Only `html!` may use maud, whose own types let text through. Clippy would flag each template too.
+	! grep -rn --include='*.rs' -E '\bmaud *(::| as )' app engine server
 	$(CARGO) clippy --locked --target-dir target/page --package atlas-frontend --all-targets \
 		--target wasm32-unknown-unknown -- -D warnings
 	$(CARGO) clippy --locked --target-dir target --workspace --all-targets -- -D warnings

@@ -33,7 +33,7 @@ const FAVICON: &str = "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/s
 pub fn shell(mut boot: Boot, assets: &Assets) -> impl IntoView + use<> {
     // The entries travel once, as markup: hydration leaves the log's children alone.
     let entries = boot.update.screen.iter_mut().flat_map(|screen| screen.entries.drain(..));
-    let transcript = entries.map(|entry| entry.html).collect();
+    let transcript = entries.map(|entry| entry.html.into_string()).collect();
     // No `<` may stand in a script element, or a title could end it.
     let data = serde_json::to_string(&boot).expect("a Boot is plain data").replace('<', "\\u003c");
     let Assets { script, wasm, .. } = assets;

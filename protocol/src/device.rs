@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::LoginId;
+use crate::{Html, LoginId};
 
 /// The codes that may be tried, on all instances together, while one code is good.
 pub const CODE_GUESSES: u32 = 100;
@@ -28,7 +28,7 @@ pub struct Pairing {
     pub code: String,
     pub link: String,
     /// The link as an SVG image. Absent where no other device could open it.
-    pub qr: Option<String>,
+    pub qr: Option<Html>,
     /// In that case, the command that starts Atlas so that one can.
     pub remedy: Option<String>,
 }

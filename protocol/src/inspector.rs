@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Seq, Source};
+use crate::{Html, Seq, Source};
 
 /// The frames that one inspection gives.
 pub const INSPECTED_ROWS: usize = 200;
@@ -27,10 +27,10 @@ pub struct Sieve {
 pub struct Inspection {
     pub after: Seq,
     pub upto: Seq,
-    pub html: String,
+    pub html: Html,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Drawn {
-    pub html: String,
+    pub html: Html,
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Seq;
+use crate::{Html, Seq};
 
 /// One item of the transcript: a message, a thought, a tool call, a permission card or a notice.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -10,7 +10,7 @@ pub struct Entry {
     /// The frame that opened it. Entries stand in this order.
     pub id: Seq,
     /// One element, whose `id` attribute is `e` and the number above.
-    pub html: String,
+    pub html: Html,
 }
 
 /// Each patch sets a state rather than adding to one, so applying it twice does no harm.
@@ -58,11 +58,11 @@ pub struct Splice {
     /// What follows the kept units in the same text node.
     pub text: String,
     /// What follows in the node's parent, then in its grandparent, and so on up to the part.
-    pub html: Vec<String>,
+    pub html: Vec<Html>,
 }
 
 /// Most splices carry one word, which field names would outweigh.
-type Wire = (Seq, Vec<u32>, u32, String, Vec<String>);
+type Wire = (Seq, Vec<u32>, u32, String, Vec<Html>);
 
 impl From<Wire> for Splice {
     fn from((entry, path, keep, text, html): Wire) -> Self {

@@ -11,6 +11,11 @@ pub fn size_words(bytes: u64) -> String {
     }
 }
 
+/// A number of things, such as "1 file" or "2 files".
+pub fn counted(count: usize, thing: &str) -> String {
+    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
+}
+
 pub fn duration_words(seconds: i64) -> String {
     match seconds {
         ..60 => format!("{} s", seconds.max(0)),

@@ -24,7 +24,7 @@ pub fn apply(html: &str, splice: &Splice) -> String {
     let mut spliced = html[..point].to_owned() + &text.replace('"', "&quot;");
     for (depth, &start) in around[1..].iter().rev().enumerate() {
         let name = html[start + 1..].split([' ', '>']).next().expect("a tag");
-        spliced += &format!("{}</{name}>", splice.html.get(depth).map_or("", String::as_str));
+        spliced += &format!("{}</{name}>", splice.html.get(depth).map_or("", |html| html));
     }
     spliced + &html[node_end(html, around[1])..]
 }

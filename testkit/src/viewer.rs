@@ -95,11 +95,11 @@ impl Viewer {
             self.status = Some(status.value.clone());
         }
         if let Some(screen) = &update.screen {
-            self.entries = screen.entries.iter().map(|e| (e.id, e.html.clone())).collect();
+            self.entries = screen.entries.iter().map(|e| (e.id, e.html.to_string())).collect();
         }
         for patch in &update.patches {
             if let Patch::Put(entry) = patch {
-                self.entries.insert(entry.id, entry.html.clone());
+                self.entries.insert(entry.id, entry.html.to_string());
             } else if *patch == Patch::Gap {
                 self.entries.clear();
             } else if let Patch::Splice(change) = patch

@@ -2,7 +2,7 @@
 
 #[cfg(feature = "ssr")]
 use atlas_engine::Scope;
-use atlas_protocol::{Changes, Conflicts, ConversationId, TurnId, UndoPlan, Worktree};
+use atlas_protocol::{Changes, Conflicts, ConversationId, Html, TurnId, UndoPlan, Worktree};
 use leptos::server;
 use serde::{Deserialize, Serialize};
 
@@ -96,9 +96,11 @@ pub enum Part {
     Worktree,
 }
 
-/// Answers with HTML.
 #[server(endpoint = "changes_view", protocol = Call)]
-pub async fn changes_view(conversation: ConversationId, part: Part) -> Result<Text, ApiError> {
+pub async fn changes_view(
+    conversation: ConversationId,
+    part: Part,
+) -> Result<Text<Html>, ApiError> {
     let ((engine, user), id) = (Caller::current(), conversation);
     let html = match part {
         Part::Files { turn, uncommitted, most } => {

@@ -1,6 +1,6 @@
 //! Looking at a conversation's files.
 
-use atlas_protocol::ConversationId;
+use atlas_protocol::{ConversationId, Html};
 use leptos::server;
 
 #[cfg(feature = "ssr")]
@@ -13,7 +13,7 @@ pub async fn browse(
     conversation: ConversationId,
     path: String,
     line: Option<u32>,
-) -> Result<Text, ApiError> {
+) -> Result<Text<Html>, ApiError> {
     let (engine, user) = Caller::current();
     Ok(Text { text: engine.files.browse(user, conversation, path, line).await? })
 }

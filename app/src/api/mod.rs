@@ -35,6 +35,6 @@ pub use session::*;
 pub use transcript::*;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Text {
-    pub text: String,
+pub struct Text<T = String> {
+    pub text: T,
 }

@@ -45,7 +45,7 @@ impl Tab {
             let answer = api::changes_view(self.conversation, part).await;
             match answer {
                 _ if self.asked.try_get_value() != Some(asked) => {}
-                Ok(html) => self.draw(scope, html.text).unwrap_or(()),
+                Ok(html) => self.draw(scope, html.text.into_string()).unwrap_or(()),
                 Err(error) => self.page.changes.said.set(Some((error.0.message, true))),
             }
         });

@@ -103,7 +103,7 @@ fn offer(pairing: &Pairing, code: AnyView) -> AnyView {
         .erased(),
         None => view! {
             <p>"Scan this with the other device's camera."</p>
-            <div class="qr" role="img" aria-label="QR code" inner_html=pairing.qr.clone()></div>
+            <div class="qr" role="img" aria-label="QR code" inner_html=pairing.qr.as_deref().map(str::to_owned)></div>
         }
         .erased(),
     };

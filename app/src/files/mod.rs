@@ -92,7 +92,7 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
             }
             busy.set(false);
             error.set(answer.as_ref().err().cloned());
-            let drawn = answer.map(|it| it.text).unwrap_or_default();
+            let drawn = answer.map(|it| it.text.into_string()).unwrap_or_default();
             if moves || *html.read_untracked() != drawn {
                 let kept =
                     browser::find(".files .shown").filter(|_| !moves).map(|it| it.scroll_top());

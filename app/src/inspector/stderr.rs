@@ -31,7 +31,9 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
             busy.set(true);
             spawn_local(async move {
                 let read = api::stderr(conversation).await;
-                answer.try_set(Some(read.map(|it| it.html).map_err(|error| error.0.message)));
+                answer.try_set(Some(
+                    read.map(|it| it.html.into_string()).map_err(|error| error.0.message),
+                ));
                 browser::sleep(PACE).await;
                 busy.try_set(false);
             });

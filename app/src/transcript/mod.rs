@@ -152,7 +152,7 @@ fn set(flag: RwSignal<bool>, value: bool) {
 }
 
 fn markup(entries: Vec<Entry>) -> String {
-    entries.into_iter().map(|entry| entry.html).collect()
+    entries.into_iter().map(|entry| entry.html.into_string()).collect()
 }
 
 pub fn view(page: Page, entries: String) -> AnyView {

@@ -11,10 +11,6 @@ pub fn fingerprint(shown: &impl Serialize) -> String {
         .collect()
 }
 
-pub fn counted(count: usize, thing: &str) -> String {
-    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
-}
-
 /// The first few names, quoted for a sentence.
 pub fn some_of(names: &[impl AsRef<str>], most: usize) -> String {
     let first: Vec<_> =

@@ -23,7 +23,7 @@ mod undo;
 mod workspace;
 mod worktree;
 
-pub use describe::{counted, some_of};
+pub use describe::some_of;
 pub use disk::exists;
 pub use objects::{ObjectStore, ObjectStores};
 pub use refs::LegacyRecord;

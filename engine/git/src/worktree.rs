@@ -3,12 +3,12 @@
 use std::{fs, path::PathBuf};
 
 use atlas_model::{Result, workdir::Checkout};
-use atlas_protocol::{Error, Worktree};
+use atlas_protocol::{Error, Worktree, counted};
 use uuid::Uuid;
 
 use crate::{
     compare::SUBMODULE,
-    describe::{counted, fingerprint, some_of},
+    describe::{fingerprint, some_of},
     disk::{exists, on_disk},
     program::{Git, fields_and_path, is_unwatched, records, text},
     repository::{Repository, spelled},

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use atlas_model::Result;
-use atlas_protocol::Error;
+use atlas_protocol::{Error, Html, html};
 use qrcodegen::{QrCode, QrCodeEcc};
 
 /// The blank margin that scanners need, in modules.
@@ -22,17 +22,19 @@ impl Qr {
         -MARGIN..self.0.size() + MARGIN
     }
 
-    pub fn svg(&self) -> String {
+    pub fn svg(&self) -> Html {
         let modules = self.span().flat_map(|y| self.span().map(move |x| (x, y)));
         let path: String = (modules.filter(|&(x, y)| self.0.get_module(x, y)))
             .map(|(x, y)| format!("M{} {}h1v1h-1z", x + MARGIN, y + MARGIN))
             .collect();
         let size = self.span().len();
-        format!(
-            "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 {size} {size}\" \
-             shape-rendering=\"crispEdges\"><path fill=\"#fff\" d=\"M0 0h{size}v{size}H0z\"/>\
-             <path d=\"{path}\"/></svg>"
-        )
+        html! {
+            svg xmlns="http://www.w3.org/2000/svg" viewBox={ "0 0 " (size) " " (size) }
+                shape-rendering="crispEdges" {
+                (html! { path fill="#fff" d={ "M0 0h" (size) "v" (size) "H0z" }; }.self_closed())
+                (html! { path d=(path); }.self_closed())
+            }
+        }
     }
 
     /// Two rows of modules to a line.

@@ -3,7 +3,7 @@
 use std::pin::pin;
 
 use atlas_model::Result;
-use atlas_protocol::{ConversationId, Error, ErrorKind, Seq, UserId};
+use atlas_protocol::{ConversationId, Error, ErrorKind, Html, Seq, UserId};
 use atlas_system::compute;
 use atlas_transcript::{Origin, Whole};
 use futures::TryStreamExt;
@@ -28,7 +28,7 @@ impl Logs {
             }
         }
         let text = compute(|| match range {
-            Some((from, to)) => whole.html(from, to),
+            Some((from, to)) => whole.html(from, to).map(Html::into_string),
             None => whole.plain(),
         })
         .await;

@@ -1,7 +1,9 @@
 //! Taking in the files that prompts will name, and handing them out again.
 
 use atlas_model::Result;
-use atlas_protocol::{Attachment, AttachmentId, ConversationId, Error, ErrorKind, UserId};
+use atlas_protocol::{
+    Attachment, AttachmentId, ConversationId, Error, ErrorKind, UserId, reorders_text,
+};
 use uuid::Uuid;
 
 use crate::prompts::Prompts;
@@ -66,8 +68,7 @@ fn media_type(bytes: &[u8]) -> &'static str {
 
 /// A name that is one part of a path, and that reads as what it is. A long one keeps its ending.
 fn file_name(given: &str) -> String {
-    let misleads =
-        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let misleads = |c: char| c.is_control() || reorders_text(c);
     let name = given.rsplit(['/', '\\']).next().unwrap_or_default().replace(misleads, "_");
     match name.trim() {
         "" | "." | ".." => "file".into(),

@@ -1,7 +1,7 @@
 //! The rendered transcript up to its checkpoint: a cache of the frames, for one renderer version.
 
 use atlas_model::entries::{Checkpoint, Settled};
-use atlas_protocol::{ConversationId, Entry, Seq};
+use atlas_protocol::{ConversationId, Entry, Html, Seq};
 
 use super::{
     Result, Store,
@@ -48,7 +48,7 @@ impl EntryCache {
             }
         }
         let html: Vec<_> =
-            settled.entries.iter().map(|(entry, _)| Text(entry.html.clone())).collect();
+            settled.entries.iter().map(|(entry, _)| Text(entry.html.to_string())).collect();
         let rows: Vec<[&dyn Value; 5]> = (settled.entries.iter().zip(&html))
             .map(|((entry, changed), html)| {
                 [&self.id as &dyn Value, &self.renderer, &entry.id, changed, html]
@@ -82,8 +82,10 @@ impl EntryCache {
 
     async fn entries(&self, sql: &'static str, parameters: Parameters<'_>) -> Result<Vec<Entry>> {
         let rows = self.store.read().await?.all(sql, parameters).await?;
-        let mut entries: Vec<_> =
-            rows.into_iter().map(|(id, Text(html))| Entry { id, html }).collect();
+        let mut entries: Vec<_> = rows
+            .into_iter()
+            .map(|(id, Text(html))| Entry { id, html: Html::from_store(html) })
+            .collect();
         entries.sort_by_key(|entry| entry.id);
         Ok(entries)
     }

@@ -4,11 +4,11 @@
 //! which passes through the Markdown parser as a letter would. [`Style::paint`] draws those.
 
 use anstyle_parse::{Params, Parser, Perform};
+use atlas_protocol::{Html, html};
 
-use crate::html::push_escaped;
-
+/// The character that stands for the plain style. The others follow it.
 const MARKS: u32 = 0x10_0000;
-/// In UTF-8.
+/// The first byte of every mark in UTF-8.
 const MARKS_FIRST_BYTE: u8 = 0xf4;
 const FOREGROUND: u16 = 0;
 const BACKGROUND: u16 = 5;
@@ -18,7 +18,7 @@ const DIM: u16 = 1 << 11;
 const ITALIC: u16 = 1 << 12;
 const UNDERLINE: u16 = 1 << 13;
 
-/// Two colours (0 for none, else one more than the terminal's number) and the flags above.
+/// A text style: two colours (0 for none, else one more than the terminal's number) and the flags above.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Style(u16);
 
@@ -32,7 +32,7 @@ impl Style {
     }
 
     /// Writes filtered text, each run of one style through `write`.
-    pub fn paint(&mut self, out: &mut String, text: &str, write: fn(&mut String, &str)) {
+    pub fn paint(&mut self, out: &mut Html, text: &str, write: fn(&mut Html, &str)) {
         if self.is_plain() && !text.as_bytes().contains(&MARKS_FIRST_BYTE) {
             return write(out, text);
         }
@@ -41,9 +41,9 @@ impl Style {
             if self.is_plain() {
                 write(out, run);
             } else if !run.is_empty() {
-                out.push_str(&format!(r#"<span class="{}">"#, self.classes()));
+                out.push(html! { span class=(self.classes()); });
                 write(out, run);
-                out.push_str("</span>");
+                out.push_literal("</span>");
             }
             if let Some(mark) = piece[run.len()..].chars().next() {
                 self.0 = (u32::from(mark) - MARKS) as u16;
@@ -52,9 +52,9 @@ impl Style {
     }
 
     /// Writes a program's output. It may be given in pieces that end where lines do.
-    pub fn draw(&mut self, out: &mut String, output: &str) {
+    pub fn draw(&mut self, out: &mut Html, output: &str) {
         for line in filter_output(output, *self).split_inclusive('\n') {
-            self.paint(out, line, push_escaped);
+            self.paint(out, line, Html::push_printable);
         }
     }
 
@@ -98,7 +98,7 @@ impl Style {
     }
 }
 
-/// The page forbids inline styles, so 256 colours and true colour become one of the 16.
+/// The nearest of the 16 colours to an indexed or a true colour, since the page forbids inline styles.
 fn extended(mut values: impl Iterator<Item = u16>) -> Option<u16> {
     match (values.next()?, values.next()?) {
         (5, n @ 0..16) => Some(n),
@@ -118,7 +118,7 @@ fn nearest([r, g, b]: [u16; 3]) -> u16 {
     lit(r) | lit(g) << 1 | lit(b) << 2
 }
 
-/// Takes text in any pieces: an escape may be split between two.
+/// A filter that turns escapes into marks. It takes text in any pieces, even half an escape.
 #[derive(Default)]
 pub struct Filter {
     parser: Parser,
@@ -164,7 +164,8 @@ impl Perform for Sink<'_> {
     }
 }
 
-/// Of a line that was drawn over after carriage returns, as progress bars are, the last stays.
+/// Filtered output. Of a line that carriage returns draw over, such as a progress bar, the last
+/// version stays.
 fn filter_output(output: &str, style: Style) -> String {
     let (mut filter, mut filtered) = (Filter { style, ..Filter::default() }, String::new());
     for line in output.split_inclusive('\n') {
@@ -175,8 +176,8 @@ fn filter_output(output: &str, style: Style) -> String {
 }
 
 /// A program's output as HTML.
-pub fn draw(output: &str) -> String {
-    let mut html = String::new();
+pub fn draw(output: &str) -> Html {
+    let mut html = Html::default();
     Style::default().draw(&mut html, output);
     html
 }

@@ -19,12 +19,12 @@ pub use ansi::draw as draw_ansi;
 pub use atlas_model::entries::{Checkpoint, Settled};
 pub use cards::paint_lines;
 pub use export::{MarkdownExport, Narration, Question, Told, gist};
-pub use html::{escape, escape_exactly};
+pub use html::exact;
 pub use markdown::{Highlighter, grammar_licences};
 pub use passages::{Passages, Revision};
 pub use reading::{Line, Media};
 pub use transcript::Transcript;
 pub use whole::{Origin, Whole};
 
-/// Of the HTML and the carry. Raise it when either changes: stored entries are then rebuilt.
+/// The version of the HTML and the carry. Raise it when either changes: stored entries are then rebuilt.
 pub const VERSION: i64 = 2;

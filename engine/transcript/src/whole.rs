@@ -1,12 +1,12 @@
 //! Reads one text of an entry again from the frames, with what the entry left out.
 
-use atlas_protocol::{Frame, Seq};
+use atlas_protocol::{Frame, Html, Seq, html};
 use serde::Deserialize;
 
 use crate::{
     ansi,
     cards::{draw_lines, is_shown_exactly},
-    html::{escape_exactly, push_linked},
+    html::{exact, linked},
     reading::{
         Call, Event, Excerpt, Extent, Output, Reader, TerminalNews, Voice, call_id, next_line,
         piece,
@@ -106,17 +106,17 @@ impl Whole {
 
     /// The first of the bytes, or of a diff's lines, in `from..to`: an element that says in
     /// `data-to` how far it goes.
-    pub fn html(self, from: usize, to: usize) -> Option<String> {
+    pub fn html(self, from: usize, to: usize) -> Option<Html> {
         let (origin, is_prompt) = (self.origin, matches!(self.subject, Some(Subject::Prompt)));
         let (end, html) = match self.output()? {
             Output::Text(_, Excerpt { head, .. }) => {
                 let end = to.min(next_line(&head, from.saturating_add(MORE_BYTES)));
-                let (text, mut html) = (head.get(from..end).filter(|_| from < end)?, String::new());
-                match is_prompt {
-                    true => push_linked(&mut html, text),
-                    false if is_shown_exactly(origin) => html = escape_exactly(text),
-                    false => html = ansi::draw(text),
-                }
+                let text = head.get(from..end).filter(|_| from < end)?;
+                let html = match is_prompt {
+                    true => linked(text),
+                    false if is_shown_exactly(origin) => exact(text),
+                    false => ansi::draw(text),
+                };
                 (end, html)
             }
             Output::Diff(diff) => {
@@ -125,7 +125,7 @@ impl Whole {
             }
             Output::Block(_) | Output::More(_) => return None,
         };
-        Some(format!(r#"<span data-to="{end}">{html}</span>"#))
+        Some(html! { span data-to=(end) { (html) } })
     }
 }
 

@@ -1,12 +1,11 @@
 //! The server's way to make [`Html`], with maud. The page is built without it.
 
-#![expect(clippy::disallowed_types, reason = "this is where maud's output becomes `Html`")]
-
 use maud::Render;
 
 use super::Html;
 
-/// A [maud](https://maud.lambda.xyz) template, as [`Html`]. The calling crate must depend on maud.
+/// A [maud](https://maud.lambda.xyz) template, as [`Html`]. The calling crate must depend on maud,
+/// but names nothing of it, which `make lint` checks.
 ///
 /// Text that is spliced in is escaped, and `Html` is kept as it is. An element that ends in `;`
 /// gives its start tag alone.

@@ -53,9 +53,9 @@ pub async fn print(text: String) -> Result<()> {
 
 /// Lines on stderr. They may also not turn their text around, as a command that awaits a yes could.
 pub fn say(text: &str) {
-    let turns = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let fresh = if stderr().is_terminal() && MID_LINE.swap(false, Relaxed) { "\n" } else { "" };
-    let lines = format!("{fresh}{}\n", inert(text).replace(turns, "\u{fffd}"));
+    let lines =
+        format!("{fresh}{}\n", inert(text).replace(atlas_protocol::reorders_text, "\u{fffd}"));
     // If stderr has gone, there is nowhere to say so.
     stderr().write_all(lines.as_bytes()).unwrap_or(());
 }

@@ -73,7 +73,9 @@ async fn a_long_conversation_opens_at_its_end_and_pages_back_to_its_start(store:
     loop {
         let before = viewer.entries.keys().next();
         let screen: Screen = chat.call("entries", json!({"before": before})).await;
-        viewer.entries.extend(screen.entries.into_iter().map(|entry| (entry.id, entry.html)));
+        viewer
+            .entries
+            .extend(screen.entries.into_iter().map(|entry| (entry.id, entry.html.into_string())));
         if !screen.older {
             break;
         }

@@ -87,10 +87,11 @@ impl Person<'_> {
         while viewer.entries.range(..before).next().is_some() {
             let Screen { entries, .. } = self.insist("entries", json!({"before": before})).await;
             let first = entries.first().map_or(Seq(0), |entry| entry.id);
-            let stored = entries.iter().map(|entry| (&entry.id, &entry.html));
+            let stored = entries.iter().map(|entry| (&entry.id, &*entry.html));
             let stored = stored.filter(|(id, _)| viewer.entries.keys().next() <= Some(id));
-            if !stored.eq(viewer.entries.range(first..before)) {
-                let shown: Vec<_> = viewer.entries.range(first..before).collect();
+            let shown = viewer.entries.range(first..before).map(|(id, html)| (id, html.as_str()));
+            if !stored.eq(shown.clone()) {
+                let shown: Vec<_> = shown.collect();
                 return self.report(Promise::OneLog, format!("shown {shown:?}, not {entries:?}"));
             }
             before = first;

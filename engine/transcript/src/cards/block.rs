@@ -1,59 +1,58 @@
 //! Images, audio, files and links. Nothing is fetched but from Atlas itself.
 
-use super::{Cards, icon, place};
+use atlas_protocol::{Html, html, html::printable, size_words};
+
+use super::{Cards, icon};
 use crate::{
-    html::{escape, link},
+    html::link,
     reading::{Block, Medium},
 };
 
 impl Cards {
-    pub fn block(&self, Block { name, uri, description, size, bytes }: &Block) -> String {
-        let mut html = match bytes {
-            Some((medium, frame, index)) => {
-                let url = self.url(&format!("frames/{frame}/media/{index}"));
-                match medium {
-                    Medium::Image => image(&url, name),
-                    Medium::Audio => format!(
-                        r#"<audio controls="" preload="none" src="{url}" aria-label="{}"></audio>"#,
-                        escape(name)
-                    ),
-                    Medium::File => download(&url, name, *size),
-                }
-            }
-            None => {
-                let label = chip(name, *size);
-                let html = match (link(uri), path_of(uri)) {
-                    (Some(open), _) => format!("{open}{label}</a>"),
-                    (_, Some(path)) => {
-                        format!(r#"<button type="button"{}>{label}</button>"#, place(&path, None))
+    pub fn block(&self, Block { name, uri, description, size, bytes }: &Block) -> Html {
+        html! {
+            @if let Some((medium, frame, index)) = bytes {
+                @let url = self.url(&format!("frames/{frame}/media/{index}"));
+                @match medium {
+                    Medium::Image => (image(&url, name)),
+                    Medium::Audio => {
+                        audio controls="" preload="none" src=(url) aria-label=(printable(name)) {}
                     }
-                    _ => label,
-                };
-                format!(r#"<span title="{}">{html}</span>"#, escape(uri))
+                    Medium::File => (download(&url, name, *size)),
+                }
+            } @else {
+                span title=(printable(uri)) { (reference(uri, chip(name, *size))) }
             }
-        };
-        if !description.is_empty() {
-            html += &format!(" <small>{}</small>", escape(description));
+            @if !description.is_empty() { " " small { (printable(description)) } }
         }
-        html
     }
 }
 
-pub fn image(url: &str, name: &str) -> String {
-    format!(
-        r#"<a class="picture" href="{url}" target="_blank" rel="noopener"><img src="{url}" alt="{}" loading="lazy"/></a>"#,
-        escape(name)
-    )
+/// The label as a link or as a button that opens a file, if the address allows either.
+fn reference(uri: &str, label: Html) -> Html {
+    match path_of(uri) {
+        Some(path) => html! { button type="button" data-path=(printable(&path)) { (label) } },
+        None => link(uri, &label).unwrap_or(label),
+    }
 }
 
-pub fn download(url: &str, name: &str, size: Option<u64>) -> String {
-    format!(r#"<a href="{url}" download="{}">{}</a>"#, escape(name), chip(name, size))
+pub fn image(url: &str, name: &str) -> Html {
+    let image = html! { img src=(url) alt=(printable(name)) loading="lazy"; };
+    html! { a class="picture" href=(url) target="_blank" rel="noopener" { (image.self_closed()) } }
 }
 
-fn chip(name: &str, size: Option<u64>) -> String {
-    let size = size.map(|size| format!(" <small>{}</small>", atlas_protocol::size_words(size)));
-    let (icon, name) = (icon("file"), escape(name));
-    format!(r#"<span class="named">{icon}<span>{name}</span>{}</span>"#, size.unwrap_or_default())
+pub fn download(url: &str, name: &str, size: Option<u64>) -> Html {
+    html! { a href=(url) download=(printable(name)) { (chip(name, size)) } }
+}
+
+fn chip(name: &str, size: Option<u64>) -> Html {
+    html! {
+        span class="named" {
+            (icon("file"))
+            span { (printable(name)) }
+            @if let Some(size) = size { " " small { (size_words(size)) } }
+        }
+    }
 }
 
 /// The file that a `file:` address names.

@@ -2,63 +2,62 @@
 
 use std::ops::Range;
 
+use atlas_protocol::{Html, html, html::printable};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use super::{Cards, file, place};
+use super::{Cards, file};
 use crate::{
     Origin,
-    html::escape_exactly,
+    html::exact,
     markdown::Highlighter,
     reading::{Diff, Line},
 };
 
-/// The product of the words on each side of one change.
+/// The largest change whose words are compared, as the product of the words on its two sides.
 const MOST_WORK: usize = 250_000;
 
-/// Once the diffs of a call have this much HTML, its further ones wait to be loaded.
+/// The bytes of HTML that a call's diffs may have before its further ones wait to be loaded.
 const MOST_DRAWN: usize = 256 << 10;
 
 impl Cards {
-    /// `drawn` counts the HTML of the call's diffs.
-    pub(super) fn diff(&self, diff: &Diff, origin: Origin, drawn: &mut usize) -> String {
+    /// A file's diff. `drawn` counts the bytes of HTML in the call's diffs so far.
+    pub(super) fn diff(&self, diff: &Diff, origin: Origin, drawn: &mut usize) -> Html {
         let draw = || draw_lines(&diff.path, &diff.lines);
         let (shown, lines) = match *drawn {
-            ..MOST_DRAWN => (diff.lines.len(), diff.drawn.get_or_init(draw).as_str()),
-            _ => (0, ""),
+            ..MOST_DRAWN => (diff.lines.len(), diff.drawn.get_or_init(draw)),
+            _ => (0, &Html::default()),
         };
         *drawn += lines.len();
         let rest = match diff.length - shown {
-            0 if diff.length == 0 => "<small>No change</small>".to_owned(),
-            0 => String::new(),
+            0 if diff.length == 0 => html! { small { "No change" } },
+            0 => Html::default(),
             1 => self.gap(origin, shown, diff.length, "1 line"),
             more => self.gap(origin, shown, diff.length, &format!("{more} lines")),
         };
         let class = if diff.start.is_some() { "diff numbered" } else { "diff" };
-        format!(
-            r#"<p class="file">{}</p><pre class="{class}"{}><code tabindex="0">{lines}{rest}</code></pre>"#,
-            file(&diff.path, None),
-            place(&diff.path, None),
-        )
+        html! {
+            p class="file" { (file(&diff.path, None)) }
+            pre class=(class) data-path=(printable(&diff.path)) { code tabindex="0" { (lines) (rest) } }
+        }
     }
 }
 
-pub fn draw_lines(path: &str, lines: &[Line]) -> String {
-    let draw = |(Line { sign, number, .. }, text): (&Line, String)| {
-        let (tag, attribute) = match sign {
-            '+' => ("ins", "data-line"),
-            '-' => ("del", "data-old"),
-            ' ' => ("span", "data-line"),
-            '@' => return "<small>⋯\n</small>".to_owned(),
-            _ => ("small", ""),
-        };
-        let number = number.map(|it| format!(r#" {attribute}="{it}""#)).unwrap_or_default();
-        format!("<{tag}{number}>{sign}{text}\n</{tag}>")
-    };
-    lines.iter().zip(paint_lines(path, lines)).map(draw).collect()
+pub fn draw_lines(path: &str, lines: &[Line]) -> Html {
+    html! {
+        @for (Line { sign, number, .. }, text) in lines.iter().zip(paint_lines(path, lines)) {
+            @match sign {
+                '+' => ins data-line=[number] { "+" (text) "\n" },
+                '-' => del data-old=[number] { "-" (text) "\n" },
+                ' ' => span data-line=[number] { " " (text) "\n" },
+                '@' => small { "⋯\n" },
+                _ => small { (sign) (text) "\n" },
+            }
+        }
+    }
 }
 
 /// The text of each line as HTML.
-pub fn paint_lines(path: &str, lines: &[Line]) -> Vec<String> {
+pub fn paint_lines(path: &str, lines: &[Line]) -> Vec<Html> {
     let language = path.rsplit(['/', '.']).next().unwrap_or_default();
     let [mut old, mut new] = <[Highlighter; 2]>::default();
     let paint_line = |(index, (line, marks)): (usize, (&Line, Vec<_>))| {
@@ -78,8 +77,8 @@ pub fn paint_lines(path: &str, lines: &[Line]) -> Vec<String> {
     lines.iter().zip(marks(lines)).enumerate().map(paint_line).collect()
 }
 
-fn paint(text: &str, colours: &[(usize, &str)], marks: &[Range<usize>]) -> String {
-    let (mut html, mut from) = (String::new(), 0);
+fn paint(text: &str, colours: &[(usize, &str)], marks: &[Range<usize>]) -> Html {
+    let (mut html, mut from) = (Html::default(), 0);
     while from < text.len() {
         let colour = colours.iter().find(|(end, _)| *end > from);
         let (colour_end, class) = colour.copied().unwrap_or((text.len(), ""));
@@ -87,13 +86,12 @@ fn paint(text: &str, colours: &[(usize, &str)], marks: &[Range<usize>]) -> Strin
         let is_marked = mark.is_some_and(|mark| mark.start <= from);
         let edge = mark.map_or(text.len(), |mark| if is_marked { mark.end } else { mark.start });
         let end = text.ceil_char_boundary(colour_end.min(edge));
-        let words = escape_exactly(&text[from..end]);
-        let tag = if is_marked { "mark" } else { "span" };
-        html += &match class {
-            "" if is_marked => format!("<mark>{words}</mark>"),
-            "" => words,
-            _ => format!(r#"<{tag} class="{class}">{words}</{tag}>"#),
-        };
+        let words = exact(&text[from..end]);
+        html.push(match (is_marked, Some(class).filter(|class| !class.is_empty())) {
+            (true, class) => html! { mark class=[class] { (words) } },
+            (false, Some(class)) => html! { span class=(class) { (words) } },
+            (false, None) => words,
+        });
         from = end;
     }
     html

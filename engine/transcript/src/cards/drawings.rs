@@ -1,27 +1,30 @@
 //! The outputs that were drawn last, so that one which grows is drawn only from where it was.
 
+use atlas_protocol::Html;
+
 use crate::ansi::{self, Style};
 
-/// An output has two, its beginning and its end, and several tools may run at once.
+/// The size of the cache. An output takes two places, for its beginning and its end, and several
+/// tools may run at once.
 const KEPT: usize = 16;
-/// A shorter one would only push out those that are worth keeping.
+/// The shortest output that is cached. Shorter ones would only push out those worth keeping.
 const SHORTEST: usize = 512;
 
-/// The one that was used last stands last.
+/// A cache of drawn outputs, with the most recently used last.
 #[derive(Default)]
 pub struct Drawings(Vec<Drawing>);
 
-/// Whole lines, and the style after them.
+/// An output's whole lines, their HTML, and the style after them.
 #[derive(Default)]
 struct Drawing {
     lines: String,
-    html: String,
+    html: Html,
     style: Style,
 }
 
 impl Drawings {
-    /// The same as [`ansi::draw`].
-    pub fn draw(&mut self, output: &str) -> String {
+    /// The output as [`ansi::draw`] gives it.
+    pub fn draw(&mut self, output: &str) -> Html {
         let (lines, rest) = output.split_at(output.rfind('\n').map_or(0, |at| at + 1));
         if lines.len() < SHORTEST {
             return ansi::draw(output);

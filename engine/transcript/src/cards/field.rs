@@ -1,58 +1,66 @@
 //! One field of a form, as the control that fits its schema.
 
+use atlas_protocol::{Html, html, html::printable};
 use serde_json::Value;
 
-use crate::{
-    html::escape,
-    reading::{Field, items, text},
-};
+use crate::reading::{Field, items, text};
 
-/// More options to choose one from are a menu.
+/// The most options that are radio buttons. More are a menu.
 const MOST_RADIOS: usize = 8;
-/// A text that may be longer than this gets several lines.
+/// The longest text that gets a single line.
 const SHORT_TEXT: u64 = 200;
 
-pub fn draw(id: &str, field: &Field) -> String {
+/// The attributes that every kind of control has.
+struct Control<'a> {
+    name: Html,
+    required: Option<&'static str>,
+    /// The id of the hint that describes it.
+    hint: Option<&'a str>,
+}
+
+pub fn draw(id: &str, field: &Field) -> Html {
     let Field { name, title, description, required, options, schema } = field;
     let kind = text(&schema["type"]);
     let is_required = *required && kind != "boolean";
-    let star =
-        if is_required { r#"<span class="required" aria-hidden="true"></span>"# } else { "" };
-    let title = escape(title) + star;
-    let hint = [escape(description), bounds(schema)].join(" ");
-    let (hint, described) = match hint.trim() {
-        "" => Default::default(),
-        hint => {
-            (format!(r#"<small id="{id}">{hint}</small>"#), format!(r#" aria-describedby="{id}""#))
-        }
+    let title = html! {
+        (printable(title))
+        @if is_required { span class="required" aria-hidden="true" {} }
     };
-    // Without the prefix, a field named `closest` would hide that method of its form.
-    let named =
-        format!(r#" name=":{}"{}"#, escape(name), flag("required", is_required && kind != "array"));
-    let labelled = |control: String| {
-        format!(r#"<div class="ask"><label><span>{title}</span>{control}</label>{hint}</div>"#)
+    let words = format!("{description} {}", bounds(schema));
+    let control = Control {
+        // Without the prefix, a field named `closest` would hide that method of its form.
+        name: html! { ":" (printable(name)) },
+        required: flag(is_required && kind != "array"),
+        hint: (!words.trim().is_empty()).then_some(id),
     };
+    let hint = html! { @if control.hint.is_some() { small id=(id) { (printable(words.trim())) } } };
+    let labelled =
+        |input: Html| html! { div class="ask" { label { span { (title) } (input) } (hint) } };
     match kind {
-        "boolean" => format!(
-            r#"<div class="ask"><label class="option"><input type="checkbox" value="true"{named}{described}{}/><span>{title}</span></label>{hint}</div>"#,
-            flag("checked", schema["default"] == true)
-        ),
-        "string" if options.len() > MOST_RADIOS => {
-            labelled(format!("<select{named}{described}>{}</select>", menu(field)))
-        }
-        "string" | "array" if !options.is_empty() => format!(
-            r#"<fieldset class="ask"{described}><legend>{title}</legend>{hint}{}</fieldset>"#,
-            boxes(field, if kind == "array" { "checkbox" } else { "radio" }, &named)
-        ),
-        "string" | "number" | "integer" => labelled(input(schema, &(named + &described))),
-        _ => format!(
-            r#"<div class="ask"><span>{title}</span><small>Atlas cannot show a field of this kind.</small></div>"#
-        ),
+        "boolean" => html! {
+            div class="ask" {
+                label class="option" { (checkbox(schema, &control)) span { (title) } }
+                (hint)
+            }
+        },
+        "string" if options.len() > MOST_RADIOS => labelled(menu(field, &control)),
+        "string" | "array" if !options.is_empty() => html! {
+            fieldset class="ask" aria-describedby=[control.hint] {
+                legend { (title) }
+                (hint)
+                (boxes(field, if kind == "array" { "checkbox" } else { "radio" }, &control))
+            }
+        },
+        "string" | "number" | "integer" => labelled(input(schema, &control)),
+        _ => html! {
+            div class="ask" { span { (title) } small { "Atlas cannot show a field of this kind." } }
+        },
     }
 }
 
-fn flag(name: &str, is_set: bool) -> String {
-    if is_set { format!(r#" {name}="""#) } else { String::new() }
+/// The value of a boolean attribute.
+fn flag(is_set: bool) -> Option<&'static str> {
+    is_set.then_some("")
 }
 
 fn is_default(field: &Field, value: &str) -> bool {
@@ -60,55 +68,80 @@ fn is_default(field: &Field, value: &str) -> bool {
     default == value || items(default).iter().any(|default| default == value)
 }
 
-fn menu(field: &Field) -> String {
-    let options = field.options.iter().map(|option| {
-        let selected = flag("selected", is_default(field, &option.value));
-        let (value, title) = (escape(&option.value), escape(&option.title));
-        format!(r#"<option value="{value}"{selected}>{title}</option>"#)
-    });
-    r#"<option value="">Choose…</option>"#.to_owned() + &options.collect::<String>()
+fn checkbox(schema: &Value, Control { name, hint, .. }: &Control) -> Html {
+    let checked = flag(schema["default"] == true);
+    html! { input type="checkbox" value="true" name=(name) aria-describedby=[hint] checked=[checked]; }
+        .self_closed()
 }
 
-fn boxes(field: &Field, kind: &str, named: &str) -> String {
-    let options = field.options.iter().map(|option| {
-        let checked = flag("checked", is_default(field, &option.value));
-        let [value, title, about] = [&option.value, &option.title, &option.description].map(|it| escape(it));
-        let about = if about.is_empty() { about } else { format!(" <small>{about}</small>") };
-        format!(
-            r#"<label class="option"><input type="{kind}" value="{value}"{named}{checked}/><span>{title}{about}</span></label>"#
-        )
-    });
-    options.collect()
-}
-
-/// A pattern is left to the server: a browser would anchor it, and JSON Schema does not.
-fn input(schema: &Value, attributes: &str) -> String {
-    let default = match &schema["default"] {
-        Value::Number(number) => number.to_string(),
-        other => escape(text(other)),
-    };
-    let limits = [("min", "minimum"), ("max", "maximum")];
-    let limit = |(name, key)| Some(format!(r#" {name}="{}""#, schema.get(key)?.as_number()?));
-    let attributes =
-        attributes.to_owned() + &limits.into_iter().filter_map(limit).collect::<String>();
-    let is_long = default.contains('\n') || schema["maxLength"].as_u64() > Some(SHORT_TEXT);
-    let kind = match (text(&schema["type"]), text(&schema["format"])) {
-        ("integer", _) => r#""number""#,
-        ("number", _) => r#""number" step="any""#,
-        (_, "email") => r#""email""#,
-        (_, "uri") => r#""url""#,
-        (_, "date") => r#""date""#,
-        // The page puts the default in the reader's zone.
-        (_, "date-time") => {
-            return format!(
-                r#"<input type="datetime-local" step="any" data-default="{default}"{attributes}/>"#
-            );
+fn menu(field: &Field, Control { name, required, hint }: &Control) -> Html {
+    html! {
+        select name=(name) required=[required] aria-describedby=[hint] {
+            option value="" { "Choose…" }
+            @for it in &field.options {
+                option value=(printable(&it.value)) selected=[flag(is_default(field, &it.value))] {
+                    (printable(&it.title))
+                }
+            }
         }
-        // A browser drops a line break that comes right after the tag.
-        _ if is_long => return format!("<textarea rows=\"4\"{attributes}>\n{default}</textarea>"),
-        _ => r#""text" autocomplete="off" autocapitalize="off""#,
+    }
+}
+
+fn boxes(field: &Field, kind: &str, Control { name, required, .. }: &Control) -> Html {
+    let input = |value: &str| {
+        html! {
+            input type=(kind) value=(printable(value)) name=(name) required=[required]
+                checked=[flag(is_default(field, value))];
+        }
     };
-    format!(r#"<input type={kind} value="{default}"{attributes}/>"#)
+    html! {
+        @for it in &field.options {
+            label class="option" {
+                (input(&it.value).self_closed())
+                span {
+                    (printable(&it.title))
+                    @if !it.description.is_empty() { " " small { (printable(&it.description)) } }
+                }
+            }
+        }
+    }
+}
+
+/// The control for a text or a number. A pattern is left to the server: a browser would anchor it,
+/// and JSON Schema does not.
+fn input(schema: &Value, Control { name, required, hint }: &Control) -> Html {
+    let default = match &schema["default"] {
+        Value::Number(number) => html! { (number) },
+        other => printable(text(other)),
+    };
+    let is_long = default.contains('\n') || schema["maxLength"].as_u64() > Some(SHORT_TEXT);
+    let (kind, step) = match (text(&schema["type"]), text(&schema["format"])) {
+        ("integer", _) => ("number", None),
+        ("number", _) => ("number", Some("any")),
+        (_, "email") => ("email", None),
+        (_, "uri") => ("url", None),
+        (_, "date") => ("date", None),
+        (_, "date-time") => ("datetime-local", Some("any")),
+        // A browser drops a line break that comes right after the tag.
+        _ if is_long => {
+            return html! {
+                textarea rows="4" name=(name) required=[required] aria-describedby=[hint] {
+                    "\n" (default)
+                }
+            };
+        }
+        _ => ("text", None),
+    };
+    let off = (kind == "text").then_some("off");
+    // The page puts a time's default in the reader's zone.
+    let is_time = kind == "datetime-local";
+    html! {
+        input type=(kind) step=[step] autocomplete=[off] autocapitalize=[off]
+            data-default=[is_time.then_some(&default)] value=[(!is_time).then_some(&default)]
+            name=(name) required=[required] aria-describedby=[hint]
+            min=[schema["minimum"].as_number()] max=[schema["maximum"].as_number()];
+    }
+    .self_closed()
 }
 
 /// The schema's limits in words.

@@ -1,41 +1,43 @@
 //! An agent's question: a form while it is open, and then a line with the answer.
 
-use atlas_protocol::Seq;
+use atlas_protocol::{Html, Seq, html, html::printable};
 use serde_json::Value;
 
 use super::{Cards, field, icon, verdict};
 use crate::{
-    html::{escape, escape_exactly, link},
+    html::{exact, has_scheme},
     page::Card,
     reading::{Form, headline},
 };
 
 impl Cards {
-    /// Nothing changes it until it is answered, so what a person types in it stays.
+    /// The form. Nothing changes it until it is answered, so what a person types in it stays.
     pub fn open_form(id: Seq, form: &Form) -> Card {
-        let mut html = question(form);
-        let fields = form.fields.iter().enumerate();
-        html.extend(fields.map(|(index, it)| field::draw(&format!("f{id}-{index}"), it)));
-        if form.left_out > 0 {
-            html += &format!("<small>{} more fields cannot be shown.</small>", form.left_out);
-        }
-        let accept = match &form.visit {
-            Some((url, _)) => match link(url).filter(|open| !open.contains(r#""mailto:"#)) {
-                Some(open) => {
-                    let role = r#"<a data-action="accept" data-kind="allow_once""#;
-                    open.replacen("<a", role, 1) + "Open the link</a>"
+        let url = form.visit.as_ref().map(|(url, _)| url);
+        let safe_url = url.filter(|url| has_scheme(url, &["http", "https"]));
+        let html = html! {
+            p { strong { "The agent asks" } }
+            form data-request=(id) {
+                (question(form))
+                @for (index, it) in form.fields.iter().enumerate() {
+                    (field::draw(&format!("f{id}-{index}"), it))
                 }
-                None => {
-                    html += "<small>Atlas opens only http and https addresses.</small>";
-                    String::new()
+                @if form.left_out > 0 { small { (form.left_out) " more fields cannot be shown." } }
+                @if url != safe_url { small { "Atlas opens only http and https addresses." } }
+                p class="refusal" {}
+                div class="choices" {
+                    @if let Some(url) = safe_url {
+                        a data-action="accept" data-kind="allow_once" href=(printable(url))
+                            target="_blank" rel="noopener noreferrer" { "Open the link" }
+                    } @else if url.is_none() {
+                        button type="submit" data-kind="allow_once" { "Submit" }
+                    }
+                    button type="button" data-action="decline" data-kind="reject_once" { "Decline" }
+                    button type="button" data-action="cancel" { "Cancel" }
                 }
-            },
-            None => r#"<button type="submit" data-kind="allow_once">Submit</button>"#.to_owned(),
+            }
         };
-        let html = format!(
-            r#"<p><strong>The agent asks</strong></p><form data-request="{id}">{html}<p class="refusal"></p><div class="choices">{accept}<button type="button" data-action="decline" data-kind="reject_once">Decline</button><button type="button" data-action="cancel">Cancel</button></div></form>"#
-        );
-        Card::new("request question", html).with("role", "group").with("aria-label", "Question")
+        Card { group: Some("Question"), ..Card::new("request question", html) }
     }
 
     pub fn closed_form(form: &Form, (state, words): (&str, &str), result: &Value) -> Card {
@@ -44,35 +46,42 @@ impl Cards {
             [(_, only)] if !only.is_empty() => &headline(only, 100),
             _ => words,
         };
-        let (what, verdict) = (escape(&headline(&form.message, 300)), verdict(state, words));
-        let summary = format!(r#"{}<span class="what">{what}</span>{verdict}"#, icon("question"));
-        let row = |(title, value): &(&str, String)| {
-            format!("<dt>{}</dt><dd>{}</dd>", escape(title), escape(value))
+        let summary = html! {
+            (icon("question"))
+            span class="what" { (printable(&headline(&form.message, 300))) }
+            (verdict(state, words))
         };
-        let rows: String = answers.iter().map(row).collect();
-        let rows = if rows.is_empty() { rows } else { format!("<dl>{rows}</dl>") };
-        Card::folded("tool", &summary, "io", &(question(form) + &rows))
+        let details = html! {
+            (question(form))
+            @if !answers.is_empty() {
+                dl {
+                    @for (title, value) in &answers {
+                        dt { (printable(title)) } dd { (printable(value)) }
+                    }
+                }
+            }
+        };
+        Card::folded("tool", &summary, "io", &details)
     }
 }
 
-/// The message may hold a command to approve, so it is shown exactly. No address in it is a link.
-fn question(form: &Form) -> String {
-    let words = [&form.message].into_iter().chain(&form.about);
-    let mut html: String =
-        words.map(|words| format!(r#"<p class="words">{}</p>"#, escape_exactly(words))).collect();
-    if let Some((url, _)) = &form.visit {
-        html += &format!(r#"<p class="address"><code>{}</code></p>"#, address(url));
+/// The agent's message. It may hold a command to approve, so it is exact, and no address is a link.
+fn question(form: &Form) -> Html {
+    html! {
+        @for words in [&form.message].into_iter().chain(&form.about) {
+            p class="words" { (exact(words)) }
+        }
+        @if let Some((url, _)) = &form.visit { p class="address" { code { (address(url)) } } }
     }
-    html
 }
 
-/// All of it, with the host set off. What is not ASCII is spelled out, so no host passes for another.
-fn address(url: &str) -> String {
+/// The whole address, with its host set off. What is not ASCII is spelled out, so that no host
+/// passes for another.
+fn address(url: &str) -> Html {
     let url = percent_encoding::utf8_percent_encode(url, percent_encoding::CONTROLS).to_string();
     let after_scheme = url.find("://").map_or(0, |at| at + 3);
     let end =
         url[after_scheme..].find(['/', '\\', '?', '#']).map_or(url.len(), |at| after_scheme + at);
     let start = url[..end].rfind('@').map_or(after_scheme, |at| at + 1);
-    let [before, host, after] = [&url[..start], &url[start..end], &url[end..]].map(escape);
-    format!("{before}<strong>{host}</strong>{after}")
+    html! { (url[..start]) strong { (url[start..end]) } (url[end..]) }
 }

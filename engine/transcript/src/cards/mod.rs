@@ -15,17 +15,18 @@ mod words;
 
 use std::cell::RefCell;
 
-use atlas_protocol::{ConversationId, Seq};
+use atlas_protocol::{ConversationId, Html, Seq, html, html::printable};
 pub use diff::{draw_lines, paint_lines};
 use drawings::Drawings;
 pub use output::is_shown_exactly;
 
 use crate::{
     Origin,
-    html::{copy_button, escape, escape_exactly, push_linked},
+    html::{copy_button, exact},
     reading::Status,
 };
 
+/// The renderer of one conversation's entries.
 pub struct Cards {
     conversation: ConversationId,
     drawings: RefCell<Drawings>,
@@ -36,7 +37,7 @@ impl Cards {
         Self { conversation, drawings: RefCell::default() }
     }
 
-    /// For when no output can grow any more.
+    /// Empties the cache of outputs, for when none can grow any more.
     pub fn forget_drawings(&mut self) {
         self.drawings = RefCell::default();
     }
@@ -49,63 +50,49 @@ impl Cards {
         self.url(&format!("text/{first}/{last}/{piece}"))
     }
 
-    pub fn copy_message(&self, first: Seq, last: Seq) -> String {
+    pub fn copy_message(&self, first: Seq, last: Seq) -> Html {
         copy_button("as Markdown", Some(&self.text_url(Origin { first, last, piece: 0 })))
     }
 
-    /// For what is too rare or too large to be loaded in place.
-    pub fn cut_short(&self, frame: Seq) -> String {
-        format!(
-            r#"<a class="cut" href="{}" target="_blank" rel="noopener noreferrer">Cut short. Open all of it</a>"#,
-            self.url(&format!("frames/{frame}"))
-        )
+    /// A link to the whole frame, for what is too rare or too large to be loaded in place.
+    pub fn cut_short(&self, frame: Seq) -> Html {
+        html! {
+            a class="cut" href=(self.url(&format!("frames/{frame}"))) target="_blank"
+                rel="noopener noreferrer" { "Cut short. Open all of it" }
+        }
     }
 
-    /// The page fills the first element. It is the same whatever is left out, so as that grows,
-    /// patches leave alone what the reader has loaded.
-    fn gap(&self, origin: Origin, from: usize, to: usize, amount: &str) -> String {
-        format!(
-            r#"<span class="loaded"></span><button type="button" class="cut" data-url="{}" data-from="{from}" data-to="{to}">Cut short. Show {amount} more</button>"#,
-            self.text_url(origin)
-        )
+    /// An element that the page fills with what is left out, and the button that loads it. The
+    /// element is the same however much that is, so patches leave alone what the reader has loaded.
+    fn gap(&self, origin: Origin, from: usize, to: usize, amount: &str) -> Html {
+        html! {
+            span class="loaded" {}
+            button type="button" class="cut" data-url=(self.text_url(origin)) data-from=(from)
+                data-to=(to) { "Cut short. Show " (amount) " more" }
+        }
     }
 }
 
-fn linked(text: &str) -> String {
-    let mut html = String::new();
-    push_linked(&mut html, text);
-    html
-}
-
-fn status_mark(status: Status) -> String {
+fn status_mark(status: Status) -> Html {
     let (name, label) = status.words();
-    format!(r#"<span class="mark" data-status="{name}" role="img" aria-label="{label}"></span>"#)
+    html! { span class="mark" data-status=(name) role="img" aria-label=(label) {} }
 }
 
-fn icon(kind: &str) -> String {
-    format!(r#"<span class="kind" data-kind="{}"></span>"#, escape(kind))
-}
-
-fn aside(html: &str) -> String {
-    format!(r#" <span class="aside">{html}</span>"#)
+fn icon(kind: &str) -> Html {
+    html! { span class="kind" data-kind=(printable(kind)) {} }
 }
 
 /// What was chosen, on the line of what was asked.
-fn verdict(state: &str, words: &str) -> String {
-    format!(r#" <span class="verdict" data-permission="{state}">{}</span>"#, escape(words))
+fn verdict(state: &str, words: &str) -> Html {
+    html! { " " span class="verdict" data-permission=(state) { (printable(words)) } }
 }
 
-/// The attributes by which the page knows a file.
-pub fn place(path: &str, line: Option<u64>) -> String {
-    let line = line.map(|line| format!(r#" data-line="{line}""#)).unwrap_or_default();
-    format!(r#" data-path="{}"{line}"#, escape(path))
-}
-
-fn file(path: &str, line: Option<u64>) -> String {
-    let suffix = line.map(|line| format!(":{line}")).unwrap_or_default();
-    format!(
-        r#"<button type="button"{}>{}{suffix}</button>"#,
-        place(path, line),
-        escape_exactly(path)
-    )
+/// A button that opens a file, which the page knows by `data-path` and `data-line`.
+fn file(path: &str, line: Option<u64>) -> Html {
+    html! {
+        button type="button" data-path=(printable(path)) data-line=[line] {
+            (exact(path))
+            @if let Some(line) = line { ":" (line) }
+        }
+    }
 }

@@ -1,11 +1,11 @@
 //! A tool call's input and output.
 
-use atlas_protocol::Seq;
+use atlas_protocol::{Html, Seq, html, html::printable};
 
 use super::{Cards, block::path_of, file};
 use crate::{
     Origin,
-    html::{copy_button, escape, escape_exactly},
+    html::{copy_button, exact},
     markdown,
     reading::{Call, Excerpt, Output, Status, headline, piece},
 };
@@ -14,7 +14,7 @@ use crate::{
 const PROSE: [&str; 3] = ["think", "switch_mode", "compaction"];
 
 impl Cards {
-    pub(super) fn input(&self, call: &Call, with_arguments: bool) -> String {
+    pub(super) fn input(&self, call: &Call, with_arguments: bool) -> Html {
         // Some agents have the command only in the title, of which the line shows the beginning.
         let is_abridged = |title: &&Excerpt| headline(&title.head, 300) != title.head;
         let title = Some(&call.title).filter(is_abridged).filter(|_| call.command.is_none());
@@ -34,15 +34,14 @@ impl Cards {
         let has_diff = |path: &String| call.diffs().any(|diff| diff.path == *path);
         let places =
             call.locations.iter().filter(|(path, _)| call.kind != "execute" && !has_diff(path));
-        let mut html: String = places.map(|(path, line)| file(path, *line)).collect();
-        if !html.is_empty() {
-            html = format!(r#"<p class="file">{html}</p>"#);
+        let files: Html = places.map(|(path, line)| file(path, *line)).collect();
+        html! {
+            @if !files.is_empty() { p class="file" { (files) } }
+            @for text in texts.into_iter().filter_map(draw) { (text) }
         }
-        html.extend(texts.into_iter().filter_map(draw));
-        html
     }
 
-    pub(super) fn outputs(&self, call: &Call) -> String {
+    pub(super) fn outputs(&self, call: &Call) -> Html {
         let is_prose = PROSE.contains(&&*call.kind);
         let class = match () {
             () if is_prose => "output prose",
@@ -57,41 +56,48 @@ impl Cards {
                 Output::Text(_, Excerpt { head, omitted: 0, .. })
                     if is_prose && is_at_rest(call, piece) =>
                 {
-                    format!(r#"<div class="md">{}</div>"#, markdown::render(head))
+                    html! { div class="md" { (markdown::render(head)) } }
                 }
                 Output::Text(uri, text) => {
-                    heading(uri) + &self.text(class, "the output", text, origin)
+                    let text = self.text(class, "the output", text, origin);
+                    if uri.is_empty() {
+                        text
+                    } else {
+                        html! { (heading(uri)) (text) }
+                    }
                 }
                 Output::Diff(diff) => self.diff(diff, origin, &mut drawn),
-                Output::Block(block) => format!(r#"<p class="block">{}</p>"#, self.block(block)),
+                Output::Block(block) => html! { p class="block" { (self.block(block)) } },
                 Output::More(seq) => self.cut_short(*seq),
             }
         };
         call.outputs().into_iter().map(draw).collect()
     }
 
-    fn text(&self, class: &str, what: &str, text: &Excerpt, origin: Origin) -> String {
+    fn text(&self, class: &str, what: &str, text: &Excerpt, origin: Origin) -> Html {
         let draw = |text: &str| match is_shown_exactly(origin) {
-            true => escape_exactly(text),
+            true => exact(text),
             false => self.drawings.borrow_mut().draw(text),
         };
-        pre(class, &copy_button(what, None), &self.excerpt(text, origin, draw))
+        pre(class, Some(what), &self.excerpt(text, origin, draw))
     }
 
     pub(super) fn excerpt(
         &self,
         text: &Excerpt,
         origin: Origin,
-        draw: impl Fn(&str) -> String,
-    ) -> String {
+        draw: impl Fn(&str) -> Html,
+    ) -> Html {
         let Excerpt { head, omitted, tail } = text;
         if *omitted == 0 {
             return draw(head.trim_end_matches('\n'));
         }
         let amount = atlas_protocol::size_words(*omitted as u64);
-        draw(head)
-            + &self.gap(origin, head.len(), head.len() + omitted, &amount)
-            + &draw(tail.trim_end_matches('\n'))
+        html! {
+            (draw(head))
+            (self.gap(origin, head.len(), head.len() + omitted, &amount))
+            (draw(tail.trim_end_matches('\n')))
+        }
     }
 }
 
@@ -103,21 +109,25 @@ fn origin(call: &Call, first: Seq, piece: usize) -> Origin {
     Origin { first, last: call.frames.1.unwrap_or_default(), piece }
 }
 
-/// Input, and all that a request holds, is shown exactly. Other output is drawn as a terminal would.
+/// Whether a text is shown exactly, as input and all that a request holds are. Other output is drawn
+/// as a terminal would.
 pub fn is_shown_exactly(origin: Origin) -> bool {
     origin.piece < piece::RAW_OUTPUT || origin.last > Seq(0)
 }
 
-fn heading(uri: &str) -> String {
-    match path_of(uri) {
-        _ if uri.is_empty() => String::new(),
-        Some(path) => format!(r#"<p class="file">{}</p>"#, file(&path, None)),
-        None => format!(r#"<p class="file">{}</p>"#, escape(uri)),
-    }
+fn heading(uri: &str) -> Html {
+    let source = path_of(uri).map_or_else(|| printable(uri), |path| file(&path, None));
+    html! { p class="file" { (source) } }
 }
 
-/// Output can scroll, so the keyboard must reach it.
-pub(super) fn pre(class: &str, button: &str, html: &str) -> String {
-    let focus = if class.starts_with("output") { r#" tabindex="0""# } else { "" };
-    format!(r#"<pre class="{class}">{button}<code{focus}><span>{html}</span></code></pre>"#)
+/// A block of preformatted text, with a button that copies it if `what` names it.
+pub(super) fn pre(class: &str, what: Option<&str>, text: &Html) -> Html {
+    // Output can scroll, so the keyboard must reach it.
+    let tabindex = class.starts_with("output").then_some(0);
+    html! {
+        pre class=(class) {
+            @if let Some(what) = what { (copy_button(what, None)) }
+            code tabindex=[tabindex] { span { (text) } }
+        }
+    }
 }

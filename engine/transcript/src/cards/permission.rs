@@ -1,52 +1,54 @@
 //! An open permission request: all of what is asked, and a button for each of the agent's options.
 
-use atlas_protocol::Seq;
+use atlas_protocol::{Html, Seq, html, html::printable};
 
 use super::{Cards, call::title};
 use crate::{
-    html::{escape, escape_exactly},
+    html::exact,
     page::Card,
     reading::{Call, Choice, Permission, headline},
 };
 
 impl Cards {
     pub fn permission(&self, id: Seq, Permission { call, choices, .. }: &Permission) -> Card {
-        let button = |(digit, Choice { id: option, name, kind }): (usize, &Choice)| {
-            let (keys, hint) = match digit {
-                ..=9 => (
-                    format!(r#" aria-keyshortcuts="Control+Shift+{digit}""#),
-                    format!(r#"<kbd aria-hidden="true" data-digit="{digit}"></kbd>"#),
-                ),
-                _ => Default::default(),
-            };
-            format!(
-                r#"<button type="button" data-request="{id}" data-option="{}" data-kind="{}"{keys}>{}{hint}</button>"#,
-                escape(option),
-                escape(kind),
-                escape(name)
-            )
-        };
         let what = match &call.command {
             Some(command)
                 if call.title.is_blank() || call.title.head.contains(command.head.trim()) =>
             {
-                "Run a command".to_owned()
+                html! { "Run a command" }
             }
-            Some(_) => escape_exactly(&headline(&call.title.head, 300)),
+            Some(_) => exact(&headline(&call.title.head, 300)),
             None => title(call),
         };
-        let html = format!(
-            r#"<p><strong>Permission needed</strong> {what}</p>{}<div class="choices">{}</div>"#,
-            self.subject(call),
-            (1..).zip(choices).map(button).collect::<String>()
-        );
-        (Card::new("request permission", html).with("data-permission", "open"))
-            .with("role", "group")
-            .with("aria-label", "Permission request")
+        let html = html! {
+            p { strong { "Permission needed" } " " (what) }
+            (self.subject(call))
+            div class="choices" {
+                @for (number, choice) in (1..).zip(choices) { (button(id, number, choice)) }
+            }
+        };
+        Card {
+            permission: Some("open"),
+            group: Some("Permission request"),
+            ..Card::new("request permission", html)
+        }
     }
 
-    pub(super) fn subject(&self, call: &Call) -> String {
+    /// The input and output of the call that a request is about.
+    pub(super) fn subject(&self, call: &Call) -> Html {
         let input = self.input(call, call.diffs().next().is_none());
-        format!(r#"<div class="io">{input}{}</div>"#, self.outputs(call))
+        html! { div class="io" { (input) (self.outputs(call)) } }
+    }
+}
+
+/// The button for one option. The first nine have a shortcut.
+fn button(request: Seq, number: usize, Choice { id, name, kind }: &Choice) -> Html {
+    let keys = (number <= 9).then(|| format!("Control+Shift+{number}"));
+    html! {
+        button type="button" data-request=(request) data-option=(printable(id))
+            data-kind=(printable(kind)) aria-keyshortcuts=[&keys] {
+            (printable(name))
+            @if keys.is_some() { kbd aria-hidden="true" data-digit=(number) {} }
+        }
     }
 }

@@ -1,8 +1,9 @@
 //! A plan, with a mark for each step.
 
+use atlas_protocol::{html, html::printable};
+
 use super::{Cards, file, status_mark};
 use crate::{
-    html::escape,
     markdown,
     page::Card,
     reading::{Plan, Status},
@@ -10,17 +11,29 @@ use crate::{
 
 impl Cards {
     pub fn plan(plan: &Plan, in_turn: bool) -> Card {
-        let step = |(status, words): &(Status, String)| {
-            let idle = *status == Status::InProgress && !in_turn;
-            let mark = status_mark(if idle { Status::Unfinished } else { *status });
-            format!("<li>{mark}<span>{}</span></li>", escape(words))
+        let mark = |status| match status {
+            Status::InProgress if !in_turn => status_mark(Status::Unfinished),
+            _ => status_mark(status),
         };
-        let path = (!plan.path.is_empty()).then(|| file(&plan.path, None));
-        let about = plan.progress().or(path).unwrap_or_default();
-        let body = match plan.steps.is_empty() {
-            true => format!(r#"<div class="md">{}</div>"#, markdown::render(&plan.document)),
-            false => format!("<ol>{}</ol>", plan.steps.iter().map(step).collect::<String>()),
+        let html = html! {
+            p {
+                strong { "Plan" } " "
+                @if let Some(progress) = plan.progress() {
+                    (progress)
+                } @else if !plan.path.is_empty() {
+                    (file(&plan.path, None))
+                }
+            }
+            @if plan.steps.is_empty() {
+                div class="md" { (markdown::render(&plan.document)) }
+            } @else {
+                ol {
+                    @for (status, words) in &plan.steps {
+                        li { (mark(*status)) span { (printable(words)) } }
+                    }
+                }
+            }
         };
-        Card::new("plan", format!("<p><strong>Plan</strong> {about}</p>{body}"))
+        Card::new("plan", html)
     }
 }

@@ -1,42 +1,41 @@
 //! The two ends of a turn: its prompt, and the line that says how long it took.
 
-use atlas_protocol::{Attachment, Frame, Seq};
+use atlas_protocol::{Attachment, Frame, Html, Seq, TurnState, html};
 
-use super::{Cards, block, linked, words};
+use super::{Cards, block, words};
 use crate::{
     Origin,
-    html::copy_button,
+    html::{copy_button, linked},
     page::Card,
     reading::{Excerpt, Extent, Remark},
 };
 
+const COPY_LINK: &str = "Copy a link to this turn";
+
 impl Cards {
     pub fn prompt(&self, frame: &Frame, prompt: Option<&str>, attachments: &[Attachment]) -> Card {
-        let link = format!(
-            r#"<a class="link" href="/c/{}#e{}" aria-label="Copy a link to this turn" title="Copy a link to this turn"></a>"#,
-            self.conversation, frame.seq
-        );
-        let time = words::time(frame.time);
-        let Some(prompt) = prompt else {
-            let html = format!(r#"<span>Started by the agent</span>{time}{link}"#);
-            return Card::new("unprompted", html);
+        let origin = Origin { first: frame.seq, last: Seq(0), piece: 0 };
+        let html = html! {
+            @if let Some(prompt) = prompt {
+                @if !attachments.is_empty() {
+                    div class="attached" { @for file in attachments { (self.attachment(file)) } }
+                }
+                @if !prompt.is_empty() {
+                    @let text = Excerpt::new(prompt, Extent::Shown);
+                    (copy_button("the prompt", None))
+                    div class="bubble" { (self.excerpt(&text, origin, linked)) }
+                }
+            } @else {
+                span { "Started by the agent" }
+            }
+            (words::time(frame.time))
+            a class="link" href={ "/c/" (self.conversation) "#e" (frame.seq) }
+                aria-label=(COPY_LINK) title=(COPY_LINK) {}
         };
-        let mut html = String::new();
-        if !attachments.is_empty() {
-            let all: String = attachments.iter().map(|file| self.attachment(file)).collect();
-            html += &format!(r#"<div class="attached">{all}</div>"#);
-        }
-        if !prompt.is_empty() {
-            let origin = Origin { first: frame.seq, last: Seq(0), piece: 0 };
-            let text = Excerpt::new(prompt, Extent::Shown);
-            html += &copy_button("the prompt", None);
-            html +=
-                &format!(r#"<div class="bubble">{}</div>"#, self.excerpt(&text, origin, linked));
-        }
-        Card::new("prompt", html + &time + &link)
+        Card::new(if prompt.is_some() { "prompt" } else { "unprompted" }, html)
     }
 
-    fn attachment(&self, file: &Attachment) -> String {
+    fn attachment(&self, file: &Attachment) -> Html {
         let url = file.path(self.conversation);
         match file.is_image() {
             true => block::image(&url, &file.name),
@@ -44,20 +43,23 @@ impl Cards {
         }
     }
 
-    /// `took` is absent at the end of a run.
+    /// The card that ends a turn or a run, if there is anything to say. A run has no `took`.
     pub fn ending(
         &self,
         frame: &Frame,
         remark: Option<&Remark>,
         took: Option<i64>,
     ) -> Option<Card> {
-        let took = took.map(|took| {
-            let (took, time) = (words::duration(took), words::time(frame.time));
-            format!(r#"<p class="took">Took {took}{time}</p>"#)
-        });
-        match remark {
-            Some(remark) => Some(self.remark(frame.seq, remark, &took.unwrap_or_default())),
-            None => Some(Card::new("ending", took?).with("data-state", "completed")),
+        let mut card = match (remark, took) {
+            (Some(remark), _) => self.remark(frame.seq, remark),
+            (None, Some(_)) => {
+                Card { state: Some(TurnState::Completed), ..Card::new("ending", Html::default()) }
+            }
+            (None, None) => return None,
+        };
+        if let Some(took) = took.map(words::duration) {
+            card.html.push(html! { p class="took" { "Took " (took) (words::time(frame.time)) } });
         }
+        Some(card)
     }
 }

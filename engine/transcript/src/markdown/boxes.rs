@@ -5,19 +5,23 @@
 
 use std::sync::Arc;
 
+use atlas_protocol::{Html, html};
+
 const BLOCKS: usize = 100;
 const ITEMS: usize = 100;
 const ROWS: usize = 200;
 const CODE_BYTES: usize = 2 << 10;
 
-/// Each method named for a thing is called before one is written, and may begin a new box.
+/// Counts of what the open boxes hold. Each method that is named for a thing is called before one
+/// is written, and may begin a new box.
 #[derive(Clone, Default)]
 pub struct Boxes {
     blocks: usize,
     /// The blocks so far of each open quote.
     quotes: Vec<usize>,
     lists: Vec<List>,
-    head: Arc<str>,
+    /// The head of the open table.
+    head: Option<Arc<Html>>,
     rows: usize,
     code_bytes: usize,
 }
@@ -32,55 +36,59 @@ struct List {
 }
 
 impl Boxes {
-    /// A block at the top level.
-    pub fn block(&mut self, out: &mut String) {
+    /// Counts a block at the top level.
+    pub fn block(&mut self, out: &mut Html) {
         count_block(out, &mut self.blocks);
     }
 
-    pub fn end(&self, out: &mut String) {
+    pub fn end(&self, out: &mut Html) {
         if self.blocks > BLOCKS {
-            out.push_str("</div>");
+            out.push_literal("</div>");
         }
     }
 
-    /// `depth` is the number of quotes around this one.
+    /// Begins a quote inside `depth` others.
     pub fn begin_quote(&mut self, depth: usize) {
         self.quotes.truncate(depth);
         self.quotes.push(0);
     }
 
-    /// A block in a quote. Returns whether it stands in a box, which the quote's end must close.
-    pub fn quoted(&mut self, out: &mut String, depth: usize) -> bool {
+    /// Counts a block in a quote, and returns whether it is in a box that the quote's end must close.
+    pub fn quoted(&mut self, out: &mut Html, depth: usize) -> bool {
         self.quotes.get_mut(depth).is_some_and(|blocks| count_block(out, blocks))
     }
 
-    /// `depth` is the number of lists around this one.
+    /// Begins a list inside `depth` others.
     pub fn begin_list(&mut self, depth: usize, number: Option<u64>) {
         self.lists.truncate(depth);
         self.lists.push(List { number, boxed: 0 });
     }
 
-    pub fn item(&mut self, out: &mut String, depth: usize) {
+    pub fn item(&mut self, out: &mut Html, depth: usize) {
         let Some([outer @ .., list]) = self.lists.get_mut(..=depth) else { return };
         if list.boxed >= ITEMS {
-            out.push_str(&match list.number {
-                Some(number) => format!(r#"</ol><ol class="continued" start="{number}">"#),
-                None => r#"</ul><ul class="continued">"#.to_owned(),
-            });
+            if let Some(number) = list.number {
+                out.push_literal("</ol>");
+                out.push(html! { ol class="continued" start=(number); });
+            } else {
+                out.push_literal(r#"</ul><ul class="continued">"#);
+            }
             list.boxed = 0;
         }
         (list.number, list.boxed) = (list.number.map(|number| number + 1), list.boxed + 1);
         outer.iter_mut().filter(|list| list.number.is_none()).for_each(|list| list.boxed += 1);
     }
 
-    /// Each box has the head again, because its columns have widths of their own.
-    pub fn begin_table(&mut self, head: &str) {
-        (self.head, self.rows) = (head.into(), 0);
+    /// Begins a table. Each box has the head again, because its columns have widths of their own.
+    pub fn begin_table(&mut self, head: Option<Html>) {
+        (self.head, self.rows) = (head.map(Arc::new), 0);
     }
 
-    pub fn row(&mut self, out: &mut String) {
+    pub fn row(&mut self, out: &mut Html) {
         if self.rows > 0 && self.rows.is_multiple_of(ROWS) {
-            out.extend(["</tbody></table><table>", &self.head, "<tbody>"]);
+            out.push_literal("</tbody></table><table>");
+            self.head.iter().for_each(|head| out.push(head));
+            out.push_literal("<tbody>");
         }
         self.rows += 1;
     }
@@ -89,20 +97,20 @@ impl Boxes {
         self.code_bytes = 0;
     }
 
-    pub fn line(&mut self, out: &mut String, line: &str) {
+    pub fn line(&mut self, out: &mut Html, line: &str) {
         if self.code_bytes >= CODE_BYTES {
-            out.push_str("</span><span>");
+            out.push_literal("</span><span>");
             self.code_bytes = 0;
         }
         self.code_bytes += line.len();
     }
 }
 
-/// Returns whether the block stands in a box. The first ones do not.
-fn count_block(out: &mut String, blocks: &mut usize) -> bool {
+/// Counts a block, and returns whether it stands in a box. The first ones do not.
+fn count_block(out: &mut Html, blocks: &mut usize) -> bool {
     if *blocks > 0 && blocks.is_multiple_of(BLOCKS) {
-        out.push_str(if *blocks > BLOCKS { "</div>" } else { "" });
-        out.push_str(r#"<div class="md">"#);
+        out.push_literal(if *blocks > BLOCKS { "</div>" } else { "" });
+        out.push_literal(r#"<div class="md">"#);
     }
     *blocks += 1;
     *blocks > BLOCKS

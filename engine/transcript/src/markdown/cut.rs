@@ -4,7 +4,7 @@ use pulldown_cmark::{Event, Tag, TagEnd};
 
 use super::window::{Window, is_inline};
 
-/// Past these, whatever is open is closed, and the text goes on at the top level.
+/// Limits on a context. Past them, whatever is open is closed, and the text goes on at the top level.
 const DEEPEST: usize = 32;
 const MOST_COLUMNS: usize = 64;
 const LONGEST_CONTEXT: usize = 4 << 10;
@@ -12,6 +12,7 @@ const LONGEST_CONTEXT: usize = 4 << 10;
 /// How far back a mark that nothing has closed yet keeps a paragraph from being split.
 const SPAN_REACH: usize = 400;
 
+/// How badly a cut is needed, and so where it may fall.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Urge {
     BetweenBlocks,
@@ -19,6 +20,7 @@ pub enum Urge {
     Anywhere,
 }
 
+/// The point up to which a window is final.
 pub struct Cut {
     /// The number of events that are final.
     pub events: usize,
@@ -42,7 +44,7 @@ impl Cut {
             .or_else(|| (urge == Urge::Anywhere).then(|| Self::all(window)))
     }
 
-    /// `line` is the beginning of a line that the cut divides.
+    /// A cut with its context. `line` is the beginning of a line that the cut divides.
     fn new(window: &Window, events: usize, offset: usize, line: &str) -> Self {
         let open = window.open_before(events);
         if open.len() > DEEPEST {
@@ -69,7 +71,7 @@ impl Cut {
     }
 }
 
-/// A line of code is final as soon as it is whole.
+/// A cut after a line of code, which is final as soon as it is whole.
 fn after_code(window: &Window, urge: Urge) -> Option<Cut> {
     let (text, events) = (window.text, &window.events);
     let last = events.iter().rposition(|(event, _)| !matches!(event, Event::End(_)))?;
@@ -89,7 +91,7 @@ fn after_code(window: &Window, urge: Urge) -> Option<Cut> {
     (urge == Urge::Anywhere).then(|| Cut::new(window, last + 1, text.len(), &indent))
 }
 
-/// Once a line has begun a block or a table's row, all before that line is final.
+/// A cut before the last line that begins a block or a table's row.
 fn before_block(window: &Window) -> Option<Cut> {
     let mut latest = (0, 0);
     for (index, (event, _)) in window.events.iter().enumerate() {
@@ -108,7 +110,7 @@ fn before_block(window: &Window) -> Option<Cut> {
     (latest.1 > window.context).then(|| Cut::new(window, latest.0, latest.1, ""))
 }
 
-/// A long paragraph is split at the window's end, so that no word which is on the page moves.
+/// A cut in a long paragraph. It is at the window's end, so that no word on the page moves.
 fn in_paragraph(window: &Window, urge: Urge) -> Option<Cut> {
     let (text, events) = (window.text, &window.events);
     if urge == Urge::BetweenBlocks {

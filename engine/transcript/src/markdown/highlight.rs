@@ -2,22 +2,22 @@
 
 use std::sync::LazyLock;
 
+use atlas_protocol::{Html, html, html::printable};
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
 
-use crate::html::escape;
-
-/// After a longer line the rest of its block is plain, since the grammar has lost its place.
+/// The longest line that is coloured. After a longer one the rest of its block is plain, since the
+/// grammar has lost its place.
 const LONGEST_LINE: usize = 1000;
 
-/// The code that one message may have coloured.
+/// The bytes of code that one message may have coloured.
 const MOST_BYTES: usize = 400 << 10;
 
-/// A grammar that nests deeper than this has gone astray, and grows slower with each line.
+/// The deepest nesting of scopes. A grammar beyond it has gone astray, and grows slower with each line.
 const DEEPEST: usize = 100;
 
 static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(two_face::syntax::extra_newlines);
 
-/// The first prefix that fits a scope gives its class.
+/// Prefixes of scopes, with their CSS classes. The first that fits counts.
 static CLASSES: LazyLock<Vec<(Scope, &str)>> = LazyLock::new(|| {
     let classes = [
         ("", "keyword.operator"),
@@ -44,6 +44,7 @@ pub fn grammar_licences() -> String {
     notices.map(|it| format!("--- {}\n\n{}\n\n", it.rel_path.display(), it.text.trim())).collect()
 }
 
+/// A highlighter for the blocks of code in one message or file, which share a budget.
 #[derive(Default)]
 pub struct Highlighter {
     block: Option<Block>,
@@ -76,20 +77,20 @@ impl Highlighter {
     }
 
     /// The block's next line as HTML, unless it is to be plain.
-    pub fn line(&mut self, line: &str) -> Option<String> {
-        let (mut html, mut from) = (String::new(), 0);
+    pub fn line(&mut self, line: &str) -> Option<Html> {
+        let (mut html, mut from) = (Html::default(), 0);
         for (end, class) in self.runs(line)? {
-            let text = escape(line.get(from..end)?);
+            let text = line.get(from..end)?;
             match class {
-                "" => html.push_str(&text),
-                _ => html.extend([r#"<span class=""#, class, r#"">"#, &text, "</span>"]),
+                "" => html.push_printable(text),
+                _ => html.push(html! { span class=(class) { (printable(text)) } }),
             }
             from = end;
         }
         Some(html)
     }
 
-    /// The same as runs of one colour: where each ends, and its class or nothing.
+    /// The block's next line as runs of one colour: where each ends, and its class or nothing.
     pub fn runs(&mut self, line: &str) -> Option<Vec<(usize, &'static str)>> {
         let mut block = self.block.take()?;
         self.bytes += line.len();

@@ -12,6 +12,7 @@ mod place;
 mod window;
 mod writer;
 
+use atlas_protocol::Html;
 use cut::{Cut, Urge};
 pub use highlight::{Highlighter, grammar_licences};
 use window::Window;
@@ -27,10 +28,10 @@ const LONGEST: usize = 5 << 10;
 /// What a line adds to that size. Each one has the window parsed again.
 const LINE_WEIGHT: usize = 32;
 
-/// After so many lines without a cut, one is looked for only once in so many.
+/// The number of lines without a cut after which one is looked for only once in as many.
 const PATIENCE: usize = 16;
 
-/// Where the frozen HTML ends, with all that is needed to render on from there.
+/// The end of the frozen HTML, with all that is needed to render on from there.
 #[derive(Clone, Default)]
 pub struct Edge {
     /// An offset into the source.
@@ -45,16 +46,16 @@ pub struct Markdown {
     source: String,
     /// Lines since the edge last moved.
     lines: usize,
-    frozen: String,
+    frozen: Html,
     edge: Edge,
     highlighter: Highlighter,
 }
 
-/// For a text that is whole.
-pub fn render(text: &str) -> String {
+/// The HTML of a text that is whole.
+pub fn render(text: &str) -> Html {
     let mut markdown = Markdown::default();
     markdown.push(text);
-    markdown.finish("");
+    markdown.finish(&Html::default());
     markdown.frozen
 }
 
@@ -63,7 +64,7 @@ impl Markdown {
         self.source.len()
     }
 
-    pub fn frozen(&self) -> &str {
+    pub fn frozen(&self) -> &Html {
         &self.frozen
     }
 
@@ -96,12 +97,12 @@ impl Markdown {
         }
     }
 
-    /// Freezes the rest, and after it `trailer`, which is HTML.
-    pub fn finish(&mut self, trailer: &str) {
+    /// Freezes the rest, and after it `trailer`.
+    pub fn finish(&mut self, trailer: &Html) {
         let end = self.source.len();
         self.freeze(end, |window| Some(Cut::all(window)));
         self.edge.writer.end(&mut self.frozen);
-        self.frozen.push_str(trailer);
+        self.frozen.push(trailer);
         // One more byte, so that the edge has moved even if nothing was left to freeze.
         self.source.push('\n');
         self.edge.start += 1;
@@ -117,21 +118,21 @@ impl Markdown {
         if cut.events == window.events.len() {
             writer.close_to(out, 0);
         }
-        out.push_str(cut.separator);
+        out.push(cut.separator);
         self.edge.start = end - (text.len() - cut.offset);
         self.edge.context = cut.context;
         self.lines = 0;
     }
 
     /// The HTML after an edge, when the source was `end` bytes long. It closes all that is open.
-    pub fn tail(&self, edge: &Edge, end: usize) -> String {
+    pub fn tail(&self, edge: &Edge, end: usize) -> Html {
         let source = &self.source[edge.start..end];
         // A line of marks alone waits for more: `-` would turn the paragraph above into a heading.
         let settled = source.trim_end_matches(|c| "-=*_#>|:~` ".contains(c));
         let source = if settled.is_empty() || settled.ends_with('\n') { settled } else { source };
         let text = window::text(&edge.context, source);
         let window = Window::parse(&text, edge.context.len());
-        let (mut writer, mut html) = (edge.writer.clone(), String::new());
+        let (mut writer, mut html) = (edge.writer.clone(), Html::default());
         writer.write(&mut html, &window, window.events.len(), None);
         writer.end(&mut html);
         html

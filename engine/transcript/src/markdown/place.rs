@@ -4,10 +4,12 @@ use atlas_protocol::path_and_line;
 use percent_encoding::percent_decode_str;
 
 const PATH_BYTES: usize = 500;
-/// A name without a folder or a line needs one of these, since `a.b` is mostly a field or a method.
+/// The extensions that make a file of a name without a folder or a line. Any other `a.b` is mostly
+/// a field or a method.
 const EXTENSIONS: &str = "c cc cpp cs css csv dart ex go h hpp html java jpg js json jsx kt lock lua \
     md mjs nix php png proto py rb rs scss sh sql svelte svg swift tf toml ts tsx txt vue xml yaml yml zig";
 
+/// The file and the line that a code span names.
 pub fn of_code(code: &str) -> Option<(String, Option<u64>)> {
     let (path, line) = path_and_line(code);
     let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
@@ -26,7 +28,7 @@ pub fn of_code(code: &str) -> Option<(String, Option<u64>)> {
         .then(|| (path.into(), line.map(Into::into)))
 }
 
-/// Of an address with no scheme, or with `file:`.
+/// The file and the line that an address names, if it has no scheme or `file:`.
 pub fn of_link(url: &str) -> Option<(String, Option<u64>)> {
     let (path, line) = path_and_line(url.strip_prefix("file://").unwrap_or(url));
     let path = path.split('#').next()?;

@@ -4,8 +4,8 @@ use std::{borrow::Cow, ops::Range, panic::catch_unwind};
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
-/// Stands for the colon of `]:`. A link definition would have to change blocks that are frozen, so
-/// the parser must not see one, and it shows as text. The source holds no such control character.
+/// A stand-in for the colon of `]:`. A link definition would have to change blocks that are frozen,
+/// so the parser must not see one, and it shows as text. The source holds no such control character.
 const COLON: &str = "\x01";
 
 pub fn text(context: &str, source: &str) -> String {
@@ -18,11 +18,12 @@ pub fn unmask(text: &str) -> Cow<'_, str> {
     if text.contains(COLON) { text.replace(COLON, ":").into() } else { text.into() }
 }
 
+/// A parsed stretch of Markdown: a context, and then the source that is not frozen yet.
 pub struct Window<'a> {
     pub text: &'a str,
     /// The length of the context, which has been shown already.
     pub context: usize,
-    /// Raw HTML is text or code here, adjacent texts are one, and every list is loose.
+    /// The parser's events. Raw HTML is text or code, adjacent texts are one, and every list is loose.
     pub events: Vec<(Event<'a>, Range<usize>)>,
 }
 
@@ -62,7 +63,7 @@ impl<'a> Window<'a> {
         window
     }
 
-    /// The parser pads a short row to the table's width, so two bytes could make a thousand cells.
+    /// Drops the cells with which the parser pads a short row, or two bytes could make a thousand.
     fn drop_empty_cells(&mut self) {
         while let [.., (Event::Start(Tag::TableCell), _), (Event::End(_), _)] = self.events[..] {
             self.events.truncate(self.events.len() - 2);

@@ -1,6 +1,6 @@
 //! Writes Markdown's events as inert HTML, and can be left off and taken up between any two blocks.
 
-use atlas_protocol::limits::MARKDOWN_DEPTH;
+use atlas_protocol::{Html, html, html::printable, limits::MARKDOWN_DEPTH};
 use pulldown_cmark::{Alignment, CodeBlockKind, Event, LinkType, Tag, TagEnd};
 
 use super::{
@@ -11,10 +11,10 @@ use super::{
 };
 use crate::{
     ansi::{Style, is_mark},
-    cards,
-    html::{copy_button, escape, link, push_escaped, push_linked},
+    html::{copy_button, link_start, push_linked},
 };
 
+const HEADING_STARTS: [&str; 6] = ["<h1>", "<h2>", "<h3>", "<h4>", "<h5>", "<h6>"];
 const HEADING_ENDS: [&str; 6] = ["</h1>", "</h2>", "</h3>", "</h4>", "</h5>", "</h6>"];
 
 #[derive(Clone, Default)]
@@ -31,7 +31,7 @@ impl Writer {
     /// Writes the events after the window's context, up to `end`. Code is plain without `colours`.
     pub fn write(
         &mut self,
-        out: &mut String,
+        out: &mut Html,
         window: &Window,
         end: usize,
         mut colours: Option<&mut Highlighter>,
@@ -52,7 +52,7 @@ impl Writer {
                 Event::End(end) => {
                     self.close_to(out, self.open.len().saturating_sub(1));
                     if *end == TagEnd::TableHead {
-                        self.boxes.begin_table(&out[out.rfind("<thead>").unwrap_or(out.len())..]);
+                        self.boxes.begin_table(out.rfind("<thead>").map(|at| out.slice(at..)));
                     }
                 }
                 Event::Text(code) if self.is_in(TagEnd::CodeBlock) => {
@@ -61,45 +61,46 @@ impl Writer {
                     }
                 }
                 Event::Text(text) => {
-                    let write = if self.is_in_link() { push_escaped } else { push_linked };
+                    let write = if self.is_in_link() { Html::push_printable } else { push_linked };
                     self.style.paint(out, &unmask(text), write);
                 }
                 Event::Code(code) => {
                     let code = unmask(code);
                     let file = place::of_code(&code).filter(|_| !self.is_in_link()).map(file_link);
-                    out.extend([file.as_deref().unwrap_or_default(), "<code>"]);
-                    self.style.paint(out, &code, push_escaped);
-                    out.push_str(if file.is_some() { "</code></button>" } else { "</code>" });
+                    file.iter().for_each(|start| out.push(start));
+                    out.push_literal("<code>");
+                    self.style.paint(out, &code, Html::push_printable);
+                    out.push_literal(if file.is_some() { "</code></button>" } else { "</code>" });
                 }
-                Event::HardBreak => out.push_str("<br/>"),
-                Event::Rule => out.push_str("<hr/>"),
-                Event::TaskListMarker(done) => out.push_str(&format!(
-                    r#"<input type="checkbox" aria-label="Done" disabled{}/>"#,
-                    if *done { " checked" } else { "" }
-                )),
+                Event::HardBreak => out.push_literal("<br/>"),
+                Event::Rule => out.push_literal("<hr/>"),
+                Event::TaskListMarker(done) => out.push(
+                    html! { input type="checkbox" aria-label="Done" disabled checked[*done]; }
+                        .self_closed(),
+                ),
                 _ => {}
             }
         }
     }
 
     /// Makes the open elements those that the parser has open.
-    fn resume(&mut self, out: &mut String, parsed: &[(usize, &Tag)]) {
+    fn resume(&mut self, out: &mut Html, parsed: &[(usize, &Tag)]) {
         let pairs = self.open.iter().zip(parsed);
         let same = pairs.take_while(|((open, _), (_, tag))| *open == tag.to_end()).count();
         self.close_to(out, same);
         if self.is_in(TagEnd::Paragraph) {
-            out.push_str(r#"</p><p class="continued">"#);
+            out.push_literal(r#"</p><p class="continued">"#);
         }
         for (_, tag) in &parsed[same..] {
             self.start(out, tag);
         }
     }
 
-    pub fn close_to(&mut self, out: &mut String, depth: usize) {
-        out.extend(self.open.drain(depth..).rev().map(|(_, html)| html));
+    pub fn close_to(&mut self, out: &mut Html, depth: usize) {
+        self.open.drain(depth..).rev().for_each(|(_, end)| out.push_literal(end));
     }
 
-    pub fn end(&mut self, out: &mut String) {
+    pub fn end(&mut self, out: &mut Html) {
         self.close_to(out, 0);
         std::mem::take(&mut self.boxes).end(out);
     }
@@ -113,7 +114,7 @@ impl Writer {
     }
 
     /// Counts an element that is about to begin, which may take a new box.
-    fn make_room(&mut self, out: &mut String, tag: &Tag) {
+    fn count_for_boxes(&mut self, out: &mut Html, tag: &Tag) {
         let count = |is: fn(&TagEnd) -> bool| self.open.iter().filter(|(end, _)| is(end)).count();
         let lists = count(|end| matches!(end, TagEnd::List(_)));
         let quotes = count(|end| matches!(end, TagEnd::BlockQuote(_)));
@@ -135,72 +136,68 @@ impl Writer {
         }
     }
 
-    fn start(&mut self, out: &mut String, tag: &Tag) {
-        self.make_room(out, tag);
-        let mut plain = |open: &str, close| {
-            out.push_str(open);
-            close
-        };
+    fn start(&mut self, out: &mut Html, tag: &Tag) {
+        self.count_for_boxes(out, tag);
         let close = match tag {
-            Tag::Paragraph => plain("<p>", "</p>"),
+            Tag::Paragraph => plain(out, "<p>", "</p>"),
             Tag::Heading { level, .. } => {
-                plain(&format!("<{level}>"), HEADING_ENDS[*level as usize - 1])
+                let index = *level as usize - 1;
+                plain(out, HEADING_STARTS[index], HEADING_ENDS[index])
             }
             Tag::CodeBlock(kind) => {
                 self.boxes.begin_code();
-                let language = escape(&language(kind));
                 let copy = copy_button("the code", None);
-                let open =
-                    format!(r#"<pre data-language="{language}">{copy}<code tabindex="0"><span>"#);
-                plain(&open, "</span></code></pre>")
+                let start =
+                    html! { pre data-language=(language(kind)); (copy) code tabindex="0"; span; };
+                templated(out, start, "</span></code></pre>")
             }
             Tag::Table(alignments) => {
-                self.boxes.begin_table("");
+                self.boxes.begin_table(None);
                 self.alignments.clone_from(alignments);
-                plain(r#"<div class="table" tabindex="0"><table>"#, "</table></div>")
+                plain(out, r#"<div class="table" tabindex="0"><table>"#, "</table></div>")
             }
             Tag::TableHead => {
                 self.column = 0;
-                plain("<thead><tr>", "</tr></thead>")
+                plain(out, "<thead><tr>", "</tr></thead>")
             }
             Tag::TableRow => {
                 self.column = 0;
                 if let Some((_, close @ "</table></div>")) = self.open.last_mut() {
-                    *close = plain("<tbody>", "</tbody></table></div>");
+                    *close = plain(out, "<tbody>", "</tbody></table></div>");
                 }
-                plain("<tr>", "</tr>")
+                plain(out, "<tr>", "</tr>")
             }
             Tag::TableCell => {
                 let class = match self.alignments.get(self.column) {
-                    Some(Alignment::Center) => r#" class="center""#,
-                    Some(Alignment::Right) => r#" class="right""#,
-                    _ => "",
+                    Some(Alignment::Center) => Some("center"),
+                    Some(Alignment::Right) => Some("right"),
+                    _ => None,
                 };
                 self.column += 1;
                 match self.is_in(TagEnd::TableHead) {
-                    true => plain(&format!("<th{class}>"), "</th>"),
-                    false => plain(&format!("<td{class}>"), "</td>"),
+                    true => templated(out, html! { th class=[class]; }, "</th>"),
+                    false => templated(out, html! { td class=[class]; }, "</td>"),
                 }
             }
             _ if self.open.len() >= MARKDOWN_DEPTH => "",
-            Tag::BlockQuote(_) => plain("<blockquote>", "</blockquote>"),
-            Tag::List(None) => plain("<ul>", "</ul>"),
-            Tag::List(Some(1)) => plain("<ol>", "</ol>"),
-            Tag::List(Some(start)) => plain(&format!(r#"<ol start="{start}">"#), "</ol>"),
-            Tag::Item => plain("<li>", "</li>"),
-            Tag::Emphasis => plain("<em>", "</em>"),
-            Tag::Strong => plain("<strong>", "</strong>"),
-            Tag::Strikethrough => plain("<del>", "</del>"),
+            Tag::BlockQuote(_) => plain(out, "<blockquote>", "</blockquote>"),
+            Tag::List(None) => plain(out, "<ul>", "</ul>"),
+            Tag::List(Some(1)) => plain(out, "<ol>", "</ol>"),
+            Tag::List(Some(start)) => templated(out, html! { ol start=(start); }, "</ol>"),
+            Tag::Item => plain(out, "<li>", "</li>"),
+            Tag::Emphasis => plain(out, "<em>", "</em>"),
+            Tag::Strong => plain(out, "<strong>", "</strong>"),
+            Tag::Strikethrough => plain(out, "<del>", "</del>"),
             Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. } => {
                 let scheme = if *link_type == LinkType::Email { "mailto:" } else { "" };
                 let url = format!("{scheme}{}", unmask(dest_url).replace(is_mark, ""));
-                let close = match (self.is_in_link(), link(&url), place::of_link(&url)) {
-                    (false, Some(open), _) => plain(&open, "</a>"),
-                    (false, _, Some(file)) => plain(&file_link(file), "</button>"),
-                    _ => plain(&format!(r#"<span title="{}">"#, escape(&url)), "</span>"),
+                let close = match (self.is_in_link(), link_start(&url), place::of_link(&url)) {
+                    (false, Some(start), _) => templated(out, start, "</a>"),
+                    (false, _, Some(file)) => templated(out, file_link(file), "</button>"),
+                    _ => templated(out, html! { span title=(printable(&url)); }, "</span>"),
                 };
                 if matches!(tag, Tag::Image { .. }) {
-                    out.push_str(r#"<span class="image">Image</span> "#);
+                    out.push_literal(r#"<span class="image">Image</span> "#);
                 }
                 close
             }
@@ -209,21 +206,34 @@ impl Writer {
         self.open.push((tag.to_end(), close));
     }
 
-    /// Each line is an element, so that the frozen HTML never ends inside a text node.
-    fn code(&mut self, out: &mut String, line: &str, colours: Option<&mut Highlighter>) {
+    /// Writes a line of code. Each is an element, so that the frozen HTML never ends inside a text node.
+    fn code(&mut self, out: &mut Html, line: &str, colours: Option<&mut Highlighter>) {
         self.boxes.line(out, line);
-        out.push_str("<span>");
+        out.push_literal("<span>");
         let colours = colours.filter(|_| self.style.is_plain() && !line.contains(is_mark));
         match colours.and_then(|colours| colours.line(line)) {
-            Some(html) => out.push_str(&html),
-            None => self.style.paint(out, line, push_escaped),
+            Some(html) => out.push(html),
+            None => self.style.paint(out, line, Html::push_printable),
         }
-        out.push_str("</span>");
+        out.push_literal("</span>");
     }
 }
 
-fn file_link((path, line): (String, Option<u64>)) -> String {
-    format!(r#"<button type="button" class="file-link"{}>"#, cards::place(&path, line))
+/// Writes start tags that are always the same, and returns their end tags.
+fn plain(out: &mut Html, start: &'static str, end: &'static str) -> &'static str {
+    out.push_literal(start);
+    end
+}
+
+/// Writes start tags from a template, and returns their end tags.
+fn templated(out: &mut Html, start: Html, end: &'static str) -> &'static str {
+    out.push(start);
+    end
+}
+
+/// The start tag of a button that opens a file.
+fn file_link((path, line): (String, Option<u64>)) -> Html {
+    html! { button type="button" class="file-link" data-path=(printable(&path)) data-line=[line]; }
 }
 
 fn language(kind: &CodeBlockKind) -> String {

@@ -1,65 +1,79 @@
 //! What an entry holds, and the element around that.
 
-use atlas_protocol::{Seq, TurnId};
+use atlas_protocol::{Html, Seq, TurnId, TurnState, html};
 
 use super::{Message, Part};
 use crate::reading::Voice;
 
+/// The content of an entry, by the way in which its changes reach a viewer.
 pub enum Body {
-    /// It is replaced when it changes.
     Card(Card),
-    /// The summary and the details. The element stays, so a reader's choice to open it does too.
+    /// A tool call's summary and details. The element stays, so a reader's choice to open it does too.
     Call([Part; 2]),
     Message(Box<Message>),
 }
 
-#[derive(Clone)]
+/// An entry that is replaced whole when it changes.
+#[derive(Default)]
 pub struct Card {
-    tag: &'static str,
-    class: &'static str,
-    attributes: String,
-    html: String,
+    pub class: &'static str,
+    pub html: Html,
+    /// Whether the element is a `details`, which has none of the attributes below.
+    pub is_folded: bool,
+    /// The label of a card that is a group of controls.
+    pub group: Option<&'static str>,
+    /// The values of `data-permission`, `data-level` and `data-state`.
+    pub permission: Option<&'static str>,
+    pub level: Option<&'static str>,
+    pub state: Option<TurnState>,
 }
 
 impl Card {
-    pub fn new(class: &'static str, html: String) -> Self {
-        Self { tag: "div", class, attributes: String::new(), html }
+    pub fn new(class: &'static str, html: Html) -> Self {
+        Self { class, html, ..Self::default() }
     }
 
-    /// One line, which opens on the details.
-    pub fn folded(class: &'static str, summary: &str, inner: &str, details: &str) -> Self {
-        let html = format!(r#"<summary>{summary}</summary><div class="{inner}">{details}</div>"#);
-        Self { tag: "details", ..Self::new(class, html) }
+    /// A card of one line, which opens on the details.
+    pub fn folded(class: &'static str, summary: &Html, inner: &str, details: &Html) -> Self {
+        let html = html! { summary { (summary) } div class=(inner) { (details) } };
+        Self { is_folded: true, ..Self::new(class, html) }
     }
 
     /// What is left of an entry that is shown elsewhere now, or no longer.
     pub fn blank() -> Self {
-        Self::new("gone", String::new())
+        Self::new("gone", Html::default())
     }
 
-    pub fn with(mut self, name: &str, value: &'static str) -> Self {
-        self.attributes += &format!(r#" {name}="{value}""#);
-        self
+    fn element(&self, id: Seq, turn: Option<TurnId>) -> Html {
+        let Self { class, html, is_folded, group, permission, level, state } = self;
+        html! {
+            @if *is_folded {
+                details id={ "e" (id) } class={ "entry " (class) } data-turn=[turn] { (html) }
+            } @else {
+                div id={ "e" (id) } class={ "entry " (class) } data-turn=[turn]
+                    data-permission=[permission] role=[group.map(|_| "group")] aria-label=[group]
+                    data-level=[level] data-state=[state.map(TurnState::name)] { (html) }
+            }
+        }
     }
 }
 
 impl Body {
-    /// A message is as it stood at `seq`, since its patches fit no other state.
-    pub(super) fn html(&mut self, id: Seq, turn: Option<TurnId>, seq: Seq) -> String {
-        let Card { tag, class, attributes, html } = match self {
-            Self::Card(card) => card.clone(),
-            Self::Call([summary, io]) => Card::folded("tool", summary.html(), "io", io.html()),
+    /// The entry's element. A message is as it stood at `seq`, since its patches fit no other state.
+    pub(super) fn html(&mut self, id: Seq, turn: Option<TurnId>, seq: Seq) -> Html {
+        let card = match self {
+            Self::Card(card) => &*card,
+            Self::Call([summary, io]) => &Card::folded("tool", summary.html(), "io", io.html()),
             Self::Message(message) => {
                 let html = message.html_at(seq);
-                let open = |class| Card::new(class, format!(r#"<div class="md">{html}</div>"#));
-                match message.voice {
-                    Voice::Thought => Card::folded("thought", "Thinking", "md", &html),
+                let open = |class| Card::new(class, html! { div class="md" { (html) } });
+                &match message.voice {
+                    Voice::Thought => Card::folded("thought", &html! { "Thinking" }, "md", &html),
                     Voice::Answer => open("answer"),
                     Voice::User => open("interjection"),
                 }
             }
         };
-        let turn = turn.map(|turn| format!(r#" data-turn="{turn}""#)).unwrap_or_default();
-        format!(r#"<{tag} id="e{id}" class="entry {class}"{turn}{attributes}>{html}</{tag}>"#)
+        card.element(id, turn)
     }
 }

@@ -1,6 +1,6 @@
 //! A streamed message or thought, which can tell what it looked like at any earlier frame.
 
-use atlas_protocol::{Patch, Seq};
+use atlas_protocol::{Html, Patch, Seq};
 
 use super::splice::{Place, first_difference};
 use crate::{
@@ -13,12 +13,13 @@ pub struct Message {
     markdown: Markdown,
     /// The length of the source after each chunk.
     chunks: Vec<(Seq, usize)>,
-    /// Never empty. There is a new one whenever a frame has frozen more of the HTML.
+    /// A mark for the start, and one for each frame that has frozen more of the HTML.
     marks: Vec<Mark>,
     /// The tail that was rendered last, and its chunk: what a viewer that keeps up is showing.
-    tail: (Seq, String),
+    tail: (Seq, Html),
 }
 
+/// The end of the frozen HTML as of a frame.
 struct Mark {
     seq: Seq,
     frozen: usize,
@@ -44,7 +45,7 @@ impl Message {
         self.record(seq);
     }
 
-    pub fn finish(&mut self, seq: Seq, trailer: &str) {
+    pub fn finish(&mut self, seq: Seq, trailer: &Html) {
         self.markdown.finish(trailer);
         self.record(seq);
     }
@@ -63,29 +64,25 @@ impl Message {
         &self.marks[self.marks.partition_point(|mark| mark.seq <= seq) - 1]
     }
 
-    fn tail_at(&mut self, seq: Seq) -> String {
+    fn tail_at(&mut self, seq: Seq) -> &Html {
         let (seq, end) = self.chunks[self.chunks.partition_point(|(chunk, _)| *chunk <= seq) - 1];
         if self.tail.0 != seq {
             self.tail = (seq, self.markdown.tail(&self.mark_at(seq).edge, end));
         }
-        self.tail.1.clone()
-    }
-
-    /// The HTML as it stands, from an offset into its frozen beginning.
-    fn html_from(&mut self, offset: usize) -> String {
-        let tail = self.tail_at(Seq(u64::MAX));
-        [&self.markdown.frozen()[offset..], &tail].concat()
+        &self.tail.1
     }
 
     /// The HTML as it stood at a frame.
-    pub fn html_at(&mut self, seq: Seq) -> String {
-        let tail = self.tail_at(seq);
-        [&self.markdown.frozen()[..self.mark_at(seq).frozen], &tail].concat()
+    pub fn html_at(&mut self, seq: Seq) -> Html {
+        let mut html = self.markdown.frozen().slice(..self.mark_at(seq).frozen);
+        html.push(self.tail_at(seq));
+        html
     }
 
     pub fn patch(&mut self, entry: Seq, cursor: Seq) -> Option<Patch> {
-        let old = self.tail_at(cursor);
-        let new = self.html_from(self.mark_at(cursor).frozen);
+        let old = self.tail_at(cursor).clone();
+        let mut new = self.markdown.frozen().slice(self.mark_at(cursor).frozen..);
+        new.push(self.tail_at(Seq(u64::MAX)));
         let same = first_difference(&old, &new)?;
         Some(self.mark_at(cursor).place.clone().splice(entry, &new, same))
     }

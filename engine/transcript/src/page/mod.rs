@@ -17,7 +17,8 @@ pub use part::Part;
 
 const NOW: Seq = Seq(u64::MAX);
 
-/// A viewer that lacks more new entries than this gets only the latest, and pages for the others.
+/// The most new entries that a viewer is sent. If it lacks more, it gets only the `LATEST`, and pages
+/// for the others.
 const MOST_NEW: usize = 100;
 const LATEST: usize = 40;
 
@@ -55,7 +56,7 @@ impl Page {
         }
     }
 
-    /// `change` returns whether it changed anything.
+    /// Changes an entry in place. `change` returns whether it changed anything.
     pub fn change(&mut self, id: Seq, seq: Seq, change: impl FnOnce(&mut Body) -> bool) {
         if let Some(Held { body, changed, .. }) = self.entries.get_mut(&id)
             && change(body)
@@ -113,7 +114,7 @@ impl Page {
         between.map(|(id, held)| (held.entry(*id, NOW), held.changed)).collect()
     }
 
-    /// Every entry up to a checkpoint was also last changed by then.
+    /// Drops the entries up to a checkpoint, all of which were also last changed by then.
     pub fn forget(&mut self, checkpoint: Seq) {
         self.entries = self.entries.split_off(&checkpoint.next());
         self.changes = self.changes.split_off(&(checkpoint.next(), Seq(0)));

@@ -1,10 +1,10 @@
 //! Turns an offset into a part's HTML into the splice that sets everything after it.
 
-use atlas_protocol::{Patch, Seq, Splice};
+use atlas_protocol::{Html, Patch, Seq, Splice};
 
 use crate::html::unescape;
 
-/// Where the next node goes: its index in each open element, from the entry down.
+/// The position of the next node: its index in each open element, from the entry down.
 #[derive(Clone)]
 pub struct Place(Vec<u32>);
 
@@ -13,7 +13,7 @@ impl Place {
         Self(vec![part, 0])
     }
 
-    /// `html` must not end in the middle of a text node.
+    /// Moves past `html`, which must not end in the middle of a text node.
     pub fn advance(&mut self, html: &str) {
         for token in tokens(html) {
             match nesting(token) {
@@ -30,8 +30,9 @@ impl Place {
         }
     }
 
-    /// `html` runs from here to the part's end, and the viewer has its first `same` bytes.
-    pub fn splice(mut self, entry: Seq, html: &str, same: usize) -> Patch {
+    /// The splice for a viewer that has the first `same` bytes of `html`, which runs from here to the
+    /// part's end.
+    pub fn splice(mut self, entry: Seq, html: &Html, same: usize) -> Patch {
         let mut kept = &html[..html.floor_char_boundary(same)];
         for (open, close) in [('<', '>'), ('&', ';')] {
             if let Some(at) = kept.rfind(open).filter(|&at| !kept[at..].contains(close)) {
@@ -47,7 +48,7 @@ impl Place {
             path: self.0,
             keep: utf16_len(kept_text) as u32,
             text: unescape(&rest[..text_end]).into_owned(),
-            html: levels(&rest[text_end..]),
+            html: levels(html, kept.len() + text_end),
         })
     }
 }
@@ -68,24 +69,24 @@ pub fn first_difference(old: &str, new: &str) -> Option<usize> {
     (old != new).then(|| from + old.iter().zip(new).take_while(|(old, new)| old == new).count())
 }
 
-/// Splits HTML at the end tags of elements that began before it.
-fn levels(html: &str) -> Vec<String> {
-    let (mut levels, mut level, mut depth) = (Vec::new(), String::new(), 0);
-    for token in tokens(html) {
+/// Splits the HTML after the offset `from` at the end tags of elements that began before it.
+fn levels(html: &Html, from: usize) -> Vec<Html> {
+    let (mut levels, mut level, mut depth) = (Vec::new(), from..from, 0);
+    for token in tokens(&html[from..]) {
+        let end = level.end + token.len();
         depth += nesting(token);
         if depth < 0 {
-            levels.push(std::mem::take(&mut level));
-            depth = 0;
-        } else {
-            level.push_str(token);
+            levels.push(html.slice(level));
+            (level, depth) = (end..end, 0);
         }
+        level.end = end;
     }
-    levels.push(level);
+    levels.push(html.slice(level));
     while levels.pop_if(|level| level.is_empty()).is_some() {}
     levels
 }
 
-/// Each tag, and each run of text.
+/// The tags and the runs of text, in order.
 fn tokens(mut html: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         let end =
@@ -96,6 +97,7 @@ fn tokens(mut html: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// The change in depth that a token makes.
 fn nesting(token: &str) -> i32 {
     match token.as_bytes() {
         [b'<', b'/', ..] => -1,

@@ -2,6 +2,7 @@
 
 use std::{ops::Range, sync::OnceLock};
 
+use atlas_protocol::Html;
 use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices, group_diff_ops};
 
 use super::{Extent, stable_hash};
@@ -82,7 +83,7 @@ pub struct Diff {
     /// The old and the new text, if the other lines can be asked for.
     sides: Option<[String; 2]>,
     /// Colouring is costly, and a call is drawn again at each of its updates.
-    pub drawn: OnceLock<String>,
+    pub drawn: OnceLock<Html>,
 }
 
 impl Diff {

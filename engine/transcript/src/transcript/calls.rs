@@ -1,6 +1,6 @@
 //! Keeps one entry for each tool call.
 
-use atlas_protocol::{Frame, Seq};
+use atlas_protocol::{Frame, Html, Seq};
 
 use super::Transcript;
 use crate::{
@@ -34,7 +34,7 @@ impl Transcript {
         self.draw_call(id, parts);
     }
 
-    pub(super) fn draw_call(&mut self, id: Seq, [summary, details]: [String; 2]) {
+    pub(super) fn draw_call(&mut self, id: Seq, [summary, details]: [Html; 2]) {
         let seq = self.seq;
         self.page.change(id, seq, |body| {
             let Body::Call(parts) = body else { return false };

@@ -1,5 +1,7 @@
 //! Adds chunks to the open message.
 
+use atlas_protocol::Html;
+
 use super::Transcript;
 use crate::{
     page::{Body, Message},
@@ -25,7 +27,7 @@ impl Transcript {
         }
         let beginning = &text[..text.floor_char_boundary(CHUNK_BEGINNING)];
         self.change_message(|message| message.push(seq, beginning));
-        self.close_message(&self.cards.cut_short(seq));
+        self.close_message(Some(self.cards.cut_short(seq)));
     }
 
     fn change_message(&mut self, change: impl FnOnce(&mut Message)) {
@@ -37,9 +39,10 @@ impl Transcript {
         });
     }
 
-    pub(super) fn close_message(&mut self, trailer: &str) {
+    pub(super) fn close_message(&mut self, notice: Option<Html>) {
         let Some((id, _, latest)) = self.open.message else { return };
-        let (seq, trailer) = (self.seq, [trailer, &self.cards.copy_message(id, latest)].concat());
+        let (seq, trailer) =
+            (self.seq, notice.into_iter().chain([self.cards.copy_message(id, latest)]).collect());
         self.change_message(|message| message.finish(seq, &trailer));
         self.open.message = None;
     }

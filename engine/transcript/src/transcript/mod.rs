@@ -162,7 +162,7 @@ impl Transcript {
 
     /// A frame opens at most one entry, and that ends the message before it.
     fn add(&mut self, body: Body) {
-        self.close_message("");
+        self.close_message(None);
         self.page.add(self.seq, self.turn, body);
     }
 
@@ -190,7 +190,7 @@ impl Transcript {
         let seq = self.seq;
         let id = remark.key.take().map_or(seq, |key| *self.open.keys.entry(key).or_insert(seq));
         remark.pending &= self.reader.in_turn();
-        self.put(id, self.cards.remark(seq, &remark, ""));
+        self.put(id, self.cards.remark(seq, &remark));
         self.open.remarks.remove(&id);
         if remark.pending {
             self.open.remarks.insert(id, (seq, remark));
@@ -198,7 +198,7 @@ impl Transcript {
     }
 
     fn close_all(&mut self) {
-        self.close_message("");
+        self.close_message(None);
         while let Some(&id) = self.open.requests.keys().next() {
             self.close_request(id, &Value::Null);
         }
@@ -210,7 +210,7 @@ impl Transcript {
             self.put(id, Cards::plan(&plan, false));
         }
         for (id, (seq, remark)) in open.remarks {
-            self.put(id, self.cards.remark(seq, &Remark { pending: false, ..remark }, ""));
+            self.put(id, self.cards.remark(seq, &Remark { pending: false, ..remark }));
         }
         self.cards.forget_drawings();
     }

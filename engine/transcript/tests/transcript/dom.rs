@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use atlas_protocol::{Entry, Patch, Seq};
+use atlas_protocol::{Entry, Html, Patch, Seq};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Node {
@@ -12,6 +12,7 @@ pub enum Node {
 }
 
 pub fn parse(html: &str) -> Vec<Node> {
+    assert!(!html.contains(|c: char| c.is_control() && c != '\n' && c != '\t'), "{html:?}");
     let mut open = vec![(String::new(), Vec::new())];
     for (index, piece) in html.split('<').enumerate() {
         let (tag, text) = if index == 0 { ("", piece) } else { piece.split_once('>').expect(html) };
@@ -78,7 +79,7 @@ impl Node {
         children
     }
 
-    fn splice(&mut self, path: &[u32], keep: usize, text: &str, html: &[String]) {
+    fn splice(&mut self, path: &[u32], keep: usize, text: &str, html: &[Html]) {
         let (children, index) = (self.children_mut(), path[0] as usize);
         if path.len() > 1 {
             children.truncate(index + 1);

@@ -1,13 +1,13 @@
 //! A frame in one line: its direction, time, method and size.
 
-use atlas_protocol::{Frame, Source};
-use atlas_transcript::escape;
+use atlas_protocol::{Frame, Html, Source, html, html::printable, size_words};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 const NAME_CHARS: usize = 80;
 
-pub fn draw(frame: &Frame, zone: i32) -> String {
+/// A frame's row, with its time in a `zone` that is so many minutes east of UTC.
+pub fn row(frame: &Frame, zone: i32) -> Html {
     let (arrow, direction) = match frame.from {
         Source::Agent => ("←", "From the agent"),
         Source::Client => ("→", "To the agent"),
@@ -16,17 +16,19 @@ pub fn draw(frame: &Frame, zone: i32) -> String {
     };
     let (name, detail) = describe(&frame.body);
     let [name, detail] =
-        [name, detail].map(|it| escape(&it.chars().take(NAME_CHARS).collect::<String>()));
-    format!(
-        "<details class=\"from-{source}\" data-seq=\"{seq}\"><summary>\
-         <span class=\"seq\">{seq}</span> <span class=\"way\" role=\"img\" aria-label=\"{direction}\" title=\"{direction}\">{arrow}</span> \
-         <span class=\"method\">{name} <i>{detail}</i></span> <span class=\"size\">{size}</span> <time>{time}</time>\
-         </summary><div></div></details>",
-        source = frame.from.name(),
-        seq = frame.seq,
-        size = atlas_protocol::size_words(frame.body.len() as u64),
-        time = clock(frame.time + i64::from(zone) * 60_000),
-    )
+        [name, detail].map(|it| printable(&it.chars().take(NAME_CHARS).collect::<String>()));
+    html! {
+        details class={ "from-" (frame.from.name()) } data-seq=(frame.seq) {
+            summary {
+                span class="seq" { (frame.seq) } " "
+                span class="way" role="img" aria-label=(direction) title=(direction) { (arrow) } " "
+                span class="method" { (name) " " i { (detail) } } " "
+                span class="size" { (size_words(frame.body.len() as u64)) } " "
+                time { (clock(frame.time + i64::from(zone) * 60_000)) }
+            }
+            div {}
+        }
+    }
 }
 
 /// The fields that name a frame. Each may be of any type, so that an odd one hides no other.

@@ -1,16 +1,12 @@
 //! Reading a conversation's folder, through any instance.
 
-mod html;
-mod markup;
-
 use atlas_host::calls;
 use atlas_model::Result;
-use atlas_protocol::{ConversationId, Error, HostId, Mentions, UserId};
+use atlas_protocol::{ConversationId, Error, HostId, Html, Mentions, UserId};
 use atlas_store::Store;
 use atlas_system::compute;
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use futures::{Stream, StreamExt, future::ready, stream};
-pub(crate) use html::{attribute, icon, name};
 
 use crate::hosts::Hosts;
 
@@ -59,13 +55,13 @@ impl Files {
         id: ConversationId,
         path: String,
         line: Option<u32>,
-    ) -> Result<String> {
+    ) -> Result<Html> {
         check_path(&path)?;
         let (host, cwd) = self.locate(user, id).await?;
         let line = line.map(|line| line as usize);
         let call = calls::ReadPage { cwd: cwd.clone(), path, with: line.unwrap_or(1) };
         let opened = self.hosts.call(host, call).await?;
-        Ok(compute(|| markup::draw(id, &cwd, &opened, line)).await)
+        Ok(compute(|| atlas_views::files::pane(id, &cwd, &opened, line)).await)
     }
 
     /// If the file is rewritten meanwhile, the stream fails rather than mix the two.

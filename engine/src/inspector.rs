@@ -1,8 +1,5 @@
 //! The inspector: a conversation's frames as they were sent, and its agent's stderr.
 
-mod bytes;
-mod row;
-
 use atlas_host::calls;
 use atlas_model::Result;
 use atlas_protocol::{
@@ -10,6 +7,7 @@ use atlas_protocol::{
 };
 use atlas_store::Store;
 use atlas_system::compute;
+use atlas_views::inspector;
 use regex::bytes::RegexBuilder;
 
 use crate::hosts::Hosts;
@@ -54,7 +52,7 @@ impl Inspector {
                     if rows.len() == INSPECTED_ROWS {
                         break;
                     }
-                    rows.extend(wanted(frame).then(|| row::draw(frame, sieve.zone)));
+                    rows.extend(wanted(frame).then(|| inspector::row(frame, sieve.zone)));
                     // Even an empty frame costs something to read.
                     searched += frame.body.len() + 64;
                     after = Seq(frame.seq.0 - 1);
@@ -77,7 +75,7 @@ impl Inspector {
         let frame = frames.first().filter(|frame| frame.seq == seq);
         let frame =
             frame.ok_or_else(|| Error::new(ErrorKind::NotFound, "There is no such frame."))?;
-        Ok(Drawn { html: bytes::draw(id, frame, pretty) })
+        Ok(Drawn { html: inspector::bytes(id, frame, pretty) })
     }
 
     pub async fn drawn_stderr(&self, user: UserId, id: ConversationId) -> Result<Drawn> {
