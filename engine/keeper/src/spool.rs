@@ -23,6 +23,8 @@ const BACKLOG_BYTES: u64 = 8 << 20;
 const HEADER_BYTES: usize = 5;
 /// A record up to this size takes one system call to write, and one to read.
 const SMALL_BYTES: usize = 1 << 10;
+/// The size of a page of memory, or a divisor of it.
+const PAGE_BYTES: u64 = 4 << 10;
 const PREFIX: &str = "spool-";
 
 fn segment(folder: &Path, start: u64) -> PathBuf {
@@ -106,6 +108,32 @@ impl Record {
     }
 }
 
+/// A record's source and length, and the bytes that follow its header.
+fn split_header(bytes: &[u8]) -> Option<(Source, usize, &[u8])> {
+    let (&[kind, length @ ..], rest) = bytes.split_first_chunk::<HEADER_BYTES>()?;
+    let length = u32::from_le_bytes(length) as usize;
+    // The spool is never synced, so after a power loss it may end in anything.
+    let from = match kind {
+        b'A' => Source::Agent,
+        b'E' => Source::Extension,
+        b'K' => Source::Atlas,
+        _ => return None,
+    };
+    (length <= 2 * FRAME_BYTES).then_some((from, length, rest))
+}
+
+/// Reads what is in memory of a file, if the system can do that without waiting for the disk.
+#[cfg(target_os = "linux")]
+fn read_without_waiting(file: &File, buffer: &mut [u8], at: u64) -> Option<usize> {
+    let flags = rustix::io::ReadWriteFlags::NOWAIT;
+    rustix::io::preadv2(file, &mut [io::IoSliceMut::new(buffer)], at, flags).ok()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn read_without_waiting(_: &File, _: &mut [u8], _: u64) -> Option<usize> {
+    None
+}
+
 pub struct Reader {
     folder: PathBuf,
     file: Option<File>,
@@ -151,23 +179,26 @@ impl Reader {
         self.read_in_segment()
     }
 
+    /// The next record, if it is small and in memory, as one that was just written is. It never
+    /// waits for the disk, so a stream needs no thread for each chunk.
+    pub fn read_cached(&mut self) -> Option<Record> {
+        let (at, mut small) =
+            (self.offset - self.starts.back()?, [0; HEADER_BYTES + SMALL_BYTES + 1]);
+        let count = read_without_waiting(self.file.as_ref()?, &mut small, at)?;
+        let (from, length, first) = split_header(&small[..count])?;
+        let (bytes, size) = (first.get(..length)?.to_vec(), (HEADER_BYTES + length) as u64);
+        self.offset += size;
+        // Such a read also ends before a page that is not in memory.
+        let is_end = first.len() == length && !(at + size).is_multiple_of(PAGE_BYTES);
+        let is_last = is_end && length <= SMALL_BYTES && at + size < SEGMENT_BYTES;
+        Some(Record { from, is_last, bytes })
+    }
+
     fn read_in_segment(&mut self) -> io::Result<Option<Record>> {
         let (Some(file), Some(start)) = (&self.file, self.starts.back()) else { return Ok(None) };
         let (at, mut small) = (self.offset - start, [0; HEADER_BYTES + SMALL_BYTES + 1]);
         let count = file.read_at(&mut small, at)?;
-        let Some((&[kind, length @ ..], first)) =
-            small[..count].split_first_chunk::<HEADER_BYTES>()
-        else {
-            return Ok(None);
-        };
-        let length = u32::from_le_bytes(length) as usize;
-        // The spool is never synced, so after a power loss it may end in anything.
-        let from = match kind {
-            b'A' if length <= 2 * FRAME_BYTES => Source::Agent,
-            b'E' if length <= 2 * FRAME_BYTES => Source::Extension,
-            b'K' if length <= 2 * FRAME_BYTES => Source::Atlas,
-            _ => return Ok(None),
-        };
+        let Some((from, length, first)) = split_header(&small[..count]) else { return Ok(None) };
         let (mut bytes, known) = (vec![0; length], first.len().min(length));
         bytes[..known].copy_from_slice(&first[..known]);
         match file.read_exact_at(&mut bytes[known..], at + (HEADER_BYTES + known) as u64) {
@@ -245,7 +276,8 @@ mod tests {
             (0..count).for_each(|_| writer.append(Source::Agent, &vec![b'\n'; size]).unwrap());
             let mut reader = Reader::open(folder.path(), 0).unwrap();
             for left in (0..count).rev() {
-                let record = reader.read().unwrap().unwrap();
+                let cached = (left % 2 == 1).then(|| reader.read_cached()).flatten();
+                let record = cached.unwrap_or_else(|| reader.read().unwrap().unwrap());
                 assert_eq!(record.lines().count(), size);
                 assert_eq!(record.is_last, left == 0 && size <= SMALL_BYTES);
             }

@@ -1,4 +1,4 @@
-//! A run's spool as the server reads and trims it: in batches, off the runtime.
+//! A run's spool as the server reads and trims it: what is not in memory in batches, off the runtime.
 
 use std::{collections::VecDeque, io, mem::take, path::Path, sync::Arc};
 
@@ -82,6 +82,13 @@ impl Spool {
         loop {
             if let Some((record, end)) = self.ready.pop_front() {
                 self.offset = end;
+                return Ok(Some(record));
+            }
+            if let Some(reader) =
+                self.reader.as_mut().filter(|it| self.unread && !it.can_trim(self.committed))
+                && let Some(record) = reader.read_cached()
+            {
+                (self.offset, self.unread) = (reader.offset(), !record.is_last);
                 return Ok(Some(record));
             }
             let has_work = |reader: &mut Reader| match self.cleanup {
