@@ -26,8 +26,26 @@ const WIDE: [&str; 11] = [
     "ORDER BY number LIMIT 1",
 ];
 
-/// The queries that SQLite cannot plan.
-const UNPLANNED: [&str; 0] = [];
+/// The queries that SQLite cannot plan. Any other without a plan fails the test.
+const UNPLANNED: [&str; 13] = [
+    // These are for Postgres alone.
+    "pg_",
+    "FOR KEY SHARE",
+    "FOR NO KEY UPDATE",
+    "nextval",
+    "find_passages",
+    "clock_timestamp",
+    "set_config",
+    // These are put together: the list, which has a test of its own, and a page of hits.
+    "(SELECT label FROM hosts WHERE id = c.host_id), c.cwd",
+    "p.id IN ({})",
+    // The steps of a deletion.
+    "SELECT CAST(\"",
+    "DELETE FROM {table}",
+    // A copy, which reads everything.
+    "FROM {name} {filter}",
+    "FROM conversations c {filter}",
+];
 
 fn source(folder: &Path) -> String {
     let read = |entry: fs::DirEntry| match entry.path() {
