@@ -10,17 +10,17 @@ pub struct Activity {
     pub agent: AgentState,
     /// Commands that earlier turns left running.
     pub background: Vec<Process>,
-    /// The agent could not resume its session. A fresh start is the way on.
+    /// Whether the agent could not resume its session. A fresh start is the way on.
     pub context_lost: bool,
-    /// Changes whenever the `controls` call would answer otherwise. Absent until a session has opened.
+    /// The digest of what the `controls` call would answer. `None` until a session has opened.
     pub controls: Option<Digest>,
-    /// Absent until the agent has been started once.
+    /// What the agent takes in a prompt. `None` until it has been started once.
     pub accepts: Option<Accepts>,
     pub usage: Option<Usage>,
-    /// It has a session, and can fork that.
+    /// Whether the agent has a session, and can fork it.
     #[serde(default)]
     pub forks: bool,
-    /// It has a session, and Atlas knows the command that opens that in a terminal.
+    /// Whether the agent has a session, and Atlas knows the command that opens it in a terminal.
     #[serde(default)]
     pub has_command: bool,
 }
@@ -60,7 +60,7 @@ pub struct FormField {
     /// `string`, `number`, `integer`, `boolean` or `array`.
     pub kind: String,
     pub required: bool,
-    /// Empty where any value will do.
+    /// The allowed values, or empty where any will do.
     pub choices: Vec<String>,
 }
 

@@ -12,7 +12,7 @@ pub struct Changes {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ChangedFile {
-    /// A byte that is not UTF-8 is spelled `\xE9`. A folder that is not compared ends in `/`.
+    /// The path. A byte that is not UTF-8 is spelled `\xE9`. An uncompared folder ends in `/`.
     pub path: String,
     pub status: FileStatus,
     /// The path before a rename.
@@ -20,7 +20,7 @@ pub struct ChangedFile {
     /// Git's ids of the two contents, where they can be compared as text.
     pub old: Option<String>,
     pub new: Option<String>,
-    /// In lines.
+    /// The lines added and removed.
     pub added: u64,
     pub removed: u64,
     /// What the lines do not say, such as "Binary".
@@ -39,7 +39,8 @@ named_enum! {
 /// What undoing a turn would do.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct UndoPlan {
-    /// Names exactly these changes. `undo` takes it, and refuses if they are no longer the same.
+    /// A hash of exactly these changes. `undo` takes it, and refuses if they are no longer the
+    /// same.
     pub plan: String,
     pub files: Vec<UndoneFile>,
 }
@@ -47,20 +48,20 @@ pub struct UndoPlan {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct UndoneFile {
     pub action: UndoAction,
-    /// From the file as it is to the file as it would be.
+    /// The change from the file as it is to the file as it would be.
     #[serde(flatten)]
     pub change: ChangedFile,
 }
 
 named_enum! {
     pub enum UndoAction {
-        /// It becomes what it was before the turn.
+        /// The file becomes what it was before the turn.
         Restore = "restore",
-        /// It was edited since, in other lines, and keeps those edits.
+        /// The file was edited since, in other lines, and keeps those edits.
         Merge = "merge",
-        /// Restoring it may discard someone else's edit, so a person has to choose.
+        /// Restoring the file may discard someone else's edit, so a person has to choose.
         Conflict = "conflict",
-        /// It cannot be restored, and is left alone.
+        /// The file cannot be restored, and is left alone.
         Leave = "leave",
     }
 }
@@ -78,14 +79,15 @@ named_enum! {
 pub struct Worktree {
     pub path: String,
     pub branch: String,
-    /// Another conversation works in it too, so it cannot be removed.
+    /// Whether another conversation works in it too, so that it cannot be removed.
     pub shared: bool,
     pub uncommitted: Vec<String>,
     /// Each commit that no other branch, tag or remote has: its short id and its subject.
     pub unmerged: Vec<String>,
     /// Ignored files, and the repositories of submodules.
     pub other: Vec<String>,
-    /// Names all of that work, if there is any. `remove_worktree` takes it as the yes to losing it.
+    /// A hash of all that work, if there is any. `remove_worktree` takes it as the yes to losing
+    /// it.
     pub discard: Option<String>,
 }
 

@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-/// As the agent last gave them, so they are known while it sleeps.
+/// An agent's settings and commands as it last gave them, so they are known while it sleeps.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Controls {
-    /// In the agent's order. Its modes are one of them, however it offers those.
+    /// The settings, in the agent's order. Its modes are one of them, however it offers those.
     pub settings: Vec<Setting>,
     pub commands: Vec<SlashCommand>,
 }
@@ -18,7 +18,7 @@ pub struct Setting {
     pub category: String,
     /// The chosen value. That of a switch is `true` or `false`.
     pub value: String,
-    /// Empty for a switch.
+    /// The values to choose from, or empty for a switch.
     pub values: Vec<SettingValue>,
 }
 
@@ -33,7 +33,7 @@ pub struct SettingValue {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SlashCommand {
-    /// Without the slash.
+    /// The name, without the slash.
     pub name: String,
     pub description: String,
     /// What to type after it, or empty.
@@ -53,6 +53,6 @@ pub struct Usage {
     /// Tokens in the context, and how many it can hold.
     pub used: u64,
     pub size: u64,
-    /// Of the session so far, ready to show, such as `$0.42`.
+    /// The cost of the session so far, ready to show, such as `$0.42`.
     pub cost: Option<String>,
 }

@@ -20,17 +20,17 @@ pub struct Status {
     pub host: String,
     pub pinned: bool,
     pub archived: bool,
-    /// The host has missed its renewals or shut down. Prompts wait for it.
+    /// Whether the host has missed its renewals or shut down. Prompts wait for it.
     pub host_away: bool,
     /// The turn that started last. Only this one can be running.
     pub latest: Option<Turn>,
-    /// The running turn has a mark.
+    /// Whether the running turn has a mark.
     pub stopping: bool,
     /// Within how many milliseconds a Stop is answered, which follows from the host's time-outs.
     pub stop_wait: u32,
     /// The prompts that wait, the next one first.
     pub queue: Vec<Waiting>,
-    /// The last turn went wrong, so the queue waits for a person.
+    /// Whether the queue waits for a person, because the last turn went wrong.
     pub paused: bool,
     /// The prompts withdrawn since the latest turn started, whose text a person may want back.
     pub withdrawn: Vec<Waiting>,
@@ -62,20 +62,20 @@ pub struct Report {
     pub cwd: String,
     pub host: String,
     pub acp_session_id: Option<String>,
-    /// Oldest first.
+    /// The turns, oldest first.
     pub turns: Vec<Turn>,
-    /// The last turn went wrong, so the queued ones wait for a person.
+    /// Whether the queued turns wait for a person, because the last turn went wrong.
     pub paused: bool,
-    /// Only those that wait for an answer.
+    /// The requests that wait for an answer.
     pub permissions: Vec<Permission>,
     /// How far the log reaches.
     pub last_seq: Seq,
 }
 
-/// The history that an adoption takes from an agent.
+/// The most history that an adoption takes from an agent.
 pub const ADOPTED_BYTES: usize = 128 << 20;
 
-/// The part of a transcript that another agent is handed.
+/// The most of a transcript that another agent is handed.
 pub const HANDED_OVER_BYTES: usize = 100 << 10;
 
 /// One page of the sessions that an agent has for a folder, in the agent's order.
@@ -90,9 +90,9 @@ pub struct Sessions {
 pub struct ListedSession {
     pub id: String,
     pub cwd: String,
-    /// Empty if the agent gives none.
+    /// The title, or empty if the agent gives none.
     pub title: String,
-    /// Milliseconds since the Unix epoch.
+    /// The time of its last change, in milliseconds since the Unix epoch.
     pub updated_at: Option<i64>,
     /// The user's conversation that has it already.
     pub conversation: Option<ConversationId>,

@@ -13,23 +13,24 @@ pub struct Login {
     pub id: LoginId,
     pub token: bool,
     pub name: String,
-    /// Both in milliseconds since the Unix epoch. The second may lag by some minutes.
+    /// When it was made and last used, in milliseconds since the Unix epoch. Use may lag by
+    /// minutes.
     pub created_at: i64,
     pub used_at: Option<i64>,
-    /// The request came with this one.
+    /// Whether the request came with this login.
     pub current: bool,
 }
 
-/// Lets one device in, by its link or by its code.
+/// An invitation that lets one device in, by its link or by its code.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pairing {
-    /// The device's login will have this id.
+    /// The id that the device's login will have.
     pub id: LoginId,
     pub code: String,
     pub link: String,
-    /// The link as an SVG image. Absent where no other device could open it.
+    /// The link as an SVG image. `None` where no other device could open it.
     pub qr: Option<Html>,
-    /// In that case, the command that starts Atlas so that one can.
+    /// If there is no `qr`, the command that starts Atlas so that other devices can reach it.
     pub remedy: Option<String>,
 }
 
@@ -40,6 +41,6 @@ pub enum PairingState {
     /// Too many wrong codes were tried, so only the link still works.
     LinkOnly,
     Paired,
-    /// It has expired, or a newer one has replaced it.
+    /// The pairing has expired, or a newer one has replaced it.
     Over,
 }

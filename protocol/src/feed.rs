@@ -17,7 +17,7 @@ pub struct Cursor {
     pub list: Option<Digest>,
     #[serde(default)]
     pub depth: Depth,
-    /// Asks to hear of every frame, and not only of those that change the transcript.
+    /// Whether to hear of every frame, and not only of those that change the transcript.
     #[serde(default)]
     pub every_frame: bool,
 }
@@ -36,7 +36,7 @@ impl Cursor {
     }
 }
 
-/// Tells one value from another, the same on every instance.
+/// A hash that tells one value from another, the same on every instance.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Digest(pub u64);
@@ -56,12 +56,12 @@ pub struct Update {
     /// The conversation that all the fields below are about.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conversation: Option<ConversationId>,
-    /// It does not exist, or is someone else's.
+    /// Whether the conversation does not exist, or is someone else's.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub missing: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<Digested<Status>>,
-    /// Replaces the whole transcript.
+    /// Entries that replace the whole transcript.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub screen: Option<Screen>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -75,6 +75,6 @@ pub struct Update {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Screen {
     pub entries: Vec<Entry>,
-    /// There are entries before these.
+    /// Whether there are entries before these.
     pub older: bool,
 }

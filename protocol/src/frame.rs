@@ -22,7 +22,7 @@ pub struct Frame {
     pub seq: Seq,
     pub turn: Option<TurnId>,
     pub from: Source,
-    /// Milliseconds since the Unix epoch.
+    /// When it was logged, in milliseconds since the Unix epoch.
     pub time: i64,
     /// The exact line, without its final `\n`. It need be neither JSON nor UTF-8.
     pub body: Vec<u8>,
@@ -43,7 +43,7 @@ pub enum Note {
     RunStarted {
         run: RunId,
     },
-    /// Closes every open request. `problem` is set when the run ended badly outside a turn.
+    /// A run's end, which closes every open request. `problem` is for a bad end outside a turn.
     RunEnded {
         run: RunId,
         problem: Option<Problem>,
@@ -63,7 +63,7 @@ pub enum Note {
         terminal: String,
         text: String,
     },
-    /// One of the two is set, unless the command could not be started.
+    /// A terminal's command has ended. `code` or `signal` is set, unless it could not be started.
     TerminalExited {
         terminal: String,
         code: Option<u32>,
@@ -81,7 +81,7 @@ pub enum Note {
     Inherited {
         frames: u64,
     },
-    /// `agent` is that of the other conversation.
+    /// A reference to another conversation. `agent` is that conversation's.
     Related {
         relation: Relation,
         conversation: ConversationId,

@@ -17,16 +17,16 @@ pub struct Offer {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct OfferedAgent {
     pub name: String,
-    /// The built-in demo, which a host offers only when it has no real agent.
+    /// Whether it is the built-in demo, which a host offers only when it has no real agent.
     pub demo: bool,
 }
 
 /// A folder inside a host's projects.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Folder {
-    /// Absolute, with symlinks resolved.
+    /// The absolute path, with symlinks resolved.
     pub path: String,
-    /// Absent where the folder above is outside the projects.
+    /// The folder above, unless that is outside the projects.
     pub parent: Option<String>,
     /// The names of its subfolders, sorted, without hidden ones.
     pub children: Vec<String>,

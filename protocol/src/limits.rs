@@ -2,16 +2,16 @@
 
 use std::time::Duration;
 
-/// The text of one prompt.
+/// The size of one prompt's text.
 pub const PROMPT_BYTES: usize = 1 << 20;
 
-/// One line from an agent.
+/// The size of one line from an agent.
 pub const FRAME_BYTES: usize = 64 << 20;
 
 /// The prompts waiting in one conversation.
 pub const QUEUED_PROMPTS: usize = 100;
 
-/// The name of a user, a host or a token.
+/// The length of the name of a user, a host or a token.
 pub const NAME_CHARS: usize = 64;
 
 /// The permission requests that one agent has open.
@@ -32,14 +32,14 @@ pub const CONNECTIONS: usize = 4096;
 /// The WebSockets and long polls on one instance.
 pub const FEEDS: usize = 10_000;
 
-/// Those of one user.
+/// The WebSockets and long polls of one user.
 pub const FEEDS_PER_USER: usize = 2500;
 
 /// A request's line and headers.
 pub const HEADER_BYTES: usize = 64 << 10;
 
-/// For a request's headers to arrive, and again for its body. It also ends a connection that is
-/// idle between requests, so it is longer than proxies and clients keep one.
+/// The time for a request's headers to arrive, and again for its body. It also ends a connection
+/// that is idle between requests, so it is longer than proxies and clients keep one.
 pub const REQUEST_WAIT: Duration = Duration::from_secs(120);
 
 /// The wrong links, tokens and cookies that one instance gets in a minute.

@@ -12,14 +12,14 @@ pub const LIST_PAGE: u32 = 100;
 /// The most that a script may ask for in one page.
 pub const LONGEST_PAGE: u32 = 5000;
 
-/// A title that a person gives.
+/// The length of a title that a person gives.
 pub const TITLE_CHARS: usize = 200;
 
 /// A line in the conversation list.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Summary {
     pub id: ConversationId,
-    /// Empty until the first prompt.
+    /// The title, which is empty until the first prompt.
     pub title: String,
     pub agent: String,
     pub host: String,
@@ -30,13 +30,13 @@ pub struct Summary {
     pub active_at: i64,
     /// The state of the turn that started last.
     pub state: Option<TurnState>,
-    /// A permission request or a form waits for an answer.
+    /// Whether a permission request or a form waits for an answer.
     pub asking: bool,
-    /// A prompt waits, and the queue is not paused.
+    /// Whether a prompt waits in a queue that is not paused.
     pub queued: bool,
-    /// The latest turn has ended, and nobody has looked at it since.
+    /// Whether the latest turn has ended, and nobody has looked at it since.
     pub unread: bool,
-    /// Its agent has a process.
+    /// Whether its agent has a process.
     pub awake: bool,
     pub pinned: bool,
     pub archived: bool,
@@ -46,12 +46,12 @@ pub struct Summary {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct List {
     pub conversations: Vec<Summary>,
-    /// There are older ones than these.
+    /// Whether there are older conversations than these.
     pub more: bool,
-    /// The same for the archived ones.
+    /// Whether there are older archived conversations than these.
     pub more_archived: bool,
-    /// Makes this a change to the list at the viewer's cursor: these have left it, and
-    /// `conversations` holds only what is new or different.
+    /// The conversations that have left the list at the viewer's cursor. If it is set, this is a
+    /// change to that list, and `conversations` holds only what is new or different.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gone: Option<Vec<ConversationId>>,
 }
@@ -73,7 +73,7 @@ impl List {
 }
 
 impl Summary {
-    /// Orders a list.
+    /// The key by which a list is sorted.
     pub fn place(&self) -> impl Ord + use<> {
         Reverse((self.active_at, self.id))
     }

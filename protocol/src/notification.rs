@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The devices of one user that get notifications.
+/// The most devices of one user that get notifications.
 pub const PUSH_DEVICES: u64 = 50;
 
-/// The address that a push service gives a browser.
+/// The longest address that a push service may give a browser.
 pub const ENDPOINT_BYTES: usize = 2048;
 
-/// Both in base64url, as a browser gives them.
+/// A push subscription's keys, in base64url as a browser gives them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PushKeys {
     pub p256dh: String,
@@ -19,7 +19,7 @@ pub struct PushKeys {
 pub struct NotificationState {
     /// The public VAPID key in base64url, which a browser subscribes with.
     pub key: String,
-    /// That of this login's subscription.
+    /// The endpoint of this login's subscription.
     pub endpoint: Option<String>,
     /// The names of this instance's webhooks that report the user's conversations.
     pub webhooks: Vec<String>,

@@ -13,7 +13,7 @@ pub struct Entry {
     pub html: Html,
 }
 
-/// Each patch sets a state rather than adding to one, so applying it twice does no harm.
+/// A change to the transcript. It sets a state rather than adding to one, so it can be repeated.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Patch {
     /// Adds the entry, or replaces it.
@@ -40,13 +40,13 @@ pub struct Pins {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stretch {
     pub entries: Vec<Entry>,
-    /// There are more before these, and after them. Each is false if that way was not asked for.
+    /// Whether there are more before these, and after. Each is false if that way was not asked for.
     pub older: bool,
     pub newer: bool,
 }
 
-/// Keeps one part of an entry (a child of its element) up to a point, and sets all that follows.
-/// Nodes before the point are left alone, and with them the reader's selection.
+/// A patch that keeps one part of an entry (a child of its element) up to a point, and sets all
+/// that follows. Nodes before the point are left alone, and with them the reader's selection.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "Wire", into = "Wire")]
 pub struct Splice {
@@ -61,7 +61,7 @@ pub struct Splice {
     pub html: Vec<Html>,
 }
 
-/// Most splices carry one word, which field names would outweigh.
+/// A [`Splice`] as it is sent. Most carry one word, which field names would outweigh.
 type Wire = (Seq, Vec<u32>, u32, String, Vec<Html>);
 
 impl From<Wire> for Splice {

@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{AttachmentId, ConversationId, Error, ErrorKind};
 
-/// One attached file.
+/// The largest attached file.
 pub const ATTACHMENT_BYTES: u64 = 20 << 20;
 
-/// The files attached to one prompt.
+/// The most files attached to one prompt.
 pub const ATTACHMENTS: usize = 10;
 
 /// The largest image that is put into a prompt. Model APIs refuse more than 5 MB of base64.
@@ -21,13 +21,13 @@ const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/w
 pub struct Attachment {
     pub id: AttachmentId,
     pub name: String,
-    /// Told from its content.
+    /// The media type, as told from the content.
     pub media_type: String,
     pub size: u64,
 }
 
 impl Attachment {
-    /// Only these are served under their own type. All else is served as a download.
+    /// Whether it is an image that is served under its own type. All else is served as a download.
     pub fn is_image(&self) -> bool {
         IMAGE_TYPES.contains(&&*self.media_type)
     }
@@ -84,11 +84,12 @@ pub struct Earlier {
 /// The files and folders whose paths are most like a query.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mentions {
-    /// Best first, relative to the conversation's folder. That of a folder ends in `/`.
+    /// The paths from the conversation's folder, best first. That of a folder ends in `/`.
     pub paths: Vec<String>,
-    /// The folder is being read, so asking again may find more.
+    /// Whether the folder is still being read, so that asking again may find more.
     pub searching: bool,
-    /// The folder holds too much to search it all. A query that starts with a subfolder goes on there.
+    /// Whether the folder holds too much to search it all. A query that starts with a subfolder
+    /// goes on there.
     pub cut: bool,
 }
 
@@ -102,7 +103,7 @@ pub struct Mention {
     pub start: usize,
     pub end: usize,
     pub path: String,
-    /// Nothing has ended it yet, so what is typed next would be part of it.
+    /// Whether nothing has ended it yet, so that what is typed next would be part of it.
     pub open: bool,
 }
 
@@ -118,7 +119,7 @@ impl Mention {
         text + "\""
     }
 
-    /// An `@` inside a word, as in an e-mail address, starts none.
+    /// The mentions in a text. An `@` inside a word, as in an e-mail address, starts none.
     pub fn all(text: &str) -> impl Iterator<Item = Self> {
         let mut from = 0;
         std::iter::from_fn(move || {

@@ -18,11 +18,11 @@ named_enum! {
 /// The answer to `POST /api/search`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Found {
-    /// Those of one conversation stand together, and the newest come first.
+    /// The hits, newest first, with those of one conversation together.
     pub hits: Vec<Hit>,
-    /// Set if there may be older hits. Given as `page`, it asks for them.
+    /// The `page` that asks for older hits, if there may be any.
     pub next: Option<String>,
-    /// The index is still catching up, so hits may be missing.
+    /// Whether the index is still catching up, so that hits may be missing.
     pub indexing: bool,
 }
 
@@ -35,10 +35,10 @@ pub struct Hit {
     /// The frame that opened the entry, or 0 for the title.
     pub seq: Seq,
     pub kind: HitKind,
-    /// Milliseconds since the Unix epoch.
+    /// The entry's time, in milliseconds since the Unix epoch.
     pub time: i64,
     /// Plain text in pieces. The second, the fourth and so on are what matched.
     pub snippet: Vec<String>,
-    /// Set on a conversation's last hit here, if it has others.
+    /// Whether this is its conversation's last hit here, and that has others.
     pub more: bool,
 }

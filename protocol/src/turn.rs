@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::{RunId, TurnId, named_enum};
 
 named_enum! {
-    /// `Queued`, then `Running`, then exactly one of the others.
+    /// A turn's state: `Queued`, then `Running`, then exactly one of the others.
     pub enum TurnState {
         Queued = "queued",
         Running = "running",
@@ -18,7 +18,8 @@ named_enum! {
 }
 
 impl TurnState {
-    /// After such an end the queue waits for a person, and the page offers a retry.
+    /// Whether the turn ended badly. The queue then waits for a person, and the page offers a
+    /// retry.
     pub fn went_wrong(self) -> bool {
         matches!(self, Self::Failed | Self::Interrupted | Self::Stalled)
     }
@@ -53,7 +54,7 @@ pub enum StopOutcome {
     Aborted,
     /// There was nothing to stop.
     NotFound,
-    /// It may still be running.
+    /// The turn may still be running.
     Unconfirmed,
 }
 
@@ -69,7 +70,7 @@ pub struct Resumed {
     pub run: RunId,
 }
 
-/// False when someone or something else got there first.
+/// Whether a command took effect. It is false when someone or something else got there first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Accepted {
     pub accepted: bool,

@@ -6,7 +6,7 @@ use atlas_protocol::{Entry, Seq};
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Checkpoint {
     pub seq: Seq,
-    /// The little that is needed to fold on from here. It holds no NUL.
+    /// The renderer's state, which it needs to fold on from here. It holds no NUL.
     pub carry: String,
 }
 

@@ -23,7 +23,7 @@ pub enum Facts {
 pub enum Action {
     /// Mark the running turn, withdraw the prompts behind it, and wait for its end.
     Mark(TurnId),
-    /// It has its mark already: only wait.
+    /// Wait for the end of a turn that has its mark already.
     Await(TurnId),
     /// Withdraw this queued prompt, or all of them.
     Withdraw(Option<TurnId>),

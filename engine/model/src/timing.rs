@@ -12,15 +12,15 @@ const fn millis(count: u64) -> Duration {
 
 /// How often rows are read again while something runs, in case a wake-up was lost.
 pub const POLL: Duration = seconds(1);
-/// The same for a page on which nothing runs.
+/// How often a page on which nothing runs has its rows read again.
 pub const IDLE_POLL: Duration = seconds(5);
-/// Between tries of a write that must not be given up: the first pause, and the longest.
+/// The first and the longest pause between tries of a write that must not be given up.
 pub const RETRY: (Duration, Duration) = (millis(25), millis(500));
 /// How long a keeper may take over a sweep, an end or a greeting, before it is killed.
 pub const KEEPER_PATIENCE: Duration = seconds(5);
-/// Between looks at the commands that turns have left running.
+/// The pause between listings of the commands that turns have left running.
 pub const SURVEY: Duration = seconds(1);
-/// Between looks for an idle agent to retire, while a prompt waits for room.
+/// The pause between looks for an idle agent to retire, while a prompt waits for a slot.
 pub const ROOM_POLL: Duration = millis(100);
 /// How long Stop waits for the database before it trusts a login that was verified earlier.
 pub const STOP_LOGIN_WAIT: Duration = millis(200);
@@ -30,9 +30,9 @@ pub const LOGIN_QUEUE_WAIT: Duration = seconds(10);
 pub const STOP_STORE_WAIT: Duration = seconds(2);
 /// How long a rendered transcript is kept in memory after its last viewer has left.
 pub const LINGER: Duration = seconds(20);
-/// Between updates to one viewer: in a steady stream, and in a flood.
+/// The pause between updates to one viewer: in a steady stream, and in a flood.
 pub const PACE: (Duration, Duration) = (millis(6), millis(50));
-/// Between updates of the conversation list to one viewer.
+/// The pause between updates of the conversation list to one viewer.
 pub const LIST_PACE: Duration = millis(200);
 /// How long a snapshot may hold up a prompt or a turn's end. After that, the turn does without.
 pub const SNAPSHOT_WAIT: Duration = seconds(10);
@@ -92,7 +92,7 @@ impl Timing {
         (self.lease / 6).min(seconds(5))
     }
 
-    /// Without a renewal for this long, pages say that the host is not responding.
+    /// How long a host may go without a renewal before pages say that it is not responding.
     pub fn responsive(&self) -> Duration {
         self.renewal() * 3
     }
@@ -107,29 +107,29 @@ impl Timing {
         self.renewal() / 2
     }
 
-    /// Opening a session may start MCP servers and read a long history.
+    /// How long opening a session may take. It may start MCP servers and read a long history.
     pub fn open_session(&self) -> Duration {
         self.start * 4
     }
 
-    /// A person may have to finish a login in another tab.
+    /// How long an agent's login may take. A person may have to finish it in another tab.
     pub fn login(&self) -> Duration {
         self.start * 20
     }
 
-    /// The host may need a poll to see the mark and the whole cancel deadline after it. The
-    /// headroom is for the sweep and a slow final write.
+    /// How long a Stop waits for its turn's end. The host may need a poll to see the mark and the
+    /// whole cancel deadline after it. The headroom is for the sweep and a slow final write.
     pub fn stop_wait(&self) -> Duration {
         POLL + self.cancel + seconds(6)
     }
 
-    /// How long a host has to answer a request. One whose wake-up was lost is seen at a renewal.
+    /// How long a host has to answer a call. One whose wake-up was lost is seen at a renewal.
     pub fn request_wait(&self, starts_agent: bool) -> Duration {
         let work = if starts_agent { self.start + self.open_session() } else { KEEPER_PATIENCE };
         self.renewal() + work + POLL
     }
 
-    /// How long a host's reply waits for an asker that may have died.
+    /// How long a host's reply is kept for a caller that may have died.
     pub fn reply_life(&self) -> Duration {
         self.database_wait() * 2
     }
@@ -139,7 +139,8 @@ impl Timing {
         (self.lease / 4).clamp(seconds(3), seconds(10))
     }
 
-    /// The same for a very large frame. Renewals wait behind its write, so it stays inside the lease.
+    /// The bound on a wait for a very large frame. Renewals wait behind its write, so it stays
+    /// inside the lease.
     pub fn bulk_wait(&self) -> Duration {
         (self.lease / 2).max(self.database_wait())
     }

@@ -41,7 +41,7 @@ pub struct Changeset {
     pub ended_at: Option<i64>,
     /// Whether its snapshots have been removed, for their age or their size.
     pub is_expired: bool,
-    /// The turn's own state, followed by its end and the start of its prompt. An undo has none.
+    /// The turn's state. An undo has none, and neither of the two fields below.
     pub state: Option<TurnState>,
     pub turn_ended_at: Option<i64>,
     pub prompt: String,

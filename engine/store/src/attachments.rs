@@ -8,7 +8,7 @@ use super::{Conversation, Result, Store, connection::Connection, field::Json};
 /// The column `turns.attachments`.
 pub(super) type Attached = Json<Vec<Attachment>>;
 
-/// Keeps these for as long as the conversation, since a prompt names them.
+/// Keeps the attachments that a prompt names for as long as the conversation.
 pub(super) async fn keep(
     db: &mut Connection,
     conversation: ConversationId,
@@ -69,7 +69,7 @@ impl Store {
         }))
     }
 
-    /// One that a prompt names stays.
+    /// Deletes an attachment, unless a prompt names it.
     pub async fn discard_attachment(
         &self,
         conversation: ConversationId,

@@ -35,7 +35,7 @@ pub struct Loaded {
 
 impl Store {
     /// Stores the commits of many conversations with one sync, and names those that are deleted.
-    /// Only one without a run can be, and the commit that starts a run has changes.
+    /// Only one without a run can be deleted, and the commit that starts a run has changes.
     pub async fn commit(&self, fence: Fence, commits: &[&Commit]) -> Result<Vec<ConversationId>> {
         let mut db = self.write_as(fence).await?;
         let (mut changed, mut deleted) = (Vec::new(), Vec::new());

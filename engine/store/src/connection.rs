@@ -21,10 +21,10 @@ pub type Parameters<'a> = &'a [&'a dyn Value];
 
 pub struct Connection {
     store: Store,
-    /// Taken only when dropped.
+    /// The pool's connection, which is `None` only during the drop.
     raw: Option<PoolConnection<Any>>,
     wait: Duration,
-    /// A statement was sent and its reply not read, so the connection's state is unknown.
+    /// Whether a statement was sent and its reply not read, so that the state is unknown.
     unanswered: bool,
     in_transaction: bool,
     wakes: Vec<(Topic, Option<Packed>)>,
@@ -125,7 +125,7 @@ impl Connection {
         self.first(sql, parameters).await?.ok_or(StoreError::Damaged("a reference"))
     }
 
-    /// Hands over the rows as they arrive, so there may be any number.
+    /// Runs a query and hands over the rows as they arrive, so there may be any number.
     pub async fn each(
         &mut self,
         sql: String,
@@ -176,7 +176,7 @@ impl Connection {
         Ok(())
     }
 
-    /// Gives what follows the time that a very large frame needs on a slow link.
+    /// Gives later statements the time that a very large frame needs on a slow network.
     pub async fn expect_bulk(&mut self) -> Result<()> {
         self.wait = self.store.0.bulk_wait;
         if let Some(sql) = self.store.0.dialect.allow_idle().filter(|_| self.in_transaction) {
@@ -197,7 +197,7 @@ impl Connection {
         }
     }
 
-    /// The same for a log that has grown. Subscribers on this instance get a small row itself.
+    /// Like [`Self::wake`], for a log that has grown. Local subscribers get a small row itself.
     pub fn appended(&mut self, id: ConversationId, row: &Packed) {
         self.wakes.push((Topic::Frames(id), (row.size() <= TAIL_BYTES).then(|| row.clone())));
     }

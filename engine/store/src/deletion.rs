@@ -14,7 +14,7 @@ use crate::{
 
 /// What one transaction deletes, unless a single row is larger.
 const STEP_BYTES: u64 = 2 << 20;
-/// Each row counts for this much more, which bounds their number.
+/// The bytes that each row counts for beyond its size, which bounds their number.
 const ROW_BYTES: u64 = 4 << 10;
 
 /// A table in which a conversation can be large.
@@ -43,7 +43,7 @@ macro_rules! table {
     };
 }
 
-/// The rows of all other tables go with the conversation's own.
+/// The tables that are emptied in steps. The rows of all others go with the conversation's own.
 const LARGE: [Table; 6] = [
     table!("passages" by "seq, part", "length(words)"),
     table!("entries" by "renderer, id", "length(html)"),
@@ -54,7 +54,7 @@ const LARGE: [Table; 6] = [
 ];
 
 impl Store {
-    /// Takes it from its user for good, unless its agent may be alive. Says whether it did.
+    /// Hides a conversation for good, unless its agent may be alive. Says whether it did.
     pub async fn delete(&self, user: UserId, leftovers: Leftovers) -> Result<bool, Error> {
         let id = leftovers.workdir.id;
         let (mut db, conversation) = self.change(user, id).await?;
@@ -106,7 +106,7 @@ impl Store {
         outcome
     }
 
-    /// One step's rows. Says whether there may be more.
+    /// Deletes one step's rows, and says whether there may be more.
     async fn delete_some(&self, db: &mut Connection, id: ConversationId) -> Result<bool> {
         let mut bytes = 0;
         for Table { name, first_rows, sizes } in LARGE {

@@ -1,5 +1,5 @@
-//! Conversations that begin with a past. Each is built in steps, so that no other write waits long,
-//! and is hidden until it is whole.
+//! Derived conversations: those that are adopted, forked or handed over. Each is built in steps, so
+//! that no other write waits long, and is hidden until it is whole.
 
 use atlas_model::{
     commit::{Change, Saved},
@@ -16,9 +16,9 @@ use crate::{
     frames, retry,
 };
 
-/// About as many as a commit of a live run holds, so that reading a row stays cheap.
+/// The frames in a row: about as many as in a live run's commit, so that reading one stays cheap.
 const FRAMES_IN_ROW: usize = 64;
-/// The frames of a visit that one transaction stores, unless a single row is larger.
+/// The bytes of a probe's frames that one transaction stores, unless a single row is larger.
 const STEP_BYTES: u64 = 1 << 20;
 
 /// A conversation that begins with a past.
@@ -28,14 +28,14 @@ pub struct DerivedConversation {
     pub workdir: Workdir,
     pub title: String,
     pub origin: Origin,
-    /// Those of the visit that got it its session. They are numbered anew.
+    /// The frames of the probe that got it its session. They are numbered anew.
     pub frames: Vec<Frame>,
     pub saved: Saved,
 }
 
 pub enum Origin {
     Adopted,
-    /// `after` was the original's last turn when its session was forked.
+    /// A fork. `after` was the original's last turn when its session was forked.
     Forked {
         original: ConversationId,
         after: Option<TurnId>,

@@ -8,7 +8,7 @@ use sqlx::{error::DatabaseError, postgres::PgDatabaseError};
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum StoreError {
-    /// The database is out of reach, busy or out of room, whatever was asked of it.
+    /// The database is out of reach, busy or out of space, whatever was asked of it.
     #[error("{0}")]
     Database(Arc<sqlx::Error>),
     /// The database objects to this statement or its data, and would do so again.
@@ -81,7 +81,7 @@ fn is_transient_in_sqlite(extended_code: i32) -> bool {
 }
 
 impl From<StoreError> for Error {
-    /// Pages and commands try again after `Unavailable`, so a refusal is not that.
+    /// Never makes `Unavailable` of a refusal, since pages and commands try again after that.
     fn from(error: StoreError) -> Self {
         match error {
             StoreError::Refused(cause) => {

@@ -6,7 +6,7 @@ use uuid::Uuid;
 
 use super::{Result, Store, StoreError, connection::Connection, field::Json};
 
-/// A host's right to write. It ends when the host starts again or is buried.
+/// A host's right to write. It ends when the host starts again, or its lease is expired.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Fence {
     pub host: HostId,
@@ -29,7 +29,7 @@ pub enum Registration {
     Superseded,
 }
 
-/// The one test for "provably dead". Keepers end their trees before the lease can lapse.
+/// Whether a host's agents are provably dead. Keepers end their trees before the lease can lapse.
 pub(super) fn provably_dead(lease_until: i64, now: i64) -> bool {
     lease_until < now
 }
@@ -42,8 +42,8 @@ impl Store {
         held.map(|_| db).ok_or(StoreError::Fenced)
     }
 
-    /// Takes the host's lease under a new epoch. Whoever has just locked the data folder takes
-    /// over `from_anyone`; an instance that was buried returns only if nobody else has.
+    /// Takes the host's lease under a new epoch. Whoever has just locked the data folder takes over
+    /// `from_anyone`; an instance whose lease was expired returns only if nobody else has.
     pub async fn register(
         &self,
         host: HostId,

@@ -6,10 +6,10 @@ use atlas_protocol::{ConversationId, Frame, Seq};
 
 use super::{Result, Store, frames};
 
-/// One step back takes this many rows, or fewer if they hold more than this many bytes.
+/// The most rows, and the most bytes, that one step back takes.
 const ROWS: u64 = 500;
 const BYTES: u64 = 512 << 10;
-/// The most that it keeps of one large piece.
+/// The most that a step keeps of one large piece.
 const KEPT_BYTES: usize = 8 << 20;
 
 impl Store {

@@ -32,7 +32,7 @@ impl Store {
 
     async fn expire(&self, host: HostId, lapsed: i64) -> Result<()> {
         let mut db = self.write().await?;
-        // A lease of -1 marks a burial as done. One that was renewed meanwhile no longer matches.
+        // A lease of -1 marks the expiry as done. One that was renewed meanwhile no longer matches.
         let sql = "UPDATE hosts SET epoch = epoch + 1, lease_until = -1
                    WHERE id = $1 AND lease_until = $2 RETURNING offer";
         let Some((Json::<Offer>(offer),)) = db.first(sql, &[&host, &lapsed]).await? else {
@@ -68,7 +68,7 @@ pub(super) async fn note_run_ended(db: &mut Connection, conversation: &Conversat
     frames::append_note(db, conversation.id, None, &note).await.map(drop)
 }
 
-/// A marked turn can only end as stopped.
+/// How a turn ends: as `unmarked` says, or as stopped if it has a mark.
 pub(super) fn ending_of(turn: Option<TurnRow>, unmarked: &Ending) -> Ending {
     match turn {
         Some(TurnRow { marked: true, .. }) => {

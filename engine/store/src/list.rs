@@ -9,7 +9,7 @@ use super::{
     field::wide_row,
 };
 
-/// The lines of the user `$1` for the ids that a query gives. SQLite keeps the order of a
+/// The query for user `$1`'s summaries of the ids that `$ids` selects. SQLite keeps the order of a
 /// `CROSS JOIN`, so it starts from those ids and never from all of the user's conversations.
 macro_rules! summaries {
     ($ids:literal) => {
@@ -40,7 +40,7 @@ const LIVE: &str = summaries!(
      UNION SELECT conversation_id FROM permissions WHERE answer IS NULL"
 );
 
-/// Each shelf is read in its own order, and no further than the page reaches.
+/// The query for a page. Each section is read in its own order, and no further than the page goes.
 const PAGE: &str = summaries!(
     "SELECT id FROM (
        SELECT * FROM (SELECT id, active_at FROM conversations
@@ -104,7 +104,8 @@ async fn has_more(
 }
 
 impl Store {
-    /// What a page shows. Its cost follows from the depth, and not from the number of conversations.
+    /// The list that a page shows. Its cost follows from the depth, not the number of
+    /// conversations.
     pub async fn list(&self, user: UserId, depth: Depth) -> Result<List> {
         let page = u64::from(LIST_PAGE);
         let (recent, archived) =
@@ -139,7 +140,7 @@ impl Store {
         Ok(List { conversations, more, more_archived: more && archived, gone: None })
     }
 
-    /// Of all the user's conversations, most recently active first.
+    /// The titles of all the user's conversations, most recently active first.
     pub async fn titles(&self, user: UserId) -> Result<Vec<Titled>> {
         let sql = "SELECT id, title, project, shelf FROM conversations WHERE user_id = $1
                    ORDER BY active_at DESC, id DESC";

@@ -13,7 +13,7 @@ pub struct Pending {
     pub head: Seq,
     pub is_behind: bool,
     pub in_turn: bool,
-    /// Its log cannot grow before it is due anew.
+    /// Whether its log cannot grow before it is due anew.
     pub at_rest: bool,
 }
 
@@ -27,13 +27,13 @@ pub struct Progress {
     pub checkpoint: Checkpoint,
 }
 
-/// Takes the place of an entry's passages from `first` on.
+/// The passages that replace an entry's from `first` on.
 pub struct Replacement {
     pub seq: Seq,
     pub first: u64,
     pub kind: HitKind,
     pub time: i64,
-    /// Each with its terms.
+    /// The passages' texts, each with its terms.
     pub passages: Vec<(Text, String)>,
 }
 
@@ -57,8 +57,8 @@ impl Store {
         db.commit().await
     }
 
-    /// Of one user or of all, the least recently active first. What a newer indexer has written is
-    /// left to that one.
+    /// The conversations that are due, of one user or of all, the least recently active first. What
+    /// a newer indexer has written is left to that one.
     pub async fn due(&self, user: Option<UserId>, indexer: i64) -> Result<Vec<Pending>> {
         let sql = "SELECT c.id, d.last, c.run_id, c.title, p.title, p.indexer, p.seen,
                      (SELECT MAX(last_seq) FROM frames WHERE conversation_id = c.id),
@@ -84,7 +84,7 @@ impl Store {
         Ok(self.read().await?.all(sql, &[&user, &indexer]).await?.into_iter().map(due).collect())
     }
 
-    /// With the conversation's title and its time of last activity. None if it is deleted or hidden.
+    /// A conversation's progress, title and time of last activity. None if it is deleted or hidden.
     pub async fn progress(&self, id: ConversationId) -> Result<Option<(Progress, String, i64)>> {
         let mut db = self.read().await?;
         let sql = "SELECT revision, indexer, title, seen, seq, carry FROM search_progress

@@ -10,15 +10,15 @@ use super::{Result, Store, field::JsonOrDefault};
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct PendingWork {
     pub running: Option<TurnId>,
-    /// The running turn has a mark.
+    /// Whether the running turn has a mark.
     pub marked: bool,
-    /// A prompt waits, and the queue is not paused.
+    /// Whether a prompt waits in a queue that is not paused.
     pub queued: bool,
     pub answers: Vec<(PermissionId, String)>,
 }
 
 impl Store {
-    /// One query, whatever the number of conversations.
+    /// The pending work of all the host's conversations, in one query.
     pub async fn pending_work(&self, host: HostId) -> Result<HashMap<ConversationId, PendingWork>> {
         let sql = "SELECT conversation_id, id, marked_at, NULL FROM turns t WHERE state = 'running'
                      AND (SELECT host_id FROM conversations WHERE id = t.conversation_id) = $1
@@ -35,7 +35,7 @@ impl Store {
                 (Some(turn), mark, _) => {
                     (pending_work.running, pending_work.marked) = (Some(turn), mark.is_some())
                 }
-                // A damaged answer is none, and must not hide the orders of other conversations.
+                // A damaged answer is none, and must not hide other conversations' pending work.
                 (None, Some(request), Some(JsonOrDefault::<Option<String>>(option))) => {
                     pending_work.answers.extend(option.map(|option| (request, option)))
                 }

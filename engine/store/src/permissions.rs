@@ -34,7 +34,7 @@ pub(super) async fn open(
 }
 
 impl Store {
-    /// Says whether this is the answer that counts.
+    /// Stores an answer to a permission request, and says whether it is the one that counts.
     pub async fn answer(
         &self,
         user: UserId,
@@ -76,7 +76,8 @@ impl Store {
         self.take_answer(user, id, request, check).await
     }
 
-    /// The answer is checked before the conversation is locked, since a form's check can be slow.
+    /// Stores an answer. It is checked before the conversation is locked, since a form's check is
+    /// slow.
     async fn take_answer(
         &self,
         user: UserId,

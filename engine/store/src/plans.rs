@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::Store;
 
-/// The queries that may, each by a part of its text.
+/// The queries that may read more as the store fills, each by a part of its text.
 const WIDE: [&str; 11] = [
     // An export, and the checks of the index and of the logs at a start.
     "LEFT JOIN compaction m",
@@ -14,7 +14,7 @@ const WIDE: [&str; 11] = [
     "WHERE NOT EXISTS",
     // A checkup.
     "ORDER BY stored DESC",
-    // A host's burial, and a worktree's removal.
+    // A lease's expiry, and a worktree's removal.
     "UNION SELECT c.id FROM turns t",
     "substr(cwd, 1, length($2)) = $2 LIMIT 1",
     // These are asked for all of a conversation's turns, snapshots or passages.

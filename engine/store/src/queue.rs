@@ -91,7 +91,7 @@ impl Store {
         Ok(row.map(|(number, text, attached)| Earlier { number, message: message(text, attached) }))
     }
 
-    /// Says whether the turn was still queued.
+    /// Changes a queued turn, and says whether it was still queued.
     pub async fn revise(
         &self,
         user: UserId,

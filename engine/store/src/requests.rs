@@ -1,5 +1,5 @@
-//! Request rows, by which any instance reaches a host's files and processes. They carry the content
-//! of files, so none outlives its answer.
+//! The rows of host calls, by which any instance reaches a host's files and processes. They carry
+//! the content of files, so none outlives its answer.
 
 use std::time::Duration;
 
@@ -25,7 +25,7 @@ impl Store {
         db.commit().await
     }
 
-    /// The requests that have no reply, and whose asker has not given up.
+    /// The host calls that have no reply, and whose caller has not given up.
     pub async fn open_requests(&self, host: HostId) -> Result<Vec<(Uuid, String)>> {
         let mut db = self.read().await?;
         let now = db.now().await?;
@@ -33,7 +33,7 @@ impl Store {
         db.all(sql, &[&host, &now]).await
     }
 
-    /// Says whether this attempt is the one that may serve the request. None may once it is gone.
+    /// Claims a host call, and says whether this attempt may serve it. None may once it is gone.
     pub async fn claim_request(&self, fence: Fence, id: Uuid, attempt: Uuid) -> Result<bool> {
         let mut db = self.write_as(fence).await?;
         let sql =
@@ -42,7 +42,7 @@ impl Store {
         db.commit().await.map(|()| claimed)
     }
 
-    /// The first reply counts. The asker has the time `kept` to fetch it.
+    /// Stores a reply, of which the first counts. The caller has the time `kept` to fetch it.
     pub async fn reply(&self, id: Uuid, reply: &str, kept: Duration) -> Result<()> {
         let mut db = self.write().await?;
         let expiry = db.now().await? + as_millis(kept);
@@ -53,7 +53,7 @@ impl Store {
         db.commit().await
     }
 
-    /// The request's reply, if it has one. The outer `None` is for a row that is gone.
+    /// The host call's reply, if it has one. The outer `None` is for a row that is gone.
     pub async fn reply_to(&self, id: Uuid) -> Result<Option<Option<String>>> {
         let sql = "SELECT reply FROM requests WHERE id = $1";
         Ok(self.read().await?.first(sql, &[&id]).await?.map(|(reply,)| reply))
@@ -65,7 +65,7 @@ impl Store {
         db.commit().await
     }
 
-    /// Deletes those that their askers have left behind.
+    /// Deletes the host calls that their callers have left behind.
     pub async fn delete_expired_requests(&self) -> Result<()> {
         let mut db = self.write().await?;
         let now = db.now().await?;

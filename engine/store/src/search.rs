@@ -10,18 +10,18 @@ use super::{
     field::{Field, Text, Value},
 };
 
-/// Keeps two terms from being neighbours. No query has it.
+/// A term that keeps two others from being neighbours. No query has it.
 pub const GAP: &str = "·";
 
 /// Terms that must follow one another.
 pub struct Phrase {
     pub terms: Vec<String>,
-    /// The last one is a prefix.
+    /// Whether the last term is a prefix.
     pub open: bool,
 }
 
 pub struct Match {
-    /// A passage that was indexed later has a higher one.
+    /// The passage's id. One that was indexed later has a higher one.
     pub id: i64,
     pub conversation: ConversationId,
     pub seq: Seq,
@@ -80,7 +80,7 @@ impl Store {
         Ok(rows.into_iter().map(found).collect())
     }
 
-    /// Those of the passages that are still there, each with its id and its whole text.
+    /// The hits for the passages that are still there, each with its id and its whole text.
     pub async fn hits(&self, user: UserId, ids: &[i64]) -> Result<Vec<(i64, Hit, String)>> {
         static SQL: LazyLock<String> = LazyLock::new(|| {
             let ids: Vec<_> = (2..AT_ONCE + 2).map(|number| format!("${number}")).collect();

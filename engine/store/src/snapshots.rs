@@ -1,4 +1,4 @@
-//! The snapshots around each turn and undo.
+//! The changesets: the snapshots around each turn and undo.
 
 use atlas_model::{
     timing::now,
@@ -27,7 +27,7 @@ wide_row! {
     }
 }
 
-/// The prompt that tells of the undos is on its way to the agent.
+/// Records that the prompt which tells of the undos is on its way to the agent.
 pub(super) async fn told(db: &mut Connection, id: ConversationId) -> Result<()> {
     let sql =
         "UPDATE snapshots SET untold = NULL WHERE conversation_id = $1 AND untold IS NOT NULL";
@@ -35,7 +35,7 @@ pub(super) async fn told(db: &mut Connection, id: ConversationId) -> Result<()> 
 }
 
 impl Store {
-    /// Oldest first.
+    /// The conversation's changesets, oldest first.
     pub async fn changesets(&self, id: ConversationId) -> Result<Vec<Changeset>> {
         let sql =
             "SELECT s.id, s.undoes, s.before_it, s.after_it, s.began_at, s.ended_at, s.expired,
@@ -58,7 +58,8 @@ impl Store {
         Ok(self.read().await?.all(sql, &[&id]).await?.into_iter().map(changeset).collect())
     }
 
-    /// The steps that lack their second snapshot, each with its first and whether it still runs.
+    /// The changesets that lack their second snapshot, each with its first and whether it still
+    /// runs.
     pub async fn open_changesets(
         &self,
         id: ConversationId,
@@ -75,7 +76,7 @@ impl Store {
             .collect())
     }
 
-    /// Changes nothing if the step has begun already.
+    /// Stores a changeset's first snapshot, unless it has begun already.
     pub async fn begin_changeset(
         &self,
         id: ConversationId,
@@ -106,7 +107,8 @@ impl Store {
         db.commit().await
     }
 
-    /// An open step is closed too, since nothing is left to compare its end with.
+    /// Marks changesets as expired, and closes an open one: nothing is left to compare its end
+    /// with.
     pub async fn expire_changesets(
         &self,
         id: ConversationId,

@@ -1,4 +1,4 @@
-//! The views of one conversation.
+//! The views of one conversation: the page's status, and a script's report.
 
 use atlas_protocol::{
     Activity, ConversationId, Form, HostId, Offer, Permission, PermissionId, Report, Status, Turn,
@@ -37,7 +37,7 @@ wide_row! {
 }
 
 impl Store {
-    /// `here` is a host that is known to be present, whatever its lease says.
+    /// What the page shows. `here` is a host that is known to be present, whatever its lease says.
     pub async fn status(
         &self,
         conversation: &Conversation,
@@ -95,7 +95,7 @@ impl Store {
         status.ok_or(StoreError::Damaged("a reference"))
     }
 
-    /// `outline` reads the JSON of a stored form.
+    /// What a script is told. `outline` reads the JSON of a stored form.
     pub async fn report(
         &self,
         user: UserId,

@@ -7,7 +7,7 @@ use atlas_protocol::{Frame, Seq};
 
 use super::{Packed, packed::TAIL_BYTES};
 
-/// Empty while the last wake-up came without its row.
+/// A log's newest rows. There are none while the last wake-up came without its row.
 #[derive(Default)]
 pub struct Tail {
     rows: VecDeque<Packed>,

@@ -115,7 +115,7 @@ pub(super) async fn start(
 
 type Queued = (TurnId, Text, Attached);
 
-/// The first in the queue, unless that is paused.
+/// The first turn in the queue, unless that is paused.
 pub(super) async fn next(db: &mut Connection, id: ConversationId) -> Result<Option<Queued>> {
     let sql = "SELECT t.id, t.prompt, t.attachments
                FROM turns t JOIN conversations c ON c.id = t.conversation_id
@@ -123,7 +123,7 @@ pub(super) async fn next(db: &mut Connection, id: ConversationId) -> Result<Opti
     db.first(sql, &[&id]).await
 }
 
-/// Starts it and logs its prompt. Says how far the log then reaches.
+/// Starts a queued turn and logs its prompt. Says how far the log then reaches.
 pub(super) async fn start_queued(
     db: &mut Connection,
     conversation: &Conversation,

@@ -1,4 +1,4 @@
-//! Every conversation of every user: the room that it takes, and whether its log is whole.
+//! Every conversation of every user: the space that it takes, and whether its log is whole.
 
 use atlas_protocol::ConversationId;
 
@@ -7,12 +7,13 @@ use super::{Result, Store, conversations::HIDDEN, field::Row};
 pub struct ConversationSize {
     pub id: ConversationId,
     pub title: String,
-    /// Its log as it is stored, and its attachments.
+    /// The size of its log as it is stored, and of its attachments.
     pub bytes: u64,
 }
 
 impl Store {
-    /// The largest first. It reads every row of the log, and so waits without a bound.
+    /// Every conversation's size, the largest first. It reads all rows, and so waits without a
+    /// bound.
     pub async fn conversation_sizes(&self) -> Result<Vec<ConversationSize>> {
         let sql = "SELECT id, title, CAST(
                      (SELECT COALESCE(SUM(length(packed)), 0) FROM frames WHERE conversation_id = c.id)

@@ -14,7 +14,7 @@ use uuid::Uuid;
 
 use super::{Packed, Store, tail::Tail};
 
-/// Keeps a payload under the 8,000 bytes that Postgres allows.
+/// The topics in one `NOTIFY`, which keeps it under the 8,000 bytes that Postgres allows.
 const TOPICS_PER_PAYLOAD: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -24,7 +24,7 @@ pub enum Topic {
     List(UserId),
     /// A login was made or revoked.
     Logins(UserId),
-    /// One was stored, for any instance to send.
+    /// A notification was stored, for any instance to send.
     Notifications,
     /// Deleted rows have left traces to erase.
     Erasure,
@@ -37,7 +37,7 @@ pub enum Topic {
 }
 
 pub struct Bus {
-    /// Tells this instance's own notifications from those of others.
+    /// An id that tells this instance's own `NOTIFY`s from those of others.
     id: Uuid,
     topics: Mutex<HashMap<Topic, watch::Sender<Tail>>>,
 }
@@ -78,7 +78,7 @@ impl Bus {
     }
 }
 
-/// Subscribe before reading, and no change after that read goes unnoticed.
+/// The wake-ups of one topic. Subscribe before reading, and no later change goes unnoticed.
 pub struct Subscription {
     bus: Arc<Bus>,
     topic: Topic,
@@ -103,7 +103,7 @@ impl Subscription {
         self.woken.changed().await.expect("the bus keeps a topic while it has a subscriber");
     }
 
-    /// The same, but no longer than `span`, since the wake-up may be lost.
+    /// Waits for a wake-up for no longer than `span`, since it may be lost.
     pub async fn wait_up_to(&mut self, span: Duration) {
         tokio::select! { () = self.wait() => {}, () = tokio::time::sleep(span) => {} }
     }

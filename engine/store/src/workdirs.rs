@@ -33,7 +33,7 @@ impl Store {
         Ok(self.read().await?.all(sql, &[&id]).await?.into_iter().map(|(cwd,)| cwd).collect())
     }
 
-    /// Those below `root` in which another conversation's turn ran at some time between these two.
+    /// The folders below `root` in which another conversation's turn ran between these two times.
     pub async fn folders_busy_between(
         &self,
         id: ConversationId,
@@ -57,7 +57,7 @@ impl Store {
         Ok(self.read().await?.first::<(ConversationId,)>(sql, &[&id, &folder]).await?.is_some())
     }
 
-    /// Its snapshots go with it.
+    /// Forgets the conversation's worktree, and its snapshots with it.
     pub async fn forget_worktree(&self, id: ConversationId) -> Result<()> {
         let mut db = self.write().await?;
         db.run("UPDATE conversations SET worktree = NULL, branch = NULL WHERE id = $1", &[&id])

@@ -22,7 +22,7 @@ use tokio::{
 /// How long a folder may take to answer at all. A disk that has spun down needs most of it.
 pub const FOLDER_WAIT: Duration = Duration::from_secs(10);
 const CALLS_PER_FOLDER: usize = 8;
-/// How long a call waits for one of those to return.
+/// How long a call waits for one of its folder's permits.
 const PERMIT_WAIT: Duration = Duration::from_secs(30);
 const THREADS: usize = 4096;
 
@@ -65,7 +65,7 @@ impl From<BlockingError> for Problem {
 }
 
 impl From<BlockingError> for io::Error {
-    /// Without the full stop, since it is quoted inside other sentences.
+    /// Drops the full stop, since the message is quoted inside other sentences.
     fn from(error: BlockingError) -> Self {
         Self::other(error.to_string().trim_end_matches('.'))
     }
@@ -91,7 +91,7 @@ pub async fn run<T: Send + 'static>(
     }
 }
 
-/// The same with no limit, for the data folder, without which nothing can go on anyway.
+/// Does `work` with no time limit. It is for the data folder, without which nothing can go on.
 pub async fn wait<T: Send + 'static>(
     folder: impl AsRef<Path>,
     work: impl FnOnce() -> T + Send + 'static,

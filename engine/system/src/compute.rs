@@ -2,7 +2,8 @@
 
 use tokio::task::{block_in_place, yield_now};
 
-/// The runtime may shut down meanwhile, and the task then has to end here: its next timer would panic.
+/// Runs `work` in place, off the runtime's workers, and then yields. The runtime may shut down
+/// meanwhile, and the task then has to end here: its next timer would panic.
 pub async fn compute<T>(work: impl FnOnce() -> T) -> T {
     let result = block_in_place(work);
     yield_now().await;

@@ -1,5 +1,5 @@
-//! The room on a host's disk. A reserve file is given up when there is none, so that failures and
-//! Stops can still be recorded, and is taken back when there is room again.
+//! The free space on a host's disk. A reserve file is given up when there is none, so that failures
+//! and Stops can still be recorded, and is taken back when there is space again.
 
 use std::{
     fs::File,
@@ -18,7 +18,7 @@ use crate::blocking;
 pub const FULL: &str = "There is no space left on the disk that holds Atlas's data folder. \
                         Free some, and Atlas takes prompts again by itself.";
 
-/// A disk counts as full from when it has less than the first, until it has the second.
+/// The free bytes below which a disk counts as full, and those at which it no longer does.
 const FREE_BYTES: (u64, u64) = (1 << 20, 2 * RESERVE_BYTES);
 /// The last of the reserve, which only a starting server gives up. Whatever filled the disk may
 /// well have taken the rest by then.
@@ -26,7 +26,7 @@ const STARTING_BYTES: u64 = 2 << 20;
 
 pub struct Disk {
     folder: PathBuf,
-    /// Locked while it is taken back or given up.
+    /// The reserve file, which is locked while it is taken back or given up.
     reserve: Mutex<File>,
     full: watch::Sender<bool>,
 }
@@ -44,7 +44,7 @@ impl Disk {
         Ok(Arc::new(disk))
     }
 
-    /// As of the last look, which is at most a few seconds old.
+    /// Whether the disk was full at the last look, which is at most a few seconds old.
     pub fn is_full(&self) -> bool {
         *self.full.borrow()
     }
@@ -54,7 +54,7 @@ impl Disk {
         blocking::wait(&self.folder, move || disk.look()).await
     }
 
-    /// Says whether the disk is full, and takes back the reserve if there is room again. It blocks.
+    /// Says whether the disk is full, and takes back the reserve if there is space. It blocks.
     fn look(&self) -> bool {
         let (reserve, was_full) = (lock(&self.reserve), self.is_full());
         let is_full = free(&reserve) < if was_full { FREE_BYTES.1 } else { FREE_BYTES.0 };
@@ -98,7 +98,7 @@ impl Disk {
     }
 }
 
-/// The room on the file's disk. One that does not say is taken to have room.
+/// The free bytes on the file's disk. One that does not say is taken to have space.
 fn free(file: &File) -> u64 {
     let known = fstatvfs(file).ok().filter(|disk| disk.f_blocks > 0);
     known.map_or(u64::MAX, |disk| disk.f_bavail.saturating_mul(disk.f_frsize))

@@ -32,7 +32,7 @@ pub struct Metrics {
     started: SystemTime,
 }
 
-/// Every outcome is there from the start, or Prometheus would miss the first of its kind.
+/// A counter for each outcome. All exist from the start, or Prometheus would miss each one's first.
 fn by_outcome<const N: usize>(outcomes: [&'static str; N]) -> ByOutcome {
     let family = ByOutcome::default();
     for outcome in outcomes {
@@ -89,7 +89,7 @@ impl Metrics {
         to.register("database_statements", "Statements sent", self.statements.clone());
     }
 
-    /// Under the names that Prometheus's own clients use. Keepers and agents are not counted.
+    /// Registers the process's metrics under Prometheus's usual names, without keepers or agents.
     pub fn register_process(&self, to: &mut Registry) {
         let started = self.started.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
         let started = ConstGauge::new(started.as_secs_f64());

@@ -16,7 +16,7 @@ pub struct User {
     pub name: String,
 }
 
-/// Whom a secret logs in.
+/// The user and the login that a secret stands for.
 #[derive(Clone, Debug)]
 pub struct Principal {
     pub user: User,
@@ -26,7 +26,7 @@ pub struct Principal {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Credential {
-    /// Good for one login.
+    /// A link, which is good for one login.
     Link,
     Cookie,
     Token,
@@ -58,7 +58,7 @@ pub enum Admission {
 }
 
 impl Store {
-    /// Gives nothing if the name is taken.
+    /// Adds a user, or gives `None` if the name is taken.
     pub async fn add_user(&self, name: String) -> Result<Option<User>> {
         let id = UserId(Uuid::new_v4());
         let mut db = self.write().await?;
@@ -125,7 +125,7 @@ impl Store {
         db.commit().await.map(|()| true)
     }
 
-    /// Says whether the user had it.
+    /// Removes a login, and says whether the user had it.
     pub async fn remove_login(&self, user: UserId, login: LoginId) -> Result<bool> {
         let mut db = self.write().await?;
         let sql = "DELETE FROM logins WHERE id = $1 AND user_id = $2";

@@ -6,7 +6,7 @@ use atlas_protocol::{CODE_GUESSES, LoginId, PairingState, UserId};
 use crate::{Result, Store, Topic, connection::Connection};
 
 impl Store {
-    /// Replaces the pairing that the same login made before.
+    /// Stores a pairing, in place of any that the same login made before.
     pub async fn add_pairing(
         &self,
         id: LoginId,
@@ -61,7 +61,7 @@ impl Store {
     }
 }
 
-/// Also wakes those whose code has now had its last guess.
+/// Counts a guess and gives its number. It wakes the users whose code has now had its last one.
 async fn number_guess(db: &mut Connection) -> Result<i64> {
     let (guess,) = db.one("UPDATE guesses SET made = made + 1 RETURNING made", &[]).await?;
     for (user,) in db.all("SELECT user_id FROM pairings WHERE last_guess = $1", &[&guess]).await? {

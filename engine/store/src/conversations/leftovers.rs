@@ -5,7 +5,7 @@ use atlas_protocol::{ConversationId, HostId, UserId};
 
 use crate::{Fence, Result, Store, Topic, connection::Connection, field::Json};
 
-/// What a host has failed to remove this often is left alone.
+/// The failures after which a host leaves its leftovers alone.
 const TRIES: i64 = 5;
 
 pub async fn insert(db: &mut Connection, host: HostId, items: Leftovers) -> Result<()> {
@@ -17,7 +17,7 @@ pub async fn insert(db: &mut Connection, host: HostId, items: Leftovers) -> Resu
 }
 
 impl Store {
-    /// Each with whether the host has tried to remove them before.
+    /// The host's leftovers, each with whether it has tried to remove them before.
     pub async fn leftovers(&self, host: HostId) -> Result<Vec<(Leftovers, bool)>> {
         let sql = "SELECT items, failures FROM leftovers
                    WHERE host_id = $1 AND held_by <> (SELECT epoch FROM hosts WHERE id = $1)";
@@ -60,7 +60,7 @@ impl Store {
         db.commit().await
     }
 
-    /// Records the outcome of a try.
+    /// Records the outcome of a try to remove leftovers.
     pub async fn tidied(&self, host: HostId, id: ConversationId, removed: bool) -> Result<()> {
         let mut db = self.write().await?;
         let sql = "UPDATE leftovers SET failures = failures + $2 WHERE id = $1";

@@ -1,4 +1,4 @@
-//! A conversation's row: making, finding, locking and shelving it.
+//! A conversation's row: making, finding, locking, pinning and archiving it.
 
 pub(crate) mod leftovers;
 mod owners;
@@ -33,7 +33,7 @@ pub struct Conversation {
     pub has_run: bool,
 }
 
-/// Where in the list a conversation stands.
+/// The section of the list in which a conversation stands. It is stored in the column `shelf`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum ListSection {
     Archived = -1,
@@ -62,8 +62,8 @@ impl From<Columns> for Conversation {
 }
 
 impl Conversation {
-    /// Every change to a conversation's turns begins by locking its row, so they never interleave.
-    /// The user's id here is the authorisation: for anyone else there is no row.
+    /// Locks the conversation's row. Every change to its turns begins so, and they never
+    /// interleave. The user's id here is the authorisation: for anyone else there is no row.
     pub(super) async fn lock(
         db: &mut Connection,
         user: UserId,
@@ -86,7 +86,7 @@ impl Conversation {
         db.wake(Topic::List(self.user));
     }
 
-    /// Has the host look again too.
+    /// Has pages and the host look again once the transaction commits.
     pub(super) fn changed(&self, db: &mut Connection) {
         self.wake_viewers(db);
         db.wake(Topic::PendingWork(self.host));
@@ -198,7 +198,7 @@ impl Store {
         self.set_section(user, id, ListSection::Archived, on).await
     }
 
-    /// Taking it off a shelf that it is not on changes nothing.
+    /// Puts a conversation in a section, or takes it out if it is in that one.
     async fn set_section(
         &self,
         user: UserId,

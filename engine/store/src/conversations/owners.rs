@@ -1,12 +1,13 @@
-//! Whose the agents' sessions are. A trigger records the owner when a conversation gives one up,
-//! and the compaction of a log records those that it names, which covers logs from before the trigger.
+//! The owners of the agents' sessions. A trigger records the owner when a conversation gives one
+//! up, and the compaction of a log records those that it names, which covers logs from before the
+//! trigger.
 
 use atlas_model::SESSION_ID_BYTES;
 use atlas_protocol::{ConversationId, Frame, HostId, Note, Source, UserId};
 
 use crate::{Result, Store, connection::Connection, field::Text};
 
-/// Who has a claim to a session: a user, and the conversation if one has it now.
+/// A claim to a session: a user, and the conversation if one has it now.
 pub type Holder = (UserId, Option<ConversationId>);
 
 /// The sessions that these frames tell of.
@@ -26,7 +27,7 @@ pub async fn own_sessions(db: &mut Connection, user: UserId, sessions: Vec<Strin
 }
 
 impl Store {
-    /// The holders of each of these sessions. Earlier ones count on every host, because a copy of
+    /// The claims to each of these sessions. Earlier ones count on every host, because a copy of
     /// the database has other hosts.
     pub async fn holders(&self, host: HostId, sessions: Vec<String>) -> Result<Vec<Vec<Holder>>> {
         let sql = "SELECT user_id, id FROM conversations WHERE host_id = $1 AND acp_session_id = $2
@@ -38,7 +39,7 @@ impl Store {
         Ok(holders)
     }
 
-    /// For a session that has no conversation yet, and may never get one.
+    /// Records the owner of a session that has no conversation yet, and may never get one.
     pub async fn own_session(&self, user: UserId, session: String) -> Result<()> {
         let mut db = self.write().await?;
         own_sessions(&mut db, user, vec![session]).await?;

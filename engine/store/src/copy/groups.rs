@@ -1,4 +1,4 @@
-//! Small conversations are copied in groups, so that thousands do not cost a statement a table each.
+//! Grouping small conversations for a copy, so that thousands do not cost a statement a table each.
 
 use std::collections::HashMap;
 
@@ -12,20 +12,20 @@ use crate::{
 };
 
 const CONVERSATIONS: usize = 64;
-/// A group is never split between transactions, and a running server may wait for this one.
+/// A group's size. It is never split between transactions, and a running server may wait for it.
 const BYTES: u64 = 1 << 20;
-/// A longer log counts as too large to share a group, so that no statement adds up all of its rows.
+/// The frames beyond which a log shares no group, so that no statement adds up all of its rows.
 const WEIGHED_FRAMES: u64 = 2000;
 
 pub struct Listed {
     pub id: ConversationId,
     /// Its last frame.
     pub end: Seq,
-    /// It has no agent, and no turn that runs or waits.
+    /// Whether it has no agent, and no turn that runs or waits.
     pub at_rest: bool,
 }
 
-/// The least recently active first.
+/// All conversations in groups, the least recently active first.
 pub async fn read(db: &mut Connection) -> Result<Vec<Vec<Listed>>> {
     let sql = "SELECT id, (SELECT MAX(last_seq) FROM frames WHERE conversation_id = c.id), run_id, activity,
                  (SELECT COUNT(*) FROM turns WHERE conversation_id = c.id AND state = 'running')
@@ -56,7 +56,7 @@ pub async fn read(db: &mut Connection) -> Result<Vec<Vec<Listed>>> {
     Ok(groups)
 }
 
-/// Those of the group that this database has, each with its last frame.
+/// The group's conversations that this database has, each with its last frame.
 pub async fn present(
     db: &mut Connection,
     group: &[Listed],

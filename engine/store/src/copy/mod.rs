@@ -21,7 +21,7 @@ use super::{
 const BATCH_ROWS: usize = 256;
 const BATCH_BYTES: usize = 1 << 20;
 
-/// Reads one database as it was at one moment, and writes to another.
+/// A copy under way, which reads one database as it was at one moment, and writes to another.
 pub struct Copier {
     source: Connection,
     target: Store,
@@ -36,12 +36,13 @@ pub struct Copier {
 pub struct CopyStats {
     pub copied: Vec<ConversationId>,
     pub present: usize,
-    /// Those of the present ones that go on further in the source.
+    /// The conversations that the target has already, but that go on further in the source.
     pub shorter: Vec<ConversationId>,
 }
 
 impl Copier {
-    /// Matches the users by name, adds those that the target lacks, and copies whose the sessions are.
+    /// Matches the users by name, adds those that the target lacks, and copies the sessions'
+    /// owners.
     pub async fn begin(source: &Store, target: &Store, host: HostId, label: &str) -> Result<Self> {
         let tables = describe(if source.is_shared() { target } else { source }).await?;
         let mut source = source.snapshot().await?;
@@ -56,7 +57,7 @@ impl Copier {
                 db.one::<(_,)>("SELECT id FROM users WHERE name = $1", &[&name]).await?.0,
             );
         }
-        // A host that has never run counts as dead and buried, until it registers.
+        // A host that has never run counts as one whose lease has expired, until it registers.
         let offer = Json(Offer {
             host: label.into(),
             agents: Vec::new(),
@@ -79,7 +80,7 @@ impl Copier {
         groups::read(&mut self.source).await
     }
 
-    /// Copies those that the target lacks.
+    /// Copies the group's conversations that the target lacks.
     pub async fn conversations(&mut self, group: &[Listed], stats: &mut CopyStats) -> Result<()> {
         let mut db = self.transaction().await?;
         let present = groups::present(&mut db, group).await?;
@@ -208,7 +209,7 @@ async fn end_turns(db: &mut Connection, id: ConversationId, is_asking: bool) -> 
 }
 
 impl Store {
-    /// Does for a copy of the database's file what a [`Copier`] does for its rows.
+    /// Ends the turns in a copy of the database's file, as a [`Copier`] does for its rows.
     pub async fn end_copied_turns(&self) -> Result<()> {
         let mut db = self.write().await?;
         db.expect_bulk().await?;

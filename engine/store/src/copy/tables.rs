@@ -2,7 +2,7 @@
 
 use crate::{Result, Store, StoreError};
 
-/// A conversation's own rows, each table after those that it refers to.
+/// The tables of a conversation's own rows, each after those that it refers to.
 pub const OF_A_CONVERSATION: [&str; 10] = [
     "conversations",
     "turns",
@@ -16,10 +16,10 @@ pub const OF_A_CONVERSATION: [&str; 10] = [
     "handovers",
 ];
 
-/// What lets people in and calls them back. Only a backup has it.
+/// The tables of logins and push subscriptions, which only a backup has.
 pub const OF_AN_INSTALLATION: [&str; 3] = ["logins", "push_key", "push_subscriptions"];
 
-/// Every copy has it, since the agents' sessions stay where they are.
+/// The table that every copy has, since the agents' sessions stay where they are.
 pub const SESSION_OWNERS: &str = "session_owners";
 
 #[derive(Clone, Copy)]
@@ -39,7 +39,8 @@ pub struct Table {
     pub columns: Vec<Column>,
 }
 
-/// Both databases have these tables alike, so a column that a migration adds is copied unasked.
+/// Reads the tables' columns from SQLite. Both databases have them alike, so a column that a
+/// migration adds is copied unasked.
 pub async fn describe(sqlite: &Store) -> Result<Vec<Table>> {
     let (mut db, mut tables) = (sqlite.read().await?, Vec::new());
     for name in OF_A_CONVERSATION.into_iter().chain(OF_AN_INSTALLATION).chain([SESSION_OWNERS]) {

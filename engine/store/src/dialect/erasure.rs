@@ -1,4 +1,4 @@
-//! Erasing what a database keeps of deleted rows, and returning their room, in the background.
+//! Erasing what a database keeps of deleted rows, and returning their space, in the background.
 
 use atlas_model::timing::{IDLE_POLL, POLL};
 use sqlx::{Connection as _, Executor};
@@ -7,11 +7,11 @@ use tokio::time::{sleep, timeout};
 use super::Dialect;
 use crate::{Result, Store, StoreError, Topic, connection::Connection};
 
-/// The tables that hold what was said. One that is being vacuumed already is skipped.
+/// The statement that vacuums the tables of what was said. It skips one being vacuumed already.
 const VACUUM: &str = "VACUUM (ANALYZE, SKIP_LOCKED) conversations, turns, frames, entries,
     checkpoints, permissions, controls, last_words, attachments, attachment_bytes, handovers,
     snapshots, search_progress, passages, requests";
-/// It blocks nobody, so this only ends the wait on a connection that was cut.
+/// The bound on a vacuum. That blocks nobody, so this only ends a wait on a cut connection.
 const VACUUM_WAIT: std::time::Duration = std::time::Duration::from_secs(3600);
 
 impl Connection {
@@ -23,7 +23,7 @@ impl Connection {
 }
 
 impl Store {
-    /// Finishes the deletions that were cut short, erases on request, and returns free room.
+    /// Finishes the deletions that were cut short, erases on request, and returns free space.
     pub async fn keep_erasing(self) {
         let (mut woken, mut failing) = (self.subscribe(Topic::Erasure), false);
         loop {

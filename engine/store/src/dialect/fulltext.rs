@@ -9,7 +9,7 @@ use crate::{GAP, Phrase, Result, Store, conversations::give_way};
 const MERGE_PAGES: i64 = 128;
 
 impl Dialect {
-    /// Keeps the conversation `$1` from being deleted, and holds up nothing else.
+    /// The query that keeps the conversation `$1` from being deleted, and holds up nothing else.
     pub fn keep_conversation(&self) -> &'static str {
         match self {
             Self::Sqlite => "SELECT user_id FROM conversations WHERE id = $1",
@@ -17,7 +17,7 @@ impl Dialect {
         }
     }
 
-    /// Takes a conversation, user, frame, part, kind, time and text, and then a `document`.
+    /// The insert of a passage: conversation, user, frame, part, kind, time, text and `document`.
     pub fn add_passage(&self) -> &'static str {
         match self {
             Self::Sqlite => "INSERT INTO new_passages VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
@@ -29,7 +29,8 @@ impl Dialect {
         }
     }
 
-    /// Terms hold no ASCII but letters and digits, so they need no escaping.
+    /// The terms as the index takes them. Their ASCII is only letters and digits, so none is
+    /// escaped.
     pub fn document(&self, terms: &str) -> String {
         match self {
             Self::Sqlite => terms.into(),
@@ -42,8 +43,8 @@ impl Dialect {
         }
     }
 
-    /// The last `$6` passages with ids from `$4` to `$5` that match the `query` `$1`, of the user
-    /// `$2`, and in the conversation `$3` unless that is empty.
+    /// The query for the last `$6` passages with ids from `$4` to `$5` that match the `query` `$1`,
+    /// of the user `$2`, and in the conversation `$3` unless that is empty.
     pub fn find_passages(&self) -> &'static str {
         match self {
             Self::Sqlite => {
@@ -74,8 +75,8 @@ impl Dialect {
 }
 
 impl Store {
-    /// FTS5 only marks a deleted passage, and keeps its terms until their segment is merged. This
-    /// merges, in steps, until no segment that has such marks now is left.
+    /// Merges FTS5's segments, in steps, until none that has marks of deletion now is left. FTS5
+    /// only marks a deleted passage, and keeps its terms until their segment is merged.
     pub(super) async fn drop_deleted_terms(&self) -> Result<()> {
         let (mut marked, mut is_merging) = (self.marked_segments().await?, false);
         while !marked.is_empty() {
@@ -95,15 +96,16 @@ impl Store {
         Ok(())
     }
 
-    /// The id of a page of marks is 2^16 plus its segment's id, followed by 37 bits.
+    /// The segments with marks of deletion. The id of a page of marks is 2^16 plus its segment's
+    /// id, followed by 37 bits.
     async fn marked_segments(&self) -> Result<Vec<(i64,)>> {
         let sql = "SELECT DISTINCT id >> 37 FROM passage_terms_data WHERE id >= 1 << 53";
         self.read().await?.all(sql, &[]).await
     }
 }
 
-/// GIN knows no positions, so Postgres would read each passage that has a phrase's words anywhere.
-/// These hashes, of each term with the first character of the next, rule out most of those.
+/// Hashes of each term with the first character of the next. GIN knows no positions, so without
+/// them Postgres would read each passage that has a phrase's words anywhere.
 fn bigram_hashes(terms: &[impl AsRef<str>]) -> impl Iterator<Item = String> {
     terms.windows(2).map(|pair| {
         let joint = pair[0].as_ref().chars().chain(pair[1].as_ref().chars().take(1));

@@ -11,7 +11,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::{Result, Store, StoreError};
 
-/// The one that [`super::Dialect::notify`] names.
+/// The channel that [`super::Dialect::notify`] names.
 const CHANNEL: &str = "atlas";
 
 impl Store {

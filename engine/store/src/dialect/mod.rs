@@ -20,7 +20,8 @@ pub enum Dialect {
 }
 
 impl Dialect {
-    /// SQLite takes its one write lock at once, so that a transaction never fails halfway for it.
+    /// The statement that begins a write. SQLite takes its one write lock at once, so that a
+    /// transaction never fails halfway for it.
     pub fn begin(&self) -> &'static str {
         match self {
             Self::Sqlite => "BEGIN IMMEDIATE",
@@ -46,13 +47,15 @@ impl Dialect {
         matches!(self, Self::Postgres).then_some("SELECT pg_notify('atlas', $1)")
     }
 
-    /// Postgres counts the time that a statement takes to arrive as idle. `$1` is the time allowed.
+    /// The statement that lets a transaction idle for `$1`. Postgres counts the time that a
+    /// statement takes to arrive as idle.
     pub fn allow_idle(&self) -> Option<&'static str> {
         let sql = "SELECT set_config('idle_in_transaction_session_timeout', $1, true)";
         matches!(self, Self::Postgres).then_some(sql)
     }
 
-    /// Locks a host's row if its epoch is `$2`. On SQLite the transaction holds the only lock.
+    /// The query that locks a host's row if its epoch is `$2`. On SQLite the transaction holds the
+    /// only lock.
     pub fn fence(&self) -> &'static str {
         match self {
             Self::Sqlite => "SELECT epoch FROM hosts WHERE id = $1 AND epoch = $2",
@@ -62,7 +65,8 @@ impl Dialect {
         }
     }
 
-    /// Deletes the rows of `table` that a query gives, of which `from` is all from that word on.
+    /// The statement that deletes the rows of `table` that a query gives. `from` is that query from
+    /// its `FROM` on.
     pub fn delete_rows(&self, table: &str, from: &str) -> AssertSqlSafe<String> {
         AssertSqlSafe(match self {
             Self::Sqlite => format!("DELETE FROM {table} WHERE rowid IN (SELECT rowid {from})"),

@@ -18,10 +18,11 @@ use libsqlite3_sys::{
     sqlite3_io_methods, sqlite3_vfs, sqlite3_vfs_find, sqlite3_vfs_register,
 };
 
-/// SQLite's default. Pages of another size are written as they are.
+/// SQLite's default page size. Pages of another size are written as they are.
 const PAGE_BYTES: usize = 4096;
-/// A b-tree page is known by its first byte, which is 2 or more. Other pages begin with a page's
-/// number, whose first byte is that high only in a file of twice this size.
+/// The largest file whose pages are cleaned. A b-tree page is known by its first byte, which is 2
+/// or more. Other pages begin with a page's number, whose first byte is that high only in a file of
+/// twice this size.
 const LARGEST_FILE: i64 = (1 << 24) * PAGE_BYTES as i64;
 /// The page that holds the file's locks, and no data.
 const LOCK_PAGE: u64 = (1 << 30) / PAGE_BYTES as u64 + 1;
@@ -51,7 +52,7 @@ unsafe extern "C" fn open(
     flags: c_int,
     granted: *mut c_int,
 ) -> c_int {
-    /// One for each kind of file system that has been met.
+    /// The layers made so far: one for each kind of file system that has been met.
     static LAYERS: Mutex<Vec<&Layer<sqlite3_io_methods>>> = Mutex::new(Vec::new());
     // SAFETY: `vfs` is the layer that `install` registered, and the other arguments are passed on
     // as SQLite gave them. The methods of an open file are a static of SQLite's.
@@ -115,7 +116,7 @@ fn cleaned(page: &[u8; PAGE_BYTES], offset: u64) -> Option<[u8; PAGE_BYTES]> {
     })
 }
 
-/// These pages may begin like a b-tree's, and are known by their places.
+/// Whether the page is a pointer map. One may begin like a b-tree page, so its number tells.
 fn is_pointer_map(number: u64) -> bool {
     let spacing = PAGE_BYTES as u64 / 5 + 1;
     let map = (number - 2) / spacing * spacing + 2;

@@ -13,7 +13,7 @@ use crate::{
     field::Json,
 };
 
-/// One transaction removes or copies this many rows at most, or fewer if they hold this many bytes.
+/// The most rows, and the most bytes, that one transaction removes or copies.
 const STEP_ROWS: u64 = 1000;
 const STEP_BYTES: u64 = 2 << 20;
 
@@ -180,8 +180,9 @@ fn step_end(rows: &[(Seq, u64)]) -> Option<(Seq, bool)> {
     Some((*end, full.is_some() || rows.len() as u64 == STEP_ROWS))
 }
 
-/// Says whether there may be more. The last rows go first, so that readers meet no gap. With
-/// `erase`, the rows may have held secrets, of which no byte is to stay on the disk.
+/// Removes some of the rows that a piece holds, and says whether there may be more. The last go
+/// first, so that readers meet no gap. With `erase`, they may have held secrets, of which no byte
+/// is to stay on the disk.
 async fn remove_some(
     db: &mut Connection,
     id: ConversationId,

@@ -16,10 +16,10 @@ pub use reader::LogReader;
 
 use super::{Head, Packed, Result, connection::Connection, field::Value};
 
-/// A write of more than this may outlast the usual bound on a slow link.
+/// The size beyond which a write may outlast the usual bound on a slow network.
 const BULK_BYTES: usize = 1 << 20;
 
-/// A row that is there already was stored by an earlier try of the same commit.
+/// Inserts rows. One that is there already was stored by an earlier try of the same commit.
 pub(super) async fn insert(db: &mut Connection, rows: &[(ConversationId, &Packed)]) -> Result<()> {
     if rows.iter().map(|(_, row)| row.bytes.len()).sum::<usize>() > BULK_BYTES {
         db.expect_bulk().await?;
@@ -42,7 +42,7 @@ pub(super) async fn head(db: &mut Connection, id: ConversationId) -> Result<Head
     Ok(row.map(|(seq, spool_offset)| Head { seq, spool_offset }).unwrap_or_default())
 }
 
-/// Only while the conversation's supervisor has no frames on their way, or is fenced off.
+/// Appends a note to the log. The supervisor must have no frames on their way, or be fenced off.
 pub(super) async fn append_note(
     db: &mut Connection,
     id: ConversationId,

@@ -12,7 +12,7 @@ use crate::packed::{
     is_end,
 };
 
-/// Lower levels lose track of an output that is resent with each new line.
+/// The zstd level. Lower ones lose track of an output that is resent with each new line.
 const LEVEL: i32 = 6;
 /// The logarithms of how far back a frame can refer, and of the tables that find the place.
 const WINDOW_LOG: u32 = 23;
@@ -23,11 +23,11 @@ const DELTA_WINDOW_LOG: u32 = 27;
 /// The limits that keep a frame quick to open. Repeated text is decoded at gigabytes a second.
 const PLAIN_BYTES: usize = 40 << 20;
 const COMPRESSED_BYTES: usize = 256 << 10;
-/// A piece of this size ends with its turn, so that opening the conversation does not decode it.
+/// The size from which a piece ends with its turn, so that opening the conversation skips it.
 const TURN_BYTES: usize = 1 << 20;
-/// A replay is cut into parts of this size, which fall in the same places each time.
+/// The size of the parts into which a replay is cut. They fall in the same places each time.
 const PART_BYTES: usize = 512 << 10;
-/// A delta is kept if it is this many times smaller. Otherwise the part becomes the next base.
+/// How many times smaller a delta must be to be kept. Otherwise the part becomes the next base.
 const DELTA_GAIN: usize = 8;
 
 /// What is known of the replays of a session's history, which `session/load` repeats at each wake.
@@ -43,7 +43,7 @@ pub struct Piece {
     pub last_seq: Seq,
     pub size: u64,
     pub bytes: Vec<u8>,
-    /// As of its end.
+    /// What is known of the replays at the piece's end.
     pub replays: Replays,
 }
 
@@ -67,7 +67,7 @@ fn log_of(bytes: usize, most: u32) -> u32 {
 }
 
 impl PieceBuilder {
-    /// `expected_bytes` keeps the encoder of a small piece small.
+    /// Begins a piece. `expected_bytes` keeps the encoder of a small one small.
     pub fn new(replays: Replays, expected_bytes: usize) -> io::Result<Self> {
         let mut encoder = Encoder::new(Vec::new(), LEVEL)?;
         encoder.include_checksum(true)?;
@@ -134,7 +134,8 @@ impl PieceBuilder {
         Ok(())
     }
 
-    /// A piece pays for its first frames in full, so it has more room where those are large.
+    /// Whether the piece is full. It pays for its first frames in full, so large ones raise the
+    /// limit.
     fn is_full(&self) -> bool {
         self.size >= PLAIN_BYTES
             || self.encoder.get_ref().len() >= COMPRESSED_BYTES + 4 * self.largest_body
@@ -149,7 +150,7 @@ impl PieceBuilder {
         self.replays.bases.get(self.part?).copied()
     }
 
-    /// `base` has the key and the bytes of [`Self::base`].
+    /// Ends the piece. `base` has the key and the bytes of [`Self::base`].
     pub fn finish(self, base: Option<(Seq, Vec<u8>)>) -> io::Result<Piece> {
         let Self { encoder, plain, mut replays, part, last_seq, count, size, .. } = self;
         let full = [format::header(count, None), encoder.finish()?].concat();

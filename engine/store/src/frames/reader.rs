@@ -12,13 +12,13 @@ use crate::{
     packed::format::{self, Unpacker},
 };
 
-/// A batch ends once it has this much, so its memory is bounded by this and one frame.
+/// The size at which a batch ends, so that its memory is bounded by this and one frame.
 const BATCH_BYTES: u64 = 1 << 20;
 /// The most rows of one query.
 const ROWS: usize = 2000;
 pub(super) const DAMAGED: StoreError = StoreError::Damaged("frames");
 
-/// A place in a log. It keeps a piece open between batches, so none is decompressed twice.
+/// A reader of one log. It keeps a piece open between batches, so none is decompressed twice.
 pub struct LogReader {
     store: Store,
     id: ConversationId,
@@ -40,7 +40,7 @@ struct Fetched {
     rows: VecDeque<Row>,
     /// The key of the last row that was fetched.
     last_seq: Seq,
-    /// The database may have had further rows.
+    /// Whether the database may have had further rows.
     has_more: bool,
     findings: Findings,
 }

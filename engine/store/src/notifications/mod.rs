@@ -15,14 +15,14 @@ use super::{Conversation, Result, Store, Topic, connection::Connection, permissi
 pub struct Due {
     pub id: Uuid,
     pub conversation: ConversationId,
-    /// With this one.
+    /// Delivery attempts so far, including the one under way.
     pub tries: u64,
-    /// Absent once there is nothing left to tell.
+    /// What to tell, or `None` once it is no longer news.
     pub event: Option<NotificationEvent>,
 }
 
 pub struct NotificationEvent {
-    /// How the turn ended. Absent for a request.
+    /// How the turn ended, or `None` for a request.
     pub ended: Option<TurnState>,
     pub frame: Seq,
     pub title: String,
@@ -42,7 +42,7 @@ pub(super) async fn turn_ended(
     }
 }
 
-/// Comes before the request's row is stored, so that a repeated commit announces nothing.
+/// Announces a request. Call it before the row is stored, so that a repeated commit adds nothing.
 pub(super) async fn request_opening(
     db: &mut Connection,
     conversation: &Conversation,

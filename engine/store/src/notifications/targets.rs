@@ -12,7 +12,7 @@ pub struct Endpoint {
     pub keys: PushKeys,
 }
 
-/// Each with whether it is a webhook.
+/// The user's targets, each with whether it is a webhook.
 pub(super) async fn of(db: &mut Connection, user: UserId) -> Result<Vec<(String, bool)>> {
     let sql = "SELECT l.id, CAST(0 AS BIGINT) FROM push_subscriptions s JOIN logins l ON l.id = s.login_id
                WHERE l.user_id = $1 AND (l.expires_at IS NULL OR l.expires_at >= $2)
@@ -26,7 +26,7 @@ impl Store {
         Ok(row.map(|(secret,)| secret))
     }
 
-    /// Gives the key that holds, which is another instance's if that one was first.
+    /// Stores a key, and gives the one that holds: another instance's, if that one was first.
     pub async fn offer_push_key(&self, secret: Vec<u8>) -> Result<Vec<u8>> {
         let mut db = self.write().await?;
         db.insert_all("push_key (id, secret)", &[[&1_i64, &secret]]).await?;
@@ -34,7 +34,7 @@ impl Store {
         db.commit().await.map(|()| secret)
     }
 
-    /// Says whether the user had room for it.
+    /// Stores a login's subscription, or says false if the user has too many.
     pub async fn add_endpoint(&self, user: UserId, login: LoginId, new: Endpoint) -> Result<bool> {
         let mut db = self.write().await?;
         // A browser that logs in anew keeps its endpoint, and must not be told everything twice.
@@ -55,7 +55,7 @@ impl Store {
         Ok(row.map(|(url, Json(keys))| Endpoint { url, keys }))
     }
 
-    /// With `url`, only if the login has not subscribed elsewhere since.
+    /// Removes a login's subscription: with `url`, only if it has not subscribed elsewhere since.
     pub async fn remove_endpoint(&self, login: LoginId, url: Option<String>) -> Result<()> {
         let mut db = self.write().await?;
         let sql = "DELETE FROM push_subscriptions WHERE login_id = $1 AND endpoint = COALESCE($2, endpoint)";

@@ -16,9 +16,10 @@ use zstd::stream::read::Decoder;
 
 const COMPRESSED: u8 = 1;
 const DELTA: u8 = 2;
-/// A source's place here is its code on disk.
+/// The sources, each at the index that is its code on disk.
 const SOURCES: [Source; 4] = [Source::Agent, Source::Client, Source::Extension, Source::Atlas];
-/// Set in a frame's first byte when a turn and a time follow. Otherwise they are the last frame's.
+/// The bit in a frame's first byte that says a turn and a time follow. Else they are the last
+/// one's.
 const STAMPED: u8 = 0x80;
 
 /// A frame's turn and time.
@@ -105,7 +106,7 @@ pub struct Unpacker {
 }
 
 impl Unpacker {
-    /// `base` is the row that [`base_of`] names, if any.
+    /// Opens a row. `base` is the row that [`base_of`] names, if any.
     pub fn new(last_seq: Seq, row: Vec<u8>, base: &[u8]) -> io::Result<Self> {
         let mut row = Cursor::new(row);
         let (count, input): (u32, Box<dyn Read + Send + Sync>) = if is_plain(row.get_ref()) {

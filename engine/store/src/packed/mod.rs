@@ -22,7 +22,7 @@ pub struct Packed {
     /// Its size before compression.
     pub(crate) size: u64,
     pub(crate) bytes: Vec<u8>,
-    /// It holds the end of a turn or of a run.
+    /// Whether it holds the end of a turn or of a run.
     has_end: bool,
 }
 

@@ -21,12 +21,12 @@ impl Header {
         self.0.starts_with(b"SQLite format 3\0") && self.0[18] == 2
     }
 
-    /// `PRAGMA user_version`.
+    /// The stamp, which is stored as `PRAGMA user_version`.
     pub fn stamp(&self) -> u32 {
         word(&self.0, 60)
     }
 
-    /// `PRAGMA application_id`.
+    /// The stamp before that, which is stored as `PRAGMA application_id`.
     pub fn previous_stamp(&self) -> u32 {
         word(&self.0, 68)
     }
@@ -40,12 +40,12 @@ pub enum Found {
     NothingToReplay,
     Wal {
         file: Header,
-        /// Each version that the WAL would replay, oldest first.
+        /// Each version of the header that the WAL would replay, oldest first.
         logged: Vec<Header>,
     },
 }
 
-/// SQLite keeps the WAL beside the file that a link leads to.
+/// The path of a database's WAL. SQLite keeps it beside the file that a symlink leads to.
 pub fn wal_of(database: &Path) -> PathBuf {
     let mut name = database.canonicalize().unwrap_or_else(|_| database.into()).into_os_string();
     name.push("-wal");
@@ -59,7 +59,8 @@ pub fn is_in_use(database: &Path) -> bool {
     File::open(database).ok().and_then(lock).is_some()
 }
 
-/// As with [`is_in_use`], this process must have no connection to the database.
+/// Reads the headers in a database's file and WAL. As with [`is_in_use`], this process must have no
+/// connection to the database.
 pub fn inspect(database: &Path) -> io::Result<Found> {
     if is_in_use(database) {
         return Ok(Found::InUse);
@@ -76,8 +77,9 @@ pub fn inspect(database: &Path) -> io::Result<Found> {
     })
 }
 
-/// Nothing if the WAL holds no commit. It ends where SQLite's recovery does: at the last commit
-/// before a frame that is torn, or is left from before the WAL last started over.
+/// The headers in a WAL, or `None` if it holds no commit. Reading ends where SQLite's recovery
+/// does: at the last commit before a frame that is torn, or is left from before the WAL last
+/// started over.
 fn logged_headers(mut wal: impl Read) -> io::Result<Option<Vec<Header>>> {
     let mut head = [0; 32];
     wal.read_exact(&mut head)?;

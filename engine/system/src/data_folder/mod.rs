@@ -23,7 +23,7 @@ use crate::disk::Disk;
 
 pub const SQLITE_FILE: &str = "atlas.db";
 const PRIVATE: u32 = 0o700;
-/// Marks a folder that everyone shares, such as `/tmp`.
+/// The mode bit of a folder that everyone shares, such as `/tmp`.
 const STICKY: u32 = 0o1000;
 
 #[derive(Debug, thiserror::Error)]
@@ -76,13 +76,13 @@ impl DataFolder {
         FolderError::Unusable { path: self.0.clone(), cause }
     }
 
-    /// Held by the server. One that was just killed may take a moment to let go.
+    /// Takes the server's lock. A server that was just killed may take a moment to let go.
     pub async fn lock_for_server(&self) -> Result<File, FolderError> {
         self.lock("server.lock", POLL).await
     }
 
-    /// Held while the database is opened or replaced, by the server and by subcommands alike. Its
-    /// holder first settles what a killed command left.
+    /// Takes the lock that the server and subcommands hold while they open or replace the database,
+    /// and settles what a killed command left.
     pub async fn lock_for_setup(&self) -> Result<File, FolderError> {
         let lock = self.lock("setup.lock", POLL * 60).await?;
         if swap::finish(&self.0).map_err(|cause| self.error(cause))? {
@@ -107,7 +107,8 @@ impl DataFolder {
         }
     }
 
-    /// Whoever holds this folder is this host, whatever its label.
+    /// The host's id, minted at the first call. Whoever holds this folder is this host, whatever
+    /// its label.
     pub fn host_id(&self) -> Result<HostId, FolderError> {
         let (path, draft) = (self.0.join("host-id"), self.0.join("host-id.new"));
         let read_or_mint = || {

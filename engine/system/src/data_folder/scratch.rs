@@ -16,14 +16,14 @@ use super::PRIVATE;
 const PREFIX: &str = ".atlas-scratch-";
 const LOCK: &str = "scratch.lock";
 
-/// Dropping it removes the folder.
+/// A scratch folder, which is removed when this is dropped.
 pub struct Scratch {
     path: PathBuf,
     _lock: File,
 }
 
 impl Scratch {
-    /// Makes one in `folder`, after removing those that were abandoned there.
+    /// Makes a scratch folder in `folder`, after removing those that were abandoned there.
     pub fn new(folder: &Path) -> io::Result<Self> {
         remove_abandoned(folder, is_scratch)?;
         loop {
@@ -61,8 +61,8 @@ pub fn is_scratch(name: &OsStr) -> bool {
     id.is_some_and(|id| Uuid::try_parse(id).is_ok())
 }
 
-/// Also those of 0.1.0, which end in six random characters. It is for a data folder alone, and spares
-/// a word or a date even there, since a person may have named a backup so.
+/// Like [`is_scratch`], but also true of 0.1.0's names, which end in six random characters. It is
+/// for a data folder alone, and spares a word or a date, since a person may have named a backup so.
 pub fn is_scratch_of_any_version(name: &OsStr) -> bool {
     let id = name.to_str().and_then(|name| name.strip_prefix(".atlas-"));
     let is_chosen =
@@ -70,7 +70,8 @@ pub fn is_scratch_of_any_version(name: &OsStr) -> bool {
     is_scratch(name) || id.is_some_and(|id| id.len() == 6 && !is_chosen(id))
 }
 
-/// Says whether there were any. One that cannot be removed, such as another account's, is left.
+/// Removes abandoned scratch folders, and says whether there were any. One that cannot be removed,
+/// such as another account's, is left.
 pub fn remove_abandoned(folder: &Path, is_named: fn(&OsStr) -> bool) -> io::Result<bool> {
     let mut found = false;
     for entry in fs::read_dir(folder).into_iter().flatten() {

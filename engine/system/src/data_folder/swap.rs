@@ -15,12 +15,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{PRIVATE, SQLITE_FILE, scratch::is_scratch, sync};
 
-/// The new entries, from the moment that the swap is decided until they are all in place.
+/// The folder of the new entries, from the moment that the swap is decided until all are in place.
 pub const INCOMING: &str = "restoring";
 /// The plan, among the new entries, until the old ones are all out of the way.
 const PLAN: &str = "plan.json";
 const KEPT: &str = "before-restore-";
-/// What belongs to the place and not to the data. On macOS the usual config is here too.
+/// The entries that belong to the folder and not to the data. On macOS the usual config is here.
 const STAYING: [&str; 8] = [
     "server.lock",
     "setup.lock",
@@ -79,7 +79,7 @@ pub fn swap(folder: &Path, new: &Path, needed: &[PathBuf]) -> io::Result<Option<
     (!plan.old.is_empty()).then(|| folder.join(plan.kept).canonicalize()).transpose()
 }
 
-/// Beside the folder if a rename reaches there, and otherwise inside it.
+/// Where the old entries go: beside the folder if a rename reaches there, or else inside it.
 fn place_for_old(folder: &Path, new: &Path) -> io::Result<PathBuf> {
     let now = humantime::format_rfc3339_millis(SystemTime::now());
     let inside = format!("{KEPT}{now}").replace(':', "");

@@ -1,5 +1,5 @@
 //! Attempts to read, as files. One that outlasts its server tells of a crash, and its length counts
-//! the crashes, which takes no room on a full disk.
+//! the crashes, which takes no space on a full disk.
 
 use std::{
     collections::HashMap,
@@ -76,7 +76,7 @@ impl Attempts {
         lock(&self.crashes).values().filter(|(span, _)| span.log == log).copied().collect()
     }
 
-    /// The file is not synced, since it only has to outlast the process.
+    /// Records an attempt in a file, which is not synced, since it only has to outlast the process.
     pub fn begin(&self, reader: &str, Span { log, first, last }: Span) -> Attempt {
         let file = self.folder.join(format!("{log}.{first}.{last}.{reader}"));
         let before = lock(&self.crashes).get(&file).map_or(0, |(_, count)| *count);

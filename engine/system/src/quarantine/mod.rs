@@ -18,11 +18,12 @@ pub use attempts::Attempt;
 use attempts::{Attempts, Span};
 use uuid::Uuid;
 
-/// A frame of this size is a likely cause of a crash, so it has an attempt of its own.
+/// The size from which a frame is a likely cause of a crash, and has an attempt of its own.
 pub const LARGE_BYTES: usize = 1 << 20;
 /// The crashes after which a frame is passed over. One may be a kill that had nothing to do with it.
 const FRAME_CRASHES: u64 = 2;
-/// More, because a step lasts until a commit, so a kill is likelier to fall into one.
+/// The crashes after which a step is given up. A step lasts until a commit, so a kill is likelier
+/// to fall into one than into a frame.
 const STEP_CRASHES: u64 = 3;
 
 pub struct Quarantine {
@@ -32,7 +33,7 @@ pub struct Quarantine {
 }
 
 impl Quarantine {
-    /// It blocks.
+    /// Loads the crashes that earlier servers left in `folder`. It blocks.
     pub fn open(folder: PathBuf) -> io::Result<Self> {
         Ok(Self { attempts: Attempts::open(folder)?, trying: Mutex::default() })
     }
@@ -78,8 +79,8 @@ impl Quarantine {
     }
 }
 
-/// Guards against a panic alone, which costs a live stream nothing. The fold goes on from where the
-/// panic left it, which is the same place on every instance.
+/// Folds one frame, guarding against a panic alone, which costs a live stream nothing. The fold
+/// goes on from where the panic left it, which is the same place on every instance.
 pub fn read_one<T>(id: ConversationId, frame: &Frame, mut fold: impl FnMut(&Frame) -> T) -> T {
     catch_unwind(AssertUnwindSafe(|| fold(frame))).unwrap_or_else(|_| fold(&stand_in(id, frame)))
 }

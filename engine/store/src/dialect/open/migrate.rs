@@ -14,7 +14,7 @@ const NAME_TAKEN: &str = "42P07";
 pub struct Schema<'a> {
     dialect: &'a Dialect,
     migrations: Vec<Migration>,
-    /// The database, for messages.
+    /// The database's name, for messages.
     name: &'a str,
 }
 
@@ -59,7 +59,7 @@ impl<'a> Schema<'a> {
         sqlx::query_as("SELECT version, checksum FROM _sqlx_migrations").fetch_all(connection).await
     }
 
-    /// On Postgres the migrator holds an advisory lock, so instances may start together.
+    /// Runs the migrations. On Postgres an advisory lock is held, so instances may start together.
     pub async fn migrate(&self, connection: &mut AnyConnection) -> Result<(), OpenError> {
         let migrator = Migrator::with_migrations(self.migrations.clone());
         migrator.run_direct(None, connection, false).await.map_err(|error| self.error(error))

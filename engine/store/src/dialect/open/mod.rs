@@ -106,7 +106,7 @@ impl Store {
         Self::new(Dialect::Postgres, url.as_str(), timing).map_err(failed(name))
     }
 
-    /// It connects when it is first used.
+    /// Makes a store, which connects when it is first used.
     fn new(dialect: Dialect, url: &str, timing: &Timing) -> sqlx::Result<Self> {
         let (wait, setup) = (timing.database_wait(), dialect.connection_setup(timing));
         let pool = |size| pool(url, size, &setup, wait, matches!(dialect, Dialect::Postgres));

@@ -35,7 +35,7 @@ pub async fn connect(address: &PostgresUrl) -> Result<AnyConnection, String> {
     Ok(connection)
 }
 
-/// A pooler in transaction mode gives a second client the session that the first has just used.
+/// Whether a second client gets the first one's session, as from a pooler in transaction mode.
 async fn shares_sessions(first: &mut AnyConnection, url: &str) -> sqlx::Result<bool> {
     let mut second = AnyConnection::connect(url).await?;
     let sql = "SELECT CAST(pg_backend_pid() AS TEXT)";
@@ -43,7 +43,7 @@ async fn shares_sessions(first: &mut AnyConnection, url: &str) -> sqlx::Result<b
     second.close().await.map(|()| is_shared)
 }
 
-/// It prepares no statement, which a shared session may have under the same name.
+/// Queries one text, with no prepared statement: a shared session may have one of the same name.
 async fn text(connection: &mut AnyConnection, sql: &'static str) -> sqlx::Result<String> {
     connection.fetch_one(sql).await?.try_get(0)
 }

@@ -17,7 +17,7 @@ pub struct PostgresUrl {
 }
 
 impl PostgresUrl {
-    /// No error quotes the URL.
+    /// Parses a URL, which no error quotes.
     pub fn parse(text: &str) -> Result<Self, OpenError> {
         let url = match Url::parse(text) {
             Err(ParseError::EmptyHost) => without_host(text),
@@ -42,8 +42,8 @@ impl PostgresUrl {
     }
 }
 
-/// In `postgres://me@/db?host=/run/postgresql`, a user or a port stands beside no host, which a
-/// URL's grammar forbids. They mean the same as parameters.
+/// Parses a URL such as `postgres://me@/db?host=/run/postgresql`, where a user or a port stands
+/// beside no host. A URL's grammar forbids that, so they are moved into parameters.
 fn without_host(text: &str) -> Option<Url> {
     let (scheme, rest) = text.split_once("://")?;
     let (authority, rest) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
@@ -58,7 +58,8 @@ fn without_host(text: &str) -> Option<Url> {
     Url::parse(&format!("{scheme}://{path}?{}{query}", moved.collect::<String>())).ok()
 }
 
-/// A bare `/`, `?` or `#` ends a password early, and its parts pass for a port and what follows.
+/// Whether a bare `/`, `?` or `#` ended the password early. Its parts then pass for a port and
+/// more.
 fn has_spilt_password(url: &Url) -> bool {
     let is_spilt = |text: &str| url.username().is_empty() && text.contains('@');
     [url.path(), url.fragment().unwrap_or_default()].into_iter().any(is_spilt)

@@ -19,7 +19,7 @@ use uuid::Uuid;
 
 use crate::{OpenError, Result, Store, connection::Connection, dialect::health::is_corruption};
 
-/// It waits for no other process, and so holds up no server.
+/// A checkpoint that waits for no other process, and so holds up no server.
 const CHECKPOINT: &str = "PRAGMA wal_checkpoint(PASSIVE)";
 
 /// Refuses a database beside which lies another one's WAL, and changes neither. Says whether this
@@ -54,9 +54,9 @@ fn by_stamps(file: &Header, logged: &[Header]) -> Option<bool> {
     (file.stamp() != 0).then_some(true)
 }
 
-/// A WAL is another one's if it would take a user or a host from the file, since those are never
-/// deleted, or would damage a sound file. A crash during a checkpoint can leave a file that is
-/// unreadable alone, so that is no evidence.
+/// Whether a WAL without stamps belongs to the file. It does not if it would take a user or a host
+/// from the file, since those are never deleted, or would damage a sound file. A crash during a
+/// checkpoint can leave a file that is unreadable alone, so that is no evidence.
 async fn by_contents(url: &str) -> bool {
     let (alone, replayed) = (format!("{url}?immutable=1"), format!("{url}?mode=ro"));
     let ids = "SELECT id FROM users UNION ALL SELECT id FROM hosts";
