@@ -20,6 +20,7 @@ mod notification;
 mod patch;
 mod prompt;
 mod search;
+mod text;
 mod turn;
 mod words;
 
@@ -42,6 +43,7 @@ pub use notification::*;
 pub use patch::*;
 pub use prompt::*;
 pub use search::*;
+pub use text::*;
 pub use turn::*;
 pub use words::*;
 

@@ -3,6 +3,7 @@
 use agent_client_protocol_schema::{ProtocolVersion, v1 as schema};
 use atlas_protocol::Accepts;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 /// What an agent said of itself at `initialize`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -28,9 +29,8 @@ pub struct Abilities {
 }
 
 impl Abilities {
-    pub fn read(result: &str) -> Result<Self, String> {
-        let result = super::tree(result);
-        let hello = schema::InitializeResponse::deserialize(&result)
+    pub(crate) fn read(result: &Value) -> Result<Self, String> {
+        let hello = schema::InitializeResponse::deserialize(result)
             .map_err(|error| format!("its answer to `initialize` is not ACP ({error})"))?;
         if hello.protocol_version != ProtocolVersion::V1 {
             return Err(format!(

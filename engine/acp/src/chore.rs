@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use agent_client_protocol_schema::v1::{self as schema, CLIENT_METHOD_NAMES as CLIENT};
 use atlas_keeper::wire::{Program, Task};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use serde_json::value::RawValue;
 
-use super::{Fault, json, parse, reply::invalid};
+use super::{Fault, json};
 
 /// More than a system lets a command's arguments and environment have.
 const TERMINAL_REQUEST_BYTES: usize = 4 << 20;
@@ -61,18 +60,14 @@ impl ChoreKind {
 impl Chore {
     /// From a line that has a [`ChoreKind`].
     pub fn read(line: &[u8]) -> Result<Self, Fault> {
-        #[derive(Deserialize)]
-        struct Request<'a> {
-            method: String,
-            #[serde(borrow)]
-            params: &'a RawValue,
+        fn typed<T: DeserializeOwned>(params: &str) -> Result<T, Fault> {
+            (json::parse_whole(params).and_then(serde_json::from_value))
+                .map_err(|error| Fault::invalid(format!("{:.500}", error.to_string())))
         }
-        fn typed<T: DeserializeOwned>(params: &RawValue) -> Result<T, Fault> {
-            (json::parse_whole(params.get()).and_then(serde_json::from_value))
-                .map_err(|error| invalid(format!("{:.500}", error.to_string())))
-        }
-        let line = str::from_utf8(line).map_err(|_| invalid("The request is not UTF-8."))?;
-        let Request { method, params } = parse(line).ok_or_else(Fault::invalid_params)?;
+        let line = str::from_utf8(line).map_err(|_| Fault::invalid("The request is not UTF-8."))?;
+        let [method, params] = json::pick(line, ["method", "params"]);
+        let request = method.and_then(json::string).zip(params);
+        let (method, params) = request.ok_or_else(Fault::invalid_params)?;
         if method == CLIENT.fs_read_text_file {
             let schema::ReadTextFileRequest { path, line, limit, .. } = typed(params)?;
             return Ok(Self::File(FileTask::Read { path, line, limit }));
@@ -80,7 +75,10 @@ impl Chore {
             let schema::WriteTextFileRequest { path, content, .. } = typed(params)?;
             return Ok(Self::File(FileTask::Write { path, content }));
         } else if line.len() > TERMINAL_REQUEST_BYTES {
-            return Err(invalid(format!("The limit is {} MiB.", TERMINAL_REQUEST_BYTES >> 20)));
+            return Err(Fault::invalid(format!(
+                "The limit is {} MiB.",
+                TERMINAL_REQUEST_BYTES >> 20
+            )));
         } else if method == CLIENT.terminal_create {
             let request: schema::CreateTerminalRequest = typed(params)?;
             return Ok(Self::Terminal(Task::Start(Program {

@@ -1,10 +1,12 @@
 //! What an agent says of its session: modes, options, commands, usage and title.
 
-use atlas_protocol::{Controls, Setting, SettingValue, SlashCommand, Usage};
+use std::fmt;
+
+use atlas_protocol::{Controls, Setting, SettingValue, SlashCommand, Usage, one_line};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::tree;
+use crate::json::items;
 
 const OPTIONS: usize = 64;
 /// The values of one option, and the commands.
@@ -21,7 +23,7 @@ const MODE: &str = "mode";
 #[serde(rename_all = "camelCase")]
 pub struct Choice {
     pub id: String,
-    pub current_value: Value,
+    pub(crate) current_value: Value,
 }
 
 /// All that an agent offers to choose from. It can be large, so it is stored by itself.
@@ -70,11 +72,19 @@ impl Choice {
     }
 }
 
+impl fmt::Display for Choice {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{} = {}", self.id, self.current_value)
+    }
+}
+
 /// A session's config options: what is chosen, and what could be.
 #[derive(Debug, Default)]
 pub struct Options {
     pub chosen: Vec<Choice>,
     pub offered: Vec<Setting>,
+    /// The options that have a value, but list none to choose from.
+    pub fixed: Vec<Setting>,
 }
 
 #[derive(Debug)]
@@ -94,7 +104,7 @@ impl News {
             "config_option_update" => |update| options(update).map(Self::Options),
             "available_commands_update" => |update| commands(update).map(Self::Commands),
             "usage_update" => |update| usage(update).map(Self::Usage),
-            "session_info_update" => |update| title(&update["title"]).map(Self::Title),
+            "session_info_update" => |update| title(update["title"].as_str()?).map(Self::Title),
             _ => return None,
         })
     }
@@ -109,10 +119,9 @@ pub struct SessionFacts {
 }
 
 impl SessionFacts {
-    pub fn read(result: &str) -> Self {
-        let answer = tree(result);
+    pub(crate) fn read(answer: &Value) -> Self {
         let mode = id(&answer["modes"]["currentModeId"]);
-        let offered = items(&answer["modes"]["availableModes"]);
+        let offered = items(&answer["modes"]["availableModes"]).iter();
         let values: Vec<_> = offered.filter_map(|it| value(it, "id", "")).take(ITEMS).collect();
         let modes = mode.clone().filter(|_| !values.is_empty()).map(|value| Setting {
             id: MODE.into(),
@@ -125,13 +134,9 @@ impl SessionFacts {
             id: answer["sessionId"].as_str().map(Into::into),
             mode,
             modes,
-            options: options(&answer),
+            options: options(answer),
         }
     }
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 fn id(id: &Value) -> Option<String> {
@@ -140,7 +145,7 @@ fn id(id: &Value) -> Option<String> {
 
 fn label(text: &Value, otherwise: &str) -> String {
     let text = text.as_str().filter(|text| !text.is_empty()).unwrap_or(otherwise);
-    text.chars().take(LABEL_CHARS).collect()
+    if text.len() <= LABEL_CHARS { text.into() } else { text.chars().take(LABEL_CHARS).collect() }
 }
 
 fn value(item: &Value, key: &str, group: &str) -> Option<SettingValue> {
@@ -160,16 +165,18 @@ fn options(holder: &Value) -> Option<Options> {
         let usable = current.is_boolean() || id(current).is_some();
         let Some(id) = id(&option["id"]).filter(|_| usable) else { continue };
         let choice = Choice { id: id.clone(), current_value: current.clone() };
-        let values = items(&option["options"]).filter(|_| current.is_string()).flat_map(|item| {
-            let group = label(&item["name"], "");
-            let grouped = items(&item["options"]).filter_map(move |it| value(it, "value", &group));
-            value(item, "value", "").into_iter().chain(grouped)
-        });
+        let values =
+            items(&option["options"]).iter().filter(|_| current.is_string()).flat_map(|item| {
+                let group = label(&item["name"], "");
+                let grouped =
+                    items(&item["options"]).iter().filter_map(move |it| value(it, "value", &group));
+                value(item, "value", "").into_iter().chain(grouped)
+            });
         let values: Vec<_> = values.take(ITEMS).collect();
-        if current.is_boolean() || !values.is_empty() {
-            let (name, category) = (label(&option["name"], &id), label(&option["category"], ""));
-            options.offered.push(Setting { id, name, category, value: choice.text(), values });
-        }
+        let is_offered = current.is_boolean() || !values.is_empty();
+        let (name, category) = (label(&option["name"], &id), label(&option["category"], ""));
+        let list = if is_offered { &mut options.offered } else { &mut options.fixed };
+        list.push(Setting { id, name, category, value: choice.text(), values });
         options.chosen.push(choice);
     }
     Some(options)
@@ -200,10 +207,7 @@ fn usage(update: &Value) -> Option<Usage> {
     Some(Usage { used: update["used"].as_u64()?, size: update["size"].as_u64()?, cost })
 }
 
-pub(super) fn title(text: &Value) -> Option<String> {
-    let words = text.as_str()?.split(|c: char| c.is_whitespace() || c.is_control());
-    let words: Vec<_> = words.filter(|word| !word.is_empty()).take(TITLE_CHARS).collect();
-    let line = words.join(" ");
-    let more = if line.chars().nth(TITLE_CHARS).is_some() { "…" } else { "" };
-    (!line.is_empty()).then(|| format!("{line:.TITLE_CHARS$}{more}"))
+/// A session's title, unless the text is blank.
+pub fn title(text: &str) -> Option<String> {
+    Some(one_line(text, TITLE_CHARS)).filter(|line| !line.is_empty())
 }

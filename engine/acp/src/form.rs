@@ -9,7 +9,7 @@ use serde_json::{Map, Number, Value, json};
 use time::{OffsetDateTime, format_description::well_known::Rfc3339};
 use url::Url;
 
-use super::{Fault, reply::invalid, tree};
+use super::{Fault, json::parse};
 
 const FORM_BYTES: usize = 256 << 10;
 const KINDS: [&str; 5] = ["string", "number", "integer", "boolean", "array"];
@@ -26,15 +26,20 @@ pub struct Elicitation {
 impl Elicitation {
     pub(super) fn read(params: &str) -> Result<Self, Fault> {
         if params.len() > FORM_BYTES {
-            return Err(invalid(format!("The limit of a form is {} KiB.", FORM_BYTES >> 10)));
+            return Err(Fault::invalid(format!(
+                "The limit of a form is {} KiB.",
+                FORM_BYTES >> 10
+            )));
         }
-        let request = tree(params);
+        let request = parse(params);
         let message = request["message"].as_str().unwrap_or_default().into();
         let mut form = Self { message, url: None, fields: BTreeMap::new(), required: Vec::new() };
         let schema = &request["requestedSchema"];
         match (request["mode"].as_str(), request["url"].as_str()) {
             (Some("url"), Some(url)) if is_web_address(url) => form.url = Some(url.into()),
-            (Some("url"), _) => return Err(invalid("The url must be an http or https address.")),
+            (Some("url"), _) => {
+                return Err(Fault::invalid("The url must be an http or https address."));
+            }
             (Some("form"), _) if schema.is_object() => {
                 let fields = schema["properties"].as_object().into_iter().flatten();
                 let known = fields.filter(|(_, field)| KINDS.contains(&kind(field)));
@@ -42,11 +47,15 @@ impl Elicitation {
                 form.required = strings(&schema["required"]).map(Into::into).collect();
             }
             _ => {
-                return Err(invalid("Atlas takes the mode form, with a schema, and the mode url."));
+                return Err(Fault::invalid(
+                    "Atlas takes the mode form, with a schema, and the mode url.",
+                ));
             }
         }
         match form.required.iter().find(|name| !form.fields.contains_key(*name)) {
-            Some(name) => Err(invalid(format!("Atlas cannot show the required field {name:?}."))),
+            Some(name) => {
+                Err(Fault::invalid(format!("Atlas cannot show the required field {name:?}.")))
+            }
             None => Ok(form),
         }
     }

@@ -46,7 +46,7 @@ impl McpServer {
         }
     }
 
-    pub fn describe(&self) -> Value {
+    pub(crate) fn describe(&self) -> Value {
         let pair = |name: &str, value: &str| json!({"name": name, "value": value});
         let mut secrets: Vec<_> =
             self.secrets.iter().map(|(name, value)| pair(name, value)).collect();

@@ -1,36 +1,96 @@
 //! Atlas's answers to the agent's requests.
 
-use agent_client_protocol_schema::v1 as schema;
+use agent_client_protocol_schema::v1::{self as schema, ErrorCode};
 use atlas_keeper::wire::{Answer, Status};
-pub use schema::Error as Fault;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::json::parse_whole;
 
-/// The agent's id for a request, exactly as it wrote it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct RequestId(pub(super) String);
+/// The longest id of an open request, which is stored with each change of the supervisor's state.
+const ID_BYTES: usize = 1 << 10;
 
-/// Invalid parameters, with the cause as the message, which is what agents tell their models.
-pub(super) fn invalid(cause: impl Into<String>) -> Fault {
-    Fault::new(schema::ErrorCode::InvalidParams.into(), cause)
+/// The id of a request, exactly as it was written.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct RequestId(pub(crate) String);
+
+/// The error with which Atlas answers a request.
+#[derive(Debug)]
+pub struct Fault(schema::Error);
+
+/// The result of a request for a file.
+pub struct FileResult(String);
+
+impl Fault {
+    pub fn method_not_found() -> Self {
+        Self(schema::Error::method_not_found())
+    }
+
+    pub fn request_cancelled() -> Self {
+        Self(schema::Error::request_cancelled())
+    }
+
+    pub fn invalid_request() -> Self {
+        Self(schema::Error::invalid_request())
+    }
+
+    pub(crate) fn invalid_params() -> Self {
+        Self(schema::Error::invalid_params())
+    }
+
+    pub fn with_data(self, data: String) -> Self {
+        Self(self.0.data(data))
+    }
+
+    /// Invalid parameters, with the cause as the message, which is what agents tell their models.
+    pub fn invalid(cause: impl Into<String>) -> Self {
+        Self(schema::Error::new(ErrorCode::InvalidParams.into(), cause))
+    }
+
+    pub fn not_found(cause: String) -> Self {
+        Self(schema::Error::new(ErrorCode::ResourceNotFound.into(), cause))
+    }
+
+    pub fn internal(cause: String) -> Self {
+        Self(schema::Error::new(ErrorCode::InternalError.into(), cause))
+    }
+}
+
+impl FileResult {
+    pub fn read(text: String) -> Self {
+        Self(atlas_model::json(&schema::ReadTextFileResponse::new(text)))
+    }
+
+    pub fn written() -> Self {
+        Self("{}".into())
+    }
 }
 
 impl RequestId {
+    /// The id as a number, as those of Atlas's own requests are.
+    pub fn number(&self) -> Option<u64> {
+        self.0.parse().ok()
+    }
+
     /// Whether the two name one request, however each is spelled.
     pub fn is(&self, other: &Self) -> bool {
         let value = |id: &Self| parse_whole(&id.0).ok();
-        self.0 == other.0 || value(self).is_some_and(|own| Some(own) == value(other))
+        self == other || value(self).is_some_and(|own| Some(own) == value(other))
     }
 
-    /// `result` is JSON.
-    pub fn answer(&self, result: &str) -> Vec<u8> {
+    pub(crate) fn check(&self) -> Result<(), Fault> {
+        if self.0.len() <= ID_BYTES {
+            return Ok(());
+        }
+        Err(Fault::invalid_request().with_data(format!("The limit of an id is {ID_BYTES} bytes.")))
+    }
+
+    fn answer(&self, result: &str) -> Vec<u8> {
         self.respond("result", result)
     }
 
     pub fn refuse(&self, fault: &Fault) -> Vec<u8> {
-        self.respond("error", &atlas_model::json(fault))
+        self.respond("error", &atlas_model::json(&fault.0))
     }
 
     fn respond(&self, key: &str, body: &str) -> Vec<u8> {
@@ -50,6 +110,10 @@ impl RequestId {
         self.answer(result.as_deref().unwrap_or(r#"{"action":"cancel"}"#))
     }
 
+    pub fn report_file(&self, result: &FileResult) -> Vec<u8> {
+        self.answer(&result.0)
+    }
+
     pub fn report_terminal(&self, answer: Answer) -> Vec<u8> {
         let exit = |Status { code, signal }| json!({"exitCode": code, "signal": signal});
         let result = match answer {
@@ -59,7 +123,7 @@ impl RequestId {
             }
             Answer::Exited(status) => exit(status),
             Answer::Done => json!({}),
-            Answer::Refused(cause) => return self.refuse(&invalid(cause)),
+            Answer::Refused(cause) => return self.refuse(&Fault::invalid(cause)),
         };
         self.answer(&result.to_string())
     }

@@ -1,7 +1,7 @@
 //! Requests for files and terminals. Each stays open here until its answer is logged, so the next
 //! server serves again whatever this one did not finish.
 
-use atlas_acp::{ChoreKind, Fault, RequestId};
+use atlas_acp::{ChoreKind, Fault, FileResult, RequestId};
 use atlas_keeper::wire::Event;
 use atlas_protocol::Seq;
 
@@ -18,7 +18,7 @@ impl Machine {
         } else if stopping && kind == ChoreKind::Work {
             Fault::request_cancelled()
         } else if run.chores.len() >= OPEN_CHORES {
-            Fault::invalid_request().data(format!("The limit is {OPEN_CHORES} open requests."))
+            Fault::invalid_request().with_data(format!("The limit is {OPEN_CHORES} open requests."))
         } else {
             self.last_work = self.now;
             return run.chores.push(OpenChore { seq, id, kind, turn });
@@ -33,10 +33,9 @@ impl Machine {
         frames.take_while(|seq| *seq <= self.journal.committed)
     }
 
-    /// `result` is JSON.
-    pub fn chore_done(&mut self, seq: Seq, result: Result<String, Fault>) {
+    pub fn chore_done(&mut self, seq: Seq, result: Result<FileResult, Fault>) {
         self.close_chore(seq, |id| match result {
-            Ok(result) => id.answer(&result),
+            Ok(result) => id.report_file(&result),
             Err(fault) => id.refuse(&fault),
         });
     }

@@ -10,9 +10,12 @@ use super::{
 };
 
 impl Machine {
-    pub(super) fn heard_news(&mut self, about: Option<String>, news: News) {
+    pub(super) fn heard_news(&mut self, about: Option<&str>, news: News) {
         // Until a session is open, its id may not be known.
-        if self.ready_run().is_some() && about.is_some() && about != self.state.session.id {
+        if self.ready_run().is_some()
+            && about.is_some()
+            && about != self.state.session.id.as_deref()
+        {
             return;
         }
         match news {
@@ -38,7 +41,7 @@ impl Machine {
         let state = &mut *self.state;
         let Some(run) = &mut state.run else { return };
         let (choices, has_options) = (&mut run.choices, options.is_some());
-        if let Some(Options { chosen, offered }) = options {
+        if let Some(Options { chosen, offered, .. }) = options {
             (choices.options, self.offered.options) = (chosen, offered);
         }
         // An agent may report a change of mode in only one of the two ways.
@@ -97,7 +100,7 @@ impl Machine {
             left.options.iter().position(|choice| !run.choices.options.contains(choice));
         let choice = differing.and_then(|index| left.options.drain(..=index).next_back());
         let (what, errand) = if let Some(choice) = choice {
-            (format!("the option {} = {}", choice.id, choice.current_value), Errand::Option(choice))
+            (format!("the option {choice}"), Errand::Option(choice))
         } else if let Some(mode) = left.mode.take() {
             left.options.clear();
             (format!("the mode {mode:?}"), Errand::Mode(mode))

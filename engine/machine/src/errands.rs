@@ -1,6 +1,6 @@
 //! Requests to the agent that run beside a turn: a setting, a title, the state of its login.
 
-use atlas_acp::{Call, Options, Refusal, SessionFacts};
+use atlas_acp::{Call, Options, Refusal, Reply};
 
 use super::{Machine, state::Errand};
 
@@ -39,17 +39,14 @@ impl Machine {
         self.abilities()?.login_status.then(|| self.run_errand(Errand::LoginStatus))
     }
 
-    pub(super) fn errand_answered(&mut self, id: u64, result: &Result<&str, Refusal>) {
+    pub(super) fn errand_answered(&mut self, id: u64, result: &Result<Reply, Refusal>) {
         let Some(run) = &mut self.state.run else { return };
         let Some((_, errand)) = run.errands.extract_if(.., |(open, _)| *open == id).next() else {
             return;
         };
         let mut outcome = Ok(());
         match (errand, result) {
-            (Errand::LoginStatus, Ok(result))
-                if atlas_acp::string_field(result, "state")
-                    .is_some_and(|it| it == "unauthenticated") =>
-            {
+            (Errand::LoginStatus, Ok(reply)) if reply.is_logged_out() => {
                 let refusal = Refusal { needs_login: true, message: String::new() };
                 outcome = Err(self.login_problem(&refusal).message);
             }
@@ -57,14 +54,14 @@ impl Machine {
             (_, Err(refusal)) => outcome = Err(refusal.message.clone()),
             // The answer to `session/set_mode` does not repeat the mode.
             (Errand::Mode(mode), Ok(_)) => self.choices_changed(Some(mode), None),
-            (Errand::Option(choice), Ok(result)) => {
-                let options = SessionFacts::read(result).options.unwrap_or_else(|| {
+            (Errand::Option(choice), Ok(reply)) => {
+                let options = reply.session().options.unwrap_or_else(|| {
                     let mut chosen = run.choices.options.clone();
                     chosen
                         .iter_mut()
                         .filter(|it| it.id == choice.id)
                         .for_each(|it| *it = choice.clone());
-                    Options { chosen, offered: self.offered.options.clone() }
+                    Options { chosen, offered: self.offered.options.clone(), fixed: Vec::new() }
                 });
                 self.choices_changed(None, Some(options));
             }

@@ -1,45 +1,23 @@
 //! What an extension inside the agent says of work that neither ACP nor the keeper can see.
 
-use atlas_acp::json;
+use atlas_acp::EventKind;
 use atlas_protocol::{Note, Source};
-use serde::Deserialize;
 
-use super::{
-    Machine,
-    state::{Job, Step},
-};
-
-/// The transcript reads the other events.
-#[derive(Deserialize)]
-#[serde(tag = "event", rename_all = "snake_case")]
-enum Event {
-    Ready,
-    WorkStarted,
-    WorkEnded,
-    Jobs {
-        running: Vec<Job>,
-    },
-    Update,
-    #[serde(other)]
-    Other,
-}
+use super::{Machine, state::Step};
 
 impl Machine {
-    pub(super) fn extension_said(&mut self, line: &[u8]) {
-        let prompted = matches!(self.step(), Some(Step::Working { request: Some(_) }));
-        let event = Event::deserialize(json::parse(line)).unwrap_or(Event::Other);
-        if matches!(event, Event::Update) {
+    pub(super) fn extension_said(&mut self, line: &[u8], event: EventKind) {
+        if matches!(event, EventKind::Work(_) | EventKind::News(_)) {
             // ACP carries the same while a prompt is open.
-            if prompted {
+            if matches!(self.step(), Some(Step::Working { request: Some(_) })) {
                 return;
             }
         } else if let Some(run) = &mut self.state.run {
             match event {
-                Event::Ready => run.extension_ready = true,
-                Event::WorkStarted => run.busy = true,
-                Event::WorkEnded => run.busy = false,
-                Event::Jobs { running } => run.jobs = running,
-                Event::Update | Event::Other => {}
+                EventKind::ExtensionReady => run.extension_ready = true,
+                EventKind::Busy(busy) => run.busy = busy,
+                EventKind::Jobs(running) => run.jobs = running,
+                _ => {}
             }
         }
         self.last_work = self.now;

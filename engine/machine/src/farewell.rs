@@ -1,6 +1,6 @@
 //! Closing or deleting the agent's session, as the last thing that a run does.
 
-use atlas_acp::{Call, Refusal};
+use atlas_acp::{Call, Refusal, Reply};
 use atlas_keeper::wire::Command;
 use atlas_model::commit::Saved;
 use atlas_protocol::{Ending, TurnState};
@@ -68,7 +68,7 @@ impl Machine {
         self.enter(Phase::Leaving(Ending::new(TurnState::Interrupted, None)));
     }
 
-    pub(super) fn farewell_answered(&mut self, id: u64, result: &Result<&str, Refusal>) {
+    pub(super) fn farewell_answered(&mut self, id: u64, result: &Result<Reply, Refusal>) {
         if self.state.run.as_ref().is_some_and(|run| run.farewell == Some(id)) {
             if result.is_err() {
                 tracing::warn!(agent = self.setup.agent.name, "an agent has kept its session");

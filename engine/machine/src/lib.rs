@@ -24,7 +24,10 @@ mod turn;
 
 use std::{sync::Arc, time::Instant};
 
-use atlas_acp::{Agent, Call, Incoming, Offered, secrets::SecretValues};
+use atlas_acp::{
+    Agent, Call, Event, EventKind, Message, Offered, Refusal, Reply, RequestId,
+    secrets::SecretValues,
+};
 use atlas_keeper::wire::{Command, Scope};
 use atlas_model::{
     Timing,
@@ -192,35 +195,40 @@ impl Machine {
         }
         // All that is stored of the line, such as a title or an error, then has markers too.
         let line = &*self.setup.secrets.hide(line);
+        let message = Message::new(from, line);
+        let Event { session, kind } = message.skim();
         if from == Source::Extension {
-            return self.extension_said(line);
+            return self.extension_said(line, kind);
         }
-        let text = String::from_utf8_lossy(line);
         let seq = self.log(from, line.into());
-        match atlas_acp::read(&text) {
-            Incoming::Response { id, result } if self.is_leaving() => {
-                self.farewell_answered(id, &result)
-            }
+        match kind {
+            EventKind::Response(id, result) => self.answered(&id, &result),
             _ if self.is_leaving() => {}
-            Incoming::Response { id, result } => {
-                self.errand_answered(id, &result);
-                self.session_answered(id, &result);
-                self.turn_answered(id, &result);
-            }
-            Incoming::Question(id, question) => self.asked(seq, id, question),
-            Incoming::Chore(id, kind) => self.chore_asked(seq, id, kind),
-            Incoming::Withdrawn(id) => {
-                self.question_withdrawn(&id);
-                self.wait_withdrawn(&id);
-            }
-            Incoming::Unserved(refusal) => drop(self.send(refusal)),
-            Incoming::Work => {
+            EventKind::Work(_) => {
                 self.last_work = self.now;
                 self.cancel_reaction();
             }
-            Incoming::News(session, news) => self.heard_news(session, news),
-            Incoming::Other => {}
+            EventKind::News(news) => self.heard_news(session.as_deref(), news),
+            EventKind::Permission(id, request) => self.asked(seq, request.check(&id), id),
+            EventKind::Form(id, request) => self.asked(seq, request.check(&id), id),
+            EventKind::Chore(id, kind) => self.chore_asked(seq, id, kind),
+            EventKind::Unsupported(id, fault) => drop(self.send(id.refuse(&fault))),
+            EventKind::Withdrawn(id) => {
+                self.question_withdrawn(&id);
+                self.wait_withdrawn(&id);
+            }
+            _ => {}
         }
+    }
+
+    fn answered(&mut self, id: &RequestId, result: &Result<Reply, Refusal>) {
+        let Some(id) = id.number() else { return };
+        if self.is_leaving() {
+            return self.farewell_answered(id, result);
+        }
+        self.errand_answered(id, result);
+        self.session_answered(id, result);
+        self.turn_answered(id, result);
     }
 
     fn log(&mut self, from: Source, body: Vec<u8>) -> Seq {

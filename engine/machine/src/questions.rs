@@ -1,15 +1,27 @@
 //! Permission requests and forms: each waits for a person, and gets one answer.
 
-use atlas_acp::{Fault, Question, RequestId};
-use atlas_model::commit::Change;
+use atlas_acp::{Fault, RequestId};
+use atlas_model::commit::{Change, StoredQuestion};
 use atlas_protocol::{PermissionId, Problem, Seq, limits::OPEN_PERMISSIONS};
 
 use super::{Machine, state::Step};
 
 impl Machine {
-    pub(super) fn asked(&mut self, seq: Seq, request: RequestId, question: Question) {
+    pub(super) fn asked(
+        &mut self,
+        seq: Seq,
+        question: Result<StoredQuestion, Fault>,
+        request: RequestId,
+    ) {
+        let question = match question {
+            Ok(question) => question,
+            Err(fault) => {
+                self.send(request.refuse(&fault));
+                return;
+            }
+        };
         self.last_work = self.now;
-        let is_form = matches!(question, Question::Form(_));
+        let is_form = matches!(question, StoredQuestion::Form(_));
         if !matches!(self.step(), None | Some(Step::Waiting { .. } | Step::Working { .. })) {
             self.send(reply(&request, is_form, None));
         } else if self.state.run.iter().any(|run| run.permissions.len() >= OPEN_PERMISSIONS) {
@@ -22,7 +34,7 @@ impl Machine {
             let id = PermissionId(seq);
             run.permissions.push((id, request));
             run.forms.extend(is_form.then_some(id));
-            self.journal.changes.push(Change::OpenPermission(id, question.into()));
+            self.journal.changes.push(Change::OpenPermission(id, question));
         }
     }
 

@@ -17,12 +17,7 @@ impl Machine {
 
     /// A logged line for the agent, with the config's secrets back in their places.
     pub fn as_sent(&self, logged: &[u8]) -> Vec<u8> {
-        let taken = |abilities| {
-            self.setup.agent.mcp.iter().filter(move |it| it.lacking(abilities).is_none())
-        };
-        let servers: Vec<_> =
-            self.abilities().into_iter().flat_map(taken).map(|it| it.describe()).collect();
-        secrets::with_servers(logged, &servers)
+        secrets::with_servers(logged, &self.mcp_servers())
             .unwrap_or_else(|| self.setup.secrets.reveal(logged).into())
     }
 

@@ -1,6 +1,6 @@
 //! From a new process to a session that is ready for a prompt.
 
-use atlas_acp::{Abilities, Call, Opening, Refusal, SessionFacts};
+use atlas_acp::{Abilities, Call, McpServer, Opening, Refusal, Reply, SessionFacts};
 use atlas_model::SESSION_ID_BYTES;
 use atlas_protocol::{Error, Note, Problem, RunId};
 
@@ -62,7 +62,7 @@ impl Machine {
         self.state.session.id.clone().unwrap_or_default()
     }
 
-    pub(super) fn session_answered(&mut self, id: u64, result: &Result<&str, Refusal>) {
+    pub(super) fn session_answered(&mut self, id: u64, result: &Result<Reply, Refusal>) {
         let Some(
             phase @ (Phase::Initializing { request }
             | Phase::LoggingIn { request }
@@ -83,11 +83,11 @@ impl Machine {
             {
                 self.fail(self.login_problem(refusal))
             }
-            (Phase::Initializing { .. }, Ok(result)) => match Abilities::read(result) {
+            (Phase::Initializing { .. }, Ok(reply)) => match reply.abilities() {
                 Ok(abilities) => self.initialized(abilities),
                 Err(cause) => self.fail_to_start(&cause),
             },
-            (Phase::Opening { resuming, .. }, Ok(result)) => self.opened(resuming, result),
+            (Phase::Opening { resuming, .. }, Ok(reply)) => self.opened(resuming, reply.session()),
             (Phase::Opening { resuming: true, .. }, Err(refusal)) => {
                 self.cannot_resume(&refusal.message)
             }
@@ -172,12 +172,16 @@ impl Machine {
     /// Gives the id that the answer will carry.
     pub fn request_session(&mut self, how: Opening, session: String) -> u64 {
         let request = self.next_request();
-        let servers = self.setup.agent.mcp.iter();
-        let mcp = servers
-            .filter(|server| self.abilities().is_some_and(|it| server.lacking(it).is_none()));
-        let call = Call::Open { how, session, cwd: &self.setup.cwd, mcp: mcp.collect() };
+        let call = Call::Open { how, session, cwd: &self.setup.cwd, mcp: self.mcp_servers() };
         self.send(call.line(request));
         request
+    }
+
+    /// The config's MCP servers whose transport the agent has.
+    pub(super) fn mcp_servers(&self) -> Vec<&McpServer> {
+        let is_usable =
+            |server: &&McpServer| self.abilities().is_some_and(|it| server.lacking(it).is_none());
+        self.setup.agent.mcp.iter().filter(is_usable).collect()
     }
 
     fn cannot_resume(&mut self, cause: &str) {
@@ -193,8 +197,7 @@ impl Machine {
         self.open(Opening::New);
     }
 
-    fn opened(&mut self, resumed: bool, result: &str) {
-        let facts = SessionFacts::read(result);
+    fn opened(&mut self, resumed: bool, facts: SessionFacts) {
         if !resumed {
             let Some(session) = facts.id else {
                 return self.fail_to_start("its answer to `session/new` names no session");

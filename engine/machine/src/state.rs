@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
-use atlas_acp::{Abilities, Choice, ChoreKind, RequestId};
+use atlas_acp::{Abilities, Choice, ChoreKind, Job, RequestId};
 use atlas_model::{commit::Saved, prompt::Prompt};
 use atlas_protocol::{
     Accepts, Digest, Ending, PermissionId, Problem, Process, RunId, Seq, TurnId, TurnState, Usage,
@@ -152,14 +152,6 @@ pub enum Errand {
     Option(Choice),
     Title(String),
     LoginStatus,
-}
-
-/// A background command that the agent runs inside its own process.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Job {
-    id: String,
-    #[serde(flatten)]
-    process: Process,
 }
 
 impl Run {

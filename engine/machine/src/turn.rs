@@ -1,6 +1,6 @@
 //! A turn, from its prompt to its end. Work that the agent starts itself is one too.
 
-use atlas_acp::{Call, Refusal};
+use atlas_acp::{Call, Refusal, Reply};
 use atlas_model::{
     commit::{Change, Claimed},
     prompt::Prompt,
@@ -87,7 +87,7 @@ impl Machine {
         self.step_to(Step::Working { request: Some(request) });
     }
 
-    pub(super) fn turn_answered(&mut self, id: u64, result: &Result<&str, Refusal>) {
+    pub(super) fn turn_answered(&mut self, id: u64, result: &Result<Reply, Refusal>) {
         let ending = match (self.step(), result) {
             // Whatever the answer to a cancel is, it is no error.
             (Some(Step::Cancelling { request }), _) if *request == id => {
@@ -95,8 +95,8 @@ impl Machine {
                 return self.sweep_once_at_rest();
             }
             (Some(Step::Working { request }), result) if *request == Some(id) => match result {
-                Ok(result) => Ending {
-                    stop_reason: atlas_acp::string_field(result, "stopReason"),
+                Ok(reply) => Ending {
+                    stop_reason: reply.stop_reason(),
                     ..Ending::new(TurnState::Completed, None)
                 },
                 // The process may not notice a login that is made while it runs.

@@ -8,8 +8,7 @@ use crate::{
     cards::{draw_lines, is_shown_exactly},
     html::{exact, linked},
     reading::{
-        Call, Event, Excerpt, Extent, Output, Reader, TerminalNews, Voice, call_id, next_line,
-        piece,
+        Call, Event, Excerpt, Extent, Output, Reader, TerminalNews, Voice, next_line, piece,
     },
 };
 
@@ -136,7 +135,7 @@ fn subject(frame: &Frame, event: &Event) -> Option<Subject> {
         Event::Chunk(speaker, _) => Subject::Message(speaker.voice),
         Event::Terminal(id, _) => Subject::Terminal(id.clone()),
         Event::Call(key, _) => call(Some(key.clone())),
-        Event::Permission(about, _) => call(call_id(&about.fields)),
+        Event::Permission(about, _) => call(about.key.clone()),
         _ => return None,
     })
 }

@@ -18,6 +18,14 @@ pub fn fields(json: &str, most: usize) -> Option<(Fields<'_>, usize)> {
     split(json, OuterFields(most))
 }
 
+/// The JSON of the fields with these keys, or nothing if the text is not an object.
+pub fn try_pick<'a, const N: usize>(
+    json: &'a str,
+    keys: [&str; N],
+) -> Option<[Option<&'a str>; N]> {
+    split(json, NamedFields(keys))
+}
+
 fn split<'a, V: Visitor<'a>>(json: &'a str, visitor: V) -> Option<V::Value> {
     let mut deserializer = serde_json::Deserializer::from_str(json);
     let members = deserializer.deserialize_any(visitor).ok()?;
@@ -67,5 +75,28 @@ impl<'de> Visitor<'de> for OuterFields {
         }
         first.extend(last);
         Ok((first, count))
+    }
+}
+
+struct NamedFields<'k, const N: usize>([&'k str; N]);
+
+impl<'de, const N: usize> Visitor<'de> for NamedFields<'_, N> {
+    type Value = [Option<&'de str>; N];
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<Self::Value, A::Error> {
+        let mut found = [None; N];
+        while let Some((key, value)) = object.next_entry::<&RawValue, Option<&RawValue>>()? {
+            let key = key.get();
+            let unescaped = key.contains('\\').then(|| super::string(key)).flatten();
+            let key = unescaped.as_deref().unwrap_or(key.trim_matches('"'));
+            if let Some(index) = self.0.iter().position(|wanted| *wanted == key) {
+                found[index] = value.map(RawValue::get);
+            }
+        }
+        Ok(found)
     }
 }

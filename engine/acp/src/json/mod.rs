@@ -4,15 +4,19 @@
 //! [`MOST_VALUES`]. What is flawed or has more is taken apart as text, and read part by part.
 
 mod members;
+#[cfg(test)]
+mod tests;
 mod tree;
 
-use std::{borrow::Cow, fmt};
+use std::fmt;
 
+pub use members::try_pick;
 use serde::{Deserializer, de::Visitor};
 use serde_json::Value;
+pub use tree::Bounded;
 
 /// The numbers, strings, lists and objects that are read of one line.
-pub const MOST_VALUES: usize = 100_000;
+const MOST_VALUES: usize = 100_000;
 /// The fields that are read of an object which is taken apart.
 const MOST_FIELDS: usize = 1000;
 /// How deep a line is taken apart. Each level reads its text once more.
@@ -20,15 +24,16 @@ const DEEPEST: usize = 8;
 /// The fields that are shown as text, so that nothing of them has to be left out.
 const SHOWN_AS_TEXT: [&str; 2] = ["rawInput", "rawOutput"];
 
-/// Broken characters become replacement marks, and any other value that is beyond reading, null.
-/// Past the limit, a list keeps its first items and an object its smaller fields whole.
-pub fn parse(line: &[u8]) -> Value {
-    // The lossy check is much the slower one.
-    let mut json = str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Cow::from);
-    if line.contains(&0) {
-        json = json.replace('\0', "\u{fffd}").into();
-    }
-    read(&json, &mut { MOST_VALUES }, DEEPEST, Excess::Dropped)
+/// A value that is beyond reading becomes null, and a lone surrogate a replacement mark. Past the
+/// limit, a list keeps its first items and an object its smaller fields whole.
+pub fn parse(json: &str) -> Value {
+    read(json, &mut { MOST_VALUES }, DEEPEST, Excess::Dropped)
+}
+
+/// The JSON of these fields of an object, which costs no memory however much they hold. A field
+/// that is null is absent.
+pub fn pick<'a, const N: usize>(json: &'a str, keys: [&str; N]) -> [Option<&'a str>; N] {
+    try_pick(json, keys).unwrap_or([None; N])
 }
 
 /// All of the value or an error, for a request that must not be carried out in part.
@@ -74,8 +79,10 @@ fn read_object(json: &str, budget: &mut usize, depth: usize, excess: Excess) -> 
     if count > fields.len() && excess != Excess::Dropped {
         return Some(json.into());
     }
-    let mut read_fields: Vec<_> =
-        fields.iter().map(|(key, _)| (tree::safe_key(string(key)), Value::Null)).collect();
+    let mut read_fields: Vec<_> = fields
+        .iter()
+        .map(|(key, _)| (tree::safe_key(string(key).unwrap_or_default()), Value::Null))
+        .collect();
     let mut order: Vec<_> = (0..fields.len()).collect();
     order.sort_by_key(|index| fields[*index].1.len());
     for (done, index) in order.into_iter().enumerate() {
@@ -113,15 +120,20 @@ fn read_part(json: &str, budget: &mut usize, shares: usize, depth: usize, excess
     value
 }
 
-fn string(json: &str) -> String {
-    match read(json, &mut 1, 0, Excess::Dropped) {
-        Value::String(text) => text,
-        _ => String::new(),
+/// The string that this JSON is, if it is one.
+pub fn string(json: &str) -> Option<String> {
+    match json.starts_with('"').then(|| read(json, &mut 1, 0, Excess::Dropped))? {
+        Value::String(text) => Some(text),
+        _ => None,
     }
 }
 
-/// Only as bytes does serde_json give up a string with a lone surrogate, which it writes as 0xED
-/// and two more.
+pub fn string_field(object: &str, key: &str) -> Option<String> {
+    string(pick(object, [key])[0]?)
+}
+
+/// A visitor that mends lone surrogates. serde_json gives up a string that has one only as bytes,
+/// in which it is 0xED and two more.
 struct Surrogates;
 
 impl Visitor<'_> for Surrogates {
@@ -152,4 +164,12 @@ pub fn items(value: &Value) -> &[Value] {
 /// Takes a field out of what may not be an object.
 pub fn take(value: &mut Value, key: &str) -> Value {
     value.get_mut(key).map(Value::take).unwrap_or_default()
+}
+
+/// Takes a field out if it is a string, which spares a copy.
+pub fn take_string(value: &mut Value, key: &str) -> Option<String> {
+    match value.get_mut(key)? {
+        Value::String(text) => Some(std::mem::take(text)),
+        _ => None,
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
 use super::MOST_VALUES;
@@ -18,6 +18,15 @@ pub fn build(json: &str, budget: &mut usize) -> serde_json::Result<Value> {
 /// its limit on nesting reset. So no tree holds that key as it is.
 pub fn safe_key(key: String) -> String {
     if key == "$serde_json::private::RawValue" { key + " " } else { key }
+}
+
+/// A value within a struct that serde reads, which is an error past [`MOST_VALUES`].
+pub struct Bounded(pub Value);
+
+impl<'de> Deserialize<'de> for Bounded {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Tree(&mut { MOST_VALUES }).deserialize(deserializer).map(Self)
+    }
 }
 
 struct Tree<'a>(&'a mut usize);

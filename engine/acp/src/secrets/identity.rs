@@ -1,10 +1,11 @@
 //! Who an agent is logged in as, which ACP asks clients not to log.
 
-use std::{borrow::Cow, sync::LazyLock};
+use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 use regex::bytes::Regex;
-use serde::Deserialize;
+
+use crate::json::string_field;
 
 /// What the name of each notification on an account ends in.
 pub const SIGN: &[u8] = b"/status_update\"";
@@ -12,11 +13,6 @@ const METHODS: [&str; 3] = ["auth/status_update", "_auth/status_update", "quota/
 
 /// The notification with markers for its account's holder, and for any e-mail address in its texts.
 pub fn redacted(line: &[u8]) -> Option<Vec<u8>> {
-    #[derive(Deserialize)]
-    struct Notification<'a> {
-        #[serde(borrow)]
-        method: Cow<'a, str>,
-    }
     static FINDER: LazyLock<Finder> = LazyLock::new(|| Finder::new(SIGN));
     static IDENTITY: LazyLock<Regex> = LazyLock::new(|| {
         let field = r#"("(?:name|email|organization)"\s*:\s*)"(?:[^"\\]|\\.)+""#;
@@ -24,7 +20,7 @@ pub fn redacted(line: &[u8]) -> Option<Vec<u8>> {
         Regex::new(&format!("(?-u){field}|{text_with_address}")).expect("a valid pattern")
     });
     FINDER.find(line)?;
-    let Notification { method } = serde_json::from_slice(line).ok()?;
+    let method = string_field(&String::from_utf8_lossy(line), "method")?;
     let replace = || IDENTITY.replace_all(line, &br#"$1$2"[private]""#[..]).into();
     METHODS.contains(&&*method).then(replace)
 }

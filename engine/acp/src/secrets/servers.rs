@@ -1,11 +1,10 @@
 //! The MCP servers in a request for a session. Any of their settings may be a secret.
 
 use atlas_keeper::wire::MCP_VARIABLE;
-use serde::Deserialize;
-use serde_json::{Value, value::RawValue};
+use serde_json::Value;
 use url::{Position, Url};
 
-use crate::Opening;
+use crate::{McpServer, Opening, json::pick};
 
 /// What a request that names any server holds.
 pub const SIGN: &[u8] = br#""mcpServers":[{"#;
@@ -13,23 +12,17 @@ const MARKER: &str = "[secret]";
 
 /// The request as text, and its list of servers within that.
 fn servers_in(line: &[u8]) -> Option<(&str, &str)> {
-    #[derive(Deserialize)]
-    struct Request<'a> {
-        #[serde(borrow)]
-        params: Params<'a>,
-    }
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Params<'a> {
-        #[serde(borrow)]
-        mcp_servers: &'a RawValue,
-    }
     let line = Opening::of(line).and(str::from_utf8(line).ok())?;
-    Some((line, serde_json::from_str::<Request>(line).ok()?.params.mcp_servers.get()))
+    let [params] = pick(line, ["params"]);
+    Some((line, pick(params?, ["mcpServers"])[0]?))
 }
 
 /// A request for a session, with these servers in place of its own.
-pub fn with_servers(line: &[u8], servers: &[Value]) -> Option<Vec<u8>> {
+pub fn with_servers(line: &[u8], servers: &[&McpServer]) -> Option<Vec<u8>> {
+    replace_servers(line, &servers.iter().map(|server| server.describe()).collect::<Vec<_>>())
+}
+
+fn replace_servers(line: &[u8], servers: &[Value]) -> Option<Vec<u8>> {
     let (line, own) = servers_in(line)?;
     let [own, new] =
         [own, &atlas_model::json(&servers)].map(|list| format!(r#""mcpServers":{list}"#));
@@ -54,5 +47,5 @@ pub fn redacted(line: &[u8]) -> Option<Vec<u8>> {
             _ => {}
         }
     }
-    with_servers(line, &servers)
+    replace_servers(line, &servers)
 }

@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use atlas_acp::{Abilities, Call, Incoming, Opening, Refusal};
+use atlas_acp::{Abilities, Call, EventKind, Message, Opening, Refusal, Reply};
 use atlas_keeper::wire::Deadline;
 use atlas_machine::{Machine, Setup};
 use atlas_model::{Result, Timing, commit::Saved};
@@ -84,10 +84,10 @@ impl SessionProbe {
         let (before, cwd) = ((self.frames.len(), self.bytes), self.run.machine.setup.cwd.clone());
         let list =
             |machine: &mut Machine| machine.call(Call::List { cwd: &cwd, cursor: cursor.clone() });
-        let result = self.ask("list its sessions", list).await?;
+        let reply = self.ask("list its sessions", list).await?;
         self.frames.truncate(before.0);
         self.bytes = before.1;
-        Ok(atlas_acp::read_sessions(&result))
+        Ok(reply.sessions())
     }
 
     /// Has the agent replay a session in that session's own folder.
@@ -105,9 +105,8 @@ impl SessionProbe {
             return Err(self.refusal("cannot fork a session"));
         }
         let fork = |machine: &mut Machine| machine.request_session(Opening::Fork, session.into());
-        let result = self.ask("fork the session", fork).await?;
-        let forked =
-            atlas_acp::string_field(&result, "sessionId").filter(|forked| forked != session);
+        let reply = self.ask("fork the session", fork).await?;
+        let forked = reply.session().id.filter(|forked| forked != session);
         let forked = forked.ok_or_else(|| self.refusal("gave the fork no session of its own"))?;
         self.settle_in(forked.clone(), Some(original)).map(|()| forked)
     }
@@ -142,7 +141,11 @@ impl SessionProbe {
     }
 
     /// Logs in first if the agent asks for that and the config names a method.
-    async fn ask(&mut self, what: &str, send: impl Fn(&mut Machine) -> u64) -> Result<String> {
+    async fn ask(
+        &mut self,
+        what: &str,
+        send: impl Fn(&mut Machine) -> u64,
+    ) -> Result<Reply<'static>> {
         let mut answer = self.answer_to(&send).await?;
         let method = self.run.machine.setup.agent.auth_method.clone();
         if let Some(method) = method.filter(|method| self.abilities.login_ids.contains(method))
@@ -161,15 +164,15 @@ impl SessionProbe {
     async fn answer_to(
         &mut self,
         send: impl FnOnce(&mut Machine) -> u64,
-    ) -> Result<Result<String, Refusal>> {
+    ) -> Result<Result<Reply<'static>, Refusal>> {
         let request = send(&mut self.run.machine);
         loop {
             let seen = self.frames.len();
             self.step().await?;
             for frame in self.frames[seen..].iter().filter(|frame| frame.from == Source::Agent) {
-                match atlas_acp::read(&String::from_utf8_lossy(&frame.body)) {
-                    Incoming::Response { id, result } if id == request => {
-                        return Ok(result.map(Into::into));
+                match Message::new(frame.from, &frame.body).skim().kind {
+                    EventKind::Response(id, result) if id.number() == Some(request) => {
+                        return Ok(result.map(Reply::into_owned));
                     }
                     _ => {}
                 }

@@ -4,8 +4,7 @@
 
 use std::sync::Arc;
 
-use agent_client_protocol_schema::v1::ErrorCode;
-use atlas_acp::{Chore, Fault, FileTask};
+use atlas_acp::{Chore, Fault, FileResult, FileTask};
 use atlas_keeper::wire::Command;
 use atlas_protocol::{Process, Seq};
 use atlas_store::{Result, StoreError, retry};
@@ -26,7 +25,7 @@ pub struct ClientRequests {
 
 pub enum Progress {
     Fetched(Result<Chore, Fault>),
-    Done(Result<String, Fault>),
+    Done(Result<FileResult, Fault>),
 }
 
 impl ClientRequests {
@@ -99,9 +98,7 @@ impl Supervisor {
                     files::serve(&host, id, cwd.as_ref(), seq, task)
                 });
                 self.client_requests.job = Some(Box::pin(async move {
-                    let failed = |error: BlockingError| {
-                        Err(Fault::new(ErrorCode::InternalError.into(), error.to_string()))
-                    };
+                    let failed = |error: BlockingError| Err(Fault::internal(error.to_string()));
                     Ok(Progress::Done(serving.await.unwrap_or_else(failed)))
                 }));
             }

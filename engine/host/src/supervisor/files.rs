@@ -6,8 +6,7 @@ use std::{
     path::Path,
 };
 
-use agent_client_protocol_schema::v1::{ErrorCode, ReadTextFileResponse};
-use atlas_acp::{Fault, FileTask};
+use atlas_acp::{Fault, FileResult, FileTask};
 use atlas_model::Result;
 use atlas_protocol::{ConversationId, Seq};
 
@@ -18,14 +17,13 @@ const TEXT_BYTES: usize = 8 << 20;
 /// A file from which only some lines are read.
 const FILE_BYTES: u64 = 256 << 20;
 
-/// The result, as JSON.
 pub fn serve(
     host: &HostContext,
     id: ConversationId,
     cwd: &Path,
     seq: Seq,
     task: FileTask,
-) -> Result<String, Fault> {
+) -> Result<FileResult, Fault> {
     let (verb, path, result) = match &task {
         FileTask::Read { path, line, limit } => {
             let attached = files_folder(&host.data, id);
@@ -35,7 +33,7 @@ pub fn serve(
                 host.confine(cwd)
             };
             let text = folder.and_then(|folder| lines(folder.read(path)?, *line, *limit));
-            ("read", path, text.map(|text| atlas_model::json(&ReadTextFileResponse::new(text))))
+            ("read", path, text.map(FileResult::read))
         }
         FileTask::Write { path, content } if content.len() > TEXT_BYTES => {
             ("write", path, Err(too_large("the text", TEXT_BYTES as u64, "")))
@@ -44,15 +42,15 @@ pub fn serve(
             let draft = format!(".atlas-{id}-{seq}");
             let written =
                 host.confine(cwd).and_then(|it| it.replace(path, content.as_bytes(), &draft));
-            ("write", path, written.map(|()| "{}".into()))
+            ("write", path, written.map(|()| FileResult::written()))
         }
     };
     result.map_err(|error| {
-        let code = match error.kind() {
-            io::ErrorKind::NotFound => ErrorCode::ResourceNotFound,
-            _ => ErrorCode::InvalidParams,
-        };
-        Fault::new(code.into(), format!("Cannot {verb} {:.1000}: {error}.", path.to_string_lossy()))
+        let cause = format!("Cannot {verb} {:.1000}: {error}.", path.to_string_lossy());
+        match error.kind() {
+            io::ErrorKind::NotFound => Fault::not_found(cause),
+            _ => Fault::invalid(cause),
+        }
     })
 }
 

@@ -13,7 +13,7 @@ fn a_chore_waits_for_its_commit_outlives_a_restart_and_is_dropped_by_a_stop() {
     rig.restart();
     let seq = rig.machine.chores().next().unwrap();
     rig.machine.stop(turn);
-    rig.machine.chore_done(seq, Ok("{}".into()));
+    rig.machine.chore_done(seq, Ok(atlas_acp::FileResult::written()));
     rig.commit();
     let replies: Vec<_> = rig.received.iter().filter(|line| line["method"].is_null()).collect();
     assert_eq!((replies.len(), &replies[0]["error"]["code"]), (1, &json!(-32800)));

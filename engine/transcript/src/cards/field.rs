@@ -1,9 +1,7 @@
 //! One field of a form, as the control that fits its schema.
 
+use atlas_acp::{Bounds, Field, FieldKind, TextFormat};
 use atlas_protocol::{Html, html, html::printable};
-use serde_json::Value;
-
-use crate::reading::{Field, items, text};
 
 /// The most options that are radio buttons. More are a menu.
 const MOST_RADIOS: usize = 8;
@@ -19,39 +17,41 @@ struct Control<'a> {
 }
 
 pub fn draw(id: &str, field: &Field) -> Html {
-    let Field { name, title, description, required, options, schema } = field;
-    let kind = text(&schema["type"]);
-    let is_required = *required && kind != "boolean";
+    let Field { name, title, description, required, options, .. } = field;
+    let kind = field.kind;
+    let is_required = *required && kind != FieldKind::Boolean;
     let title = html! {
         (printable(title))
         @if is_required { span class="required" aria-hidden="true" {} }
     };
-    let words = format!("{description} {}", bounds(schema));
+    let words = format!("{description} {}", bounds(field));
     let control = Control {
         // Without the prefix, a field named `closest` would hide that method of its form.
         name: html! { ":" (printable(name)) },
-        required: flag(is_required && kind != "array"),
+        required: flag(is_required && kind != FieldKind::List),
         hint: (!words.trim().is_empty()).then_some(id),
     };
     let hint = html! { @if control.hint.is_some() { small id=(id) { (printable(words.trim())) } } };
     let labelled =
         |input: Html| html! { div class="ask" { label { span { (title) } (input) } (hint) } };
     match kind {
-        "boolean" => html! {
+        FieldKind::Boolean => html! {
             div class="ask" {
-                label class="option" { (checkbox(schema, &control)) span { (title) } }
+                label class="option" { (checkbox(field, &control)) span { (title) } }
                 (hint)
             }
         },
-        "string" if options.len() > MOST_RADIOS => labelled(menu(field, &control)),
-        "string" | "array" if !options.is_empty() => html! {
+        FieldKind::Text(_) if options.len() > MOST_RADIOS => labelled(menu(field, &control)),
+        FieldKind::Text(_) | FieldKind::List if !options.is_empty() => html! {
             fieldset class="ask" aria-describedby=[control.hint] {
                 legend { (title) }
                 (hint)
-                (boxes(field, if kind == "array" { "checkbox" } else { "radio" }, &control))
+                (boxes(field, if kind == FieldKind::List { "checkbox" } else { "radio" }, &control))
             }
         },
-        "string" | "number" | "integer" => labelled(input(schema, &control)),
+        FieldKind::Text(_) | FieldKind::Number | FieldKind::Integer => {
+            labelled(input(field, &control))
+        }
         _ => html! {
             div class="ask" { span { (title) } small { "Atlas cannot show a field of this kind." } }
         },
@@ -64,12 +64,11 @@ fn flag(is_set: bool) -> Option<&'static str> {
 }
 
 fn is_default(field: &Field, value: &str) -> bool {
-    let default = &field.schema["default"];
-    default == value || items(default).iter().any(|default| default == value)
+    field.default.iter().any(|default| default == value)
 }
 
-fn checkbox(schema: &Value, Control { name, hint, .. }: &Control) -> Html {
-    let checked = flag(schema["default"] == true);
+fn checkbox(field: &Field, Control { name, hint, .. }: &Control) -> Html {
+    let checked = flag(is_default(field, "true"));
     html! { input type="checkbox" value="true" name=(name) aria-describedby=[hint] checked=[checked]; }
         .self_closed()
 }
@@ -109,19 +108,17 @@ fn boxes(field: &Field, kind: &str, Control { name, required, .. }: &Control) ->
 
 /// The control for a text or a number. A pattern is left to the server: a browser would anchor it,
 /// and JSON Schema does not.
-fn input(schema: &Value, Control { name, required, hint }: &Control) -> Html {
-    let default = match &schema["default"] {
-        Value::Number(number) => html! { (number) },
-        other => printable(text(other)),
-    };
-    let is_long = default.contains('\n') || schema["maxLength"].as_u64() > Some(SHORT_TEXT);
-    let (kind, step) = match (text(&schema["type"]), text(&schema["format"])) {
-        ("integer", _) => ("number", None),
-        ("number", _) => ("number", Some("any")),
-        (_, "email") => ("email", None),
-        (_, "uri") => ("url", None),
-        (_, "date") => ("date", None),
-        (_, "date-time") => ("datetime-local", Some("any")),
+fn input(field: &Field, Control { name, required, hint }: &Control) -> Html {
+    let default = printable(field.default.first().map_or("", |default| default));
+    let longest = field.length.most.as_ref().and_then(|most| most.as_u64());
+    let is_long = default.contains('\n') || longest > Some(SHORT_TEXT);
+    let (kind, step) = match field.kind {
+        FieldKind::Integer => ("number", None),
+        FieldKind::Number => ("number", Some("any")),
+        FieldKind::Text(TextFormat::Email) => ("email", None),
+        FieldKind::Text(TextFormat::Uri) => ("url", None),
+        FieldKind::Text(TextFormat::Date) => ("date", None),
+        FieldKind::Text(TextFormat::DateTime) => ("datetime-local", Some("any")),
         // A browser drops a line break that comes right after the tag.
         _ if is_long => {
             return html! {
@@ -139,20 +136,16 @@ fn input(schema: &Value, Control { name, required, hint }: &Control) -> Html {
         input type=(kind) step=[step] autocomplete=[off] autocapitalize=[off]
             data-default=[is_time.then_some(&default)] value=[(!is_time).then_some(&default)]
             name=(name) required=[required] aria-describedby=[hint]
-            min=[schema["minimum"].as_number()] max=[schema["maximum"].as_number()];
+            min=[field.range.least.as_ref()] max=[field.range.most.as_ref()];
     }
     .self_closed()
 }
 
-/// The schema's limits in words.
-fn bounds(schema: &Value) -> String {
-    let pairs = [
-        ("minimum", "maximum", ""),
-        ("minLength", "maxLength", " characters"),
-        ("minItems", "maxItems", " of these"),
-    ];
-    let words = |(least, most, unit): (&str, &str, &str)| {
-        Some(match (schema[least].as_number(), schema[most].as_number()) {
+/// The field's limits in words.
+fn bounds(field: &Field) -> String {
+    let pairs = [(&field.range, ""), (&field.length, " characters"), (&field.count, " of these")];
+    let words = |(bounds, unit): (&Bounds, &str)| {
+        Some(match (bounds.least.as_ref(), bounds.most.as_ref()) {
             (Some(least), Some(most)) => format!("From {least} to {most}{unit}."),
             (Some(least), None) => format!("At least {least}{unit}."),
             (None, most) => format!("At most {}{unit}.", most?),

@@ -1,13 +1,12 @@
 //! An agent's question: a form while it is open, and then a line with the answer.
 
 use atlas_protocol::{Html, Seq, html, html::printable};
-use serde_json::Value;
 
 use super::{Cards, field, icon, verdict};
 use crate::{
     html::{exact, has_scheme},
     page::Card,
-    reading::{Form, headline},
+    reading::{Answer, Form, form_answers, headline},
 };
 
 impl Cards {
@@ -40,8 +39,8 @@ impl Cards {
         Card { group: Some("Question"), ..Card::new("request question", html) }
     }
 
-    pub fn closed_form(form: &Form, (state, words): (&str, &str), result: &Value) -> Card {
-        let answers = form.answers(result);
+    pub fn closed_form(form: &Form, (state, words): (&str, &str), answer: &Answer) -> Card {
+        let answers = form_answers(form, answer);
         let words = match &answers[..] {
             [(_, only)] if !only.is_empty() => &headline(only, 100),
             _ => words,

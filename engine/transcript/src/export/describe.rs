@@ -1,11 +1,13 @@
 //! Each kind of entry as Markdown.
 
 use atlas_protocol::Attachment;
-use serde_json::Value;
 
 use crate::{
     ansi,
-    reading::{Block, Call, Diff, Excerpt, Form, Output, Plan, Remark, Status},
+    reading::{
+        Answer, Block, Call, Diff, Excerpt, Form, Output, Plan, Remark, Status, form_answers,
+        form_verdict,
+    },
 };
 
 const CUT_SHORT: &str = "\n[cut short: the log has all of it]\n";
@@ -33,10 +35,10 @@ pub fn question(form: &Form) -> String {
     format!("**The agent asks:** {}{}", form.message, url.unwrap_or_default())
 }
 
-pub fn answer(form: &Form, result: &Value) -> String {
-    let answers = form.answers(result).into_iter();
+pub fn answer(form: &Form, answer: &Answer) -> String {
+    let answers = form_answers(form, answer).into_iter();
     let answers: String = answers.map(|(title, value)| format!("\n- {title}: {value}")).collect();
-    format!("**{}**{answers}", form.verdict(result).1)
+    format!("**{}**{answers}", form_verdict(form, answer).1)
 }
 
 pub fn call(call: &Call) -> String {

@@ -8,9 +8,10 @@ use std::collections::BTreeMap;
 use atlas_protocol::{Frame, Seq};
 use describe::code;
 pub use narration::{Narration, Question, Told, gist};
-use serde_json::Value;
 
-use crate::reading::{Call, Event, Extent, Permission, Reader, Request, Speaker, Terminals, Voice};
+use crate::reading::{
+    Answer, Call, Event, Extent, Permission, Reader, Request, Speaker, Terminals, Voice,
+};
 
 /// Prompts and messages come out exactly as they were written, and nothing interrupts one.
 #[derive(Default)]
@@ -72,11 +73,11 @@ impl MarkdownExport {
                 self.requests.insert(seq, Request::Form(form));
                 block
             }
-            Event::Answer(request, result) => return self.answer(request, &result),
+            Event::Answer(request, answer) => return self.answer(request, &answer),
             Event::Remark(remark) => describe::remark(&remark),
             Event::End(remark, _) => {
                 while let Some(&request) = self.requests.keys().next() {
-                    self.answer(request, &Value::Null);
+                    self.answer(request, &Answer::default());
                 }
                 self.flush(out, true);
                 (self.call_frames, self.terminals) = Default::default();
@@ -92,13 +93,13 @@ impl MarkdownExport {
         self.flush(out, true);
     }
 
-    fn answer(&mut self, request: Seq, result: &Value) {
+    fn answer(&mut self, request: Seq, answer: &Answer) {
         match self.requests.remove(&request) {
             Some(Request::Permission(request)) => {
-                let (verdict, title) = (request.verdict(result), code(&request.call.headline()));
+                let (verdict, title) = (request.verdict(answer), code(&request.call.headline()));
                 self.wait(&format!("**Permission: {}** {title}", verdict.words));
             }
-            Some(Request::Form(form)) => self.wait(&describe::answer(&form, result)),
+            Some(Request::Form(form)) => self.wait(&describe::answer(&form, answer)),
             None => {}
         }
     }

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use atlas_protocol::{Frame, Seq};
+use atlas_acp::WorkStatus;
+use atlas_protocol::{FormAction, Frame, Seq};
 
 use super::describe::{diff, excerpt};
 use crate::{
@@ -63,7 +64,7 @@ impl Narration {
                     Status::Failed => Some(format!("Tool failed: {headline}")),
                     _ => named.then(|| format!("Tool: {headline}")),
                 };
-                line.filter(|_| named || change.fields["status"] == "failed").map(Told::Aside)
+                line.filter(|_| named || change.status == Some(WorkStatus::Failed)).map(Told::Aside)
             }
             Event::Permission(about, choices) => {
                 self.speaker = None;
@@ -92,10 +93,10 @@ impl Narration {
                     choices: vec![],
                 }))
             }
-            Event::Answer(request, result) => {
+            Event::Answer(request, answer) => {
                 let words = match self.requests.remove(&request)? {
-                    Some(permission) => permission.verdict(&result).words,
-                    None => result["action"].as_str().unwrap_or("Request withdrawn").into(),
+                    Some(permission) => permission.verdict(&answer).words,
+                    None => answer.action.map_or("Request withdrawn", FormAction::name).into(),
                 };
                 Some(Told::Answered(request, words))
             }
@@ -151,7 +152,7 @@ fn in_full(remark: &Remark) -> String {
 /// What a request asks or why a turn ended, as far as that one frame says.
 pub fn gist(frame: &Frame) -> String {
     match Reader::default().read(frame) {
-        Some(Event::Permission(about, _)) if about.fields["title"].is_string() => {
+        Some(Event::Permission(about, _)) if about.title.is_some() => {
             Permission::new(frame, &about, Vec::new(), |_| None).call.headline()
         }
         Some(Event::Form(form)) => form.message,

@@ -9,9 +9,7 @@ use text::{MESSAGE_BYTES, PASSAGE_BYTES, Text};
 
 use crate::{
     Checkpoint,
-    reading::{
-        Call, Change, Event, Extent, Reader, Speaker, TerminalNews, Terminals, Voice, call_id,
-    },
+    reading::{Call, Event, Extent, Reader, Speaker, TerminalNews, Terminals, ToolCall, Voice},
 };
 
 /// An entry weighs as much as this many bytes, whatever its text.
@@ -87,7 +85,7 @@ impl Passages {
             // A call that was refused may never be announced.
             Event::Permission(about, _) => {
                 self.close_message();
-                let key = call_id(&about.fields).unwrap_or_else(|| frame.seq.to_string());
+                let key = about.key.clone().unwrap_or_else(|| frame.seq.to_string());
                 self.call(frame, key, &about);
             }
             Event::Terminal(id, news @ TerminalNews::Printed(_)) => {
@@ -149,7 +147,7 @@ impl Passages {
         self.revisions.insert(id, text.revise());
     }
 
-    fn call(&mut self, frame: &Frame, key: String, change: &Change) {
+    fn call(&mut self, frame: &Frame, key: String, change: &ToolCall) {
         if !self.calls.contains_key(&key) {
             self.close_message();
         }

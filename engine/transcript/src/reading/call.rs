@@ -1,17 +1,10 @@
-//! What is known of a tool call, gathered from its updates in each agent's manner.
+//! What is known of a tool call, gathered from its updates.
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use atlas_protocol::{Frame, Seq};
-use serde_json::Value;
+use atlas_protocol::{Frame, Seq, headline};
 
-use super::{
-    Block, Diff, Excerpt, Extent, Status, Terminal, Verdict, headline,
-    json::{items, text},
-    raw,
-};
-
-const MOST_LOCATIONS: usize = 50;
+use super::{Block, Diff, Excerpt, Extent, Status, Terminal, ToolCall, Verdict};
 
 /// The numbers by which a call's texts are asked for. Those of its content follow the last.
 pub mod piece {
@@ -21,21 +14,6 @@ pub mod piece {
     pub const RAW_OUTPUT: usize = 3;
     pub const STREAMED: usize = 4;
     pub const CONTENT: usize = 5;
-}
-
-/// A call's announcement or an update, or what stands for one.
-pub struct Change {
-    pub fields: Value,
-    /// Output to add to what came before.
-    pub streamed: String,
-}
-
-impl From<Value> for Change {
-    fn from(fields: Value) -> Self {
-        let keys = ["terminal_output", "terminal_output_delta"];
-        let streamed = keys.map(|key| text(&fields["_meta"][key]["data"])).concat();
-        Self { fields, streamed }
-    }
 }
 
 #[derive(Clone)]
@@ -78,56 +56,49 @@ impl Call {
         Self { extent, frames: (frame.seq, None), times: (frame.time, None), ..Self::default() }
     }
 
-    /// A field that is absent, null or of the wrong type leaves what was known.
-    pub fn update(&mut self, frame: &Frame, Change { fields, streamed }: &Change) {
-        for (field, value) in [(&mut self.name, &fields["name"]), (&mut self.kind, &fields["kind"])]
-        {
-            if let Some(value) = value.as_str() {
+    pub fn update(&mut self, frame: &Frame, change: &ToolCall) {
+        for (field, value) in [(&mut self.name, &change.name), (&mut self.kind, &change.kind)] {
+            if let Some(value) = value {
                 *field = headline(value, 300);
             }
         }
-        if let Some(title) = fields["title"].as_str() {
+        if let Some(title) = &change.title {
             self.title = Excerpt::new(title.trim(), self.extent);
         }
-        if fields["locations"].is_array() {
-            let place =
-                |at: &Value| Some((headline(at["path"].as_str()?, 4000), at["line"].as_u64()));
-            let places = items(&fields["locations"]).iter().filter_map(place);
-            self.locations = places.take(MOST_LOCATIONS).collect();
+        if let Some(locations) = &change.locations {
+            self.locations =
+                locations.iter().map(|(path, line)| (headline(path, 4000), *line)).collect();
         }
-        self.status = Status::read(&fields["status"]).unwrap_or(self.status);
+        self.status = change.status.map_or(self.status, Status::from);
         self.times.1 = self.times.1.or(Some(frame.time)).filter(|_| self.status.is_over());
-        let (input, output) = (&fields["rawInput"], &fields["rawOutput"]);
-        if !input.is_null() {
-            let command = raw::command(&input["command"]);
-            self.arguments = self.excerpt(&raw::arguments(input, command.is_some()));
-            self.command = command.map(|command| Excerpt::new(&command, self.extent));
+        if let Some(input) = &change.input {
+            self.arguments = self.excerpt(&input.arguments);
+            self.command = input.command.as_ref().map(|command| Excerpt::new(command, self.extent));
         }
-        if fields["content"].is_array() {
-            self.set_content(frame.seq, fields);
+        if let Some(content) = &change.content {
+            self.set_content(frame.seq, content);
         }
-        // In all but a tool, content replaces what came in chunks.
-        let is_replaced = fields["content"].is_array() && fields.get("toolCallId").is_none();
-        // Under this key some agents send what is new, and some all the output so far.
-        let all = fields["_meta"]["terminal_output"]["data"].as_str();
-        self.streamed.take_if(|before| match (before, all) {
-            (Output::Text(_, before), Some(all)) => all.starts_with(&before.head),
-            _ => is_replaced,
+        if let Some(output) = &change.output {
+            self.raw_output = self.excerpt(output).map(|text| Output::Text(String::new(), text));
+        }
+        self.stream(change);
+        let exit = Terminal::failure(change.exit_code, change.exit_signal.as_deref());
+        self.exit = exit.or(self.exit.take());
+    }
+
+    fn stream(&mut self, change: &ToolCall) {
+        let printed = change.terminal_output.as_deref();
+        self.streamed.take_if(|before| match (before, printed) {
+            (Output::Text(_, before), Some(printed)) => printed.starts_with(&before.head),
+            // In all but a tool, content replaces what came in chunks.
+            _ => change.content.is_some() && change.key.is_none(),
         });
-        if !output.is_null() {
-            self.raw_output =
-                self.excerpt(&raw::output(output)).map(|text| Output::Text(String::new(), text));
+        for text in printed.into_iter().chain([&*change.output_delta]).filter(|it| !it.is_empty()) {
+            let empty = Output::Text(String::new(), Excerpt::default());
+            if let Output::Text(_, all) = self.streamed.get_or_insert(empty) {
+                all.push(text, self.extent);
+            }
         }
-        if !streamed.is_empty()
-            && let Output::Text(_, all) =
-                self.streamed.get_or_insert(Output::Text(String::new(), Excerpt::default()))
-        {
-            all.push(streamed, self.extent);
-        }
-        let exit = &fields["_meta"]["terminal_exit"];
-        let codes = [&exit["exit_code"], &output["metadata"]["exit"], &output["exit_code"]];
-        let code = codes.into_iter().find_map(Value::as_i64);
-        self.exit = Terminal::failure(code, exit["signal"].as_str()).or(self.exit.take());
     }
 
     pub(super) fn excerpt(&self, pieces: &[impl AsRef<str>]) -> Option<Excerpt> {

@@ -1,26 +1,28 @@
 //! Compaction, which is shown as a tool call would be.
 
-use serde_json::{Value, json};
+use atlas_acp::{Compaction, CompactionStatus, ToolCall, ToolInput, WorkStatus};
 
-use super::{Event, json::text};
+use super::Event;
 
-pub fn read(update: &Value) -> Event {
-    let (title, status) = match text(&update["status"]) {
-        "" => (None, ""),
-        "completed" => (Some("Compacted the context"), "completed"),
-        "failed" => (Some("Could not compact the context"), "failed"),
-        "cancelled" => (Some("Compacting the context was cancelled"), "failed"),
-        _ => (None, "in_progress"),
+pub fn as_call(Compaction { key, status, summary, chunk, error }: Compaction) -> Event {
+    let describe = |status| match status {
+        CompactionStatus::InProgress => (None, WorkStatus::InProgress),
+        CompactionStatus::Completed => (Some("Compacted the context"), WorkStatus::Completed),
+        CompactionStatus::Failed => (Some("Could not compact the context"), WorkStatus::Failed),
+        CompactionStatus::Cancelled => {
+            (Some("Compacting the context was cancelled"), WorkStatus::Failed)
+        }
     };
-    let summary = update.get("summary").map(|it| if it.is_null() { json!([]) } else { it.clone() });
-    let fields = json!({
-        "kind": "compaction",
-        "name": "Compacting the context",
-        "title": title,
-        "status": status,
-        "content": summary,
-        "rawInput": update.get("error").map(text),
-    });
-    let id = update["compactionId"].to_string();
-    Event::like_call("compaction", &id, fields, text(&update["content"]["text"]))
+    let (title, status) = status.map(describe).unzip();
+    let call = ToolCall {
+        kind: Some("compaction".into()),
+        name: Some("Compacting the context".into()),
+        title: title.flatten().map(Into::into),
+        status,
+        content: summary,
+        input: error.map(|error| ToolInput { command: None, arguments: vec![error] }),
+        output_delta: chunk,
+        ..ToolCall::default()
+    };
+    Event::like_call("compaction", &key, call)
 }

@@ -2,10 +2,10 @@
 
 use std::{ops::Range, sync::OnceLock};
 
-use atlas_protocol::Html;
+use atlas_protocol::{Html, stable_hash};
 use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices, group_diff_ops};
 
-use super::{Extent, stable_hash};
+use super::Extent;
 
 /// The lines of both sides from the first change to the last. The search gives up on the shortest
 /// diff where that is costly, so this many take a few seconds at worst. A time limit would bound it

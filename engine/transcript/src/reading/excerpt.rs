@@ -77,16 +77,3 @@ pub fn next_line(text: &str, from: usize) -> usize {
     let end = text.as_bytes()[from..].iter().take(LINE).position(|byte| *byte == b'\n');
     end.map_or(from, |end| from + end + 1)
 }
-
-/// The first line of a text, of at most `limit` bytes, with an ellipsis if there is more.
-pub fn headline(text: &str, limit: usize) -> String {
-    let text = text.trim();
-    let line = text[..text.floor_char_boundary(limit)].lines().next().unwrap_or_default();
-    if line.len() < text.len() { format!("{line}…") } else { line.to_owned() }
-}
-
-/// The same with all the lines that fit.
-pub fn abridged(text: &str, limit: usize) -> String {
-    let kept = &text[..text.floor_char_boundary(limit)];
-    if kept.len() < text.len() { format!("{kept}…") } else { kept.to_owned() }
-}

@@ -1,7 +1,7 @@
-//! Reads frames as events, for the page, the export and the search alike.
+//! Turns frames into events, for the page, the export and the search alike.
 //!
-//! Fields are picked out one by one, and not through ACP's types: those refuse a whole frame for
-//! one flaw, and the rest of it should still be shown.
+//! `atlas_acp` says what a line means. This adds Atlas's own notes, leaves out replays and echoes,
+//! and bounds each text.
 
 mod block;
 mod call;
@@ -14,7 +14,6 @@ mod form;
 mod note;
 mod permission;
 mod plan;
-mod raw;
 mod remark;
 mod settings;
 mod status;
@@ -23,21 +22,20 @@ mod update;
 
 use std::collections::{BTreeMap, VecDeque};
 
-use atlas_acp::json;
+pub use atlas_acp::{Answer, Form, PermissionChoice as Choice, Role as Voice, ToolCall};
+use atlas_acp::{EventKind, Message, RequestId, Sent};
+pub use atlas_protocol::headline;
 use atlas_protocol::{Frame, Seq, Source};
 pub use block::{Block, Media, Medium};
-pub use call::{Call, Change, Output, piece};
+pub use call::{Call, Output, piece};
 pub use diff::{Diff, Line};
-pub use event::{Event, Speaker, Voice};
-pub use excerpt::{Excerpt, Extent, abridged, headline, next_line};
-pub use form::{Field, Form};
-use json::take;
-pub use json::{items, text};
-pub use permission::{Choice, Permission, Request, Verdict};
+pub use event::{Event, Speaker};
+pub use excerpt::{Excerpt, Extent, next_line};
+pub use form::{form_answers, form_verdict};
+pub use permission::{Permission, Request, Verdict};
 pub use plan::Plan;
 pub use remark::Remark;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 pub use status::Status;
 pub use terminal::{Terminal, TerminalNews, Terminals};
 
@@ -51,7 +49,7 @@ pub struct Reader {
     /// The agent has not begun on its prompt, so what it reports of the user repeats that.
     echo_due: bool,
     /// The id of a `session/load` that is replaying history.
-    loading: Option<String>,
+    loading: Option<RequestId>,
     /// The next replay is the only record of the history, so it is shown.
     #[serde(default)]
     adopting: bool,
@@ -66,7 +64,7 @@ pub struct Reader {
     calls: BTreeMap<u64, (bool, Seq)>,
     /// The open requests, by the agent's ids.
     #[serde(skip)]
-    requests: BTreeMap<String, Seq>,
+    requests: BTreeMap<RequestId, Seq>,
 }
 
 impl Reader {
@@ -85,57 +83,41 @@ impl Reader {
     }
 
     pub fn read(&mut self, frame: &Frame) -> Option<Event> {
-        let mut line = json::parse(&frame.body);
-        let id = line.get("id").map(Value::to_string);
-        let mut params = take(&mut line, "params");
-        match (frame.from, text(&line["method"])) {
-            (Source::Atlas, _) => self.note(frame, serde_json::from_value(line).ok()?),
-            (Source::Agent, "session/update") if self.loading.is_none() => {
-                self.update(frame.seq, take(&mut params, "update"))
+        if frame.from == Source::Atlas {
+            return self.note(frame, serde_json::from_slice(&frame.body).ok()?);
+        }
+        let message = Message::new(frame.from, &frame.body);
+        let is_replay = self.loading.is_some() && frame.from == Source::Agent;
+        match if is_replay { message.skim() } else { message.read() }.kind {
+            EventKind::Work(work) => self.work(frame.seq, work?),
+            EventKind::News(news) if !is_replay => self.settings.updated(news).map(Event::Remark),
+            EventKind::ExtensionNotice(notice) => Some(Event::Remark(notice.into())),
+            EventKind::Permission(id, request) => {
+                self.requests.insert(id, frame.seq);
+                Some(Event::Permission(Box::new(request.call()), request.choices()))
             }
-            (Source::Agent, "session/request_permission") => {
-                self.requests.insert(id?, frame.seq);
-                let about = take(&mut params, "toolCall").into();
-                Some(Event::Permission(about, Choice::read_all(&params["options"])))
+            EventKind::Form(id, request) => {
+                self.requests.insert(id, frame.seq);
+                Some(Event::Form(request.form()))
             }
-            (Source::Agent, "elicitation/create") => {
-                self.requests.insert(id?, frame.seq);
-                Some(Event::Form(Form::read(&params)))
+            EventKind::LinkCompleted(visit) => Some(Event::Visited(visit)),
+            EventKind::Response(id, result) => {
+                self.loading.take_if(|loading| *loading == id);
+                let session = result.ok().map(|reply| reply.session());
+                self.settings.answered(&id, session).map(Event::Remark)
             }
-            (Source::Agent, "elicitation/complete") => {
-                Some(Event::Visited(params["elicitationId"].as_str()?.to_owned()))
-            }
-            (Source::Agent, "") => {
-                self.loading.take_if(|loading| Some(&*loading) == id.as_ref());
-                self.settings.answered(&id?, &line["result"]).map(Event::Remark)
-            }
-            (Source::Client, "session/load") => {
-                self.loading = id.filter(|_| !self.adopting);
+            EventKind::Sent(Sent::Load(id)) => {
+                self.loading = Some(id).filter(|_| !self.adopting);
                 None
             }
-            (Source::Client, "session/set_mode" | "session/set_config_option") => {
-                self.settings.ask(id?, &params);
+            EventKind::Sent(Sent::Setting(id, named)) => {
+                self.settings.ask(id, &named);
                 None
             }
-            (Source::Client, "") => {
-                Some(Event::Answer(self.requests.remove(&id?)?, take(&mut line, "result")))
+            EventKind::Sent(Sent::Answer(id, answer)) => {
+                Some(Event::Answer(self.requests.remove(&id)?, answer))
             }
-            (Source::Extension, _) => match text(&line["event"]) {
-                "notice" => Some(Event::Remark(Remark::of_notice(&line))),
-                "update" => self.update(frame.seq, take(&mut line, "update")),
-                _ => None,
-            },
             _ => None,
         }
     }
-}
-
-pub fn call_id(call: &Value) -> Option<String> {
-    call.get("toolCallId").filter(|id| !id.is_null()).map(Value::to_string)
-}
-
-/// FNV-1a. It is stored, and the standard library's hash may change between releases.
-fn stable_hash(id: &str) -> u64 {
-    let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    id.bytes().fold(0xcbf2_9ce4_8422_2325, step)
 }

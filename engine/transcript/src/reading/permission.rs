@@ -1,12 +1,8 @@
 //! A permission request, and how it was answered.
 
-use atlas_protocol::{Frame, limits::PERMISSION_OPTIONS};
-use serde_json::Value;
+use atlas_protocol::{Frame, headline, limits::PERMISSION_OPTIONS};
 
-use super::{
-    Call, Change, Extent, Form, call_id, headline,
-    json::{items, text},
-};
+use super::{Answer, Call, Choice, Extent, Form, ToolCall};
 
 /// What waits for a person.
 pub enum Request {
@@ -17,23 +13,6 @@ pub enum Request {
 impl Request {
     pub fn is_about(&self, key: &str) -> bool {
         matches!(self, Self::Permission(request) if request.key.as_deref() == Some(key))
-    }
-}
-
-pub struct Choice {
-    pub id: String,
-    pub name: String,
-    pub kind: String,
-}
-
-impl Choice {
-    pub(super) fn read_all(options: &Value) -> Vec<Self> {
-        let choice = |option: &Value| {
-            let id = option["optionId"].as_str()?;
-            let name = headline(option["name"].as_str().unwrap_or(id), 1000);
-            Some(Self { id: id.to_owned(), name, kind: headline(text(&option["kind"]), 40) })
-        };
-        items(options).iter().filter_map(choice).take(PERMISSION_OPTIONS).collect()
     }
 }
 
@@ -57,21 +36,29 @@ impl Permission {
     /// `find` gives what has been announced under a key.
     pub fn new<'a>(
         frame: &Frame,
-        about: &Change,
+        about: &ToolCall,
         choices: Vec<Choice>,
         find: impl FnOnce(&str) -> Option<&'a Call>,
     ) -> Self {
-        let key = call_id(&about.fields);
+        let key = about.key.clone();
         let known = key.as_deref().and_then(find).cloned();
         let mut call = known.unwrap_or_else(|| Call::new(frame, Extent::Shown));
         call.update(frame, about);
         (call.frames.1, call.verdict, call.announced) = (Some(frame.seq), None, false);
-        Self { key, call, choices }
+        let bounded = |Choice { id, name, kind }| Choice {
+            id,
+            name: headline(&name, 1000),
+            kind: headline(&kind, 40),
+        };
+        Self {
+            key,
+            call,
+            choices: choices.into_iter().take(PERMISSION_OPTIONS).map(bounded).collect(),
+        }
     }
 
-    /// `result` is Atlas's answer to the agent, and null if there was none.
-    pub fn verdict(&self, result: &Value) -> Verdict {
-        let chosen = result["outcome"]["optionId"].as_str();
+    pub fn verdict(&self, answer: &Answer) -> Verdict {
+        let chosen = answer.choice.as_deref();
         let choice = self.choices.iter().find(|choice| Some(&*choice.id) == chosen);
         let state = match choice.map(|choice| &choice.kind) {
             Some(kind) if kind.starts_with("allow") => "allowed",

@@ -1,13 +1,9 @@
 //! An agent's plan: a list of steps, or a document.
 
-use serde_json::Value;
+use atlas_protocol::{abridged, headline};
 
-use super::{
-    Status, abridged, headline,
-    json::{items, text},
-};
+use super::Status;
 
-const MOST_STEPS: usize = 200;
 const LONGEST_DOCUMENT: usize = 256 << 10;
 
 pub struct Plan {
@@ -17,21 +13,20 @@ pub struct Plan {
     pub path: String,
 }
 
-impl Plan {
-    /// One that holds nothing is none.
-    pub(super) fn read(plan: &Value) -> Option<Self> {
-        let step = |step: &Value| {
-            let status = Status::read(&step["status"]).unwrap_or_default();
-            (status, headline(&text(&step["content"]).replace('\n', " "), 1000))
-        };
-        let plan = Self {
-            steps: items(&plan["entries"]).iter().take(MOST_STEPS).map(step).collect(),
-            document: abridged(text(&plan["content"]), LONGEST_DOCUMENT),
-            path: headline(text(&plan["path"]), 4000),
-        };
-        (!plan.steps.is_empty() || !plan.document.is_empty()).then_some(plan)
+impl From<atlas_acp::Plan> for Plan {
+    fn from(plan: atlas_acp::Plan) -> Self {
+        let steps = plan.steps.into_iter();
+        Self {
+            steps: steps
+                .map(|(status, step)| (status.into(), headline(&step.replace('\n', " "), 1000)))
+                .collect(),
+            document: abridged(&plan.document, LONGEST_DOCUMENT),
+            path: headline(&plan.path, 4000),
+        }
     }
+}
 
+impl Plan {
     /// Such as "2 of 5 done". A document has none.
     pub fn progress(&self) -> Option<String> {
         let done = self.steps.iter().filter(|(status, _)| *status == Status::Completed).count();

@@ -1,9 +1,9 @@
 //! Words for what happened around the messages: endings, warnings and notices.
 
-use atlas_protocol::{ConversationId, Ending, Problem, Process, Relation, TurnId, TurnState};
-use serde_json::Value;
-
-use super::{headline, json::text};
+use atlas_acp::AgentNotice;
+use atlas_protocol::{
+    ConversationId, Ending, Problem, Process, Relation, TurnId, TurnState, headline,
+};
 
 const MOST_PROCESSES: usize = 50;
 
@@ -26,6 +26,19 @@ pub struct Remark {
     pub step: Option<TurnId>,
     /// Another conversation, and the words that lead there.
     pub link: Option<(ConversationId, String)>,
+}
+
+impl From<AgentNotice> for Remark {
+    fn from(AgentNotice { level, title, text, key, pending }: AgentNotice) -> Self {
+        Self {
+            level,
+            label: headline(&title, 1000),
+            message: text,
+            key,
+            pending,
+            ..Self::default()
+        }
+    }
 }
 
 impl Remark {
@@ -77,23 +90,6 @@ impl Remark {
             }
         };
         Self { link: Some((other, words)), ..Self::new("info", label, message) }
-    }
-
-    /// A `notice` update.
-    pub fn of_update(notice: &Value) -> Self {
-        let level = ["warning", "error"].into_iter().find(|level| notice["severity"] == *level);
-        let title = headline(text(&notice["title"]), 1000);
-        Self::new(level.unwrap_or("info"), &title, text(&notice["description"]))
-    }
-
-    /// An extension's notice.
-    pub fn of_notice(notice: &Value) -> Self {
-        let level = if notice["level"] == "warning" { "warning" } else { "info" };
-        Self {
-            key: notice["key"].as_str().map(str::to_owned),
-            pending: notice["pending"] == true,
-            ..Self::new(level, "", text(&notice["text"]))
-        }
     }
 
     pub fn with_problem(self, Problem { message, detail }: Problem) -> Self {

@@ -2,13 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use atlas_acp::{News, Options, RequestId, SessionFacts};
+use atlas_protocol::headline;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use super::{
-    Remark, headline,
-    json::{items, text},
-};
+use super::Remark;
 
 const MOST_MODES: usize = 32;
 
@@ -19,12 +17,11 @@ pub struct Settings {
     /// The names of the modes, by id.
     modes: BTreeMap<String, String>,
     /// The id of Atlas's request for a change, and the option or the mode that it names.
-    asked: Option<(String, String)>,
+    asked: Option<(RequestId, String)>,
 }
 
 impl Settings {
-    pub fn ask(&mut self, id: String, params: &Value) {
-        let named = params.get("configId").unwrap_or(&params["modeId"]);
+    pub fn ask(&mut self, id: RequestId, named: &str) {
         self.asked = Some((id, short(named)));
     }
 
@@ -32,34 +29,38 @@ impl Settings {
         self.asked = None;
     }
 
-    /// What a session opens with is no change. After a resume, Atlas puts back what was set.
-    pub fn answered(&mut self, id: &str, result: &Value) -> Option<Remark> {
-        if let Some((_, named)) = self.asked.take_if(|(asked, _)| asked == id) {
-            return match result.get("configOptions") {
-                Some(options) => self.change(chosen(options, Some(&named))),
-                None if result.is_object() && self.modes.contains_key(&named) => self.mode(named),
+    /// Takes in a response, which has no `session` if it is an error. What a session opens with is
+    /// no change, since after a resume Atlas puts back what was set.
+    pub fn answered(&mut self, id: &RequestId, session: Option<SessionFacts>) -> Option<Remark> {
+        let asked = self.asked.take_if(|(asked, _)| asked == id);
+        let SessionFacts { modes, options, .. } = session?;
+        if let Some((_, named)) = asked {
+            return match options {
+                Some(options) => self.change(chosen(&options, Some(&named))),
+                None if self.modes.contains_key(&named) => self.mode(named),
                 None => None,
             };
         }
-        if let Some(modes) = result["modes"]["availableModes"].as_array() {
-            let named = |mode: &Value| (short(&mode["id"]), short(&mode["name"]));
-            self.modes = modes.iter().take(MOST_MODES).map(named).collect();
-            self.values.entry("Mode".into()).or_insert(short(&result["modes"]["currentModeId"]));
+        if let Some(modes) = modes {
+            let offered = modes.values.iter().take(MOST_MODES);
+            self.modes = offered.map(|mode| (short(&mode.value), short(&mode.name))).collect();
+            self.values.entry("Mode".into()).or_insert(short(&modes.value));
         }
-        for (category, value, _) in chosen(&result["configOptions"], None) {
+        for (category, value, _) in chosen(&options?, None) {
             self.values.entry(category.into()).or_insert(value);
         }
         None
     }
 
-    pub fn updated(&mut self, update: &Value) -> Option<Remark> {
-        match update.get("currentModeId") {
-            Some(mode) => self.mode(short(mode)),
-            None => {
+    pub fn updated(&mut self, news: News) -> Option<Remark> {
+        match news {
+            News::Mode(mode) => self.mode(short(&mode)),
+            News::Options(options) => {
                 // While settings are put back one by one, the others still have their defaults.
                 let only = self.asked.as_ref().map(|(_, named)| &**named);
-                self.change(chosen(&update["configOptions"], only))
+                self.change(chosen(&options, only))
             }
+            _ => None,
         }
     }
 
@@ -78,20 +79,20 @@ impl Settings {
     }
 }
 
-fn short(value: &Value) -> String {
-    headline(text(value), 200)
+fn short(text: &str) -> String {
+    headline(text, 200)
 }
 
 /// The category, value and name of the mode and of the model, or of `only` that option.
-fn chosen(options: &Value, only: Option<&str>) -> Vec<(&'static str, String, String)> {
+fn chosen(options: &Options, only: Option<&str>) -> Vec<(&'static str, String, String)> {
     let read = |(category, label)| {
-        let option = items(options).iter().find(|option| option["category"] == category)?;
-        let value = &option["currentValue"];
-        let grouped = items(&option["options"]).iter().flat_map(|group| items(&group["options"]));
-        let mut offered = items(&option["options"]).iter().chain(grouped);
-        let name = offered.find(|it| it["value"] == *value).map_or(value, |it| &it["name"]);
-        let counts = only.is_none_or(|only| option["id"] == only);
-        counts.then(|| (label, short(value), short(name)))
+        // An offered option without values is a switch.
+        let lists = options.offered.iter().filter(|option| !option.values.is_empty());
+        let option = lists.chain(&options.fixed).find(|option| option.category == category)?;
+        let offered = option.values.iter().find(|it| it.value == option.value);
+        let name = offered.map_or(&option.value, |it| &it.name);
+        let counts = only.is_none_or(|only| option.id == only);
+        counts.then(|| (label, short(&option.value), short(name)))
     };
     [("mode", "Mode"), ("model", "Model")].into_iter().filter_map(read).collect()
 }

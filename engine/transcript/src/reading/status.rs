@@ -1,8 +1,6 @@
 //! How far a tool call or a step of a plan has come.
 
-use serde_json::Value;
-
-use super::json::text;
+use atlas_acp::WorkStatus;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Status {
@@ -15,13 +13,19 @@ pub enum Status {
     Unfinished,
 }
 
-impl Status {
-    pub fn read(value: &Value) -> Option<Self> {
-        let all = [Self::Pending, Self::InProgress, Self::Completed, Self::Failed];
-        all.into_iter().find(|status| status.words().0 == text(value))
+impl From<WorkStatus> for Status {
+    fn from(status: WorkStatus) -> Self {
+        match status {
+            WorkStatus::Pending => Self::Pending,
+            WorkStatus::InProgress => Self::InProgress,
+            WorkStatus::Completed => Self::Completed,
+            WorkStatus::Failed => Self::Failed,
+        }
     }
+}
 
-    /// Its name in ACP, and for a person.
+impl Status {
+    /// The status's name in the markup, and its label for a person.
     pub fn words(self) -> (&'static str, &'static str) {
         match self {
             Self::Pending => ("pending", "Waiting"),

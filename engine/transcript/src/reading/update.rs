@@ -1,47 +1,54 @@
-//! Reads each kind of session update.
+//! Turns what an agent shows of its work into events.
 
-use atlas_protocol::Seq;
-use serde_json::Value;
+use atlas_acp::{Content, ToolContent, Work, WorkStatus};
+use atlas_protocol::{Seq, headline, stable_hash};
 
-use super::{
-    Change, Event, Plan, Reader, Remark, Status, Voice, call_id, compaction, json::text,
-    stable_hash,
-};
+use super::{Block, Event, Plan, Reader, Speaker, Status, ToolCall, Voice, compaction};
 
 impl Reader {
-    pub(super) fn update(&mut self, seq: Seq, update: Value) -> Option<Event> {
-        let plan = |id: &Value, plan: Option<&Value>| {
-            Event::Plan(id.to_string(), plan.and_then(Plan::read))
-        };
-        let event = match text(&update["sessionUpdate"]) {
-            "tool_call" | "tool_call_update" => self.call(seq, update.into())?,
-            "plan" => plan(&Value::Null, Some(&update)),
-            "plan_update" => plan(&update["plan"]["planId"], Some(&update["plan"])),
-            "plan_removed" => plan(&update["planId"], None),
-            "notice" => return Some(Event::Remark(Remark::of_update(&update))),
-            "compaction_update" | "compaction_summary_chunk" => compaction::read(&update),
-            "agent_message_chunk" => Event::of_chunk(seq, Voice::Answer, &update)?,
-            "agent_thought_chunk" => Event::of_chunk(seq, Voice::Thought, &update)?,
-            "user_message_chunk" if !self.echo_due => Event::of_chunk(seq, Voice::User, &update)?,
-            "current_mode_update" | "config_option_update" => {
-                return self.settings.updated(&update).map(Event::Remark);
+    pub(super) fn work(&mut self, seq: Seq, work: Work) -> Option<Event> {
+        let event = match work {
+            Work::Chunk { role: Voice::User, .. } if self.echo_due => return None,
+            Work::Chunk { role, message, content } => {
+                chunk(seq, Speaker { voice: role, message }, content)
             }
-            _ => return None,
+            Work::ToolCall(call) => self.call(seq, call)?,
+            Work::Plan(key, plan) => Event::Plan(key, plan.map(Plan::from)),
+            Work::Compaction(compaction) => compaction::as_call(compaction),
+            Work::Notice(notice) => return Some(Event::Remark(notice.into())),
         };
         self.echo_due = false;
         Some(event)
     }
 
-    fn call(&mut self, seq: Seq, change: Change) -> Option<Event> {
-        let id = call_id(&change.fields).unwrap_or_else(|| seq.to_string());
-        let hash = stable_hash(&id);
+    fn call(&mut self, seq: Seq, call: Box<ToolCall>) -> Option<Event> {
+        let key = call.key.clone().unwrap_or_else(|| seq.to_string());
+        let hash = stable_hash(&key);
         // Some models number their calls afresh in each turn.
-        let is_reused = change.fields["sessionUpdate"] == "tool_call" && self.in_turn();
+        let is_reused = call.is_announcement && self.in_turn();
         if !self.calls.contains_key(&hash) && !is_reused && self.ended_calls.contains(&hash) {
             return None;
         }
-        let is_over = Status::read(&change.fields["status"]).is_some_and(Status::is_over);
+        let is_over = call.status.is_some_and(|status| Status::from(status).is_over());
         self.calls.insert(hash, (!is_over, seq));
-        Some(Event::Call(id, change))
+        Some(Event::Call(key, call))
+    }
+}
+
+fn chunk(seq: Seq, speaker: Speaker, content: Content) -> Event {
+    match content {
+        Content::Text(text) => Event::Chunk(speaker, text),
+        // A file's text folds as a tool's output does.
+        Content::Resource(file) if file.text.is_some() => {
+            let call = ToolCall {
+                kind: Some("file".into()),
+                title: Some(headline(&file.name, 300)),
+                status: Some(WorkStatus::Completed),
+                content: Some(vec![ToolContent::Content(Content::Resource(file))]),
+                ..ToolCall::default()
+            };
+            Event::like_call("file", &seq.to_string(), call)
+        }
+        Content::Resource(resource) => Event::Block(Block::new(&resource, seq, 0)),
     }
 }

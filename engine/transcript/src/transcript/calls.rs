@@ -5,11 +5,11 @@ use atlas_protocol::{Frame, Html, Seq};
 use super::Transcript;
 use crate::{
     page::Body,
-    reading::{Call, Change, Extent, TerminalNews},
+    reading::{Call, Extent, TerminalNews, ToolCall},
 };
 
 impl Transcript {
-    pub(super) fn change_call(&mut self, frame: &Frame, key: String, change: &Change) {
+    pub(super) fn change_call(&mut self, frame: &Frame, key: String, change: &ToolCall) {
         if !self.open.calls.contains_key(&key) {
             self.add(Body::Call(Default::default()));
         }

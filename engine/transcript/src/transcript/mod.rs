@@ -7,13 +7,12 @@ mod requests;
 use std::collections::BTreeMap;
 
 use atlas_protocol::{ConversationId, Entry, Frame, Patch, Pins, Seq, TurnId};
-use serde_json::Value;
 
 use crate::{
     Checkpoint, Settled,
     cards::Cards,
     page::{Body, Card, Page},
-    reading::{Call, Event, Form, Plan, Reader, Remark, Request, Speaker, Terminals},
+    reading::{Answer, Call, Event, Form, Plan, Reader, Remark, Request, Speaker, Terminals},
 };
 
 pub struct Transcript {
@@ -134,7 +133,7 @@ impl Transcript {
             Event::Plan(key, plan) => self.plan(key, plan),
             Event::Permission(about, choices) => self.ask_permission(frame, &about, choices),
             Event::Form(form) => self.ask_question(form),
-            Event::Answer(id, result) => self.close_request(id, &result),
+            Event::Answer(id, answer) => self.close_request(id, &answer),
             Event::Visited(visit) => self.end_visit(&visit),
             Event::Remark(remark) => self.remark(remark),
             Event::End(remark, took) => {
@@ -200,7 +199,7 @@ impl Transcript {
     fn close_all(&mut self) {
         self.close_message(None);
         while let Some(&id) = self.open.requests.keys().next() {
-            self.close_request(id, &Value::Null);
+            self.close_request(id, &Answer::default());
         }
         let open = std::mem::take(&mut self.open);
         for (id, call) in open.calls.into_values().filter(|(_, call)| !call.status.is_over()) {

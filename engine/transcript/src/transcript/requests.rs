@@ -1,17 +1,16 @@
 //! Opens a card for each request, and folds it away once it is answered.
 
-use atlas_protocol::{Frame, Seq};
-use serde_json::Value;
+use atlas_protocol::{FormAction, Frame, Seq};
 
 use super::Transcript;
 use crate::{
     cards::Cards,
     page::{Body, Card},
-    reading::{Call, Change, Choice, Form, Permission, Request},
+    reading::{Answer, Call, Choice, Form, Permission, Request, ToolCall, form_verdict},
 };
 
 impl Transcript {
-    pub(super) fn ask_permission(&mut self, frame: &Frame, about: &Change, choices: Vec<Choice>) {
+    pub(super) fn ask_permission(&mut self, frame: &Frame, about: &ToolCall, choices: Vec<Choice>) {
         let find = |key: &str| self.open.calls.get(key).map(|(_, call)| call);
         let request = Permission::new(frame, about, choices, find);
         self.put(self.seq, self.cards.permission(self.seq, &request));
@@ -25,13 +24,13 @@ impl Transcript {
         self.open.requests.insert(self.seq, Request::Form(form));
     }
 
-    pub(super) fn close_request(&mut self, id: Seq, result: &Value) {
+    pub(super) fn close_request(&mut self, id: Seq, answer: &Answer) {
         match self.open.requests.remove(&id) {
-            Some(Request::Permission(request)) => self.close_permission(id, *request, result),
+            Some(Request::Permission(request)) => self.close_permission(id, *request, answer),
             Some(Request::Form(form)) => {
-                self.put(id, Cards::closed_form(&form, form.verdict(result), result));
+                self.put(id, Cards::closed_form(&form, form_verdict(&form, answer), answer));
                 if let Some((_, visit)) =
-                    form.visit.clone().filter(|_| result["action"] == "accept")
+                    form.visit.clone().filter(|_| answer.action == Some(FormAction::Accept))
                 {
                     self.open.visits.insert(visit, (id, form));
                 }
@@ -42,13 +41,13 @@ impl Transcript {
 
     pub(super) fn end_visit(&mut self, visit: &str) {
         if let Some((id, form)) = self.open.visits.remove(visit) {
-            self.put(id, Cards::closed_form(&form, ("allowed", "Completed"), &Value::Null));
+            self.put(id, Cards::closed_form(&form, ("allowed", "Completed"), &Answer::default()));
         }
     }
 
     /// The answer joins its call's line. If the call has none yet, the request's entry becomes it.
-    fn close_permission(&mut self, id: Seq, request: Permission, result: &Value) {
-        let verdict = Some(request.verdict(result));
+    fn close_permission(&mut self, id: Seq, request: Permission, answer: &Answer) {
+        let verdict = Some(request.verdict(answer));
         match request.key.as_ref().and_then(|key| self.open.calls.get_mut(key)) {
             Some((_, call)) if call.verdict.is_none() => {
                 (call.verdict, call.times.0) = (verdict, self.time);

@@ -1,8 +1,7 @@
 //! A frame in one line: its direction, time, method and size.
 
+use atlas_acp::{Label, Message};
 use atlas_protocol::{Frame, Html, Source, html, html::printable, size_words};
-use serde::Deserialize;
-use serde_json::value::RawValue;
 
 const NAME_CHARS: usize = 80;
 
@@ -31,40 +30,10 @@ pub fn row(frame: &Frame, zone: i32) -> Html {
     }
 }
 
-/// The fields that name a frame. Each may be of any type, so that an odd one hides no other.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Named<'a> {
-    #[serde(borrow)]
-    id: Option<&'a RawValue>,
-    method: Option<&'a RawValue>,
-    error: Option<&'a RawValue>,
-    note: Option<&'a RawValue>,
-    r#type: Option<&'a RawValue>,
-    params: Option<&'a RawValue>,
-    update: Option<&'a RawValue>,
-    session_update: Option<&'a RawValue>,
-}
-
+/// The name of a line, and a detail.
 fn describe(body: &[u8]) -> (String, String) {
-    fn named(json: &str) -> Option<Named<'_>> {
-        json.trim_start().starts_with('{').then(|| serde_json::from_str(json).ok())?
-    }
-    let word =
-        |raw: &RawValue| serde_json::from_str(raw.get()).unwrap_or_else(|_| raw.get().to_owned());
-    let text = String::from_utf8_lossy(body);
-    let Some(frame) = named(&text) else {
-        return ("not a message".into(), text.chars().take(NAME_CHARS).collect());
-    };
-    let update = || named(named(frame.params?.get())?.update?.get())?.session_update;
-    let id = frame.id.map(|id| format!("#{}", word(id)));
-    let name = match frame.method.or(frame.note).or(frame.r#type) {
-        Some(name) => word(name),
-        None if frame.error.is_some() => "error".into(),
-        None if id.is_some() => "result".into(),
-        None => "not a message".into(),
-    };
-    (name, update().map(word).or(id).unwrap_or_default())
+    let Label { name, detail } = Message::new(Source::Agent, body).label();
+    (name.unwrap_or_else(|| "not a message".into()), detail)
 }
 
 fn clock(millis: i64) -> String {

@@ -1,0 +1,121 @@
+//! What a line can mean, in terms that belong to no version of ACP.
+
+use std::borrow::Cow;
+
+use super::{
+    Content, FormRequest, Job, PermissionRequest, Refusal, Reply, Sent, ToolCall, ToolContent,
+};
+use crate::{ChoreKind, Fault, News, RequestId};
+
+pub struct Event<'a> {
+    /// The session that the line names. A response and an extension's line name none.
+    pub session: Option<Cow<'a, str>>,
+    pub kind: EventKind<'a>,
+}
+
+impl<'a> Event<'a> {
+    pub(super) fn without_session(kind: EventKind<'a>) -> Self {
+        Self { session: None, kind }
+    }
+}
+
+pub enum EventKind<'a> {
+    /// A sign of work, with what it adds to the transcript, if anything.
+    Work(Option<Work>),
+    /// A change in the session's state, which is no sign of work.
+    News(News),
+    /// The agent's response to a request of Atlas's.
+    Response(RequestId, Result<Reply<'a>, Refusal>),
+    Permission(RequestId, PermissionRequest<'a>),
+    Form(RequestId, FormRequest<'a>),
+    /// The end of a visit to the link that a form gave under this id.
+    LinkCompleted(String),
+    /// A request for a file or a terminal.
+    Chore(RequestId, ChoreKind),
+    /// A request that Atlas does not serve, and the error that says so.
+    Unsupported(RequestId, Fault),
+    /// A request whose answer the agent no longer wants.
+    Withdrawn(RequestId),
+    /// The first line of an extension that has loaded.
+    ExtensionReady,
+    /// An extension's notice of what ACP does not show, such as a retry.
+    ExtensionNotice(AgentNotice),
+    /// A change in whether the agent is at work, whoever began that.
+    Busy(bool),
+    /// All the background commands that run inside the agent's own process.
+    Jobs(Vec<Job>),
+    /// A line that Atlas wrote to the agent.
+    Sent(Sent),
+    Other,
+}
+
+/// What an agent shows of its work.
+pub enum Work {
+    Chunk {
+        role: Role,
+        /// The id of the message that it belongs to.
+        message: Option<String>,
+        content: Content,
+    },
+    ToolCall(Box<ToolCall>),
+    /// A plan's key, and all of it, or none if it is removed.
+    Plan(String, Option<Plan>),
+    Compaction(Compaction),
+    Notice(AgentNotice),
+}
+
+/// The kind of message that a chunk belongs to.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Answer,
+    Thought,
+    /// What the agent reports a person to have said.
+    User,
+}
+
+/// The progress of a tool call or of a plan's step.
+#[derive(Clone, Copy, PartialEq)]
+pub enum WorkStatus {
+    Pending,
+    InProgress,
+    Completed,
+    Failed,
+}
+
+/// A list of steps, or a document.
+pub struct Plan {
+    pub steps: Vec<(WorkStatus, String)>,
+    /// Markdown, and the file that it is kept in. Either may be empty.
+    pub document: String,
+    pub path: String,
+}
+
+/// An update on the compaction of the context. What is absent stays as it was.
+pub struct Compaction {
+    pub key: String,
+    pub status: Option<CompactionStatus>,
+    /// The whole summary, which replaces its chunks.
+    pub summary: Option<Vec<ToolContent>>,
+    /// More of the summary.
+    pub chunk: String,
+    pub error: Option<String>,
+}
+
+pub enum CompactionStatus {
+    InProgress,
+    Completed,
+    Failed,
+    Cancelled,
+}
+
+/// Words from the agent or its extension that are no part of an answer.
+pub struct AgentNotice {
+    /// `info`, `warning` or `error`.
+    pub level: &'static str,
+    pub title: String,
+    pub text: String,
+    /// The key under which a later notice replaces this one.
+    pub key: Option<String>,
+    /// Whether what it reports is still going on.
+    pub pending: bool,
+}

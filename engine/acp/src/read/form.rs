@@ -1,0 +1,148 @@
+//! An elicitation as it is shown: a form to fill in, or a link to visit.
+
+use atlas_protocol::{abridged, headline};
+use serde_json::{Number, Value};
+
+use crate::json::{items, text};
+
+const MOST_FIELDS: usize = 100;
+const MOST_OPTIONS: usize = 500;
+const TEXT_BYTES: usize = 64 << 10;
+/// The longest name of a field. The page repeats it for each of the field's options.
+const NAME_BYTES: usize = 1000;
+
+pub struct Form {
+    pub message: String,
+    /// The title and the description of the whole, where it has them.
+    pub about: Vec<String>,
+    pub fields: Vec<Field>,
+    /// The number of fields past the limits.
+    pub left_out: usize,
+    /// The address, and the id by which the agent says that the visit is over.
+    pub visit: Option<(String, String)>,
+}
+
+pub struct Field {
+    pub name: String,
+    pub title: String,
+    pub description: String,
+    pub required: bool,
+    pub kind: FieldKind,
+    pub options: Vec<FieldOption>,
+    /// The default as text, such as `true` or `3`. Only a list has several.
+    pub default: Vec<String>,
+    /// The limits of a number, of a text's characters, and of a list's items.
+    pub range: Bounds,
+    pub length: Bounds,
+    pub count: Bounds,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum FieldKind {
+    Boolean,
+    Text(TextFormat),
+    Integer,
+    Number,
+    List,
+    Unknown,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum TextFormat {
+    Plain,
+    Email,
+    Uri,
+    Date,
+    DateTime,
+}
+
+pub struct Bounds {
+    pub least: Option<Number>,
+    pub most: Option<Number>,
+}
+
+pub struct FieldOption {
+    pub value: String,
+    pub title: String,
+    pub description: String,
+}
+
+impl Form {
+    pub(super) fn read(params: &Value) -> Self {
+        let schema = &params["requestedSchema"];
+        let field = |(name, property): (&String, &Value)| {
+            Field::read(name, property, items(&schema["required"]).iter().any(|it| it == name))
+        };
+        let properties = schema["properties"].as_object();
+        let shown = properties.into_iter().flatten().filter(|(name, _)| name.len() <= NAME_BYTES);
+        let fields: Vec<_> = shown.take(MOST_FIELDS).map(field).collect();
+        let about = [&schema["title"], &schema["description"]].map(text);
+        let visit = || (text(&params["url"]).to_owned(), text(&params["elicitationId"]).to_owned());
+        Self {
+            message: abridged(text(&params["message"]), TEXT_BYTES),
+            about: (about.into_iter().filter(|words| !words.is_empty()))
+                .map(|words| abridged(words, TEXT_BYTES))
+                .collect(),
+            left_out: properties.map_or(0, |all| all.len() - fields.len()),
+            fields,
+            visit: (params["mode"] == "url").then(visit),
+        }
+    }
+}
+
+impl Field {
+    fn read(name: &str, schema: &Value, required: bool) -> Self {
+        let bounds = |least: &str, most: &str| Bounds {
+            least: schema[least].as_number().cloned(),
+            most: schema[most].as_number().cloned(),
+        };
+        let kind = match (text(&schema["type"]), text(&schema["format"])) {
+            ("boolean", _) => FieldKind::Boolean,
+            ("string", "email") => FieldKind::Text(TextFormat::Email),
+            ("string", "uri") => FieldKind::Text(TextFormat::Uri),
+            ("string", "date") => FieldKind::Text(TextFormat::Date),
+            ("string", "date-time") => FieldKind::Text(TextFormat::DateTime),
+            ("string", _) => FieldKind::Text(TextFormat::Plain),
+            ("integer", _) => FieldKind::Integer,
+            ("number", _) => FieldKind::Number,
+            ("array", _) => FieldKind::List,
+            _ => FieldKind::Unknown,
+        };
+        Self {
+            name: name.into(),
+            title: headline(schema["title"].as_str().unwrap_or(name), 1000),
+            description: abridged(text(&schema["description"]), TEXT_BYTES),
+            required,
+            kind,
+            options: options(schema.get("items").unwrap_or(schema)),
+            default: texts(&schema["default"]),
+            range: bounds("minimum", "maximum"),
+            length: bounds("minLength", "maxLength"),
+            count: bounds("minItems", "maxItems"),
+        }
+    }
+}
+
+/// A field's value as text, with one for each item of a list.
+pub fn texts(value: &Value) -> Vec<String> {
+    match value {
+        Value::Null | Value::Object(_) => Vec::new(),
+        Value::Array(values) => values.iter().flat_map(texts).collect(),
+        Value::String(text) => vec![text.clone()],
+        other => vec![other.to_string()],
+    }
+}
+
+fn options(schema: &Value) -> Vec<FieldOption> {
+    let lists = ["oneOf", "anyOf", "enum"].map(|key| items(&schema[key]));
+    let option = |option: &Value| {
+        let value = option.as_str().or(option["const"].as_str())?;
+        Some(FieldOption {
+            value: value.to_owned(),
+            title: headline(option["title"].as_str().unwrap_or(value), 1000),
+            description: abridged(text(&option["description"]), 4000),
+        })
+    };
+    let list = lists.into_iter().find(|list| !list.is_empty()).unwrap_or_default();
+    list.iter().filter_map(option).take(MOST_OPTIONS).collect()
+}

@@ -1,0 +1,177 @@
+//! The one reader of ACP, for the supervisor, the transcript and the inspector.
+//!
+//! Fields are picked out one by one, and not through the schema's types: those refuse a whole line
+//! for one flaw, and the rest of it still counts.
+
+mod content;
+mod event;
+mod extension;
+mod form;
+mod questions;
+mod raw;
+mod response;
+mod sent;
+#[cfg(test)]
+mod tests;
+mod tool_call;
+mod update;
+
+use std::borrow::Cow;
+
+use agent_client_protocol_schema::v1::CLIENT_METHOD_NAMES as CLIENT;
+use atlas_protocol::{Source, limits::PERMISSION_BYTES};
+pub use content::{Content, Resource};
+pub use event::*;
+pub use extension::Job;
+pub use form::{Bounds, Field, FieldKind, FieldOption, Form, TextFormat};
+pub use questions::{FormRequest, PermissionChoice, PermissionRequest};
+pub use response::{Refusal, Reply};
+pub use sent::{Answer, Sent};
+pub use tool_call::{FileEdit, ToolCall, ToolContent, ToolInput};
+
+use crate::{
+    ChoreKind, Fault, RequestId,
+    call::CANCEL_REQUEST,
+    controls::title,
+    json::{self, pick},
+};
+
+const DETAIL_CHARS: usize = 80;
+
+/// One line of the log, which may hold any bytes.
+pub struct Message<'a> {
+    from: Source,
+    text: Cow<'a, str>,
+}
+
+/// How much of an update is read.
+#[derive(Clone, Copy, PartialEq)]
+enum Depth {
+    Skim,
+    Full,
+}
+
+/// The name of a line in a list of lines.
+pub struct Label {
+    /// The method or the note's kind, or else `result` or `error`. A line may have none of these.
+    pub name: Option<String>,
+    /// The update's kind, the request's id, or the start of a line that is no JSON object.
+    pub detail: String,
+}
+
+impl<'a> Message<'a> {
+    /// Broken characters and NUL become replacement marks.
+    pub fn new(from: Source, line: &'a [u8]) -> Self {
+        // The lossy check is much the slower one.
+        let text = str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Cow::from);
+        match line.contains(&0) {
+            true => Self { from, text: text.replace('\0', "\u{fffd}").into() },
+            false => Self { from, text },
+        }
+    }
+
+    /// All that the line says.
+    pub fn read(&self) -> Event<'_> {
+        self.event(Depth::Full)
+    }
+
+    /// The same event, except that [`EventKind::Work`] is empty. A streamed chunk then costs one
+    /// pass over its text, and no allocation.
+    pub fn skim(&self) -> Event<'_> {
+        self.event(Depth::Skim)
+    }
+
+    fn event(&self, depth: Depth) -> Event<'_> {
+        let text = &*self.text;
+        let event = match self.from {
+            Source::Agent => update::in_one_pass(text, depth).or_else(|| from_agent(text, depth)),
+            Source::Client => sent::read(text),
+            Source::Extension => extension::read(text, depth).map(Event::without_session),
+            Source::Atlas => None,
+        };
+        event.unwrap_or(Event::without_session(EventKind::Other))
+    }
+
+    /// A title made of the line, if it replays something that the user said.
+    pub fn first_words(&self) -> Option<String> {
+        match self.read().kind {
+            EventKind::Work(Some(Work::Chunk {
+                role: Role::User,
+                content: Content::Text(text),
+                ..
+            })) => title(&text),
+            _ => None,
+        }
+    }
+
+    /// The line's label. A field of the wrong type is given as its JSON.
+    pub fn label(&self) -> Label {
+        let keys = ["id", "method", "error", "note", "type", "params"];
+        let Some([id, method, error, note, kind, params]) = json::try_pick(&self.text, keys) else {
+            return Label { name: None, detail: self.text.chars().take(DETAIL_CHARS).collect() };
+        };
+        let word = |raw: &str| json::string(raw).unwrap_or_else(|| raw.into());
+        let field = |object, key| pick(object, [key])[0];
+        let update = params.and_then(|params| field(field(params, "update")?, "sessionUpdate"));
+        let outcome = error.map(|_| "error").or(id.map(|_| "result"));
+        Label {
+            name: method.or(note).or(kind).map(word).or(outcome.map(Into::into)),
+            detail: update.map(word).or(id.map(|id| format!("#{}", word(id)))).unwrap_or_default(),
+        }
+    }
+}
+
+/// The parts of a JSON-RPC message. Those that are text are JSON.
+struct Envelope<'a> {
+    id: Option<RequestId>,
+    method: Option<String>,
+    params: &'a str,
+    result: &'a str,
+    error: Option<&'a str>,
+}
+
+impl<'a> Envelope<'a> {
+    fn open(line: &'a str) -> Option<Self> {
+        let [id, method, params, result, error] =
+            json::try_pick(line, ["id", "method", "params", "result", "error"])?;
+        let method = match method {
+            Some(method) => Some(json::string(method)?),
+            None => None,
+        };
+        let [params, result] = [params, result].map(|part| part.unwrap_or("{}"));
+        Some(Self { id: id.map(|id| RequestId(id.into())), method, params, result, error })
+    }
+}
+
+fn from_agent(line: &str, depth: Depth) -> Option<Event<'_>> {
+    let Envelope { id, method, params, result, error } = Envelope::open(line)?;
+    let [session, update, request, form] =
+        pick(params, ["sessionId", "update", "requestId", "elicitationId"]);
+    let kind = match (method.as_deref(), id) {
+        (None, id) => EventKind::Response(id?, response::read(result, error)),
+        (Some(method), Some(id)) => self::request(id, method, params),
+        (Some(method), None) if method == CLIENT.session_update => update::read(update?, depth)?,
+        (Some(method), None) if method == CLIENT.elicitation_complete => {
+            EventKind::LinkCompleted(json::string(form?)?)
+        }
+        (Some(CANCEL_REQUEST), None) => {
+            // No open request has a longer id.
+            let id = request.filter(|id| id.len() <= PERMISSION_BYTES)?;
+            EventKind::Withdrawn(RequestId(id.into()))
+        }
+        (Some(_), None) => return None,
+    };
+    Some(Event { session: session.and_then(json::string).map(Cow::from), kind })
+}
+
+fn request<'a>(id: RequestId, method: &str, params: &'a str) -> EventKind<'a> {
+    if method == CLIENT.session_request_permission {
+        return EventKind::Permission(id, PermissionRequest(params));
+    } else if method == CLIENT.elicitation_create {
+        return EventKind::Form(id, FormRequest(params));
+    }
+    match id.check().and_then(|()| ChoreKind::of(method).ok_or_else(Fault::method_not_found)) {
+        Ok(kind) => EventKind::Chore(id, kind),
+        Err(fault) => EventKind::Unsupported(id, fault),
+    }
+}

@@ -1,0 +1,76 @@
+//! The requests that only a person can answer. Each is read only as far as its reader asks.
+
+use atlas_model::commit::StoredQuestion;
+use atlas_protocol::{
+    PermissionOption,
+    limits::{PERMISSION_BYTES, PERMISSION_OPTIONS},
+};
+use serde_json::Value;
+
+use super::{Form, ToolCall};
+use crate::{
+    Elicitation, Fault, RequestId,
+    json::{self, items, pick, text},
+};
+
+/// The parameters of a permission request.
+pub struct PermissionRequest<'a>(pub(super) &'a str);
+
+/// The parameters of an elicitation: a form to fill in, or a link to visit.
+pub struct FormRequest<'a>(pub(super) &'a str);
+
+/// One of the answers that a permission request offers.
+pub struct PermissionChoice {
+    pub id: String,
+    pub name: String,
+    /// A hint such as `allow_once` or `reject_always`, or empty.
+    pub kind: String,
+}
+
+impl PermissionRequest<'_> {
+    fn field(&self, key: &str) -> Value {
+        pick(self.0, [key])[0].map(json::parse).unwrap_or_default()
+    }
+
+    /// What it says of the call that it asks about.
+    pub fn call(&self) -> ToolCall {
+        ToolCall::read(self.field("toolCall"))
+    }
+
+    pub fn choices(&self) -> Vec<PermissionChoice> {
+        let choice = |option: &Value| {
+            let id = option["optionId"].as_str()?;
+            let name = option["name"].as_str().unwrap_or(id).into();
+            Some(PermissionChoice { id: id.into(), name, kind: text(&option["kind"]).into() })
+        };
+        items(&self.field("options")).iter().filter_map(choice).collect()
+    }
+
+    /// The question, or the error for a request that cannot be put to a person.
+    pub fn check(&self, id: &RequestId) -> Result<StoredQuestion, Fault> {
+        let option = |PermissionChoice { id, kind, .. }| PermissionOption { id, kind };
+        let options: Vec<_> = self.choices().into_iter().map(option).collect();
+        let bytes: usize = options.iter().map(|option| option.id.len() + option.kind.len()).sum();
+        if options.is_empty() {
+            Err(Fault::invalid_params())
+        } else if options.len() > PERMISSION_OPTIONS || id.0.len() + bytes > PERMISSION_BYTES {
+            Err(Fault::invalid_params().with_data(format!(
+                "The limit is {PERMISSION_OPTIONS} options, and {PERMISSION_BYTES} bytes of ids and kinds."
+            )))
+        } else {
+            Ok(StoredQuestion::Permission(options))
+        }
+    }
+}
+
+impl FormRequest<'_> {
+    pub fn form(&self) -> Form {
+        Form::read(&json::parse(self.0))
+    }
+
+    /// The question, or the error for a request that cannot be put to a person.
+    pub fn check(&self, id: &RequestId) -> Result<StoredQuestion, Fault> {
+        id.check()?;
+        Elicitation::read(self.0).map(|form| StoredQuestion::Form(atlas_model::json(&form)))
+    }
+}

@@ -1,0 +1,59 @@
+//! Atlas's own lines, read back from the log as far as the transcript needs them.
+
+use std::collections::BTreeMap;
+
+use agent_client_protocol_schema::v1::AGENT_METHOD_NAMES as AGENT;
+use atlas_protocol::FormAction;
+
+use super::{Envelope, Event, EventKind, form::texts};
+use crate::{
+    RequestId,
+    json::{self, pick},
+};
+
+pub enum Sent {
+    /// A request that has the agent replay a session's history.
+    Load(RequestId),
+    /// A request for a change, with the id of the option or of the mode that it names.
+    Setting(RequestId, String),
+    /// The response to a request of the agent's.
+    Answer(RequestId, Answer),
+}
+
+/// What a person said to a permission request or a form. It is empty for an error.
+#[derive(Default)]
+pub struct Answer {
+    /// The id of the permission's choice.
+    pub choice: Option<String>,
+    pub action: Option<FormAction>,
+    /// The form's values by their fields' names. Only a list has other than one.
+    pub values: BTreeMap<String, Vec<String>>,
+}
+
+pub fn read(line: &str) -> Option<Event<'_>> {
+    let Envelope { id, method, params, result, .. } = Envelope::open(line)?;
+    let Some(method) = method else {
+        return Some(Event::without_session(EventKind::Sent(Sent::Answer(id?, answer(result)))));
+    };
+    let is_setting = [AGENT.session_set_mode, AGENT.session_set_config_option].contains(&&*method);
+    let id = id.filter(|_| is_setting || method == AGENT.session_load)?;
+    let [session, option, mode] =
+        pick(params, ["sessionId", "configId", "modeId"]).map(|it| it.and_then(json::string));
+    let sent = match is_setting {
+        true => Sent::Setting(id, option.or(mode).unwrap_or_default()),
+        false => Sent::Load(id),
+    };
+    Some(Event { session: session.map(Into::into), kind: EventKind::Sent(sent) })
+}
+
+fn answer(result: &str) -> Answer {
+    let [outcome, action, content] = pick(result, ["outcome", "action", "content"]);
+    // The answer to a read has `content` too, which is a whole file.
+    let content = action.and(content).map(json::parse).unwrap_or_default();
+    let values = content.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
+    Answer {
+        choice: outcome.and_then(|outcome| json::string_field(outcome, "optionId")),
+        action: action.and_then(|action| FormAction::from_name(&json::string(action)?)),
+        values: values.map(|(name, value)| (name.clone(), texts(value))).collect(),
+    }
+}

@@ -1,0 +1,159 @@
+//! Session updates, which are nearly all of an agent's lines.
+
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::Value;
+
+use super::{
+    AgentNotice, CLIENT, Compaction, CompactionStatus, Content, Depth, Event, EventKind, Plan,
+    Role, ToolCall, ToolContent, Work, WorkStatus,
+};
+use crate::{
+    News,
+    json::{self, Bounded, items, take, take_string, text},
+};
+
+const MOST_STEPS: usize = 200;
+
+/// A shortcut for a flawless update in its usual envelope. Any other line is taken apart first,
+/// which reads its text three times.
+pub fn in_one_pass(line: &str, depth: Depth) -> Option<Event<'_>> {
+    // A request or a response is given up at its id.
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Notification<'a, U> {
+        #[serde(default, rename = "jsonrpc")]
+        _version: IgnoredAny,
+        method: &'a str,
+        params: Params<'a, U>,
+    }
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Params<'a, U> {
+        #[serde(borrow)]
+        session_id: Option<&'a str>,
+        update: U,
+    }
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Named<'a> {
+        session_update: &'a str,
+    }
+    fn params<'a, U: Deserialize<'a>>(line: &'a str) -> Option<Params<'a, U>> {
+        // serde would also read a struct from an array.
+        let Notification { method, params, .. } =
+            line.starts_with('{').then(|| serde_json::from_str(line).ok())??;
+        (method == CLIENT.session_update).then_some(params)
+    }
+    let (session, kind) = match depth {
+        Depth::Skim => {
+            let Params::<Named> { session_id, update } = params(line)?;
+            if News::reader(update.session_update).is_some() {
+                return in_one_pass(line, Depth::Full);
+            }
+            (session_id, EventKind::Work(None))
+        }
+        Depth::Full => {
+            let Params { session_id, update: Bounded(update) } = params(line)?;
+            (session_id, from_tree(update)?)
+        }
+    };
+    Some(Event { session: session.map(Into::into), kind })
+}
+
+pub fn read(update: &str, depth: Depth) -> Option<EventKind<'static>> {
+    if depth == Depth::Skim && News::reader(&json::string_field(update, "sessionUpdate")?).is_none()
+    {
+        return Some(EventKind::Work(None));
+    }
+    from_tree(json::parse(update))
+}
+
+fn from_tree(mut update: Value) -> Option<EventKind<'static>> {
+    let kind = take_string(&mut update, "sessionUpdate")?;
+    match News::reader(&kind) {
+        Some(read) => read(&update).map(EventKind::News),
+        None => Some(EventKind::Work(work(&kind, update))),
+    }
+}
+
+fn work(kind: &str, update: Value) -> Option<Work> {
+    Some(match kind {
+        "agent_message_chunk" => chunk(Role::Answer, update)?,
+        "agent_thought_chunk" => chunk(Role::Thought, update)?,
+        "user_message_chunk" => chunk(Role::User, update)?,
+        "tool_call" | "tool_call_update" => {
+            let is_announcement = kind == "tool_call";
+            Work::ToolCall(Box::new(ToolCall { is_announcement, ..ToolCall::read(update) }))
+        }
+        "plan" => Work::Plan(Value::Null.to_string(), plan(&update)),
+        "plan_update" => Work::Plan(update["plan"]["planId"].to_string(), plan(&update["plan"])),
+        "plan_removed" => Work::Plan(update["planId"].to_string(), None),
+        "compaction_update" | "compaction_summary_chunk" => Work::Compaction(compaction(update)),
+        "notice" => Work::Notice(notice(&update)),
+        _ => return None,
+    })
+}
+
+fn chunk(role: Role, mut update: Value) -> Option<Work> {
+    let block = take(&mut update, "content");
+    if !block.is_object() || block["text"].as_str().map_or(block["type"] == "text", str::is_empty) {
+        return None;
+    }
+    let message = take_string(&mut update, "messageId");
+    Some(Work::Chunk { role, message, content: Content::read(block) })
+}
+
+pub fn status(value: &Value) -> Option<WorkStatus> {
+    Some(match value.as_str()? {
+        "pending" => WorkStatus::Pending,
+        "in_progress" => WorkStatus::InProgress,
+        "completed" => WorkStatus::Completed,
+        "failed" => WorkStatus::Failed,
+        _ => return None,
+    })
+}
+
+/// A plan that holds nothing is none.
+fn plan(plan: &Value) -> Option<Plan> {
+    let step = |step: &Value| {
+        (status(&step["status"]).unwrap_or(WorkStatus::Pending), text(&step["content"]).into())
+    };
+    let plan = Plan {
+        steps: items(&plan["entries"]).iter().take(MOST_STEPS).map(step).collect(),
+        document: text(&plan["content"]).into(),
+        path: text(&plan["path"]).into(),
+    };
+    (!plan.steps.is_empty() || !plan.document.is_empty()).then_some(plan)
+}
+
+fn compaction(mut update: Value) -> Compaction {
+    let status = match text(&update["status"]) {
+        "" => None,
+        "completed" => Some(CompactionStatus::Completed),
+        "failed" => Some(CompactionStatus::Failed),
+        "cancelled" => Some(CompactionStatus::Cancelled),
+        _ => Some(CompactionStatus::InProgress),
+    };
+    let summary = match update.get_mut("summary").map(Value::take) {
+        Some(Value::Null) => Some(Vec::new()),
+        list => list.and_then(|list| ToolContent::read_all(list, |_| false)),
+    };
+    Compaction {
+        key: update["compactionId"].to_string(),
+        status,
+        summary,
+        chunk: text(&update["content"]["text"]).into(),
+        error: update.get("error").map(|error| text(error).into()),
+    }
+}
+
+fn notice(update: &Value) -> AgentNotice {
+    let level = ["warning", "error"].into_iter().find(|level| update["severity"] == *level);
+    AgentNotice {
+        level: level.unwrap_or("info"),
+        title: text(&update["title"]).into(),
+        text: text(&update["description"]).into(),
+        key: None,
+        pending: false,
+    }
+}
