@@ -124,13 +124,9 @@ pub struct Run {
     /// A Stop has killed commands since the last prompt, and the agent may yet react to that.
     pub may_react: bool,
     /// Those of `permissions` that are elicitations.
-    #[serde(default)]
     pub forms: Vec<PermissionId>,
-    #[serde(default)]
     pub chores: Vec<OpenChore>,
-    #[serde(default)]
     pub errands: Vec<(u64, Errand)>,
-    #[serde(default)]
     pub tried_login: bool,
     /// The last request of a run that is leaving. The keeper ends the run once it is answered.
     pub farewell: Option<u64>,

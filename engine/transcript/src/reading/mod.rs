@@ -51,10 +51,8 @@ pub struct Reader {
     /// The id of a `session/load` that is replaying history.
     loading: Option<RequestId>,
     /// The next replay is the only record of the history, so it is shown.
-    #[serde(default)]
     adopting: bool,
     /// The last frame that is a copy from another conversation.
-    #[serde(default)]
     inherited: Seq,
     settings: settings::Settings,
     /// Hashed ids of the last calls whose entries are final. A late update must not add another.
