@@ -5,11 +5,11 @@ use atlas_protocol::Accepts;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// What an agent said of itself at `initialize`.
+/// The capabilities that an agent gave at `initialize`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Abilities {
-    /// With the name that it gave.
+    /// The agent's name and version.
     pub version: Option<String>,
     pub resume: bool,
     pub load: bool,
@@ -22,9 +22,9 @@ pub struct Abilities {
     pub mcp_http: bool,
     pub mcp_sse: bool,
     pub accepts: Accepts,
-    /// Each way to log in, as a line for a person.
+    /// The ways to log in, each as a line for a person.
     pub logins: Vec<String>,
-    /// The ids of those that `authenticate` takes.
+    /// The ids of the ways to log in that `authenticate` takes.
     pub login_ids: Vec<String>,
 }
 

@@ -45,7 +45,7 @@ impl Opening {
         }
     }
 
-    /// How a line that Atlas wrote opens a session, if it does. The method follows the id.
+    /// The way in which a line of Atlas's opens a session, if it does. The method follows the id.
     pub fn of(line: &[u8]) -> Option<Self> {
         let rest = line.strip_prefix(br#"{"jsonrpc":"2.0","id":"#)?;
         let rest = &rest[rest.iter().position(|byte| !byte.is_ascii_digit())?..];
@@ -55,7 +55,7 @@ impl Opening {
     }
 }
 
-/// `docs/reference/agents.md` says why each is here, and why the others are not.
+/// The capabilities that Atlas advertises. `docs/reference/agents.md` gives the reasons.
 fn capabilities(client_tools: bool) -> Value {
     json!({
         "fs": {"readTextFile": client_tools, "writeTextFile": client_tools},
@@ -137,7 +137,7 @@ pub fn cancel(session: String) -> Vec<u8> {
     notification(AGENT.session_cancel, &schema::CancelNotification::new(session))
 }
 
-/// Says that nobody waits for the answer to this request any more.
+/// The notification that nobody waits for the answer to this request any more.
 pub fn withdraw(request: u64) -> Vec<u8> {
     notification(CANCEL_REQUEST, &json!({"requestId": request}))
 }

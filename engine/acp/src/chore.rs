@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{Fault, json};
 
-/// More than a system lets a command's arguments and environment have.
+/// The largest request about a terminal. No system allows a command more arguments and variables.
 const TERMINAL_REQUEST_BYTES: usize = 4 << 20;
 
 pub enum Chore {
@@ -17,7 +17,7 @@ pub enum Chore {
 }
 
 pub enum FileTask {
-    /// `line` counts from 1.
+    /// A read of at most `limit` lines from `line` on, which counts from 1.
     Read {
         path: PathBuf,
         line: Option<u32>,
@@ -29,12 +29,12 @@ pub enum FileTask {
     },
 }
 
-/// What a Stop has to know of a chore.
+/// The kind of a request, as far as a Stop has to know it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ChoreKind {
-    /// It writes a file or starts a command.
+    /// A write to a file, or the start of a command.
     Work,
-    /// It lasts as long as a command.
+    /// A wait for a command's end.
     Wait,
     Other,
 }
@@ -58,7 +58,8 @@ impl ChoreKind {
 }
 
 impl Chore {
-    /// From a line that has a [`ChoreKind`].
+    /// Reads the request on a line in full. Unlike the tolerant reader, it refuses a flawed one,
+    /// which must not be carried out in part.
     pub fn read(line: &[u8]) -> Result<Self, Fault> {
         fn typed<T: DeserializeOwned>(params: &str) -> Result<T, Fault> {
             (json::parse_whole(params).and_then(serde_json::from_value))

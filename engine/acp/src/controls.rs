@@ -9,9 +9,9 @@ use serde_json::Value;
 use crate::json::items;
 
 const OPTIONS: usize = 64;
-/// The values of one option, and the commands.
+/// The most values of one option, and the most commands.
 const ITEMS: usize = 5000;
-/// What has a longer id is left out, since a part of an id is of no use.
+/// The longest id. An item with a longer one is left out, since a part of an id is of no use.
 const ID_BYTES: usize = 512;
 const LABEL_CHARS: usize = 400;
 const TITLE_CHARS: usize = 120;
@@ -26,7 +26,8 @@ pub struct Choice {
     pub(crate) current_value: Value,
 }
 
-/// All that an agent offers to choose from. It can be large, so it is stored by itself.
+/// The modes, options and commands that an agent offers. They can be thousands, so they are stored
+/// apart from the supervisor's state.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Offered {
     pub modes: Option<Setting>,
@@ -97,7 +98,7 @@ pub enum News {
 }
 
 impl News {
-    /// How to read an update of this kind, if it is such news.
+    /// The function that reads an update of this kind, if it is one about the session's state.
     pub(super) fn reader(kind: &str) -> Option<fn(&Value) -> Option<Self>> {
         Some(match kind {
             "current_mode_update" => |update| id(&update["currentModeId"]).map(Self::Mode),
@@ -110,7 +111,7 @@ impl News {
     }
 }
 
-/// What an answer says of the session.
+/// The facts about a session that a response gives.
 pub struct SessionFacts {
     pub id: Option<String>,
     pub mode: Option<String>,

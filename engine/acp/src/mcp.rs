@@ -24,7 +24,8 @@ pub enum Transport {
 }
 
 impl Transport {
-    /// The error does not quote the address, which may hold a secret.
+    /// The transport to a server at this address. The error does not quote the address, which may
+    /// hold a secret.
     pub fn remote(url: &str, sse: bool) -> Result<Self, &'static str> {
         let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         match url.ok_or("expected an address that starts with http:// or https://")? {

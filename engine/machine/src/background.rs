@@ -6,7 +6,8 @@ use atlas_protocol::{Ending, Note, Process, StopOutcome, TurnState};
 use super::{Machine, state::Run};
 
 impl Machine {
-    /// The agent does not count as idle until the keeper has said what its turns left running.
+    /// Asks the keeper what the turns have left running. The agent does not count as idle until it
+    /// has said.
     pub(super) fn survey_anew(&mut self) {
         if let Some(run) = self.state.run.as_mut().filter(|run| run.last_prompt.is_some()) {
             run.background.take_if(|known| known.is_empty());
@@ -29,7 +30,8 @@ impl Machine {
         run.background = Some(background);
     }
 
-    /// Says whether a sweep was ordered. Inside a turn none is, since it would hit that turn too.
+    /// Ends the background commands, and says whether it could. Inside a turn it cannot, since a
+    /// sweep would hit that turn too.
     pub fn end_background(&mut self) -> bool {
         let possible = self.ready_run().is_some() && self.turn().is_none();
         let killed = self.state.run.iter().flat_map(Run::left_running).collect::<Vec<_>>();

@@ -26,7 +26,7 @@ impl Machine {
         self.send(id.refuse(&fault));
     }
 
-    /// The frames of the chores that may be carried out, in order. None acts before it is stored.
+    /// The frames of the requests that may be carried out, in order. None acts before it is stored.
     pub fn chores(&self) -> impl Iterator<Item = Seq> {
         let run = self.state.run.iter().filter(|_| !self.is_leaving());
         let frames = run.flat_map(|run| &run.chores).map(|chore| chore.seq);
@@ -60,12 +60,13 @@ impl Machine {
         }
     }
 
-    /// Any other chore is about to be answered anyway, and may have had its effect.
+    /// Cancels a wait that the agent has withdrawn. Any other request is about to be answered
+    /// anyway, and may have had its effect.
     pub(super) fn wait_withdrawn(&mut self, id: &RequestId) {
         self.cancel_where(|chore| chore.kind == ChoreKind::Wait && chore.id.is(id));
     }
 
-    /// What the stopped turn has asked for is not begun, and it waits for no command.
+    /// Cancels the stopped turn's writes, new commands and waits.
     pub(super) fn cancel_chores(&mut self) {
         let turn = self.turn();
         self.cancel_where(|chore| chore.turn == turn && chore.kind != ChoreKind::Other);

@@ -36,7 +36,8 @@ impl Machine {
         }
     }
 
-    /// Until the run is ready it has the agent's defaults, which must not replace the session's own.
+    /// Takes in the agent's mode and options. Until the run is ready it has the agent's defaults,
+    /// which must not replace the session's own.
     pub(super) fn choices_changed(&mut self, mode: Option<String>, options: Option<Options>) {
         let state = &mut *self.state;
         let Some(run) = &mut state.run else { return };
@@ -83,7 +84,8 @@ impl Machine {
         }
     }
 
-    /// Decided at once, because restoring an option may move the mode.
+    /// The choices that a new run has to be given. They are decided at once, because restoring an
+    /// option may move the mode.
     pub(super) fn choices_to_restore(&self) -> Choices {
         let mut wanted = self.state.session.choices.clone();
         wanted.mode.take_if(|mode| {

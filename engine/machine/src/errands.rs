@@ -4,7 +4,7 @@ use atlas_acp::{Call, Options, Refusal, Reply};
 
 use super::{Machine, state::Errand};
 
-/// Beyond this many that were never answered, the oldest is forgotten.
+/// The most unanswered requests. Beyond that, the oldest is forgotten.
 const ERRANDS: usize = 32;
 
 impl Machine {
@@ -23,7 +23,7 @@ impl Machine {
         request
     }
 
-    /// An answer that comes all the same is still taken in.
+    /// Withdraws a request. An answer that comes all the same is still taken in.
     pub fn give_up(&mut self, request: u64) {
         self.send(atlas_acp::withdraw(request));
     }
@@ -34,7 +34,8 @@ impl Machine {
         }
     }
 
-    /// Gives the request, whose outcome is an error if the agent says that it has no login.
+    /// Asks whether the agent is logged in, and gives the request. Its outcome is an error if the
+    /// agent is not.
     pub fn ask_about_login(&mut self) -> Option<u64> {
         self.abilities()?.login_status.then(|| self.run_errand(Errand::LoginStatus))
     }

@@ -47,7 +47,8 @@ impl Machine {
         }
     }
 
-    /// No keeper could be started. Without its folder, a session cannot be resumed either.
+    /// Takes in that no keeper could be started. Without its folder, a session cannot be resumed
+    /// either.
     pub fn not_launched(&mut self, problem: Problem, folder_gone: bool) {
         self.deleting = false;
         if folder_gone {
@@ -59,7 +60,7 @@ impl Machine {
         }
     }
 
-    /// The whole tree is dead, and all that it said has been heard.
+    /// Takes in the run's end: the whole tree is dead, and all of its lines have been read.
     pub fn exited(&mut self, exit: Exit) {
         let explained = self.explain(&exit.cause);
         // A keeper that breaks, as on a full disk, says nothing of the agent or its session.

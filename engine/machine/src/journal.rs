@@ -6,14 +6,14 @@ use atlas_protocol::{Frame, RunId, Seq, Source, TurnId};
 
 #[derive(Default)]
 pub struct Journal {
-    /// To be committed together.
+    /// The frames and the changes, to be committed together.
     pub frames: Vec<Frame>,
     pub changes: Vec<Change>,
-    /// To go to the keeper after that commit.
+    /// The lines that go to the keeper after that commit.
     pub writes: Vec<Write>,
-    /// To go to the keeper at once.
+    /// The commands that go to the keeper at once.
     pub orders: Vec<Order>,
-    /// How the agent has answered errands, by their requests.
+    /// The outcomes of control requests, by their ids.
     pub outcomes: Vec<(u64, Result<(), String>)>,
     /// The size of `frames`.
     pub bytes: usize,
@@ -25,7 +25,7 @@ pub struct Journal {
 pub struct Write {
     pub run: RunId,
     pub number: Seq,
-    /// Absent for a line that went ahead of its commit.
+    /// The line, unless it went ahead of its commit.
     pub line: Option<Vec<u8>>,
 }
 
@@ -34,7 +34,7 @@ pub enum Order {
     Command(Command),
     WriteAhead(Vec<u8>),
     EndTurn,
-    /// The keeper does not answer: kill it and its tree.
+    /// A kill of the keeper and its tree, because it does not answer.
     Force,
 }
 
@@ -43,7 +43,7 @@ impl Journal {
         Self { last_seq: seq, committed: seq, ..Self::default() }
     }
 
-    /// The store has appended frames of its own, while this journal had none.
+    /// Goes on after frames that the store has appended itself, while none were waiting here.
     pub(super) fn continue_after(&mut self, seq: Seq) {
         (self.last_seq, self.committed) = (seq, seq);
     }

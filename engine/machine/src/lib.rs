@@ -38,7 +38,7 @@ pub use farewell::session_to_delete;
 pub use journal::{Journal, Order, Write};
 use state::{Phase, Run, State, Step, Watched};
 
-/// What does not change over a supervisor's life.
+/// The settings that do not change over a supervisor's life.
 pub struct Setup {
     pub agent: Agent,
     pub cwd: String,
@@ -50,27 +50,28 @@ pub struct Machine {
     pub setup: Setup,
     state: Watched,
     offered: Offered,
-    /// What has been decided and not yet carried out.
+    /// The decisions that have not yet been carried out.
     pub journal: Journal,
     now: Instant,
-    /// When the run's phase or the turn's step began to wait.
+    /// The time at which the run's phase or the turn's step began to wait.
     waiting_since: Instant,
     last_work: Instant,
-    /// When the keeper was last asked what is running in the background.
+    /// The time at which the keeper was last asked what is running in the background.
     surveyed_at: Instant,
     /// The last prompt or answer from a person.
     last_go_ahead: Seq,
     /// The stopped turn whose work ceased last, and whether all of its processes died.
     pub ceased: Option<(TurnId, bool)>,
-    /// Why the last run never became ready.
+    /// The reason why the last run never became ready.
     pub failure: Option<Problem>,
-    /// The conversation is about to be deleted, and a run has yet to be started to delete its session.
+    /// Whether a run has yet to be started, to delete the session of a conversation that is being
+    /// deleted.
     owes_deletion: bool,
-    /// The run was started for that alone.
+    /// Whether the run was started only to delete the session.
     deleting: bool,
-    /// The run serves no conversation, and opens no session by itself.
+    /// Whether the run is a probe, which serves no conversation and opens no session by itself.
     pub visiting: bool,
-    /// What the agent is told of the conversation that was handed over to it.
+    /// The text that tells the agent of the conversation that was handed over to it.
     pub briefing: Option<String>,
 }
 
@@ -265,7 +266,8 @@ impl Machine {
         self.state.run.as_mut().map_or(0, Run::next_request)
     }
 
-    /// The log is durable up to `seq`, and the lines for the agent in it are on their way.
+    /// Takes in that the log is durable up to `seq`, and that the lines for the agent in it are on
+    /// their way.
     pub fn committed(&mut self, seq: Seq) {
         let before = std::mem::replace(&mut self.journal.committed, seq);
         // The agent's time to answer counts from when it can have the question.
@@ -275,7 +277,7 @@ impl Machine {
         }
     }
 
-    /// Where to look for the lines that a keeper which has `written` this far still lacks.
+    /// The frame after which the lines lie that a keeper still lacks, if it has `written` this far.
     pub fn unwritten_after(&self, written: Seq) -> Option<Seq> {
         let run = self.state.run.as_ref().filter(|run| run.last_write > written)?;
         Some(written.max(run.started))

@@ -13,8 +13,8 @@ impl Machine {
         self.state.session.prompted && self.state.session.id.is_some()
     }
 
-    /// Makes the state of a visit that of a conversation which goes on with this session. A
-    /// fork keeps the settings of its `original`. Any other session is its user's own.
+    /// Makes the state of a probe that of a conversation which goes on with this session. A fork
+    /// keeps the settings of its `original`. Any other session is its user's own.
     pub fn settle_in(&mut self, id: String, original: Option<&Saved>) {
         let stored = original.and_then(|original| original.state.as_deref());
         let stored = stored.and_then(|state| serde_json::from_str::<State>(state).ok());

@@ -60,7 +60,7 @@ impl Machine {
         }
     }
 
-    /// Gives the first open request that is `wanted`, and whether it is a form.
+    /// Closes the first open request that is `wanted`. Gives its id, and whether it is a form.
     fn close_question(
         &mut self,
         wanted: impl Fn(&(PermissionId, RequestId)) -> bool,

@@ -65,7 +65,7 @@ impl Machine {
         }
     }
 
-    /// When [`Self::tick`] next has something to do.
+    /// The time at which [`Self::tick`] next has something to do.
     pub fn due(&self) -> Option<Instant> {
         self.alarm().map(|(at, _)| at)
     }
@@ -114,12 +114,13 @@ impl Machine {
         }
     }
 
-    /// Lines wait unread, so the agent is not known to be silent.
+    /// Restarts the count of silence, because the agent's lines wait unread.
     pub fn excuse_silence(&mut self) {
         self.last_work = self.now;
     }
 
-    /// Since when the agent has had nothing to do, nothing to wait for and nothing running.
+    /// The time since which the agent has had nothing to do, nothing to wait for and nothing
+    /// running.
     pub fn idle_since(&self) -> Option<Instant> {
         let run = self
             .state
@@ -131,7 +132,7 @@ impl Machine {
         (nothing_left && run.permissions.is_empty()).then_some(self.last_work)
     }
 
-    /// Someone is about to prompt it.
+    /// Restarts the count of idleness, because someone is about to prompt the agent.
     pub fn keep_awake(&mut self) {
         if self.turn().is_none() {
             self.last_work = self.now;

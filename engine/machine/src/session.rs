@@ -10,7 +10,7 @@ use super::{
 };
 
 impl Machine {
-    /// The error says what is wrong with the agent.
+    /// Checks that a session's id can be stored. The error says what is wrong with the agent.
     pub fn check_session_id(id: &str) -> Result<(), String> {
         match id.len() {
             ..=SESSION_ID_BYTES => Ok(()),
@@ -27,7 +27,7 @@ impl Machine {
         self.enter(Phase::Initializing { request });
     }
 
-    /// What the agent said of itself, once it has.
+    /// The agent's capabilities, once it has given them.
     pub fn abilities(&self) -> Option<&Abilities> {
         self.state.run.as_ref().filter(|run| run.greeted).map(|run| &run.abilities)
     }
@@ -36,7 +36,8 @@ impl Machine {
         self.phase().is_some_and(|phase| !matches!(phase, Phase::Ready | Phase::Leaving(_)))
     }
 
-    /// The agent has died or kept silent. If it was resuming, it may do so each time that it tries.
+    /// Takes in that the agent has died or kept silent. If it was resuming, it may do so each time
+    /// that it tries.
     pub(super) fn agent_gave_out(&mut self) {
         if matches!(self.phase(), Some(Phase::Opening { resuming: true, .. })) {
             self.state.session.lose_context();
@@ -120,7 +121,8 @@ impl Machine {
         self.open_session();
     }
 
-    /// Of each server once, however often the agent is woken.
+    /// Warns of the servers that the agent cannot be given: of each once, however often it is
+    /// woken.
     fn warn_of_mcp_servers(&mut self) {
         let (agent, Some(abilities)) = (&self.setup.agent, self.abilities()) else { return };
         let (mut lacks, mut warnings) = (Vec::new(), Vec::new());
@@ -138,8 +140,7 @@ impl Machine {
         warnings.into_iter().for_each(|message| self.note(&Note::Warning { message }));
     }
 
-    /// Only by a method that the config names: another might open a browser on the host, or
-    /// charge another account.
+    /// Logs in, once for each run.
     fn log_in(&mut self, refusal: &Refusal) {
         let (method, Some(run)) = (self.setup.agent.auth_method.clone(), &mut self.state.run)
         else {
@@ -169,7 +170,7 @@ impl Machine {
         self.enter(Phase::Opening { request, resuming: how != Opening::New });
     }
 
-    /// Gives the id that the answer will carry.
+    /// Asks for a session, and gives the id that the answer will carry.
     pub fn request_session(&mut self, how: Opening, session: String) -> u64 {
         let request = self.next_request();
         let call = Call::Open { how, session, cwd: &self.setup.cwd, mcp: self.mcp_servers() };

@@ -16,7 +16,8 @@ pub struct State {
     pub turn: Option<Turn>,
 }
 
-/// Notes each chance of a change, so that a commit of mere chunks serialises nothing.
+/// The state with a flag that any mutable access sets, so that a commit of mere chunks serialises
+/// nothing.
 pub struct Watched {
     state: State,
     pub touched: bool,
@@ -44,7 +45,8 @@ impl DerefMut for Watched {
 }
 
 impl State {
-    /// For a stored state that cannot be read. Nobody knows what its agent was sent, so nothing goes on.
+    /// The state that replaces one which cannot be read. Nobody knows what its agent was sent, so
+    /// nothing goes on.
     pub fn abandoning(saved: &Saved, running: Option<TurnId>) -> Self {
         let problem = Problem::new("Atlas could not read what it had stored of this agent.");
         let ending = Ending::new(TurnState::Interrupted, Some(problem));
@@ -61,32 +63,32 @@ impl State {
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Session {
-    /// It has a column of its own.
+    /// The session's id, which has a column of its own.
     #[serde(skip)]
     pub id: Option<String>,
-    /// Until then, nothing is lost by opening another.
+    /// Whether it has had a prompt. Until then, nothing is lost by opening another.
     pub prompted: bool,
-    /// The last try to resume it failed.
+    /// Whether the last try to resume it failed.
     pub lost: bool,
-    /// What to restore in the next run.
+    /// The mode and the options to restore in the next run.
     pub choices: Choices,
-    /// Of the controls as they were last stored.
+    /// The digest of the modes, options and commands as they were last stored.
     pub controls: Option<Digest>,
     pub usage: Option<Usage>,
-    /// What the last run advertised.
+    /// The capabilities of the last run that matter while the agent sleeps.
     pub accepts: Option<Accepts>,
     pub deletable: bool,
     pub forkable: bool,
-    /// A person uses it in the agent's own CLI too, so it is not Atlas's to delete.
+    /// Whether a person uses it in the agent's own CLI too, so that it is not Atlas's to delete.
     pub shared: bool,
-    /// It has been sent the transcript that was handed over, if there is one.
+    /// Whether it has been sent the transcript that was handed over, if there is one.
     pub briefed: bool,
     /// The MCP servers that the agent cannot be given, of which a person has been warned.
     pub lacks: Vec<String>,
 }
 
 impl Session {
-    /// One that was never prompted has no context to lose.
+    /// Marks the context as lost, unless the session was never prompted and so has none.
     pub fn lose_context(&mut self) {
         self.lost |= self.prompted;
     }
@@ -104,7 +106,7 @@ pub struct Run {
     pub phase: Phase,
     pub was_ready: bool,
     pub abilities: Abilities,
-    /// It has answered `initialize`.
+    /// Whether the agent has answered `initialize`.
     pub greeted: bool,
     pub choices: Choices,
     /// The run's first frame.
@@ -113,17 +115,18 @@ pub struct Run {
     pub last_prompt: Option<Seq>,
     last_request: u64,
     pub permissions: Vec<(PermissionId, RequestId)>,
-    /// What turns have left running. Unknown from a turn's end until the keeper has looked.
+    /// The processes that turns have left running. They are unknown from a turn's end until the
+    /// keeper has looked.
     pub background: Option<Vec<Process>>,
     pub extension_ready: bool,
-    /// The extension says that the agent is at work.
+    /// Whether the extension says that the agent is at work.
     pub busy: bool,
-    /// What it last said is running in the background, and what was when the turn began.
+    /// The agent's own background commands: now, and when the turn began.
     pub jobs: Vec<Job>,
     pub earlier_jobs: Vec<Job>,
-    /// A Stop has killed commands since the last prompt, and the agent may yet react to that.
+    /// Whether a Stop has killed commands since the last prompt, to which the agent may yet react.
     pub may_react: bool,
-    /// Those of `permissions` that are elicitations.
+    /// The ids in `permissions` that belong to forms.
     pub forms: Vec<PermissionId>,
     pub chores: Vec<OpenChore>,
     pub errands: Vec<(u64, Errand)>,
@@ -192,7 +195,7 @@ impl Run {
     }
 }
 
-/// Each `request` is the id of the call that awaits its answer.
+/// The stage of a run. Each `request` is the id of the call that awaits its answer.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Phase {
     Initializing {
@@ -205,14 +208,14 @@ pub enum Phase {
         request: u64,
         resuming: bool,
     },
-    /// `left` is what is still to be restored after `what`.
+    /// The wait for a choice to be restored. `what` names it, and `left` follows it.
     Restoring {
         request: u64,
         what: String,
         left: Choices,
     },
     Ready,
-    /// The keeper has been told to end the run. A turn ends like this when it has.
+    /// The wait for the keeper to end the run, with the ending that a turn then gets.
     Leaving(Ending),
 }
 
@@ -221,7 +224,7 @@ pub struct Turn {
     pub id: TurnId,
     pub step: Step,
     pub stopped: bool,
-    /// Stopping it closed the agent's session.
+    /// Whether stopping it closed the agent's session.
     pub closed_session: bool,
     pub first_of_session: bool,
 }
@@ -234,22 +237,22 @@ impl Turn {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Step {
-    /// For the agent to be ready.
+    /// The wait for the agent to be ready.
     Waiting {
-        /// The turn's row has it.
+        /// The prompt, which is stored in the turn's row and not here.
         #[serde(skip)]
         prompt: Prompt,
     },
-    /// Work that the agent started by itself has no request.
+    /// The agent's work. It has no request if the agent started it by itself.
     Working {
         request: Option<u64>,
     },
     Cancelling {
         request: u64,
     },
-    /// The cancel is answered, but the extension says that the work has yet to cease.
+    /// The wait, after the cancel's answer, for the extension to say that the work has ceased.
     Unwinding,
     Sweeping,
-    /// Its end is decided, and is yet to be stored.
+    /// An end that is decided, and is yet to be stored.
     Over(Ending),
 }

@@ -106,7 +106,7 @@ impl Machine {
         self.state.run.iter_mut().for_each(|run| run.may_react |= reacts && !killed.is_empty());
     }
 
-    /// Work that a Stop has set off is cancelled at its first sign.
+    /// Cancels work that a Stop has set off, at its first sign.
     pub(super) fn cancel_reaction(&mut self) {
         if self.state.run.as_ref().is_some_and(|run| run.may_react) {
             self.state.run.iter_mut().for_each(|run| run.may_react = false);

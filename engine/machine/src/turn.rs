@@ -133,7 +133,7 @@ impl Machine {
         }
     }
 
-    /// The store has ended the turn, with the log reaching to `seq`.
+    /// Takes in that the store has ended the turn, with the log reaching to `seq`.
     pub fn ended(&mut self, seq: Seq) {
         self.journal.continue_after(seq);
         (self.state.turn, self.last_work) = (None, self.now);

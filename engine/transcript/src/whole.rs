@@ -12,18 +12,18 @@ use crate::{
     },
 };
 
-/// What one request for more brings.
+/// The most that one request for more brings.
 const MORE_BYTES: usize = 256 << 10;
 const MORE_LINES: usize = 2000;
 
-/// Names a text.
+/// A reference to a text in the log.
 #[derive(Clone, Copy, Deserialize)]
 pub struct Origin {
     /// The frame that began it.
     pub first: Seq,
     /// The last frame that counts, or 0 if all do until the turn's end.
     pub last: Seq,
-    /// Which of a tool call's texts it is.
+    /// The number of the text among a tool call's.
     pub piece: usize,
 }
 
@@ -92,7 +92,7 @@ impl Whole {
         }
     }
 
-    /// All of it as plain text. There is none past the size of the largest frame.
+    /// The whole text, plain. There is none past the size of the largest frame.
     pub fn plain(self) -> Option<String> {
         let is_output = self.origin.piece >= piece::RAW_OUTPUT;
         match self.output()? {

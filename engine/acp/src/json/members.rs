@@ -13,7 +13,7 @@ pub fn items(json: &str, most: usize) -> Option<Vec<&str>> {
     split(json, FirstItems(most))
 }
 
-/// At most `most` fields, from both ends of the object, and the number that it has.
+/// The first and last fields of an object, `most` in all, and the number that it has.
 pub fn fields(json: &str, most: usize) -> Option<(Fields<'_>, usize)> {
     split(json, OuterFields(most))
 }

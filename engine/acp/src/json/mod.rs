@@ -19,13 +19,14 @@ pub use tree::Bounded;
 const MOST_VALUES: usize = 100_000;
 /// The fields that are read of an object which is taken apart.
 const MOST_FIELDS: usize = 1000;
-/// How deep a line is taken apart. Each level reads its text once more.
+/// The depth to which a line is taken apart. Each level reads its text once more.
 const DEEPEST: usize = 8;
 /// The fields that are shown as text, so that nothing of them has to be left out.
 const SHOWN_AS_TEXT: [&str; 2] = ["rawInput", "rawOutput"];
 
-/// A value that is beyond reading becomes null, and a lone surrogate a replacement mark. Past the
-/// limit, a list keeps its first items and an object its smaller fields whole.
+/// Reads as much as it can. A value that is beyond reading becomes null, and a lone surrogate a
+/// replacement mark. Past the limit, a list keeps its first items and an object its smaller fields
+/// whole.
 pub fn parse(json: &str) -> Value {
     read(json, &mut { MOST_VALUES }, DEEPEST, Excess::Dropped)
 }
@@ -41,17 +42,17 @@ pub fn parse_whole(json: &str) -> serde_json::Result<Value> {
     tree::build(json, &mut { MOST_VALUES })
 }
 
-/// What becomes of a list or an object that has too many values.
+/// The fate of a list or an object that has too many values.
 #[derive(Clone, Copy, PartialEq)]
 enum Excess {
     Dropped,
-    /// It becomes a string of its JSON, unless it is an object with few enough fields.
+    /// A string of its JSON, unless it is an object with few enough fields.
     TextOfFields,
-    /// It becomes a string of its JSON.
+    /// A string of its JSON.
     Text,
 }
 
-/// Takes the values that it makes out of `budget`.
+/// Reads any value, and takes the values that it makes out of `budget`.
 fn read(json: &str, budget: &mut usize, depth: usize, excess: Excess) -> Value {
     let mut left = *budget;
     let is_too_large = match tree::build(json, &mut left) {
@@ -73,7 +74,8 @@ fn read(json: &str, budget: &mut usize, depth: usize, excess: Excess) -> Value {
     value.or_else(|| keeps_text.then(|| json.into())).unwrap_or_default()
 }
 
-/// The shortest fields are read first, and the longer ones share what those leave.
+/// Takes an object apart. The shortest fields are read first, and the longer ones share what those
+/// leave.
 fn read_object(json: &str, budget: &mut usize, depth: usize, excess: Excess) -> Option<Value> {
     let (fields, count) = members::fields(json, MOST_FIELDS.min(*budget))?;
     if count > fields.len() && excess != Excess::Dropped {
@@ -97,7 +99,8 @@ fn read_object(json: &str, budget: &mut usize, depth: usize, excess: Excess) -> 
     Some(read_fields.into_iter().collect())
 }
 
-/// An item may take half of what is left, so that a large one does not hide the next.
+/// Takes a list apart. An item may take half of what is left, so that a large one does not hide the
+/// next.
 fn read_list(json: &str, budget: &mut usize, depth: usize, excess: Excess) -> Option<Value> {
     let inner = if excess == Excess::Dropped { excess } else { Excess::Text };
     let mut items = Vec::new();

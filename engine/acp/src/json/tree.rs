@@ -7,15 +7,16 @@ use serde_json::{Map, Value};
 
 use super::MOST_VALUES;
 
-/// Takes each value out of `budget`. To run out is the only error that `is_data`.
+/// Builds a tree, and takes each value out of `budget`. To run out is the only error that
+/// `is_data`.
 pub fn build(json: &str, budget: &mut usize) -> serde_json::Result<Value> {
     let mut deserializer = serde_json::Deserializer::from_str(json);
     let value = Tree(budget).deserialize(&mut deserializer)?;
     deserializer.end().map(|()| value)
 }
 
-/// Wherever serde_json meets its private key, it parses the string under it as further JSON, with
-/// its limit on nesting reset. So no tree holds that key as it is.
+/// A key that is safe in a tree. Wherever serde_json meets its private key, it parses the string
+/// under it as further JSON, with its limit on nesting reset. So no tree holds that key as it is.
 pub fn safe_key(key: String) -> String {
     if key == "$serde_json::private::RawValue" { key + " " } else { key }
 }

@@ -12,10 +12,10 @@ pub struct Agent {
     pub env: BTreeMap<String, String>,
     pub preset: Option<&'static Preset>,
     pub demo: bool,
-    /// It is offered `fs/*` and `terminal/*`. An agent with a preset has tools of its own, which
-    /// those would replace with narrower ones.
+    /// Whether it is offered `fs/*` and `terminal/*`. An agent with a preset has tools of its own,
+    /// which those would replace with narrower ones.
     pub client_tools: bool,
-    /// What `authenticate` is called with when the agent asks for a login.
+    /// The method for `authenticate`, when the agent asks for a login.
     pub auth_method: Option<String>,
     pub mcp: Vec<McpServer>,
 }
@@ -25,16 +25,16 @@ pub struct Preset {
     name: &'static str,
     /// The names under which it is installed, the usual one first.
     commands: &'static [&'static str],
-    /// What makes that command speak ACP.
+    /// The arguments that make that command speak ACP.
     args: &'static [&'static str],
-    /// A process whose command line holds one of these is part of the agent, not of a turn.
+    /// Parts of the command lines of processes that belong to the agent, not to a turn.
     pub helpers: &'static [&'static str],
     pub extension: Option<Extension>,
-    /// It takes the death of a background command as news, and sets to work on that unprompted.
+    /// Whether the death of a background command sets it to work unprompted.
     pub reacts_to_kills: bool,
-    /// What to run in a terminal to log in.
+    /// The command that logs in, in a terminal.
     pub login: &'static str,
-    /// What to run there to go on with a session, whose id follows.
+    /// The command that goes on with a session there. The session's id follows it.
     pub resume: Option<&'static str>,
 }
 
@@ -46,7 +46,7 @@ pub struct Extension {
     pub flag: &'static str,
     pub file: &'static str,
     pub source: &'static str,
-    /// What a person will not see if it does not load.
+    /// The things that a person will not see if it does not load.
     pub shows: &'static str,
 }
 
@@ -139,7 +139,8 @@ impl Preset {
         Self::named(table_name).or_else(by_command)
     }
 
-    /// What makes this command speak ACP, if it is the agent's own program and not a wrapper.
+    /// The arguments that make this command speak ACP, if it is the agent's own program and not a
+    /// wrapper.
     pub fn args_for(&self, command: &str) -> Vec<String> {
         let own = self.commands.iter().any(|program| Path::new(command).ends_with(program));
         self.args.iter().filter(|_| own).map(|&argument| argument.into()).collect()

@@ -17,7 +17,7 @@ pub struct Resource {
     pub description: String,
     pub media_type: String,
     pub size: Option<u64>,
-    /// What it holds, if that came with it: bytes, or a file's text.
+    /// The bytes or the file's text, if they came with it.
     pub base64: Option<String>,
     pub text: Option<String>,
 }

@@ -49,7 +49,7 @@ pub enum EventKind<'a> {
     Other,
 }
 
-/// What an agent shows of its work.
+/// A piece of work that an agent shows.
 pub enum Work {
     Chunk {
         role: Role,
@@ -69,7 +69,7 @@ pub enum Work {
 pub enum Role {
     Answer,
     Thought,
-    /// What the agent reports a person to have said.
+    /// A person's words, as the agent reports them.
     User,
 }
 
@@ -110,7 +110,7 @@ pub enum CompactionStatus {
 
 /// Words from the agent or its extension that are no part of an answer.
 pub struct AgentNotice {
-    /// `info`, `warning` or `error`.
+    /// The level: `info`, `warning` or `error`.
     pub level: &'static str,
     pub title: String,
     pub text: String,

@@ -44,7 +44,7 @@ pub struct Message<'a> {
     text: Cow<'a, str>,
 }
 
-/// How much of an update is read.
+/// The depth to which an update is read.
 #[derive(Clone, Copy, PartialEq)]
 enum Depth {
     Skim,
@@ -60,7 +60,7 @@ pub struct Label {
 }
 
 impl<'a> Message<'a> {
-    /// Broken characters and NUL become replacement marks.
+    /// Takes any bytes. Broken characters and NUL become replacement marks.
     pub fn new(from: Source, line: &'a [u8]) -> Self {
         // The lossy check is much the slower one.
         let text = str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Cow::from);
@@ -70,12 +70,12 @@ impl<'a> Message<'a> {
         }
     }
 
-    /// All that the line says.
+    /// The line's event, with all that it holds.
     pub fn read(&self) -> Event<'_> {
         self.event(Depth::Full)
     }
 
-    /// The same event, except that [`EventKind::Work`] is empty. A streamed chunk then costs one
+    /// The line's event, but with an empty [`EventKind::Work`]. A streamed chunk then costs one
     /// pass over its text, and no allocation.
     pub fn skim(&self) -> Event<'_> {
         self.event(Depth::Skim)

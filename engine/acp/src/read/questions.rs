@@ -32,7 +32,7 @@ impl PermissionRequest<'_> {
         pick(self.0, [key])[0].map(json::parse).unwrap_or_default()
     }
 
-    /// What it says of the call that it asks about.
+    /// The call that it asks about.
     pub fn call(&self) -> ToolCall {
         ToolCall::read(self.field("toolCall"))
     }

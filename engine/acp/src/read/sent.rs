@@ -20,7 +20,7 @@ pub enum Sent {
     Answer(RequestId, Answer),
 }
 
-/// What a person said to a permission request or a form. It is empty for an error.
+/// A person's answer to a permission request or a form. It is empty for an error.
 #[derive(Default)]
 pub struct Answer {
     /// The id of the permission's choice.

@@ -7,7 +7,7 @@ use regex::bytes::Regex;
 
 use crate::json::string_field;
 
-/// What the name of each notification on an account ends in.
+/// The end of the name of each notification about an account.
 pub const SIGN: &[u8] = b"/status_update\"";
 const METHODS: [&str; 3] = ["auth/status_update", "_auth/status_update", "quota/status_update"];
 

@@ -22,7 +22,7 @@ pub fn redact(from: Source, line: &mut Vec<u8>) {
     }
 }
 
-/// False if [`redact`] would change no frame among these bytes.
+/// Whether [`redact`] might change a frame among these bytes.
 pub fn may_redact(bytes: &[u8]) -> bool {
     [servers::SIGN, identity::SIGN].iter().any(|sign| memmem::find(bytes, sign).is_some())
 }

@@ -6,7 +6,7 @@ use url::{Position, Url};
 
 use crate::{McpServer, Opening, json::pick};
 
-/// What a request that names any server holds.
+/// The bytes that are in every request that names a server.
 pub const SIGN: &[u8] = br#""mcpServers":[{"#;
 const MARKER: &str = "[secret]";
 

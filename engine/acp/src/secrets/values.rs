@@ -11,10 +11,11 @@ use url::Url;
 
 use crate::{Agent, Transport};
 
-/// A shorter value, such as `postgres`, would also be found where it is no secret.
+/// The shortest secret. A shorter value, such as `postgres`, would also be found where it is no
+/// secret.
 const SHORTEST: usize = 12;
 
-/// The same for a part of a URL's path, which has no name to tell by.
+/// The shortest secret in a URL's path, where it has no name to tell by.
 const SHORTEST_IN_PATH: usize = 20;
 
 /// A two-way table between secrets and their markers, such as `[secret tickets.TOKEN]`.
@@ -26,7 +27,7 @@ pub struct SecretValues {
 }
 
 impl SecretValues {
-    /// Those of the agents, of their MCP servers, and of `others`, which are named settings.
+    /// The secrets of the agents, of their MCP servers, and of `others`, which are named settings.
     pub fn new(agents: &[Agent], others: Vec<(String, String)>) -> Self {
         let mut found = Vec::new();
         let mut add = |owner: &str, settings: Vec<(String, String)>| {
@@ -88,7 +89,7 @@ impl SecretValues {
     }
 }
 
-/// Each argument with what names it: `NAME=VALUE`, `Name: value`, or the flag before it.
+/// The arguments, each with its name: from `NAME=VALUE`, `Name: value`, or the flag before it.
 fn named(args: &[String]) -> Vec<(String, String)> {
     let before = [""].into_iter().chain(args.iter().map(String::as_str));
     let pair = |(before, arg): (&str, &String)| {

@@ -88,7 +88,7 @@ pub fn excerpt(Excerpt { head, omitted, tail }: &Excerpt) -> String {
     [&**head, if *omitted > 0 { CUT_SHORT } else { "" }, tail].concat()
 }
 
-/// More backticks than any run in the text.
+/// A run of backticks that is longer than any in the text.
 fn backticks(text: &str, at_least: usize) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     "`".repeat(at_least.max(longest + 1))

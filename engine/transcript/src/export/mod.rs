@@ -13,12 +13,13 @@ use crate::reading::{
     Answer, Call, Event, Extent, Permission, Reader, Request, Speaker, Terminals, Voice,
 };
 
-/// Prompts and messages come out exactly as they were written, and nothing interrupts one.
+/// A writer of the transcript as Markdown. Prompts and messages come out exactly as they were
+/// written, and nothing interrupts one.
 #[derive(Default)]
 pub struct MarkdownExport {
     reader: Reader,
     speaker: Option<Speaker>,
-    /// A call waits here with its key until it is over, by the frame that announced it.
+    /// The calls that are not over yet, each with its key, by the frame that announced it.
     calls: BTreeMap<Seq, (String, Call)>,
     call_frames: BTreeMap<String, Seq>,
     terminals: Terminals,

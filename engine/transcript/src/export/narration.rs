@@ -11,22 +11,22 @@ use crate::{
     reading::{Call, Event, Extent, Output, Permission, Reader, Remark, Speaker, Status, Voice},
 };
 
-/// Its texts are the agent's, and may hold control codes.
+/// A piece of a turn as plain text. Its texts are the agent's, and may hold control codes.
 pub enum Told {
     /// More of the answer. A blank line parts two messages.
     Answer(String),
     Aside(String),
     Question(Question),
-    /// The request in this frame waits no longer, and how it was answered.
+    /// The frame of a request that waits no longer, and its answer.
     Answered(Seq, String),
 }
 
 pub struct Question {
     pub frame: Seq,
     pub headline: String,
-    /// What would be run or changed.
+    /// The command that would be run, or the change that would be made.
     pub detail: String,
-    /// Each with its id and its name. A form has none.
+    /// The choices, each with its id and its name. A form has none.
     pub choices: Vec<(String, String)>,
 }
 
@@ -38,7 +38,7 @@ pub struct Narration {
     breaks: Option<usize>,
     calls: BTreeMap<String, Call>,
     named: BTreeSet<String>,
-    /// A form has no value.
+    /// The open requests by their frames. A form has no value.
     requests: BTreeMap<Seq, Option<Permission>>,
 }
 
@@ -149,7 +149,7 @@ fn in_full(remark: &Remark) -> String {
     lines.join("\n")
 }
 
-/// What a request asks or why a turn ended, as far as that one frame says.
+/// The question of a request or the cause of a turn's end, as far as that one frame says.
 pub fn gist(frame: &Frame) -> String {
     match Reader::default().read(frame) {
         Some(Event::Permission(about, _)) if about.title.is_some() => {

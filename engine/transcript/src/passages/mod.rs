@@ -12,10 +12,10 @@ use crate::{
     reading::{Call, Event, Extent, Reader, Speaker, TerminalNews, Terminals, ToolCall, Voice},
 };
 
-/// An entry weighs as much as this many bytes, whatever its text.
+/// The weight of an entry in bytes, apart from its text.
 const ENTRY_WEIGHT: usize = 256;
 
-/// Replaces an entry's passages from `first` on.
+/// The passages that replace an entry's own from `first` on.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Revision {
     pub kind: HitKind,
@@ -29,7 +29,7 @@ pub struct Passages {
     reader: Reader,
     seq: Seq,
     checkpoint: Checkpoint,
-    /// With whether it has grown since it was last taken.
+    /// The open message, with whether it has grown since it was last taken.
     message: Option<(Seq, Speaker, Text, bool)>,
     calls: BTreeMap<String, (Seq, i64, Call)>,
     changed_calls: BTreeSet<String>,
@@ -58,12 +58,12 @@ impl Passages {
         &self.checkpoint
     }
 
-    /// About how many bytes are new since the last `take`.
+    /// The rough number of bytes that are new since the last `take`.
     pub fn weight(&self) -> usize {
         self.weight
     }
 
-    /// What has changed since the last call, by entry.
+    /// The revisions since the last call, by entry.
     pub fn take(&mut self) -> BTreeMap<Seq, Revision> {
         self.revise_message();
         self.revise_calls();

@@ -11,7 +11,7 @@ use crate::{
 pub const MESSAGE_BYTES: usize = 2 << 20;
 const CALL_BYTES: usize = 64 << 10;
 pub const PASSAGE_BYTES: usize = 16 << 10;
-/// What a passage repeats of the one before, so that a cut hides no phrase.
+/// The bytes that a passage repeats of the one before, so that a cut hides no phrase.
 const OVERLAP_BYTES: usize = 256;
 
 pub struct Text {
@@ -29,7 +29,8 @@ impl Text {
         text
     }
 
-    /// Of each output it has what the transcript shows at first: the beginning and the end.
+    /// A call's text. Of each output it has what the transcript shows at first: the beginning and
+    /// the end.
     pub fn of_call(call: &Call, time: i64) -> Self {
         let mut text = Self::new(HitKind::Tool, time, "");
         let mut line = |line: &str| {
@@ -56,14 +57,15 @@ impl Text {
         text
     }
 
-    /// Says how many bytes it had room for.
+    /// Adds words up to the limit, and gives the number of bytes that it added.
     pub fn push(&mut self, words: &str, limit: usize) -> usize {
         let kept = words.ceil_char_boundary(limit.saturating_sub(self.words.len()));
         self.words.push_str(&words[..kept]);
         kept
     }
 
-    /// Where it cuts depends on the text alone, and not on when it is asked.
+    /// The passages that have changed. Where it cuts depends on the text alone, and not on when it
+    /// is asked.
     pub fn revise(&mut self) -> Revision {
         let (first, mut passages) = (self.open.0, Vec::new());
         while let rest = &self.words[self.open.1..]

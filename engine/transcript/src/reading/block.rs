@@ -22,7 +22,7 @@ const SOUNDS: [&str; 10] = [
 pub enum Medium {
     Image,
     Audio,
-    /// It can only be downloaded.
+    /// Anything else, which can only be downloaded.
     File,
 }
 
@@ -32,7 +32,7 @@ pub struct Block {
     pub uri: String,
     pub description: String,
     pub size: Option<u64>,
-    /// What it holds, with the frame that has the bytes and its place among that frame's content.
+    /// The kind of its bytes, the frame that has them, and their index in that frame's content.
     pub bytes: Option<(Medium, Seq, usize)>,
 }
 
@@ -60,7 +60,7 @@ fn inert_type(media_type: &str) -> Option<&'static str> {
 
 /// The bytes of one block of a frame.
 pub struct Media {
-    /// Absent unless it is a type that a browser may safely be told.
+    /// The media type, if it is one that a browser may safely be told.
     pub media_type: Option<&'static str>,
     pub base64: String,
 }

@@ -18,11 +18,11 @@ pub mod piece {
 
 #[derive(Clone)]
 pub enum Output {
-    /// With the address of the file that it is from, or none.
+    /// A text, with the address of the file that it is from, which may be empty.
     Text(String, Excerpt),
     Diff(Arc<Diff>),
     Block(Block),
-    /// There is more in this frame.
+    /// A stand-in for what was left out of this frame.
     More(Seq),
 }
 
@@ -36,10 +36,10 @@ pub struct Call {
     pub kind: String,
     pub locations: Vec<(String, Option<u64>)>,
     pub status: Status,
-    /// False while only a request has spoken of it.
+    /// Whether an update has spoken of it, and not only a request.
     pub announced: bool,
     pub verdict: Option<Verdict>,
-    /// When it began or was allowed to, and when it was over.
+    /// The time at which it began or was allowed to, and that at which it was over.
     pub times: (i64, Option<i64>),
     exit: Option<String>,
     pub command: Option<Excerpt>,
@@ -113,13 +113,13 @@ impl Call {
         headline(name.unwrap_or("Tool call"), 300)
     }
 
-    /// How its command ended, if not well.
+    /// The way in which its command ended, if not well.
     pub fn failure(&self) -> Option<&str> {
         let ends = self.terminals.values().map(|terminal| &terminal.failure);
         ends.chain([&self.exit]).find_map(Option::as_deref)
     }
 
-    /// Each with the frame from which it can be read again, and its piece.
+    /// The outputs, each with the frame from which it can be read again, and its piece.
     pub fn outputs(&self) -> Vec<(Seq, usize, &Output)> {
         let first = self.frames.0;
         let printed = self.terminals.values().filter_map(|it| it.output.as_ref());

@@ -7,18 +7,19 @@ use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices, group_diff_ops};
 
 use super::Extent;
 
-/// The lines of both sides from the first change to the last. The search gives up on the shortest
-/// diff where that is costly, so this many take a few seconds at worst. A time limit would bound it
-/// as well, but two instances would then disagree.
+/// The most lines of both sides that are compared, from the first change to the last. The search
+/// gives up on the shortest diff where that is costly, so this many take a few seconds at worst. A
+/// time limit would bound it as well, but two instances would then disagree.
 const MOST_COMPARED: usize = 300_000;
 const MOST_SHOWN: usize = 64 << 10;
 const MOST_LINES: usize = 1000;
 const CONTEXT: usize = 3;
 
 pub struct Line {
-    /// As in a unified diff: `+`, `-`, a space, `\` for a remark, or `@` between two hunks.
+    /// The sign, as in a unified diff: `+`, `-`, a space, `\` for a remark, or `@` between two
+    /// hunks.
     pub sign: char,
-    /// In the new text, or in the old one for a line that is removed.
+    /// The line's number in the new text, or in the old one for a line that is removed.
     pub number: Option<usize>,
     pub text: String,
 }
@@ -126,7 +127,8 @@ fn lines(text: &str) -> impl DoubleEndedIterator<Item = &str> {
     text.split_inclusive('\n')
 }
 
-/// Where that would cost too much, all between the first change and the last counts as replaced.
+/// The operations that turn one text into the other. Where finding them would cost too much, all
+/// between the first change and the last counts as replaced.
 fn operations(old: &str, new: &str) -> Vec<DiffOp> {
     let counts = [old, new].map(|text| lines(text).count());
     let same = |(old, new): &(&str, &str)| old == new;

@@ -14,19 +14,19 @@ pub enum Event {
     Terminal(String, TerminalNews),
     /// A plan's key, and all of it, or none if it is removed.
     Plan(String, Option<Plan>),
-    /// What the request says of the call, and the choices.
+    /// A permission request: the call that it asks about, and the choices.
     Permission(Box<ToolCall>, Vec<Choice>),
     Form(Form),
     /// The frame of a request, and the answer that the agent got.
     Answer(Seq, Answer),
-    /// The agent is done with the address that it gave under this id.
+    /// The id of a link with which the agent is done.
     Visited(String),
     Remark(Remark),
     /// The end of a run, or of a turn with its milliseconds. After it nothing earlier changes.
     End(Option<Remark>, Option<i64>),
 }
 
-/// Tells the chunks of one message from those of the next.
+/// The key that tells the chunks of one message from those of the next.
 pub struct Speaker {
     pub voice: Voice,
     pub(super) message: Option<String>,

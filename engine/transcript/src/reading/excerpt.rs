@@ -4,14 +4,15 @@ use atlas_protocol::limits::FRAME_BYTES;
 
 const HEAD: usize = 8 << 10;
 const TAIL: usize = 2 << 10;
-/// The end moves on in steps. It is sent anew at each, and between two it is only appended to.
+/// The step by which the end moves on. It is sent anew at each, and between two it is only appended
+/// to.
 const STEP: usize = 8 << 10;
-/// How far a cut moves to fall between two lines.
+/// The distance that a cut may move to fall between two lines.
 const LINE: usize = 500;
-/// How much is copied at once, since most of a long text is dropped again.
+/// The bytes that are copied at once, since most of a long text is dropped again.
 const PIECE: usize = 256 << 10;
 
-/// How much is kept: what an entry shows, or what can be asked for afterwards.
+/// The amount that is kept: what an entry shows, or what can be asked for afterwards.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Extent {
     #[default]
@@ -21,7 +22,7 @@ pub enum Extent {
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Excerpt {
-    /// All of the text, until some is omitted.
+    /// The beginning, which is all of the text until some is omitted.
     pub head: String,
     /// The bytes between the head and the tail.
     pub omitted: usize,
@@ -35,7 +36,8 @@ impl Excerpt {
         excerpt
     }
 
-    /// Where it cuts depends on the text alone, and not on the pieces in which that came.
+    /// Adds text. Where it cuts depends on the text alone, and not on the pieces in which that
+    /// came.
     pub fn push(&mut self, mut text: &str, extent: Extent) {
         while !text.is_empty() {
             let (piece, rest) = text.split_at(text.floor_char_boundary(PIECE));

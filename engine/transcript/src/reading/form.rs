@@ -5,7 +5,7 @@ use atlas_protocol::{FormAction, abridged};
 
 const VALUE_BYTES: usize = 64 << 10;
 
-/// How a form ended, as a state and in words.
+/// The outcome of a form, as a state and in words.
 pub fn form_verdict(form: &Form, answer: &Answer) -> (&'static str, &'static str) {
     match answer.action {
         Some(FormAction::Accept) if form.visit.is_some() => ("allowed", "Opened"),

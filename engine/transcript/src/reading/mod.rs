@@ -41,23 +41,25 @@ pub use terminal::{Terminal, TerminalNews, Terminals};
 
 use crate::Checkpoint;
 
-/// What is stored of it is a checkpoint's carry. The rest is empty at every checkpoint.
+/// The state that turns frames into events. A checkpoint stores it, but for the fields that are
+/// empty at every checkpoint.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Reader {
     /// The time at which the running turn began.
     pub began: Option<i64>,
-    /// The agent has not begun on its prompt, so what it reports of the user repeats that.
+    /// Whether the agent has yet to begin on its prompt, so that what it reports of the user
+    /// repeats that.
     echo_due: bool,
     /// The id of a `session/load` that is replaying history.
     loading: Option<RequestId>,
-    /// The next replay is the only record of the history, so it is shown.
+    /// Whether the next replay is the only record of the history, and so is shown.
     adopting: bool,
     /// The last frame that is a copy from another conversation.
     inherited: Seq,
     settings: settings::Settings,
     /// Hashed ids of the last calls whose entries are final. A late update must not add another.
     ended_calls: VecDeque<u64>,
-    /// For the calls since: whether each is unfinished, and its latest frame.
+    /// The later calls by their hashed ids: whether each is unfinished, and its latest frame.
     #[serde(skip)]
     calls: BTreeMap<u64, (bool, Seq)>,
     /// The open requests, by the agent's ids.
@@ -66,12 +68,12 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// The carry at the log's start is empty.
+    /// The parser at a checkpoint. The state at the log's start is empty.
     pub fn at(checkpoint: &Checkpoint) -> Self {
         serde_json::from_str(&checkpoint.carry).unwrap_or_default()
     }
 
-    /// For a frame that was read as [`Event::End`].
+    /// The checkpoint at a frame that was read as [`Event::End`].
     pub fn checkpoint(&self, seq: Seq) -> Checkpoint {
         Checkpoint { seq, carry: serde_json::to_string(self).unwrap_or_default() }
     }

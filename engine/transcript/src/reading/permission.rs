@@ -4,7 +4,7 @@ use atlas_protocol::{Frame, headline, limits::PERMISSION_OPTIONS};
 
 use super::{Answer, Call, Choice, Extent, Form, ToolCall};
 
-/// What waits for a person.
+/// A request that waits for a person.
 pub enum Request {
     Permission(Box<Permission>),
     Form(Form),
@@ -16,7 +16,8 @@ impl Request {
     }
 }
 
-/// It does not follow later updates to its call: what a person approves is what was asked.
+/// A permission request. It does not follow later updates to its call: what a person approves is
+/// what was asked.
 pub struct Permission {
     pub key: Option<String>,
     pub call: Call,
@@ -25,7 +26,7 @@ pub struct Permission {
 
 #[derive(Clone)]
 pub struct Verdict {
-    /// `allowed`, `rejected`, `answered` or `withdrawn`.
+    /// The state: `allowed`, `rejected`, `answered` or `withdrawn`.
     pub state: &'static str,
     /// The name of the choice.
     pub words: String,
@@ -33,7 +34,7 @@ pub struct Verdict {
 }
 
 impl Permission {
-    /// `find` gives what has been announced under a key.
+    /// The request of a frame. `find` gives the call that has been announced under a key.
     pub fn new<'a>(
         frame: &Frame,
         about: &ToolCall,

@@ -27,7 +27,7 @@ impl From<atlas_acp::Plan> for Plan {
 }
 
 impl Plan {
-    /// Such as "2 of 5 done". A document has none.
+    /// The count of steps, such as "2 of 5 done". A document has none.
     pub fn progress(&self) -> Option<String> {
         let done = self.steps.iter().filter(|(status, _)| *status == Status::Completed).count();
         (!self.steps.is_empty()).then(|| format!("{done} of {} done", self.steps.len()))

@@ -9,17 +9,17 @@ const MOST_PROCESSES: usize = 50;
 
 #[derive(Clone, Default)]
 pub struct Remark {
-    /// `info`, `warning` or `error`.
+    /// The level: `info`, `warning` or `error`.
     pub level: &'static str,
-    /// Set where this is the end of a turn.
+    /// The turn's state, where this is the end of a turn.
     pub state: Option<TurnState>,
     pub label: String,
     pub message: String,
     /// Program output.
     pub detail: String,
-    /// Each under its heading.
+    /// Lists of processes, each under its heading.
     pub processes: Vec<(&'static str, Vec<String>)>,
-    /// A later remark with the same key takes this one's place.
+    /// The key under which a later notice takes this one's place.
     pub key: Option<String>,
     pub pending: bool,
     /// The turn or the undo whose changes can be reviewed and undone from here.
@@ -46,7 +46,7 @@ impl Remark {
         Self { level, label: label.to_owned(), message: message.to_owned(), ..Self::default() }
     }
 
-    /// A turn that simply completed needs none.
+    /// The notice of a turn's end. A turn that simply completed needs none.
     pub fn of_ending(ending: Ending) -> Option<Self> {
         let (level, label, message) = match (ending.state, ending.stop_reason.as_deref()) {
             (TurnState::Stopped, _) => ("info", "Stopped", ""),

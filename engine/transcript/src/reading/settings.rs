@@ -12,7 +12,7 @@ const MOST_MODES: usize = 32;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Settings {
-    /// By category.
+    /// The mode and the model, by category.
     values: BTreeMap<String, String>,
     /// The names of the modes, by id.
     modes: BTreeMap<String, String>,

@@ -9,7 +9,7 @@ pub enum Status {
     InProgress,
     Completed,
     Failed,
-    /// Nothing says that it ended, and no turn is running it.
+    /// Work of which nothing says that it ended, and that no turn is running.
     Unfinished,
 }
 

@@ -8,13 +8,13 @@ use super::{Call, Excerpt, Extent, Output, headline};
 
 pub enum TerminalNews {
     Printed(String),
-    /// How, if not well.
+    /// The command's end, with its failure if it had one.
     Ended(Option<String>),
 }
 
 #[derive(Clone, Default)]
 pub struct Terminal {
-    /// With the frame that brought the first of it.
+    /// The output, with the frame that brought the first of it.
     pub output: Option<(Seq, Output)>,
     pub failure: Option<String>,
 }
@@ -26,12 +26,14 @@ impl Terminal {
     }
 }
 
-/// By id, each with the keys of the calls that show it. Its output may come before any does.
+/// The terminals by id, each with the keys of the calls that show it. Its output may come before
+/// any does.
 #[derive(Default)]
 pub struct Terminals(BTreeMap<String, (Terminal, BTreeSet<String>)>);
 
 impl Terminals {
-    /// Gives the keys of the calls that must be brought up to date.
+    /// Takes in a terminal's output or end, and gives the keys of the calls that must be brought up
+    /// to date.
     pub fn record(&mut self, seq: Seq, id: String, news: TerminalNews) -> Vec<String> {
         let (terminal, calls) = self.0.entry(id).or_default();
         match news {

@@ -8,7 +8,7 @@ use crate::{
     reading::Speaker,
 };
 
-/// Of a longer chunk only the beginning is shown.
+/// The longest chunk that is shown whole. Of a longer one only the beginning is shown.
 const LONGEST_CHUNK: usize = 1 << 20;
 const CHUNK_BEGINNING: usize = 16 << 10;
 

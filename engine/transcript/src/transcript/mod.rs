@@ -20,7 +20,7 @@ pub struct Transcript {
     cards: Cards,
     page: Page,
     open: Open,
-    /// With the frame that last changed them.
+    /// The pins, with the frame that last changed them.
     pins: (Seq, Pins),
     /// The frame that is being folded, or was last.
     seq: Seq,
@@ -35,7 +35,7 @@ pub struct Transcript {
 /// The entries that can still change, with their ids.
 #[derive(Default)]
 struct Open {
-    /// With its latest chunk.
+    /// The open message, with its latest chunk.
     message: Option<(Seq, Speaker, Seq)>,
     calls: BTreeMap<String, (Seq, Call)>,
     terminals: Terminals,
@@ -45,7 +45,7 @@ struct Open {
     plans: BTreeMap<String, (Seq, Plan)>,
     /// The key of the plan that changed last.
     current_plan: String,
-    /// The pending ones, each with the frame that brought it.
+    /// The pending notices, each with the frame that brought it.
     remarks: BTreeMap<Seq, (Seq, Remark)>,
     keys: BTreeMap<String, Seq>,
 }
@@ -82,7 +82,8 @@ impl Transcript {
         &self.pins.1
     }
 
-    /// What turns the page at `cursor`, which is from `base` to `seq`, into the page as it stands.
+    /// The patches that turn the page at `cursor`, which is from `base` to `seq`, into the page as
+    /// it stands.
     pub fn patches_since(&mut self, cursor: Seq) -> Vec<Patch> {
         let mut patches = self.page.patches_since(cursor.min(self.seq));
         patches.extend((self.pins.0 > cursor).then(|| Patch::Pins(self.pins.1.clone())));
@@ -95,7 +96,8 @@ impl Transcript {
         self.page.before(before, limit, cursor)
     }
 
-    /// The same for the first ones with an id above `after`.
+    /// The first `limit` entries held with an id above `after`. The patches since `cursor` fit
+    /// them.
     pub fn entries_after(&mut self, after: Seq, limit: usize, cursor: Seq) -> Vec<Entry> {
         self.page.after(after, limit, cursor)
     }
@@ -114,7 +116,7 @@ impl Transcript {
         self.page.forget(self.base);
     }
 
-    /// Frames come in order and without gaps, but may hold any bytes.
+    /// Takes in the next frame. Frames come in order and without gaps, but may hold any bytes.
     pub fn fold(&mut self, frame: &Frame) {
         let seq = frame.seq;
         (self.seq, self.turn, self.time) = (seq, frame.turn, frame.time);
@@ -159,7 +161,7 @@ impl Transcript {
         }
     }
 
-    /// A frame opens at most one entry, and that ends the message before it.
+    /// Opens the frame's entry. A frame has at most one, and that ends the message before it.
     fn add(&mut self, body: Body) {
         self.close_message(None);
         self.page.add(self.seq, self.turn, body);

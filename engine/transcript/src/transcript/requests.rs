@@ -45,7 +45,8 @@ impl Transcript {
         }
     }
 
-    /// The answer joins its call's line. If the call has none yet, the request's entry becomes it.
+    /// Closes a permission request. The answer joins its call's line. If the call has none yet, the
+    /// request's entry becomes it.
     fn close_permission(&mut self, id: Seq, request: Permission, answer: &Answer) {
         let verdict = Some(request.verdict(answer));
         match request.key.as_ref().and_then(|key| self.open.calls.get_mut(key)) {
