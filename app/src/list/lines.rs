@@ -1,6 +1,6 @@
 //! The list's headings and rows as markup.
 
-use atlas_protocol::{ConversationId, Summary};
+use atlas_protocol::{ConversationId, Summary, stable_hash};
 
 use super::groups::{Group, Heading, Standing, needs_me};
 use crate::controls::{folder_name, printable, title_or_default};
@@ -40,7 +40,7 @@ fn heading_id(heading: Heading) -> String {
     match heading {
         Heading::Pinned => "pinned".into(),
         Heading::Project { host, path } => {
-            format!("project-{}", digest(&format!("{host}\n{path}")))
+            format!("project-{}", stable_hash(&format!("{host}\n{path}")))
         }
     }
 }
@@ -86,16 +86,10 @@ fn row_line(row: &Summary, setting: &Setting) -> Line {
 }
 
 fn line(id: String, class: &str, controls: &str) -> Line {
-    let version = digest(controls).to_string();
+    let version = stable_hash(controls).to_string();
     let html =
         format!(r#"<div id="{id}" class="{class}" data-version="{version}">{controls}</div>"#);
     Line { id, version, html }
-}
-
-/// FNV-1a, which is the same on the server and in the browser.
-fn digest(text: &str) -> u64 {
-    let mix = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    text.bytes().fold(0xcbf2_9ce4_8422_2325, mix)
 }
 
 fn escape(text: &str) -> String {

@@ -140,13 +140,17 @@ impl Machine {
         warnings.into_iter().for_each(|message| self.note(&Note::Warning { message }));
     }
 
+    /// The way to log in that the config names, if the agent has it. Any other might open a browser
+    /// on the host, or charge another account.
+    pub fn login_method(&self) -> Option<String> {
+        let offered = &self.abilities()?.login_ids;
+        self.setup.agent.auth_method.clone().filter(|method| offered.contains(method))
+    }
+
     /// Logs in, once for each run.
     fn log_in(&mut self, refusal: &Refusal) {
-        let (method, Some(run)) = (self.setup.agent.auth_method.clone(), &mut self.state.run)
-        else {
-            return;
-        };
-        match method.filter(|method| run.abilities.login_ids.contains(method)) {
+        let (method, Some(run)) = (self.login_method(), &mut self.state.run) else { return };
+        match method {
             Some(method) if !std::mem::replace(&mut run.tried_login, true) => {
                 let request = self.call(Call::Authenticate { method });
                 self.enter(Phase::LoggingIn { request });

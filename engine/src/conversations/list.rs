@@ -4,6 +4,7 @@ use atlas_host::calls;
 use atlas_model::Result;
 use atlas_protocol::{
     ConversationId, Error, LIST_PAGE, LONGEST_PAGE, List, TITLE_CHARS, Titled, TurnId, UserId,
+    one_line,
 };
 use atlas_store::Conversation;
 
@@ -90,6 +91,5 @@ fn checked(text: &str, what: &str) -> Result<String> {
     if text.trim().chars().count() > TITLE_CHARS {
         return Err(Error::bad_request(format!("{what} has at most {TITLE_CHARS} characters.")));
     }
-    let words = text.split(|c: char| c.is_control() || c == ' ').filter(|word| !word.is_empty());
-    Ok(words.collect::<Vec<_>>().join(" ").trim().into())
+    Ok(one_line(text, TITLE_CHARS))
 }

@@ -1,6 +1,6 @@
 //! What a notification says.
 
-use atlas_protocol::{ConversationId, TurnState};
+use atlas_protocol::{ConversationId, TurnState, one_line};
 use atlas_store::{Due, NotificationEvent, User};
 use uuid::Uuid;
 
@@ -58,14 +58,5 @@ impl Message {
     /// The place that a tap opens.
     pub fn path(&self) -> String {
         self.conversation.map_or("/".into(), |id| format!("/c/{id}"))
-    }
-}
-
-fn one_line(text: &str, most: usize) -> String {
-    let words = text.split(|c: char| c.is_control() || c == ' ').filter(|word| !word.is_empty());
-    let line = words.take(most + 1).collect::<Vec<_>>().join(" ");
-    match line.char_indices().nth(most) {
-        Some((end, _)) => format!("{}…", &line[..end]),
-        None => line,
     }
 }

@@ -1,11 +1,9 @@
 //! What an agent is told of a conversation that is handed over to it.
 
 use atlas_protocol::HANDED_OVER_BYTES;
+use atlas_transcript::{AGENT_HEADING, USER_HEADING};
 
 const FIRST_PROMPT_BYTES: usize = HANDED_OVER_BYTES / 4;
-/// The headings of the Markdown export.
-const PROMPT: &str = "## User\n\n";
-const ANSWER: &str = "\n\n## Agent\n\n";
 
 /// A transcript up to its first answer, and as much of its end as fits beside that.
 #[derive(Default)]
@@ -22,7 +20,7 @@ impl Abridged {
             return;
         }
         if self.omitted == 0 {
-            let end = self.tail.find(ANSWER).unwrap_or(usize::MAX).min(FIRST_PROMPT_BYTES);
+            let end = self.tail.find(AGENT_HEADING).unwrap_or(usize::MAX).min(FIRST_PROMPT_BYTES);
             self.head = self.tail.drain(..self.tail.floor_char_boundary(end)).collect();
         }
         let excess = self.head.len() + self.tail.len() - HANDED_OVER_BYTES;
@@ -35,7 +33,7 @@ impl Abridged {
     pub fn finish(self) -> Option<String> {
         let Self { head, omitted, tail } = self;
         if omitted == 0 {
-            return tail.contains(PROMPT).then_some(tail);
+            return tail.contains(USER_HEADING).then_some(tail);
         }
         let gap = format!("[{} KiB of the transcript are left out here.]", omitted.div_ceil(1024));
         Some([head, gap, tail].join("\n\n"))
@@ -44,7 +42,7 @@ impl Abridged {
 
 #[test]
 fn the_first_prompt_and_the_end_are_kept_however_the_text_arrives() {
-    let text = format!("{PROMPT}First{ANSWER}{}Last", "字".repeat(HANDED_OVER_BYTES));
+    let text = format!("{USER_HEADING}First{AGENT_HEADING}{}Last", "字".repeat(HANDED_OVER_BYTES));
     let abridge = |size| {
         let mut abridged = Abridged::default();
         let letters: Vec<_> = text.chars().collect();

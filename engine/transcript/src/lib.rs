@@ -18,7 +18,7 @@ mod whole;
 pub use ansi::draw as draw_ansi;
 pub use atlas_model::entries::{Checkpoint, Settled};
 pub use cards::paint_lines;
-pub use export::{MarkdownExport, Narration, Question, Told, gist};
+pub use export::{AGENT_HEADING, MarkdownExport, Narration, Question, Told, USER_HEADING, gist};
 pub use html::exact;
 pub use markdown::{Highlighter, grammar_licences};
 pub use passages::{Passages, Revision};

@@ -147,8 +147,7 @@ impl SessionProbe {
         send: impl Fn(&mut Machine) -> u64,
     ) -> Result<Reply<'static>> {
         let mut answer = self.answer_to(&send).await?;
-        let method = self.run.machine.setup.agent.auth_method.clone();
-        if let Some(method) = method.filter(|method| self.abilities.login_ids.contains(method))
+        if let Some(method) = self.run.machine.login_method()
             && answer.as_ref().is_err_and(|refusal| refusal.needs_login)
             && self.answer_to(|it| it.call(Call::Authenticate { method })).await?.is_ok()
         {

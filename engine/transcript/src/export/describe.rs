@@ -2,6 +2,7 @@
 
 use atlas_protocol::Attachment;
 
+use super::{AGENT_HEADING, USER_HEADING};
 use crate::{
     ansi,
     reading::{
@@ -14,7 +15,7 @@ const CUT_SHORT: &str = "\n[cut short: the log has all of it]\n";
 
 pub fn prompt(prompt: &str, attachments: &[Attachment]) -> String {
     let names = attachments.iter().map(|file| format!("\n\n*Attached:* {}", code(&file.name)));
-    format!("## User\n\n{prompt}{}\n\n## Agent", names.collect::<String>())
+    format!("{USER_HEADING}{prompt}{}{}", names.collect::<String>(), AGENT_HEADING.trim_end())
 }
 
 pub fn block(block: &Block) -> String {

@@ -13,6 +13,11 @@ use crate::reading::{
     Answer, Call, Event, Extent, Permission, Reader, Request, Speaker, Terminals, Voice,
 };
 
+/// The heading above a person's words.
+pub const USER_HEADING: &str = "## User\n\n";
+/// The heading between those and the agent's.
+pub const AGENT_HEADING: &str = "\n\n## Agent\n\n";
+
 /// A writer of the transcript as Markdown. Prompts and messages come out exactly as they were
 /// written, and nothing interrupts one.
 #[derive(Default)]
@@ -41,7 +46,7 @@ impl MarkdownExport {
                     out.push_str(match speaker.voice {
                         Voice::Answer => "",
                         Voice::Thought => "<details><summary>Thinking</summary>\n\n",
-                        Voice::User => "## User\n\n",
+                        Voice::User => USER_HEADING,
                     });
                     self.speaker = Some(speaker);
                 }
@@ -113,7 +118,7 @@ impl MarkdownExport {
     fn flush(&mut self, out: &mut String, unfinished_too: bool) {
         match self.speaker.take().map(|speaker| speaker.voice) {
             Some(Voice::Answer) => out.push_str("\n\n"),
-            Some(Voice::User) => out.push_str("\n\n## Agent\n\n"),
+            Some(Voice::User) => out.push_str(AGENT_HEADING),
             Some(Voice::Thought) => out.push_str("\n\n</details>\n\n"),
             None => {}
         }
