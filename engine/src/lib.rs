@@ -21,7 +21,9 @@ mod stop;
 pub mod transfer;
 
 pub use accounts::{Accounts, Device, FIRST_USER, NewPairing, Qr};
-pub use atlas_acp::{Abilities, Agent, McpServer, Preset, Transport, secrets::SecretValues};
+pub use atlas_acp::{
+    Agent, AgentCapabilities, McpServer, Preset, Transport, secrets::SecretValues,
+};
 pub use atlas_host::{AgentCheck, HostSettings, Project, Shutdown};
 pub use atlas_model::{Result, Timing, review::Scope};
 pub use atlas_store::{Credential, Principal, User};

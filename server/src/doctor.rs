@@ -1,7 +1,7 @@
 //! `atlas doctor`: checks the config, the data and each agent, and says how to mend them.
 
 use anyhow::{Result, ensure};
-use atlas_engine::{Abilities, Agent, AgentCheck, Checkup, Location, Preset, Usage};
+use atlas_engine::{Agent, AgentCapabilities, AgentCheck, Checkup, Location, Preset, Usage};
 use atlas_protocol::size_words;
 
 use crate::{cli::Options, config, print, signals::Interrupts};
@@ -97,7 +97,7 @@ impl Report {
     fn agent(
         &mut self,
         agent: &Agent,
-        AgentCheck { abilities, problem, .. }: AgentCheck,
+        AgentCheck { capabilities, problem, .. }: AgentCheck,
     ) -> Result<()> {
         if agent.demo {
             let known = Preset::commands().join(", ");
@@ -105,8 +105,8 @@ impl Report {
             return self.fail("agents", &format!("There is only the demo. {advice}"));
         }
         let what = format!("agent {}", agent.name);
-        if let Some(abilities) = abilities {
-            self.pass(&what, &format!("`{}` {}", agent.command, describe(&abilities)))?;
+        if let Some(capabilities) = capabilities {
+            self.pass(&what, &format!("`{}` {}", agent.command, describe(&capabilities)))?;
         }
         match problem {
             Some(problem) => self.fail(&what, &format!("{}\n{}", problem.message, problem.detail)),
@@ -123,14 +123,14 @@ fn sizes(heading: &str, parts: &[(String, u64)], most: usize) -> String {
     format!("{heading} {total}{}", lines.collect::<String>())
 }
 
-fn describe(abilities: &Abilities) -> String {
-    let version = abilities.version.as_deref().unwrap_or("of an unstated version");
-    let resume = match (abilities.resume, abilities.load) {
+fn describe(capabilities: &AgentCapabilities) -> String {
+    let version = capabilities.version.as_deref().unwrap_or("of an unstated version");
+    let resume = match (capabilities.resume, capabilities.load) {
         (true, _) => "resumes sessions",
         (false, true) => "resumes sessions by loading them",
         (false, false) => "cannot resume sessions, so it loses its context whenever it ends",
     };
-    let logins = abilities.logins.iter().map(|method| format!("\nlogin method: {method}"));
+    let logins = capabilities.logins.iter().map(|method| format!("\nlogin method: {method}"));
     format!("is {version}, speaks ACP 1, and {resume}{}", logins.collect::<String>())
 }
 

@@ -3,27 +3,27 @@
 //!
 //! No other crate knows ACP's JSON or the types of its schema. This one knows no I/O and no store.
 
-mod abilities;
-mod call;
-mod chore;
-mod controls;
-mod form;
+mod capabilities;
+mod client_request;
+mod elicitation;
 mod json;
 mod mcp;
 mod presets;
 mod prompt;
 mod read;
-mod reply;
+mod request;
+mod response;
 pub mod secrets;
+mod session_config;
 mod sessions;
 
-pub use abilities::Abilities;
-pub use call::{Call, Opening, cancel, withdraw};
-pub use chore::{Chore, ChoreKind, FileTask};
-pub use controls::{Choice, News, Offered, Options, SessionFacts};
-pub use form::Elicitation;
+pub use capabilities::AgentCapabilities;
+pub use client_request::{ClientRequest, ClientRequestKind, FileTask};
+pub use elicitation::Elicitation;
 pub use mcp::{McpServer, Transport};
 pub use presets::{Agent, Extension, Preset};
 pub use prompt::PromptBlocks;
 pub use read::*;
-pub use reply::{Fault, FileResult, RequestId};
+pub use request::{AgentRequest, Opening, cancel, withdraw};
+pub use response::{FileResult, RequestId, RpcError};
+pub use session_config::{ConfigOptions, OptionChoice, SessionConfig, SessionInfo, SessionUpdate};

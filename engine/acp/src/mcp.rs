@@ -6,7 +6,7 @@ use atlas_keeper::wire::MCP_VARIABLE;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::Abilities;
+use super::AgentCapabilities;
 
 #[derive(Clone, Debug)]
 pub struct McpServer {
@@ -39,10 +39,10 @@ impl Transport {
 
 impl McpServer {
     /// The name of its transport, if the agent does not offer that.
-    pub fn lacking(&self, abilities: &Abilities) -> Option<&'static str> {
+    pub fn lacking(&self, capabilities: &AgentCapabilities) -> Option<&'static str> {
         match self.transport {
-            Transport::Http(_) if !abilities.mcp_http => Some("HTTP"),
-            Transport::Sse(_) if !abilities.mcp_sse => Some("SSE"),
+            Transport::Http(_) if !capabilities.mcp_http => Some("HTTP"),
+            Transport::Sse(_) if !capabilities.mcp_sse => Some("SSE"),
             _ => None,
         }
     }

@@ -5,8 +5,8 @@ use serde_json::Value;
 use time::{OffsetDateTime, format_description::well_known::Rfc3339};
 
 use crate::{
-    controls::title,
     json::{items, text},
+    session_config::title,
 };
 
 const PAGE: usize = 5000;

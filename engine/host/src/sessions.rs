@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use atlas_acp::Message;
+use atlas_acp::LogLine;
 use atlas_model::{Result, workdir::Workdir};
 use atlas_protocol::{
     ConversationId, Error, ErrorKind, ListedSession, Note, Relation, Sessions, TITLE_CHARS, UserId,
@@ -124,7 +124,7 @@ pub async fn adopt(
     let ListedSession { cwd, title, .. } = loaded?;
     let title = (Some(title).filter(|title| !title.is_empty()))
         .or_else(|| {
-            frames.iter().find_map(|frame| Message::new(frame.from, &frame.body).first_words())
+            frames.iter().find_map(|frame| LogLine::new(frame.from, &frame.body).first_words())
         })
         .unwrap_or_else(|| "Adopted session".into());
     let id = ConversationId(Uuid::new_v4());

@@ -8,19 +8,19 @@ use super::{Machine, state::Run};
 impl Machine {
     /// Asks the keeper what the turns have left running. The agent does not count as idle until it
     /// has said.
-    pub(super) fn survey_anew(&mut self) {
+    pub(super) fn forget_and_list_background(&mut self) {
         if let Some(run) = self.state.run.as_mut().filter(|run| run.last_prompt.is_some()) {
             run.background.take_if(|known| known.is_empty());
-            self.survey();
+            self.list_background();
         }
     }
 
-    pub(super) fn survey(&mut self) {
-        self.surveyed_at = self.now;
-        self.journal.command(Command::Survey);
+    pub(super) fn list_background(&mut self) {
+        self.background_asked_at = self.now;
+        self.effects.command(Command::Survey);
     }
 
-    pub fn surveyed(&mut self, mut background: Vec<Process>) {
+    pub fn background_listed(&mut self, mut background: Vec<Process>) {
         self.setup.secrets.hide_in_commands(&mut background);
         let Some(run) = &mut self.state.run else { return };
         // The end of a background command may set the agent to work again.
@@ -40,7 +40,7 @@ impl Machine {
             self.note(&Note::BackgroundEnded { killed });
             self.end_run(Ending::new(TurnState::Interrupted, None), false);
         } else if possible {
-            self.journal.command(Command::Sweep(Scope::Background));
+            self.effects.command(Command::Sweep(Scope::Background));
         }
         possible
     }
@@ -55,7 +55,7 @@ impl Machine {
         if !killed.is_empty() {
             self.note(&Note::BackgroundEnded { killed });
         }
-        self.surveyed(survivors);
+        self.background_listed(survivors);
         outcome
     }
 }

@@ -1,16 +1,16 @@
 //! The session's modes and options: following them, setting them, and restoring them in a new run.
 
-use atlas_acp::{Choice, News, Options};
+use atlas_acp::{ConfigOptions, OptionChoice, SessionUpdate};
 use atlas_model::commit::Change;
 use atlas_protocol::{Error, Usage};
 
 use super::{
     Machine,
-    state::{Choices, Errand, Phase},
+    state::{Choices, ControlRequest, Phase},
 };
 
 impl Machine {
-    pub(super) fn heard_news(&mut self, about: Option<&str>, news: News) {
+    pub(super) fn on_session_update(&mut self, about: Option<&str>, update: SessionUpdate) {
         // Until a session is open, its id may not be known.
         if self.ready_run().is_some()
             && about.is_some()
@@ -18,40 +18,42 @@ impl Machine {
         {
             return;
         }
-        match news {
-            News::Mode(mode) => self.choices_changed(Some(mode), None),
-            News::Options(options) => self.choices_changed(None, Some(options)),
-            News::Commands(commands) => {
-                self.offered.commands = commands;
+        match update {
+            SessionUpdate::Mode(mode) => self.choices_changed(Some(mode), None),
+            SessionUpdate::ConfigOptions(options) => self.choices_changed(None, Some(options)),
+            SessionUpdate::Commands(commands) => {
+                self.config.commands = commands;
                 self.show_controls();
             }
-            News::Usage(usage) => {
+            SessionUpdate::Usage(usage) => {
                 let kept = &mut self.state.session.usage;
                 let cost = usage.cost.or_else(|| kept.take()?.cost);
                 *kept = Some(Usage { cost, ..usage });
             }
             // Before a prompt it can only be a placeholder.
-            News::Title(_) if !self.state.session.prompted => {}
-            News::Title(title) => self.journal.changes.push(Change::Title(title)),
+            SessionUpdate::Title(_) if !self.state.session.prompted => {}
+            SessionUpdate::Title(title) => self.effects.changes.push(Change::Title(title)),
         }
     }
 
     /// Takes in the agent's mode and options. Until the run is ready it has the agent's defaults,
     /// which must not replace the session's own.
-    pub(super) fn choices_changed(&mut self, mode: Option<String>, options: Option<Options>) {
+    pub(super) fn choices_changed(&mut self, mode: Option<String>, options: Option<ConfigOptions>) {
         let state = &mut *self.state;
         let Some(run) = &mut state.run else { return };
         let (choices, has_options) = (&mut run.choices, options.is_some());
-        if let Some(Options { chosen, offered, .. }) = options {
-            (choices.options, self.offered.options) = (chosen, offered);
+        if let Some(ConfigOptions { chosen, offered, .. }) = options {
+            (choices.options, self.config.options) = (chosen, offered);
         }
         // An agent may report a change of mode in only one of the two ways.
-        if let Some((mirror, modes)) = self.offered.mirror().zip(self.offered.modes.as_ref())
+        if let Some((mirror, modes)) = self.config.mirror().zip(self.config.modes.as_ref())
             && let Some(chosen) = choices.options.iter_mut().find(|it| it.id == mirror.id)
         {
-            if has_options && Choice::of(modes, &chosen.text()).is_some() {
+            if has_options && OptionChoice::of(modes, &chosen.text()).is_some() {
                 choices.mode = Some(chosen.text());
-            } else if let Some(choice) = mode.as_ref().and_then(|mode| Choice::of(mirror, mode)) {
+            } else if let Some(choice) =
+                mode.as_ref().and_then(|mode| OptionChoice::of(mirror, mode))
+            {
                 *chosen = choice;
             }
         }
@@ -69,18 +71,18 @@ impl Machine {
     /// Stores the controls if they have changed, with the session's own choices as their values.
     fn show_controls(&mut self) {
         let kept = &self.state.session.choices;
-        if let Some((modes, mode)) = self.offered.modes.as_mut().zip(kept.mode.as_ref()) {
+        if let Some((modes, mode)) = self.config.modes.as_mut().zip(kept.mode.as_ref()) {
             modes.value.clone_from(mode);
         }
-        for option in &mut self.offered.options {
+        for option in &mut self.config.options {
             if let Some(choice) = kept.options.iter().find(|choice| choice.id == option.id) {
                 option.value = choice.text();
             }
         }
-        let digest = atlas_model::digest(&self.offered);
+        let digest = atlas_model::digest(&self.config);
         if self.state.session.controls.replace(digest) != Some(digest) {
-            self.journal.changes.retain(|change| !matches!(change, Change::Controls(_)));
-            self.journal.changes.push(Change::Controls(atlas_model::json(&self.offered)));
+            self.effects.changes.retain(|change| !matches!(change, Change::Controls(_)));
+            self.effects.changes.push(Change::Controls(atlas_model::json(&self.config)));
         }
     }
 
@@ -89,7 +91,7 @@ impl Machine {
     pub(super) fn choices_to_restore(&self) -> Choices {
         let mut wanted = self.state.session.choices.clone();
         wanted.mode.take_if(|mode| {
-            self.offered.mirror().is_some_and(|mirror| Choice::of(mirror, mode).is_some())
+            self.config.mirror().is_some_and(|mirror| OptionChoice::of(mirror, mode).is_some())
                 || self.state.run.iter().any(|run| run.choices.mode.as_ref() == Some(mode))
         });
         wanted
@@ -101,38 +103,43 @@ impl Machine {
         let differing =
             left.options.iter().position(|choice| !run.choices.options.contains(choice));
         let choice = differing.and_then(|index| left.options.drain(..=index).next_back());
-        let (what, errand) = if let Some(choice) = choice {
-            (format!("the option {choice}"), Errand::Option(choice))
+        let (what, control_request) = if let Some(choice) = choice {
+            (format!("the option {choice}"), ControlRequest::Option(choice))
         } else if let Some(mode) = left.mode.take() {
             left.options.clear();
-            (format!("the mode {mode:?}"), Errand::Mode(mode))
+            (format!("the mode {mode:?}"), ControlRequest::Mode(mode))
         } else {
             return self.ready();
         };
-        let request = self.run_errand(errand);
+        let request = self.send_control_request(control_request);
         self.enter(Phase::Restoring { request, what, left });
     }
 
     /// Refuses what a sleeping agent is known not to offer, so that it is not woken for that.
     pub fn check_setting(&self, setting: &str, value: &str) -> Result<(), Error> {
         let known = self.state.session.controls.is_some() && self.state.run.is_none();
-        if known { self.errand_for(setting, value).map(drop) } else { Ok(()) }
+        if known { self.control_request_for(setting, value).map(drop) } else { Ok(()) }
     }
 
     /// Asks a ready agent for the value, and gives the request whose outcome will tell.
     pub fn configure(&mut self, setting: &str, value: &str) -> Result<u64, Error> {
         self.keep_awake();
-        self.errand_for(setting, value).map(|errand| self.run_errand(errand))
+        self.control_request_for(setting, value)
+            .map(|control_request| self.send_control_request(control_request))
     }
 
-    fn errand_for(&self, id: &str, value: &str) -> Result<Errand, Error> {
-        let modes = self.offered.plain_modes().filter(|modes| modes.id == id);
-        let setting = modes.or_else(|| self.offered.options.iter().find(|option| option.id == id));
+    fn control_request_for(&self, id: &str, value: &str) -> Result<ControlRequest, Error> {
+        let modes = self.config.plain_modes().filter(|modes| modes.id == id);
+        let setting = modes.or_else(|| self.config.options.iter().find(|option| option.id == id));
         let setting = setting
             .ok_or_else(|| Error::bad_request(format!("The agent has no setting “{id:.100}”.")))?;
-        let choice = Choice::of(setting, value).ok_or_else(|| {
+        let choice = OptionChoice::of(setting, value).ok_or_else(|| {
             Error::bad_request(format!("{} cannot be set to “{value:.100}”.", setting.name))
         })?;
-        Ok(if modes.is_some() { Errand::Mode(value.into()) } else { Errand::Option(choice) })
+        Ok(if modes.is_some() {
+            ControlRequest::Mode(value.into())
+        } else {
+            ControlRequest::Option(choice)
+        })
     }
 }

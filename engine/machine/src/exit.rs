@@ -13,7 +13,7 @@ impl Machine {
     /// Has the keeper end the whole tree. A turn then ends as `ending` says, unless it is stopped.
     pub(super) fn end_run(&mut self, ending: Ending, gently: bool) {
         if self.state.run.is_some() && !self.is_leaving() {
-            self.journal.command(Command::End { gently });
+            self.effects.command(Command::End { gently });
             self.enter(Phase::Leaving(ending));
         }
     }
@@ -65,11 +65,11 @@ impl Machine {
         let explained = self.explain(&exit.cause);
         // A keeper that breaks, as on a full disk, says nothing of the agent or its session.
         if explained.state == TurnState::Failed && !matches!(exit.cause, Cause::Broken(_)) {
-            self.agent_gave_out();
+            self.agent_failed();
         }
         let Some(run) = self.state.run.take() else { return };
         self.deleting = false;
-        self.journal
+        self.effects
             .changes
             .extend(run.permissions.iter().map(|(id, _)| Change::ClosePermission(*id)));
         // An agent that never got to work has only itself and its helpers to be killed.

@@ -6,8 +6,8 @@ use atlas_protocol::{Note, Source};
 use super::{Machine, state::Step};
 
 impl Machine {
-    pub(super) fn extension_said(&mut self, line: &[u8], event: EventKind) {
-        if matches!(event, EventKind::Work(_) | EventKind::News(_)) {
+    pub(super) fn on_extension_line(&mut self, line: &[u8], event: EventKind) {
+        if matches!(event, EventKind::Work(_) | EventKind::SessionUpdate(_)) {
             // ACP carries the same while a prompt is open.
             if matches!(self.step(), Some(Step::Working { request: Some(_) })) {
                 return;

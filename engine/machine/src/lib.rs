@@ -4,29 +4,29 @@
 //! exactly where the log ends.
 
 mod background;
-mod chores;
+mod client_requests;
+mod close_session;
+mod control_requests;
 mod controls;
-mod errands;
+mod effects;
 mod exit;
 mod extension;
-mod farewell;
-mod journal;
-mod origins;
+mod import;
 mod questions;
-mod reaper;
 mod secrets;
 mod session;
 mod state;
 mod stop;
 #[cfg(test)]
 mod tests;
+mod timeouts;
 mod turn;
 
 use std::{sync::Arc, time::Instant};
 
 use atlas_acp::{
-    Agent, Call, Event, EventKind, Message, Offered, Refusal, Reply, RequestId,
-    secrets::SecretValues,
+    Agent, AgentError, AgentReply, AgentRequest, Event, EventKind, LogLine, RequestId,
+    SessionConfig, secrets::SecretValues,
 };
 use atlas_keeper::wire::{Command, Scope};
 use atlas_model::{
@@ -34,9 +34,9 @@ use atlas_model::{
     commit::{Claimed, Saved},
 };
 use atlas_protocol::{Activity, AgentState, Problem, RunId, Seq, Source, TurnId};
-pub use farewell::session_to_delete;
-pub use journal::{Journal, Order, Write};
-use state::{Phase, Run, State, Step, Watched};
+pub use close_session::session_to_delete;
+pub use effects::{Effects, KeeperCommand, Write};
+use state::{Dirty, Phase, Run, State, Step};
 
 /// The settings that do not change over a supervisor's life.
 pub struct Setup {
@@ -48,16 +48,16 @@ pub struct Setup {
 
 pub struct Machine {
     pub setup: Setup,
-    state: Watched,
-    offered: Offered,
+    state: Dirty,
+    config: SessionConfig,
     /// The decisions that have not yet been carried out.
-    pub journal: Journal,
+    pub effects: Effects,
     now: Instant,
     /// The time at which the run's phase or the turn's step began to wait.
     waiting_since: Instant,
     last_work: Instant,
     /// The time at which the keeper was last asked what is running in the background.
-    surveyed_at: Instant,
+    background_asked_at: Instant,
     /// The last prompt or answer from a person.
     last_go_ahead: Seq,
     /// The stopped turn whose work ceased last, and whether all of its processes died.
@@ -70,7 +70,7 @@ pub struct Machine {
     /// Whether the run was started only to delete the session.
     deleting: bool,
     /// Whether the run is a probe, which serves no conversation and opens no session by itself.
-    pub visiting: bool,
+    pub probing: bool,
     /// The text that tells the agent of the conversation that was handed over to it.
     pub briefing: Option<String>,
 }
@@ -80,7 +80,7 @@ impl Machine {
     pub fn load(
         setup: Setup,
         saved: &Saved,
-        offered: Offered,
+        config: SessionConfig,
         running: Option<Claimed>,
         seq: Seq,
         now: Instant,
@@ -100,42 +100,42 @@ impl Machine {
         let mut machine = Self {
             setup,
             state: state.into(),
-            offered,
-            journal: Journal::after(seq),
+            config,
+            effects: Effects::after(seq),
             now,
             waiting_since: now,
             last_work: now,
-            surveyed_at: now,
+            background_asked_at: now,
             last_go_ahead: Seq(0),
             ceased: None,
             failure: None,
             owes_deletion: false,
             deleting: false,
-            visiting: false,
+            probing: false,
             briefing: None,
         };
         match (running, machine.step()) {
             (Some(claimed), None) => machine.begin(claimed, seq),
-            (_, Some(Step::Sweeping)) => machine.journal.command(Command::Sweep(Scope::Turn)),
+            (_, Some(Step::Sweeping)) => machine.effects.command(Command::Sweep(Scope::Turn)),
             // The last server may have gone between a turn's end and the look that follows it.
-            (None, None) => machine.survey_anew(),
+            (None, None) => machine.forget_and_list_background(),
             _ => {}
         }
         if machine.is_leaving() {
-            machine.journal.command(Command::End { gently: false });
+            machine.effects.command(Command::End { gently: false });
         }
         machine
     }
 
     /// Sets the clocks for what follows.
     pub fn at(&mut self, now: Instant, wall_clock: i64) -> &mut Self {
-        (self.now, self.journal.time) = (now, wall_clock);
+        (self.now, self.effects.time) = (now, wall_clock);
         self
     }
 
     /// Whether what is to be saved may have changed since this was last asked.
-    pub fn take_touched(&mut self) -> bool {
-        std::mem::take(&mut self.state.touched)
+    pub fn take_dirty(&mut self) -> bool {
+        std::mem::take(&mut self.state.is_dirty)
     }
 
     pub fn saved(&self) -> Saved {
@@ -190,16 +190,16 @@ impl Machine {
     }
 
     /// Logs a line from the agent, and acts on a copy of it.
-    pub fn hear(&mut self, from: Source, line: &[u8]) {
+    pub fn on_line(&mut self, from: Source, line: &[u8]) {
         if from == Source::Atlas {
-            return self.keeper_said(line);
+            return self.on_keeper_line(line);
         }
         // All that is stored of the line, such as a title or an error, then has markers too.
         let line = &*self.setup.secrets.hide(line);
-        let message = Message::new(from, line);
+        let message = LogLine::new(from, line);
         let Event { session, kind } = message.skim();
         if from == Source::Extension {
-            return self.extension_said(line, kind);
+            return self.on_extension_line(line, kind);
         }
         let seq = self.log(from, line.into());
         match kind {
@@ -209,11 +209,11 @@ impl Machine {
                 self.last_work = self.now;
                 self.cancel_reaction();
             }
-            EventKind::News(news) => self.heard_news(session.as_deref(), news),
-            EventKind::Permission(id, request) => self.asked(seq, request.check(&id), id),
-            EventKind::Form(id, request) => self.asked(seq, request.check(&id), id),
-            EventKind::Chore(id, kind) => self.chore_asked(seq, id, kind),
-            EventKind::Unsupported(id, fault) => drop(self.send(id.refuse(&fault))),
+            EventKind::SessionUpdate(update) => self.on_session_update(session.as_deref(), update),
+            EventKind::Permission(id, request) => self.on_question(seq, request.check(&id), id),
+            EventKind::Form(id, request) => self.on_question(seq, request.check(&id), id),
+            EventKind::ClientRequest(id, kind) => self.on_client_request(seq, id, kind),
+            EventKind::Unsupported(id, error) => drop(self.send(id.refuse(&error))),
             EventKind::Withdrawn(id) => {
                 self.question_withdrawn(&id);
                 self.wait_withdrawn(&id);
@@ -222,19 +222,19 @@ impl Machine {
         }
     }
 
-    fn answered(&mut self, id: &RequestId, result: &Result<Reply, Refusal>) {
+    fn answered(&mut self, id: &RequestId, result: &Result<AgentReply, AgentError>) {
         let Some(id) = id.number() else { return };
         if self.is_leaving() {
-            return self.farewell_answered(id, result);
+            return self.close_answered(id, result);
         }
-        self.errand_answered(id, result);
+        self.control_request_answered(id, result);
         self.session_answered(id, result);
         self.turn_answered(id, result);
     }
 
     fn log(&mut self, from: Source, body: Vec<u8>) -> Seq {
         let (turn, body) = (self.turn(), self.as_logged(from, body));
-        self.journal.log(turn, from, body)
+        self.effects.log(turn, from, body)
     }
 
     pub fn note(&mut self, note: &atlas_protocol::Note) {
@@ -250,13 +250,13 @@ impl Machine {
         let number = self.log(Source::Client, logged);
         if let Some(run) = &mut self.state.run {
             run.last_write = number;
-            self.journal.writes.push(Write { run: run.id, number, line });
+            self.effects.writes.push(Write { run: run.id, number, line });
         }
         number
     }
 
     /// Sends a request, and gives the id that its answer will carry.
-    pub fn call(&mut self, call: Call) -> u64 {
+    pub fn request(&mut self, call: AgentRequest) -> u64 {
         let id = self.next_request();
         self.send(call.line(id));
         id
@@ -269,7 +269,7 @@ impl Machine {
     /// Takes in that the log is durable up to `seq`, and that the lines for the agent in it are on
     /// their way.
     pub fn committed(&mut self, seq: Seq) {
-        let before = std::mem::replace(&mut self.journal.committed, seq);
+        let before = std::mem::replace(&mut self.effects.committed, seq);
         // The agent's time to answer counts from when it can have the question.
         if self.is_starting() && self.state.run.as_ref().is_some_and(|run| run.last_write > before)
         {

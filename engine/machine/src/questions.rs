@@ -1,22 +1,22 @@
 //! Permission requests and forms: each waits for a person, and gets one answer.
 
-use atlas_acp::{Fault, RequestId};
+use atlas_acp::{RequestId, RpcError};
 use atlas_model::commit::{Change, StoredQuestion};
 use atlas_protocol::{PermissionId, Problem, Seq, limits::OPEN_PERMISSIONS};
 
 use super::{Machine, state::Step};
 
 impl Machine {
-    pub(super) fn asked(
+    pub(super) fn on_question(
         &mut self,
         seq: Seq,
-        question: Result<StoredQuestion, Fault>,
+        question: Result<StoredQuestion, RpcError>,
         request: RequestId,
     ) {
         let question = match question {
             Ok(question) => question,
-            Err(fault) => {
-                self.send(request.refuse(&fault));
+            Err(error) => {
+                self.send(request.refuse(&error));
                 return;
             }
         };
@@ -34,7 +34,7 @@ impl Machine {
             let id = PermissionId(seq);
             run.permissions.push((id, request));
             run.forms.extend(is_form.then_some(id));
-            self.journal.changes.push(Change::OpenPermission(id, question));
+            self.effects.changes.push(Change::OpenPermission(id, question));
         }
     }
 
@@ -50,7 +50,7 @@ impl Machine {
 
     pub(super) fn question_withdrawn(&mut self, id: &RequestId) {
         if let Some((request, _)) = self.close_question(|(_, request)| request.is(id)) {
-            self.send(request.refuse(&Fault::request_cancelled()));
+            self.send(request.refuse(&RpcError::request_cancelled()));
         }
     }
 
@@ -68,7 +68,7 @@ impl Machine {
         let run = self.state.run.as_mut()?;
         let (id, request) = run.permissions.remove(run.permissions.iter().position(wanted)?);
         let is_form = run.forms.extract_if(.., |form| *form == id).count() > 0;
-        self.journal.changes.push(Change::ClosePermission(id));
+        self.effects.changes.push(Change::ClosePermission(id));
         self.last_work = self.now;
         Some((request, is_form))
     }

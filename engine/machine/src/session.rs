@@ -1,6 +1,8 @@
 //! From a new process to a session that is ready for a prompt.
 
-use atlas_acp::{Abilities, Call, McpServer, Opening, Refusal, Reply, SessionFacts};
+use atlas_acp::{
+    AgentCapabilities, AgentError, AgentReply, AgentRequest, McpServer, Opening, SessionInfo,
+};
 use atlas_model::SESSION_ID_BYTES;
 use atlas_protocol::{Error, Note, Problem, RunId};
 
@@ -22,14 +24,15 @@ impl Machine {
 
     pub fn launched(&mut self, run: RunId) {
         self.note(&Note::RunStarted { run });
-        self.state.run = Some(Run::new(run, self.journal.last_seq));
-        let request = self.call(Call::Initialize { client_tools: self.setup.agent.client_tools });
+        self.state.run = Some(Run::new(run, self.effects.last_seq));
+        let request =
+            self.request(AgentRequest::Initialize { client_tools: self.setup.agent.client_tools });
         self.enter(Phase::Initializing { request });
     }
 
     /// The agent's capabilities, once it has given them.
-    pub fn abilities(&self) -> Option<&Abilities> {
-        self.state.run.as_ref().filter(|run| run.greeted).map(|run| &run.abilities)
+    pub fn capabilities(&self) -> Option<&AgentCapabilities> {
+        self.state.run.as_ref().filter(|run| run.initialized).map(|run| &run.capabilities)
     }
 
     pub(super) fn is_starting(&self) -> bool {
@@ -38,15 +41,15 @@ impl Machine {
 
     /// Takes in that the agent has died or kept silent. If it was resuming, it may do so each time
     /// that it tries.
-    pub(super) fn agent_gave_out(&mut self) {
+    pub(super) fn agent_failed(&mut self) {
         if matches!(self.phase(), Some(Phase::Opening { resuming: true, .. })) {
             self.state.session.lose_context();
         }
     }
 
     /// Whether ending the run would cost the agent its context.
-    pub fn is_irreplaceable(&self) -> bool {
-        let resumes = |run: &Run| run.abilities.resume || run.abilities.load;
+    pub fn is_not_resumable(&self) -> bool {
+        let resumes = |run: &Run| run.capabilities.resume || run.capabilities.load;
         self.state.session.prompted && !self.state.run.as_ref().is_some_and(resumes)
     }
 
@@ -63,7 +66,7 @@ impl Machine {
         self.state.session.id.clone().unwrap_or_default()
     }
 
-    pub(super) fn session_answered(&mut self, id: u64, result: &Result<Reply, Refusal>) {
+    pub(super) fn session_answered(&mut self, id: u64, result: &Result<AgentReply, AgentError>) {
         let Some(
             phase @ (Phase::Initializing { request }
             | Phase::LoggingIn { request }
@@ -77,44 +80,44 @@ impl Machine {
             return;
         }
         match (phase.clone(), result) {
-            (Phase::Opening { .. }, Err(refusal)) if refusal.needs_login => self.log_in(refusal),
+            (Phase::Opening { .. }, Err(error)) if error.needs_login => self.log_in(error),
             (Phase::LoggingIn { .. }, Ok(_)) => self.open_session(),
-            (phase, Err(refusal))
-                if refusal.needs_login || matches!(phase, Phase::LoggingIn { .. }) =>
+            (phase, Err(error))
+                if error.needs_login || matches!(phase, Phase::LoggingIn { .. }) =>
             {
-                self.fail(self.login_problem(refusal))
+                self.fail(self.login_problem(error))
             }
-            (Phase::Initializing { .. }, Ok(reply)) => match reply.abilities() {
-                Ok(abilities) => self.initialized(abilities),
+            (Phase::Initializing { .. }, Ok(reply)) => match reply.capabilities() {
+                Ok(capabilities) => self.initialized(capabilities),
                 Err(cause) => self.fail_to_start(&cause),
             },
             (Phase::Opening { resuming, .. }, Ok(reply)) => self.opened(resuming, reply.session()),
-            (Phase::Opening { resuming: true, .. }, Err(refusal)) => {
-                self.cannot_resume(&refusal.message)
+            (Phase::Opening { resuming: true, .. }, Err(error)) => {
+                self.cannot_resume(&error.message)
             }
             (Phase::Restoring { what, left, .. }, result) => {
-                if let Err(Refusal { message, .. }) = result {
+                if let Err(AgentError { message, .. }) = result {
                     let message = format!("The agent did not restore {what}: {message}");
                     self.note(&Note::Warning { message });
                 }
                 self.restore(left);
             }
-            (_, Err(refusal)) => self.fail_to_start(&refusal.message),
+            (_, Err(error)) => self.fail_to_start(&error.message),
             (Phase::Ready | Phase::Leaving(_), Ok(_)) => {}
         }
     }
 
-    fn initialized(&mut self, abilities: Abilities) {
+    fn initialized(&mut self, capabilities: AgentCapabilities) {
         let session = &mut self.state.session;
-        (session.accepts, session.deletable) = (Some(abilities.accepts), abilities.delete);
-        session.forkable = abilities.fork;
+        (session.accepts, session.deletable) = (Some(capabilities.accepts), capabilities.delete);
+        session.forkable = capabilities.fork;
         if let Some(run) = &mut self.state.run {
-            (run.abilities, run.greeted) = (abilities, true);
+            (run.capabilities, run.initialized) = (capabilities, true);
         }
         if self.deleting {
             return self.delete_session();
         }
-        if self.visiting {
+        if self.probing {
             return self.enter(Phase::Ready);
         }
         self.warn_of_mcp_servers();
@@ -124,10 +127,10 @@ impl Machine {
     /// Warns of the servers that the agent cannot be given: of each once, however often it is
     /// woken.
     fn warn_of_mcp_servers(&mut self) {
-        let (agent, Some(abilities)) = (&self.setup.agent, self.abilities()) else { return };
+        let (agent, Some(capabilities)) = (&self.setup.agent, self.capabilities()) else { return };
         let (mut lacks, mut warnings) = (Vec::new(), Vec::new());
         for server in &agent.mcp {
-            let Some(transport) = server.lacking(abilities) else { continue };
+            let Some(transport) = server.lacking(capabilities) else { continue };
             lacks.push(server.name.clone());
             if !self.state.session.lacks.contains(&server.name) {
                 warnings.push(format!(
@@ -143,27 +146,27 @@ impl Machine {
     /// The way to log in that the config names, if the agent has it. Any other might open a browser
     /// on the host, or charge another account.
     pub fn login_method(&self) -> Option<String> {
-        let offered = &self.abilities()?.login_ids;
+        let offered = &self.capabilities()?.login_ids;
         self.setup.agent.auth_method.clone().filter(|method| offered.contains(method))
     }
 
     /// Logs in, once for each run.
-    fn log_in(&mut self, refusal: &Refusal) {
+    fn log_in(&mut self, error: &AgentError) {
         let (method, Some(run)) = (self.login_method(), &mut self.state.run) else { return };
         match method {
             Some(method) if !std::mem::replace(&mut run.tried_login, true) => {
-                let request = self.call(Call::Authenticate { method });
+                let request = self.request(AgentRequest::Authenticate { method });
                 self.enter(Phase::LoggingIn { request });
             }
-            _ => self.fail(self.login_problem(refusal)),
+            _ => self.fail(self.login_problem(error)),
         }
     }
 
     pub(super) fn open_session(&mut self) {
         let Some(run) = &self.state.run else { return };
         match self.state.session.id {
-            Some(_) if run.abilities.resume => self.open(Opening::Resume),
-            Some(_) if run.abilities.load => self.open(Opening::Load),
+            Some(_) if run.capabilities.resume => self.open(Opening::Resume),
+            Some(_) if run.capabilities.load => self.open(Opening::Load),
             Some(_) => self.cannot_resume("it offers no way to resume one"),
             None => self.cannot_resume("the session's id is not on record"),
         }
@@ -177,15 +180,17 @@ impl Machine {
     /// Asks for a session, and gives the id that the answer will carry.
     pub fn request_session(&mut self, how: Opening, session: String) -> u64 {
         let request = self.next_request();
-        let call = Call::Open { how, session, cwd: &self.setup.cwd, mcp: self.mcp_servers() };
+        let call =
+            AgentRequest::Open { how, session, cwd: &self.setup.cwd, mcp: self.mcp_servers() };
         self.send(call.line(request));
         request
     }
 
     /// The config's MCP servers whose transport the agent has.
     pub(super) fn mcp_servers(&self) -> Vec<&McpServer> {
-        let is_usable =
-            |server: &&McpServer| self.abilities().is_some_and(|it| server.lacking(it).is_none());
+        let is_usable = |server: &&McpServer| {
+            self.capabilities().is_some_and(|it| server.lacking(it).is_none())
+        };
         self.setup.agent.mcp.iter().filter(is_usable).collect()
     }
 
@@ -202,7 +207,7 @@ impl Machine {
         self.open(Opening::New);
     }
 
-    fn opened(&mut self, resumed: bool, facts: SessionFacts) {
+    fn opened(&mut self, resumed: bool, facts: SessionInfo) {
         if !resumed {
             let Some(session) = facts.id else {
                 return self.fail_to_start("its answer to `session/new` names no session");
@@ -215,7 +220,7 @@ impl Machine {
         }
         self.state.session.lost = false;
         if facts.modes.is_some() {
-            self.offered.modes = facts.modes;
+            self.config.modes = facts.modes;
         }
         self.choices_changed(facts.mode, facts.options);
         self.restore(self.choices_to_restore());
@@ -256,16 +261,15 @@ impl Machine {
         self.fail(Problem::new(format!("{agent} could not start: {cause}.")));
     }
 
-    pub fn login_problem(&self, refusal: &Refusal) -> Problem {
+    pub fn login_problem(&self, error: &AgentError) -> Problem {
         let how = match self.setup.agent.preset {
             Some(preset) => format!("Run `{}` in a terminal on its host and log in", preset.login),
             None => "Log in with its own command in a terminal on its host".into(),
         };
-        let methods = self.state.run.iter().flat_map(|run| &run.abilities.logins);
+        let methods = self.state.run.iter().flat_map(|run| &run.capabilities.logins);
         Problem {
             message: format!("{} needs a login. {how}, then try again.", self.setup.agent.name),
-            detail: methods
-                .fold(refusal.message.clone(), |detail, method| detail + "\n- " + method),
+            detail: methods.fold(error.message.clone(), |detail, method| detail + "\n- " + method),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
-use atlas_acp::{Abilities, Choice, ChoreKind, Job, RequestId};
+use atlas_acp::{AgentCapabilities, ClientRequestKind, Job, OptionChoice, RequestId};
 use atlas_model::{commit::Saved, prompt::Prompt};
 use atlas_protocol::{
     Accepts, Digest, Ending, PermissionId, Problem, Process, RunId, Seq, TurnId, TurnState, Usage,
@@ -18,18 +18,18 @@ pub struct State {
 
 /// The state with a flag that any mutable access sets, so that a commit of mere chunks serialises
 /// nothing.
-pub struct Watched {
+pub struct Dirty {
     state: State,
-    pub touched: bool,
+    pub is_dirty: bool,
 }
 
-impl From<State> for Watched {
+impl From<State> for Dirty {
     fn from(state: State) -> Self {
-        Self { state, touched: true }
+        Self { state, is_dirty: true }
     }
 }
 
-impl Deref for Watched {
+impl Deref for Dirty {
     type Target = State;
 
     fn deref(&self) -> &State {
@@ -37,9 +37,9 @@ impl Deref for Watched {
     }
 }
 
-impl DerefMut for Watched {
+impl DerefMut for Dirty {
     fn deref_mut(&mut self) -> &mut State {
-        self.touched = true;
+        self.is_dirty = true;
         &mut self.state
     }
 }
@@ -97,7 +97,7 @@ impl Session {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Choices {
     pub mode: Option<String>,
-    pub options: Vec<Choice>,
+    pub options: Vec<OptionChoice>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -105,9 +105,11 @@ pub struct Run {
     pub id: RunId,
     pub phase: Phase,
     pub was_ready: bool,
-    pub abilities: Abilities,
+    #[serde(rename = "abilities")]
+    pub capabilities: AgentCapabilities,
     /// Whether the agent has answered `initialize`.
-    pub greeted: bool,
+    #[serde(rename = "greeted")]
+    pub initialized: bool,
     pub choices: Choices,
     /// The run's first frame.
     pub started: Seq,
@@ -128,27 +130,30 @@ pub struct Run {
     pub may_react: bool,
     /// The ids in `permissions` that belong to forms.
     pub forms: Vec<PermissionId>,
-    pub chores: Vec<OpenChore>,
-    pub errands: Vec<(u64, Errand)>,
+    #[serde(rename = "chores")]
+    pub client_requests: Vec<OpenClientRequest>,
+    #[serde(rename = "errands")]
+    pub control_requests: Vec<(u64, ControlRequest)>,
     pub tried_login: bool,
     /// The last request of a run that is leaving. The keeper ends the run once it is answered.
-    pub farewell: Option<u64>,
+    #[serde(rename = "farewell")]
+    pub close_request: Option<u64>,
 }
 
 /// A request for a file or a terminal. Its parameters are read from the log, so they take no room here.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct OpenChore {
+pub struct OpenClientRequest {
     pub seq: Seq,
     pub id: RequestId,
-    pub kind: ChoreKind,
+    pub kind: ClientRequestKind,
     pub turn: Option<TurnId>,
 }
 
 /// A request to the agent that neither a phase nor a turn consists of.
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Errand {
+pub enum ControlRequest {
     Mode(String),
-    Option(Choice),
+    Option(OptionChoice),
     Title(String),
     LoginStatus,
 }
@@ -159,8 +164,8 @@ impl Run {
             id,
             phase: Phase::Ready,
             was_ready: false,
-            abilities: Abilities::default(),
-            greeted: false,
+            capabilities: AgentCapabilities::default(),
+            initialized: false,
             choices: Choices::default(),
             started,
             last_write: Seq(0),
@@ -174,10 +179,10 @@ impl Run {
             earlier_jobs: Vec::new(),
             may_react: false,
             forms: Vec::new(),
-            chores: Vec::new(),
-            errands: Vec::new(),
+            client_requests: Vec::new(),
+            control_requests: Vec::new(),
             tried_login: false,
-            farewell: None,
+            close_request: None,
         }
     }
 

@@ -1,6 +1,6 @@
 //! Stopping a turn: the cancel, the wait for the agent to rest, and the sweep.
 
-use atlas_acp::Call;
+use atlas_acp::AgentRequest;
 use atlas_keeper::wire::{Command, Scope, Swept};
 use atlas_model::{
     commit::Change,
@@ -8,7 +8,7 @@ use atlas_model::{
 };
 use atlas_protocol::{Ending, Process, TurnId, TurnState};
 
-use super::{Machine, Order, state::Step};
+use super::{KeeperCommand, Machine, state::Step};
 
 impl Machine {
     /// Stops a turn whose mark the database may not have, and has the mark stored.
@@ -16,7 +16,7 @@ impl Machine {
         if self.turn() == Some(turn) && !self.is_stopping() {
             // A prompt that comes later than this may have been sent after Stop had its answer.
             let queued_by = asked_at + as_millis(STOP_STORE_WAIT);
-            self.journal.changes.push(Change::Mark { turn, queued_by });
+            self.effects.changes.push(Change::Mark { turn, queued_by });
             self.stop(turn);
         }
     }
@@ -45,8 +45,8 @@ impl Machine {
             (Step::Working { request: Some(request) }, Some(_)) => {
                 let cancel = atlas_acp::cancel(self.session_id());
                 // A prompt or a person's answer that came after the cancel would start work anew.
-                if self.last_go_ahead <= self.journal.committed {
-                    self.journal.orders.push(Order::WriteAhead(cancel.clone()));
+                if self.last_go_ahead <= self.effects.committed {
+                    self.effects.keeper_commands.push(KeeperCommand::WriteAhead(cancel.clone()));
                     self.send_as(cancel, None);
                 } else {
                     self.send(cancel);
@@ -55,16 +55,16 @@ impl Machine {
                 self.step_to(Step::Cancelling { request });
             }
             // A cancel does not reach work that no prompt started. Closing the session does.
-            (Step::Working { request: None }, Some(run)) if run.abilities.close => {
+            (Step::Working { request: None }, Some(run)) if run.capabilities.close => {
                 self.cancel_questions();
-                let request = self.call(Call::Close { session: self.session_id() });
+                let request = self.request(AgentRequest::Close { session: self.session_id() });
                 self.state.turn.iter_mut().for_each(|turn| turn.closed_session = true);
                 self.step_to(Step::Cancelling { request });
             }
             (Step::Working { request: None }, Some(_)) => self.end_run(stopped, false),
             (_, Some(_)) => self.sweep(),
         }
-        self.cancel_chores();
+        self.cancel_client_requests();
     }
 
     pub fn is_stopping(&self) -> bool {
@@ -81,7 +81,7 @@ impl Machine {
         if self.turn_hides_work() {
             self.end_run(Ending::new(TurnState::Stopped, None), false);
         } else {
-            self.journal.command(Command::Sweep(Scope::Turn));
+            self.effects.command(Command::Sweep(Scope::Turn));
         }
         self.step_to(Step::Sweeping);
     }

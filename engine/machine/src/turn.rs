@@ -1,6 +1,6 @@
 //! A turn, from its prompt to its end. Work that the agent starts itself is one too.
 
-use atlas_acp::{Call, Refusal, Reply};
+use atlas_acp::{AgentError, AgentReply, AgentRequest};
 use atlas_model::{
     commit::{Change, Claimed},
     prompt::Prompt,
@@ -9,14 +9,14 @@ use atlas_protocol::{Ending, Note, Problem, Seq, TurnId, TurnState};
 use uuid::Uuid;
 
 use super::{
-    Machine, Order,
+    KeeperCommand, Machine,
     state::{Step, Turn},
 };
 
 impl Machine {
     /// Takes up a turn that the store has started, with the log reaching to `seq`.
     pub fn begin(&mut self, claimed: Claimed, seq: Seq) {
-        self.journal.continue_after(seq);
+        self.effects.continue_after(seq);
         let step = Step::Waiting { prompt: claimed.prompt.unwrap_or_default() };
         self.state.turn = Some(Turn::new(claimed.id, step));
         if claimed.marked {
@@ -70,12 +70,12 @@ impl Machine {
             atlas_acp::PromptBlocks::new(prompt, self.state.session.accepts.unwrap_or_default());
         let may_brief = !prompt.is_slash_command();
         if prompt.undos.is_some() {
-            self.journal.changes.push(Change::UndosTold);
+            self.effects.changes.push(Change::UndosTold);
         }
-        if may_brief && let Some(briefing) = self.brief() {
+        if may_brief && let Some(briefing) = self.take_briefing() {
             blocks.push_text(briefing);
         }
-        let request = self.call(Call::Prompt { session: self.session_id(), blocks });
+        let request = self.request(AgentRequest::Prompt { session: self.session_id(), blocks });
         if let Some(run) = &mut self.state.run {
             run.last_prompt = Some(run.last_write);
             run.earlier_jobs.clone_from(&run.jobs);
@@ -83,11 +83,11 @@ impl Machine {
         }
         let first = !std::mem::replace(&mut self.state.session.prompted, true);
         self.state.turn.iter_mut().for_each(|turn| turn.first_of_session = first);
-        (self.last_go_ahead, self.last_work) = (self.journal.last_seq, self.now);
+        (self.last_go_ahead, self.last_work) = (self.effects.last_seq, self.now);
         self.step_to(Step::Working { request: Some(request) });
     }
 
-    pub(super) fn turn_answered(&mut self, id: u64, result: &Result<Reply, Refusal>) {
+    pub(super) fn turn_answered(&mut self, id: u64, result: &Result<AgentReply, AgentError>) {
         let ending = match (self.step(), result) {
             // Whatever the answer to a cancel is, it is no error.
             (Some(Step::Cancelling { request }), _) if *request == id => {
@@ -100,14 +100,14 @@ impl Machine {
                     ..Ending::new(TurnState::Completed, None)
                 },
                 // The process may not notice a login that is made while it runs.
-                Err(refusal) if refusal.needs_login => {
+                Err(error) if error.needs_login => {
                     // A refused first prompt has left the session with no context to lose.
                     let first = self.state.turn.iter().any(|turn| turn.first_of_session);
                     self.state.session.prompted &= !first;
                     self.state.session.briefed &= !first;
-                    return self.fail(self.login_problem(refusal));
+                    return self.fail(self.login_problem(error));
                 }
-                Err(Refusal { message, .. }) => {
+                Err(AgentError { message, .. }) => {
                     let problem = Problem::new(format!(
                         "{} reported an error: {message}",
                         self.setup.agent.name
@@ -135,7 +135,7 @@ impl Machine {
 
     /// Takes in that the store has ended the turn, with the log reaching to `seq`.
     pub fn ended(&mut self, seq: Seq) {
-        self.journal.continue_after(seq);
+        self.effects.continue_after(seq);
         (self.state.turn, self.last_work) = (None, self.now);
         if self
             .state
@@ -143,9 +143,9 @@ impl Machine {
             .iter()
             .any(|run| run.last_prompt.is_some() && run.extension_ready && !run.busy)
         {
-            self.journal.orders.push(Order::EndTurn);
+            self.effects.keeper_commands.push(KeeperCommand::EndTurn);
         }
-        self.survey_anew();
+        self.forget_and_list_background();
         self.begin_unprompted();
     }
 
@@ -154,10 +154,10 @@ impl Machine {
         let (Some(run), None, true) = (self.ready_run(), self.turn(), busy) else { return };
         self.state.run.iter_mut().for_each(|run| run.earlier_jobs.clone_from(&run.jobs));
         let (high, low) = run.0.as_u64_pair();
-        let id = TurnId(Uuid::from_u64_pair(high, low ^ self.journal.last_seq.next().0));
+        let id = TurnId(Uuid::from_u64_pair(high, low ^ self.effects.last_seq.next().0));
         let step = Step::Working { request: None };
         self.state.turn = Some(Turn::new(id, step));
-        self.journal.changes.push(Change::UnpromptedTurn(id));
+        self.effects.changes.push(Change::UnpromptedTurn(id));
         self.note(&Note::TurnStarted { prompt: None, attachments: Vec::new() });
     }
 

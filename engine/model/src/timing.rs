@@ -19,7 +19,7 @@ pub const RETRY: (Duration, Duration) = (millis(25), millis(500));
 /// How long a keeper may take over a sweep, an end or a greeting, before it is killed.
 pub const KEEPER_PATIENCE: Duration = seconds(5);
 /// The pause between listings of the commands that turns have left running.
-pub const SURVEY: Duration = seconds(1);
+pub const BACKGROUND_POLL: Duration = seconds(1);
 /// The pause between looks for an idle agent to retire, while a prompt waits for a slot.
 pub const ROOM_POLL: Duration = millis(100);
 /// How long Stop waits for the database before it trusts a login that was verified earlier.

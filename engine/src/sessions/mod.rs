@@ -3,7 +3,7 @@
 mod derived;
 mod handover;
 
-use atlas_acp::{Elicitation, Offered};
+use atlas_acp::{Elicitation, SessionConfig};
 use atlas_host::calls;
 use atlas_model::Result;
 use atlas_protocol::{
@@ -59,7 +59,7 @@ impl Sessions {
 
     pub async fn controls(&self, user: UserId, id: ConversationId) -> Result<Controls> {
         let stored = self.store.controls(user, id).await?.ok_or_else(Error::no_conversation)?;
-        Ok(serde_json::from_str::<Offered>(&stored).unwrap_or_default().controls())
+        Ok(serde_json::from_str::<SessionConfig>(&stored).unwrap_or_default().controls())
     }
 
     /// Answers once the agent has taken the value. One that sleeps is woken.

@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 
 use super::{
-    Content, FormRequest, Job, PermissionRequest, Refusal, Reply, Sent, ToolCall, ToolContent,
+    AgentError, AgentReply, Content, FormRequest, Job, PermissionRequest, Sent, ToolCall,
+    ToolContent,
 };
-use crate::{ChoreKind, Fault, News, RequestId};
+use crate::{ClientRequestKind, RequestId, RpcError, SessionUpdate};
 
 pub struct Event<'a> {
     /// The session that the line names. A response and an extension's line name none.
@@ -23,17 +24,17 @@ pub enum EventKind<'a> {
     /// A sign of work, with what it adds to the transcript, if anything.
     Work(Option<Work>),
     /// A change in the session's state, which is no sign of work.
-    News(News),
+    SessionUpdate(SessionUpdate),
     /// The agent's response to a request of Atlas's.
-    Response(RequestId, Result<Reply<'a>, Refusal>),
+    Response(RequestId, Result<AgentReply<'a>, AgentError>),
     Permission(RequestId, PermissionRequest<'a>),
     Form(RequestId, FormRequest<'a>),
     /// The end of a visit to the link that a form gave under this id.
     LinkCompleted(String),
     /// A request for a file or a terminal.
-    Chore(RequestId, ChoreKind),
+    ClientRequest(RequestId, ClientRequestKind),
     /// A request that Atlas does not serve, and the error that says so.
-    Unsupported(RequestId, Fault),
+    Unsupported(RequestId, RpcError),
     /// A request whose answer the agent no longer wants.
     Withdrawn(RequestId),
     /// The first line of an extension that has loaded.

@@ -25,21 +25,21 @@ pub use event::*;
 pub use extension::Job;
 pub use form::{Bounds, Field, FieldKind, FieldOption, Form, TextFormat};
 pub use questions::{FormRequest, PermissionChoice, PermissionRequest};
-pub use response::{Refusal, Reply};
+pub use response::{AgentError, AgentReply};
 pub use sent::{Answer, Sent};
 pub use tool_call::{FileEdit, ToolCall, ToolContent, ToolInput};
 
 use crate::{
-    ChoreKind, Fault, RequestId,
-    call::CANCEL_REQUEST,
-    controls::title,
+    ClientRequestKind, RequestId, RpcError,
     json::{self, pick},
+    request::CANCEL_REQUEST,
+    session_config::title,
 };
 
 const DETAIL_CHARS: usize = 80;
 
 /// One line of the log, which may hold any bytes.
-pub struct Message<'a> {
+pub struct LogLine<'a> {
     from: Source,
     text: Cow<'a, str>,
 }
@@ -59,7 +59,7 @@ pub struct Label {
     pub detail: String,
 }
 
-impl<'a> Message<'a> {
+impl<'a> LogLine<'a> {
     /// Takes any bytes. Broken characters and NUL become replacement marks.
     pub fn new(from: Source, line: &'a [u8]) -> Self {
         // The lossy check is much the slower one.
@@ -170,8 +170,11 @@ fn request<'a>(id: RequestId, method: &str, params: &'a str) -> EventKind<'a> {
     } else if method == CLIENT.elicitation_create {
         return EventKind::Form(id, FormRequest(params));
     }
-    match id.check().and_then(|()| ChoreKind::of(method).ok_or_else(Fault::method_not_found)) {
-        Ok(kind) => EventKind::Chore(id, kind),
-        Err(fault) => EventKind::Unsupported(id, fault),
+    match id
+        .check()
+        .and_then(|()| ClientRequestKind::of(method).ok_or_else(RpcError::method_not_found))
+    {
+        Ok(kind) => EventKind::ClientRequest(id, kind),
+        Err(error) => EventKind::Unsupported(id, error),
     }
 }

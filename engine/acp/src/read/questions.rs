@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{Form, ToolCall};
 use crate::{
-    Elicitation, Fault, RequestId,
+    Elicitation, RequestId, RpcError,
     json::{self, items, pick, text},
 };
 
@@ -47,14 +47,14 @@ impl PermissionRequest<'_> {
     }
 
     /// The question, or the error for a request that cannot be put to a person.
-    pub fn check(&self, id: &RequestId) -> Result<StoredQuestion, Fault> {
+    pub fn check(&self, id: &RequestId) -> Result<StoredQuestion, RpcError> {
         let option = |PermissionChoice { id, kind, .. }| PermissionOption { id, kind };
         let options: Vec<_> = self.choices().into_iter().map(option).collect();
         let bytes: usize = options.iter().map(|option| option.id.len() + option.kind.len()).sum();
         if options.is_empty() {
-            Err(Fault::invalid_params())
+            Err(RpcError::invalid_params())
         } else if options.len() > PERMISSION_OPTIONS || id.0.len() + bytes > PERMISSION_BYTES {
-            Err(Fault::invalid_params().with_data(format!(
+            Err(RpcError::invalid_params().with_data(format!(
                 "The limit is {PERMISSION_OPTIONS} options, and {PERMISSION_BYTES} bytes of ids and kinds."
             )))
         } else {
@@ -69,7 +69,7 @@ impl FormRequest<'_> {
     }
 
     /// The question, or the error for a request that cannot be put to a person.
-    pub fn check(&self, id: &RequestId) -> Result<StoredQuestion, Fault> {
+    pub fn check(&self, id: &RequestId) -> Result<StoredQuestion, RpcError> {
         id.check()?;
         Elicitation::read(self.0).map(|form| StoredQuestion::Form(atlas_model::json(&form)))
     }

@@ -5,23 +5,23 @@ use std::borrow::Cow;
 use atlas_protocol::Sessions;
 use serde_json::Value;
 
-use crate::{Abilities, SessionFacts, json, sessions};
+use crate::{AgentCapabilities, SessionInfo, json, sessions};
 
 const AUTH_REQUIRED: i64 = -32000;
 const MESSAGE_CHARS: usize = 2000;
 
 /// The result of a request. Only the asker knows what kind it is, and reads it as that.
-pub struct Reply<'a>(Cow<'a, str>);
+pub struct AgentReply<'a>(Cow<'a, str>);
 
 /// The error with which the agent answered a request.
 #[derive(Debug)]
-pub struct Refusal {
+pub struct AgentError {
     pub needs_login: bool,
     pub message: String,
 }
 
-pub fn read<'a>(result: &'a str, error: Option<&str>) -> Result<Reply<'a>, Refusal> {
-    let Some(raw) = error else { return Ok(Reply(result.into())) };
+pub fn read<'a>(result: &'a str, error: Option<&str>) -> Result<AgentReply<'a>, AgentError> {
+    let Some(raw) = error else { return Ok(AgentReply(result.into())) };
     let error = json::parse(raw);
     // Some agents give every error the same message, and put the cause in its data.
     let data = &error["data"];
@@ -32,22 +32,22 @@ pub fn read<'a>(result: &'a str, error: Option<&str>) -> Result<Reply<'a>, Refus
         (None, _) => raw.into(),
     };
     let message = message.chars().take(MESSAGE_CHARS).collect();
-    Err(Refusal { needs_login: error["code"] == AUTH_REQUIRED, message })
+    Err(AgentError { needs_login: error["code"] == AUTH_REQUIRED, message })
 }
 
-impl Reply<'_> {
-    pub fn into_owned(self) -> Reply<'static> {
-        Reply(self.0.into_owned().into())
+impl AgentReply<'_> {
+    pub fn into_owned(self) -> AgentReply<'static> {
+        AgentReply(self.0.into_owned().into())
     }
 
     /// The answer to `initialize`. The error says what is wrong with the agent.
-    pub fn abilities(&self) -> Result<Abilities, String> {
-        Abilities::read(&json::parse(&self.0))
+    pub fn capabilities(&self) -> Result<AgentCapabilities, String> {
+        AgentCapabilities::read(&json::parse(&self.0))
     }
 
     /// The answer to a request that opens a session or changes a setting.
-    pub fn session(&self) -> SessionFacts {
-        SessionFacts::read(&json::parse(&self.0))
+    pub fn session(&self) -> SessionInfo {
+        SessionInfo::read(&json::parse(&self.0))
     }
 
     /// The answer to a request for a list of sessions.

@@ -20,7 +20,7 @@ fn outline(event: Event<'_>) -> (Option<Cow<'_, str>>, std::mem::Discriminant<Ev
 #[test]
 fn every_update_and_request_names_its_session_however_it_is_spelled() {
     for line in LINES {
-        let message = Message::new(Source::Agent, line.as_bytes());
+        let message = LogLine::new(Source::Agent, line.as_bytes());
         for event in [message.read(), message.skim()] {
             assert_eq!(event.session.as_deref(), Some("s"), "{line}");
         }
@@ -30,7 +30,7 @@ fn every_update_and_request_names_its_session_however_it_is_spelled() {
 #[test]
 fn a_skim_builds_nothing_of_a_chunk() {
     for (line, expected) in [(LINES[0], "Hi"), (LINES[1], "\u{fffd}")] {
-        let message = Message::new(Source::Agent, line.as_bytes());
+        let message = LogLine::new(Source::Agent, line.as_bytes());
         assert!(matches!(message.skim().kind, EventKind::Work(None)));
         let EventKind::Work(Some(Work::Chunk { content, .. })) = message.read().kind else {
             panic!("{line} is no chunk");
@@ -44,7 +44,7 @@ fn fuzz_a_skim_a_reading_and_the_shortcut_agree() {
     fuzz(2000, |rng| {
         let sample = *pick(rng, LINES);
         let line = mutate(rng, sample);
-        let message = Message::new(Source::Agent, &line);
+        let message = LogLine::new(Source::Agent, &line);
         let slow = from_agent(&message.text, Depth::Full);
         let slow = outline(slow.unwrap_or(Event::without_session(EventKind::Other)));
         assert_eq!(outline(message.read()), slow, "{}", message.text);

@@ -8,7 +8,7 @@ use super::{
     Role, ToolCall, ToolContent, Work, WorkStatus,
 };
 use crate::{
-    News,
+    SessionUpdate,
     json::{self, Bounded, items, take, take_string, text},
 };
 
@@ -47,7 +47,7 @@ pub fn in_one_pass(line: &str, depth: Depth) -> Option<Event<'_>> {
     let (session, kind) = match depth {
         Depth::Skim => {
             let Params::<Named> { session_id, update } = params(line)?;
-            if News::reader(update.session_update).is_some() {
+            if SessionUpdate::reader(update.session_update).is_some() {
                 return in_one_pass(line, Depth::Full);
             }
             (session_id, EventKind::Work(None))
@@ -61,7 +61,8 @@ pub fn in_one_pass(line: &str, depth: Depth) -> Option<Event<'_>> {
 }
 
 pub fn read(update: &str, depth: Depth) -> Option<EventKind<'static>> {
-    if depth == Depth::Skim && News::reader(&json::string_field(update, "sessionUpdate")?).is_none()
+    if depth == Depth::Skim
+        && SessionUpdate::reader(&json::string_field(update, "sessionUpdate")?).is_none()
     {
         return Some(EventKind::Work(None));
     }
@@ -70,8 +71,8 @@ pub fn read(update: &str, depth: Depth) -> Option<EventKind<'static>> {
 
 fn from_tree(mut update: Value) -> Option<EventKind<'static>> {
     let kind = take_string(&mut update, "sessionUpdate")?;
-    match News::reader(&kind) {
-        Some(read) => read(&update).map(EventKind::News),
+    match SessionUpdate::reader(&kind) {
+        Some(read) => read(&update).map(EventKind::SessionUpdate),
         None => Some(EventKind::Work(work(&kind, update))),
     }
 }

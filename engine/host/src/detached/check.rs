@@ -2,7 +2,7 @@
 
 use std::{io, pin::pin, time::Instant};
 
-use atlas_acp::{Abilities, Agent};
+use atlas_acp::{Agent, AgentCapabilities};
 use atlas_keeper::wire::Deadline;
 use atlas_machine::{Machine, Setup};
 use atlas_model::Timing;
@@ -17,7 +17,7 @@ use super::DetachedRun;
 #[derive(Default)]
 pub struct AgentCheck {
     /// Absent if the handshake failed.
-    pub abilities: Option<Abilities>,
+    pub capabilities: Option<AgentCapabilities>,
     /// Why no session was opened, or what a conversation would be warned of.
     pub problem: Option<Problem>,
     /// By when the agent has to say whether it is logged in, once it has been asked.
@@ -43,7 +43,7 @@ impl AgentCheck {
         let mut interrupt = pin!(interrupt.fuse());
         while run.machine.run().is_some() {
             let machine = &mut run.machine;
-            check.abilities = machine.abilities().cloned();
+            check.capabilities = machine.capabilities().cloned();
             if machine.ready_run().is_some() && check.has_checked_login(machine, timing) {
                 machine.shut_down();
             }
@@ -66,7 +66,7 @@ impl AgentCheck {
             self.login_due = Some(Instant::now() + timing.start);
             return machine.ask_about_login().is_none();
         };
-        let Some((_, outcome)) = machine.journal.outcomes.pop() else {
+        let Some((_, outcome)) = machine.effects.outcomes.pop() else {
             return due <= Instant::now();
         };
         self.problem = outcome.err().map(Problem::new).or(self.problem.take());

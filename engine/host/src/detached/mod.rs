@@ -50,18 +50,18 @@ impl DetachedRun {
     /// Does what the machine has decided, and gives what it has logged. Questions are dismissed.
     pub fn carry_out(&mut self) -> Vec<Frame> {
         let Self { machine, keeper } = self;
-        for change in std::mem::take(&mut machine.journal.changes) {
+        for change in std::mem::take(&mut machine.effects.changes) {
             if let Change::OpenPermission(id, _) = change {
                 machine.answer(id, None);
             }
         }
-        for write in machine.journal.writes.drain(..) {
+        for write in machine.effects.writes.drain(..) {
             let command = Command::Write { number: write.number, begins_turn: false };
             keeper.send(&command, &write.line.map(terminated).unwrap_or_default());
         }
-        machine.journal.orders.drain(..).for_each(|order| keeper.obey(order));
-        machine.committed(machine.journal.last_seq);
-        std::mem::take(&mut machine.journal.frames)
+        machine.effects.keeper_commands.drain(..).for_each(|command| keeper.carry_out(command));
+        machine.committed(machine.effects.last_seq);
+        std::mem::take(&mut machine.effects.frames)
     }
 
     /// Waits for the keeper or for an alarm, and tells the machine. Cancel-safe.
@@ -75,7 +75,7 @@ impl DetachedRun {
         match event {
             None => machine.tick(),
             Some(KeeperEvent::Lines(record)) => {
-                record.lines().for_each(|line| machine.hear(record.from, line));
+                record.lines().for_each(|line| machine.on_line(record.from, line));
             }
             Some(KeeperEvent::Exit(exit)) => machine.exited(exit),
             Some(_) => {}

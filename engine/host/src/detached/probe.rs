@@ -2,7 +2,9 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use atlas_acp::{Abilities, Call, EventKind, Message, Opening, Refusal, Reply};
+use atlas_acp::{
+    AgentCapabilities, AgentError, AgentReply, AgentRequest, EventKind, LogLine, Opening,
+};
 use atlas_keeper::wire::Deadline;
 use atlas_machine::{Machine, Setup};
 use atlas_model::{Result, Timing, commit::Saved};
@@ -29,7 +31,7 @@ pub struct SessionProbe {
     /// The log, less what was said of other sessions.
     frames: Vec<Frame>,
     bytes: usize,
-    pub abilities: Abilities,
+    pub capabilities: AgentCapabilities,
     _slot: OwnedSemaphorePermit,
 }
 
@@ -52,17 +54,17 @@ impl SessionProbe {
         let mut run = DetachedRun::launch(setup, id, &folder, until).await.map_err(|error| {
             Error::conflict(format!("No keeper could be started for {name}: {error}."))
         })?;
-        run.machine.visiting = true;
-        let (due, frames, bytes, abilities) =
-            (Instant::now() + patience, Vec::new(), 0, Abilities::default());
-        let mut probe = Self { run, folder, lease, due, frames, bytes, abilities, _slot: slot };
+        run.machine.probing = true;
+        let (due, frames, bytes, capabilities) =
+            (Instant::now() + patience, Vec::new(), 0, AgentCapabilities::default());
+        let mut probe = Self { run, folder, lease, due, frames, bytes, capabilities, _slot: slot };
         while probe.run.machine.ready_run().is_none() {
             if let Err(error) = probe.step().await {
                 probe.end().await;
                 return Err(error);
             }
         }
-        probe.abilities = probe.run.machine.abilities().cloned().unwrap_or_default();
+        probe.capabilities = probe.run.machine.capabilities().cloned().unwrap_or_default();
         Ok(probe)
     }
 
@@ -75,15 +77,16 @@ impl SessionProbe {
     }
 
     pub async fn list(&mut self, cursor: Option<String>) -> Result<Sessions> {
-        if !self.abilities.list {
+        if !self.capabilities.list {
             return Err(self.refusal("cannot list its sessions"));
-        } else if !self.abilities.load {
+        } else if !self.capabilities.load {
             return Err(self.refusal("cannot load the history of a session"));
         }
         self.record();
         let (before, cwd) = ((self.frames.len(), self.bytes), self.run.machine.setup.cwd.clone());
-        let list =
-            |machine: &mut Machine| machine.call(Call::List { cwd: &cwd, cursor: cursor.clone() });
+        let list = |machine: &mut Machine| {
+            machine.request(AgentRequest::List { cwd: &cwd, cursor: cursor.clone() })
+        };
         let reply = self.ask("list its sessions", list).await?;
         self.frames.truncate(before.0);
         self.bytes = before.1;
@@ -96,31 +99,33 @@ impl SessionProbe {
         self.note(&Note::Adopting);
         let load = |machine: &mut Machine| machine.request_session(Opening::Load, session.into());
         self.ask("load the session", load).await?;
-        self.settle_in(session.into(), None)
+        self.adopt_session(session.into(), None)
     }
 
     /// Gives the new session.
     pub async fn fork(&mut self, session: &str, original: &Saved) -> Result<String> {
-        if !self.abilities.fork {
+        if !self.capabilities.fork {
             return Err(self.refusal("cannot fork a session"));
         }
         let fork = |machine: &mut Machine| machine.request_session(Opening::Fork, session.into());
         let reply = self.ask("fork the session", fork).await?;
         let forked = reply.session().id.filter(|forked| forked != session);
         let forked = forked.ok_or_else(|| self.refusal("gave the fork no session of its own"))?;
-        self.settle_in(forked.clone(), Some(original)).map(|()| forked)
+        self.adopt_session(forked.clone(), Some(original)).map(|()| forked)
     }
 
     pub async fn delete(&mut self, session: &str) -> Result<()> {
-        let delete = |machine: &mut Machine| machine.call(Call::Delete { session: session.into() });
+        let delete = |machine: &mut Machine| {
+            machine.request(AgentRequest::Delete { session: session.into() })
+        };
         self.ask("delete the session", delete).await.map(drop)
     }
 
-    fn settle_in(&mut self, session: String, original: Option<&Saved>) -> Result<()> {
+    fn adopt_session(&mut self, session: String, original: Option<&Saved>) -> Result<()> {
         Machine::check_session_id(&session)
             .map_err(|cause| self.refusal(&format!("cannot be used: {cause}")))?;
         self.note(&Note::SessionOpened { session: session.clone() });
-        self.run.machine.settle_in(session, original);
+        self.run.machine.adopt_session(session, original);
         Ok(())
     }
 
@@ -145,11 +150,11 @@ impl SessionProbe {
         &mut self,
         what: &str,
         send: impl Fn(&mut Machine) -> u64,
-    ) -> Result<Reply<'static>> {
+    ) -> Result<AgentReply<'static>> {
         let mut answer = self.answer_to(&send).await?;
         if let Some(method) = self.run.machine.login_method()
             && answer.as_ref().is_err_and(|refusal| refusal.needs_login)
-            && self.answer_to(|it| it.call(Call::Authenticate { method })).await?.is_ok()
+            && self.answer_to(|it| it.request(AgentRequest::Authenticate { method })).await?.is_ok()
         {
             answer = self.answer_to(&send).await?;
         }
@@ -163,15 +168,15 @@ impl SessionProbe {
     async fn answer_to(
         &mut self,
         send: impl FnOnce(&mut Machine) -> u64,
-    ) -> Result<Result<Reply<'static>, Refusal>> {
+    ) -> Result<Result<AgentReply<'static>, AgentError>> {
         let request = send(&mut self.run.machine);
         loop {
             let seen = self.frames.len();
             self.step().await?;
             for frame in self.frames[seen..].iter().filter(|frame| frame.from == Source::Agent) {
-                match Message::new(frame.from, &frame.body).skim().kind {
+                match LogLine::new(frame.from, &frame.body).skim().kind {
                     EventKind::Response(id, result) if id.number() == Some(request) => {
-                        return Ok(result.map(Reply::into_owned));
+                        return Ok(result.map(AgentReply::into_owned));
                     }
                     _ => {}
                 }

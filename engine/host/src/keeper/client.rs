@@ -17,7 +17,7 @@ use atlas_keeper::{
     spool::Record,
     wire::{self, Cause, Command, Exit, Report, Scope, Swept},
 };
-use atlas_machine::Order;
+use atlas_machine::KeeperCommand;
 use atlas_model::timing::KEEPER_PATIENCE;
 use atlas_protocol::{Process, RunId, Seq};
 use atlas_system::blocking;
@@ -138,12 +138,12 @@ impl KeeperClient {
         }
     }
 
-    pub fn obey(&mut self, order: Order) {
-        match order {
-            Order::Command(command) => self.send(&command, &[]),
-            Order::WriteAhead(line) => self.send(&Command::WriteAhead, &terminated(line)),
-            Order::EndTurn => self.send(&Command::EndTurn { seen: self.offset() }, &[]),
-            Order::Force => self.force(Cause::KeeperEnded),
+    pub fn carry_out(&mut self, command: KeeperCommand) {
+        match command {
+            KeeperCommand::Command(command) => self.send(&command, &[]),
+            KeeperCommand::WriteAhead(line) => self.send(&Command::WriteAhead, &terminated(line)),
+            KeeperCommand::EndTurn => self.send(&Command::EndTurn { seen: self.offset() }, &[]),
+            KeeperCommand::Force => self.force(Cause::KeeperEnded),
         }
     }
 

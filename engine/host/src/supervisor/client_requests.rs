@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use atlas_acp::{Chore, Fault, FileResult, FileTask};
+use atlas_acp::{ClientRequest, FileResult, FileTask, RpcError};
 use atlas_keeper::wire::Command;
 use atlas_protocol::{Process, Seq};
 use atlas_store::{Result, StoreError, retry};
@@ -24,8 +24,8 @@ pub struct ClientRequests {
 }
 
 pub enum Progress {
-    Fetched(Result<Chore, Fault>),
-    Done(Result<FileResult, Fault>),
+    Fetched(Result<ClientRequest, RpcError>),
+    Done(Result<FileResult, RpcError>),
 }
 
 impl ClientRequests {
@@ -59,10 +59,12 @@ impl ClientRequests {
 
 impl Supervisor {
     pub(super) fn start_client_request(&mut self) {
-        if self.client_requests.job.is_some() || self.machine.journal.bytes >= UNCOMMITTED_BYTES {
+        if self.client_requests.job.is_some() || self.machine.effects.bytes >= UNCOMMITTED_BYTES {
             return;
         }
-        let Some(seq) = self.machine.chores().find(|seq| *seq > self.client_requests.taken) else {
+        let Some(seq) =
+            self.machine.client_requests().find(|seq| *seq > self.client_requests.taken)
+        else {
             return;
         };
         let (store, id) = (self.epoch.context.store.clone(), self.id);
@@ -70,7 +72,7 @@ impl Supervisor {
         let fetch = async move {
             let (frames, _) = retry(|| store.frames(id, Seq(seq.0 - 1))).await?;
             let frame = frames.first().ok_or(StoreError::Damaged("frames"))?;
-            Ok(Progress::Fetched(Chore::read(&secrets.reveal(&frame.body))))
+            Ok(Progress::Fetched(ClientRequest::read(&secrets.reveal(&frame.body))))
         };
         self.client_requests.taken = seq;
         self.client_requests.job = Some(Box::pin(fetch));
@@ -80,15 +82,15 @@ impl Supervisor {
         let seq = self.client_requests.taken;
         match progress {
             // A Stop has come between.
-            _ if !self.machine.chores().any(|open| open == seq) => {}
-            Progress::Done(result) => self.machine().chore_done(seq, result),
-            Progress::Fetched(Err(fault)) => self.machine().chore_done(seq, Err(fault)),
-            Progress::Fetched(Ok(Chore::Terminal(task))) => {
+            _ if !self.machine.client_requests().any(|open| open == seq) => {}
+            Progress::Done(result) => self.machine().finish_client_request(seq, result),
+            Progress::Fetched(Err(error)) => self.machine().finish_client_request(seq, Err(error)),
+            Progress::Fetched(Ok(ClientRequest::Terminal(task))) => {
                 if let Some(keeper) = &mut self.keeper {
                     keeper.send(&Command::Terminal { number: seq, task }, &[]);
                 }
             }
-            Progress::Fetched(Ok(Chore::File(task))) => {
+            Progress::Fetched(Ok(ClientRequest::File(task))) => {
                 let (host, id, cwd) =
                     (self.epoch.context.clone(), self.id, self.machine.setup.cwd.clone());
                 let write = matches!(task, FileTask::Write { .. })
@@ -98,7 +100,7 @@ impl Supervisor {
                     files::serve(&host, id, cwd.as_ref(), seq, task)
                 });
                 self.client_requests.job = Some(Box::pin(async move {
-                    let failed = |error: BlockingError| Err(Fault::internal(error.to_string()));
+                    let failed = |error: BlockingError| Err(RpcError::internal(error.to_string()));
                     Ok(Progress::Done(serving.await.unwrap_or_else(failed)))
                 }));
             }

@@ -81,36 +81,36 @@ impl Supervisor {
         }
         let waiting = self.acquiring_slot.is_some();
         let was_waiting = self.saved.activity.agent == AgentState::WaitingForRoom;
-        if self.machine.take_touched() || waiting != was_waiting {
+        if self.machine.take_dirty() || waiting != was_waiting {
             let mut saved = self.machine.saved();
             if waiting {
                 saved.activity.agent = AgentState::WaitingForRoom;
             }
             if saved != self.saved {
                 self.saved = saved.clone();
-                self.machine.journal.save(saved);
+                self.machine.effects.save(saved);
             }
         }
-        let journal = &mut self.machine.journal;
-        let is_light = !journal.frames.is_empty()
-            && journal.changes.is_empty()
-            && journal.bytes <= SMALL_BYTES;
+        let effects = &mut self.machine.effects;
+        let is_light = !effects.frames.is_empty()
+            && effects.changes.is_empty()
+            && effects.bytes <= SMALL_BYTES;
         let ticket = match &self.committing.open {
             _ if on_their_way == 0 => Ticket::default(),
             Some(last) if is_light => last.next(),
             _ => return false,
         };
         let read_up_to = self.keeper.as_ref().map(|keeper| (keeper.run, keeper.offset()));
-        METRICS.frames.inc_by(journal.frames.len() as u64);
+        METRICS.frames.inc_by(effects.frames.len() as u64);
         let frames =
-            Packed::new(&take(&mut journal.frames), read_up_to.map_or(0, |(_, offset)| offset));
-        journal.bytes = 0;
+            Packed::new(&take(&mut effects.frames), read_up_to.map_or(0, |(_, offset)| offset));
+        effects.bytes = 0;
         // The offset is stored with the frames, so without any the spool cannot be trimmed.
         let read_up_to = read_up_to.filter(|_| frames.is_some());
-        let commit = Commit { conversation: self.id, frames, changes: take(&mut journal.changes) };
-        let writes = take(&mut journal.writes);
+        let commit = Commit { conversation: self.id, frames, changes: take(&mut effects.changes) };
+        let writes = take(&mut effects.writes);
         let mut pending =
-            Pending { writes, seq: journal.last_seq, read_up_to, ..take(&mut self.pending) };
+            Pending { writes, seq: effects.last_seq, read_up_to, ..take(&mut self.pending) };
         if commit.frames.is_none() && commit.changes.is_empty() {
             self.committed(pending);
             return true;

@@ -6,7 +6,7 @@ use std::{
     path::Path,
 };
 
-use atlas_acp::{Fault, FileResult, FileTask};
+use atlas_acp::{FileResult, FileTask, RpcError};
 use atlas_model::Result;
 use atlas_protocol::{ConversationId, Seq};
 
@@ -23,7 +23,7 @@ pub fn serve(
     cwd: &Path,
     seq: Seq,
     task: FileTask,
-) -> Result<FileResult, Fault> {
+) -> Result<FileResult, RpcError> {
     let (verb, path, result) = match &task {
         FileTask::Read { path, line, limit } => {
             let attached = files_folder(&host.data, id);
@@ -48,8 +48,8 @@ pub fn serve(
     result.map_err(|error| {
         let cause = format!("Cannot {verb} {:.1000}: {error}.", path.to_string_lossy());
         match error.kind() {
-            io::ErrorKind::NotFound => Fault::not_found(cause),
-            _ => Fault::invalid(cause),
+            io::ErrorKind::NotFound => RpcError::not_found(cause),
+            _ => RpcError::invalid(cause),
         }
     })
 }

@@ -16,9 +16,9 @@ const CRASHED: &str =
 
 impl Supervisor {
     pub(super) fn command_keeper(&mut self) {
-        for order in self.machine.journal.orders.drain(..) {
+        for command in self.machine.effects.keeper_commands.drain(..) {
             if let Some(keeper) = &mut self.keeper {
-                keeper.obey(order);
+                keeper.carry_out(command);
             }
         }
     }
@@ -32,7 +32,7 @@ impl Supervisor {
 
     /// The store writes a turn's first and last frames itself, so the log pauses for them.
     pub(super) fn is_reading(&self) -> bool {
-        self.machine.journal.bytes < UNCOMMITTED_BYTES
+        self.machine.effects.bytes < UNCOMMITTED_BYTES
             && self.machine.ending().is_none()
             && !self.can_claim()
     }
@@ -40,7 +40,7 @@ impl Supervisor {
     pub(super) async fn on_keeper_event(&mut self, event: KeeperEvent) {
         match event {
             KeeperEvent::Lines(record) => self.on_lines(&record),
-            KeeperEvent::Background(processes) => self.machine().surveyed(processes),
+            KeeperEvent::Background(processes) => self.machine().background_listed(processes),
             KeeperEvent::Swept(Scope::Turn, swept) => {
                 // So that the end of its terminals is logged inside the turn.
                 self.catch_up().await;
@@ -56,8 +56,9 @@ impl Supervisor {
     }
 
     fn on_lines(&mut self, record: &Record) {
-        let on_keeper_event =
-            |machine: &mut Machine| record.lines().for_each(|line| machine.hear(record.from, line));
+        let on_keeper_event = |machine: &mut Machine| {
+            record.lines().for_each(|line| machine.on_line(record.from, line))
+        };
         let is_large = record.lines().any(|line| line.len() >= LARGE_BYTES);
         let Some(keeper) = self.keeper.as_ref().filter(|_| is_large) else {
             return on_keeper_event(self.machine());

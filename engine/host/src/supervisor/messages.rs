@@ -41,7 +41,7 @@ impl Supervisor {
             Message::Note(note, reply) => {
                 self.machine().note(&note);
                 // A commit with a change checks that the conversation has not been deleted.
-                self.machine.journal.save(self.saved.clone());
+                self.machine.effects.save(self.saved.clone());
                 self.pending.reply([reply], Ok(()));
             }
             Message::Close(reply) => {
@@ -54,7 +54,7 @@ impl Supervisor {
                 let waiting = "A prompt is waiting to run. Stop it, or wait for its end.";
                 self.pending.reply([reply], Err(Error::conflict(waiting)));
             }
-            Message::Release(reply) => match self.machine().release() {
+            Message::Release(reply) => match self.machine().hand_to_terminal() {
                 Ok(command) => {
                     self.refuse_waiters(Error::conflict("The session is going on in a terminal."));
                     self.releasing.push((reply, command));

@@ -271,7 +271,7 @@ impl Supervisor {
                 .or(self.machine.ceased)
                 .filter(|_| !self.client_requests.may_write()),
             idle_since: self.machine.idle_since().filter(|_| !self.queued),
-            not_resumable: self.machine.is_irreplaceable(),
+            not_resumable: self.machine.is_not_resumable(),
             leaving: self.machine.is_leaving(),
             waiting_for_slot: self.acquiring_slot.is_some(),
             recovered: self.recovered,

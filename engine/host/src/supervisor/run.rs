@@ -107,7 +107,7 @@ impl Supervisor {
         let (mut keeper, written) =
             KeeperClient::adopt(run, self.epoch.context.run_folder(run), offset).await;
         // The database is an older copy, and the keeper would take its next lines for repeats.
-        if written > Some(self.machine.journal.last_seq) {
+        if written > Some(self.machine.effects.last_seq) {
             keeper.force(Cause::KeeperEnded);
         }
         tracing::info!(conversation = %self.id, %run, alive = written.is_some(), "a run is taken up");
@@ -160,7 +160,7 @@ impl Supervisor {
         let mut stderr =
             blocking::wait(&folder, move || stderr_left_in(&left_in)).await.unwrap_or_default();
         self.machine.setup.secrets.hide_in(&mut stderr);
-        self.machine.journal.changes.push(Change::Stderr(stderr));
+        self.machine.effects.changes.push(Change::Stderr(stderr));
         self.pending.spent.push(folder);
         self.machine().exited(exit);
         self.run_is_over();

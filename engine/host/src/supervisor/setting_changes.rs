@@ -40,7 +40,7 @@ impl Supervisor {
     }
 
     pub(super) fn send_setting_changes(&mut self) {
-        let outcomes = std::mem::take(&mut self.machine.journal.outcomes);
+        let outcomes = std::mem::take(&mut self.machine.effects.outcomes);
         if let Some((request, due, reply)) = self.setting_changes.sent.take() {
             let agent = self.machine.setup.agent.name.clone();
             let failed = |what: &str| Err(Error::conflict(format!("{agent} {what}.")));

@@ -44,8 +44,8 @@ fn fuzz_any_line_is_logged_as_it_came_and_leaves_a_state_that_can_be_stored_and_
             let from = if sample.contains("event") { Source::Extension } else { Source::Agent };
             let mut line = if rng.u8(..4) == 0 { sample.into() } else { mutate(rng, sample) };
             line.retain(|&byte| byte != b'\n');
-            machine.hear(from, &line);
-            let logged: Vec<_> = machine.journal.frames.drain(..).collect();
+            machine.on_line(from, &line);
+            let logged: Vec<_> = machine.effects.frames.drain(..).collect();
             assert!(logged.iter().any(|frame| frame.from == from && frame.body == line));
             let state = machine.saved().state.unwrap();
             assert!(serde_json::from_str::<State>(&state).is_ok() && !state.contains('\0'));
@@ -59,7 +59,7 @@ fn fuzz_any_line_is_logged_as_it_came_and_leaves_a_state_that_can_be_stored_and_
             });
             assert_eq!(machine.ending().unwrap().1.state, TurnState::Stopped);
         }
-        for line in machine.journal.writes.iter().flat_map(|write| &write.line) {
+        for line in machine.effects.writes.iter().flat_map(|write| &write.line) {
             assert!(serde_json::from_slice::<&RawValue>(line).is_ok() && !line.contains(&b'\n'));
         }
     });

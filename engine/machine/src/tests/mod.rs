@@ -1,10 +1,10 @@
 //! The machine on a fake clock, with the test playing agent, keeper and store.
 
-mod chores;
+mod client_requests;
 mod fuzz;
 mod properties;
-mod reaper;
 mod sessions;
+mod timeouts;
 mod turns;
 
 use std::time::{Duration, Instant};
@@ -20,7 +20,7 @@ use atlas_protocol::{Ending, Note, Process, RunId, Source, TurnId, TurnState};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{Machine, Order, Setup};
+use super::{KeeperCommand, Machine, Setup};
 
 const MINUTE: Duration = Duration::from_secs(60);
 
@@ -76,26 +76,26 @@ impl Rig {
     }
 
     /// Carries out what goes to the keeper without waiting for the database.
-    fn order(&mut self) {
-        for order in self.machine.journal.orders.drain(..) {
-            match order {
-                Order::Command(command) => self.commands.push(command),
-                Order::WriteAhead(line) => {
+    fn command(&mut self) {
+        for command in self.machine.effects.keeper_commands.drain(..) {
+            match command {
+                KeeperCommand::Command(command) => self.commands.push(command),
+                KeeperCommand::WriteAhead(line) => {
                     self.received.push(serde_json::from_slice(&line).unwrap())
                 }
-                Order::EndTurn | Order::Force => {}
+                KeeperCommand::EndTurn | KeeperCommand::Force => {}
             }
         }
     }
 
     fn commit(&mut self) {
-        self.order();
-        let journal = &mut self.machine.journal;
-        let notes = journal.frames.drain(..).filter(|frame| frame.from == Source::Atlas);
+        self.command();
+        let effects = &mut self.machine.effects;
+        let notes = effects.frames.drain(..).filter(|frame| frame.from == Source::Atlas);
         self.notes.extend(notes.map(|frame| serde_json::from_slice::<Note>(&frame.body).unwrap()));
-        let lines = journal.writes.drain(..).filter_map(|write| write.line);
+        let lines = effects.writes.drain(..).filter_map(|write| write.line);
         self.received.extend(lines.map(|line| serde_json::from_slice::<Value>(&line).unwrap()));
-        let seq = journal.last_seq;
+        let seq = effects.last_seq;
         self.machine.committed(seq);
     }
 
@@ -104,7 +104,7 @@ impl Rig {
     }
 
     fn say(&mut self, line: Value) {
-        self.machine.hear(Source::Agent, line.to_string().as_bytes());
+        self.machine.on_line(Source::Agent, line.to_string().as_bytes());
         self.commit();
     }
 
@@ -115,7 +115,7 @@ impl Rig {
     }
 
     fn event(&mut self, event: &str) {
-        self.machine.hear(Source::Extension, json!({"event": event}).to_string().as_bytes());
+        self.machine.on_line(Source::Extension, json!({"event": event}).to_string().as_bytes());
         self.commit();
     }
 
@@ -137,7 +137,7 @@ impl Rig {
     fn claim(&mut self) -> TurnId {
         self.commit();
         let id = TurnId(Uuid::new_v4());
-        let seq = self.machine.journal.last_seq.next();
+        let seq = self.machine.effects.last_seq.next();
         self.machine.begin(Claimed { id, prompt: Some(ready(id)), marked: false }, seq);
         id
     }
@@ -156,7 +156,7 @@ impl Rig {
     fn end(&mut self) -> Ending {
         self.commit();
         let ending = self.machine.ending().expect("the turn is not over").1.clone();
-        self.machine.ended(self.machine.journal.last_seq.next());
+        self.machine.ended(self.machine.effects.last_seq.next());
         self.commit();
         ending
     }
@@ -164,7 +164,7 @@ impl Rig {
     fn complete(&mut self, background: Vec<Process>) {
         self.answer("session/prompt", json!({"stopReason": "end_turn"}));
         assert_eq!(self.end().state, TurnState::Completed);
-        self.machine.surveyed(background);
+        self.machine.background_listed(background);
     }
 
     fn exit(&mut self, cause: Cause) {
@@ -183,9 +183,9 @@ impl Rig {
         self.commit();
         let prompt = |id: TurnId| Claimed { id, prompt: Some(ready(id)), marked: false };
         let (saved, running) = (self.machine.saved(), self.machine.turn().map(prompt));
-        let seq = self.machine.journal.last_seq;
+        let seq = self.machine.effects.last_seq;
         self.machine =
-            Machine::load(setup(), &saved, self.machine.offered.clone(), running, seq, self.now);
+            Machine::load(setup(), &saved, self.machine.config.clone(), running, seq, self.now);
     }
 }
 

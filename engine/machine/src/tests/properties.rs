@@ -47,7 +47,7 @@ impl World {
                     rig.machine.turn_swept(Swept::default());
                 }
                 Command::End { .. } => self.exit(rig, Cause::Asked),
-                Command::Survey => rig.machine.surveyed(Vec::new()),
+                Command::Survey => rig.machine.background_listed(Vec::new()),
                 _ => {}
             }
         }
@@ -83,7 +83,7 @@ fn history(seed: u64) -> Vec<TurnState> {
                     [random.usize(world.turns.len().saturating_sub(2)..world.turns.len())];
                 world.stopped.extend(rig.machine.turn().filter(|running| *running == turn));
                 rig.machine.stop(turn);
-                rig.order();
+                rig.command();
             }
             5..10
                 if let Some(request) = rig
@@ -95,12 +95,12 @@ fn history(seed: u64) -> Vec<TurnState> {
                 let result = json!({"protocolVersion": 1, "agentCapabilities": capabilities, "sessionId": "s"});
                 let line = json!({"id": request["id"], "result": result});
                 // An agent that has exited answers nothing.
-                if rig.machine.run().is_some() && rig.machine.journal.writes.is_empty() {
+                if rig.machine.run().is_some() && rig.machine.effects.writes.is_empty() {
                     rig.say(line);
                 }
             }
             10 if rig.machine.run().is_some() => {
-                world.asked.push(PermissionId(rig.machine.journal.last_seq.next()));
+                world.asked.push(PermissionId(rig.machine.effects.last_seq.next()));
                 rig.ask(json!(format!("request {}", world.asked.len())));
             }
             11 if let Some(&id) = random.choice(&world.asked) => {

@@ -137,7 +137,7 @@ fn a_description_that_was_cut_inside_a_character_costs_no_command() {
     let mut rig = Rig::ready();
     let line = r#"{"method":"session/update","params":{"update":{"sessionUpdate":"available_commands_update",
         "availableCommands":[{"name":"a","description":"\\ud83d \ud83d\ude00 \ud83d"},{"name":null}]}}}"#;
-    rig.machine.hear(Source::Agent, line.as_bytes());
-    let [command] = &rig.machine.offered.commands[..] else { panic!("not one command") };
+    rig.machine.on_line(Source::Agent, line.as_bytes());
+    let [command] = &rig.machine.config.commands[..] else { panic!("not one command") };
     assert_eq!(command.description, "\\ud83d 😀 \u{fffd}");
 }

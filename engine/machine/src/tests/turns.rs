@@ -30,9 +30,9 @@ fn a_stopped_turn_ends_only_after_the_answer_and_the_sweep() {
 fn a_cancel_goes_ahead_of_its_commit_but_never_ahead_of_its_prompt() {
     let (mut rig, turn) = Rig::working();
     rig.machine.stop_before_mark(turn, 0);
-    rig.order();
+    rig.command();
     assert_eq!(rig.sent("session/cancel").len(), 1);
-    assert!(rig.machine.journal.changes.contains(&Change::Mark { turn, queued_by: 2000 }));
+    assert!(rig.machine.effects.changes.contains(&Change::Mark { turn, queued_by: 2000 }));
     rig.commit();
     assert_eq!(rig.sent("session/cancel").len(), 1);
 
@@ -81,10 +81,12 @@ fn a_mark_that_is_found_at_the_end_still_gets_its_sweep() {
 fn a_request_is_answered_with_its_id_as_the_agent_wrote_it() {
     for id in ["0", "3", r#""a\u0062""#, "123456789012345678901234567890", "1.0"] {
         let (mut rig, _) = Rig::working();
-        rig.machine
-            .hear(Source::Agent, format!(r#"{{"id":{id},"method":"_vendor/thing"}}"#).as_bytes());
+        rig.machine.on_line(
+            Source::Agent,
+            format!(r#"{{"id":{id},"method":"_vendor/thing"}}"#).as_bytes(),
+        );
         let answer =
-            String::from_utf8(rig.machine.journal.writes.pop().unwrap().line.unwrap()).unwrap();
+            String::from_utf8(rig.machine.effects.writes.pop().unwrap().line.unwrap()).unwrap();
         assert!(
             answer.starts_with(&format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{{"code":-32601"#)),
             "{answer}"
@@ -151,7 +153,7 @@ fn a_job_inside_the_agent_keeps_it_and_ends_it_only_by_outlasting_the_stop_of_it
         let (mut rig, mut turn) = Rig::working();
         let jobs =
             json!({"event": "jobs", "running": [{"id": "1", "pid": 7, "command": "dev-server"}]});
-        rig.machine.hear(Source::Extension, jobs.to_string().as_bytes());
+        rig.machine.on_line(Source::Extension, jobs.to_string().as_bytes());
         if !own {
             rig.complete(Vec::new());
             assert_eq!(rig.machine.idle_since(), None);
@@ -168,7 +170,7 @@ fn a_job_inside_the_agent_keeps_it_and_ends_it_only_by_outlasting_the_stop_of_it
 fn a_turn_that_leaves_a_job_just_as_it_is_stopped_ends_only_with_its_run() {
     let (mut rig, turn) = Rig::working();
     let jobs = json!({"event": "jobs", "running": [{"id": "1", "pid": 7, "command": "loop"}]});
-    rig.machine.hear(Source::Extension, jobs.to_string().as_bytes());
+    rig.machine.on_line(Source::Extension, jobs.to_string().as_bytes());
     rig.answer("session/prompt", json!({"stopReason": "end_turn"}));
     rig.machine.stop(turn);
     assert_eq!((rig.state(), rig.machine.is_leaving()), (None, true));
@@ -179,7 +181,7 @@ fn a_turn_that_leaves_a_job_just_as_it_is_stopped_ends_only_with_its_run() {
 #[test]
 fn a_cancel_never_goes_ahead_of_a_permission_that_was_granted() {
     let (mut rig, turn) = Rig::working();
-    let request = atlas_protocol::PermissionId(rig.machine.journal.last_seq.next());
+    let request = atlas_protocol::PermissionId(rig.machine.effects.last_seq.next());
     rig.ask(json!(0));
     rig.machine.answer(request, Some("yes".into()));
     rig.machine.stop(turn);
@@ -198,7 +200,7 @@ fn a_state_that_cannot_be_read_interrupts_the_turn_and_sends_nothing_again() {
         &saved,
         Default::default(),
         Some(running),
-        rig.machine.journal.last_seq,
+        rig.machine.effects.last_seq,
         rig.now,
     );
     rig.commit();

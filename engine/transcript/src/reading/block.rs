@@ -1,6 +1,6 @@
 //! Content that is not text: images, audio, files and links.
 
-use atlas_acp::{Content, EventKind, Message, Resource, ToolContent, Work};
+use atlas_acp::{Content, EventKind, LogLine, Resource, ToolContent, Work};
 use atlas_protocol::{Frame, Seq, headline};
 
 /// The types that a browser may show or play. None of them can hold a script.
@@ -67,7 +67,7 @@ pub struct Media {
 
 impl Media {
     pub fn of(frame: &Frame, index: usize) -> Option<Self> {
-        let items = match Message::new(frame.from, &frame.body).read().kind {
+        let items = match LogLine::new(frame.from, &frame.body).read().kind {
             EventKind::Work(Some(Work::Chunk { content, .. })) => {
                 vec![ToolContent::Content(content)]
             }

@@ -23,7 +23,7 @@ mod update;
 use std::collections::{BTreeMap, VecDeque};
 
 pub use atlas_acp::{Answer, Form, PermissionChoice as Choice, Role as Voice, ToolCall};
-use atlas_acp::{EventKind, Message, RequestId, Sent};
+use atlas_acp::{EventKind, LogLine, RequestId, Sent};
 pub use atlas_protocol::headline;
 use atlas_protocol::{Frame, Seq, Source};
 pub use block::{Block, Media, Medium};
@@ -86,11 +86,13 @@ impl Reader {
         if frame.from == Source::Atlas {
             return self.note(frame, serde_json::from_slice(&frame.body).ok()?);
         }
-        let message = Message::new(frame.from, &frame.body);
+        let message = LogLine::new(frame.from, &frame.body);
         let is_replay = self.loading.is_some() && frame.from == Source::Agent;
         match if is_replay { message.skim() } else { message.read() }.kind {
             EventKind::Work(work) => self.work(frame.seq, work?),
-            EventKind::News(news) if !is_replay => self.settings.updated(news).map(Event::Remark),
+            EventKind::SessionUpdate(news) if !is_replay => {
+                self.settings.updated(news).map(Event::Remark)
+            }
             EventKind::ExtensionNotice(notice) => Some(Event::Remark(notice.into())),
             EventKind::Permission(id, request) => {
                 self.requests.insert(id, frame.seq);

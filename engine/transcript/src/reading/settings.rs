@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use atlas_acp::{News, Options, RequestId, SessionFacts};
+use atlas_acp::{ConfigOptions, RequestId, SessionInfo, SessionUpdate};
 use atlas_protocol::headline;
 use serde::{Deserialize, Serialize};
 
@@ -31,9 +31,9 @@ impl Settings {
 
     /// Takes in a response, which has no `session` if it is an error. What a session opens with is
     /// no change, since after a resume Atlas puts back what was set.
-    pub fn answered(&mut self, id: &RequestId, session: Option<SessionFacts>) -> Option<Remark> {
+    pub fn answered(&mut self, id: &RequestId, session: Option<SessionInfo>) -> Option<Remark> {
         let asked = self.asked.take_if(|(asked, _)| asked == id);
-        let SessionFacts { modes, options, .. } = session?;
+        let SessionInfo { modes, options, .. } = session?;
         if let Some((_, named)) = asked {
             return match options {
                 Some(options) => self.change(chosen(&options, Some(&named))),
@@ -52,10 +52,10 @@ impl Settings {
         None
     }
 
-    pub fn updated(&mut self, news: News) -> Option<Remark> {
+    pub fn updated(&mut self, news: SessionUpdate) -> Option<Remark> {
         match news {
-            News::Mode(mode) => self.mode(short(&mode)),
-            News::Options(options) => {
+            SessionUpdate::Mode(mode) => self.mode(short(&mode)),
+            SessionUpdate::ConfigOptions(options) => {
                 // While settings are put back one by one, the others still have their defaults.
                 let only = self.asked.as_ref().map(|(_, named)| &**named);
                 self.change(chosen(&options, only))
@@ -84,7 +84,7 @@ fn short(text: &str) -> String {
 }
 
 /// The category, value and name of the mode and of the model, or of `only` that option.
-fn chosen(options: &Options, only: Option<&str>) -> Vec<(&'static str, String, String)> {
+fn chosen(options: &ConfigOptions, only: Option<&str>) -> Vec<(&'static str, String, String)> {
     let read = |(category, label)| {
         // An offered option without values is a switch.
         let lists = options.offered.iter().filter(|option| !option.values.is_empty());

@@ -1,6 +1,6 @@
 //! A frame in one line: its direction, time, method and size.
 
-use atlas_acp::{Label, Message};
+use atlas_acp::{Label, LogLine};
 use atlas_protocol::{Frame, Html, Source, html, html::printable, size_words};
 
 const NAME_CHARS: usize = 80;
@@ -32,7 +32,7 @@ pub fn row(frame: &Frame, zone: i32) -> Html {
 
 /// The name of a line, and a detail.
 fn describe(body: &[u8]) -> (String, String) {
-    let Label { name, detail } = Message::new(Source::Agent, body).label();
+    let Label { name, detail } = LogLine::new(Source::Agent, body).label();
     (name.unwrap_or_else(|| "not a message".into()), detail)
 }
 

@@ -21,7 +21,7 @@ const MODE: &str = "mode";
 /// The value of one of a session's config options.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Choice {
+pub struct OptionChoice {
     pub id: String,
     pub(crate) current_value: Value,
 }
@@ -29,13 +29,13 @@ pub struct Choice {
 /// The modes, options and commands that an agent offers. They can be thousands, so they are stored
 /// apart from the supervisor's state.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Offered {
+pub struct SessionConfig {
     pub modes: Option<Setting>,
     pub options: Vec<Setting>,
     pub commands: Vec<SlashCommand>,
 }
 
-impl Offered {
+impl SessionConfig {
     /// The option that is the session's modes under another name.
     pub fn mirror(&self) -> Option<&Setting> {
         let modes = self.modes.as_ref()?;
@@ -58,7 +58,7 @@ fn has(setting: &Setting, value: &str) -> bool {
     setting.values.iter().any(|offered| offered.value == value)
 }
 
-impl Choice {
+impl OptionChoice {
     /// The choice of this value, if the setting offers it.
     pub fn of(setting: &Setting, value: &str) -> Option<Self> {
         let current_value = match value.parse::<bool>() {
@@ -73,7 +73,7 @@ impl Choice {
     }
 }
 
-impl fmt::Display for Choice {
+impl fmt::Display for OptionChoice {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(formatter, "{} = {}", self.id, self.current_value)
     }
@@ -81,28 +81,28 @@ impl fmt::Display for Choice {
 
 /// A session's config options: what is chosen, and what could be.
 #[derive(Debug, Default)]
-pub struct Options {
-    pub chosen: Vec<Choice>,
+pub struct ConfigOptions {
+    pub chosen: Vec<OptionChoice>,
     pub offered: Vec<Setting>,
     /// The options that have a value, but list none to choose from.
     pub fixed: Vec<Setting>,
 }
 
 #[derive(Debug)]
-pub enum News {
+pub enum SessionUpdate {
     Mode(String),
-    Options(Options),
+    ConfigOptions(ConfigOptions),
     Commands(Vec<SlashCommand>),
     Usage(Usage),
     Title(String),
 }
 
-impl News {
+impl SessionUpdate {
     /// The function that reads an update of this kind, if it is one about the session's state.
     pub(super) fn reader(kind: &str) -> Option<fn(&Value) -> Option<Self>> {
         Some(match kind {
             "current_mode_update" => |update| id(&update["currentModeId"]).map(Self::Mode),
-            "config_option_update" => |update| options(update).map(Self::Options),
+            "config_option_update" => |update| options(update).map(Self::ConfigOptions),
             "available_commands_update" => |update| commands(update).map(Self::Commands),
             "usage_update" => |update| usage(update).map(Self::Usage),
             "session_info_update" => |update| title(update["title"].as_str()?).map(Self::Title),
@@ -112,14 +112,14 @@ impl News {
 }
 
 /// The facts about a session that a response gives.
-pub struct SessionFacts {
+pub struct SessionInfo {
     pub id: Option<String>,
     pub mode: Option<String>,
     pub modes: Option<Setting>,
-    pub options: Option<Options>,
+    pub options: Option<ConfigOptions>,
 }
 
-impl SessionFacts {
+impl SessionInfo {
     pub(crate) fn read(answer: &Value) -> Self {
         let mode = id(&answer["modes"]["currentModeId"]);
         let offered = items(&answer["modes"]["availableModes"]).iter();
@@ -159,13 +159,13 @@ fn value(item: &Value, key: &str, group: &str) -> Option<SettingValue> {
     })
 }
 
-fn options(holder: &Value) -> Option<Options> {
-    let mut options = Options::default();
+fn options(holder: &Value) -> Option<ConfigOptions> {
+    let mut options = ConfigOptions::default();
     for option in holder["configOptions"].as_array()?.iter().take(OPTIONS) {
         let current = &option["currentValue"];
         let usable = current.is_boolean() || id(current).is_some();
         let Some(id) = id(&option["id"]).filter(|_| usable) else { continue };
-        let choice = Choice { id: id.clone(), current_value: current.clone() };
+        let choice = OptionChoice { id: id.clone(), current_value: current.clone() };
         let values =
             items(&option["options"]).iter().filter(|_| current.is_string()).flat_map(|item| {
                 let group = label(&item["name"], "");

@@ -50,7 +50,7 @@ fn a_background_command_keeps_the_agent_up_to_the_stall_bound() {
     for _ in 0..239 {
         rig.wait(MINUTE);
         rig.machine.retire();
-        rig.machine.surveyed(vec![server()]);
+        rig.machine.background_listed(vec![server()]);
     }
     assert!(!rig.machine.is_leaving());
     rig.wait(MINUTE);
@@ -64,7 +64,7 @@ fn the_idle_minutes_count_from_the_end_of_the_last_background_command() {
     let (mut rig, _) = Rig::working();
     rig.complete(vec![server()]);
     rig.wait(MINUTE * 60);
-    rig.machine.surveyed(Vec::new());
+    rig.machine.background_listed(Vec::new());
     rig.wait(MINUTE * 14);
     assert!(!rig.machine.is_leaving());
     rig.wait(MINUTE);

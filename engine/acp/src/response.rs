@@ -16,12 +16,12 @@ pub struct RequestId(pub(crate) String);
 
 /// The error with which Atlas answers a request.
 #[derive(Debug)]
-pub struct Fault(schema::Error);
+pub struct RpcError(schema::Error);
 
 /// The result of a request for a file.
 pub struct FileResult(String);
 
-impl Fault {
+impl RpcError {
     pub fn method_not_found() -> Self {
         Self(schema::Error::method_not_found())
     }
@@ -78,19 +78,20 @@ impl RequestId {
         self == other || value(self).is_some_and(|own| Some(own) == value(other))
     }
 
-    pub(crate) fn check(&self) -> Result<(), Fault> {
+    pub(crate) fn check(&self) -> Result<(), RpcError> {
         if self.0.len() <= ID_BYTES {
             return Ok(());
         }
-        Err(Fault::invalid_request().with_data(format!("The limit of an id is {ID_BYTES} bytes.")))
+        Err(RpcError::invalid_request()
+            .with_data(format!("The limit of an id is {ID_BYTES} bytes.")))
     }
 
     fn answer(&self, result: &str) -> Vec<u8> {
         self.respond("result", result)
     }
 
-    pub fn refuse(&self, fault: &Fault) -> Vec<u8> {
-        self.respond("error", &atlas_model::json(&fault.0))
+    pub fn refuse(&self, error: &RpcError) -> Vec<u8> {
+        self.respond("error", &atlas_model::json(&error.0))
     }
 
     fn respond(&self, key: &str, body: &str) -> Vec<u8> {
@@ -123,7 +124,7 @@ impl RequestId {
             }
             Answer::Exited(status) => exit(status),
             Answer::Done => json!({}),
-            Answer::Refused(cause) => return self.refuse(&Fault::invalid(cause)),
+            Answer::Refused(cause) => return self.refuse(&RpcError::invalid(cause)),
         };
         self.answer(&result.to_string())
     }

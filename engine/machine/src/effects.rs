@@ -5,14 +5,14 @@ use atlas_model::commit::{Change, Saved};
 use atlas_protocol::{Frame, RunId, Seq, Source, TurnId};
 
 #[derive(Default)]
-pub struct Journal {
+pub struct Effects {
     /// The frames and the changes, to be committed together.
     pub frames: Vec<Frame>,
     pub changes: Vec<Change>,
     /// The lines that go to the keeper after that commit.
     pub writes: Vec<Write>,
     /// The commands that go to the keeper at once.
-    pub orders: Vec<Order>,
+    pub keeper_commands: Vec<KeeperCommand>,
     /// The outcomes of control requests, by their ids.
     pub outcomes: Vec<(u64, Result<(), String>)>,
     /// The size of `frames`.
@@ -30,7 +30,7 @@ pub struct Write {
 }
 
 #[derive(Debug)]
-pub enum Order {
+pub enum KeeperCommand {
     Command(Command),
     WriteAhead(Vec<u8>),
     EndTurn,
@@ -38,7 +38,7 @@ pub enum Order {
     Force,
 }
 
-impl Journal {
+impl Effects {
     pub(super) fn after(seq: Seq) -> Self {
         Self { last_seq: seq, committed: seq, ..Self::default() }
     }
@@ -62,16 +62,16 @@ impl Journal {
     }
 
     pub(super) fn command(&mut self, command: Command) {
-        self.orders.push(Order::Command(command));
+        self.keeper_commands.push(KeeperCommand::Command(command));
     }
 }
 
 #[test]
 fn only_the_latest_state_waits_and_it_follows_the_other_changes() {
     let saved = |state: &str| Saved { state: Some(state.into()), ..Saved::default() };
-    let mut journal = Journal::default();
-    journal.save(saved("earlier"));
-    journal.changes.push(Change::UndosTold);
-    journal.save(saved("later"));
-    assert_eq!(journal.changes, [Change::UndosTold, Change::Saved(saved("later"))]);
+    let mut effects = Effects::default();
+    effects.save(saved("earlier"));
+    effects.changes.push(Change::UndosTold);
+    effects.save(saved("later"));
+    assert_eq!(effects.changes, [Change::UndosTold, Change::Saved(saved("later"))]);
 }

@@ -9,7 +9,7 @@ use serde_json::{Map, Number, Value, json};
 use time::{OffsetDateTime, format_description::well_known::Rfc3339};
 use url::Url;
 
-use super::{Fault, json::parse};
+use super::{RpcError, json::parse};
 
 const FORM_BYTES: usize = 256 << 10;
 const KINDS: [&str; 5] = ["string", "number", "integer", "boolean", "array"];
@@ -24,9 +24,9 @@ pub struct Elicitation {
 }
 
 impl Elicitation {
-    pub(super) fn read(params: &str) -> Result<Self, Fault> {
+    pub(super) fn read(params: &str) -> Result<Self, RpcError> {
         if params.len() > FORM_BYTES {
-            return Err(Fault::invalid(format!(
+            return Err(RpcError::invalid(format!(
                 "The limit of a form is {} KiB.",
                 FORM_BYTES >> 10
             )));
@@ -38,7 +38,7 @@ impl Elicitation {
         match (request["mode"].as_str(), request["url"].as_str()) {
             (Some("url"), Some(url)) if is_web_address(url) => form.url = Some(url.into()),
             (Some("url"), _) => {
-                return Err(Fault::invalid("The url must be an http or https address."));
+                return Err(RpcError::invalid("The url must be an http or https address."));
             }
             (Some("form"), _) if schema.is_object() => {
                 let fields = schema["properties"].as_object().into_iter().flatten();
@@ -47,14 +47,14 @@ impl Elicitation {
                 form.required = strings(&schema["required"]).map(Into::into).collect();
             }
             _ => {
-                return Err(Fault::invalid(
+                return Err(RpcError::invalid(
                     "Atlas takes the mode form, with a schema, and the mode url.",
                 ));
             }
         }
         match form.required.iter().find(|name| !form.fields.contains_key(*name)) {
             Some(name) => {
-                Err(Fault::invalid(format!("Atlas cannot show the required field {name:?}.")))
+                Err(RpcError::invalid(format!("Atlas cannot show the required field {name:?}.")))
             }
             None => Ok(form),
         }
@@ -97,7 +97,7 @@ impl Elicitation {
             let texts = texts.get(&**name).map_or(&[][..], Vec::as_slice);
             let title = field["title"].as_str().unwrap_or(name);
             let value = typed(field, texts, self.required.contains(name));
-            let value = value.map_err(|fault| format!("“{title}” {fault}."))?;
+            let value = value.map_err(|error| format!("“{title}” {error}."))?;
             content.extend(value.map(|value| (name.clone(), value)));
         }
         Ok(content)

@@ -2,47 +2,47 @@
 
 use std::time::{Duration, Instant};
 
-use atlas_model::timing::{KEEPER_PATIENCE, SURVEY};
+use atlas_model::timing::{BACKGROUND_POLL, KEEPER_PATIENCE};
 use atlas_protocol::{Ending, Problem, TurnState};
 
 use super::{
-    Machine, Order,
+    KeeperCommand, Machine,
     state::{Phase, Step},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Alarm {
+enum Timeout {
     KeeperSilent,
-    FarewellIgnored,
+    CloseIgnored,
     CancelIgnored,
     NoAnswer(&'static str, Duration),
     Stalled,
     Abandoned,
     Idle,
-    Survey,
+    ListBackground,
 }
 
 impl Machine {
-    fn alarm(&self) -> Option<(Instant, Alarm)> {
+    fn timeout(&self) -> Option<(Instant, Timeout)> {
         let (run, timing) = (self.state.run.as_ref()?, &self.setup.timing);
-        let waited = |span, alarm| Some((self.waiting_since + span, alarm));
+        let waited = |span, timeout| Some((self.waiting_since + span, timeout));
         let no_answer = |method, span| {
-            waited(span, Alarm::NoAnswer(method, span))
-                .filter(|_| run.last_write <= self.journal.committed)
+            waited(span, Timeout::NoAnswer(method, span))
+                .filter(|_| run.last_write <= self.effects.committed)
         };
         match (&run.phase, self.step()) {
-            (Phase::Leaving(_), _) if run.farewell.is_some() => {
-                waited(timing.cancel, Alarm::FarewellIgnored)
+            (Phase::Leaving(_), _) if run.close_request.is_some() => {
+                waited(timing.cancel, Timeout::CloseIgnored)
             }
             (Phase::Leaving(_), _) | (_, Some(Step::Sweeping)) => {
-                waited(KEEPER_PATIENCE, Alarm::KeeperSilent)
+                waited(KEEPER_PATIENCE, Timeout::KeeperSilent)
             }
             (_, Some(Step::Cancelling { .. } | Step::Unwinding)) => {
-                waited(timing.cancel, Alarm::CancelIgnored)
+                waited(timing.cancel, Timeout::CancelIgnored)
             }
             // It is the agent that waits, as for a login by a link.
             _ if self.is_starting() && !run.permissions.is_empty() => {
-                Some((self.last_work + timing.stall, Alarm::Stalled))
+                Some((self.last_work + timing.stall, Timeout::Stalled))
             }
             (Phase::LoggingIn { .. }, _) => no_answer("`authenticate`", timing.login()),
             (Phase::Initializing { .. }, _) => no_answer("`initialize`", timing.start),
@@ -50,15 +50,16 @@ impl Machine {
                 no_answer("the request for its session", timing.open_session())
             }
             (Phase::Ready, Some(Step::Working { .. })) => {
-                Some((self.last_work + timing.stall, Alarm::Stalled))
+                Some((self.last_work + timing.stall, Timeout::Stalled))
             }
             (Phase::Ready, Some(_)) => None,
             (Phase::Ready, None) if self.idle_since().is_some() => {
-                Some((self.last_work + timing.idle, Alarm::Idle))
+                Some((self.last_work + timing.idle, Timeout::Idle))
             }
             (Phase::Ready, None) => {
-                let abandoned = (self.last_work + timing.stall.max(timing.idle), Alarm::Abandoned);
-                [abandoned, (self.surveyed_at + SURVEY, Alarm::Survey)]
+                let abandoned =
+                    (self.last_work + timing.stall.max(timing.idle), Timeout::Abandoned);
+                [abandoned, (self.background_asked_at + BACKGROUND_POLL, Timeout::ListBackground)]
                     .into_iter()
                     .min_by_key(|(at, _)| *at)
             }
@@ -67,11 +68,11 @@ impl Machine {
 
     /// The time at which [`Self::tick`] next has something to do.
     pub fn due(&self) -> Option<Instant> {
-        self.alarm().map(|(at, _)| at)
+        self.timeout().map(|(at, _)| at)
     }
 
     pub fn tick(&mut self) {
-        let Some((_, alarm)) = self.alarm().filter(|(at, _)| *at <= self.now) else { return };
+        let Some((_, timeout)) = self.timeout().filter(|(at, _)| *at <= self.now) else { return };
         let (agent, silence) =
             (&self.setup.agent.name, humantime::format_duration(self.setup.timing.stall));
         let stalled = |message: String| {
@@ -79,38 +80,38 @@ impl Machine {
             Ending::new(TurnState::Stalled, Some(Problem::new(message)))
         };
         let stopped = Ending::new(TurnState::Stopped, None);
-        match alarm {
-            Alarm::KeeperSilent => {
+        match timeout {
+            Timeout::KeeperSilent => {
                 self.end_run(stopped, false);
-                self.journal.orders.push(Order::Force);
+                self.effects.keeper_commands.push(KeeperCommand::Force);
                 self.waiting_since = self.now;
             }
-            Alarm::FarewellIgnored => self.end_farewell(),
-            Alarm::CancelIgnored => self.end_run(stopped, false),
-            Alarm::NoAnswer(method, span) => {
+            Timeout::CloseIgnored => self.end_after_close(),
+            Timeout::CancelIgnored => self.end_run(stopped, false),
+            Timeout::NoAnswer(method, span) => {
                 let problem = Problem::new(format!(
                     "{agent} did not answer {method} within {}. Check that `{}` with its arguments \
                      speaks ACP, or raise `timeouts.start` in the config.",
                     humantime::format_duration(span),
                     self.setup.agent.command,
                 ));
-                self.agent_gave_out();
+                self.agent_failed();
                 self.fail(problem);
             }
-            Alarm::Stalled => {
+            Timeout::Stalled => {
                 let ending = stalled(format!(
                     "The turn stalled: {agent} showed no sign of work for {silence}, so it was ended."
                 ));
                 self.end_run(ending, false);
             }
-            Alarm::Abandoned => {
+            Timeout::Abandoned => {
                 let ending = stalled(format!(
                     "{agent} and what it left running were ended after {silence} without a turn."
                 ));
                 self.end_run(ending, true);
             }
-            Alarm::Idle => self.retire(),
-            Alarm::Survey => self.survey(),
+            Timeout::Idle => self.retire(),
+            Timeout::ListBackground => self.list_background(),
         }
     }
 

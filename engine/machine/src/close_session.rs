@@ -1,6 +1,6 @@
 //! Closing or deleting the agent's session, as the last thing that a run does.
 
-use atlas_acp::{Call, Refusal, Reply};
+use atlas_acp::{AgentError, AgentReply, AgentRequest};
 use atlas_keeper::wire::Command;
 use atlas_model::commit::Saved;
 use atlas_protocol::{Ending, TurnState};
@@ -37,7 +37,7 @@ impl Machine {
         }
         self.owes_deletion = self.state.session.goes_with_conversation() && self.has_history();
         if let Some(turn) = self.turn() {
-            self.stop_before_mark(turn, self.journal.time);
+            self.stop_before_mark(turn, self.effects.time);
         }
         self.end_run(Ending::new(TurnState::Interrupted, None), false);
     }
@@ -49,37 +49,41 @@ impl Machine {
     }
 
     pub(super) fn delete_session(&mut self) {
-        match self.abilities().is_some_and(|it| it.delete && !self.state.session.shared) {
-            true => self.take_leave(Call::Delete { session: self.session_id() }),
+        match self.capabilities().is_some_and(|it| it.delete && !self.state.session.shared) {
+            true => self.close_with(AgentRequest::Delete { session: self.session_id() }),
             false => self.close_session(),
         }
     }
 
     fn close_session(&mut self) {
-        match self.ready_run().and(self.abilities()).is_some_and(|abilities| abilities.close) {
-            true => self.take_leave(Call::Close { session: self.session_id() }),
+        match self
+            .ready_run()
+            .and(self.capabilities())
+            .is_some_and(|capabilities| capabilities.close)
+        {
+            true => self.close_with(AgentRequest::Close { session: self.session_id() }),
             false => self.end_run(Ending::new(TurnState::Interrupted, None), true),
         }
     }
 
-    fn take_leave(&mut self, call: Call) {
-        let request = self.call(call);
-        self.state.run.iter_mut().for_each(|run| run.farewell = Some(request));
+    fn close_with(&mut self, call: AgentRequest) {
+        let request = self.request(call);
+        self.state.run.iter_mut().for_each(|run| run.close_request = Some(request));
         self.enter(Phase::Leaving(Ending::new(TurnState::Interrupted, None)));
     }
 
-    pub(super) fn farewell_answered(&mut self, id: u64, result: &Result<Reply, Refusal>) {
-        if self.state.run.as_ref().is_some_and(|run| run.farewell == Some(id)) {
+    pub(super) fn close_answered(&mut self, id: u64, result: &Result<AgentReply, AgentError>) {
+        if self.state.run.as_ref().is_some_and(|run| run.close_request == Some(id)) {
             if result.is_err() {
                 tracing::warn!(agent = self.setup.agent.name, "an agent has kept its session");
             }
-            self.end_farewell();
+            self.end_after_close();
         }
     }
 
-    pub(super) fn end_farewell(&mut self) {
-        self.state.run.iter_mut().for_each(|run| run.farewell = None);
-        self.journal.command(Command::End { gently: true });
+    pub(super) fn end_after_close(&mut self) {
+        self.state.run.iter_mut().for_each(|run| run.close_request = None);
+        self.effects.command(Command::End { gently: true });
         self.waiting_since = self.now;
     }
 }

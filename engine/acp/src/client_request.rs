@@ -6,12 +6,12 @@ use agent_client_protocol_schema::v1::{self as schema, CLIENT_METHOD_NAMES as CL
 use atlas_keeper::wire::{Program, Task};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{Fault, json};
+use super::{RpcError, json};
 
 /// The largest request about a terminal. No system allows a command more arguments and variables.
 const TERMINAL_REQUEST_BYTES: usize = 4 << 20;
 
-pub enum Chore {
+pub enum ClientRequest {
     File(FileTask),
     Terminal(Task),
 }
@@ -31,7 +31,7 @@ pub enum FileTask {
 
 /// The kind of a request, as far as a Stop has to know it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum ChoreKind {
+pub enum ClientRequestKind {
     /// A write to a file, or the start of a command.
     Work,
     /// A wait for a command's end.
@@ -39,7 +39,7 @@ pub enum ChoreKind {
     Other,
 }
 
-impl ChoreKind {
+impl ClientRequestKind {
     pub(super) fn of(method: &str) -> Option<Self> {
         let others = [
             CLIENT.fs_read_text_file,
@@ -57,18 +57,19 @@ impl ChoreKind {
     }
 }
 
-impl Chore {
+impl ClientRequest {
     /// Reads the request on a line in full. Unlike the tolerant reader, it refuses a flawed one,
     /// which must not be carried out in part.
-    pub fn read(line: &[u8]) -> Result<Self, Fault> {
-        fn typed<T: DeserializeOwned>(params: &str) -> Result<T, Fault> {
+    pub fn read(line: &[u8]) -> Result<Self, RpcError> {
+        fn typed<T: DeserializeOwned>(params: &str) -> Result<T, RpcError> {
             (json::parse_whole(params).and_then(serde_json::from_value))
-                .map_err(|error| Fault::invalid(format!("{:.500}", error.to_string())))
+                .map_err(|error| RpcError::invalid(format!("{:.500}", error.to_string())))
         }
-        let line = str::from_utf8(line).map_err(|_| Fault::invalid("The request is not UTF-8."))?;
+        let line =
+            str::from_utf8(line).map_err(|_| RpcError::invalid("The request is not UTF-8."))?;
         let [method, params] = json::pick(line, ["method", "params"]);
         let request = method.and_then(json::string).zip(params);
-        let (method, params) = request.ok_or_else(Fault::invalid_params)?;
+        let (method, params) = request.ok_or_else(RpcError::invalid_params)?;
         if method == CLIENT.fs_read_text_file {
             let schema::ReadTextFileRequest { path, line, limit, .. } = typed(params)?;
             return Ok(Self::File(FileTask::Read { path, line, limit }));
@@ -76,7 +77,7 @@ impl Chore {
             let schema::WriteTextFileRequest { path, content, .. } = typed(params)?;
             return Ok(Self::File(FileTask::Write { path, content }));
         } else if line.len() > TERMINAL_REQUEST_BYTES {
-            return Err(Fault::invalid(format!(
+            return Err(RpcError::invalid(format!(
                 "The limit is {} MiB.",
                 TERMINAL_REQUEST_BYTES >> 20
             )));

@@ -8,7 +8,7 @@ use serde_json::Value;
 /// The capabilities that an agent gave at `initialize`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Abilities {
+pub struct AgentCapabilities {
     /// The agent's name and version.
     pub version: Option<String>,
     pub resume: bool,
@@ -28,7 +28,7 @@ pub struct Abilities {
     pub login_ids: Vec<String>,
 }
 
-impl Abilities {
+impl AgentCapabilities {
     pub(crate) fn read(result: &Value) -> Result<Self, String> {
         let hello = schema::InitializeResponse::deserialize(result)
             .map_err(|error| format!("its answer to `initialize` is not ACP ({error})"))?;

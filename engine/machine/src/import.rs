@@ -15,7 +15,7 @@ impl Machine {
 
     /// Makes the state of a probe that of a conversation which goes on with this session. A fork
     /// keeps the settings of its `original`. Any other session is its user's own.
-    pub fn settle_in(&mut self, id: String, original: Option<&Saved>) {
+    pub fn adopt_session(&mut self, id: String, original: Option<&Saved>) {
         let stored = original.and_then(|original| original.state.as_deref());
         let stored = stored.and_then(|state| serde_json::from_str::<State>(state).ok());
         let Session { choices, briefed, usage, .. } = stored.unwrap_or_default().session;
@@ -25,7 +25,7 @@ impl Machine {
         self.state.session = Session { id, prompted: true, shared, choices, briefed, usage, ..own };
     }
 
-    pub(super) fn brief(&mut self) -> Option<String> {
+    pub(super) fn take_briefing(&mut self) -> Option<String> {
         let briefing = self.briefing.clone().filter(|_| !self.state.session.briefed)?;
         self.state.session.briefed = true;
         Some(briefing)
@@ -36,7 +36,7 @@ impl Machine {
     }
 
     /// Ends the run, and gives the command that takes the session up in a terminal.
-    pub fn release(&mut self) -> Result<String, Error> {
+    pub fn hand_to_terminal(&mut self) -> Result<String, Error> {
         let (agent, id) = (&self.setup.agent.name, self.session_id());
         let refuse = |why: &str| Err(Error::conflict(why));
         let Some(resume) = self.resume_command() else {

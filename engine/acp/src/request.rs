@@ -9,18 +9,18 @@ use agent_client_protocol_schema::{
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Choice, McpServer, PromptBlocks};
+use super::{McpServer, OptionChoice, PromptBlocks};
 
 pub(super) const CANCEL_REQUEST: &str = "$/cancel_request";
 
-pub enum Call<'a> {
+pub enum AgentRequest<'a> {
     Initialize { client_tools: bool },
     Authenticate { method: String },
     LoginStatus,
     Open { how: Opening, session: String, cwd: &'a str, mcp: Vec<&'a McpServer> },
     List { cwd: &'a str, cursor: Option<String> },
     SetMode { session: String, mode: String },
-    SetOption { session: String, choice: Choice },
+    SetOption { session: String, choice: OptionChoice },
     SetTitle { session: String, title: String },
     Prompt { session: String, blocks: PromptBlocks },
     Close { session: String },
@@ -56,7 +56,7 @@ impl Opening {
 }
 
 /// The capabilities that Atlas advertises. `docs/reference/agents.md` gives the reasons.
-fn capabilities(client_tools: bool) -> Value {
+fn client_capabilities(client_tools: bool) -> Value {
     json!({
         "fs": {"readTextFile": client_tools, "writeTextFile": client_tools},
         "terminal": client_tools,
@@ -67,7 +67,7 @@ fn capabilities(client_tools: bool) -> Value {
     })
 }
 
-impl Call<'_> {
+impl AgentRequest<'_> {
     pub fn line(self, id: u64) -> Vec<u8> {
         use schema::*;
         fn request(id: u64, method: &str, params: impl Serialize) -> Vec<u8> {
@@ -79,7 +79,7 @@ impl Call<'_> {
                 let atlas = Implementation::new("atlas", env!("CARGO_PKG_VERSION")).title("Atlas");
                 let mut hello =
                     json!(InitializeRequest::new(ProtocolVersion::V1).client_info(atlas));
-                hello["clientCapabilities"] = capabilities(client_tools);
+                hello["clientCapabilities"] = client_capabilities(client_tools);
                 request(id, AGENT.initialize, hello)
             }
             Self::Authenticate { method } => {

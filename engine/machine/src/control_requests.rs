@@ -1,0 +1,90 @@
+//! Requests to the agent that run beside a turn: a setting, a title, the state of its login.
+
+use atlas_acp::{AgentError, AgentReply, AgentRequest, ConfigOptions};
+
+use super::{Machine, state::ControlRequest};
+
+/// The most unanswered requests. Beyond that, the oldest is forgotten.
+const OPEN_CONTROL_REQUESTS: usize = 32;
+
+impl Machine {
+    pub(super) fn send_control_request(&mut self, control_request: ControlRequest) -> u64 {
+        let session = self.session_id();
+        let request = self.request(match &control_request {
+            ControlRequest::Mode(mode) => AgentRequest::SetMode { session, mode: mode.clone() },
+            ControlRequest::Option(choice) => {
+                AgentRequest::SetOption { session, choice: choice.clone() }
+            }
+            ControlRequest::Title(title) => {
+                AgentRequest::SetTitle { session, title: title.clone() }
+            }
+            ControlRequest::LoginStatus => AgentRequest::LoginStatus,
+        });
+        if let Some(run) = &mut self.state.run {
+            run.control_requests
+                .drain(..run.control_requests.len().saturating_sub(OPEN_CONTROL_REQUESTS - 1));
+            run.control_requests.push((request, control_request));
+        }
+        request
+    }
+
+    /// Withdraws a request. An answer that comes all the same is still taken in.
+    pub fn give_up(&mut self, request: u64) {
+        self.send(atlas_acp::withdraw(request));
+    }
+
+    pub fn retitle(&mut self, title: String) {
+        if self.ready_run().and(self.capabilities()).is_some_and(|capabilities| capabilities.title)
+        {
+            self.send_control_request(ControlRequest::Title(title));
+        }
+    }
+
+    /// Asks whether the agent is logged in, and gives the request. Its outcome is an error if the
+    /// agent is not.
+    pub fn ask_about_login(&mut self) -> Option<u64> {
+        self.capabilities()?
+            .login_status
+            .then(|| self.send_control_request(ControlRequest::LoginStatus))
+    }
+
+    pub(super) fn control_request_answered(
+        &mut self,
+        id: u64,
+        result: &Result<AgentReply, AgentError>,
+    ) {
+        let Some(run) = &mut self.state.run else { return };
+        let Some((_, control_request)) =
+            run.control_requests.extract_if(.., |(open, _)| *open == id).next()
+        else {
+            return;
+        };
+        let mut outcome = Ok(());
+        match (control_request, result) {
+            (ControlRequest::LoginStatus, Ok(reply)) if reply.is_logged_out() => {
+                let error = AgentError { needs_login: true, message: String::new() };
+                outcome = Err(self.login_problem(&error).message);
+            }
+            (ControlRequest::LoginStatus | ControlRequest::Title(_), _) => {}
+            (_, Err(error)) => outcome = Err(error.message.clone()),
+            // The answer to `session/set_mode` does not repeat the mode.
+            (ControlRequest::Mode(mode), Ok(_)) => self.choices_changed(Some(mode), None),
+            (ControlRequest::Option(choice), Ok(reply)) => {
+                let options = reply.session().options.unwrap_or_else(|| {
+                    let mut chosen = run.choices.options.clone();
+                    chosen
+                        .iter_mut()
+                        .filter(|it| it.id == choice.id)
+                        .for_each(|it| *it = choice.clone());
+                    ConfigOptions {
+                        chosen,
+                        offered: self.config.options.clone(),
+                        fixed: Vec::new(),
+                    }
+                });
+                self.choices_changed(None, Some(options));
+            }
+        }
+        self.effects.outcomes.push((id, outcome));
+    }
+}
