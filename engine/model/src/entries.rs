@@ -7,12 +7,12 @@ use atlas_protocol::{Entry, Seq};
 pub struct Checkpoint {
     pub seq: Seq,
     /// The renderer's state, which it needs to fold on from here. It holds no NUL.
-    pub carry: String,
+    pub state: String,
 }
 
 /// Entries that will never change again, each with the last frame that changed it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Settled {
+pub struct FinalEntries {
     pub checkpoint: Checkpoint,
     pub entries: Vec<(Entry, Seq)>,
 }

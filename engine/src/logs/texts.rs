@@ -5,7 +5,7 @@ use std::pin::pin;
 use atlas_model::Result;
 use atlas_protocol::{ConversationId, Error, ErrorKind, Html, Seq, UserId};
 use atlas_system::compute;
-use atlas_transcript::{Origin, Whole};
+use atlas_transcript::{FullText, TextRef};
 use futures::TryStreamExt;
 
 use crate::logs::Logs;
@@ -16,12 +16,12 @@ impl Logs {
         &self,
         user: UserId,
         id: ConversationId,
-        origin: Origin,
+        origin: TextRef,
         range: Option<(usize, usize)>,
     ) -> Result<String> {
         let after = Seq(origin.first.0.saturating_sub(1));
         let (mut batches, mut whole) =
-            (pin!(self.frames(user, id, after).await?), Whole::new(origin));
+            (pin!(self.frames(user, id, after).await?), FullText::new(origin));
         while let Some(frames) = batches.try_next().await? {
             if !compute(|| frames.iter().all(|frame| whole.fold(frame))).await {
                 break;

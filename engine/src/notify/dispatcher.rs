@@ -9,7 +9,7 @@ use atlas_model::timing::{NOTIFICATION_DRAIN, NOTIFICATION_RETRIES, POLL};
 use atlas_protocol::Seq;
 use atlas_store::{Due, NotificationEvent, Result, Topic, retry};
 use atlas_system::compute;
-use atlas_transcript::gist;
+use atlas_transcript::frame_summary;
 use tokio::{
     task::JoinSet,
     time::{sleep, timeout},
@@ -124,7 +124,7 @@ impl Notifier {
                 due.conversation,
                 &frames[..frames.len().min(1)],
                 |frame| {
-                    detail = gist(frame);
+                    detail = frame_summary(frame);
                     true
                 },
             )

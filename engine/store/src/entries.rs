@@ -1,6 +1,6 @@
 //! The rendered transcript up to its checkpoint: a cache of the frames, for one renderer version.
 
-use atlas_model::entries::{Checkpoint, Settled};
+use atlas_model::entries::{Checkpoint, FinalEntries};
 use atlas_protocol::{ConversationId, Entry, Html, Seq};
 
 use super::{
@@ -24,13 +24,13 @@ impl EntryCache {
     pub async fn checkpoint(&self) -> Result<Checkpoint> {
         let sql = "SELECT seq, carry FROM checkpoints WHERE conversation_id = $1 AND renderer = $2";
         let row = self.store.read().await?.first(sql, &[&self.id, &self.renderer]).await?;
-        Ok(row.map(|(seq, Text(carry))| Checkpoint { seq, carry }).unwrap_or_default())
+        Ok(row.map(|(seq, Text(state))| Checkpoint { seq, state }).unwrap_or_default())
     }
 
     /// Stores the entries that follow the checkpoint at `after`. Rendering is deterministic, so it
     /// does not matter which instance gets here first.
-    pub async fn settle(&self, after: Seq, settled: &Settled) -> Result<()> {
-        let Checkpoint { seq, carry } = &settled.checkpoint;
+    pub async fn settle(&self, after: Seq, settled: &FinalEntries) -> Result<()> {
+        let Checkpoint { seq, state } = &settled.checkpoint;
         if self.checkpoint().await?.seq >= *seq {
             return Ok(());
         }
@@ -38,7 +38,7 @@ impl EntryCache {
         let sql = "INSERT INTO checkpoints (conversation_id, renderer, seq, carry) VALUES ($1, $2, $3, $4)
                    ON CONFLICT (conversation_id, renderer) DO UPDATE SET seq = $3, carry = $4
                    WHERE checkpoints.seq < $3";
-        db.run(sql, &[&self.id, &self.renderer, seq, &Text(carry.clone())]).await?;
+        db.run(sql, &[&self.id, &self.renderer, seq, &Text(state.clone())]).await?;
         if after == Seq(0) {
             for sql in [
                 "DELETE FROM checkpoints WHERE conversation_id = $1 AND renderer < $2",

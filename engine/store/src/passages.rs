@@ -90,12 +90,12 @@ impl Store {
         let sql = "SELECT revision, indexer, title, seen, seq, carry FROM search_progress
                    WHERE conversation_id = $1";
         let row = db.first(sql, &[&id]).await?;
-        let progress = row.map(|(revision, indexer, title, seen, seq, Text(carry))| Progress {
+        let progress = row.map(|(revision, indexer, title, seen, seq, Text(state))| Progress {
             revision,
             indexer,
             title,
             seen,
-            checkpoint: Checkpoint { seq, carry },
+            checkpoint: Checkpoint { seq, state },
         });
         // Read second, so that it is no older than the title in the index.
         let sql = "SELECT title, active_at FROM conversations WHERE id = $1 AND user_id <> $2";
@@ -118,9 +118,9 @@ impl Store {
                    SET revision = $2, indexer = $3, title = $4, seen = $5, seq = $6, carry = $7
                    WHERE search_progress.revision = $8";
         let Progress { revision, indexer, title, seen, checkpoint } = to;
-        let carry = Text(checkpoint.carry.clone());
+        let state = Text(checkpoint.state.clone());
         let values: Parameters =
-            &[&id, revision, indexer, title, seen, &checkpoint.seq, &carry, &from.revision];
+            &[&id, revision, indexer, title, seen, &checkpoint.seq, &state, &from.revision];
         if db.run(sql, values).await? == 0 {
             return Ok(false);
         }

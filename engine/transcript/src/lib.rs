@@ -7,24 +7,27 @@
 mod ansi;
 mod cards;
 mod export;
+mod full_text;
 mod html;
 mod markdown;
 mod page;
+mod parse;
 mod passages;
-mod reading;
 mod transcript;
-mod whole;
 
 pub use ansi::draw as draw_ansi;
-pub use atlas_model::entries::{Checkpoint, Settled};
+pub use atlas_model::entries::{Checkpoint, FinalEntries};
 pub use cards::paint_lines;
-pub use export::{AGENT_HEADING, MarkdownExport, Narration, Question, Told, USER_HEADING, gist};
+pub use export::{
+    AGENT_HEADING, MarkdownExport, PlainText, PlainTextStream, Question, USER_HEADING,
+    frame_summary,
+};
+pub use full_text::{FullText, TextRef};
 pub use html::exact;
 pub use markdown::{Highlighter, grammar_licences};
+pub use parse::{Line, Media};
 pub use passages::{Passages, Revision};
-pub use reading::{Line, Media};
 pub use transcript::Transcript;
-pub use whole::{Origin, Whole};
 
 /// The version of the HTML and the carry. Raise it when either changes: stored entries are then rebuilt.
 pub const VERSION: i64 = 2;

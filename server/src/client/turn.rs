@@ -7,7 +7,7 @@ use atlas_protocol::{
     Accepted, ConversationId, Ending, Error, ErrorKind, Frame, Note, Prompted, Seq, Source, TurnId,
     TurnState,
 };
-use atlas_transcript::{Narration, Told};
+use atlas_transcript::{PlainText, PlainTextStream};
 use futures::StreamExt;
 use serde_json::json;
 use tokio::time::{Instant, sleep, timeout};
@@ -36,7 +36,7 @@ pub struct Turn<'a> {
     explained: bool,
     started: bool,
     lost_since: Option<Instant>,
-    narration: Narration,
+    narration: PlainTextStream,
     answer: Answer,
     questions: Questions,
 }
@@ -52,7 +52,7 @@ impl<'a> Turn<'a> {
             explained: false,
             started: false,
             lost_since: None,
-            narration: Narration::default(),
+            narration: PlainTextStream::default(),
             answer: Answer::default(),
             questions: Questions::new(client.link(conversation)),
         }
@@ -152,7 +152,7 @@ impl<'a> Turn<'a> {
             self.started |= frame.turn == Some(self.id);
             let ending = ending(&frame).filter(|_| frame.turn == Some(self.id));
             let told = self.narration.fold(&frame).filter(|_| self.started);
-            if let Some(Told::Answer(piece)) = &told {
+            if let Some(PlainText::Answer(piece)) = &told {
                 text += &self.answer.push(piece);
                 continue;
             }
@@ -163,13 +163,13 @@ impl<'a> Turn<'a> {
                 print(std::mem::take(&mut text)).await?;
             }
             match told {
-                Some(Told::Aside(words)) => say(&words),
-                Some(Told::Question(question)) => self.questions.open(question),
-                Some(Told::Answered(request, words)) => {
+                Some(PlainText::Aside(words)) => say(&words),
+                Some(PlainText::Question(question)) => self.questions.open(question),
+                Some(PlainText::Answered(request, words)) => {
                     self.questions.close(request);
                     say(&format!("Answer: {words}"));
                 }
-                Some(Told::Answer(_)) | None => {}
+                Some(PlainText::Answer(_)) | None => {}
             }
             if ending.is_some() {
                 return Ok(ending);

@@ -4,7 +4,7 @@ use std::{num::NonZeroU64, ops::Range};
 
 use atlas_app::api::Caller;
 use atlas_protocol::{ConversationId, Error, ErrorKind, Seq};
-use atlas_transcript::{Media, Origin};
+use atlas_transcript::{Media, TextRef};
 use axum::{
     extract::{
         Path, Query,
@@ -37,7 +37,7 @@ pub async fn text(
     let Path((id, first, last, piece)) = path.map_err(|_| no_frame())?;
     let Query(Part { from, to }) =
         query.map_err(|_| Error::bad_request("`from` and `to` must be numbers."))?;
-    let origin = Origin { first: Seq(first.get()), last, piece };
+    let origin = TextRef { first: Seq(first.get()), last, piece };
     let range = from.or(to.and(Some(0))).map(|from| (from, to.unwrap_or(usize::MAX)));
     Ok(caller.engine.logs.text(caller.user.id, id, origin, range).await?)
 }

@@ -11,7 +11,7 @@ use std::{
 use atlas_protocol::{ConversationId, Frame, Patch, Seq};
 use atlas_store::{EntryCache, Result, Store, Topic};
 use atlas_system::quarantine::{LARGE_BYTES, Quarantine, read_one};
-use atlas_transcript::{Settled, Transcript, VERSION};
+use atlas_transcript::{FinalEntries, Transcript, VERSION};
 
 use super::shared::Freshness;
 
@@ -31,7 +31,7 @@ pub struct Rendering {
     is_live: bool,
     /// The last checkpoint that is known to be stored, and those that are yet to be.
     stored: Seq,
-    unstored: VecDeque<Settled>,
+    unstored: VecDeque<FinalEntries>,
     /// The patches since a cursor, until the next fold. Viewers that keep up all ask for the same.
     step: Option<(Seq, Vec<Patch>)>,
 }
@@ -108,7 +108,7 @@ impl Rendering {
                     read_one(self.id, frame, &mut fold);
                 }
             }
-            self.unstored.extend(transcript.take_settled());
+            self.unstored.extend(transcript.take_final());
         };
         if bytes < QUICK_FOLD_BYTES && !is_guarded {
             fold()

@@ -5,7 +5,7 @@ use atlas_protocol::{Html, html, html::printable, size_words};
 use super::{Cards, icon};
 use crate::{
     html::link,
-    reading::{Block, Medium},
+    parse::{Block, Medium},
 };
 
 impl Cards {

@@ -2,10 +2,10 @@
 
 use atlas_protocol::{Html, html, html::printable};
 
-use super::{Cards, icon, status_mark, verdict, words};
+use super::{Cards, decision, icon, status_mark, words};
 use crate::{
     html::exact,
-    reading::{Call, Status, Verdict},
+    parse::{Call, Decision, Status},
 };
 
 /// The shortest duration that is shown.
@@ -18,7 +18,7 @@ impl Cards {
     pub fn call(&self, call: &Call, in_turn: bool, is_asking: bool) -> [Html; 2] {
         let is_explained = call.command.is_some() || call.diffs().next().is_some();
         let details = html! {
-            @if let Some(verdict) = &call.verdict { (self.asked(call, verdict)) }
+            @if let Some(decision) = &call.decision { (self.asked(call, decision)) }
             (self.input(call, !is_explained))
             (self.outputs(call))
         };
@@ -26,7 +26,7 @@ impl Cards {
     }
 
     /// What the request held, if the call has come to differ from that.
-    fn asked(&self, call: &Call, Verdict { words, asked, .. }: &Verdict) -> Html {
+    fn asked(&self, call: &Call, Decision { words, asked, .. }: &Decision) -> Html {
         let digests = |call: &Call| call.diffs().map(|diff| diff.digest).collect::<Vec<_>>();
         let differs = match (&asked.command, digests(asked)) {
             (Some(_), _) => asked.command != call.command,
@@ -44,7 +44,7 @@ fn summary(call: &Call, in_turn: bool) -> Html {
     let (added, removed) =
         call.diffs().fold((0, 0), |sum, diff| (sum.0 + diff.added, sum.1 + diff.removed));
     let is_refused =
-        call.verdict.as_ref().is_some_and(|it| matches!(it.state, "rejected" | "withdrawn"));
+        call.decision.as_ref().is_some_and(|it| matches!(it.state, "rejected" | "withdrawn"));
     let has_run = matches!(call.status, Status::Completed | Status::InProgress);
     html! {
         (icon(if call.command.is_some() { "execute" } else { &call.kind }))
@@ -54,7 +54,7 @@ fn summary(call: &Call, in_turn: bool) -> Html {
                 span class="hi" { "+" (added) } " " span class="hd" { "−" (removed) }
             }
         }
-        @if let Some(it) = &call.verdict { (verdict(it.state, &it.words)) }
+        @if let Some(it) = &call.decision { (decision(it.state, &it.words)) }
         @if call.announced && (has_run || !is_refused) { (outcome(call, in_turn)) }
     }
 }

@@ -7,10 +7,10 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::{Cards, file};
 use crate::{
-    Origin,
+    TextRef,
     html::exact,
     markdown::Highlighter,
-    reading::{Diff, Line},
+    parse::{Diff, Line},
 };
 
 /// The largest change whose words are compared, as the product of the words on its two sides.
@@ -21,7 +21,7 @@ const MOST_DRAWN: usize = 256 << 10;
 
 impl Cards {
     /// A file's diff. `drawn` counts the bytes of HTML in the call's diffs so far.
-    pub(super) fn diff(&self, diff: &Diff, origin: Origin, drawn: &mut usize) -> Html {
+    pub(super) fn diff(&self, diff: &Diff, text_ref: TextRef, drawn: &mut usize) -> Html {
         let draw = || draw_lines(&diff.path, &diff.lines);
         let (shown, lines) = match *drawn {
             ..MOST_DRAWN => (diff.lines.len(), diff.drawn.get_or_init(draw)),
@@ -31,8 +31,8 @@ impl Cards {
         let rest = match diff.length - shown {
             0 if diff.length == 0 => html! { small { "No change" } },
             0 => Html::default(),
-            1 => self.gap(origin, shown, diff.length, "1 line"),
-            more => self.gap(origin, shown, diff.length, &format!("{more} lines")),
+            1 => self.gap(text_ref, shown, diff.length, "1 line"),
+            more => self.gap(text_ref, shown, diff.length, &format!("{more} lines")),
         };
         let class = if diff.start.is_some() { "diff numbered" } else { "diff" };
         html! {

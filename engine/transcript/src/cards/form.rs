@@ -2,11 +2,11 @@
 
 use atlas_protocol::{Html, Seq, html, html::printable};
 
-use super::{Cards, field, icon, verdict};
+use super::{Cards, decision, field, icon};
 use crate::{
     html::{exact, has_scheme},
     page::Card,
-    reading::{Answer, Form, form_answers, headline},
+    parse::{Answer, Form, form_answers, headline},
 };
 
 impl Cards {
@@ -48,7 +48,7 @@ impl Cards {
         let summary = html! {
             (icon("question"))
             span class="what" { (printable(&headline(&form.message, 300))) }
-            (verdict(state, words))
+            (decision(state, words))
         };
         let details = html! {
             (question(form))

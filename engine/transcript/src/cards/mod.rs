@@ -6,10 +6,10 @@ mod diff;
 mod drawings;
 mod field;
 mod form;
+mod notice;
 mod output;
 mod permission;
 mod plan;
-mod remark;
 mod turn;
 mod words;
 
@@ -21,9 +21,9 @@ use drawings::Drawings;
 pub use output::is_shown_exactly;
 
 use crate::{
-    Origin,
+    TextRef,
     html::{copy_button, exact},
-    reading::Status,
+    parse::Status,
 };
 
 /// The renderer of one conversation's entries.
@@ -46,12 +46,12 @@ impl Cards {
         format!("/api/conversations/{}/{rest}", self.conversation)
     }
 
-    fn text_url(&self, Origin { first, last, piece }: Origin) -> String {
+    fn text_url(&self, TextRef { first, last, piece }: TextRef) -> String {
         self.url(&format!("text/{first}/{last}/{piece}"))
     }
 
     pub fn copy_message(&self, first: Seq, last: Seq) -> Html {
-        copy_button("as Markdown", Some(&self.text_url(Origin { first, last, piece: 0 })))
+        copy_button("as Markdown", Some(&self.text_url(TextRef { first, last, piece: 0 })))
     }
 
     /// A link to the whole frame, for what is too rare or too large to be loaded in place.
@@ -64,10 +64,10 @@ impl Cards {
 
     /// An element that the page fills with what is left out, and the button that loads it. The
     /// element is the same however much that is, so patches leave alone what the reader has loaded.
-    fn gap(&self, origin: Origin, from: usize, to: usize, amount: &str) -> Html {
+    fn gap(&self, text_ref: TextRef, from: usize, to: usize, amount: &str) -> Html {
         html! {
             span class="loaded" {}
-            button type="button" class="cut" data-url=(self.text_url(origin)) data-from=(from)
+            button type="button" class="cut" data-url=(self.text_url(text_ref)) data-from=(from)
                 data-to=(to) { "Cut short. Show " (amount) " more" }
         }
     }
@@ -83,7 +83,7 @@ fn icon(kind: &str) -> Html {
 }
 
 /// What was chosen, on the line of what was asked.
-fn verdict(state: &str, words: &str) -> Html {
+fn decision(state: &str, words: &str) -> Html {
     html! { " " span class="verdict" data-permission=(state) { (printable(words)) } }
 }
 

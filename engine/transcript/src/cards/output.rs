@@ -4,10 +4,10 @@ use atlas_protocol::{Html, Seq, html, html::printable};
 
 use super::{Cards, block::path_of, file};
 use crate::{
-    Origin,
+    TextRef,
     html::{copy_button, exact},
     markdown,
-    reading::{Call, Excerpt, Output, Status, headline, piece},
+    parse::{Call, Excerpt, Output, Status, headline, piece},
 };
 
 /// The kinds whose output is written for a person.
@@ -29,7 +29,7 @@ impl Cards {
             ),
         ];
         let draw = |(piece, class, what, text)| {
-            Some(self.text(class, what, text?, origin(call, call.frames.0, piece)))
+            Some(self.text(class, what, text?, text_ref(call, call.frames.0, piece)))
         };
         let has_diff = |path: &String| call.diffs().any(|diff| diff.path == *path);
         let places =
@@ -50,7 +50,7 @@ impl Cards {
         };
         let mut drawn = 0;
         let draw = |(first, piece, output): (Seq, usize, &Output)| {
-            let origin = origin(call, first, piece);
+            let text_ref = text_ref(call, first, piece);
             match output {
                 // Markdown is parsed whole here, so not while it grows.
                 Output::Text(_, Excerpt { head, omitted: 0, .. })
@@ -59,14 +59,14 @@ impl Cards {
                     html! { div class="md" { (markdown::render(head)) } }
                 }
                 Output::Text(uri, text) => {
-                    let text = self.text(class, "the output", text, origin);
+                    let text = self.text(class, "the output", text, text_ref);
                     if uri.is_empty() {
                         text
                     } else {
                         html! { (heading(uri)) (text) }
                     }
                 }
-                Output::Diff(diff) => self.diff(diff, origin, &mut drawn),
+                Output::Diff(diff) => self.diff(diff, text_ref, &mut drawn),
                 Output::Block(block) => html! { p class="block" { (self.block(block)) } },
                 Output::More(seq) => self.cut_short(*seq),
             }
@@ -74,18 +74,18 @@ impl Cards {
         call.outputs().into_iter().map(draw).collect()
     }
 
-    fn text(&self, class: &str, what: &str, text: &Excerpt, origin: Origin) -> Html {
-        let draw = |text: &str| match is_shown_exactly(origin) {
+    fn text(&self, class: &str, what: &str, text: &Excerpt, text_ref: TextRef) -> Html {
+        let draw = |text: &str| match is_shown_exactly(text_ref) {
             true => exact(text),
             false => self.drawings.borrow_mut().draw(text),
         };
-        pre(class, Some(what), &self.excerpt(text, origin, draw))
+        pre(class, Some(what), &self.excerpt(text, text_ref, draw))
     }
 
     pub(super) fn excerpt(
         &self,
         text: &Excerpt,
-        origin: Origin,
+        text_ref: TextRef,
         draw: impl Fn(&str) -> Html,
     ) -> Html {
         let Excerpt { head, omitted, tail } = text;
@@ -95,7 +95,7 @@ impl Cards {
         let amount = atlas_protocol::size_words(*omitted as u64);
         html! {
             (draw(head))
-            (self.gap(origin, head.len(), head.len() + omitted, &amount))
+            (self.gap(text_ref, head.len(), head.len() + omitted, &amount))
             (draw(tail.trim_end_matches('\n')))
         }
     }
@@ -105,14 +105,14 @@ fn is_at_rest(call: &Call, piece: usize) -> bool {
     call.status.is_over() || (call.status == Status::Pending && piece != piece::STREAMED)
 }
 
-fn origin(call: &Call, first: Seq, piece: usize) -> Origin {
-    Origin { first, last: call.frames.1.unwrap_or_default(), piece }
+fn text_ref(call: &Call, first: Seq, piece: usize) -> TextRef {
+    TextRef { first, last: call.frames.1.unwrap_or_default(), piece }
 }
 
 /// Whether a text is shown exactly, as input and all that a request holds are. Other output is drawn
 /// as a terminal would.
-pub fn is_shown_exactly(origin: Origin) -> bool {
-    origin.piece < piece::RAW_OUTPUT || origin.last > Seq(0)
+pub fn is_shown_exactly(text_ref: TextRef) -> bool {
+    text_ref.piece < piece::RAW_OUTPUT || text_ref.last > Seq(0)
 }
 
 fn heading(uri: &str) -> Html {

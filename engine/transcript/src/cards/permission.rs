@@ -6,7 +6,7 @@ use super::{Cards, call::title};
 use crate::{
     html::exact,
     page::Card,
-    reading::{Call, Choice, Permission, headline},
+    parse::{Call, Permission, PermissionChoice, headline},
 };
 
 impl Cards {
@@ -42,7 +42,11 @@ impl Cards {
 }
 
 /// The button for one option. The first nine have a shortcut.
-fn button(request: Seq, number: usize, Choice { id, name, kind }: &Choice) -> Html {
+fn button(
+    request: Seq,
+    number: usize,
+    PermissionChoice { id, name, kind }: &PermissionChoice,
+) -> Html {
     let keys = (number <= 9).then(|| format!("Control+Shift+{number}"));
     html! {
         button type="button" data-request=(request) data-option=(printable(id))

@@ -6,7 +6,7 @@ use super::{Cards, file, status_mark};
 use crate::{
     markdown,
     page::Card,
-    reading::{Plan, Status},
+    parse::{Plan, Status},
 };
 
 impl Cards {

@@ -4,17 +4,17 @@ use atlas_protocol::{Attachment, Frame, Html, Seq, TurnState, html};
 
 use super::{Cards, block, words};
 use crate::{
-    Origin,
+    TextRef,
     html::{copy_button, linked},
     page::Card,
-    reading::{Excerpt, Extent, Remark},
+    parse::{Excerpt, Extent, Notice},
 };
 
 const COPY_LINK: &str = "Copy a link to this turn";
 
 impl Cards {
     pub fn prompt(&self, frame: &Frame, prompt: Option<&str>, attachments: &[Attachment]) -> Card {
-        let origin = Origin { first: frame.seq, last: Seq(0), piece: 0 };
+        let text_ref = TextRef { first: frame.seq, last: Seq(0), piece: 0 };
         let html = html! {
             @if let Some(prompt) = prompt {
                 @if !attachments.is_empty() {
@@ -23,7 +23,7 @@ impl Cards {
                 @if !prompt.is_empty() {
                     @let text = Excerpt::new(prompt, Extent::Shown);
                     (copy_button("the prompt", None))
-                    div class="bubble" { (self.excerpt(&text, origin, linked)) }
+                    div class="bubble" { (self.excerpt(&text, text_ref, linked)) }
                 }
             } @else {
                 span { "Started by the agent" }
@@ -47,11 +47,11 @@ impl Cards {
     pub fn ending(
         &self,
         frame: &Frame,
-        remark: Option<&Remark>,
+        notice: Option<&Notice>,
         took: Option<i64>,
     ) -> Option<Card> {
-        let mut card = match (remark, took) {
-            (Some(remark), _) => self.remark(frame.seq, remark),
+        let mut card = match (notice, took) {
+            (Some(notice), _) => self.notice(frame.seq, notice),
             (None, Some(_)) => {
                 Card { state: Some(TurnState::Completed), ..Card::new("ending", Html::default()) }
             }

@@ -5,9 +5,9 @@ use atlas_protocol::Attachment;
 use super::{AGENT_HEADING, USER_HEADING};
 use crate::{
     ansi,
-    reading::{
-        Answer, Block, Call, Diff, Excerpt, Form, Output, Plan, Remark, Status, form_answers,
-        form_verdict,
+    parse::{
+        Answer, Block, Call, Diff, Excerpt, Form, Notice, Output, Plan, Status, form_answers,
+        form_decision,
     },
 };
 
@@ -39,7 +39,7 @@ pub fn question(form: &Form) -> String {
 pub fn answer(form: &Form, answer: &Answer) -> String {
     let answers = form_answers(form, answer).into_iter();
     let answers: String = answers.map(|(title, value)| format!("\n- {title}: {value}")).collect();
-    format!("**{}**{answers}", form_verdict(form, answer).1)
+    format!("**{}**{answers}", form_decision(form, answer).1)
 }
 
 pub fn call(call: &Call) -> String {
@@ -69,16 +69,16 @@ pub fn diff(diff: &Diff) -> String {
     format!("+++ {}{}{rest}", diff.path, lines.collect::<String>())
 }
 
-pub fn remark(remark: &Remark) -> String {
-    let label = if remark.label.is_empty() { "Note" } else { &remark.label };
-    let mut text = format!("**{label}** {}", remark.message).trim_end().to_owned();
-    if let Some((id, words)) = &remark.link {
+pub fn notice(notice: &Notice) -> String {
+    let label = if notice.label.is_empty() { "Note" } else { &notice.label };
+    let mut text = format!("**{label}** {}", notice.message).trim_end().to_owned();
+    if let Some((id, words)) = &notice.link {
         text += &format!(" [{words}](/c/{id})");
     }
-    if !remark.detail.trim().is_empty() {
-        text += &fenced("", &ansi::strip(&remark.detail));
+    if !notice.detail.trim().is_empty() {
+        text += &fenced("", &ansi::strip(&notice.detail));
     }
-    for (heading, names) in &remark.processes {
+    for (heading, names) in &notice.processes {
         let names: Vec<_> = names.iter().map(|name| code(name)).collect();
         text += &format!("\n\n{heading}: {}", names.join(", "));
     }

@@ -1,16 +1,16 @@
 //! Writes the transcript as a Markdown file, frame by frame.
 
 mod describe;
-mod narration;
+mod plain_text;
 
 use std::collections::BTreeMap;
 
 use atlas_protocol::{Frame, Seq};
 use describe::code;
-pub use narration::{Narration, Question, Told, gist};
+pub use plain_text::{PlainText, PlainTextStream, Question, frame_summary};
 
-use crate::reading::{
-    Answer, Call, Event, Extent, Permission, Reader, Request, Speaker, Terminals, Voice,
+use crate::parse::{
+    Answer, Call, Event, Extent, MessageKey, Parser, Permission, Request, Role, Terminals,
 };
 
 /// The heading above a person's words.
@@ -22,8 +22,8 @@ pub const AGENT_HEADING: &str = "\n\n## Agent\n\n";
 /// written, and nothing interrupts one.
 #[derive(Default)]
 pub struct MarkdownExport {
-    reader: Reader,
-    speaker: Option<Speaker>,
+    parser: Parser,
+    message_key: Option<MessageKey>,
     /// The calls that are not over yet, each with its key, by the frame that announced it.
     calls: BTreeMap<Seq, (String, Call)>,
     call_frames: BTreeMap<String, Seq>,
@@ -35,20 +35,20 @@ pub struct MarkdownExport {
 
 impl MarkdownExport {
     pub fn fold(&mut self, frame: &Frame, out: &mut String) {
-        let Some(event) = self.reader.read(frame) else { return };
+        let Some(event) = self.parser.read(frame) else { return };
         let seq = frame.seq;
         let block = match event {
             Event::Prompt(Some(prompt), attachments) => describe::prompt(&prompt, &attachments),
             Event::Prompt(None, _) => "## Started by the agent".to_owned(),
-            Event::Chunk(speaker, text) => {
-                if !self.speaker.as_ref().is_some_and(|open| speaker.continues(open)) {
+            Event::Chunk(message_key, text) => {
+                if !self.message_key.as_ref().is_some_and(|open| message_key.continues(open)) {
                     self.flush(out, false);
-                    out.push_str(match speaker.voice {
-                        Voice::Answer => "",
-                        Voice::Thought => "<details><summary>Thinking</summary>\n\n",
-                        Voice::User => USER_HEADING,
+                    out.push_str(match message_key.role {
+                        Role::Answer => "",
+                        Role::Thought => "<details><summary>Thinking</summary>\n\n",
+                        Role::User => USER_HEADING,
                     });
-                    self.speaker = Some(speaker);
+                    self.message_key = Some(message_key);
                 }
                 return out.push_str(&text);
             }
@@ -64,7 +64,7 @@ impl MarkdownExport {
                 }
                 return;
             }
-            Event::Terminal(id, news) => return drop(self.terminals.record(seq, id, news)),
+            Event::Terminal(id, update) => return drop(self.terminals.record(seq, id, update)),
             Event::Plan(_, Some(plan)) => return self.wait(&describe::plan(&plan)),
             Event::Plan(_, None) | Event::Visited(_) => return,
             Event::Permission(about, choices) => {
@@ -80,15 +80,15 @@ impl MarkdownExport {
                 block
             }
             Event::Answer(request, answer) => return self.answer(request, &answer),
-            Event::Remark(remark) => describe::remark(&remark),
-            Event::End(remark, _) => {
+            Event::Notice(notice) => describe::notice(&notice),
+            Event::End(notice, _) => {
                 while let Some(&request) = self.requests.keys().next() {
                     self.answer(request, &Answer::default());
                 }
                 self.flush(out, true);
                 (self.call_frames, self.terminals) = Default::default();
-                let Some(remark) = remark else { return };
-                describe::remark(&remark)
+                let Some(notice) = notice else { return };
+                describe::notice(&notice)
             }
         };
         self.flush(out, false);
@@ -102,8 +102,8 @@ impl MarkdownExport {
     fn answer(&mut self, request: Seq, answer: &Answer) {
         match self.requests.remove(&request) {
             Some(Request::Permission(request)) => {
-                let (verdict, title) = (request.verdict(answer), code(&request.call.headline()));
-                self.wait(&format!("**Permission: {}** {title}", verdict.words));
+                let (decision, title) = (request.decision(answer), code(&request.call.headline()));
+                self.wait(&format!("**Permission: {}** {title}", decision.words));
             }
             Some(Request::Form(form)) => self.wait(&describe::answer(&form, answer)),
             None => {}
@@ -116,10 +116,10 @@ impl MarkdownExport {
 
     /// Ends the open message, and writes what has waited.
     fn flush(&mut self, out: &mut String, unfinished_too: bool) {
-        match self.speaker.take().map(|speaker| speaker.voice) {
-            Some(Voice::Answer) => out.push_str("\n\n"),
-            Some(Voice::User) => out.push_str(AGENT_HEADING),
-            Some(Voice::Thought) => out.push_str("\n\n</details>\n\n"),
+        match self.message_key.take().map(|message_key| message_key.role) {
+            Some(Role::Answer) => out.push_str("\n\n"),
+            Some(Role::User) => out.push_str(AGENT_HEADING),
+            Some(Role::Thought) => out.push_str("\n\n</details>\n\n"),
             None => {}
         }
         out.push_str(&std::mem::take(&mut self.waiting));

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, ops::Range, panic::catch_unwind};
 
-use pulldown_cmark::{CodeBlockKind, Options, Event, Parser, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
 /// A stand-in for the colon of `]:`. A link definition would have to change blocks that are frozen,
 /// so the parser must not see one, and it shows as text. The source holds no such control character.
@@ -29,9 +29,8 @@ pub struct Window<'a> {
 
 impl<'a> Window<'a> {
     pub fn parse(text: &'a str, context: usize) -> Self {
-        let options = Options::ENABLE_TABLES
-            | Options::ENABLE_STRIKETHROUGH
-            | Options::ENABLE_TASKLISTS;
+        let options =
+            Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
         // The log is folded again and again: text that trips the parser must not block it for good.
         let parsed = catch_unwind(|| Parser::new_ext(text, options).into_offset_iter().collect())
             .unwrap_or_else(|_| vec![(Event::Text(text.into()), 0..text.len())]);

@@ -3,7 +3,7 @@
 use atlas_protocol::{Html, Seq, TurnId, TurnState, html};
 
 use super::{Message, Part};
-use crate::reading::Voice;
+use crate::parse::Role;
 
 /// The content of an entry, by the way in which its changes reach a viewer.
 pub enum Body {
@@ -67,10 +67,10 @@ impl Body {
             Self::Message(message) => {
                 let html = message.html_at(seq);
                 let open = |class| Card::new(class, html! { div class="md" { (html) } });
-                &match message.voice {
-                    Voice::Thought => Card::folded("thought", &html! { "Thinking" }, "md", &html),
-                    Voice::Answer => open("answer"),
-                    Voice::User => open("interjection"),
+                &match message.role {
+                    Role::Thought => Card::folded("thought", &html! { "Thinking" }, "md", &html),
+                    Role::Answer => open("answer"),
+                    Role::User => open("interjection"),
                 }
             }
         };

@@ -5,11 +5,11 @@ use atlas_protocol::{Html, Patch, Seq};
 use super::splice::{Place, first_difference};
 use crate::{
     markdown::{Edge, Markdown},
-    reading::Voice,
+    parse::Role,
 };
 
 pub struct Message {
-    pub voice: Voice,
+    pub role: Role,
     markdown: Markdown,
     /// The length of the source after each chunk.
     chunks: Vec<(Seq, usize)>,
@@ -28,11 +28,11 @@ struct Mark {
 }
 
 impl Message {
-    pub fn new(voice: Voice) -> Self {
+    pub fn new(role: Role) -> Self {
         // A thought's first part is its summary.
-        let place = Place::start_of(u32::from(voice == Voice::Thought));
+        let place = Place::start_of(u32::from(role == Role::Thought));
         Self {
-            voice,
+            role,
             markdown: Markdown::default(),
             chunks: vec![(Seq(0), 0)],
             marks: vec![Mark { seq: Seq(0), frozen: 0, place, edge: Edge::default() }],

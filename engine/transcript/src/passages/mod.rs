@@ -9,7 +9,7 @@ use text::{MESSAGE_BYTES, PASSAGE_BYTES, Text};
 
 use crate::{
     Checkpoint,
-    reading::{Call, Event, Extent, Reader, Speaker, TerminalNews, Terminals, ToolCall, Voice},
+    parse::{Call, Event, Extent, MessageKey, Parser, Role, TerminalEvent, Terminals, ToolCall},
 };
 
 /// The weight of an entry in bytes, apart from its text.
@@ -26,11 +26,11 @@ pub struct Revision {
 
 #[derive(Default)]
 pub struct Passages {
-    reader: Reader,
+    parser: Parser,
     seq: Seq,
     checkpoint: Checkpoint,
     /// The open message, with whether it has grown since it was last taken.
-    message: Option<(Seq, Speaker, Text, bool)>,
+    message: Option<(Seq, MessageKey, Text, bool)>,
     calls: BTreeMap<String, (Seq, i64, Call)>,
     changed_calls: BTreeSet<String>,
     terminals: Terminals,
@@ -42,7 +42,7 @@ pub struct Passages {
 impl Passages {
     pub fn new(from: &Checkpoint) -> Self {
         Self {
-            reader: Reader::at(from),
+            parser: Parser::at(from),
             seq: from.seq,
             checkpoint: from.clone(),
             ..Self::default()
@@ -73,9 +73,9 @@ impl Passages {
 
     pub fn fold(&mut self, frame: &Frame) {
         self.seq = frame.seq;
-        let Some(event) = self.reader.read(frame) else { return };
+        let Some(event) = self.parser.read(frame) else { return };
         match event {
-            Event::Chunk(speaker, words) => self.chunk(frame, speaker, &words),
+            Event::Chunk(message_key, words) => self.chunk(frame, message_key, &words),
             Event::Prompt(prompt, attachments) => {
                 self.plans.clear();
                 let names = attachments.into_iter().map(|attachment| attachment.name);
@@ -88,8 +88,8 @@ impl Passages {
                 let key = about.key.clone().unwrap_or_else(|| frame.seq.to_string());
                 self.call(frame, key, &about);
             }
-            Event::Terminal(id, news @ TerminalNews::Printed(_)) => {
-                self.changed_calls.extend(self.terminals.record(frame.seq, id, news));
+            Event::Terminal(id, update @ TerminalEvent::Printed(_)) => {
+                self.changed_calls.extend(self.terminals.record(frame.seq, id, update));
             }
             Event::Plan(key, Some(plan)) => {
                 let id = *self.plans.entry(key).or_insert(frame.seq);
@@ -107,23 +107,23 @@ impl Passages {
                 self.close_message();
                 self.revise_calls();
                 (self.calls, self.terminals, self.plans) = Default::default();
-                self.checkpoint = self.reader.checkpoint(frame.seq);
+                self.checkpoint = self.parser.checkpoint(frame.seq);
             }
             // The message stays open, since a remark can come in the middle of a word.
             _ => {}
         }
     }
 
-    fn chunk(&mut self, frame: &Frame, speaker: Speaker, words: &str) {
-        if !self.message.as_ref().is_some_and(|(_, open, ..)| speaker.continues(open)) {
+    fn chunk(&mut self, frame: &Frame, message_key: MessageKey, words: &str) {
+        if !self.message.as_ref().is_some_and(|(_, open, ..)| message_key.continues(open)) {
             self.close_message();
             self.weight += ENTRY_WEIGHT;
-            let kind = match speaker.voice {
-                Voice::Answer => HitKind::Message,
-                Voice::Thought => HitKind::Thought,
-                Voice::User => HitKind::Prompt,
+            let kind = match message_key.role {
+                Role::Answer => HitKind::Message,
+                Role::Thought => HitKind::Thought,
+                Role::User => HitKind::Prompt,
             };
-            self.message = Some((frame.seq, speaker, Text::new(kind, frame.time, ""), true));
+            self.message = Some((frame.seq, message_key, Text::new(kind, frame.time, ""), true));
         }
         if let Some((.., text, has_grown)) = &mut self.message {
             let added = text.push(words, MESSAGE_BYTES);

@@ -5,7 +5,7 @@ use atlas_protocol::HitKind;
 use super::Revision;
 use crate::{
     ansi,
-    reading::{Call, Excerpt, Output},
+    parse::{Call, Excerpt, Output},
 };
 
 pub const MESSAGE_BYTES: usize = 2 << 20;

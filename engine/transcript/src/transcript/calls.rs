@@ -5,7 +5,7 @@ use atlas_protocol::{Frame, Html, Seq};
 use super::Transcript;
 use crate::{
     page::Body,
-    reading::{Call, Extent, TerminalNews, ToolCall},
+    parse::{Call, Extent, TerminalEvent, ToolCall},
 };
 
 impl Transcript {
@@ -20,8 +20,8 @@ impl Transcript {
         self.show_call(&key);
     }
 
-    pub(super) fn change_terminal(&mut self, id: String, news: TerminalNews) {
-        for key in self.open.terminals.record(self.seq, id, news) {
+    pub(super) fn change_terminal(&mut self, id: String, update: TerminalEvent) {
+        for key in self.open.terminals.record(self.seq, id, update) {
             self.show_call(&key);
         }
     }
@@ -30,7 +30,7 @@ impl Transcript {
         let is_asking = self.open.requests.values().any(|request| request.is_about(key));
         let Some((id, call)) = self.open.calls.get_mut(key) else { return };
         self.open.terminals.show_in(key, call);
-        let (id, parts) = (*id, self.cards.call(call, self.reader.in_turn(), is_asking));
+        let (id, parts) = (*id, self.cards.call(call, self.parser.in_turn(), is_asking));
         self.draw_call(id, parts);
     }
 

@@ -5,7 +5,7 @@ use atlas_protocol::Html;
 use super::Transcript;
 use crate::{
     page::{Body, Message},
-    reading::Speaker,
+    parse::MessageKey,
 };
 
 /// The longest chunk that is shown whole. Of a longer one only the beginning is shown.
@@ -13,13 +13,13 @@ const LONGEST_CHUNK: usize = 1 << 20;
 const CHUNK_BEGINNING: usize = 16 << 10;
 
 impl Transcript {
-    pub(super) fn chunk(&mut self, speaker: Speaker, text: &str) {
+    pub(super) fn chunk(&mut self, message_key: MessageKey, text: &str) {
         let seq = self.seq;
         match &mut self.open.message {
-            Some((_, open, latest)) if speaker.continues(open) => *latest = seq,
+            Some((_, open, latest)) if message_key.continues(open) => *latest = seq,
             _ => {
-                self.add(Body::Message(Box::new(Message::new(speaker.voice))));
-                self.open.message = Some((seq, speaker, seq));
+                self.add(Body::Message(Box::new(Message::new(message_key.role))));
+                self.open.message = Some((seq, message_key, seq));
             }
         }
         if text.len() <= LONGEST_CHUNK {

@@ -9,14 +9,14 @@ use std::collections::BTreeMap;
 use atlas_protocol::{ConversationId, Entry, Frame, Patch, Pins, Seq, TurnId};
 
 use crate::{
-    Checkpoint, Settled,
+    Checkpoint, FinalEntries,
     cards::Cards,
     page::{Body, Card, Page},
-    reading::{Answer, Call, Event, Form, Plan, Reader, Remark, Request, Speaker, Terminals},
+    parse::{Answer, Call, Event, Form, MessageKey, Notice, Parser, Plan, Request, Terminals},
 };
 
 pub struct Transcript {
-    reader: Reader,
+    parser: Parser,
     cards: Cards,
     page: Page,
     open: Open,
@@ -36,7 +36,7 @@ pub struct Transcript {
 #[derive(Default)]
 struct Open {
     /// The open message, with its latest chunk.
-    message: Option<(Seq, Speaker, Seq)>,
+    message: Option<(Seq, MessageKey, Seq)>,
     calls: BTreeMap<String, (Seq, Call)>,
     terminals: Terminals,
     requests: BTreeMap<Seq, Request>,
@@ -46,16 +46,16 @@ struct Open {
     /// The key of the plan that changed last.
     current_plan: String,
     /// The pending notices, each with the frame that brought it.
-    remarks: BTreeMap<Seq, (Seq, Remark)>,
+    notices: BTreeMap<Seq, (Seq, Notice)>,
     keys: BTreeMap<String, Seq>,
 }
 
 impl Transcript {
     pub fn new(conversation: ConversationId, from: &Checkpoint) -> Self {
-        let reader = Reader::at(from);
+        let parser = Parser::at(from);
         Self {
-            pins: (from.seq, Pins { began: reader.began, ..Pins::default() }),
-            reader,
+            pins: (from.seq, Pins { began: parser.began, ..Pins::default() }),
+            parser,
             cards: Cards::new(conversation),
             page: Page::default(),
             open: Open::default(),
@@ -103,14 +103,14 @@ impl Transcript {
     }
 
     /// The entries that became final since the last call, up to the latest end of a turn or a run.
-    pub fn take_settled(&mut self) -> Option<Settled> {
+    pub fn take_final(&mut self) -> Option<FinalEntries> {
         let checkpoint = self.reached.take()?;
         let entries = self.page.between(self.taken, checkpoint.seq);
         self.taken = checkpoint.seq;
-        Some(Settled { checkpoint, entries })
+        Some(FinalEntries { checkpoint, entries })
     }
 
-    /// Drops the entries up to a checkpoint that `take_settled` gave.
+    /// Drops the entries up to a checkpoint that `take_final` gave.
     pub fn forget(&mut self, up_to: Seq) {
         self.base = up_to.clamp(self.base, self.taken);
         self.page.forget(self.base);
@@ -120,11 +120,11 @@ impl Transcript {
     pub fn fold(&mut self, frame: &Frame) {
         let seq = frame.seq;
         (self.seq, self.turn, self.time) = (seq, frame.turn, frame.time);
-        let Some(event) = self.reader.read(frame) else { return };
+        let Some(event) = self.parser.read(frame) else { return };
         match event {
-            Event::Chunk(speaker, text) => return self.chunk(speaker, &text),
+            Event::Chunk(message_key, text) => return self.chunk(message_key, &text),
             Event::Call(key, change) => return self.change_call(frame, key, &change),
-            Event::Terminal(id, news) => return self.change_terminal(id, news),
+            Event::Terminal(id, update) => return self.change_terminal(id, update),
             Event::Prompt(text, attachments) => {
                 // A plan or a notice from between turns is not this turn's to replace.
                 self.open.keys.clear();
@@ -137,22 +137,22 @@ impl Transcript {
             Event::Form(form) => self.ask_question(form),
             Event::Answer(id, answer) => self.close_request(id, &answer),
             Event::Visited(visit) => self.end_visit(&visit),
-            Event::Remark(remark) => self.remark(remark),
-            Event::End(remark, took) => {
+            Event::Notice(notice) => self.notice(notice),
+            Event::End(notice, took) => {
                 self.close_all();
-                if let Some(card) = self.cards.ending(frame, remark.as_ref(), took) {
+                if let Some(card) = self.cards.ending(frame, notice.as_ref(), took) {
                     self.put(seq, card);
                 }
-                self.reached = Some(self.reader.checkpoint(seq));
+                self.reached = Some(self.parser.checkpoint(seq));
             }
         }
         self.pin();
     }
 
     fn pin(&mut self) {
-        let plan = self.open.plans.get(&self.open.current_plan).filter(|_| self.reader.in_turn());
+        let plan = self.open.plans.get(&self.open.current_plan).filter(|_| self.parser.in_turn());
         let pins = Pins {
-            began: self.reader.began,
+            began: self.parser.began,
             request: self.open.requests.keys().next().copied(),
             plan: plan.map(|(id, plan)| (*id, plan.headline())),
         };
@@ -180,21 +180,21 @@ impl Transcript {
             (Some(id), None) => self.put(id, Card::blank()),
             (id, Some(plan)) => {
                 let id = id.unwrap_or(self.seq);
-                self.put(id, Cards::plan(&plan, self.reader.in_turn()));
+                self.put(id, Cards::plan(&plan, self.parser.in_turn()));
                 self.open.current_plan.clone_from(&key);
                 self.open.plans.insert(key, (id, plan));
             }
         }
     }
 
-    fn remark(&mut self, mut remark: Remark) {
+    fn notice(&mut self, mut notice: Notice) {
         let seq = self.seq;
-        let id = remark.key.take().map_or(seq, |key| *self.open.keys.entry(key).or_insert(seq));
-        remark.pending &= self.reader.in_turn();
-        self.put(id, self.cards.remark(seq, &remark));
-        self.open.remarks.remove(&id);
-        if remark.pending {
-            self.open.remarks.insert(id, (seq, remark));
+        let id = notice.key.take().map_or(seq, |key| *self.open.keys.entry(key).or_insert(seq));
+        notice.pending &= self.parser.in_turn();
+        self.put(id, self.cards.notice(seq, &notice));
+        self.open.notices.remove(&id);
+        if notice.pending {
+            self.open.notices.insert(id, (seq, notice));
         }
     }
 
@@ -210,8 +210,8 @@ impl Transcript {
         for (id, plan) in open.plans.into_values().filter(|(_, plan)| !plan.steps.is_empty()) {
             self.put(id, Cards::plan(&plan, false));
         }
-        for (id, (seq, remark)) in open.remarks {
-            self.put(id, self.cards.remark(seq, &Remark { pending: false, ..remark }));
+        for (id, (seq, notice)) in open.notices {
+            self.put(id, self.cards.notice(seq, &Notice { pending: false, ..notice }));
         }
         self.cards.forget_drawings();
     }

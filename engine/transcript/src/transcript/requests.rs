@@ -6,11 +6,16 @@ use super::Transcript;
 use crate::{
     cards::Cards,
     page::{Body, Card},
-    reading::{Answer, Call, Choice, Form, Permission, Request, ToolCall, form_verdict},
+    parse::{Answer, Call, Form, Permission, PermissionChoice, Request, ToolCall, form_decision},
 };
 
 impl Transcript {
-    pub(super) fn ask_permission(&mut self, frame: &Frame, about: &ToolCall, choices: Vec<Choice>) {
+    pub(super) fn ask_permission(
+        &mut self,
+        frame: &Frame,
+        about: &ToolCall,
+        choices: Vec<PermissionChoice>,
+    ) {
         let find = |key: &str| self.open.calls.get(key).map(|(_, call)| call);
         let request = Permission::new(frame, about, choices, find);
         self.put(self.seq, self.cards.permission(self.seq, &request));
@@ -28,7 +33,7 @@ impl Transcript {
         match self.open.requests.remove(&id) {
             Some(Request::Permission(request)) => self.close_permission(id, *request, answer),
             Some(Request::Form(form)) => {
-                self.put(id, Cards::closed_form(&form, form_verdict(&form, answer), answer));
+                self.put(id, Cards::closed_form(&form, form_decision(&form, answer), answer));
                 if let Some((_, visit)) =
                     form.visit.clone().filter(|_| answer.action == Some(FormAction::Accept))
                 {
@@ -48,16 +53,16 @@ impl Transcript {
     /// Closes a permission request. The answer joins its call's line. If the call has none yet, the
     /// request's entry becomes it.
     fn close_permission(&mut self, id: Seq, request: Permission, answer: &Answer) {
-        let verdict = Some(request.verdict(answer));
+        let decision = Some(request.decision(answer));
         match request.key.as_ref().and_then(|key| self.open.calls.get_mut(key)) {
-            Some((_, call)) if call.verdict.is_none() => {
-                (call.verdict, call.times.0) = (verdict, self.time);
+            Some((_, call)) if call.decision.is_none() => {
+                (call.decision, call.times.0) = (decision, self.time);
                 self.put(id, Card::blank());
             }
             known => {
                 let key = request.key.clone().filter(|_| known.is_none());
                 let mut call: Call = request.call;
-                (call.verdict, call.times.0) = (verdict, self.time);
+                (call.decision, call.times.0) = (decision, self.time);
                 self.page.replace(id, self.seq, Body::Call(Default::default()));
                 self.draw_call(id, self.cards.call(&call, false, false));
                 if let Some(key) = key {

@@ -2,7 +2,7 @@
 
 use atlas_fuzz::{Rng, fuzz, mutate, pick};
 use atlas_protocol::{Seq, Source, TurnState};
-use atlas_transcript::{Origin, Whole};
+use atlas_transcript::{FullText, TextRef};
 use serde_json::json;
 
 use crate::{
@@ -81,7 +81,7 @@ fn fuzz_frames() {
         }
         assert_nothing_runs(&log.page());
         let (first, piece) = (rng.usize(..log.0.len()), rng.usize(..8));
-        let mut whole = Whole::new(Origin { first: log.0[first].seq, last: Seq(0), piece });
+        let mut whole = FullText::new(TextRef { first: log.0[first].seq, last: Seq(0), piece });
         log.0[first..].iter().all(|frame| whole.fold(frame));
         whole.html(rng.usize(..9), rng.usize(..99)).inspect(|html| drop(parse(html)));
         crate::export::exported(&log);

@@ -1,7 +1,7 @@
 //! Writes the logs that the tests fold.
 
 use atlas_protocol::{ConversationId, Ending, Frame, Note, RunId, Seq, Source, TurnState};
-use atlas_transcript::{Checkpoint, Origin, Transcript, Whole};
+use atlas_transcript::{Checkpoint, FullText, TextRef, Transcript};
 use serde_json::{Value, json};
 
 use crate::dom::{Dom, Node, parse};
@@ -131,12 +131,12 @@ impl Log {
     }
 
     /// Reads a text again, as the server does for an element's `data-url`.
-    pub fn whole(&self, element: &Node) -> Whole {
+    pub fn whole(&self, element: &Node) -> FullText {
         let numbers =
             element.attribute("data-url").rsplit('/').take(3).map(|it| it.parse().unwrap());
         let [piece, last, first] = numbers.collect::<Vec<u64>>().try_into().unwrap();
         let mut whole =
-            Whole::new(Origin { first: Seq(first), last: Seq(last), piece: piece as usize });
+            FullText::new(TextRef { first: Seq(first), last: Seq(last), piece: piece as usize });
         self.0[first as usize - 1..].iter().all(|frame| whole.fold(frame));
         whole
     }

@@ -98,7 +98,7 @@ fn settled_entries_and_a_fold_from_their_checkpoint_give_the_whole_page() {
         for frame in &log.0 {
             live.fold(frame);
             let may_take = frame.seq.0 == log.0.len() as u64 || rng.usize(..8) == 0;
-            let Some(settled) = may_take.then(|| live.take_settled()).flatten() else { continue };
+            let Some(settled) = may_take.then(|| live.take_final()).flatten() else { continue };
             let checkpoint = settled.checkpoint;
             for (entry, changed) in settled.entries {
                 assert!(entry.id <= changed && changed <= checkpoint.seq);

@@ -6,7 +6,7 @@ use atlas_protocol::Seq;
 
 use super::{Call, Excerpt, Extent, Output, headline};
 
-pub enum TerminalNews {
+pub enum TerminalEvent {
     Printed(String),
     /// The command's end, with its failure if it had one.
     Ended(Option<String>),
@@ -34,16 +34,16 @@ pub struct Terminals(BTreeMap<String, (Terminal, BTreeSet<String>)>);
 impl Terminals {
     /// Takes in a terminal's output or end, and gives the keys of the calls that must be brought up
     /// to date.
-    pub fn record(&mut self, seq: Seq, id: String, news: TerminalNews) -> Vec<String> {
+    pub fn record(&mut self, seq: Seq, id: String, update: TerminalEvent) -> Vec<String> {
         let (terminal, calls) = self.0.entry(id).or_default();
-        match news {
-            TerminalNews::Printed(text) => {
+        match update {
+            TerminalEvent::Printed(text) => {
                 let empty = (seq, Output::Text(String::new(), Excerpt::default()));
                 if let (_, Output::Text(_, all)) = terminal.output.get_or_insert(empty) {
                     all.push(&text, Extent::Shown);
                 }
             }
-            TerminalNews::Ended(failure) => terminal.failure = failure,
+            TerminalEvent::Ended(failure) => terminal.failure = failure,
         }
         calls.iter().cloned().collect()
     }

@@ -6,7 +6,7 @@ use atlas_protocol::{FormAction, abridged};
 const VALUE_BYTES: usize = 64 << 10;
 
 /// The outcome of a form, as a state and in words.
-pub fn form_verdict(form: &Form, answer: &Answer) -> (&'static str, &'static str) {
+pub fn form_decision(form: &Form, answer: &Answer) -> (&'static str, &'static str) {
     match answer.action {
         Some(FormAction::Accept) if form.visit.is_some() => ("allowed", "Opened"),
         Some(FormAction::Accept) => ("allowed", "Answered"),

@@ -2,7 +2,7 @@
 
 use atlas_protocol::{Frame, headline, limits::PERMISSION_OPTIONS};
 
-use super::{Answer, Call, Choice, Extent, Form, ToolCall};
+use super::{Answer, Call, Extent, Form, PermissionChoice, ToolCall};
 
 /// A request that waits for a person.
 pub enum Request {
@@ -21,11 +21,11 @@ impl Request {
 pub struct Permission {
     pub key: Option<String>,
     pub call: Call,
-    pub choices: Vec<Choice>,
+    pub choices: Vec<PermissionChoice>,
 }
 
 #[derive(Clone)]
-pub struct Verdict {
+pub struct Decision {
     /// The state: `allowed`, `rejected`, `answered` or `withdrawn`.
     pub state: &'static str,
     /// The name of the choice.
@@ -38,15 +38,15 @@ impl Permission {
     pub fn new<'a>(
         frame: &Frame,
         about: &ToolCall,
-        choices: Vec<Choice>,
+        choices: Vec<PermissionChoice>,
         find: impl FnOnce(&str) -> Option<&'a Call>,
     ) -> Self {
         let key = about.key.clone();
         let known = key.as_deref().and_then(find).cloned();
         let mut call = known.unwrap_or_else(|| Call::new(frame, Extent::Shown));
         call.update(frame, about);
-        (call.frames.1, call.verdict, call.announced) = (Some(frame.seq), None, false);
-        let bounded = |Choice { id, name, kind }| Choice {
+        (call.frames.1, call.decision, call.announced) = (Some(frame.seq), None, false);
+        let bounded = |PermissionChoice { id, name, kind }| PermissionChoice {
             id,
             name: headline(&name, 1000),
             kind: headline(&kind, 40),
@@ -58,7 +58,7 @@ impl Permission {
         }
     }
 
-    pub fn verdict(&self, answer: &Answer) -> Verdict {
+    pub fn decision(&self, answer: &Answer) -> Decision {
         let chosen = answer.choice.as_deref();
         let choice = self.choices.iter().find(|choice| Some(&*choice.id) == chosen);
         let state = match choice.map(|choice| &choice.kind) {
@@ -68,6 +68,6 @@ impl Permission {
             _ => "withdrawn",
         };
         let words = choice.map(|choice| &*choice.name).or(chosen).unwrap_or("Request withdrawn");
-        Verdict { state, words: words.to_owned(), asked: Box::new(self.call.clone()) }
+        Decision { state, words: words.to_owned(), asked: Box::new(self.call.clone()) }
     }
 }

@@ -8,7 +8,7 @@ use atlas_protocol::{
 const MOST_PROCESSES: usize = 50;
 
 #[derive(Clone, Default)]
-pub struct Remark {
+pub struct Notice {
     /// The level: `info`, `warning` or `error`.
     pub level: &'static str,
     /// The turn's state, where this is the end of a turn.
@@ -28,7 +28,7 @@ pub struct Remark {
     pub link: Option<(ConversationId, String)>,
 }
 
-impl From<AgentNotice> for Remark {
+impl From<AgentNotice> for Notice {
     fn from(AgentNotice { level, title, text, key, pending }: AgentNotice) -> Self {
         Self {
             level,
@@ -41,7 +41,7 @@ impl From<AgentNotice> for Remark {
     }
 }
 
-impl Remark {
+impl Notice {
     pub fn new(level: &'static str, label: &str, message: &str) -> Self {
         Self { level, label: label.to_owned(), message: message.to_owned(), ..Self::default() }
     }
@@ -63,10 +63,10 @@ impl Remark {
             (_, Some(other)) => ("warning", "Ended", other),
         };
         let level = if ending.survivors.is_empty() { level } else { "error" };
-        let remark = Self { state: Some(ending.state), ..Self::new(level, label, message) }
+        let notice = Self { state: Some(ending.state), ..Self::new(level, label, message) }
             .with_processes("Killed", &ending.killed)
             .with_processes("Still running, and could not be killed", &ending.survivors);
-        Some(ending.problem.into_iter().fold(remark, Self::with_problem))
+        Some(ending.problem.into_iter().fold(notice, Self::with_problem))
     }
 
     pub fn of_changes(step: TurnId, files: usize, undo: bool) -> Self {

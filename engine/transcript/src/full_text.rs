@@ -7,9 +7,7 @@ use crate::{
     ansi,
     cards::{draw_lines, is_shown_exactly},
     html::{exact, linked},
-    reading::{
-        Call, Event, Excerpt, Extent, Output, Reader, TerminalNews, Voice, next_line, piece,
-    },
+    parse::{Call, Event, Excerpt, Extent, Output, Parser, Role, TerminalEvent, next_line, piece},
 };
 
 /// The most that one request for more brings.
@@ -18,7 +16,7 @@ const MORE_LINES: usize = 2000;
 
 /// A reference to a text in the log.
 #[derive(Clone, Copy, Deserialize)]
-pub struct Origin {
+pub struct TextRef {
     /// The frame that began it.
     pub first: Seq,
     /// The last frame that counts, or 0 if all do until the turn's end.
@@ -29,46 +27,46 @@ pub struct Origin {
 
 enum Subject {
     Prompt,
-    Message(Voice),
+    Message(Role),
     Terminal(String),
     Call(Option<String>, Box<Call>),
 }
 
-pub struct Whole {
-    origin: Origin,
-    reader: Reader,
+pub struct FullText {
+    text_ref: TextRef,
+    parser: Parser,
     subject: Option<Subject>,
     text: Excerpt,
 }
 
-impl Whole {
-    pub fn new(origin: Origin) -> Self {
-        Self { origin, reader: Reader::default(), subject: None, text: Excerpt::default() }
+impl FullText {
+    pub fn new(text_ref: TextRef) -> Self {
+        Self { text_ref, parser: Parser::default(), subject: None, text: Excerpt::default() }
     }
 
     /// Takes the frames from the origin's first on, and returns whether it wants another.
     pub fn fold(&mut self, frame: &Frame) -> bool {
-        let Origin { first, last, .. } = self.origin;
-        let event = self.reader.read(frame);
+        let TextRef { first, last, .. } = self.text_ref;
+        let event = self.parser.read(frame);
         if frame.seq == first {
             self.subject = event.as_ref().and_then(|event| subject(frame, event));
         }
         match (&mut self.subject, event) {
             (None, _) | (_, Some(Event::End(..))) => return false,
             (Some(Subject::Prompt), Some(Event::Prompt(prompt, _))) => {
-                self.text.push(&prompt.unwrap_or_default(), Extent::Whole);
+                self.text.push(&prompt.unwrap_or_default(), Extent::Full);
                 return false;
             }
-            (Some(Subject::Message(voice)), Some(Event::Chunk(speaker, text)))
-                if speaker.voice == *voice =>
+            (Some(Subject::Message(role)), Some(Event::Chunk(message_key, text)))
+                if message_key.role == *role =>
             {
-                self.text.push(&text, Extent::Whole);
+                self.text.push(&text, Extent::Full);
             }
             (
                 Some(Subject::Terminal(own)),
-                Some(Event::Terminal(id, TerminalNews::Printed(text))),
+                Some(Event::Terminal(id, TerminalEvent::Printed(text))),
             ) if *own == id => {
-                self.text.push(&text, Extent::Whole);
+                self.text.push(&text, Extent::Full);
             }
             (Some(Subject::Call(Some(own), call)), Some(Event::Call(key, change)))
                 if *own == key =>
@@ -87,14 +85,14 @@ impl Whole {
 
     fn output(self) -> Option<Output> {
         match self.subject? {
-            Subject::Call(_, call) => call.piece(self.origin.piece),
+            Subject::Call(_, call) => call.piece(self.text_ref.piece),
             _ => Some(Output::Text(String::new(), self.text)),
         }
     }
 
     /// The whole text, plain. There is none past the size of the largest frame.
     pub fn plain(self) -> Option<String> {
-        let is_output = self.origin.piece >= piece::RAW_OUTPUT;
+        let is_output = self.text_ref.piece >= piece::RAW_OUTPUT;
         match self.output()? {
             Output::Text(_, Excerpt { head, omitted: 0, .. }) => {
                 Some(if is_output { ansi::strip(&head) } else { head })
@@ -106,14 +104,14 @@ impl Whole {
     /// The first of the bytes, or of a diff's lines, in `from..to`: an element that says in
     /// `data-to` how far it goes.
     pub fn html(self, from: usize, to: usize) -> Option<Html> {
-        let (origin, is_prompt) = (self.origin, matches!(self.subject, Some(Subject::Prompt)));
+        let (text_ref, is_prompt) = (self.text_ref, matches!(self.subject, Some(Subject::Prompt)));
         let (end, html) = match self.output()? {
             Output::Text(_, Excerpt { head, .. }) => {
                 let end = to.min(next_line(&head, from.saturating_add(MORE_BYTES)));
                 let text = head.get(from..end).filter(|_| from < end)?;
                 let html = match is_prompt {
                     true => linked(text),
-                    false if is_shown_exactly(origin) => exact(text),
+                    false if is_shown_exactly(text_ref) => exact(text),
                     false => ansi::draw(text),
                 };
                 (end, html)
@@ -129,10 +127,10 @@ impl Whole {
 }
 
 fn subject(frame: &Frame, event: &Event) -> Option<Subject> {
-    let call = |key| Subject::Call(key, Box::new(Call::new(frame, Extent::Whole)));
+    let call = |key| Subject::Call(key, Box::new(Call::new(frame, Extent::Full)));
     Some(match event {
         Event::Prompt(..) => Subject::Prompt,
-        Event::Chunk(speaker, _) => Subject::Message(speaker.voice),
+        Event::Chunk(message_key, _) => Subject::Message(message_key.role),
         Event::Terminal(id, _) => Subject::Terminal(id.clone()),
         Event::Call(key, _) => call(Some(key.clone())),
         Event::Permission(about, _) => call(about.key.clone()),

@@ -6,7 +6,7 @@ use atlas_acp::{ConfigOptions, RequestId, SessionInfo, SessionUpdate};
 use atlas_protocol::headline;
 use serde::{Deserialize, Serialize};
 
-use super::Remark;
+use super::Notice;
 
 const MOST_MODES: usize = 32;
 
@@ -31,7 +31,7 @@ impl Settings {
 
     /// Takes in a response, which has no `session` if it is an error. What a session opens with is
     /// no change, since after a resume Atlas puts back what was set.
-    pub fn answered(&mut self, id: &RequestId, session: Option<SessionInfo>) -> Option<Remark> {
+    pub fn answered(&mut self, id: &RequestId, session: Option<SessionInfo>) -> Option<Notice> {
         let asked = self.asked.take_if(|(asked, _)| asked == id);
         let SessionInfo { modes, options, .. } = session?;
         if let Some((_, named)) = asked {
@@ -52,8 +52,8 @@ impl Settings {
         None
     }
 
-    pub fn updated(&mut self, news: SessionUpdate) -> Option<Remark> {
-        match news {
+    pub fn updated(&mut self, update: SessionUpdate) -> Option<Notice> {
+        match update {
             SessionUpdate::Mode(mode) => self.mode(short(&mode)),
             SessionUpdate::ConfigOptions(options) => {
                 // While settings are put back one by one, the others still have their defaults.
@@ -64,18 +64,18 @@ impl Settings {
         }
     }
 
-    fn mode(&mut self, id: String) -> Option<Remark> {
+    fn mode(&mut self, id: String) -> Option<Notice> {
         let name = self.modes.get(&id).unwrap_or(&id).clone();
         self.change(vec![("Mode", id, name)])
     }
 
-    fn change(&mut self, chosen: Vec<(&str, String, String)>) -> Option<Remark> {
+    fn change(&mut self, chosen: Vec<(&str, String, String)>) -> Option<Notice> {
         let changed = chosen.into_iter().filter_map(|(category, value, name)| {
             let before = self.values.insert(category.into(), value.clone())?;
             (before != value).then(|| format!("{category} changed to {name}"))
         });
         let words = changed.collect::<Vec<_>>().join(" · ");
-        (!words.is_empty()).then(|| Remark::new("info", "", &words))
+        (!words.is_empty()).then(|| Notice::new("info", "", &words))
     }
 }
 

@@ -12,9 +12,9 @@ mod event;
 mod excerpt;
 mod form;
 mod note;
+mod notice;
 mod permission;
 mod plan;
-mod remark;
 mod settings;
 mod status;
 mod terminal;
@@ -22,29 +22,29 @@ mod update;
 
 use std::collections::{BTreeMap, VecDeque};
 
-pub use atlas_acp::{Answer, Form, PermissionChoice as Choice, Role as Voice, ToolCall};
+pub use atlas_acp::{Answer, Form, PermissionChoice, Role, ToolCall};
 use atlas_acp::{EventKind, LogLine, RequestId, Sent};
 pub use atlas_protocol::headline;
 use atlas_protocol::{Frame, Seq, Source};
 pub use block::{Block, Media, Medium};
 pub use call::{Call, Output, piece};
 pub use diff::{Diff, Line};
-pub use event::{Event, Speaker};
+pub use event::{Event, MessageKey};
 pub use excerpt::{Excerpt, Extent, next_line};
-pub use form::{form_answers, form_verdict};
-pub use permission::{Permission, Request, Verdict};
+pub use form::{form_answers, form_decision};
+pub use notice::Notice;
+pub use permission::{Decision, Permission, Request};
 pub use plan::Plan;
-pub use remark::Remark;
 use serde::{Deserialize, Serialize};
 pub use status::Status;
-pub use terminal::{Terminal, TerminalNews, Terminals};
+pub use terminal::{Terminal, TerminalEvent, Terminals};
 
 use crate::Checkpoint;
 
 /// The state that turns frames into events. A checkpoint stores it, but for the fields that are
 /// empty at every checkpoint.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Reader {
+pub struct Parser {
     /// The time at which the running turn began.
     pub began: Option<i64>,
     /// Whether the agent has yet to begin on its prompt, so that what it reports of the user
@@ -67,15 +67,15 @@ pub struct Reader {
     requests: BTreeMap<RequestId, Seq>,
 }
 
-impl Reader {
+impl Parser {
     /// The parser at a checkpoint. The state at the log's start is empty.
     pub fn at(checkpoint: &Checkpoint) -> Self {
-        serde_json::from_str(&checkpoint.carry).unwrap_or_default()
+        serde_json::from_str(&checkpoint.state).unwrap_or_default()
     }
 
     /// The checkpoint at a frame that was read as [`Event::End`].
     pub fn checkpoint(&self, seq: Seq) -> Checkpoint {
-        Checkpoint { seq, carry: serde_json::to_string(self).unwrap_or_default() }
+        Checkpoint { seq, state: serde_json::to_string(self).unwrap_or_default() }
     }
 
     pub fn in_turn(&self) -> bool {
@@ -90,10 +90,10 @@ impl Reader {
         let is_replay = self.loading.is_some() && frame.from == Source::Agent;
         match if is_replay { message.skim() } else { message.read() }.kind {
             EventKind::Work(work) => self.work(frame.seq, work?),
-            EventKind::SessionUpdate(news) if !is_replay => {
-                self.settings.updated(news).map(Event::Remark)
+            EventKind::SessionUpdate(update) if !is_replay => {
+                self.settings.updated(update).map(Event::Notice)
             }
-            EventKind::ExtensionNotice(notice) => Some(Event::Remark(notice.into())),
+            EventKind::ExtensionNotice(notice) => Some(Event::Notice(notice.into())),
             EventKind::Permission(id, request) => {
                 self.requests.insert(id, frame.seq);
                 Some(Event::Permission(Box::new(request.call()), request.choices()))
@@ -106,7 +106,7 @@ impl Reader {
             EventKind::Response(id, result) => {
                 self.loading.take_if(|loading| *loading == id);
                 let session = result.ok().map(|reply| reply.session());
-                self.settings.answered(&id, session).map(Event::Remark)
+                self.settings.answered(&id, session).map(Event::Notice)
             }
             EventKind::Sent(Sent::Load(id)) => {
                 self.loading = Some(id).filter(|_| !self.adopting);

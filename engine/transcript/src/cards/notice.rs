@@ -7,12 +7,12 @@ use crate::{
     ansi,
     html::linked,
     page::Card,
-    reading::{Excerpt, Extent, Remark, Status},
+    parse::{Excerpt, Extent, Notice, Status},
 };
 
 impl Cards {
     /// A notice's card. `seq` is the frame that brought the notice, which may have replaced another.
-    pub fn remark(&self, seq: Seq, remark: &Remark) -> Card {
+    pub fn notice(&self, seq: Seq, notice: &Notice) -> Card {
         let ends = |text: &str, draw: fn(&str) -> Html| match Excerpt::new(text, Extent::Shown) {
             Excerpt { omitted: 0, head, .. } => draw(&head),
             Excerpt { head, tail, .. } => {
@@ -21,27 +21,27 @@ impl Cards {
         };
         let html = html! {
             p {
-                @if remark.pending { (status_mark(Status::InProgress)) }
-                @if !remark.label.is_empty() { strong { (printable(&remark.label)) " " } }
-                (ends(&remark.message, with_code))
-                @if let Some((id, words)) = &remark.link {
+                @if notice.pending { (status_mark(Status::InProgress)) }
+                @if !notice.label.is_empty() { strong { (printable(&notice.label)) " " } }
+                (ends(&notice.message, with_code))
+                @if let Some((id, words)) = &notice.link {
                     " " a href={ "/c/" (id) } data-route="" { (printable(words)) }
                 }
             }
-            @if !remark.detail.trim().is_empty() {
-                (pre("output", None, &ends(remark.detail.trim_end(), ansi::draw)))
+            @if !notice.detail.trim().is_empty() {
+                (pre("output", None, &ends(notice.detail.trim_end(), ansi::draw)))
             }
-            @for (heading, names) in &remark.processes {
+            @for (heading, names) in &notice.processes {
                 dl { dt { (heading) } @for name in names { dd { (printable(name)) } } }
             }
-            @if let Some(step) = remark.step {
+            @if let Some(step) = notice.step {
                 div class="step" {
                     button type="button" class="button quiet" data-step=(step) { "Review" }
                     button type="button" class="button quiet" data-step=(step) data-undo="" { "Undo…" }
                 }
             }
         };
-        Card { level: Some(remark.level), state: remark.state, ..Card::new("remark", html) }
+        Card { level: Some(notice.level), state: notice.state, ..Card::new("remark", html) }
     }
 }
 

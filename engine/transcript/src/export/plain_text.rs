@@ -8,11 +8,11 @@ use atlas_protocol::{FormAction, Frame, Seq};
 use super::describe::{diff, excerpt};
 use crate::{
     ansi,
-    reading::{Call, Event, Extent, Output, Permission, Reader, Remark, Speaker, Status, Voice},
+    parse::{Call, Event, Extent, MessageKey, Notice, Output, Parser, Permission, Role, Status},
 };
 
 /// A piece of a turn as plain text. Its texts are the agent's, and may hold control codes.
-pub enum Told {
+pub enum PlainText {
     /// More of the answer. A blank line parts two messages.
     Answer(String),
     Aside(String),
@@ -31,9 +31,9 @@ pub struct Question {
 }
 
 #[derive(Default)]
-pub struct Narration {
-    reader: Reader,
-    speaker: Option<Speaker>,
+pub struct PlainTextStream {
+    parser: Parser,
+    message_key: Option<MessageKey>,
     /// The line breaks that end the answer so far. Absent while there is none.
     breaks: Option<usize>,
     calls: BTreeMap<String, Call>,
@@ -42,18 +42,20 @@ pub struct Narration {
     requests: BTreeMap<Seq, Option<Permission>>,
 }
 
-impl Narration {
-    pub fn fold(&mut self, frame: &Frame) -> Option<Told> {
-        match self.reader.read(frame)? {
+impl PlainTextStream {
+    pub fn fold(&mut self, frame: &Frame) -> Option<PlainText> {
+        match self.parser.read(frame)? {
             Event::Prompt(..) => {
-                *self = Self { reader: std::mem::take(&mut self.reader), ..Self::default() };
+                *self = Self { parser: std::mem::take(&mut self.parser), ..Self::default() };
                 None
             }
-            Event::Chunk(speaker, text) => self.chunk(speaker, &text).map(Told::Answer),
-            Event::Block(block) => Some(Told::Aside(format!("Attached: {}", block.name))),
+            Event::Chunk(message_key, text) => {
+                self.chunk(message_key, &text).map(PlainText::Answer)
+            }
+            Event::Block(block) => Some(PlainText::Aside(format!("Attached: {}", block.name))),
             Event::Call(key, change) => {
                 let call = self.calls.entry(key.clone()).or_insert_with(|| {
-                    self.speaker = None;
+                    self.message_key = None;
                     Call::new(frame, Extent::Shown)
                 });
                 call.update(frame, &change);
@@ -64,10 +66,11 @@ impl Narration {
                     Status::Failed => Some(format!("Tool failed: {headline}")),
                     _ => named.then(|| format!("Tool: {headline}")),
                 };
-                line.filter(|_| named || change.status == Some(WorkStatus::Failed)).map(Told::Aside)
+                line.filter(|_| named || change.status == Some(WorkStatus::Failed))
+                    .map(PlainText::Aside)
             }
             Event::Permission(about, choices) => {
-                self.speaker = None;
+                self.message_key = None;
                 let request = Permission::new(frame, &about, choices, |key| self.calls.get(key));
                 let question = Question {
                     frame: frame.seq,
@@ -80,13 +83,13 @@ impl Narration {
                         .collect(),
                 };
                 self.requests.insert(frame.seq, Some(request));
-                Some(Told::Question(question))
+                Some(PlainText::Question(question))
             }
             Event::Form(form) => {
-                self.speaker = None;
+                self.message_key = None;
                 self.requests.insert(frame.seq, None);
                 let (frame, headline) = (frame.seq, form.message);
-                Some(Told::Question(Question {
+                Some(PlainText::Question(Question {
                     frame,
                     headline,
                     detail: "".into(),
@@ -95,23 +98,23 @@ impl Narration {
             }
             Event::Answer(request, answer) => {
                 let words = match self.requests.remove(&request)? {
-                    Some(permission) => permission.verdict(&answer).words,
+                    Some(permission) => permission.decision(&answer).words,
                     None => answer.action.map_or("Request withdrawn", FormAction::name).into(),
                 };
-                Some(Told::Answered(request, words))
+                Some(PlainText::Answered(request, words))
             }
-            Event::Remark(remark) | Event::End(Some(remark), _) => {
-                Some(Told::Aside(in_full(&remark)))
+            Event::Notice(notice) | Event::End(Some(notice), _) => {
+                Some(PlainText::Aside(in_full(&notice)))
             }
             _ => None,
         }
     }
 
-    fn chunk(&mut self, speaker: Speaker, text: &str) -> Option<String> {
-        let is_answer = speaker.voice == Voice::Answer;
-        let begins = !self.speaker.as_ref().is_some_and(|open| speaker.continues(open));
+    fn chunk(&mut self, message_key: MessageKey, text: &str) -> Option<String> {
+        let is_answer = message_key.role == Role::Answer;
+        let begins = !self.message_key.as_ref().is_some_and(|open| message_key.continues(open));
         if begins {
-            self.speaker = Some(speaker);
+            self.message_key = Some(message_key);
         }
         if !is_answer {
             return None;
@@ -140,23 +143,23 @@ fn detail(call: &Call) -> String {
     parts.join("\n")
 }
 
-fn in_full(remark: &Remark) -> String {
-    let head = [&*remark.label, &remark.message].into_iter().filter(|part| !part.is_empty());
+fn in_full(notice: &Notice) -> String {
+    let head = [&*notice.label, &notice.message].into_iter().filter(|part| !part.is_empty());
     let mut lines = vec![head.collect::<Vec<_>>().join(": ")];
-    lines.extend(Some(ansi::strip(remark.detail.trim_end())).filter(|detail| !detail.is_empty()));
-    let processes = remark.processes.iter();
+    lines.extend(Some(ansi::strip(notice.detail.trim_end())).filter(|detail| !detail.is_empty()));
+    let processes = notice.processes.iter();
     lines.extend(processes.map(|(heading, names)| format!("{heading}: {}", names.join(", "))));
     lines.join("\n")
 }
 
 /// The question of a request or the cause of a turn's end, as far as that one frame says.
-pub fn gist(frame: &Frame) -> String {
-    match Reader::default().read(frame) {
+pub fn frame_summary(frame: &Frame) -> String {
+    match Parser::default().read(frame) {
         Some(Event::Permission(about, _)) if about.title.is_some() => {
             Permission::new(frame, &about, Vec::new(), |_| None).call.headline()
         }
         Some(Event::Form(form)) => form.message,
-        Some(Event::End(Some(remark), _)) => remark.message,
+        Some(Event::End(Some(notice), _)) => notice.message,
         _ => String::new(),
     }
 }

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use atlas_protocol::{Frame, Seq, headline};
 
-use super::{Block, Diff, Excerpt, Extent, Status, Terminal, ToolCall, Verdict};
+use super::{Block, Decision, Diff, Excerpt, Extent, Status, Terminal, ToolCall};
 
 /// The numbers by which a call's texts are asked for. Those of its content follow the last.
 pub mod piece {
@@ -38,7 +38,7 @@ pub struct Call {
     pub status: Status,
     /// Whether an update has spoken of it, and not only a request.
     pub announced: bool,
-    pub verdict: Option<Verdict>,
+    pub decision: Option<Decision>,
     /// The time at which it began or was allowed to, and that at which it was over.
     pub times: (i64, Option<i64>),
     exit: Option<String>,

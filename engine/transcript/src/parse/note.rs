@@ -2,13 +2,13 @@
 
 use atlas_protocol::{Frame, Note, Seq};
 
-use super::{Event, Reader, Remark, Terminal, TerminalNews};
+use super::{Event, Notice, Parser, Terminal, TerminalEvent};
 
 const REMEMBERED_CALLS: usize = 128;
 
-impl Reader {
+impl Parser {
     pub(super) fn note(&mut self, &Frame { seq, time, .. }: &Frame, note: Note) -> Option<Event> {
-        let remark = match note {
+        let notice = match note {
             Note::TurnStarted { prompt, attachments } => {
                 (self.began, self.echo_due) = (Some(time), prompt.is_some());
                 return Some(Event::Prompt(prompt, attachments));
@@ -16,15 +16,15 @@ impl Reader {
             Note::TurnEnded(ending) => {
                 self.echo_due = false;
                 let took = self.began.take().map(|began| time.saturating_sub(began));
-                return Some(self.end(Remark::of_ending(ending), took));
+                return Some(self.end(Notice::of_ending(ending), took));
             }
             Note::RunEnded { problem, .. } => {
                 self.loading = None;
                 if std::mem::take(&mut self.adopting) {
                     let adopted = "What is above is the history that the agent had kept.";
-                    return Some(self.end(Some(Remark::new("info", "Adopted", adopted)), None));
+                    return Some(self.end(Some(Notice::new("info", "Adopted", adopted)), None));
                 }
-                let ended = Remark::new("error", "The agent ended", "");
+                let ended = Notice::new("error", "The agent ended", "");
                 return Some(self.end(problem.map(|problem| ended.with_problem(problem)), None));
             }
             Note::RunStarted { .. } => {
@@ -35,17 +35,17 @@ impl Reader {
             }
             Note::SessionOpened { .. } => return None,
             Note::TerminalOutput { terminal, text } => {
-                return Some(Event::Terminal(terminal, TerminalNews::Printed(text)));
+                return Some(Event::Terminal(terminal, TerminalEvent::Printed(text)));
             }
             Note::TerminalExited { terminal, code, signal } => {
                 let failure = Terminal::failure(code.map(i64::from), signal.as_deref());
-                return Some(Event::Terminal(terminal, TerminalNews::Ended(failure)));
+                return Some(Event::Terminal(terminal, TerminalEvent::Ended(failure)));
             }
             Note::FreshStart => {
-                Remark::new("info", "Fresh start", "The agent knows nothing of what is above.")
+                Notice::new("info", "Fresh start", "The agent knows nothing of what is above.")
             }
             Note::BackgroundEnded { killed } => {
-                Remark::new("info", "Background commands ended", "")
+                Notice::new("info", "Background commands ended", "")
                     .with_processes("Killed", &killed)
             }
             Note::Adopting => {
@@ -57,25 +57,25 @@ impl Reader {
                 return None;
             }
             Note::Related { relation, conversation, agent } => {
-                Remark::of_relation(relation, conversation, &agent)
+                Notice::of_relation(relation, conversation, &agent)
             }
             // The snapshots stay with the original.
             Note::FilesChanged { step, files, undo } if seq <= self.inherited => {
-                Remark { step: None, ..Remark::of_changes(step, files, undo) }
+                Notice { step: None, ..Notice::of_changes(step, files, undo) }
             }
-            Note::FilesChanged { step, files, undo } => Remark::of_changes(step, files, undo),
-            Note::Warning { message } => Remark::new("warning", "", &message),
+            Note::FilesChanged { step, files, undo } => Notice::of_changes(step, files, undo),
+            Note::Warning { message } => Notice::new("warning", "", &message),
         };
-        Some(Event::Remark(remark))
+        Some(Event::Notice(notice))
     }
 
-    fn end(&mut self, remark: Option<Remark>, took: Option<i64>) -> Event {
+    fn end(&mut self, notice: Option<Notice>, took: Option<i64>) -> Event {
         self.requests.clear();
         // The unfinished are the likeliest to be heard of again, so they are forgotten last.
         let mut calls: Vec<_> = std::mem::take(&mut self.calls).into_iter().collect();
         calls.sort_by_key(|(_, likelihood)| *likelihood);
         self.ended_calls.extend(calls.into_iter().map(|(hash, _)| hash));
         self.ended_calls.drain(..self.ended_calls.len().saturating_sub(REMEMBERED_CALLS));
-        Event::End(remark, took)
+        Event::End(notice, took)
     }
 }

@@ -3,19 +3,19 @@
 use atlas_acp::{Content, ToolContent, Work, WorkStatus};
 use atlas_protocol::{Seq, headline, stable_hash};
 
-use super::{Block, Event, Plan, Reader, Speaker, Status, ToolCall, Voice, compaction};
+use super::{Block, Event, MessageKey, Parser, Plan, Role, Status, ToolCall, compaction};
 
-impl Reader {
+impl Parser {
     pub(super) fn work(&mut self, seq: Seq, work: Work) -> Option<Event> {
         let event = match work {
-            Work::Chunk { role: Voice::User, .. } if self.echo_due => return None,
+            Work::Chunk { role: Role::User, .. } if self.echo_due => return None,
             Work::Chunk { role, message, content } => {
-                chunk(seq, Speaker { voice: role, message }, content)
+                chunk(seq, MessageKey { role, message }, content)
             }
             Work::ToolCall(call) => self.call(seq, call)?,
             Work::Plan(key, plan) => Event::Plan(key, plan.map(Plan::from)),
             Work::Compaction(compaction) => compaction::as_call(compaction),
-            Work::Notice(notice) => return Some(Event::Remark(notice.into())),
+            Work::Notice(notice) => return Some(Event::Notice(notice.into())),
         };
         self.echo_due = false;
         Some(event)
@@ -35,9 +35,9 @@ impl Reader {
     }
 }
 
-fn chunk(seq: Seq, speaker: Speaker, content: Content) -> Event {
+fn chunk(seq: Seq, message_key: MessageKey, content: Content) -> Event {
     match content {
-        Content::Text(text) => Event::Chunk(speaker, text),
+        Content::Text(text) => Event::Chunk(message_key, text),
         // A file's text folds as a tool's output does.
         Content::Resource(file) if file.text.is_some() => {
             let call = ToolCall {

@@ -17,7 +17,7 @@ const PIECE: usize = 256 << 10;
 pub enum Extent {
     #[default]
     Shown,
-    Whole,
+    Full,
 }
 
 #[derive(Clone, Default, PartialEq)]
@@ -47,7 +47,7 @@ impl Excerpt {
     }
 
     fn push_piece(&mut self, text: &str, extent: Extent) {
-        let room = if extent == Extent::Whole { FRAME_BYTES } else { HEAD };
+        let room = if extent == Extent::Full { FRAME_BYTES } else { HEAD };
         let length = self.head.len() + self.omitted + self.tail.len() + text.len();
         let steps = length.saturating_sub(room + TAIL) / STEP;
         if self.omitted > 0 {

@@ -91,7 +91,7 @@ impl Diff {
     pub fn new(texts: &Texts, extent: Extent) -> Self {
         let Texts { path, old, new, start } = *texts;
         let mut diff = Self { path: path.into(), digest: texts.digest(), start, ..Self::default() };
-        diff.sides = (extent == Extent::Whole).then(|| [old, new].map(String::from));
+        diff.sides = (extent == Extent::Full).then(|| [old, new].map(String::from));
         // Whoever asks for a stretch compares the texts then.
         if diff.sides.is_some() {
             return diff;
@@ -109,7 +109,7 @@ impl Diff {
         diff
     }
 
-    /// These lines of a diff of [`Extent::Whole`], if it has them all.
+    /// These lines of a diff of [`Extent::Full`], if it has them all.
     pub fn stretch(&self, wanted: Range<usize>) -> Option<Vec<Line>> {
         let [old, new] = self.sides.as_ref()?;
         let (mut lines, mut length) = (Vec::new(), 0);
