@@ -5,7 +5,7 @@ use atlas_protocol::Error;
 
 use crate::{program::BatchProcess, workspace::Workspace};
 
-/// Git starts with the first read.
+/// A reader of blobs, whose git starts with the first read.
 pub struct Blobs<'a> {
     workspace: &'a Workspace,
     git: Option<BatchProcess>,
@@ -18,7 +18,7 @@ impl Workspace {
 }
 
 impl Blobs<'_> {
-    /// Absent if git cannot give it, or it is over the limit on git's output.
+    /// A blob's content, or `None` if git cannot give it or it is over the limit on git's output.
     pub async fn find(&mut self, id: &str) -> Result<Option<Vec<u8>>> {
         // It is kept only once its whole answer has been read.
         let mut git = match self.git.take() {

@@ -9,7 +9,7 @@ use crate::{
 };
 
 impl Repository {
-    /// The branch's full name. Absent while HEAD is detached.
+    /// The branch's full name, or `None` while HEAD is detached.
     async fn head_ref(&self) -> Result<Option<String>> {
         Ok(self.git("symbolic-ref --quiet HEAD").try_output().await?.map(|name| text(&name)))
     }
@@ -27,7 +27,8 @@ impl Repository {
         Ok(Some(Branch { name, upstream, ahead }))
     }
 
-    /// Names both ends, so that no setting can make it force, or push anything but this branch.
+    /// Pushes the branch. Both ends are named, so that no setting can force it or push anything
+    /// else.
     pub async fn push(&self) -> Result<String> {
         let Some(branch) = self.head_ref().await? else {
             return Err(Error::conflict("No branch is checked out, so there is none to push."));

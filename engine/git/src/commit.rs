@@ -19,7 +19,7 @@ use crate::{
 };
 
 impl Workspace {
-    /// Gives what git and the hooks said.
+    /// Commits the chosen files, and gives what git and the hooks said.
     pub async fn commit(&self, chosen: &[String], message: &str) -> Result<String> {
         let (old, (new, capture)) = tokio::try_join!(self.committed(), self.working_tree())?;
         let changes = self.compare(&old, &new, &[RENAMES]).await?;
@@ -108,7 +108,8 @@ impl Workspace {
         said
     }
 
-    /// For a commit of the whole index. It refuses unless all of these are resolved and chosen.
+    /// The staged paths, for a commit of the whole index. It refuses unless all are resolved and
+    /// chosen.
     async fn all_staged(&self, chosen: &HashSet<&Vec<u8>>, what: &str) -> Result<HashSet<Vec<u8>>> {
         let list = async |flag: &str| {
             let listing = self.git("diff-index --cached --name-only -z").args([flag, "HEAD", "--"]);

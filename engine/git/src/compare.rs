@@ -15,7 +15,7 @@ pub const EXECUTABLE: &str = "100755";
 const SYMLINK: &str = "120000";
 pub const SUBMODULE: &str = "160000";
 
-/// What a comparison may find out besides which paths differ. Each has git read the files.
+/// The flags that have a comparison find renames and count lines. Each has git read the files.
 pub const RENAMES: &str = "--find-renames";
 pub const LINES: &str = "--numstat";
 
@@ -31,7 +31,7 @@ impl Version {
         self.mode.starts_with("100")
     }
 
-    /// As `update-index --index-info` takes it.
+    /// The entry at `path`, as `update-index --index-info` takes it.
     pub fn entry(&self, path: &[u8]) -> Vec<u8> {
         [format!("{} {}\t", self.mode, self.id).as_bytes(), path].concat()
     }
@@ -43,9 +43,9 @@ pub struct Change {
     pub from: Option<Vec<u8>>,
     pub old: Option<Version>,
     pub new: Option<Version>,
-    /// Those added and those removed. Absent for what is not text, or without [`LINES`].
+    /// The lines added and removed. `None` for what is not text, or without [`LINES`].
     pub lines: Option<(u64, u64)>,
-    /// Set where the contents are unknown.
+    /// Why the contents are unknown, if they are, and what became of the path.
     pub omitted: Option<(Reason, FileStatus)>,
 }
 
@@ -92,7 +92,7 @@ impl Workspace {
         parse(&self.in_folder(git).output().await?).ok_or_else(unreadable)
     }
 
-    /// Sorted by path.
+    /// The changes between two states, sorted by path.
     pub async fn compare(&self, old: &State, new: &State, details: &[&str]) -> Result<Vec<Change>> {
         let is_new = |path: &[u8]| old.omitted.hides(path).is_none() && !self.is_private(path);
         // A committed file is ignored only once it has been taken out of the index.

@@ -25,7 +25,7 @@ use crate::{
 
 /// The most that is copied at once. The largest files beyond it stay borrowed.
 const COPIED_BYTES: u64 = 128 << 20;
-/// The same for what recent commits added, with their number and the length of its listing.
+/// The limits on copying what recent commits added: bytes, the listing's length, and commits.
 const RECENT_BYTES: u64 = 8 << 20;
 const RECENT_LISTING: u64 = 256 << 10;
 const RECENT_COMMITS: &str = "rev-list --first-parent --parents --max-count=50";
@@ -87,7 +87,7 @@ impl Workspace {
 }
 
 impl ObjectStore {
-    /// Keeps both sides of all that differs, which is what a step's review and undo read.
+    /// Keeps both sides of all that differs, which is what a changeset's review and undo read.
     pub async fn keep_differences(&self, old: &str, new: &str, paths: &Paths) -> Result<()> {
         let listing = self.differences(old, new, paths).output().await?;
         let ids = sides(&listing).flatten().flatten().chain([old.into(), new.into()]);
@@ -114,7 +114,7 @@ impl ObjectStore {
         git.args([old, new, "--"]).args(&paths.0)
     }
 
-    /// Takes the trees first and then the smallest files, up to `room` bytes.
+    /// Copies borrowed objects, up to `room` bytes: the trees first, and then the smallest files.
     async fn copy(&self, mut ids: BTreeSet<String>, mut room: u64) -> Result<()> {
         let folder = self.folder.clone();
         let borrowed = on_disk(&self.folder, move || {

@@ -39,7 +39,7 @@ const OWNER: &str = "owner";
 pub const COPIED_HEAD: &str = "copied-head";
 pub const SCRATCH: &str = "tmp";
 
-/// Shared by all who use a store, and held alone by its sweep.
+/// Each store's lock, which all its users share, and which its sweep holds alone.
 static LOCKS: Mutex<BTreeMap<ConversationId, Arc<RwLock<()>>>> = Mutex::new(BTreeMap::new());
 /// The stores that may have grown since they were last measured.
 static USED: Mutex<BTreeSet<ConversationId>> = Mutex::new(BTreeSet::new());
@@ -84,7 +84,7 @@ impl ObjectStore {
         self.alone("hash-object -w --no-filters --stdin").input(content).line().await
     }
 
-    /// Each entry is as `ls-tree -r` or `ls-files --stage` would give it.
+    /// Writes a tree. Each entry is as `ls-tree -r` or `ls-files --stage` would give it.
     pub async fn write_tree(&self, entries: Vec<Vec<u8>>) -> Result<String> {
         let scratch = self.scratch().await?;
         let git = |words| self.alone(words).index(&scratch.path().join("index"));
@@ -113,7 +113,7 @@ impl ObjectStores {
         self.0.join(format!("{id}.{STORE}"))
     }
 
-    /// Makes the store if there is none. It borrows from the repository at `common_dir`.
+    /// Opens a store, making it if there is none. It borrows from the repository at `common_dir`.
     pub async fn open(
         &self,
         id: ConversationId,
@@ -204,7 +204,7 @@ fn lock_of(id: ConversationId) -> Arc<RwLock<()>> {
     locks.entry(id).or_default().clone()
 }
 
-/// Also mends a copy that lacks the empty folders.
+/// Makes a store's folders and files, which also mends a copy that lacks the empty folders.
 fn prepare(folder: &Path, is_sha256: bool) -> io::Result<()> {
     for name in ["objects", "refs", SCRATCH] {
         DirBuilder::new().recursive(true).mode(0o700).create(folder.join(name))?;

@@ -22,7 +22,7 @@ pub enum Reason {
     Private,
 }
 
-/// A reason is stored as its place here.
+/// The reasons, each at the index under which it is stored.
 const REASONS: [Reason; 7] =
     [Ignored, Large, TooManyFiles, Unreadable, Repository, Submodule, Private];
 
@@ -44,11 +44,11 @@ impl Reason {
 pub struct Omission {
     pub reason: Reason,
     pub tracked: bool,
-    /// Differs when it has changed, as far as sizes and times tell.
+    /// A number that differs when the path has changed, as far as sizes and times tell.
     pub stamp: u64,
 }
 
-/// By path. A folder's ends in `/`.
+/// The omissions, by path. A folder's ends in `/`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Omitted(pub BTreeMap<Vec<u8>, Omission>);
 

@@ -15,7 +15,7 @@ const FALSE: &str = "ATLAS_FALSE";
 pub struct Overrides(Vec<OsString>);
 
 impl Overrides {
-    /// For the repository that git finds from this folder.
+    /// Reads the overrides for the repository that git finds from this folder.
     pub async fn read(folder: &Path) -> Result<Self> {
         let config =
             Git::new(folder, r"config -z --get-regexp ^(hook\..*\.event|core\.fsmonitor)$");

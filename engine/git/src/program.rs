@@ -25,7 +25,7 @@ use tokio::{
 use crate::disk::disk_error;
 
 const OUTPUT_BYTES: u64 = 64 << 20;
-/// The end of what git or a hook says to a person.
+/// How much is kept of the end of what git or a hook says to a person.
 const MESSAGE_BYTES: usize = 16 << 10;
 
 /// The variables that say who the user is and how to reach a remote, by how their names begin. Any
@@ -34,8 +34,8 @@ const KEPT: &str = "GIT_SSH GIT_SSL_ GIT_PROXY_ GIT_ASKPASS GIT_AUTHOR_NAME GIT_
     GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL GIT_CONFIG_GLOBAL GIT_CONFIG_SYSTEM GIT_CONFIG_NOSYSTEM \
     GIT_CONFIG_COUNT GIT_CONFIG_KEY_ GIT_CONFIG_VALUE_ GIT_EXEC_PATH GIT_CEILING_DIRECTORIES";
 
-/// For Atlas's own work, which runs no hook from the hooks folder, writes nothing beside the user's
-/// index, and starts no `git gc` after a partial clone's fetch.
+/// The options for Atlas's own work, which runs no hook from the hooks folder, writes nothing
+/// beside the user's index, and starts no `git gc` after a partial clone's fetch.
 const UNSEEN: &str = "--no-optional-locks -c core.hooksPath=/dev/null -c core.splitIndex=false \
     -c core.safecrlf=false -c core.bigFileThreshold=8m -c maintenance.auto=false -c gc.auto=0";
 
@@ -48,7 +48,7 @@ pub struct Git {
     input: Vec<u8>,
 }
 
-/// Asks the group to end, on which git removes its lock files.
+/// A running git. Dropping it asks its process group to end, on which git removes its lock files.
 struct Running(Child);
 
 impl Drop for Running {
@@ -60,14 +60,14 @@ impl Drop for Running {
 }
 
 impl Git {
-    /// `words` is the command and its fixed flags.
+    /// A git command for Atlas's own work. `words` is the command and its fixed flags.
     pub fn new(folder: &Path, words: &'static str) -> Self {
         let mut git = Self::with(folder, UNSEEN, words);
         git.command.process_group(0);
         git
     }
 
-    /// Runs as if the user had typed it, hooks and all.
+    /// A git command that runs as if the user had typed it, hooks and all.
     pub fn as_user(folder: &Path, words: &'static str) -> Self {
         let mut git = Self::with(folder, "", words);
         // In a session of its own, ssh and gpg find no terminal to ask on.
@@ -120,12 +120,13 @@ impl Git {
         Self { input, ..self }
     }
 
-    /// Gives it each of these, followed by a NUL.
+    /// Gives git these as its input, each followed by a NUL.
     pub fn records(self, records: impl IntoIterator<Item: AsRef<[u8]>>) -> Self {
         self.input(records.into_iter().flat_map(|one| [one.as_ref(), b"\0"].concat()).collect())
     }
 
-    /// Gives it with its input. The search of `PATH` may meet a mount that hangs.
+    /// Starts git off the runtime, since searching `PATH` may meet a mount that hangs. Gives its
+    /// input back too.
     async fn spawn(self) -> Result<(Running, Vec<u8>)> {
         let Self { mut command, arguments, folder, input, .. } = self;
         let spawned = blocking::run(folder, move || command.args(arguments).spawn().map(Running));
@@ -144,7 +145,7 @@ impl Git {
         Ok((running, feed(stdin, input)))
     }
 
-    /// For a command that answers each line as it gets it.
+    /// Starts a command that answers each line as it gets it.
     pub async fn batch(mut self) -> Result<BatchProcess> {
         self.command.stderr(Stdio::null());
         let (mut running, _) = self.spawn().await?;
@@ -153,7 +154,8 @@ impl Git {
         Ok(BatchProcess { _running: running, stdin, stdout: BufReader::new(stdout) })
     }
 
-    /// Its status is absent if it had more than `most` bytes to say, and was ended for that.
+    /// Runs git, and gives its status, output and message. There is no status if it was ended for
+    /// having more than `most` bytes to say.
     async fn finish(mut self, most: u64) -> Result<(Option<ExitStatus>, Vec<u8>, String)> {
         self.command.stderr(Stdio::piped());
         let (mut running, feeding) = self.start().await?;
@@ -199,7 +201,7 @@ impl Git {
         tokio::try_join!(self.output(), next.output()).map(drop)
     }
 
-    /// For a command that says no by failing.
+    /// The output, or `None` from a command that says no by failing.
     pub async fn try_output(self) -> Result<Option<Vec<u8>>> {
         let (status, output, _) = self.finish(OUTPUT_BYTES).await?;
         Ok(status.filter(ExitStatus::success).map(|_| output))
@@ -227,7 +229,7 @@ pub struct BatchProcess {
 }
 
 impl BatchProcess {
-    /// Gives the first line of the answer.
+    /// Sends a line, and gives the first line of the answer.
     pub async fn ask(&mut self, line: &str) -> Result<String> {
         let mut try_output = Vec::new();
         self.stdin.write_all(format!("{line}\n").as_bytes()).await.map_err(disk_error)?;
@@ -246,7 +248,7 @@ impl BatchProcess {
     }
 }
 
-/// A program that stops reading has failed, and says why itself.
+/// Writes a program's input. One that stops reading has failed, and says why itself.
 async fn feed(stdin: Option<ChildStdin>, input: Vec<u8>) {
     if let Some(mut stdin) = stdin {
         stdin.write_all(&input).await.unwrap_or_else(drop);
@@ -279,7 +281,7 @@ async fn beside<T>(
     }
 }
 
-/// Without the colours that a hook or `color.ui = always` may have put in.
+/// The message, without the colours that a hook or `color.ui = always` may have put in.
 fn plain(message: &[u8]) -> String {
     static CODES: LazyLock<Regex> =
         LazyLock::new(|| Regex::new("\x1b\\[[0-9;?]*[A-Za-z]").expect("a valid pattern"));

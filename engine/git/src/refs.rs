@@ -19,8 +19,8 @@ use crate::{
     program::{Git, text},
 };
 
-/// A file among the stores, named by a conversation's id: its user on the first line, and then its
-/// repository.
+/// A file among the stores, named by a conversation's id, that holds its user on the first line,
+/// and then its repository.
 pub struct LegacyRecord {
     id: ConversationId,
     file: PathBuf,
@@ -29,7 +29,7 @@ pub struct LegacyRecord {
 }
 
 impl LegacyRecord {
-    /// The conversations that have one.
+    /// The conversations that have a record.
     pub async fn ids(stores: &ObjectStores) -> Result<Vec<ConversationId>> {
         stores.list("").await
     }
@@ -75,7 +75,7 @@ impl LegacyRecord {
 pub struct LegacyRefs {
     pub repository: PathBuf,
     overrides: Overrides,
-    /// One on each line, ending in the id of its tree.
+    /// The refs' names, one on each line, each ending in the id of its tree.
     names: String,
 }
 

@@ -88,7 +88,8 @@ impl Repository {
         Ok(blocking::run(&self.root, move || work(&repository)).await?)
     }
 
-    /// Stored snapshots and undos take turns in a working tree, in the order in which they ask.
+    /// Locks the working tree. Stored snapshots and undos take turns, in the order in which they
+    /// ask.
     pub async fn lock(&self) -> OwnedMutexGuard<()> {
         let queue = {
             let mut queues = lock(&QUEUES);
@@ -125,7 +126,7 @@ impl Repository {
         spelled(path.strip_prefix(&*self.prefix).unwrap_or(path))
     }
 
-    /// Absent before the first commit.
+    /// HEAD's commit, or `None` before the first.
     pub async fn head(&self) -> Result<Option<String>> {
         Ok(self.git("rev-parse --quiet --verify HEAD").try_output().await?.map(|id| text(&id)))
     }
@@ -157,7 +158,7 @@ pub fn bytes(path: &Path) -> Vec<u8> {
     path.as_os_str().as_bytes().into()
 }
 
-/// Unlike a lossy conversion, it tells two names apart that are not UTF-8.
+/// A name as text. Unlike a lossy conversion, it tells two names apart that are not UTF-8.
 pub fn spelled(name: &[u8]) -> String {
     let mut text = String::new();
     for chunk in name.utf8_chunks() {

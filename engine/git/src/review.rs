@@ -17,7 +17,7 @@ use crate::{
 const PATCH_BYTES: u64 = 2 << 20;
 
 impl Workspace {
-    /// The folder as it is. No step keeps these objects, but a sweep spares new ones.
+    /// The folder as it is. No changeset keeps these objects, but a sweep spares new ones.
     pub async fn working_tree(&self) -> Result<(State, Capture)> {
         let capture = self.capture().await?;
         let (tree, omitted) = (self.files_of(&capture).await?, capture.scan.omitted.clone());

@@ -16,14 +16,14 @@ const FILE_BYTES: u64 = 8 << 20;
 const UNTRACKED_FILES: u64 = 10_000;
 const UNTRACKED_BYTES: u64 = 64 << 20;
 
-/// Every flag that the user's config could otherwise decide.
+/// The `git status` command, with every flag that the user's config could otherwise decide.
 pub const STATUS: &str = "status --porcelain=v2 -z --no-renames --untracked-files=all \
     --ignored=matching --ignore-submodules=none --no-branch";
 
-/// A line of that command's output.
+/// A line of the output of [`STATUS`].
 pub struct Entry<'a> {
     pub path: &'a [u8],
-    /// `?` for untracked, `!` for ignored, `u` for unmerged and `1` for any other.
+    /// The line's kind: `?` for untracked, `!` for ignored, `u` for unmerged and `1` for any other.
     pub kind: u8,
     only_staged: bool,
     may_be_gone: bool,
@@ -50,11 +50,11 @@ pub fn entries(status: &[u8]) -> impl Iterator<Item = Entry<'_>> {
 
 #[derive(Default)]
 pub struct Scan {
-    /// To be brought up to date in the index. Deleted ones are among them.
+    /// The paths to bring up to date in the index, deleted ones included.
     pub changed: Vec<Vec<u8>>,
-    /// Those of them that are plain files, each with whether only its owner may use it.
+    /// The changed paths that are plain files, each with whether only its owner may use it.
     pub plain: Vec<(Vec<u8>, bool)>,
-    /// Deleted along with a folder in whose place there is now a link.
+    /// The paths that were deleted along with a folder in whose place there is now a symlink.
     pub displaced: Vec<Vec<u8>>,
     pub untracked: Vec<Vec<u8>>,
     pub omitted: Omitted,

@@ -22,7 +22,7 @@ impl Scratch {
 }
 
 impl Drop for Scratch {
-    /// What a shutdown leaves behind goes with the next sweep.
+    /// Removes the folder. What a shutdown leaves behind goes with the next sweep.
     fn drop(&mut self) {
         let folder = std::mem::take(&mut self.0);
         if let Ok(runtime) = Handle::try_current() {

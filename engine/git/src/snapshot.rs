@@ -26,12 +26,14 @@ use crate::{
 /// The two entries of a snapshot's `extras`.
 const EXACT: &[u8] = b"exact/";
 const OMITTED: &str = "omitted";
-/// A tree keeps one bit of a mode. Below `EXACT`, it says that only the owner may use the file.
+/// The mode that says, below `EXACT`, that only the owner may use a file. A tree keeps just one
+/// bit.
 const PRIVATE: &[u8] = b"100755 ";
 
 pub const REMOVE: &str = "update-index --force-remove -z --stdin";
 
-/// Git gives up on a file that goes away while it is read, and dies of one that shrinks.
+/// The tries of a capture. Git gives up on a file that goes away while it is read, and dies of one
+/// that shrinks.
 const TRIES: usize = 3;
 
 /// A file as it was on disk, before any conversion.
@@ -149,7 +151,7 @@ impl Workspace {
         self.store.write_tree(entries).await
     }
 
-    /// By path, the files that differed from the index.
+    /// The files that differed from the index, by path.
     pub async fn exact_in(&self, snapshot: &Snapshot) -> Result<HashMap<Vec<u8>, Exact>> {
         let read = |record: &[u8]| {
             let (head, path) = fields_and_path(record)?;
@@ -167,7 +169,7 @@ impl Workspace {
     }
 }
 
-/// The copy keeps the time, by which git knows the entries that are too fresh to be trusted.
+/// Copies an index with its time, by which git knows the entries that are too fresh to be trusted.
 fn copy_index(from: &Path, to: &Path) -> io::Result<()> {
     let Some(mut index) = unless_absent(File::open(from))? else { return Ok(()) };
     let mut copy = File::create(to)?;

@@ -16,7 +16,7 @@ use crate::{
     objects::{COPIED_HEAD, ObjectStores, SCRATCH, git_in},
 };
 
-/// The least room that a file takes.
+/// The least space that a file takes.
 pub const BLOCK: u64 = 4096;
 
 struct Object {

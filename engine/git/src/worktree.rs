@@ -16,7 +16,7 @@ use crate::{
 };
 
 impl Repository {
-    /// Names one beside the repository, and the conversation's folder in it. Git is not told yet.
+    /// Names a worktree beside the repository, and the conversation's folder in it, without git.
     pub async fn plan_worktree(&self) -> Result<(Checkout, String)> {
         if self.head().await?.is_none() {
             return Err(Error::conflict(
@@ -45,7 +45,7 @@ impl Repository {
         Ok((checkout, folder.to_string_lossy().into()))
     }
 
-    /// Makes a planned one from HEAD.
+    /// Makes a planned worktree from HEAD.
     pub async fn add_worktree(&self, checkout: &Checkout, cwd: &str) -> Result<()> {
         let add = Git::as_user(&self.root, "worktree add --quiet --no-track -b");
         if let Err(error) =
@@ -84,7 +84,7 @@ impl Repository {
         found
     }
 
-    /// Either the folder or the branch may never have been made.
+    /// Removes a worktree and its branch, either of which may never have been made.
     pub async fn drop_worktree(&self, Checkout { root, branch }: &Checkout) -> Result<()> {
         let removed = self.git("worktree remove --force").arg(root).output().await;
         if exists(root.as_ref()).await? {
@@ -99,7 +99,8 @@ impl Repository {
 }
 
 impl Repository {
-    /// The work that exists only in one of its worktrees. All of that counts, though the conversation may be in a folder of it.
+    /// The work that exists only in this worktree. All of it counts, though the conversation may be
+    /// in a subfolder.
     pub async fn inspect_worktree(&self, checkout: &Checkout) -> Result<Worktree> {
         let Checkout { root, branch } = checkout.clone();
         let (mut uncommitted, mut other, mut stamps) = (Vec::new(), Vec::new(), Vec::new());

@@ -22,12 +22,13 @@ const GROUP_COMMITS: usize = 1024;
 const GROUP_BYTES: u64 = 8 << 20;
 const DELETED: StoreError = StoreError::Damaged("a reference");
 
-/// A group of more than this many shows a crowd, and the next one waits out this period. Back to
-/// back, transactions would take the processor that the viewers need.
+/// The size of a large group, and the least time from its start to that of the next. Back to back,
+/// transactions would take the processor that the viewers need.
 const CROWD: (usize, Duration) = (16, Duration::from_millis(9));
 
-/// On the common runtime, each statement of a commit would wait behind all the viewers that the
-/// commit before has woken. It lasts as long as the process, since its connections join the pool.
+/// The committer's own runtime. On the common one, each statement would wait behind all the viewers
+/// that the commit before has woken. It lasts as long as the process, since its connections join
+/// the pool.
 pub static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
     let mut builder = Builder::new_multi_thread();
     builder.worker_threads(1).thread_name("committer").enable_all().build().expect("a thread")
@@ -36,7 +37,7 @@ pub static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
 /// A commit's place behind the one before it. Only the committer's task reads and sets it.
 #[derive(Clone, Default)]
 pub struct Ticket {
-    /// It is stored, or in the group that is being stored.
+    /// Whether the commit is stored, or in the group that is being stored.
     on_course: Arc<AtomicBool>,
     behind: Option<Arc<AtomicBool>>,
 }
@@ -46,7 +47,8 @@ impl Ticket {
         Self { behind: Some(self.on_course.clone()), ..Self::default() }
     }
 
-    /// A commit that passed one which has to be tried again would leave a gap in the log.
+    /// Says whether the commit may join a group. One that passed an earlier one which has to be
+    /// tried again would leave a gap in the log.
     fn join_group(&self) -> bool {
         let may = self.behind.as_ref().is_none_or(|earlier| earlier.load(Relaxed));
         self.on_course.store(may, Relaxed);
@@ -73,7 +75,7 @@ pub struct Committer {
 }
 
 impl Committer {
-    /// The future does the work, for as long as it is run on [`RUNTIME`].
+    /// Makes a committer, and the future that does its work while it is run on [`RUNTIME`].
     pub fn new(
         store: Store,
         fence: Fence,
@@ -113,7 +115,7 @@ impl Committer {
     }
 }
 
-/// Ends the jobs, unless several are refused together. It gives those back.
+/// Stores a group and ends its jobs. If several are refused together, it gives them back.
 async fn store_group(store: &Store, fence: Fence, group: Vec<Job>) -> Vec<Job> {
     let commits: Vec<_> = group.iter().map(|job| &*job.commit).collect();
     let began = Instant::now();

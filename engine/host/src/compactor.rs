@@ -20,14 +20,14 @@ use tokio_util::sync::CancellationToken;
 
 use crate::context::HostContext;
 
-/// A running turn's rows are merged once they weigh this much.
+/// The weight at which a running turn's rows are merged.
 const DUE_WEIGHT: u64 = 32 << 20;
 /// What a row weighs besides its bytes, so that a few thousand small ones are due too.
 const ROW_WEIGHT: u64 = 4 << 10;
 
 #[derive(Default)]
 pub struct Compactor {
-    /// For each log, the weight of the rows since it was last due.
+    /// The weight of each log's rows since it was last due.
     weights: Mutex<HashMap<ConversationId, u64>>,
     due: Mutex<HashSet<ConversationId>>,
     woken: Notify,

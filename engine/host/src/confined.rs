@@ -15,7 +15,7 @@ use cap_std::{
 use rustix::fs::OFlags;
 
 pub struct Confined {
-    /// Everything is opened through it, so a symlink that appears after a check leads nowhere.
+    /// The folder. All is opened through it, so a symlink that appears after a check leads nowhere.
     dir: Dir,
     root: PathBuf,
     hidden: Vec<PathBuf>,
@@ -49,7 +49,7 @@ fn real(path: &Path) -> io::Result<PathBuf> {
 }
 
 impl Confined {
-    /// What is `hidden`, or below that, is refused even inside the folder.
+    /// Opens a folder. What is `hidden`, or below that, is refused even inside it.
     pub fn open<'a>(folder: &Path, hidden: impl IntoIterator<Item = &'a Path>) -> io::Result<Self> {
         let root = folder.canonicalize()?;
         let hidden = hidden.into_iter().map(|path| real(path).unwrap_or(path.into())).collect();
@@ -70,7 +70,7 @@ impl Confined {
         Ok(Path::new(".").join(inside))
     }
 
-    /// Knows what is hidden, and what lies right in it, under any name: a hard link, or a symlink
+    /// Refuses what is hidden, and what lies right in it, under any name: a hard link, or a symlink
     /// that appeared after `locate`.
     fn refuse_own(&self, facts: &Metadata) -> io::Result<()> {
         let inside = self.hidden.iter().flat_map(fs::read_dir).flatten().flatten();

@@ -77,8 +77,9 @@ impl HostContext {
         Ok(())
     }
 
-    /// Reckoned before the renewal is sent, so that it always falls before the lease lapses. A host
-    /// that shares its database counts the time that it slept, because the other instances do.
+    /// The keepers' next deadline. It is reckoned before the renewal is sent, so that it always
+    /// falls before the lease lapses. A host that shares its database counts the time that it
+    /// slept, because the other instances do.
     pub(crate) fn next_deadline(&self) -> Deadline {
         Deadline::after(self.timing.keeper_lease(), self.store.is_shared())
     }

@@ -1,4 +1,4 @@
-//! A host: an instance with agents. It keeps its lease, and wins it back after losing it.
+//! A host's life: it takes its lease, renews it, wins it back after losing it, and shuts down.
 
 use std::sync::{Arc, Mutex};
 

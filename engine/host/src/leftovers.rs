@@ -50,7 +50,8 @@ pub async fn watch(host: Arc<Epoch>) {
 struct Removal(Leftovers);
 
 impl Removal {
-    /// Those of one project take turns, since they may share a worktree.
+    /// Removes the leftovers, and records the outcome. A project's removals take turns, since they
+    /// may share a worktree.
     async fn settle(self, host: Arc<Epoch>, project: Arc<Mutex<()>>) {
         let (id, _turn) = (self.0.workdir.id, project.lock().await);
         let outcome = self.remove(&host).await;
@@ -64,7 +65,7 @@ impl Removal {
         }
     }
 
-    /// A part that fails does not keep the others.
+    /// Removes each part. One that fails does not keep the others from going.
     async fn remove(self, host: &Arc<Epoch>) -> Result<()> {
         // It has been imported again.
         if retry(|| host.context.store.user_of(self.0.workdir.id)).await?.is_some() {

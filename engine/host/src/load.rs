@@ -8,7 +8,7 @@ pub struct Load {
     pub turns: usize,
     pub agents: usize,
     pub max_agents: usize,
-    /// The conversations that wait for room.
+    /// The conversations that wait for a slot.
     pub waiting: usize,
     /// What is left until keepers end their agents.
     pub lease: Duration,

@@ -14,7 +14,7 @@ pub type Reply<T = ()> = oneshot::Sender<Result<T>>;
 pub enum Message {
     /// A Stop that may not have reached the database.
     Stop(TurnId),
-    /// Another conversation needs the room.
+    /// Another conversation needs the slot.
     Retire,
     Resume(Reply<Resumed>),
     FreshStart(Reply),
@@ -42,11 +42,11 @@ pub struct SupervisorStatus {
     /// The stopped turn whose work ceased last, and whether all of its processes died.
     pub ceased: Option<(TurnId, bool)>,
     pub idle_since: Option<Instant>,
-    /// Its agent cannot resume, so it is the last to be retired for room.
+    /// Whether its agent cannot resume, which makes it the last to be retired for its slot.
     pub not_resumable: bool,
     pub leaving: bool,
     pub waiting_for_slot: bool,
-    /// It has taken up the conversation, and settled a turn whose keeper was gone.
+    /// Whether it has taken up the conversation, and settled a turn whose keeper was gone.
     pub recovered: bool,
 }
 
@@ -54,12 +54,12 @@ pub struct Handle {
     pub messages: mpsc::Sender<Message>,
     pub pending_work: watch::Sender<PendingWork>,
     pub status: watch::Receiver<SupervisorStatus>,
-    /// The error on which the supervisor gave up, and left its mail unanswered.
+    /// The error on which the supervisor gave up, and left its messages unanswered.
     pub failure: watch::Receiver<Option<Error>>,
 }
 
 pub struct Inbox {
-    /// Set aside for a run that is taken over, before any waiting prompt can have it.
+    /// The slot set aside for a run that is taken over, before any waiting prompt can have it.
     pub slot: Option<OwnedSemaphorePermit>,
     pub messages: mpsc::Receiver<Message>,
     pub pending_work: watch::Receiver<PendingWork>,
@@ -109,7 +109,7 @@ pub struct LocalStop {
 }
 
 impl LocalStop {
-    /// Waits for ever if the turn ends in another way.
+    /// Waits until the stopped turn's work has ceased, or for ever if it ends in another way.
     pub async fn ceased(&mut self) -> StopOutcome {
         let is_ours =
             |status: &SupervisorStatus| status.ceased.is_some_and(|(turn, _)| turn == self.turn);

@@ -19,7 +19,7 @@ use crate::{detached::SessionProbe, epoch::Epoch};
 
 const FOLDERS_AT_ONCE: usize = 32;
 
-/// A conversation, with its place if it is new.
+/// A derived conversation's id, with its workdir if it is new.
 pub type Derived = (ConversationId, Option<Workdir>);
 
 pub async fn admit(host: &Arc<Epoch>, agent: &str, cwd: String) -> Result<String> {
@@ -27,7 +27,7 @@ pub async fn admit(host: &Arc<Epoch>, agent: &str, cwd: String) -> Result<String
     blocking::run(cwd.clone(), move || host.context.settings.admit(&agent, &cwd)).await?
 }
 
-/// The user's own conversation among the holders of a session.
+/// The user's own conversation among the claims to a session.
 fn conversation_of(
     user: UserId,
     holders: &[(UserId, Option<ConversationId>)],
@@ -80,7 +80,7 @@ async fn visible_page(
     Ok(Sessions { sessions: sessions.into_iter().zip(holders).filter_map(open).collect(), next })
 }
 
-/// Only the agent's own list says which folder a session belongs in.
+/// Finds a session in the agent's own list, which alone says what folder it belongs in.
 async fn find(
     host: &Arc<Epoch>,
     user: UserId,
@@ -185,7 +185,7 @@ pub async fn hand_over(
     Ok((conversation, workdir))
 }
 
-/// The place and title of a new conversation in this one's folder, and in its worktree if it has one.
+/// The workdir and title of a new conversation that shares this one's folder and worktree.
 async fn beside(
     host: &Arc<Epoch>,
     user: UserId,

@@ -14,7 +14,7 @@ use tokio::{
 
 use crate::{mailbox::Message, settings::HostSettings, supervisors::Supervisors};
 
-/// Twice what a large agent takes, so that agents leave half of the machine to their tools.
+/// The memory counted for an agent: twice what a large one takes, which leaves half to the tools.
 const BYTES_PER_AGENT: u64 = 1 << 30;
 const WHEN_MEMORY_IS_UNKNOWN: usize = 8;
 

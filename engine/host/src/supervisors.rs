@@ -26,7 +26,7 @@ pub struct Supervisors {
     supervise: Supervise,
     tasks: Tasks,
     running: TaskTracker,
-    /// Cancelled when Atlas shuts down and takes its agents with it.
+    /// A token that is cancelled when Atlas shuts down and takes its agents with it.
     pub closing: CancellationToken,
 }
 

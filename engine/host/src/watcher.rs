@@ -8,8 +8,8 @@ use atlas_store::{PendingWork, Topic, retry};
 
 use crate::epoch::Epoch;
 
-/// Looks when woken, once a second while a turn runs, and otherwise only with each renewal of
-/// the lease, and then only where a wake-up can have been lost.
+/// Passes the pending work to the supervisors. It looks when woken, once a second while a turn
+/// runs, and otherwise with each renewal of the lease, but only where a wake-up can have been lost.
 pub async fn watch_pending_work(epoch: Arc<Epoch>) {
     let mut woken = epoch.context.store.subscribe(Topic::PendingWork(epoch.context.id));
     let mut renewed = epoch.deadline.subscribe();

@@ -25,7 +25,7 @@ use crate::{
 };
 
 const STDERR_BYTES: usize = 32 << 10;
-/// The part of it that explains a failure.
+/// How much of the end of stderr is given to explain a failure.
 const LAST_WORDS_BYTES: usize = 4 << 10;
 const STDERR_FILE: &str = "stderr";
 /// Enough reads to empty the largest pipe that a process can ask for.
@@ -33,12 +33,13 @@ pub const DRAINING_READS: usize = (1 << 20) / CHUNK_BYTES + 1;
 
 pub struct Agent {
     pub pid: i32,
-    /// Set once the process has been reaped.
+    /// How the process ended, once it has been reaped.
     pub status: Option<Cause>,
     stdin: Option<PipeWriter>,
     unwritten: Vec<u8>,
     stdout: Lines,
-    /// The agent itself held its stdout when a turn began, so it is no wrapper that handed it on.
+    /// Whether the agent itself held its stdout when a turn began, unlike a wrapper that hands it
+    /// on.
     speaks_itself: bool,
     extension: Lines,
     /// The spool's offset after the extension's latest line.
@@ -56,8 +57,8 @@ pub fn stderr_left_in(folder: &Path) -> io::Result<String> {
     Ok(String::from_utf8_lossy(&std::fs::read(folder.join(STDERR_FILE))?).into())
 }
 
-/// Unlike a variable or a descriptor, a path gets through whatever wraps the agent. It is opened for
-/// writing too, so that it never reads as closed.
+/// Makes and opens a named pipe. Unlike a variable or a descriptor, a path gets through whatever
+/// wraps the agent. It is opened for writing too, so that it never reads as closed.
 fn named_pipe(path: &Path) -> io::Result<PipeReader> {
     let name = CString::new(path.as_os_str().as_encoded_bytes())?;
     // SAFETY: `name` ends with a NUL and outlives the call.
@@ -168,7 +169,7 @@ impl Agent {
         self.speaks_itself |= self.holds_stdout() == Some(true);
     }
 
-    /// The agent has closed its stdout, which the pipe does not show while a tool still holds it.
+    /// Whether the agent has closed its stdout, which the pipe does not show while a tool holds it.
     pub fn has_let_go(&self) -> bool {
         // Twice, since a listing can miss a descriptor that moves meanwhile.
         self.speaks_itself && (0..2).all(|_| self.holds_stdout() == Some(false))

@@ -44,7 +44,7 @@ pub struct Lines {
     buffer: Vec<u8>,
     /// How much of the buffer is whole lines.
     whole: usize,
-    /// A line passed the limit. Nothing from it on is kept.
+    /// Whether a line passed the limit. Nothing from it on is kept.
     pub overflowed: bool,
 }
 

@@ -15,13 +15,13 @@ use std::{
 use atlas_protocol::{Source, limits::FRAME_BYTES};
 use rustix::io::Errno;
 
-/// A segment is followed by another only once it has this much.
+/// The size from which a segment is followed by another.
 const SEGMENT_BYTES: u64 = 1 << 20;
-/// With this much uncommitted, the keeper stops reading and the agent waits. The answer to a cancel
-/// comes behind the backlog, so storing all of it must take well under the cancel deadline.
+/// The uncommitted bytes at which the keeper stops reading and the agent waits. The answer to a
+/// cancel comes behind the backlog, so storing all of it must take well under the cancel deadline.
 const BACKLOG_BYTES: u64 = 8 << 20;
 const HEADER_BYTES: usize = 5;
-/// A record up to this size takes one system call to write, and one to read.
+/// The largest record that takes one system call to write, and one to read.
 const SMALL_BYTES: usize = 1 << 10;
 /// The size of a page of memory, or a divisor of it.
 const PAGE_BYTES: u64 = 4 << 10;
@@ -51,7 +51,7 @@ impl Writer {
         self.offset
     }
 
-    /// Each of `lines` ends with `\n`.
+    /// Appends a record. Each of `lines` ends with `\n`.
     pub fn append(&mut self, from: Source, lines: &[u8]) -> io::Result<()> {
         if let Some(error) = self.failed {
             return Err(error.into());
@@ -94,13 +94,13 @@ impl Writer {
 
 pub struct Record {
     pub from: Source,
-    /// Nothing followed it when it was read.
+    /// Whether nothing followed it when it was read.
     pub is_last: bool,
     bytes: Vec<u8>,
 }
 
 impl Record {
-    /// Each line without its `\n`.
+    /// The record's lines, without their `\n`.
     pub fn lines(&self) -> impl Iterator<Item = &[u8]> {
         let mut start = 0;
         memchr::memchr_iter(b'\n', &self.bytes)

@@ -20,14 +20,14 @@ use crate::{
     wire::{Launch, MCP_VARIABLE, Scope, Swept},
 };
 
-/// What still lives this long after its SIGKILL is reported as a survivor.
+/// How long a process may outlive its SIGKILL before it is reported as a survivor.
 const DYING_WAIT: Duration = Duration::from_secs(2);
 /// The most processes that a report names.
 const NAMED: usize = 50;
 const COMMAND_CHARS: usize = 200;
 
-/// The folder's inode goes into the tag, so a copy of a data folder never claims the original's
-/// processes. Tags lie far above any real limit, and below the value that means "unlimited".
+/// A run's first tag. The folder's inode goes into it, so a copy of a data folder never claims the
+/// original's processes. Tags lie far above any real limit, and below the value for "unlimited".
 fn first_tag(run: RunId, folder: &Path) -> io::Result<u64> {
     let own = run.0.as_u64_pair().1 ^ fs::metadata(folder)?.ino();
     Ok((1 << 62) | ((own << TURN_BITS) % (1 << 62)))
@@ -42,14 +42,14 @@ pub struct Tree {
     keeper: i32,
     tracker: Tracker,
     helper_patterns: Vec<String>,
-    /// The tags of this run's earlier turns are in `first_tag..tag`.
+    /// The run's first tag. Those of its earlier turns are in `first_tag..tag`.
     first_tag: u64,
     tag: u64,
     /// The agent and all that it had started before its first prompt.
     helpers: Option<HashSet<Identity>>,
     /// All that lived when the current turn began.
     before_turn: HashSet<Identity>,
-    /// Those of them that did not take the turn's tag, though they act for the agent.
+    /// The processes that act for the agent, but did not take the turn's tag.
     untagged: HashSet<i32>,
     /// The shells that the agent keeps open, and how much each had read when the turn began.
     shells: HashMap<Identity, Option<u64>>,
@@ -88,8 +88,8 @@ impl Tree {
             || self.is_mcp_server(process.identity.pid)
     }
 
-    /// All that a server starts inherits its variable. But only a launcher such as `npx` hands on its
-    /// stdout, since anything else that wrote there would break the protocol.
+    /// Whether the process is an MCP server. All that one starts inherits its variable, but only a
+    /// launcher such as `npx` hands on its stdout: anything else there would break the protocol.
     fn is_mcp_server(&self, pid: i32) -> bool {
         let has_variable = |pid| system::has_variable(pid, MCP_VARIABLE);
         has_variable(pid)
@@ -224,8 +224,8 @@ fn describe(process: &Listed) -> Process {
     Process { pid, command: system::command(pid).chars().take(COMMAND_CHARS).collect() }
 }
 
-/// A listing is not atomic, and a dying process may have forked. So the work is done only when
-/// two listings in a row show nothing alive and no corpse that is new.
+/// Kills what `find` lists, until two listings in a row show nothing alive and no new zombie. A
+/// listing is not atomic, and a dying process may have forked.
 fn kill_until_gone(
     mut find: impl FnMut() -> io::Result<Vec<Listed>>,
     mut reap: impl FnMut(),

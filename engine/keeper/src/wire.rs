@@ -12,15 +12,15 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::system;
 
-/// A keeper outlives an upgrade of the server, so any change to these messages or to the spool's
-/// format needs a new number, but for a field that either side can do without.
-/// [`Report::Hello`] keeps its shape.
+/// The protocol's version. A keeper outlives an upgrade of the server, so any change to these
+/// messages or to the spool's format needs a new number, but for a field that either side can do
+/// without. [`Report::Hello`] keeps its shape.
 pub const VERSION: u32 = 2;
 
-/// An MCP server has this variable, which makes it a helper of the agent whenever it starts.
+/// The variable that marks an MCP server, which is a helper of the agent whenever it starts.
 pub const MCP_VARIABLE: &str = "ATLAS_MCP_SERVER";
 
-/// Enough for an [`Exit`] with its stderr and processes.
+/// The size of the exit file: enough for an [`Exit`] with its stderr and processes.
 const EXIT_BYTES: usize = 32 << 10;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -30,9 +30,9 @@ pub struct Launch {
     pub args: Vec<String>,
     pub env: Vec<(String, String)>,
     pub cwd: PathBuf,
-    /// A process whose command line holds one of these is part of the agent, whenever it started.
+    /// Texts that mark a process as part of the agent, whenever it started, by its command line.
     pub helpers: Vec<String>,
-    /// Makes the named pipe `extension` in the run's folder, for an extension inside the agent.
+    /// Whether to make the named pipe `extension` in the run's folder, for the agent's extension.
     pub extension: bool,
     pub deadline: Deadline,
 }
@@ -48,12 +48,13 @@ pub enum Command {
     },
     /// Writes the payload at once, without a number.
     WriteAhead,
-    /// What starts from now on is not the last turn's. Ignored if the extension has spoken past
-    /// the offset `seen`, since the agent may then be at work on a turn of its own already.
+    /// Ends the turn: what starts from now on is not its own. Ignored if the extension has spoken
+    /// past the offset `seen`, since the agent may then be at work on a turn of its own already.
     EndTurn {
         seen: u64,
     },
-    /// Numbers rise, and each is served once. The answer goes to the spool, as an [`Event`].
+    /// A task for a terminal. Numbers rise, and each is served once. The answer goes to the spool,
+    /// as an [`Event`].
     Terminal {
         number: Seq,
         task: Task,
@@ -139,7 +140,7 @@ pub struct Swept {
 }
 
 impl Swept {
-    /// A sweep that failed has proved nothing dead.
+    /// The result of a sweep that failed, and so has proved nothing dead.
     pub fn unknown(error: &io::Error) -> Self {
         let command = format!("(any process, since none could be looked for: {error})");
         Self { killed: Vec::new(), survivors: vec![Process { pid: 0, command }] }
@@ -178,7 +179,8 @@ impl Exit {
         folder.join("exit")
     }
 
-    /// Takes the room for it in advance, since a full disk is among the causes that it tells of.
+    /// Reserves the file's space in advance, since a full disk is among the causes that it tells
+    /// of.
     pub(crate) fn make_room(folder: &Path) -> io::Result<()> {
         std::fs::write(Self::path(folder), vec![b' '; EXIT_BYTES])
     }

@@ -1,4 +1,4 @@
-//! Decides, file by file, how a step's changes are taken out of the folder as it is now.
+//! Decides, file by file, how a changeset is taken out of the folder as it is now.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -25,14 +25,15 @@ pub const LATE: &str = "May hold edits from after the turn";
 
 pub struct Item {
     pub action: UndoAction,
-    /// From what is there to what will be.
+    /// The change from what is there to what will be.
     pub change: Change,
     pub remark: Option<&'static str>,
 }
 
 impl Workspace {
-    /// With a `doubt`, no file is changed without a person's choice. Nor is one that has changed since
-    /// `ended`, which is given if the turn's end did not wait for its last snapshot.
+    /// Plans an undo. With a `warning`, no file is changed without a person's choice. Nor is one
+    /// that has changed since `ended`, which is given if the turn's end did not wait for its
+    /// snapshot.
     pub async fn plan_undo(
         &self,
         [before, after, now]: [&Snapshot; 3],
@@ -61,7 +62,8 @@ impl Workspace {
             let changed_at = changed_at.get(&undone.path);
             let is_known = direct.get(&undone.path).map_or(&undone.new, |it| &it.old).is_some();
             let hidden = match unseen.hides(&undone.path) {
-                // The crowd is of untracked files, and this one is known to the snapshot or absent.
+                // Only untracked files are left out for their number, and this one is known to the
+                // snapshot or absent.
                 Some(Reason::TooManyFiles) if is_known || changed_at.is_none() => None,
                 reason => reason,
             };
@@ -104,7 +106,7 @@ impl Workspace {
         self.differences(&working_tree, &wanted, &[LINES]).await
     }
 
-    /// `left` is the file as the step left it.
+    /// Decides what becomes of one file. `left` is the file as the changeset left it.
     async fn decide(
         &self,
         blobs: &mut Blobs<'_>,
@@ -134,7 +136,7 @@ impl Workspace {
         Ok(Some(Item { action: Conflict, change, remark }))
     }
 
-    /// Absent unless the two changes from the middle version are in different lines.
+    /// Merges the two changes from the middle version, if they are in different lines.
     async fn merge(
         &self,
         blobs: &mut Blobs<'_>,
@@ -164,7 +166,8 @@ impl Workspace {
 }
 
 impl Repository {
-    /// No file is written through a link, or in place of anything that the undo does not remove.
+    /// Leaves out each item that would be written through a symlink, or in place of anything that
+    /// the undo does not remove.
     fn leave_the_blocked(&self, mut items: Vec<Item>) -> Vec<Item> {
         let removed = items.iter().filter(|it| it.action == Restore && it.change.new.is_none());
         let removed: HashSet<_> = removed.map(|it| self.on_disk(&it.change.path)).collect();
@@ -189,7 +192,7 @@ impl Repository {
     }
 }
 
-/// Whether the file has been edited since the step, and a filter keeps some of it from git.
+/// Whether the file was edited after the changeset, and a filter keeps some of that from git.
 async fn hides_an_edit(
     blobs: &mut Blobs<'_>,
     change: &Change,

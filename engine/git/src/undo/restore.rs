@@ -26,7 +26,7 @@ use crate::{
 pub struct Staged {
     _scratch: Scratch,
     removals: Vec<PathBuf>,
-    /// Each from where it lies ready to where it belongs.
+    /// The files to move, each from where it lies ready to where it belongs.
     writes: Vec<(PathBuf, PathBuf)>,
 }
 
@@ -37,7 +37,7 @@ pub fn outdated() -> Error {
 }
 
 impl Workspace {
-    /// Fails if one of the files has changed since `looked`.
+    /// Makes the files ready in a scratch folder. It fails if one has changed since `looked`.
     pub(super) async fn stage(
         &self,
         before: &Snapshot,
@@ -88,7 +88,7 @@ impl Workspace {
         Ok(Staged { _scratch: scratch, removals, writes })
     }
 
-    /// Goes on past a file that fails, and then names it.
+    /// Moves the staged files into place. It goes on past one that fails, and then names it.
     pub(super) async fn restore(&self, staged: Staged) -> Result<()> {
         let top = self.on_disk(&self.prefix);
         let failure = on_disk(&self.root, move || {
@@ -123,7 +123,7 @@ impl Repository {
     }
 }
 
-/// `mode` is that of a new file before the umask, as with a checkout.
+/// Gives a staged file its content and mode. `mode` is before the umask, as with a checkout.
 fn make_ready(
     path: &Path,
     content: Option<Vec<u8>>,
@@ -152,7 +152,8 @@ async fn read(path: &Path) -> Result<Vec<u8>> {
     on_disk(path, move || fs::read(owned)).await
 }
 
-/// A file keeps its CRLFs where git takes them out and, as configured, does not put them back.
+/// The staged file with the present one's CRLFs, where git takes those out and, as configured, does
+/// not put them back.
 async fn with_present_endings(
     blobs: &mut Blobs<'_>,
     item: &Item,
@@ -175,7 +176,7 @@ async fn with_present_endings(
     Ok(Some(content.split(|byte| *byte == b'\n').collect::<Vec<_>>().join(&b"\r\n"[..])))
 }
 
-/// The folders that it leaves empty go too, as with git.
+/// Removes a file and, as git does, the folders that this leaves empty.
 fn remove(path: &Path, top: &Path) -> io::Result<()> {
     fs::remove_file(path)?;
     for folder in path.ancestors().skip(1).take_while(|folder| *folder != top) {

@@ -36,7 +36,7 @@ macro_rules! calls {
             const NAME: &str = stringify!($call);
         })+)+
 
-        /// The handler of the rows that name this call.
+        /// The handler for the rows that name this call.
         fn row_handler(name: &str) -> Option<rows::Handler> {
             match name {
                 $($($call::NAME => Some(rows::handle::<$call>),)+)+

@@ -1,4 +1,4 @@
-//! A call from another instance: a row that the caller posts, and that the host claims and answers.
+//! A host call from another instance: a row that the caller posts, and the host claims and answers.
 
 use std::{collections::HashSet, sync::Arc};
 

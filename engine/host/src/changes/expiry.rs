@@ -1,4 +1,4 @@
-//! Keeps the stores within their age and room, and removes those of deleted conversations.
+//! Keeps the object stores within their age and size, and removes those of deleted conversations.
 
 use std::{collections::HashMap, time::Duration};
 
@@ -18,10 +18,11 @@ const ROUND: Duration = Duration::from_hours(1);
 /// How long the contents that an open page lists stay, though no snapshot has them: usually, and
 /// in a store that is too large.
 const GRACE: (Duration, Duration) = (Duration::from_hours(1), Duration::from_mins(5));
-/// One conversation may take this fraction of the room, so that it cannot push out all others.
+/// The number of shares of the allowed space. A conversation gets one, so it cannot push out all
+/// others.
 const SHARES: u64 = 4;
 
-/// Runs for as long as the host does.
+/// Expires snapshots for as long as the host runs.
 pub async fn expire(host: Repositories, max_age: Duration, max_bytes: u64) {
     Expiry { host, max_age, max_bytes, sizes: HashMap::new() }.watch().await;
 }
@@ -29,7 +30,7 @@ pub async fn expire(host: Repositories, max_age: Duration, max_bytes: u64) {
 struct Expiry {
     host: Repositories,
     max_age: Duration,
-    /// The room that all stores together may take.
+    /// The space that all stores together may take.
     max_bytes: u64,
     /// The bytes in each store, as last measured.
     sizes: HashMap<ConversationId, u64>,
@@ -73,7 +74,7 @@ impl Expiry {
         self.max_bytes / SHARES
     }
 
-    /// Expires the store's steps that are too old, and then its oldest while it is too large.
+    /// Expires a store's changesets that are too old, and then its oldest while it is too large.
     async fn trim(&mut self, id: ConversationId) -> Result<()> {
         let host = &self.host.clone();
         let (owner, made) = host.object_stores.owner(id).await?.unzip();
@@ -90,7 +91,7 @@ impl Expiry {
 
         let (mut changesets, age) = (self.live_changesets(id).await?, self.max_age);
         let mut grace = if self.sizes.get(&id) > Some(&self.share()) { GRACE.1 } else { GRACE.0 };
-        // Steps that came here by an upgrade or a restore have their full time from then.
+        // Changesets that came here by an upgrade or a restore have their full time from then.
         if made.is_some_and(|made| made.elapsed().unwrap_or_default() > age) {
             let is_old = |changeset: &Changeset| {
                 !is_running(changeset) && now() - time_of(changeset) > as_millis(age)
@@ -112,7 +113,7 @@ impl Expiry {
                 return self.remove(id).await;
             }
             self.sizes.insert(id, size);
-            // The beginning stays, and so does the last step that is over.
+            // The beginning stays, and so does the last changeset that is over.
             let first =
                 usize::from(changesets.first().is_some_and(|changeset| changeset.id == BEGINNING));
             let last = changesets
@@ -136,7 +137,7 @@ impl Expiry {
         }
         let mut by_use = Vec::new();
         for id in Vec::from_iter(self.sizes.keys().copied()) {
-            // Those without steps come first, and so do those that have been deleted since.
+            // Those without changesets come first, and so do those that have been deleted since.
             by_use.push((self.live_changesets(id).await?.iter().map(time_of).max(), id));
         }
         by_use.sort_unstable();
@@ -158,7 +159,7 @@ impl Expiry {
         Ok(changesets.into_iter().filter(|changeset| !changeset.is_expired).collect())
     }
 
-    /// Gives whether there were any.
+    /// Marks changesets as expired, and says whether there were any.
     async fn expire(&self, id: ConversationId, changesets: Vec<Changeset>) -> Result<bool> {
         if !changesets.is_empty() {
             self.host.store.expire_changesets(id, &changesets).await?;

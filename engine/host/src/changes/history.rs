@@ -9,7 +9,7 @@ use atlas_protocol::{ConversationId, Note, TurnId};
 
 use super::Repositories;
 
-/// The steps that lack their second snapshot, each with its first.
+/// The changesets that lack their second snapshot, each with its first.
 type OpenChangesets = Vec<(TurnId, Snapshot)>;
 
 pub struct History {
@@ -25,7 +25,8 @@ impl History {
         Ok(self.host.store.changesets(self.id).await?)
     }
 
-    /// Gives each step that is over its second snapshot, if it has none. The caller holds the lock.
+    /// Gives each changeset that is over its second snapshot, if need be. The caller holds the
+    /// lock.
     pub(super) async fn end_changesets(&self) -> Result<()> {
         match self.ending(None).await? {
             Some((open, after)) => self.close_changesets(open, &after).await,
@@ -33,7 +34,7 @@ impl History {
         }
     }
 
-    /// The open steps that are over or are `also`, and the snapshot that ends them.
+    /// The open changesets that are over or are `also`, and the snapshot that ends them.
     pub(super) async fn ending(
         &self,
         also: Option<TurnId>,

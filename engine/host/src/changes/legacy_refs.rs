@@ -15,7 +15,7 @@ use super::Repositories;
 /// The longest pause between looks for a repository that is absent.
 const PAUSE: Duration = Duration::from_mins(5);
 
-/// Moves all of them, and ends once no repository is waited for.
+/// Moves every conversation's snapshots, and ends once no repository is waited for.
 pub async fn move_all(host: Repositories) {
     let host = &host;
     let mut pending = LegacyRecord::ids(&host.object_stores).await.unwrap_or_default();

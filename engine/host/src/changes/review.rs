@@ -9,7 +9,7 @@ use atlas_protocol::{Error, TurnId, TurnState};
 
 use super::History;
 
-/// The turns that can be chosen from a list. Older ones are reached from the transcript.
+/// The most turns that can be chosen from a list. Older ones are reached from the transcript.
 const CHOICES: usize = 200;
 
 pub fn find(changesets: &[Changeset], id: TurnId) -> Result<&Changeset> {

@@ -15,9 +15,9 @@ use tokio::{
 
 use super::Repositories;
 
-/// By folder, how many first snapshots in a row took too long.
+/// How many first snapshots in a row took too long, by folder.
 static LATE: Mutex<BTreeMap<String, usize>> = Mutex::new(BTreeMap::new());
-/// After this many, prompts do not wait for one until the folder has been read in time again.
+/// The late snapshots after which prompts wait for none, until the folder is read in time again.
 const HOPELESS: usize = 2;
 
 const NO_SNAPSHOT: &str = "This turn has no snapshot, so it cannot be reviewed or undone.";
@@ -41,7 +41,7 @@ async fn in_time<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     timeout(SNAPSHOT_WAIT, work).await.map_err(late)?
 }
 
-/// Works on in the background. The hold is over once the work drops the sender, or ends.
+/// Starts `work` in the background. The hold is over once the work drops the sender, or ends.
 fn start<F>(
     host: &Repositories,
     id: ConversationId,
@@ -60,7 +60,8 @@ where
     Box::pin(timeout(SNAPSHOT_WAIT + POLL, released))
 }
 
-/// Returns as soon as the files have been read. The snapshot is stored while the agent begins.
+/// Takes a changeset's first snapshot. It returns as soon as the files have been read, and the
+/// snapshot is stored while the agent begins.
 pub async fn begin(host: &Repositories, id: ConversationId, cwd: &str, changeset: TurnId) {
     let (owned, cwd) = (host.clone(), cwd.to_owned());
     let work = move |holding| async move {
@@ -169,7 +170,7 @@ pub struct LastSnapshot {
 }
 
 impl LastSnapshot {
-    /// Starts it, if this is the first time of asking.
+    /// Whether the turn's last snapshot has been taken. The first call for a turn starts it.
     pub fn is_taken(
         &mut self,
         host: &Repositories,
@@ -189,7 +190,7 @@ impl LastSnapshot {
         self.taking.is_none()
     }
 
-    /// Waits for ever if none is being taken.
+    /// Waits for the snapshot, or for ever if none is being taken.
     pub async fn taken(&mut self) {
         match &mut self.taking {
             Some(taking) => drop(taking.await),

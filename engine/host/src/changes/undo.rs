@@ -14,7 +14,7 @@ use uuid::Uuid;
 use super::{History, review};
 
 impl History {
-    /// The reason why the step's changes may not all be its own, if they may not.
+    /// The reason why a changeset's changes may not all be its own, if they may not.
     async fn warning(&self, changeset: &Changeset) -> Result<Option<&'static str>> {
         let ended_at = changeset.ended_at.unwrap_or(i64::MAX);
         // An undo has no end but its second snapshot.
@@ -30,7 +30,8 @@ impl History {
         Ok(shared.then_some("Another conversation worked here at the same time"))
     }
 
-    /// The caller holds the lock, so a turn that starts from now on waits for its first snapshot.
+    /// Plans the undo of a changeset. The caller holds the lock, so a turn that starts from now on
+    /// waits for its first snapshot.
     async fn prepare(
         &self,
         workdir: &Workdir,
@@ -57,7 +58,7 @@ impl History {
         Ok(self.workspace.shown_plan(&self.prepare(workdir, id).await?.2))
     }
 
-    /// Gives the id by which the undo can be undone.
+    /// Undoes a changeset, and gives the id by which the undo can be undone.
     pub async fn undo(
         &self,
         workdir: &Workdir,

@@ -1,4 +1,4 @@
-//! A trial run for `atlas doctor`: a conversation's own start-up, with no store and no prompt.
+//! An agent's check for `atlas doctor`: a conversation's own start-up, with no store and no prompt.
 
 use std::{io, pin::pin, time::Instant};
 
@@ -16,7 +16,7 @@ use super::DetachedRun;
 
 #[derive(Default)]
 pub struct AgentCheck {
-    /// Absent if the handshake failed.
+    /// What the agent can do, or `None` if the handshake failed.
     pub capabilities: Option<AgentCapabilities>,
     /// Why no session was opened, or what a conversation would be warned of.
     pub problem: Option<Problem>,

@@ -84,7 +84,7 @@ impl DetachedRun {
 }
 
 impl Drop for DetachedRun {
-    /// No later server would take the run over.
+    /// Ends the run, which no later server would take over.
     fn drop(&mut self) {
         self.keeper.send(&Command::End { gently: false }, &[]);
     }

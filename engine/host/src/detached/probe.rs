@@ -1,4 +1,4 @@
-//! A visit: a short run on a host, to ask an agent about its stored sessions.
+//! A session probe: a short run on a host, to ask an agent about its stored sessions.
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -36,7 +36,7 @@ pub struct SessionProbe {
 }
 
 impl SessionProbe {
-    /// Starts the agent in an admitted folder. Whoever gets a visit has to [`Self::end`] it.
+    /// Starts the agent in an admitted folder. Whoever gets a probe has to [`Self::end`] it.
     pub async fn begin(host: &Arc<Epoch>, name: &str, cwd: String) -> Result<Self> {
         let unknown = || Error::conflict(format!("This host no longer has the agent {name:?}."));
         let agent = host.context.settings.agent(name).ok_or_else(unknown)?.clone();
@@ -102,7 +102,7 @@ impl SessionProbe {
         self.adopt_session(session.into(), None)
     }
 
-    /// Gives the new session.
+    /// Has the agent fork a session, and gives the new one.
     pub async fn fork(&mut self, session: &str, original: &Saved) -> Result<String> {
         if !self.capabilities.fork {
             return Err(self.refusal("cannot fork a session"));
@@ -145,7 +145,8 @@ impl SessionProbe {
         (self.frames, self.run.machine.saved())
     }
 
-    /// Logs in first if the agent asks for that and the config names a method.
+    /// Sends a request and gives its result. It logs in if the agent asks and the config has a
+    /// method.
     async fn ask(
         &mut self,
         what: &str,

@@ -74,7 +74,7 @@ pub fn open(folder: &Confined, path: &Path, with: usize) -> io::Result<Opened> {
     Ok(Opened { path: inside.to_string_lossy().into(), content })
 }
 
-/// Folders come first. Only the entries of the page are looked at one by one.
+/// A page of a folder's entries, folders first. Only those of the page are looked at one by one.
 fn list(folder: &Confined, path: &Path, with: usize) -> io::Result<Page<Item>> {
     let mut entries = folder.list(path)?;
     entries.sort_by_cached_key(|(name, is_folder)| {

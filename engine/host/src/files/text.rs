@@ -8,7 +8,7 @@ const PAGE_LINES: usize = 2000;
 /// What is shown of a line: at first, and once the page has `PAGE_BYTES`.
 const LINE_BYTES: (usize, usize) = (20_000, 200);
 const PAGE_BYTES: usize = 1 << 20;
-/// As far as git looks.
+/// How much of a file is looked at to tell whether it is binary: as much as git looks at.
 const SNIFFED_BYTES: usize = 8000;
 
 pub fn is_binary(bytes: &[u8]) -> bool {

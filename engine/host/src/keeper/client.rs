@@ -31,15 +31,15 @@ pub struct KeeperClient {
     keeper: Keeper,
     incoming: Vec<u8>,
     outgoing: Vec<u8>,
-    /// Absent when it cannot be read.
+    /// The run's spool, or `None` when it cannot be read.
     spool: Option<Spool>,
-    /// Dropping it has tokio reap the keeper when it exits.
+    /// The keeper's process. Dropping it has tokio reap the keeper when it exits.
     _child: Option<Child>,
 }
 
 enum Keeper {
     Connected(UnixStream),
-    /// It went without a word, so its tree is being killed from here.
+    /// The keeper went without a word, so its tree is being killed from here.
     Lost(JoinHandle<Exit>),
     Gone(Exit),
 }
@@ -53,7 +53,7 @@ pub enum KeeperEvent {
     Swept(Scope, Swept),
     /// The tree is dead. Some of its lines may still be unread.
     Gone,
-    /// All its lines have been read too.
+    /// The tree is dead, and all its lines have been read.
     Exit(Exit),
 }
 
@@ -90,7 +90,7 @@ impl KeeperClient {
         (keeper, None)
     }
 
-    /// It blocks.
+    /// Opens the spool at `offset`, and takes a keeper without a socket for lost. It blocks.
     fn new(
         run: RunId,
         folder: PathBuf,
@@ -177,7 +177,8 @@ impl KeeperClient {
         })
     }
 
-    /// Cancel-safe. Unless `reading`, lines and the exit that follows them are left for later.
+    /// Waits for the next event. Unless `reading`, lines and the exit that follows them are left
+    /// for later. Cancel-safe.
     pub async fn next(&mut self, reading: bool) -> KeeperEvent {
         loop {
             if let Some(event) = self.report() {
@@ -254,7 +255,8 @@ fn connect(address: &SocketPath) -> io::Result<UnixStream> {
     UnixStream::from_std(stream)
 }
 
-/// A read that leaves room has emptied the socket, which saves the system call that would say so.
+/// Reads from the socket. A read that does not fill the buffer has emptied it, which saves the
+/// system call that would say so.
 fn receive(stream: &UnixStream, buffer: &mut Vec<u8>) -> io::Result<usize> {
     let before = buffer.len();
     buffer.reserve(1024);

@@ -14,7 +14,7 @@ use tokio::time::timeout;
 
 use super::KeeperClient;
 
-/// Without this, opencode also serves HTTP with no login. Any agent may be a wrapper around it.
+/// The variable without which opencode also serves HTTP with no login. Any agent may wrap opencode.
 const OPENCODE_PASSWORD: &str = "OPENCODE_SERVER_PASSWORD";
 
 /// Makes the run's folder and starts the agent under a keeper. A failure leaves no folder.
@@ -38,8 +38,8 @@ pub async fn start(
     Ok(keeper)
 }
 
-/// ACP wants an absolute path for each MCP server's command. Without one, the agent may still find
-/// it on its own PATH.
+/// Gives each MCP server's command the absolute path that ACP wants. If none is found, the agent
+/// may still find the command on its own PATH.
 pub async fn locate_mcp_servers(agent: &mut Agent) {
     for server in &mut agent.mcp {
         let Transport::Stdio { command, .. } = &mut server.transport else { continue };

@@ -6,13 +6,13 @@ use atlas_keeper::spool::{Reader, Record};
 use atlas_system::blocking;
 use futures::future::BoxFuture;
 
-/// A batch ends with the record that takes it past this size.
+/// The size past which a batch takes no further record.
 const BATCH_BYTES: u64 = 256 << 10;
 
 pub struct Spool {
     /// The folder of all runs, so that their reads share a few threads.
     runs: Arc<Path>,
-    /// Absent while a batch is being read.
+    /// The reader, which is `None` while a batch is being read.
     reader: Option<Reader>,
     batch: Option<BoxFuture<'static, (Reader, io::Result<Batch>)>>,
     ready: VecDeque<(Record, u64)>,
@@ -22,7 +22,7 @@ pub struct Spool {
     committed: u64,
     /// What is still to be done with those lines.
     cleanup: Cleanup,
-    /// The files may hold more than has been read.
+    /// Whether the files may hold more than has been read.
     unread: bool,
 }
 
@@ -36,13 +36,13 @@ enum Cleanup {
 
 #[derive(Default)]
 struct Batch {
-    /// Each with the offset of its end.
+    /// The records, each with the offset of its end.
     records: VecDeque<(Record, u64)>,
     is_all: bool,
 }
 
 impl Spool {
-    /// Opens it for reading on from `offset`. It blocks.
+    /// Opens the spool for reading on from `offset`. It blocks.
     pub fn open(folder: &Path, offset: u64) -> io::Result<Self> {
         Ok(Self {
             runs: folder.parent().unwrap_or(folder).into(),
@@ -64,7 +64,7 @@ impl Spool {
         self.unread = true;
     }
 
-    /// It takes effect with the next call of [`Self::next`].
+    /// Has the lines up to `committed` trimmed away at the next call of [`Self::next`].
     pub fn trim(&mut self, committed: u64) {
         self.committed = committed;
         if self.cleanup == Cleanup::None {

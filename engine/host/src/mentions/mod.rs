@@ -21,7 +21,7 @@ const UNUSED_LIFE: Duration = Duration::from_secs(60);
 /// How long a keystroke waits for a walk. After that it gets what is known so far.
 const WALK_WAIT: Duration = Duration::from_millis(15);
 
-/// The least recently used comes first.
+/// The indexes of the folders that are being searched, the least recently used first.
 #[derive(Default)]
 pub struct Indexes(Arc<Mutex<Vec<Index>>>);
 
@@ -34,7 +34,8 @@ struct Index {
 }
 
 impl Indexes {
-    /// `data` is Atlas's data folder, of which nothing is listed.
+    /// Finds the paths most like `query`. `data` is Atlas's data folder, of which nothing is
+    /// listed.
     pub async fn find(&self, data: &Path, cwd: String, query: String) -> Result<Mentions> {
         // A walk of a folder that hangs would keep its thread.
         blocking::probe(cwd.as_ref()).await?;

@@ -9,7 +9,8 @@ use nucleo_matcher::{
 
 const SHOWN: usize = 30;
 
-/// `paths` has one a line. Among equals the shallowest wins, so an empty query lists the top folder.
+/// The best matches among `paths`, which has one a line. Among equals the shallowest wins, so an
+/// empty query lists the top folder.
 pub fn best(paths: &str, query: &str) -> Vec<String> {
     let pattern = Pattern::new(query, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy);
     let (mut matcher, mut buffer) = (Matcher::new(Config::DEFAULT.match_paths()), Vec::new());

@@ -12,7 +12,7 @@ use atlas_protocol::Error;
 use ignore::{DirEntry, WalkBuilder};
 use tokio::sync::SetOnce;
 
-/// Past any of these a walk is cut short.
+/// The limits past which a walk is cut short.
 const PATHS: usize = if cfg!(test) { 50 } else { 200_000 };
 const BYTES: usize = 16 << 20;
 const TIME: Duration = Duration::from_secs(10);
@@ -32,7 +32,7 @@ pub struct Area {
 }
 
 pub struct Walk {
-    /// Relative to the root, one a line.
+    /// The paths found so far, relative to the root, one a line.
     pub paths: Mutex<String>,
     ended: SetOnce<End>,
 }
@@ -43,7 +43,7 @@ struct End {
     took: Duration,
 }
 
-/// In order. Hidden folders are last, because in a home folder they hold the caches.
+/// A walk's passes, in order. Hidden folders are last, because in a home folder they hold caches.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Pass {
     Top,
@@ -52,8 +52,8 @@ enum Pass {
 }
 
 impl Walk {
-    /// The thread ends once nobody holds the walk. It is not one of tokio's, which would be waited
-    /// for at shutdown even if it hung on a dead mount.
+    /// Starts a walk on a thread that ends once nobody holds the walk. It is not one of tokio's,
+    /// which would be waited for at shutdown even if it hung on a dead mount.
     pub fn start(area: &Area) -> Result<Arc<Self>> {
         let walk = Arc::new(Self { paths: Mutex::default(), ended: SetOnce::new() });
         let (held, area) = (Arc::downgrade(&walk), area.clone());
@@ -79,7 +79,8 @@ impl Walk {
         self.ended.get().is_some_and(|end| end.took > time)
     }
 
-    /// However large the tree, someone who keeps typing has it read a fifth of the time at most.
+    /// Whether the walk is due again. However large the tree, someone who keeps typing has it read
+    /// a fifth of the time at most.
     pub fn is_stale(&self) -> bool {
         self.ended.get().is_some_and(|end| end.at.elapsed() > FRESH.max(end.took * 4))
     }
@@ -106,7 +107,7 @@ fn read(walk: &Weak<Walk>, area: &Area) -> Option<()> {
 }
 
 impl Area {
-    /// It starts at the root whatever is below, so that every ignore file on the way counts.
+    /// One pass's entries. It starts at the root, so that every ignore file on the way down counts.
     fn entries(&self, pass: Pass) -> impl Iterator<Item = DirEntry> + use<> {
         let (start, secret) = (self.root.join(&self.below), self.secret.clone());
         let depth = self.below.components().count();

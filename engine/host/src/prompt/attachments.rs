@@ -25,7 +25,7 @@ use crate::context::HostContext;
 
 /// What one prompt carries inside itself. Model APIs take requests of about 30 MB.
 const INLINE_BYTES: u64 = 16 << 20;
-/// A longer text would crowd the context, so the agent reads what it needs of it.
+/// The longest embedded text. More would fill the context, so the agent reads what it needs of it.
 const EMBEDDED_BYTES: u64 = 128 << 10;
 const UNSENT_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
 const CLEARING_PAUSE: Duration = Duration::from_secs(3600);
@@ -47,7 +47,7 @@ fn encode(kind: InlineKind, bytes: &[u8]) -> Arc<str> {
     }
 }
 
-/// Replaces the file in one step, since an earlier turn's command may be reading it.
+/// Writes an attachment's file in one step, since an earlier turn's command may be reading it.
 fn write(
     folder: &Path,
     attachment: Attachment,

@@ -6,7 +6,7 @@ use atlas_model::prompt::Link;
 use atlas_protocol::{AFTER_MENTION, Mention};
 use url::Url;
 
-/// A pasted log may have any number of `@`. Those after this many stay text.
+/// The most mentions that are looked up. A pasted log may have any number of `@`.
 const LOOKED_UP: usize = 500;
 
 /// A link to the file, unless its path is relative.

@@ -13,15 +13,15 @@ pub struct HostSettings {
     pub label: String,
     pub projects: Vec<Project>,
     pub agents: Vec<Agent>,
-    /// All that the config has, since an agent may print any of them.
+    /// All of the config's secrets, since an agent may print any of them.
     pub secrets: Arc<SecretValues>,
     /// The files that configure Atlas, whether or not they exist. They are never served.
     pub config_files: Vec<PathBuf>,
-    /// By default it follows from the machine's memory.
+    /// The most agents that run at once. By default it follows from the machine's memory.
     pub max_agents: Option<NonZeroUsize>,
     /// The time for which a turn's snapshots are kept.
     pub snapshot_age: Duration,
-    /// The room that the snapshots of all conversations may take.
+    /// The space that the snapshots of all conversations may take.
     pub snapshot_bytes: u64,
 }
 

@@ -17,9 +17,9 @@ use atlas_model::lock;
 const LOOKUP_WAIT: Duration = Duration::from_secs(3);
 
 pub struct Project {
-    /// As the config names it.
+    /// The path, as the config names it.
     path: PathBuf,
-    /// Kept from when it is first found, so that a link put in its place later leads nowhere new.
+    /// The real path as first found, so that a symlink put in its place later leads nowhere new.
     root: OnceLock<PathBuf>,
     /// A lookup that did not return in time. No other is begun until it does.
     overdue: Mutex<Option<Receiver<io::Result<PathBuf>>>>,

@@ -16,10 +16,10 @@ use crate::tasks::maybe;
 
 #[derive(Default)]
 pub struct ClientRequests {
-    /// The frame of the last one that was taken up.
+    /// The frame of the last request that was taken up.
     taken: Seq,
     job: Option<BoxFuture<'static, Result<Progress>>>,
-    /// Each of this turn's writes holds a clone for as long as it may still reach the disk.
+    /// A token of which each of this turn's writes holds a clone while it may still reach the disk.
     writes: Arc<()>,
 }
 
@@ -29,7 +29,7 @@ pub enum Progress {
 }
 
 impl ClientRequests {
-    /// A turn has not ceased while a file may still be written for it.
+    /// Whether a file may still be written for the turn, which has not ceased until then.
     pub fn may_write(&self) -> bool {
         Arc::strong_count(&self.writes) > 1
     }
@@ -49,7 +49,7 @@ impl ClientRequests {
         self.writes = Arc::default();
     }
 
-    /// Cancel-safe.
+    /// Waits for the request under way to be fetched or done. Cancel-safe.
     pub async fn progress(&mut self) -> Result<Progress> {
         let progress = maybe(self.job.as_mut()).await;
         self.job = None;

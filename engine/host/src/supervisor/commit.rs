@@ -22,7 +22,7 @@ pub struct Pending {
     replies: Vec<Box<dyn FnOnce() + Send + Sync>>,
     /// The folders of runs that have ended.
     pub spent: Vec<PathBuf>,
-    /// Those to take in large records, which end once the records are stored.
+    /// The attempts to take in large records, which end once the records are stored.
     pub attempts: Vec<Attempt>,
     writes: Vec<Write>,
     seq: Seq,
@@ -42,22 +42,23 @@ impl Pending {
     }
 }
 
-/// A second one lets a chunk join the next group, instead of waiting for the one that is being stored.
+/// The most commits under way. A second lets a chunk join the next group, instead of waiting for
+/// the one that is being stored.
 const ON_THEIR_WAY: usize = 2;
-/// A flood's commits are larger, and it is quickest with few of them.
+/// The largest commit that may overlap another. A flood's are larger, and it is quickest with few.
 const SMALL_BYTES: usize = 16 << 10;
 
 /// The commits on their way, in order.
 #[derive(Default)]
 pub struct Committing {
     commits: FuturesOrdered<BoxFuture<'static, Result<Pending>>>,
-    /// That of the last one, if another may follow it now. Only commits of frames alone overlap,
-    /// since trying an earlier change again would undo a later one.
+    /// The last commit's ticket, if another may follow it now. Only commits of frames alone
+    /// overlap, since trying an earlier change again would undo a later one.
     open: Option<Ticket>,
 }
 
 impl Committing {
-    /// Waits for ever while there is none.
+    /// Waits until the oldest commit is stored, or for ever while there is none.
     pub async fn stored(&mut self) -> Result<Pending> {
         match self.commits.next().await {
             // A later one can never be stored.
@@ -66,7 +67,7 @@ impl Committing {
         }
     }
 
-    /// Waits until none is on its way.
+    /// Waits until no commit is on its way.
     pub async fn finish(&mut self) {
         while !self.commits.is_empty() && self.stored().await.is_ok() {}
     }

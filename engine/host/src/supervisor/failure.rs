@@ -8,7 +8,7 @@ use atlas_system::blocking::{self, remove_folder};
 use crate::{epoch::Epoch, keeper::sweep, mailbox::Inbox};
 
 pub struct Failure {
-    /// Absent after a panic.
+    /// The store's error, or `None` after a panic.
     pub error: Option<StoreError>,
     pub blame: Blame,
     /// The run that the supervisor had, which the database may not know of.

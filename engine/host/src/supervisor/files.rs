@@ -12,9 +12,9 @@ use atlas_protocol::{ConversationId, Seq};
 
 use crate::{confined::Confined, context::HostContext, prompt::files_folder};
 
-/// The text of one read or write. However it is escaped, it fits into a frame.
+/// The most text of one read or write. However it is escaped, it fits into a frame.
 const TEXT_BYTES: usize = 8 << 20;
-/// A file from which only some lines are read.
+/// The largest file from which some lines are read.
 const FILE_BYTES: u64 = 256 << 20;
 
 pub fn serve(

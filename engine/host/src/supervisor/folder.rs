@@ -11,7 +11,7 @@ use futures::future::BoxFuture;
 use super::Supervisor;
 use crate::tasks::maybe;
 
-/// Between probes while an agent works.
+/// The pause between probes of the folder while an agent works.
 const PROBE_PAUSE: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
@@ -40,7 +40,7 @@ impl FolderChecks {
         self.before_run = None;
     }
 
-    /// Cancel-safe.
+    /// Waits for the next finding. Cancel-safe.
     pub async fn next(&mut self) -> Finding {
         tokio::select! {
             exists = maybe(self.before_run.as_mut()) => {

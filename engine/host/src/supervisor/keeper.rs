@@ -30,7 +30,8 @@ impl Supervisor {
         }
     }
 
-    /// The store writes a turn's first and last frames itself, so the log pauses for them.
+    /// Whether the agent's lines are taken in now. The store writes a turn's first and last frames
+    /// itself, so the log pauses for them.
     pub(super) fn is_reading(&self) -> bool {
         self.machine.effects.bytes < UNCOMMITTED_BYTES
             && self.machine.ending().is_none()
@@ -86,7 +87,7 @@ impl Supervisor {
         }
     }
 
-    /// Silence is judged only once all that the agent has said has been heard.
+    /// Has the machine check its time-outs. Silence is judged only once all lines have been heard.
     pub(super) async fn tick(&mut self) {
         self.catch_up().await;
         if !self.is_reading() {

@@ -43,7 +43,7 @@ use crate::{
     tasks::maybe,
 };
 
-/// With this much uncommitted, further lines wait in the spool.
+/// The uncommitted bytes beyond which further lines wait in the spool.
 const UNCOMMITTED_BYTES: usize = 2 << 20;
 
 struct Supervisor {
@@ -58,16 +58,16 @@ struct Supervisor {
     /// This conversation's share of `max_agents`.
     slot: Option<OwnedSemaphorePermit>,
     acquiring_slot: Option<BoxFuture<'static, OwnedSemaphorePermit>>,
-    /// A prompt was queued when the orders were last read, and no claim has been made since.
+    /// Whether a prompt was queued when the pending work was last read, with no claim made since.
     queued: bool,
     closing: bool,
-    /// A Stop is noted on disk.
+    /// Whether a Stop is noted on disk.
     noted_stop: bool,
     recovered: bool,
     resuming: Vec<Reply<Resumed>>,
     ending_background: Vec<Reply<StopOutcome>>,
     disposing: Vec<Reply>,
-    /// Each gets its command for a terminal once the run has ended.
+    /// The callers that wait for the run's end, each with the command for a terminal that it gets.
     releasing: Vec<(Reply<String>, String)>,
     setting_changes: SettingChanges,
     client_requests: ClientRequests,
@@ -156,7 +156,7 @@ impl Supervisor {
         Ok(())
     }
 
-    /// The inbox keeps the room until the run is dead.
+    /// Ends the run after a failure. The inbox keeps the slot until the run is dead.
     async fn give_up(mut self, error: Option<StoreError>) -> (Inbox, Failure) {
         // A keeper that is still starting cannot be found by a sweep.
         self.keeper.iter_mut().for_each(|keeper| keeper.send(&Command::End { gently: false }, &[]));

@@ -1,4 +1,4 @@
-//! A supervisor's runs: finding room, launching one, taking one over, and seeing it off.
+//! A supervisor's runs: getting a slot, launching a run, taking one over, and handling its end.
 
 use std::pin::pin;
 
@@ -17,7 +17,7 @@ use super::Supervisor;
 use crate::keeper::KeeperClient;
 
 impl Supervisor {
-    /// Starts a run if one is needed and there is room, and gives the room back if none is.
+    /// Starts a run if one is needed and there is a slot, and gives the slot back if none is.
     /// `folder_exists` is the answer of a check that has just ended, without which one is begun.
     pub(super) async fn provide_run(&mut self, folder_exists: Option<Result<bool, BlockingError>>) {
         if self.keeper.is_some() {
@@ -51,7 +51,7 @@ impl Supervisor {
         }
     }
 
-    /// The run that deletes a session opens none and is soon over, so it does not wait for room.
+    /// Deletes the agent's session. That run opens none and is soon over, so it waits for no slot.
     async fn finish_disposal(&mut self) {
         (self.slot, self.acquiring_slot) = (None, None);
         if self.machine.turn().is_some() {
@@ -166,7 +166,7 @@ impl Supervisor {
         self.run_is_over();
     }
 
-    /// Whoever waits for a run gets the next one, unless this one failed to start.
+    /// Frees the slot. Whoever waits for a run gets the next one, unless this one failed to start.
     fn run_is_over(&mut self) {
         self.slot = None;
         if let Some(problem) = self.machine.failure.take() {

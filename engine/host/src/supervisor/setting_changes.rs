@@ -30,7 +30,7 @@ impl SettingChanges {
 
 impl Supervisor {
     pub(super) fn queue_setting_change(&mut self, change: SettingChange) {
-        // An earlier wish may change what this one can be.
+        // An earlier setting change may alter what this one can be.
         match self.machine.check_setting(&change.setting, &change.value) {
             Err(error) if self.setting_changes.is_empty() => {
                 self.pending.reply([change.reply], Err(error))

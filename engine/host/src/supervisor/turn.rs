@@ -12,7 +12,7 @@ impl Supervisor {
         self.queued && self.machine.turn().is_none() && !self.closing && self.disposing.is_empty()
     }
 
-    /// A prompt stays in the queue until there is a run that can take it, or room for one.
+    /// Whether a prompt can leave the queue, which takes a run that can have it, or a slot for one.
     pub(super) fn can_claim(&self) -> bool {
         let has_way = match &self.keeper {
             Some(keeper) => keeper.is_connected() && !self.machine.is_leaving(),
@@ -33,7 +33,7 @@ impl Supervisor {
         Ok(())
     }
 
-    /// Beside everything else, so that a Stop does not wait for it.
+    /// Starts preparing the prompt beside everything else, so that a Stop does not wait for it.
     pub(super) fn prepare_prompt(&mut self) {
         let unprepared = self.machine.unprepared();
         self.preparing.take_if(|(turn, _)| unprepared.is_none_or(|(waiting, _)| waiting != *turn));
@@ -57,7 +57,7 @@ impl Supervisor {
         }
     }
 
-    /// A Stop does not wait for the turn's last snapshot, and neither does a shutdown.
+    /// Whether the turn's last snapshot is taken. A Stop does not wait for it, nor does a shutdown.
     pub(super) fn may_end(&mut self, turn: TurnId) -> bool {
         let cwd = &self.machine.setup.cwd;
         self.last_snapshot.is_taken(&self.epoch.repositories, self.id, turn, cwd)
@@ -81,7 +81,7 @@ impl Supervisor {
                 self.client_requests.turn_ended();
                 self.keeper.iter_mut().for_each(KeeperClient::erase_spool);
                 self.forget_stop().await;
-                // The orders from before this end may be out of date, and new ones will follow.
+                // The pending work from before this end may be out of date, and will be read again.
                 self.queued = false;
                 self.epoch.settle_log(self.id);
             }

@@ -28,11 +28,11 @@ use crate::{
     wire::{Cause, Deadline, Exit, Launch, Report, Swept},
 };
 
-/// `poll` does not count time asleep.
+/// The longest wait in `poll`, which does not count time asleep.
 const LONGEST_WAIT: Duration = Duration::from_millis(500);
-/// Nothing signals that a full spool has room again, and the agent waits meanwhile.
+/// The pause between looks at a full spool. Nothing signals its trimming, and the agent waits.
 const ROOM_WAIT: Duration = Duration::from_millis(5);
-/// An exiting agent closes its output a moment before its status is known.
+/// The wait for the status of an agent whose output has closed, which happens a moment earlier.
 const STATUS_WAIT: Duration = Duration::from_millis(200);
 
 /// Keeps one run in `folder`. Stdin is a listening socket to which the server has connected.
@@ -90,7 +90,7 @@ struct Keeper {
     /// The number of the last line written to the agent.
     written: Seq,
     deadline: Deadline,
-    /// The run ends at this moment, if the agent has not exited by then.
+    /// Why and when the run ends, if the agent has not exited by then.
     ending: Option<(Cause, Instant)>,
 }
 
@@ -194,7 +194,7 @@ impl Keeper {
         }
     }
 
-    /// Says whether the agent's output is all that is ready.
+    /// Waits until something is ready, and says whether that is only the agent's output.
     fn wait(&self, spool_has_room: bool) -> io::Result<bool> {
         let server = self.server.as_ref();
         let outputs = || self.agent.outputs().filter(|_| spool_has_room);

@@ -137,7 +137,7 @@ pub fn command(pid: i32) -> String {
     String::from_utf8_lossy(&line).replace('\0', " ").trim_end().into()
 }
 
-/// The pidfd is opened before the check, so the signal goes to the process that was checked.
+/// Kills a process. The pidfd is opened before the check, so the signal goes to the one checked.
 pub fn kill(target: Identity) {
     let Some(pid) = Pid::from_raw(target.pid) else { return };
     let handle = process::pidfd_open(pid, PidfdFlags::empty());
@@ -150,8 +150,8 @@ pub fn kill(target: Identity) {
     }
 }
 
-/// A tag is the soft limit on file locks, which Linux has not enforced since 2.4. Children inherit
-/// it, and anyone can read it.
+/// Sets a process's tag: the soft limit on file locks, which Linux has not enforced since 2.4.
+/// Children inherit it, and anyone can read it.
 fn set_tag(pid: i32, tag: u64) -> bool {
     let limit = Rlimit { current: Some(tag), maximum: process::getrlimit(Resource::Locks).maximum };
     process::prlimit(Pid::from_raw(pid), Resource::Locks, limit).is_ok()

@@ -18,7 +18,7 @@ pub use portable::*;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use serde::{Deserialize, Serialize};
 
-/// Names one process for ever, which a pid alone does not.
+/// A process's name for ever, which a pid alone is not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Identity {
     pub pid: i32,
@@ -39,7 +39,7 @@ pub enum Since {
     Turn,
 }
 
-/// A tag's low bits count turns, and the others are the run's.
+/// The low bits of a tag, which count turns. The others are the run's.
 pub const TURN_BITS: u32 = 24;
 
 /// The roots and all below them, parents first.
@@ -74,14 +74,14 @@ pub fn terminate_child(pid: i32) {
     signal(pid, Signal::TERM);
 }
 
-/// The same holds for the group that such a child leads. It may be empty by now.
+/// Kills the group that an unreaped child leads, whose id is thus nobody else's. It may be empty.
 pub fn kill_group(leader: i32) {
     if let Some(leader) = Pid::from_raw(leader) {
         kill_process_group(leader, Signal::KILL).unwrap_or_else(drop);
     }
 }
 
-/// Whether the signal was sent. What matters to callers is whether the process then goes.
+/// Sends a signal, and says whether it did. What matters is whether the process then goes.
 fn signal(pid: i32, signal: Signal) -> bool {
     Pid::from_raw(pid).is_some_and(|pid| kill_process(pid, signal).is_ok())
 }

@@ -28,7 +28,7 @@ const TERMINALS: usize = 64;
 const WAITS: usize = 1000;
 
 pub struct Terminals {
-    /// Oldest first.
+    /// The terminals, oldest first.
     all: Vec<Terminal>,
     /// The number of the last task.
     served: Seq,
@@ -39,7 +39,7 @@ pub struct Terminals {
 struct Terminal {
     id: String,
     pid: i32,
-    /// Read for as long as anything holds it, so that no background process gets a SIGPIPE.
+    /// Its output, read for as long as anything holds it, so no background process gets a SIGPIPE.
     pipe: Pipe,
     output: Output,
     status: Option<Status>,
@@ -129,7 +129,7 @@ impl Terminals {
         Ok(())
     }
 
-    /// A child has been reaped, which may be a terminal's.
+    /// Records the exit of a reaped child, if it is a terminal's.
     pub fn exited(&mut self, pid: i32, status: WaitStatus, spool: &mut Writer) -> io::Result<()> {
         let found = self.all.iter_mut().find(|known| known.pid == pid && known.status.is_none());
         let Some(terminal) = found else { return Ok(()) };

@@ -2,7 +2,7 @@
 
 /// The most that is kept for the agent.
 const KEPT_BYTES: usize = 1 << 20;
-/// The log takes this much as it comes. Of the rest it takes the end, once there is one.
+/// How much the log takes as it comes, and how much of the rest's end, once there is one.
 const LIVE_BYTES: usize = 1 << 20;
 const END_BYTES: usize = 64 << 10;
 /// About what the log adds to each piece.

@@ -2,10 +2,10 @@
 
 use std::{ptr, time::Duration};
 
-/// From XNU's `proc_info_private.h`. Its answer is the ids of two coalitions, and three spare words.
+/// The query for two coalitions' ids and three spare words, from XNU's `proc_info_private.h`.
 const PROC_PIDCOALITIONINFO: i32 = 20;
 
-/// `CLOCK_MONOTONIC` counts sleep here. The clock that does not is also the one of `Instant`.
+/// Reads a clock. `CLOCK_MONOTONIC` counts sleep here. The one that does not is also `Instant`'s.
 pub fn clock(counts_sleep: bool) -> Duration {
     let clock = if counts_sleep { libc::CLOCK_MONOTONIC_RAW } else { libc::CLOCK_UPTIME_RAW };
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };

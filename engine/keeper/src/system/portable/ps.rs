@@ -14,7 +14,7 @@ const COLUMNS: [&str; 7] = ["pid=", "ppid=", "pgid=", "stat=", "tty=", "lstart="
 pub struct Row {
     pub listed: Listed,
     pub group: i32,
-    /// Absent once the process has exited.
+    /// Its session, or `None` once the process has exited.
     pub session: Option<i32>,
     pub has_terminal: bool,
     /// The name of its executable's file.

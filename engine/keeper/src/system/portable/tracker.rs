@@ -67,7 +67,7 @@ fn run_variables(row: &Row) -> Vec<String> {
 }
 
 impl Tracker {
-    /// For the keeper, before it starts the agent.
+    /// Starts tracking, in the keeper and before it starts the agent.
     pub fn start(folder: &Path, first_tag: u64, keeper: Identity) -> io::Result<Self> {
         let mut processes = identities(&ps::all()?);
         processes.remove(&keeper);
@@ -76,7 +76,7 @@ impl Tracker {
         Ok(Self::new(first_tag, Some(keeper), Some(origin)))
     }
 
-    /// For a server whose keeper is lost.
+    /// Takes up the tracking, in a server whose keeper is lost.
     pub fn recover(folder: &Path, first_tag: u64, keeper: Option<Identity>) -> io::Result<Self> {
         let recorded = fs::read(origin_file(folder, first_tag)).unwrap_or_default();
         let origin: Option<Origin> = serde_json::from_slice(&recorded).ok();
@@ -111,7 +111,7 @@ impl Tracker {
         Ok(processes)
     }
 
-    /// The same with the keeper.
+    /// The run's processes with the keeper, parents first.
     pub fn whole_run(&mut self) -> io::Result<Vec<Listed>> {
         let found = self.split(ps::all()?);
         let mut rows: HashMap<_, _> = found.iter().map(|row| (row.pid(), row.clone())).collect();
@@ -172,12 +172,12 @@ impl Tracker {
         row.pid() > 1 && self.origin.as_ref().is_some_and(is_same)
     }
 
-    /// A turn begins with the latest listing.
+    /// Begins a turn as of the latest listing.
     pub fn begin_turn(&mut self) {
         self.before_turn = identities(&self.others);
     }
 
-    /// Tags are kept here, and a process gets its parent's when it is first listed.
+    /// Tags a process. Tags are kept here, and a process gets its parent's when it is first listed.
     pub fn set_tag(&mut self, pid: i32, tag: u64) -> bool {
         self.members.get_mut(&pid).map(|member| member.tag = tag).is_some()
     }
