@@ -1,4 +1,4 @@
-//! What `atlas doctor` learns of the data: whether it is sound, and what takes the room.
+//! What `atlas doctor` learns of the data: whether it is sound, and what takes the space.
 
 use std::{collections::BTreeMap, os::unix::fs::MetadataExt, path::Path};
 

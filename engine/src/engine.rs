@@ -35,7 +35,7 @@ use crate::{
 pub struct Settings {
     pub location: Location,
     pub timing: Timing,
-    /// Absent for an edge, which serves pages and runs no agents.
+    /// The host's settings, or `None` for an edge, which serves pages and runs no agents.
     pub host: Option<HostSettings>,
     pub notifications: NotificationSettings,
 }
@@ -67,7 +67,7 @@ impl Engine {
         let Settings { location, timing, host, notifications } = settings;
         let folder = DataFolder::open(&location.data_dir)?;
         let folder_lock = folder.lock_for_server().await?;
-        // Before the database, which cannot be opened on a disk with no room at all.
+        // Before the database, which cannot be opened on a disk with no space at all.
         let host = host.map(|settings| folder.disk().map(|disk| (settings, disk))).transpose()?;
         let accounts = Accounts::open_in(&folder, &location, &timing).await?;
         let store = accounts.store.clone();
@@ -176,8 +176,8 @@ impl Engine {
     }
 }
 
-/// What every instance does, host or edge: it settles the turns of dead hosts, and lets go of
-/// requests and transcripts that nobody waits for.
+/// What every instance does, host or edge: it expires the leases of dead hosts, and lets go of host
+/// calls and transcripts that nobody waits for.
 async fn housekeeping(store: Store, feeds: Arc<Feeds>, timing: Timing) {
     let others_may_die = store.is_shared() || feeds.here.is_none();
     loop {

@@ -17,7 +17,7 @@ const QUERY_BYTES: usize = 512;
 pub struct Download<S> {
     pub name: String,
     pub size: u64,
-    /// Set only for the kinds of image that cannot hold a script.
+    /// The media type, if it is a kind of image that cannot hold a script.
     pub image_type: Option<String>,
     pub bytes: S,
 }
@@ -64,7 +64,7 @@ impl Files {
         Ok(compute(|| atlas_views::files::pane(id, &cwd, &opened, line)).await)
     }
 
-    /// If the file is rewritten meanwhile, the stream fails rather than mix the two.
+    /// Streams a file. If it is rewritten meanwhile, the stream fails rather than mix the two.
     pub async fn download(
         &self,
         user: UserId,

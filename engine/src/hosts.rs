@@ -22,7 +22,7 @@ pub struct Hosts {
 }
 
 impl Hosts {
-    /// This instance's own host comes first.
+    /// The hosts that respond, with this instance's own first.
     async fn live_hosts(&self) -> Result<Vec<HostRow>> {
         let (mut hosts, here) =
             (self.store.hosts().await?, self.here.as_ref().map(|host| host.id()));
@@ -100,7 +100,7 @@ impl Hosts {
     }
 }
 
-/// A posted request. Dropping it deletes the row, whether or not the answer has come.
+/// A posted host call. Dropping it deletes the row, whether or not the answer has come.
 struct Posted(Store, Uuid);
 
 impl Drop for Posted {

@@ -12,7 +12,7 @@ use regex::bytes::RegexBuilder;
 
 use crate::hosts::Hosts;
 
-/// An inspection ends once it has looked through this much, and the next one goes on from there.
+/// The most that one inspection looks through. The next one goes on from there.
 const SEARCHED_BYTES: usize = 8 << 20;
 const FILTER_BYTES: usize = 1000;
 

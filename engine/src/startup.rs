@@ -8,7 +8,7 @@ use atlas_protocol::HostId;
 use atlas_store::{OpenError, Store, StoreError};
 use atlas_system::data_folder::{DataFolder, FolderError};
 
-/// The place of an installation's data.
+/// Where an installation's data is.
 #[derive(Clone, Debug)]
 pub struct Location {
     pub data_dir: PathBuf,

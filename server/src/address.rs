@@ -20,7 +20,7 @@ const FILE: &str = "address";
 pub struct Address(Url);
 
 impl Address {
-    /// No browser can open a wildcard, so that stands for this machine.
+    /// The address of a listener. No browser can open a wildcard, so that stands for this machine.
     pub fn of_listener(mut listener: SocketAddr) -> Result<Self> {
         match listener.ip() {
             IpAddr::V4(Ipv4Addr::UNSPECIFIED) => listener.set_ip(Ipv4Addr::LOCALHOST.into()),

@@ -33,7 +33,7 @@ use tokio::{
 
 struct Connection {
     task: JoinHandle<()>,
-    /// Its last request's place among all connections and requests.
+    /// The number of its last request, in one count of all connections and requests.
     last_used: Arc<AtomicU64>,
 }
 

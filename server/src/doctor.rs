@@ -134,7 +134,7 @@ fn describe(capabilities: &AgentCapabilities) -> String {
     format!("is {version}, speaks ACP 1, and {resume}{}", logins.collect::<String>())
 }
 
-/// What an agent wrote must not drive the terminal.
+/// Prints one result without control codes, since what an agent wrote must not drive the terminal.
 fn line(verdict: &str, what: &str, text: &str) -> Result<()> {
     let lines = text.trim_end().lines().map(|line| line.replace(char::is_control, " "));
     print(&format!("{verdict}  {what}: {}", lines.collect::<Vec<_>>().join("\n        ")))

@@ -13,7 +13,7 @@ struct Envelope {
     time: i64,
     #[serde(skip_serializing_if = "Option::is_none")]
     body: Option<String>,
-    /// In place of a `body` that is not UTF-8.
+    /// The body in Base64, in place of a `body` that is not UTF-8.
     #[serde(skip_serializing_if = "Option::is_none")]
     body_base64: Option<String>,
 }

@@ -51,7 +51,8 @@ pub fn start(format: LogFormat, level: Level) {
     }));
 }
 
-/// systemd names the stream, since the variable is also inherited by programs that write elsewhere.
+/// Whether the stream is systemd's journal. The variable names the stream, since programs that
+/// write elsewhere inherit it too.
 fn is_journal(stream: impl AsFd) -> bool {
     let own = rustix::fs::fstat(stream).map(|file| format!("{}:{}", file.st_dev, file.st_ino));
     own.is_ok_and(|own| env::var("JOURNAL_STREAM") == Ok(own))
@@ -101,7 +102,7 @@ where
     }
 }
 
-/// As syslog numbers them. The journal takes it off the front of the line.
+/// A level as syslog numbers it. The journal takes that off the front of the line.
 fn priority(level: Level) -> u8 {
     match level {
         Level::ERROR => 3,

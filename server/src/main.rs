@@ -70,8 +70,8 @@ fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     result
 }
 
-/// glibc gives threads heaps of their own, and each keeps its own high-water mark. Tasks move between
-/// threads, so together they would creep upwards for as long as the server runs.
+/// Has all threads share one heap. glibc gives them their own, each with its own high-water mark,
+/// and since tasks move between threads, together they would creep upwards while the server runs.
 fn use_one_heap() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     // SAFETY: it only sets a parameter of the allocator, before there is a second thread.
@@ -80,7 +80,7 @@ fn use_one_heap() {
     }
 }
 
-/// Unlike `println!`, this does not panic on a closed pipe.
+/// Prints a line. Unlike `println!`, it does not panic on a closed pipe.
 fn print(line: &str) -> Result<()> {
     writeln!(stdout(), "{line}").context("Cannot write to standard output")
 }

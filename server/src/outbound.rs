@@ -25,7 +25,7 @@ const CONNECT_WAIT: Duration = Duration::from_secs(10);
 /// What is read of a service's answer.
 const ANSWER_BYTES: usize = 4096;
 
-/// Each request has a connection of its own, so nothing is held between two.
+/// Sends a request on a connection of its own, so that nothing is held between two.
 pub async fn send(request: Request<Vec<u8>>, reach: EgressPolicy) -> Result<Response<Body>> {
     let resolver = tower::service_fn(move |name: Name| async move {
         let mut addresses: Vec<_> = lookup_host((name.as_str(), 0)).await?.collect();
@@ -58,7 +58,7 @@ fn tls() -> Result<ConfigBuilder<ClientConfig, WantsVerifier>> {
     Ok(builder.with_safe_default_protocol_versions()?)
 }
 
-/// Read at the first need, so that a server that sends nothing holds no certificates.
+/// The system's root certificates, read at first need: a server that sends nothing holds none.
 fn system_trust() -> Result<ClientConfig> {
     static TRUST: OnceLock<ClientConfig> = OnceLock::new();
     if let Some(trust) = TRUST.get() {
@@ -69,7 +69,7 @@ fn system_trust() -> Result<ClientConfig> {
     Ok(TRUST.get_or_init(|| roots.with_no_client_auth()).clone())
 }
 
-/// The engine's way out.
+/// Sends a notification's request for the engine, and gives the start of the answer.
 pub fn post(
     request: Request<Vec<u8>>,
     reach: EgressPolicy,

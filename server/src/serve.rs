@@ -25,8 +25,8 @@ use crate::{
     outbound, print,
 };
 
-/// Each viewer and each agent takes descriptors. Agents inherit the limit, and some programs
-/// loop over all of it, so it is not raised as far as it could go.
+/// The limit on open files that the server asks for. Viewers and agents take them, but agents
+/// inherit the limit and some programs loop over all of it, so it is not as high as it could be.
 const DESCRIPTORS: u64 = 65_536;
 
 pub async fn run(options: Options) -> Result<()> {
@@ -111,7 +111,7 @@ async fn bind(address: SocketAddr) -> Result<TcpListener> {
     })
 }
 
-/// Gives the limit that holds now.
+/// Raises the limit on open files, and gives the one that then holds.
 fn raise_descriptor_limit() -> usize {
     let mut limit = getrlimit(Resource::Nofile);
     let wanted = limit.maximum.map_or(DESCRIPTORS, |maximum| maximum.min(DESCRIPTORS));

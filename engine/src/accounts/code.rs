@@ -7,7 +7,7 @@ use atlas_protocol::{Error, ErrorKind};
 
 /// Crockford's base 32, which leaves out the letters that look like another sign.
 const ALPHABET: &[u8; 32] = b"0123456789ABCDEFGHJKMNPQRSTVWXYZ";
-/// 50 bits, so that even with its hash in hand a search outlasts the code.
+/// A code's length: 50 bits, so that even with its hash in hand a search outlasts the code.
 const LENGTH: usize = 10;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -19,7 +19,8 @@ impl Code {
         Ok(Self(atlas_system::secret::random::<LENGTH>()?.into_iter().map(sign).collect()))
     }
 
-    /// Takes any case, any punctuation, and the letters that are mistaken for a sign of the code.
+    /// Reads a typed code: in any case and punctuation, and with letters that are mistaken for its
+    /// signs.
     pub fn read(typed: &str) -> Result<Self> {
         let meant = |sign: char| match sign.to_ascii_uppercase() {
             'O' => '0',

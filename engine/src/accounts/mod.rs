@@ -43,13 +43,13 @@ pub struct Accounts {
     attempts: Arc<Attempts>,
 }
 
-/// A secret is 256 random bits, so a fast hash without salt protects it fully.
+/// A secret's hash. A secret is 256 random bits, so a fast hash without salt protects it fully.
 fn hash(secret: &str) -> String {
     BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(secret))
 }
 
 impl Accounts {
-    /// Works beside a running server.
+    /// Opens an installation's accounts, which works beside a running server.
     pub async fn open(location: &Location) -> Result<Self, StartError> {
         Self::open_in(&DataFolder::open(&location.data_dir)?, location, &Timing::default()).await
     }
@@ -86,12 +86,12 @@ impl Accounts {
         })
     }
 
-    /// Gives the new secret, which cannot be had again.
+    /// Makes a login link, and gives its secret, which cannot be had again.
     pub async fn issue_link(&self, user: UserId) -> Result<String> {
         self.issue(user, Credential::Link, "").await
     }
 
-    /// The same for a token.
+    /// Makes a token, and gives its secret, which cannot be had again.
     pub async fn issue_token(&self, user: UserId, name: &str) -> Result<String> {
         let name = name.trim();
         atlas_model::check_name("token", name).map_err(Error::bad_request)?;
@@ -113,7 +113,7 @@ impl Accounts {
         self.admit(found.map(|link| Admission::Link(link.login)), device, refusal).await
     }
 
-    /// The one way in for a browser.
+    /// Spends a link or a pairing, and gives the new cookie's secret. It is a browser's one way in.
     async fn admit(&self, by: Option<Admission>, device: Device, refusal: &str) -> Result<String> {
         let (cookie, replaced) = (mint_secret()?, device.cookie.as_deref().map(hash));
         if let Some(by) = by
@@ -140,7 +140,8 @@ impl Accounts {
         Err(Error::new(ErrorKind::NotFound, "There is no such login."))
     }
 
-    /// Wakes when one of the user's logins or pairings has changed, on any instance.
+    /// A subscription that wakes when one of the user's logins or pairings changes, on any
+    /// instance.
     pub fn watch(&self, user: UserId) -> Subscription {
         self.store.subscribe(Topic::Logins(user))
     }
@@ -167,7 +168,8 @@ impl Accounts {
         }
     }
 
-    /// Also gives the work of storing this use, which is none if a recent one is stored.
+    /// Checks a secret. It also gives the work of storing this use, which is none after a recent
+    /// one.
     async fn verify(
         &self,
         kind: Credential,

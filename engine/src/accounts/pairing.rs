@@ -20,7 +20,7 @@ pub struct NewPairing {
 }
 
 impl Accounts {
-    /// It ends with the login that made it, or when that makes another.
+    /// Makes a pairing, which ends with the login that made it, or when that makes another.
     pub async fn pair(&self, user: UserId, made_by: Option<LoginId>) -> Result<NewPairing> {
         let (id, link, code) = (LoginId(Uuid::new_v4()), mint_secret()?, Code::mint()?);
         self.store.add_pairing(id, user, made_by, hash(&link), code.hash()).await?;
@@ -38,7 +38,7 @@ impl Accounts {
         .await
     }
 
-    /// The same by its code.
+    /// Spends a pairing by its code, and gives the secret of a cookie for the device.
     pub async fn redeem_code(&self, typed: &str, device: Device) -> Result<String> {
         let code = Code::read(typed);
         let guess = async {

@@ -9,7 +9,7 @@ use qrcodegen::{QrCode, QrCodeEcc};
 /// The blank margin that scanners need, in modules.
 const MARGIN: i32 = 4;
 
-/// Both drawings are black on white whatever the theme, since not every scanner reads the inverse.
+/// A QR code. It is black on white whatever the theme, since not every scanner reads the inverse.
 pub struct Qr(QrCode);
 
 impl Qr {
@@ -37,7 +37,7 @@ impl Qr {
         }
     }
 
-    /// Two rows of modules to a line.
+    /// The code for a terminal, with two rows of modules to a line.
     pub fn text(&self) -> String {
         let line = |y| {
             let cell = |x| match (self.0.get_module(x, y), self.0.get_module(x, y + 1)) {

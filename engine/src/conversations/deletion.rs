@@ -14,7 +14,8 @@ use tokio::time::timeout;
 use crate::conversations::Conversations;
 
 impl Conversations {
-    /// Answers once its rows have gone and, unless its host is away, all that it had there.
+    /// Deletes a conversation. It answers once the rows have gone and, unless the host is away, all
+    /// that the conversation had there.
     pub async fn delete(&self, user: UserId, id: ConversationId) -> Result<()> {
         let (store, conversation) = (&self.store, self.store.authorize(user, id).await?);
         let present = self.hosts.is_present(conversation.host).await?;

@@ -32,8 +32,8 @@ impl Conversations {
         Ok(self.store.list_page(user, archived, prefix, skip.into(), most.into()).await?)
     }
 
-    /// Those whose title or project's name has each word. The databases fold case differently, and
-    /// SQLite only in ASCII, so it is done here.
+    /// The conversations whose title or project's name has each word. The databases fold case
+    /// differently, and SQLite only in ASCII, so it is done here.
     pub async fn find_titles(&self, user: UserId, query: &str) -> Result<Vec<Titled>> {
         let query = checked(query, "A search by title")?.to_lowercase();
         let matches = |one: &Titled| {
@@ -63,7 +63,8 @@ impl Conversations {
         self.store.pin(user, id, pinned).await.map(drop)
     }
 
-    /// An idle agent ends. One at work goes on.
+    /// Archives a conversation, or takes it back. Archiving ends an idle agent, but not one at
+    /// work.
     pub async fn archive(&self, user: UserId, id: ConversationId, archived: bool) -> Result<()> {
         let conversation = self.store.archive(user, id, archived).await?;
         if archived
@@ -75,12 +76,12 @@ impl Conversations {
         Ok(())
     }
 
-    /// Changes nothing unless `turn` is the latest and has ended, so a late call hides no news.
+    /// Marks `turn` as read, if it is the latest and has ended. So a late call hides no news.
     pub async fn mark_read(&self, user: UserId, id: ConversationId, turn: TurnId) -> Result<()> {
         self.store.mark_read(user, id, turn).await
     }
 
-    /// Its agent runs, on a host that would answer.
+    /// Whether the conversation's agent runs, on a host that would answer.
     async fn is_live(&self, conversation: &Conversation) -> Result<bool> {
         Ok(conversation.has_run && self.hosts.is_present(conversation.host).await?)
     }

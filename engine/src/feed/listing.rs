@@ -11,7 +11,7 @@ use atlas_store::{Result, Store, Topic};
 
 use super::shared::Shared;
 
-/// A viewer that comes with an older digest than these gets the whole list.
+/// The versions of a list that are remembered. A viewer with an older one gets the whole list.
 const REMEMBERED: usize = 8;
 
 pub type Version = Arc<Digested<List>>;
@@ -21,7 +21,7 @@ pub struct Listing {
     user: UserId,
     depth: Depth,
     shared: Shared<List>,
-    /// The latest first.
+    /// The remembered versions, the latest first.
     versions: VecDeque<Version>,
 }
 

@@ -4,7 +4,7 @@
 use atlas_model::timing::PACE;
 use tokio::time::Instant;
 
-/// More frames than this in one slow step are a flood: 400 a second.
+/// The frames in one slow step beyond which a stream is a flood: 400 a second.
 const FLOOD_FRAMES: f64 = 20.0;
 
 pub struct Pace {

@@ -1,4 +1,4 @@
-//! Knowing when a copy of some rows has to be read again.
+//! Copies of rows that viewers share, and knowing when one has to be read again.
 
 use std::time::{Duration, Instant};
 
@@ -9,7 +9,7 @@ use serde::Serialize;
 
 pub struct Freshness {
     woken: Subscription,
-    /// When the last read that was completed began. Absent once a wake-up has outdated it.
+    /// When the last completed read began, or `None` once a wake-up has outdated it.
     read_at: Option<Instant>,
 }
 

@@ -1,4 +1,4 @@
-//! One viewer: its cursor, and the pace at which it is served.
+//! A subscriber: one viewer's cursor, and the pace at which it is served.
 
 use std::{future::pending, sync::Arc, time::Duration};
 
@@ -32,9 +32,9 @@ pub struct Subscriber {
     followed: Option<Followed>,
     /// Whether an update has been made, after which shared copies may be trusted.
     started: bool,
-    /// Something runs or waits, so a lost wake-up would be noticed soon.
+    /// Whether something runs or waits, so that a lost wake-up would be noticed soon.
     is_active: bool,
-    /// The last wait was ended by new frames.
+    /// Whether the last wait was ended by new frames.
     streaming: bool,
     pace: Pace,
     list_not_before: Instant,
@@ -88,7 +88,7 @@ impl Subscriber {
         }
     }
 
-    /// The same without waiting.
+    /// All that differs from the cursor, or `None` if nothing does. It waits only for the pace.
     pub async fn poll(&mut self) -> Result<Option<Update>> {
         if let Some(at) = self.pace.next_at().filter(|at| *at > Instant::now()) {
             sleep_until(at).await;
@@ -193,7 +193,7 @@ impl Subscriber {
         Ok(Some(Update { conversation: Some(id), missing: true, ..Update::default() }))
     }
 
-    /// Only a wake-up from another instance can be lost.
+    /// How often rows are read without a wake-up, if at all. Only another instance's can be lost.
     fn poll_period(&self) -> Option<Duration> {
         self.feeds.store.is_shared().then_some(if self.is_active { POLL } else { IDLE_POLL })
     }
@@ -218,7 +218,8 @@ impl Subscriber {
     }
 }
 
-/// A poll holds up the chunk that it comes with, so a stream has few. Its first pause brings one.
+/// The age at which a copy is read again, which is longer during a stream: the read would hold up
+/// the chunk that it comes with. The stream's first pause brings the read.
 fn beside_a_stream(max_age: Option<Duration>, streaming: bool) -> Option<Duration> {
     max_age.map(|age| if streaming { IDLE_POLL * 2 } else { age })
 }

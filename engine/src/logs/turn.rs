@@ -29,7 +29,8 @@ impl TurnLog {
         Ok(())
     }
 
-    /// The state is read before the frames, so a turn that is over has all of its own in the log.
+    /// The next frames, or `None` once the turn is over. The state is read before the frames, so
+    /// such a turn has all of its own in the log.
     async fn next(&mut self) -> Result<Option<Vec<Frame>>> {
         loop {
             if self.changed.take() {

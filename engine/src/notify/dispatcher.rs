@@ -1,4 +1,5 @@
-//! Sends what is due. It sleeps until it is woken or a stored time comes, and never polls.
+//! The dispatcher, which sends the notifications that are due. It sleeps until it is woken or a
+//! stored time comes, and never polls.
 //!
 //! Every instance hears of each notification, and the first to claim it sends it. A claim only
 //! postpones the row, so if its instance dies, another one or the next server tries again.
@@ -21,7 +22,7 @@ use tokio_util::{
 
 use super::{Message, Notifier, post::Failure};
 
-/// The targets that are sent to at once. Each takes one place however slow it is.
+/// The most targets that are sent to at once. Each counts once, however slow it is.
 const AT_ONCE: usize = 256;
 
 pub struct Dispatcher {
@@ -133,7 +134,7 @@ impl Notifier {
         Ok(Message::new(due, event, &detail))
     }
 
-    /// Gives nothing if the target has gone.
+    /// Sends a message to a target, or gives `None` if that has gone.
     async fn send(&self, target: &str, message: &Message) -> Option<Result<(), Failure>> {
         if let Ok(login) = target.parse() {
             return self.push(login, message).await;
@@ -144,7 +145,7 @@ impl Notifier {
     }
 }
 
-/// A service may ask for a longer pause, though not for one beyond the longest of ours.
+/// The pause before the next try, if any. A service may lengthen it, up to the longest of ours.
 fn pause_after(tries: u64, failure: &Failure) -> Option<Duration> {
     let own = *NOTIFICATION_RETRIES.get(tries.checked_sub(1)? as usize)?;
     Some(failure.again?.clamp(own, *NOTIFICATION_RETRIES.last()?))

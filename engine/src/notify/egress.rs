@@ -20,13 +20,13 @@ static SPECIAL: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EgressPolicy {
     Public,
-    /// For an address that whoever runs Atlas has named.
+    /// Any address, for one that whoever runs Atlas has named.
     Anywhere,
 }
 
 impl EgressPolicy {
-    /// A connection is made only to an address that has passed this, so a name that changes its
-    /// address after a check gains nothing.
+    /// Whether a connection may go to this address. It is asked as each one is made, so a name that
+    /// changes its address after a check gains nothing.
     pub fn allows(self, address: IpAddr) -> bool {
         let address = match address {
             // On a network with only IPv6, NAT64 carries each IPv4 address in this form.
@@ -39,7 +39,7 @@ impl EgressPolicy {
     }
 }
 
-/// Checks all that can be checked before its name is resolved.
+/// Checks an endpoint, as far as that can be done before its name is resolved.
 pub fn admit(endpoint: &str, allowed: &[Origin]) -> Result<(Url, EgressPolicy)> {
     let url = Url::parse(endpoint)
         .map_err(|error| Error::bad_request(format!("The endpoint is not a URL: {error}.")))?;

@@ -4,12 +4,12 @@ use atlas_protocol::{ConversationId, TurnState, one_line};
 use atlas_store::{Due, NotificationEvent, User};
 use uuid::Uuid;
 
-/// Together they keep a push under the 4,096 bytes that every service takes.
+/// The limits that together keep a push under the 4,096 bytes that every service takes.
 const TITLE_CHARS: usize = 100;
 const DETAIL_CHARS: usize = 200;
 
 pub struct Message {
-    /// The same in each try, and for each target.
+    /// The notification's id, which is the same in each try and for each target.
     pub id: Uuid,
     /// `asking`, `test`, or the state in which the turn ended.
     pub event: &'static str,
@@ -55,7 +55,7 @@ impl Message {
         }
     }
 
-    /// The place that a tap opens.
+    /// The path of the page that a tap opens.
     pub fn path(&self) -> String {
         self.conversation.map_or("/".into(), |id| format!("/c/{id}"))
     }

@@ -10,7 +10,8 @@ use url::Url;
 
 use super::{EgressPolicy, Notifier};
 
-/// Sends a request and follows no redirect. Gives the start of the answer, or why there is none.
+/// A function that sends a request and follows no redirect. It gives the start of the answer, or
+/// why there is none.
 pub type Post =
     fn(Request<Vec<u8>>, EgressPolicy) -> BoxFuture<'static, Result<Response<Vec<u8>>, String>>;
 
@@ -23,7 +24,7 @@ pub struct HttpClient {
 pub struct Failure {
     /// A sentence, which holds no secret.
     pub cause: String,
-    /// Set if another try may work, to the least pause before it.
+    /// The least pause before another try, if one may work.
     pub again: Option<Duration>,
 }
 

@@ -19,7 +19,7 @@ use web_push_native::Auth;
 
 use super::{Message, Notifier, egress, post::Failure};
 
-/// For an Atlas with no public name. Apple refuses a token whose contact is missing or local.
+/// The contact of an Atlas with no public name. Apple refuses a missing or local one.
 const NO_CONTACT: &str = "mailto:atlas@example.com";
 const LOCAL_NAMES: [&str; 9] =
     ["arpa", "example", "home", "internal", "invalid", "lan", "local", "localhost", "test"];
@@ -34,8 +34,9 @@ impl Key {
         BASE64.encode(self.0.verifying_key().to_encoded_point(false))
     }
 
-    /// Apple asks for at most one new token an hour. A signature is a function of its text, so all
-    /// instances make the same token throughout a period.
+    /// The `Authorization` header of a push. Apple asks for at most one new token an hour. A
+    /// signature is a function of its text, so all instances make the same token throughout a
+    /// period.
     fn authorization(&self, endpoint: &Url, contact: &str, now: i64) -> String {
         let period = as_millis(VAPID_PERIOD);
         let expires = (now / period + 3) * period / 1000;
@@ -95,7 +96,7 @@ impl Notifier {
         self.key.get_or_try_init(load).await
     }
 
-    /// Gives nothing if the login has no subscription.
+    /// Sends a push to a login, or gives `None` if that has no subscription.
     pub(super) async fn push(
         &self,
         login: LoginId,

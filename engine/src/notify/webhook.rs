@@ -10,7 +10,7 @@ use url::Url;
 
 use super::{EgressPolicy, Message, Notifier, post::Failure};
 
-/// It has no `Debug`, because its URL and headers are secrets.
+/// A configured webhook. It has no `Debug`, because its URL and headers are secrets.
 pub struct Webhook {
     pub name: String,
     pub url: Url,
@@ -31,7 +31,8 @@ pub enum WebhookFormat {
 }
 
 impl Webhook {
-    /// One for each user, with that user's name. Instances with the same URL share a target.
+    /// The webhook's target for each user, with that user's name. Instances with the same URL share
+    /// one.
     pub(super) fn targets(&self) -> impl Iterator<Item = (String, String)> {
         self.users.iter().map(|user| {
             let hash = Sha256::digest(format!("{} {user}", self.url));
@@ -39,7 +40,8 @@ impl Webhook {
         })
     }
 
-    /// A title is a user's or an agent's text, so it must not mention anyone or become markup.
+    /// Builds the request. A title is a user's or an agent's text, so it must not mention anyone or
+    /// become markup.
     fn request(&self, message: &Message, link: &str) -> http::Result<Request<Vec<u8>>> {
         let Message { id, event, conversation, user, title, status, .. } = message;
         let request = Request::post(self.url.as_str());

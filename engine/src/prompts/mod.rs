@@ -76,7 +76,7 @@ impl Prompts {
         text.ok_or_else(|| Error::new(ErrorKind::NotFound, "There is no prompt for this turn."))
     }
 
-    /// Without `before`, the latest prompt.
+    /// The prompt before the turn numbered `before`, or else the latest.
     pub async fn earlier_prompt(
         &self,
         user: UserId,
@@ -97,7 +97,7 @@ impl Prompts {
         Ok(Accepted { accepted: self.store.revise(user, id, turn, how).await? })
     }
 
-    /// Without `attachments`, the prompt keeps those that it has.
+    /// Rewrites a queued prompt. Without `attachments`, it keeps those that it has.
     pub async fn edit_prompt(
         &self,
         user: UserId,
@@ -117,7 +117,7 @@ impl Prompts {
         self.revise(user, id, turn, Revision::Rewrite(text, attachments)).await
     }
 
-    /// Unlike Stop, this never touches a turn that has started meanwhile.
+    /// Withdraws a queued prompt. Unlike Stop, it never touches a turn that has started meanwhile.
     pub async fn withdraw(
         &self,
         user: UserId,

@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use crate::prompts::Prompts;
 
-/// Well within what file systems allow.
+/// The longest file name, which is well within what file systems allow.
 const NAME_BYTES: usize = 200;
 
 impl Prompts {
@@ -54,7 +54,8 @@ impl Prompts {
     }
 }
 
-/// Text that starts with `BM` or `MZ` would pass for a bitmap or a program, so text is told first.
+/// The content's media type. Text is told first, or a start of `BM` or `MZ` would make it a bitmap
+/// or a program.
 fn media_type(bytes: &[u8]) -> &'static str {
     let is_text = !bytes.contains(&0) && str::from_utf8(bytes).is_ok();
     match infer::get(bytes).map(|kind| kind.mime_type()) {

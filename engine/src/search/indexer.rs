@@ -23,20 +23,20 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::terms;
 
-/// Raise the first number when passages or terms change: the index is then rebuilt. The second
-/// covers the checkpoints.
+/// The index's version. Raise the first number when passages or terms change: the index is then
+/// rebuilt. The second covers the checkpoints.
 const VERSION: i64 = 2 + atlas_transcript::VERSION;
 /// The text of one transaction. On SQLite a stream's next commit may have to wait for it.
 const WRITE_BYTES: usize = 32 << 10;
 const WAITING_SEARCHES: usize = 64;
 
-/// The answer says whether all that was in the user's logs is now in the index.
+/// A request to catch up, whose answer says whether all of the user's logs are now in the index.
 type Ask = (UserId, oneshot::Sender<bool>);
 
 pub struct Indexer {
     store: Store,
     asks: mpsc::Sender<Ask>,
-    /// Whatever an older version indexed has been made due.
+    /// Whether all that an older version indexed has been made due.
     is_primed: Arc<AtomicBool>,
     task: AbortOnDropHandle<()>,
 }
@@ -66,7 +66,8 @@ impl Indexer {
         self.task.abort();
     }
 
-    /// Says whether it could. If the caller gives up, the work goes on.
+    /// Brings the user's index up to date, and says whether it could. It goes on if the caller
+    /// leaves.
     pub async fn catch_up(&self, user: UserId) -> bool {
         if self.is_primed.load(Ordering::Acquire)
             && let Ok(due) = self.store.due(Some(user), VERSION).await
@@ -84,10 +85,10 @@ struct Worker {
     quarantine: Arc<Quarantine>,
     disk: Option<Arc<Disk>>,
     is_primed: Arc<AtomicBool>,
-    /// Of running turns, so that the next search folds only what is new. Each is as far as the
-    /// index was at that revision.
+    /// The folds of running turns, so that the next search folds only what is new. Each is as far
+    /// as the index was at that revision.
     folds: HashMap<ConversationId, (i64, Passages)>,
-    /// Those that would only fail again. They stay due, so the next server has one try.
+    /// The conversations that would only fail again. They stay due, so the next server has one try.
     given_up: HashSet<ConversationId>,
 }
 
@@ -120,7 +121,8 @@ impl Worker {
                     look_at = Some(Instant::now() + POLL);
                 }
             }
-            // An edge gets no orders, so it looks again for as long as it holds a fold.
+            // An edge is not woken for pending work, so it looks again for as long as it holds a
+            // fold.
             if pending_work.is_none() && !self.folds.is_empty() {
                 look_at.get_or_insert(Instant::now() + POLL * 30);
             }
@@ -144,7 +146,7 @@ impl Worker {
         is_complete
     }
 
-    /// Says whether all that can be indexed is. What fails stays due.
+    /// Indexes a conversation, and says whether all that can be indexed is. What fails stays due.
     async fn attempt(&mut self, due: &Pending) -> bool {
         while !self.given_up.contains(&due.id) {
             // The last of a full disk is kept for recording how the turns ended.
@@ -167,7 +169,8 @@ impl Worker {
         true
     }
 
-    /// False if another instance got in between.
+    /// Brings one conversation's index up to date, or says false if another instance got in
+    /// between.
     async fn index(&mut self, due: &Pending) -> Result<bool> {
         let held = self.folds.remove(&due.id);
         let Some((mut stored, title, active_at)) = self.store.progress(due.id).await? else {
@@ -225,7 +228,8 @@ impl Worker {
     }
 }
 
-/// Says whether to fold on before writing. What the frames up to `seen` give is in the index already.
+/// Folds a frame, and says whether to fold on before writing. What the frames up to `seen` give is
+/// in the index already.
 fn advance(fold: &mut Passages, frame: &Frame, seen: Seq) -> bool {
     fold.fold(frame);
     if frame.seq == seen {

@@ -16,7 +16,7 @@ use tokio::time::timeout;
 
 /// The newest matches, of which one page is made. This is what bounds the cost of a common word.
 const WINDOW: usize = 2000;
-/// Fewer, because the places of the words have to be read for each candidate.
+/// The window for a phrase. It is smaller, since each candidate's word positions have to be read.
 const PHRASE_WINDOW: usize = 200;
 /// The conversations on a page, or the hits if the search is within one.
 const GROUPS: usize = 50;
@@ -82,7 +82,7 @@ impl Search {
     }
 }
 
-/// A page is named by the highest id in its window, and by the groups of that which came before.
+/// Reads a page's name: the highest id in its window, and the groups of that which came before.
 fn read_page(page: &str) -> Result<(i64, usize)> {
     let read = |(last, skip): (&str, &str)| {
         Some((last.parse::<u64>().ok()?.try_into().ok()?, skip.parse().ok()?))

@@ -6,18 +6,19 @@ use atlas_store::Phrase;
 
 use super::terms::{self, Term};
 
-/// Of a longer query only the beginning counts.
+/// The limits of a query. Of a longer one only the beginning counts.
 const MOST_TERMS: usize = 32;
 const QUERY_BYTES: usize = 4 << 10;
 /// The text of a snippet before its first match, and in all.
 const LEAD_BYTES: usize = 40;
 const SNIPPET_BYTES: usize = 240;
 
-/// A passage matches if it has every phrase.
+/// The phrases of a query. A passage matches if it has them all.
 pub struct Query(pub Vec<Phrase>);
 
 impl Query {
-    /// Words form a phrase if they are quoted, or joined by punctuation as in a path.
+    /// Reads a query. Words form a phrase if they are quoted, or joined by punctuation as in a
+    /// path.
     pub fn read(text: &str) -> Self {
         let text = &text[..text.floor_char_boundary(QUERY_BYTES)];
         let is_break =

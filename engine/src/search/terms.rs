@@ -5,18 +5,18 @@ use std::{borrow::Cow, collections::HashMap, ops::Range};
 use atlas_store::GAP;
 use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 
-/// Of a longer word only the beginning counts.
+/// The longest term. Of a longer word only the beginning counts.
 const TERM_BYTES: usize = 64;
-/// A word with more parts than this is data, such as Base64, and is found only whole.
+/// The most parts of a word. One with more is data, such as Base64, and is found only whole.
 const MOST_PARTS: usize = 12;
-/// Postgres keeps no more places of one term in one passage.
+/// The most positions that Postgres keeps of one term in one passage.
 const MOST_REPEATS: usize = 255;
 
 pub struct Term<'a> {
     pub text: Cow<'a, str>,
     /// The bytes of the source that it stands for.
     pub place: Range<usize>,
-    /// It is of a script without spaces, and holds a character and the next one, if there is one.
+    /// Whether it is of a script without spaces, and so holds a character and the next one, if any.
     pub is_unspaced: bool,
 }
 
@@ -25,7 +25,7 @@ enum Class {
     Letter,
     Unspaced,
     Emoji,
-    /// Belongs to the character before it.
+    /// A combining mark, which belongs to the character before it.
     Mark,
     Other,
 }
@@ -47,7 +47,7 @@ fn class(c: char) -> Class {
     }
 }
 
-/// Without case, accents or width.
+/// The word without case, accents or width.
 fn fold(word: &str) -> Cow<'_, str> {
     if word.is_ascii() {
         let word = &word[..word.len().min(TERM_BYTES)];
@@ -147,7 +147,7 @@ pub fn of_passage(text: &str) -> Vec<Term<'_>> {
     terms
 }
 
-/// The same, with a space after each, and within what both databases can hold.
+/// A passage's terms with a space after each, and within what both databases can hold.
 pub fn indexed(text: &str) -> String {
     let (terms, mut counts) = (of_passage(text), HashMap::new());
     let mut line = String::with_capacity(text.len());

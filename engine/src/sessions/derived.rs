@@ -23,7 +23,7 @@ impl super::Sessions {
         self.hosts.call(host, calls::ListSessions { user, agent, cwd, cursor }).await
     }
 
-    /// For a session that is one of the user's conversations already, it gives that.
+    /// Makes a conversation of an agent's session, or gives the user's that has it already.
     pub async fn adopt(
         &self,
         user: UserId,
@@ -40,7 +40,8 @@ impl super::Sessions {
         self.derive(self.store.authorize(user, id).await?.host, calls::Fork { user, id }).await
     }
 
-    /// Starts neither agent.
+    /// Makes a conversation in which another agent is given the transcript. It starts neither
+    /// agent.
     pub async fn hand_over(
         &self,
         user: UserId,

@@ -29,7 +29,7 @@ impl Abridged {
         self.omitted += excess;
     }
 
-    /// There is none without a prompt.
+    /// The abridged transcript, or `None` if it has no prompt.
     pub fn finish(self) -> Option<String> {
         let Self { head, omitted, tail } = self;
         if omitted == 0 {

@@ -31,7 +31,7 @@ impl Sessions {
         Ok(Accepted { accepted: self.store.answer(user, id, request, option).await? })
     }
 
-    /// Answers once the agent is ready for a prompt.
+    /// Starts the agent, and answers once it is ready for a prompt.
     pub async fn resume(&self, user: UserId, id: ConversationId) -> Result<Resumed> {
         self.hosts.call(self.store.authorize(user, id).await?.host, calls::Resume(id)).await
     }
@@ -62,7 +62,7 @@ impl Sessions {
         Ok(serde_json::from_str::<SessionConfig>(&stored).unwrap_or_default().controls())
     }
 
-    /// Answers once the agent has taken the value. One that sleeps is woken.
+    /// Changes a setting, and answers once the agent has taken the value. One that sleeps is woken.
     pub async fn configure(
         &self,
         user: UserId,

@@ -11,7 +11,8 @@ use tempfile::NamedTempFile;
 
 const COMMENT: &[u8] = b"Atlas export";
 
-/// An export may take the place of an earlier one or of an empty file, and of nothing else.
+/// Checks that an export may go here: in place of an earlier one or an empty file, and nothing
+/// else.
 pub fn check_replaceable(path: &Path) -> io::Result<()> {
     let found = match path.metadata() {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
@@ -28,7 +29,7 @@ pub fn check_replaceable(path: &Path) -> io::Result<()> {
     }
 }
 
-/// Only its owner can read the file, which appears once it is whole.
+/// Compresses a database into a file that only its owner can read, and that appears once whole.
 pub fn pack(database: &Path, to: &Path) -> io::Result<()> {
     let draft = NamedTempFile::new_in(database.with_file_name(""))?;
     let mut packer =

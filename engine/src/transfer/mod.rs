@@ -31,9 +31,9 @@ use crate::{
     startup::{Location, StartError},
 };
 
-/// An import commits this often, and then lets a running server have SQLite's one write lock.
+/// How long an import writes before it commits, and lets a running server have SQLite's write lock.
 const WRITE_SPELL: Duration = Duration::from_millis(400);
-/// Longer than SQLite sleeps between its tries for a lock.
+/// The pause after that commit, which is longer than SQLite sleeps between its tries for a lock.
 const BREATHER: Duration = Duration::from_millis(120);
 
 #[derive(Debug, thiserror::Error)]
@@ -171,7 +171,7 @@ impl Transfer {
     }
 }
 
-/// Each arrives whole or not at all.
+/// Copies the conversations, each of which arrives whole or not at all.
 async fn conversations(copier: &mut Copier, shares_lock: bool) -> Result<CopyStats> {
     let (mut stats, mut began) = (CopyStats::default(), Instant::now());
     for group in copier.groups().await? {

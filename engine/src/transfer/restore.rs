@@ -22,15 +22,15 @@ use super::{
 
 pub struct Restored {
     pub conversations: Vec<ConversationId>,
-    /// Those with frames that cannot be read. They keep nobody from the rest.
+    /// The conversations with frames that cannot be read. They keep nobody from the rest.
     pub damaged: Vec<ConversationId>,
     /// Where the folder's earlier contents are, if it had any.
     pub kept: Option<PathBuf>,
 }
 
 impl Transfer {
-    /// Only reads the backup, and changes nothing until its copy has passed every check. The
-    /// `config` file stays where it is, also in the data folder.
+    /// Restores a backup, which it only reads, and changes nothing until its copy has passed every
+    /// check. The `config` file stays where it is, also in the data folder.
     pub async fn restore(&self, backup: &Path, config: Option<&Path>) -> Result<Restored> {
         if self.location.database_url.is_some() {
             return Err(TransferError::RestoreToPostgres);
@@ -91,7 +91,7 @@ fn find(backup: &Path) -> io::Result<PathBuf> {
     }
 }
 
-/// A plain copy of a data folder is a backup too, and may have a WAL.
+/// Copies a backup's database and any WAL, since a plain copy of a data folder is a backup too.
 fn copy(from: &Path, to: &Path) -> io::Result<()> {
     fs::create_dir(to)?;
     // Not `fs::copy`, which would keep a backup's read-only mode.
@@ -130,7 +130,8 @@ async fn prepare(copy: &Path, backup: &Path) -> Result<Restored> {
     Ok(Restored { conversations, damaged, kept: None })
 }
 
-/// Agents outlive a server that got SIGTERM, and no later one would know of these.
+/// Kills the folder's agents. They outlive a server that got SIGTERM, and no later one would know
+/// of them.
 fn end_agents(folder: &DataFolder) -> Result<()> {
     for entry in fs::read_dir(folder.path().join("runs")).into_iter().flatten().flatten() {
         let run = entry.file_name().to_str().and_then(|name| name.parse().ok());

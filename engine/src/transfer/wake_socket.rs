@@ -23,7 +23,7 @@ pub async fn wake_server(data_dir: &Path) {
     }
 }
 
-/// Has everything on this instance read its rows again at each ring.
+/// Has everything on this instance read its rows again at each datagram on the wake socket.
 pub async fn listen(data_dir: PathBuf, store: Store) {
     let listening = async {
         let folder = data_dir.join(FOLDER);

@@ -6,7 +6,7 @@ use clap::{
 };
 
 const HIDDEN: &str = "…";
-/// Longer than any flag or subcommand.
+/// The longest text that is quoted as a name. It is longer than any flag or subcommand.
 const LONGEST_NAME: usize = 20;
 
 pub fn without_values(mut error: Error) -> Error {

@@ -33,7 +33,7 @@ pub struct Cli {
 }
 
 impl Cli {
-    /// Exits if the command line or a variable is wrong.
+    /// Parses the command line and the variables, and exits if one is wrong.
     pub fn read() -> Self {
         Self::try_parse().unwrap_or_else(|error| errors::without_values(error).exit())
     }

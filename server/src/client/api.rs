@@ -20,9 +20,9 @@ use super::{
 use crate::{cli::Options, outbound};
 
 const TOKEN: &str = "ATLAS_TOKEN";
-/// Longer than the server takes over a Stop, with its default time-outs.
+/// The wait for an answer: longer than the server takes over a Stop, with its default time-outs.
 const CALL_WAIT: Duration = Duration::from_mins(3);
-/// Longer than it takes over a new conversation, whose worktree may have hooks to run.
+/// The wait for a new conversation, whose worktree may have hooks to run.
 const CREATE_WAIT: Duration = Duration::from_mins(12);
 const ANSWER_BYTES: usize = 64 << 20;
 
@@ -34,7 +34,8 @@ pub struct Client {
 
 enum Endpoint {
     Remote(Credentials),
-    /// Asked before each request, because a server that restarts may move, and has a new token.
+    /// The server that holds a data folder. It is asked before each request, because one that
+    /// restarts may move, and has a new token.
     Local {
         data_dir: PathBuf,
         user: String,

@@ -41,7 +41,7 @@ async fn all(client: &Client, archived: bool, prefix: &str) -> Result<Vec<Summar
     }
 }
 
-/// A whole id is taken as it is, so that it needs no database.
+/// Finds a conversation by its link or its id's start. A whole id is taken with no database.
 pub async fn find(client: &Client, name: &str) -> Result<ConversationId> {
     let start = name.rsplit("/c/").next().and_then(|rest| rest.split(['#', '?']).next());
     let start = start.unwrap_or(name).trim().to_ascii_lowercase();

@@ -28,7 +28,7 @@ use tokio::{
 
 use crate::address::Address;
 
-/// It holds the socket, and for each user the id of the token that was given out last.
+/// The folder of the socket, which also has the id of the token last given to each user.
 const FOLDER: &str = "commands";
 const TOKEN_NAME: &str = "Commands on the server";
 const NAME_WAIT: Duration = Duration::from_secs(2);
@@ -42,8 +42,8 @@ pub struct Credentials {
     pub token: String,
 }
 
-/// Listens before it returns. Only for the server that holds the data folder's lock. `addresses`
-/// are the server's own and the one for links.
+/// Binds the socket, and gives the future that answers on it. Only for the server that holds the
+/// data folder's lock. `addresses` are the server's own and the one for links.
 pub fn serve(
     data_dir: &Path,
     accounts: Accounts,
@@ -78,7 +78,7 @@ struct TokenIssuer {
     folder: PathBuf,
     accounts: Accounts,
     addresses: [String; 2],
-    /// By user's name. They are never written down, so each server makes its own.
+    /// The tokens, by user's name. They are never written down, so each server makes its own.
     tokens: HashMap<String, String>,
 }
 
@@ -91,7 +91,8 @@ impl TokenIssuer {
         Ok(stream.write_all(&serde_json::to_vec(&pass)?).await?)
     }
 
-    /// A new token revokes the one before it, so a user has one however often Atlas restarts.
+    /// The user's token. A new one revokes the last, so a user has one however often Atlas
+    /// restarts.
     async fn token(&mut self, name: String) -> Result<String, Error> {
         let accounts = &self.accounts;
         if let Some(token) = self.tokens.get(&name) {
@@ -123,7 +124,7 @@ impl TokenIssuer {
     }
 }
 
-/// An absent server is `Unavailable`.
+/// Asks the data folder's server for its address and a token. An absent one is `Unavailable`.
 pub async fn pass(data_dir: &Path, user: &str) -> Result<Credentials, Error> {
     let ask = async {
         let socket = SocketPath::new(&data_dir.join(FOLDER))?;

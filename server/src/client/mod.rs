@@ -83,7 +83,7 @@ pub struct Server {
     whose: ForUser,
 }
 
-/// Scripts depend on these numbers. Clap has 2, for a wrong command line.
+/// The exit codes, on which scripts depend. Clap has 2, for a wrong command line.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Exit {
     Done = 0,
@@ -93,7 +93,7 @@ enum Exit {
     Stopped = 4,
     Interrupted = 5,
     Stalled = 6,
-    /// It may still be running.
+    /// The turn may still be running.
     Unknown = 7,
     CutOff = 8,
     CtrlC = 130,

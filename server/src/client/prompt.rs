@@ -11,7 +11,7 @@ use tokio::{task::spawn_blocking, time::timeout};
 
 use super::terminal::say;
 
-/// After this long, a pipe that is still open is named as the reason why nothing happens.
+/// The wait after which a pipe that is still open is named as the reason why nothing happens.
 const QUIET_WAIT: Duration = Duration::from_secs(3);
 
 pub async fn read(words: &[String]) -> Result<String> {

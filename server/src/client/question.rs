@@ -15,13 +15,13 @@ use tokio::time::sleep;
 
 use super::terminal::say;
 
-/// Between looks at the keyboard while a question is on screen. A read that blocked would go on
-/// after an answer in the page, and take keys that are meant for another program.
+/// The pause between looks at the keyboard while a question is on screen. A read that blocked would
+/// go on after an answer in the page, and take keys that are meant for another program.
 const KEY_PAUSE: Duration = Duration::from_millis(30);
 
 pub struct Questions {
     link: String,
-    /// Absent where nobody can be asked.
+    /// The terminal, or `None` where nobody can be asked.
     keyboard: Option<File>,
     open: VecDeque<Question>,
     on_screen: Option<Seq>,
@@ -94,7 +94,7 @@ fn in_foreground(keyboard: &File) -> bool {
     unsafe { libc::tcgetpgrp(keyboard.as_raw_fd()) == libc::getpgrp() }
 }
 
-/// What was typed before the question was shown is no answer to it.
+/// Discards what was typed before the question was shown, since that is no answer to it.
 fn discard_typed(keyboard: &File) {
     if in_foreground(keyboard) {
         // SAFETY: the descriptor is open, and the call touches no memory.

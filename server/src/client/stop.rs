@@ -10,7 +10,8 @@ use super::{
     terminal::{inert, print, say},
 };
 
-/// A wrong name holds none of the other Stops up. The exit is the highest of their outcomes.
+/// Stops each conversation, and gives the highest of the exits. A wrong name holds up no other
+/// Stop.
 pub async fn run(client: &Client, names: &[String]) -> Result<Exit> {
     let stops = names
         .iter()

@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, Result};
 use tokio::task::spawn_blocking;
 
-/// The terminal's cursor stands behind some text.
+/// Whether the terminal's cursor stands behind some text.
 static MID_LINE: AtomicBool = AtomicBool::new(false);
 
 #[derive(Debug)]
@@ -51,7 +51,8 @@ pub async fn print(text: String) -> Result<()> {
     }
 }
 
-/// Lines on stderr. They may also not turn their text around, as a command that awaits a yes could.
+/// Writes lines to stderr. Nothing in them may reorder the text, as a command that awaits a yes
+/// could.
 pub fn say(text: &str) {
     let fresh = if stderr().is_terminal() && MID_LINE.swap(false, Relaxed) { "\n" } else { "" };
     let lines =
@@ -63,7 +64,7 @@ pub fn say(text: &str) {
 /// An answer that comes in pieces.
 #[derive(Default)]
 pub struct Answer {
-    /// A last `\r` waits for the `\n` that may follow.
+    /// Whether a last `\r` waits for the `\n` that may follow.
     held: bool,
     open_line: bool,
 }

@@ -19,10 +19,10 @@ use super::{
 };
 use crate::envelope;
 
-/// A turn outlives its server for the lease, which is this by default.
+/// How long a lost server is tried again: the default lease, for which a turn outlives it.
 const PATIENCE: Duration = Duration::from_secs(120);
 const PAUSE: Duration = Duration::from_millis(250);
-/// Three of the server's heartbeats.
+/// The silence after which the connection counts as broken: three of the server's heartbeats.
 const SILENCE: Duration = Duration::from_secs(35);
 
 pub struct Turn<'a> {
@@ -32,7 +32,7 @@ pub struct Turn<'a> {
     /// The last frame that was told.
     after: Seq,
     stored: bool,
-    /// A person knows that it runs, or why it does not yet.
+    /// Whether the person has been told that the turn runs, or why it does not yet.
     explained: bool,
     started: bool,
     lost_since: Option<Instant>,
@@ -84,7 +84,7 @@ impl<'a> Turn<'a> {
         Ok(if error.is::<ClosedPipe>() { Exit::ClosedPipe } else { Exit::Unknown })
     }
 
-    /// Sending the prompt again changes nothing, and says how its turn stands.
+    /// Sends the prompt, and says how its turn stands. Sending it again changes nothing.
     async fn prompt(&mut self, text: &str) -> Result<TurnState> {
         let body = json!({"conversation": self.conversation, "turn": self.id, "text": text});
         let Prompted { state, .. } = self.client.call("prompt", &body).await?;
@@ -106,7 +106,7 @@ impl<'a> Turn<'a> {
         Err(broken().into())
     }
 
-    /// Gives nothing if the log's stream ends before this turn's last frame.
+    /// Follows the log to this turn's last frame, or gives `None` if the stream ends before it.
     async fn follow(&mut self) -> Result<Option<Ending>> {
         let Self { conversation, id, after, .. } = *self;
         let path = format!("/api/conversations/{conversation}/turns/{id}/follow?after={after}");

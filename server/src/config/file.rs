@@ -16,7 +16,7 @@ use toml::Spanned;
 
 use super::notifications::{NotificationTable, WebhookTables};
 
-/// Less than a month, which catches `2M` (months) written for `2m`.
+/// The longest time-out. It is less than a month, which catches `2M` (months) written for `2m`.
 const LONGEST_TIMEOUT: Duration = Duration::from_hours(30 * 24);
 
 #[derive(Default, Deserialize)]
@@ -90,7 +90,7 @@ pub enum RemoteTransport {
     Sse,
 }
 
-/// The usual error would not show how to write them.
+/// Reads a table of variables, with an error that shows how to write them.
 fn variables<'de, D: Deserializer<'de>>(from: D) -> Result<BTreeMap<String, String>, D::Error> {
     let advice = r#"expected a string for each name, as in { NAME = "value" }"#;
     BTreeMap::deserialize(from).map_err(|_| D::Error::custom(advice))
@@ -121,7 +121,8 @@ impl<'de> Deserialize<'de> for Timeout {
     }
 }
 
-/// A shorter lease would lapse between its own renewals, and end every agent.
+/// Reads a lease of at least a second. A shorter one would lapse between renewals, and end every
+/// agent.
 fn lease<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Timeout>, D::Error> {
     match Timeout::deserialize(from)? {
         Timeout(time) if time.as_secs() == 0 => Err(D::Error::custom("must be at least \"1s\"")),
@@ -161,7 +162,7 @@ impl File {
         })
     }
 
-    /// It never quotes the line, whose value may be a secret.
+    /// An error that points at a line and a key. It never quotes the line, which may hold a secret.
     pub fn error(&self, span: Range<usize>, key: &str, cause: impl Display) -> Error {
         let line = self.before(span.start).matches('\n').count() + 1;
         let key = if key.is_empty() { String::new() } else { format!(", key `{key}`") };
@@ -176,7 +177,8 @@ impl File {
         }
     }
 
-    /// A program starts in a conversation's folder, where a relative path means something else.
+    /// A program's command, with its path resolved: it starts in a conversation's folder, where a
+    /// relative path means something else.
     pub fn program(&self, written: &Spanned<String>, key: &str) -> Result<String> {
         let mut command = written.get_ref().clone();
         if command.contains('/') {
@@ -193,8 +195,8 @@ impl File {
         &self.text[..self.text.floor_char_boundary(offset)]
     }
 
-    /// For a syntax error, where the parser knows no key. What stands before a `=` may also be part
-    /// of a value, so it counts only if it is spelled like a key of this file.
+    /// The key on the line of a syntax error, where the parser knows none. What stands before a `=`
+    /// may also be part of a value, so it counts only if it is spelled like a key of this file.
     fn key_on_line(&self, offset: usize) -> &str {
         let start = self.before(offset).rfind('\n').map_or(0, |newline| newline + 1);
         let line = self.text[start..].lines().next().unwrap_or_default();
@@ -205,7 +207,7 @@ impl File {
     }
 }
 
-/// serde says what it found and then what it expected. The first may be a secret.
+/// A message of serde's, with what it expected but not what it found, which may be a secret.
 fn without_value(message: &str) -> String {
     let quotes_value = ["invalid ", "unknown variant "].iter().any(|it| message.starts_with(it));
     match message.rsplit_once(", expected ") {

@@ -114,7 +114,7 @@ fn default_projects() -> Result<Vec<Project>> {
     Ok(folders.into_iter().map(Project::new).collect())
 }
 
-/// A folder that cannot be opened is no error: its disk may be away.
+/// The config's projects. A folder that cannot be opened is no error: its disk may be away.
 fn projects(file: &File, list: Spanned<Vec<Spanned<String>>>) -> Result<Vec<Project>> {
     if list.get_ref().is_empty() {
         return Err(file.error(list.span(), "projects", "name at least one folder"));

@@ -22,7 +22,7 @@ pub struct NotificationTable {
 
 pub type WebhookTables = BTreeMap<String, Spanned<Value>>;
 
-/// They are read as plain values, because serde's errors quote what they refuse.
+/// Reads the webhooks' tables as plain values, because serde's errors quote what they refuse.
 pub fn tables<'de, D: Deserializer<'de>>(from: D) -> Result<WebhookTables, D::Error> {
     BTreeMap::deserialize(from).map_err(|_| D::Error::custom(TABLES))
 }
@@ -66,7 +66,7 @@ fn web_url(text: &str) -> Option<Url> {
     Url::parse(text).ok().filter(|url| is_web(url) && url.as_str().parse::<Uri>().is_ok())
 }
 
-/// An error is the key below the webhook's, and the cause.
+/// Reads one webhook's table. An error is the key below the webhook's, and the cause.
 fn webhook(name: &str, table: &Value) -> Result<Webhook, (String, String)> {
     let table = table.as_table().ok_or((String::new(), TABLES.into()))?;
     let wrong = |key: &str, expected: &str| (format!(".{key}"), format!("expected {expected}"));
@@ -93,7 +93,7 @@ fn webhook(name: &str, table: &Value) -> Result<Webhook, (String, String)> {
     Ok(Webhook { name: name.into(), url, format, headers, users })
 }
 
-/// The default if it is absent, and nothing if it is wrong.
+/// Reads an optional value: the default if it is absent, and `None` if it is wrong.
 fn optional<T: Default + serde::de::DeserializeOwned>(value: Option<&Value>) -> Option<T> {
     value.map_or_else(|| Some(T::default()), |value| value.clone().try_into().ok())
 }
@@ -105,7 +105,7 @@ fn headers(written: BTreeMap<String, String>) -> Option<HeaderMap> {
     written.into_iter().map(header).collect()
 }
 
-/// `https://NAME:PASSWORD@HOST` means Basic authentication.
+/// Takes the login out of `https://NAME:PASSWORD@HOST`, as a header for Basic authentication.
 fn take_login(url: &mut Url) -> Option<HeaderValue> {
     let login = format!("{}:{}", url.username(), url.password().unwrap_or_default());
     url.set_username("").and_then(|()| url.set_password(None)).ok().filter(|()| login != ":")?;

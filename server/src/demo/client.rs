@@ -29,7 +29,7 @@ pub struct Client {
 }
 
 impl Client {
-    /// A thread reads, so that a cancel is heard in mid-sentence. It ends with stdin.
+    /// Starts a thread that reads until stdin ends, so that a cancel is heard in mid-sentence.
     pub fn on_stdio() -> Self {
         let (sender, messages) = sync_channel(16);
         thread::spawn(move || {

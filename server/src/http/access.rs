@@ -69,7 +69,8 @@ impl Server {
         Ok(Login { kind, secret })
     }
 
-    /// Browsers name the origin of every POST and socket, so a request without one is no forgery.
+    /// Refuses a request from another site's page. Browsers name the origin of every POST and
+    /// socket, so a request without one is no forgery.
     pub fn check_origin(&self, headers: &HeaderMap) -> Result<(), Error> {
         let Some(origin) = headers.get(ORIGIN) else { return Ok(()) };
         let origin = String::from_utf8_lossy(origin.as_bytes());

@@ -18,10 +18,10 @@ use axum::{
 
 use super::{access::text, nothing_here};
 
-/// Browsers follow 16 redirects at least.
+/// The most redirects for one asset. Browsers follow 16 at least.
 const REDIRECTS: u8 = 15;
 
-/// An installed app remembers these names, so they hold no hash.
+/// The files of an installed app. It remembers their names, so those hold no hash.
 const INSTALLED: [(&str, &str, &[u8]); 5] = {
     macro_rules! file {
         ($name:literal, $content_type:literal) => {
@@ -38,11 +38,11 @@ const INSTALLED: [(&str, &str, &[u8]); 5] = {
 };
 
 struct Asset {
-    /// It holds a hash of the content, so a browser may keep the file for ever.
+    /// The file's name, which holds a hash of the content, so a browser may keep the file for ever.
     name: &'static str,
     content_type: &'static str,
     brotli: &'static [u8],
-    /// Browsers ask for brotli only on secure origins.
+    /// The content in gzip, since browsers ask for brotli only on secure origins.
     gzip: &'static [u8],
     plain: &'static [u8],
 }
@@ -83,15 +83,15 @@ pub async fn serve(Path(name): Path<String>, query: RawQuery, headers: HeaderMap
         .into_response()
 }
 
-/// Its address is its scope, so it stands at the root.
+/// Serves the service worker. Its address is its scope, so it stands at the root.
 pub async fn service_worker() -> impl IntoResponse {
     let policy = "default-src 'none'; connect-src 'self'; img-src 'self'; frame-ancestors 'none'";
     let headers = [(CONTENT_TYPE, SCRIPT.content_type), (CONTENT_SECURITY_POLICY, policy)];
     (headers, include_str!("../../assets/service-worker.js"))
 }
 
-/// During an upgrade, the page may have come from an instance of another version behind the same
-/// address. Each redirect gives the proxy another chance to pick one that has its file.
+/// A redirect for an asset that this build lacks. During an upgrade, the page may have come from an
+/// instance of another version, and each redirect gives the proxy another chance to pick that one.
 fn elsewhere(name: &str, RawQuery(tries): RawQuery) -> Option<Redirect> {
     let tries: u8 = tries.map_or(Ok(0), |tries| tries.parse()).ok()?;
     (name.starts_with("atlas-") && tries < REDIRECTS)

@@ -16,10 +16,11 @@ use leptos::{
 
 use super::{HttpError, Server, assets, cookie::LoginCookie, heartbeat};
 
-/// Room for the longest prompt, even if JSON takes six bytes to escape each of its bytes.
+/// The largest body: enough for the longest prompt, even if JSON takes six bytes for each of its
+/// own.
 pub const BODY_BYTES: usize = 6 * PROMPT_BYTES + (64 << 10);
 
-/// These change nothing and wait for news, so each holds a seat and ends with its login.
+/// The calls that only wait for news. Each holds a feed permit, and ends with its login.
 const WAITING: [&str; 2] = [api::Poll::PATH, api::FollowPairing::PATH];
 
 pub async fn call(State(server): State<Server>, request: Request) -> Result<Response, HttpError> {

@@ -28,7 +28,7 @@ pub struct Part {
     to: Option<usize>,
 }
 
-/// It goes out as plain text even where it is markup, so that opening the address runs nothing.
+/// Serves a text that was cut short. It is plain text even if markup, so opening it runs nothing.
 pub async fn text(
     caller: Caller,
     path: Result<Path<(ConversationId, NonZeroU64, Seq, usize)>, PathRejection>,
@@ -42,7 +42,8 @@ pub async fn text(
     Ok(caller.engine.logs.text(caller.user.id, id, origin, range).await?)
 }
 
-/// Only raster images and sounds keep their type. All else, SVG included, is a download.
+/// Serves a frame's media. Only raster images and sounds keep their type. All else, SVG included,
+/// is a download.
 pub async fn media(
     caller: Caller,
     path: Result<Path<(ConversationId, NonZeroU64, usize)>, PathRejection>,
@@ -77,7 +78,7 @@ fn decode(media: Option<Media>) -> Result<(Option<&'static str>, Vec<u8>), Error
     Ok((media_type, bytes.map_err(|_| missing("The agent's content is not valid base64."))?))
 }
 
-/// One range that has a start. Any other request gets all the bytes, as HTTP allows.
+/// Reads a `Range` of one part with a start. Any other request gets all the bytes, as HTTP allows.
 fn range(header: &str, length: usize) -> Option<Range<usize>> {
     let (start, last) = header.strip_prefix("bytes=")?.split_once('-')?;
     let end = if last.is_empty() { length } else { last.parse::<usize>().ok()?.saturating_add(1) };

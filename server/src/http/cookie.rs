@@ -19,8 +19,8 @@ pub struct LoginCookie {
 }
 
 impl LoginCookie {
-    /// Browsers share cookies between the ports of a host name, so the name holds the port. It is
-    /// the port that the browser sees, on which all instances behind one address agree.
+    /// Names the cookie after the port, since browsers share cookies between a host name's ports.
+    /// It is the port that the browser sees, on which all instances behind one address agree.
     pub fn new(server: &Server, headers: &HeaderMap) -> Self {
         let secure = server.public_url.as_ref().is_some_and(Address::is_https);
         let port = match &server.public_url {

@@ -1,6 +1,7 @@
 //! A name for a browser that its owner recognises in the list of devices.
 
-/// The first match counts, since most browsers also name those that they descend from.
+/// The browsers, by a sign in their user agents. The first match counts, since most also name those
+/// that they descend from.
 const BROWSERS: [(&str, &str); 8] = [
     ("Edg", "Edge"),
     ("OPR/", "Opera"),
@@ -22,7 +23,8 @@ const SYSTEMS: [(&str, &str); 7] = [
     ("Linux", "Linux"),
 ];
 
-/// `traits` is what the login page's script found, and is absent where a link led straight in.
+/// The device's name. `traits` is what the login page's script found, unless a link led straight
+/// in.
 pub fn of(user_agent: &str, traits: Option<&str>) -> String {
     let find = |table: &[(&str, &'static str)]| {
         table.iter().find(|(sign, _)| user_agent.contains(sign)).map(|(_, name)| *name)

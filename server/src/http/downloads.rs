@@ -34,7 +34,8 @@ impl After {
     }
 }
 
-/// If the database fails midway, the response breaks off, so it cannot pass for a whole one.
+/// Streams the log. If the database fails midway, the response breaks off, so it cannot pass for a
+/// whole one.
 pub async fn frames(
     caller: Caller,
     id: Result<Path<ConversationId>, PathRejection>,
@@ -67,7 +68,7 @@ pub async fn transcript(
     Ok((headers, Body::from_stream(caller.engine.logs.markdown(user, id).await?)))
 }
 
-/// Only the title's letters and digits, in few enough bytes for any file system.
+/// A file name of the title's letters and digits, in few enough bytes for any file system.
 fn file_name(title: &str) -> String {
     let words = title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
     let name = ["atlas"].into_iter().chain(words).collect::<Vec<_>>().join("-");

@@ -17,9 +17,9 @@ use tokio::time::timeout;
 
 use super::{HttpError, Server, assets, heartbeat::Heartbeat};
 
-/// A viewer that takes nothing for this long is dropped. It can return with its cursor.
+/// How long a viewer may take nothing before it is dropped. It can return with its cursor.
 const SEND_WAIT: Duration = Duration::from_secs(60);
-/// A viewer sends only cursors.
+/// The largest message from a viewer, which sends only cursors.
 const INCOMING_BYTES: usize = 1024;
 const LOGGED_OUT: u16 = 4401;
 

@@ -1,4 +1,4 @@
-//! The limits on feeds: each WebSocket and each long poll holds a seat.
+//! The limits on feeds: each WebSocket and each long poll holds a feed permit.
 
 use std::{
     collections::HashMap,

@@ -6,7 +6,7 @@ use axum::{
 };
 use url::form_urlencoded::byte_serialize;
 
-/// Each response gets these, unless it has its own.
+/// The headers that each response gets, unless it has its own.
 const DEFAULTS: [(&str, &str); 5] = [
     ("cache-control", "no-store"),
     ("content-security-policy", "default-src 'none'; frame-ancestors 'none'"),
@@ -23,7 +23,7 @@ pub async fn harden(mut response: Response) -> Response {
     response
 }
 
-/// Lets a page load Atlas's own files and nothing else.
+/// The policy that lets a page load Atlas's own files and nothing else.
 pub fn page_policy(nonce: &str) -> [(HeaderName, String); 1] {
     let policy = format!(
         "default-src 'none'; script-src 'self' 'nonce-{nonce}' 'wasm-unsafe-eval'; \
@@ -33,11 +33,11 @@ pub fn page_policy(nonce: &str) -> [(HeaderName, String); 1] {
     [(CONTENT_SECURITY_POLICY, policy)]
 }
 
-/// A login page's address may hold a secret. As the `Referer` of its style sheet, that would reach a
-/// proxy's log.
+/// The header that keeps a login page's address, which may hold a secret, out of the `Referer` of
+/// its style sheet, and so out of a proxy's log.
 pub const SECRET_ADDRESS: [(HeaderName, &str); 1] = [(REFERRER_POLICY, "strict-origin")];
 
-/// Has a browser show a file only as an image of this type, and otherwise save it.
+/// The headers that have a browser show a file only as an image of this type, or else save it.
 pub fn download_headers(name: &str, image_type: Option<String>) -> [(HeaderName, String); 2] {
     let disposition = if image_type.is_some() { "inline" } else { "attachment" };
     // RFC 8187 has no `+` for a space, and no bare `*`.

@@ -9,10 +9,10 @@ use tokio::{
     time::{MissedTickBehavior, interval},
 };
 
-/// Also how long a feed outlasts its login if the wake-up is lost.
+/// The time between beats, and so how long a feed outlasts its login if the wake-up is lost.
 const HEARTBEAT: Duration = Duration::from_secs(10);
 
-/// Changes with each beat, and when the login ends, to whether it still holds.
+/// Whether a login still holds. It is sent with each beat, and when the login ends.
 pub type Heartbeat = watch::Receiver<Result<(), Error>>;
 
 #[derive(Default)]
@@ -29,7 +29,7 @@ impl Heartbeats {
         beats.subscribe()
     }
 
-    /// Ends with the login, or at the first check that no feed waits for.
+    /// Beats for one login, until that ends or until the first check that no feed waits for.
     async fn beat(self: Arc<Self>, caller: Caller, beats: watch::Sender<Result<(), Error>>) {
         let mut changes = caller.engine.accounts.watch(caller.user.id);
         let mut ticks = interval(HEARTBEAT);

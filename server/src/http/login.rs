@@ -19,7 +19,7 @@ const PREVIEWERS: [&str; 4] = ["bot", "externalhit", "preview", "whatsapp"];
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Fields {
-    /// In the form, whatever was typed or pasted.
+    /// The link's secret or, in the form, whatever was typed or pasted.
     link: String,
     pair: String,
     traits: Option<String>,
@@ -52,7 +52,7 @@ pub async fn open(
     }
 }
 
-/// For a browser that links do not open in, such as an app on the Home Screen.
+/// Takes a pasted link or a code, for where links do not open, as in an app on the Home Screen.
 pub async fn paste(
     State(server): State<Server>,
     headers: HeaderMap,

@@ -15,14 +15,14 @@ use subtle::ConstantTimeEq;
 
 use super::{HttpError, Server, access::bearer, assets};
 
-/// Guesses at it are not counted, so it must be too long to guess.
+/// The least length of the token. Guesses at it are not counted, so it must be too long to guess.
 const SHORTEST_TOKEN: usize = 32;
 
 #[derive(Clone)]
 pub struct MetricsToken(Arc<str>);
 
 impl MetricsToken {
-    /// Not the flag's parser, whose error would quote the value.
+    /// Checks a token. The flag's parser does not, since its error would quote the value.
     pub fn new(token: &str) -> Result<Self> {
         let (token, advice) = (token.trim(), "`openssl rand -hex 32` makes one.");
         ensure!(

@@ -16,7 +16,8 @@ use futures::{TryStreamExt, stream};
 use super::{HttpError, Server, downloads::After};
 use crate::envelope;
 
-/// Each heartbeat is an empty line. A revoked login or a failure breaks the response off.
+/// Streams the log, with an empty line for each heartbeat. A revoked login or a failure breaks the
+/// response off.
 pub async fn follow(
     State(server): State<Server>,
     caller: Caller,

@@ -15,9 +15,9 @@ use atlas_transcript::{FinalEntries, Transcript, VERSION};
 
 use super::shared::Freshness;
 
-/// A viewer that is further behind than this many entries gets a new screen instead.
+/// The most entries that a viewer catches up on. One that is further behind gets a new screen.
 const CATCH_UP_ENTRIES: usize = 200;
-/// Folding more than this at once is moved off the threads that serve everyone else.
+/// The most that is folded at once on the threads that serve everyone else.
 const QUICK_FOLD_BYTES: usize = 4 << 10;
 
 pub struct Rendering {
@@ -27,7 +27,7 @@ pub struct Rendering {
     id: ConversationId,
     freshness: Freshness,
     transcript: Option<Transcript>,
-    /// It has reached the log's end once, so what follows is new.
+    /// Whether it has reached the log's end once, so that what follows is new.
     is_live: bool,
     /// The last checkpoint that is known to be stored, and those that are yet to be.
     stored: Seq,
@@ -128,12 +128,12 @@ impl Rendering {
         Ok(())
     }
 
-    /// What goes with a new screen.
+    /// The patch that sets the pins, which goes with a new screen.
     pub fn pins(&self) -> Vec<Patch> {
         self.transcript.iter().map(|transcript| Patch::Pins(transcript.pins().clone())).collect()
     }
 
-    /// Gives nothing for a cursor that a new screen serves better.
+    /// The patches since a cursor, or `None` if a new screen serves it better.
     pub async fn patches_since(&mut self, cursor: Seq) -> Result<Option<Vec<Patch>>> {
         let Some(transcript) = self.transcript.as_mut().filter(|it| cursor <= it.seq()) else {
             return Ok(None);

@@ -15,7 +15,7 @@ impl Rendering {
         self.screen_before(before, self.seq()).await
     }
 
-    /// An entry after the cursor is left for its patch to bring.
+    /// The screenful before `before`. An entry after the cursor is left for its patch to bring.
     async fn screen_before(&mut self, before: Seq, cursor: Seq) -> Result<Screen> {
         let Some(transcript) = &mut self.transcript else { return Ok(Screen::default()) };
         let before = before.min(cursor.next());
@@ -30,7 +30,7 @@ impl Rendering {
         Ok(Screen { older: hidden > 0, entries: entries.split_off(hidden) })
     }
 
-    /// With whether there are more.
+    /// The screenful after `after`, and whether there are more entries.
     async fn screen_after(&mut self, after: Seq, cursor: Seq) -> Result<(Vec<Entry>, bool)> {
         let Some(transcript) = &mut self.transcript else { return Ok(Default::default()) };
         let (base, wanted) = (transcript.base(), SCREEN_ENTRIES + 1);
