@@ -40,7 +40,7 @@ pub struct Usage {
 }
 
 impl Checkup {
-    /// Works beside a running server. Gives `None`, and creates nothing, if there is no database yet.
+    /// Opens the data, even beside a running server. Without a database it creates none.
     pub async fn open(location: &Location) -> Result<Option<Self>, StartError> {
         let folder = &location.data_dir;
         if location.database_url.is_none() && !folder.is_file() && !DataFolder::has_sqlite(folder) {

@@ -28,7 +28,8 @@ pub enum StartError {
     Host(#[from] HostError),
 }
 
-/// The id of the host that has this folder. An SQLite database has one host: whoever holds it, wherever it has been moved.
+/// The id of the host that has this folder. An SQLite database has one host: whoever holds it,
+/// wherever it has been moved.
 pub(crate) async fn host_id(folder: &DataFolder, store: &Store) -> Result<HostId, StartError> {
     if !store.is_shared()
         && let [only] = &store.hosts().await?[..]

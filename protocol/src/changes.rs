@@ -39,8 +39,7 @@ named_enum! {
 /// What undoing a turn would do.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct UndoPlan {
-    /// A hash of exactly these changes. `undo` takes it, and refuses if they are no longer the
-    /// same.
+    /// A hash of exactly these changes. `undo` takes it, and refuses if they have changed since.
     pub plan: String,
     pub files: Vec<UndoneFile>,
 }
@@ -86,8 +85,7 @@ pub struct Worktree {
     pub unmerged: Vec<String>,
     /// Ignored files, and the repositories of submodules.
     pub other: Vec<String>,
-    /// A hash of all that work, if there is any. `remove_worktree` takes it as the yes to losing
-    /// it.
+    /// A hash of all that work, if any. `remove_worktree` takes it as the yes to losing it.
     pub discard: Option<String>,
 }
 

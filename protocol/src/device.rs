@@ -13,8 +13,7 @@ pub struct Login {
     pub id: LoginId,
     pub token: bool,
     pub name: String,
-    /// When it was made and last used, in milliseconds since the Unix epoch. Use may lag by
-    /// minutes.
+    /// When it was made and last used, in Unix milliseconds. The use may lag by some minutes.
     pub created_at: i64,
     pub used_at: Option<i64>,
     /// Whether the request came with this login.

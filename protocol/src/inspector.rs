@@ -13,7 +13,7 @@ pub const INSPECTED_BYTES: usize = 128 << 10;
 /// Which frames to look for, from the newest backwards.
 pub struct Sieve {
     pub after: Seq,
-    /// Without it, the log's end.
+    /// The last frame to look at, or else the log's end.
     pub upto: Option<Seq>,
     pub source: Option<Source>,
     /// What the frame's bytes hold, in either case.

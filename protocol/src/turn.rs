@@ -18,8 +18,7 @@ named_enum! {
 }
 
 impl TurnState {
-    /// Whether the turn ended badly. The queue then waits for a person, and the page offers a
-    /// retry.
+    /// Whether the turn ended badly. The queue then waits for a person, and a retry is offered.
     pub fn went_wrong(self) -> bool {
         matches!(self, Self::Failed | Self::Interrupted | Self::Stalled)
     }

@@ -24,7 +24,7 @@ pub fn duration_words(seconds: i64) -> String {
     }
 }
 
-/// Whether the character is a Unicode embedding, override or isolate, which reorders the text after it.
+/// Whether the character reorders the text after it: a Unicode embedding, override or isolate.
 pub fn reorders_text(c: char) -> bool {
     matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

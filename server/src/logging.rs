@@ -1,4 +1,4 @@
-//! The server's log on standard error: one line an event, as text or JSON, whatever its fields hold.
+//! The server's log on standard error: one line an event, as text or JSON, whatever it holds.
 
 use std::{
     env,

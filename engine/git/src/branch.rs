@@ -27,8 +27,7 @@ impl Repository {
         Ok(Some(Branch { name, upstream, ahead }))
     }
 
-    /// Pushes the branch. Both ends are named, so that no setting can force it or push anything
-    /// else.
+    /// Pushes the branch. Both ends are named, so no setting can force it or push anything else.
     pub async fn push(&self) -> Result<String> {
         let Some(branch) = self.head_ref().await? else {
             return Err(Error::conflict("No branch is checked out, so there is none to push."));

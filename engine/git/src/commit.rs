@@ -108,8 +108,7 @@ impl Workspace {
         said
     }
 
-    /// The staged paths, for a commit of the whole index. It refuses unless all are resolved and
-    /// chosen.
+    /// The staged paths, for a commit of the whole index. All must be resolved and chosen.
     async fn all_staged(&self, chosen: &HashSet<&Vec<u8>>, what: &str) -> Result<HashSet<Vec<u8>>> {
         let list = async |flag: &str| {
             let listing = self.git("diff-index --cached --name-only -z").args([flag, "HEAD", "--"]);

@@ -101,7 +101,7 @@ impl ObjectStore {
         self.copy(ids.collect(), COPIED_BYTES).await
     }
 
-    /// That commit, or else the empty tree.
+    /// The given commit, or else the empty tree.
     pub async fn or_empty(&self, commit: Option<String>) -> Result<String> {
         match commit {
             Some(commit) => Ok(commit),

@@ -1,5 +1,5 @@
-//! Snapshots, diffs, undo, commits and worktrees, made by the user's own `git`. It works from paths,
-//! and knows no database, host or HTML.
+//! Snapshots, diffs, undo, commits and worktrees, made by the user's own `git`. It works from
+//! paths, and knows no database, host or HTML.
 
 mod blobs;
 mod branch;

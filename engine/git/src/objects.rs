@@ -151,7 +151,8 @@ impl ObjectStores {
         .await
     }
 
-    /// Removes a store without waiting for anybody. The rename takes the folder from under any git that still writes there.
+    /// Removes a store without waiting for anybody. The rename takes the folder from under any git
+    /// that still writes there.
     pub async fn remove(&self, id: ConversationId) -> Result<()> {
         let folder = self.folder_of(id);
         let gone = self.0.join(format!("{}.{GONE}", Uuid::new_v4()));

@@ -88,8 +88,7 @@ impl Repository {
         Ok(blocking::run(&self.root, move || work(&repository)).await?)
     }
 
-    /// Locks the working tree. Stored snapshots and undos take turns, in the order in which they
-    /// ask.
+    /// Locks the working tree. Stored snapshots and undos get it in the order in which they ask.
     pub async fn lock(&self) -> OwnedMutexGuard<()> {
         let queue = {
             let mut queues = lock(&QUEUES);

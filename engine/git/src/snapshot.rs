@@ -26,8 +26,7 @@ use crate::{
 /// The two entries of a snapshot's `extras`.
 const EXACT: &[u8] = b"exact/";
 const OMITTED: &str = "omitted";
-/// The mode that says, below `EXACT`, that only the owner may use a file. A tree keeps just one
-/// bit.
+/// The mode that says, below `EXACT`, that only the owner may use a file. Trees keep only one bit.
 const PRIVATE: &[u8] = b"100755 ";
 
 pub const REMOVE: &str = "update-index --force-remove -z --stdin";

@@ -60,8 +60,8 @@ impl ObjectStores {
         Ok(objects(&self.folder_of(id)).await?.iter().map(|object| object.bytes).sum())
     }
 
-    /// Removes all but what these trees hold and what was written within `grace`. Gives the bytes that remain.
-    /// The caller keeps all others out of the store.
+    /// Removes all but what these trees hold and what was written within `grace`. Gives the bytes
+    /// that remain. The caller keeps all others out of the store.
     pub async fn sweep(
         &self,
         id: ConversationId,

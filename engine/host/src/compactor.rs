@@ -1,5 +1,5 @@
-//! The task that merges a host's logs into compressed pieces: soon after they grow, and at its start
-//! whatever was left undone.
+//! The task that merges a host's logs into compressed pieces: soon after they grow, and at its
+//! start whatever was left undone.
 
 use std::{
     collections::{HashMap, HashSet, VecDeque},
@@ -105,7 +105,7 @@ impl Compactor {
     }
 }
 
-/// Makes one piece. If more are due, it gives the frame that they go up to: by default, the log's end.
+/// Makes one piece. If more are due, it gives the frame that they reach: by default, the log's end.
 async fn merge_some(store: &Store, id: ConversationId, upto: Option<Seq>) -> Result<Option<Seq>> {
     let upto = match upto {
         Some(upto) => upto,

@@ -56,7 +56,7 @@ impl HostContext {
         self.runs.join(format!("{STOP_PREFIX}{id}"))
     }
 
-    /// Removes the noted Stops whose turns have ended without their supervisors, as after a lapsed lease.
+    /// Removes noted Stops whose turns ended without their supervisors, as after a lapsed lease.
     pub(crate) async fn clear_stops(&self) -> Result<(), StoreError> {
         let pending_work = self.store.pending_work(self.id).await?;
         let runs = self.runs.clone();

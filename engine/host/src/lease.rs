@@ -145,7 +145,8 @@ impl Host {
     }
 }
 
-/// Registers the host, and begins an epoch. The inner error is a refusal, which trying again would not change.
+/// Registers the host, and begins an epoch. The inner error is a refusal, which trying again would
+/// not change.
 async fn take_lease(
     context: &Arc<HostContext>,
     instance: Uuid,

@@ -1,4 +1,4 @@
-//! The slots of `max_agents`. A slot for a new agent comes from retiring the one that has been idle longest.
+//! The slots of `max_agents`. A new agent gets one by retiring the agent that was idle longest.
 
 use std::{num::NonZeroUsize, pin::pin, sync::Arc};
 

@@ -38,8 +38,7 @@ pub struct Agent {
     stdin: Option<PipeWriter>,
     unwritten: Vec<u8>,
     stdout: Lines,
-    /// Whether the agent itself held its stdout when a turn began, unlike a wrapper that hands it
-    /// on.
+    /// Whether the agent itself held its stdout when a turn began. A wrapper would hand it on.
     speaks_itself: bool,
     extension: Lines,
     /// The spool's offset after the extension's latest line.

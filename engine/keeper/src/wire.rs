@@ -179,8 +179,7 @@ impl Exit {
         folder.join("exit")
     }
 
-    /// Reserves the file's space in advance, since a full disk is among the causes that it tells
-    /// of.
+    /// Reserves the file's space in advance, since a full disk is a cause that it may tell of.
     pub(crate) fn make_room(folder: &Path) -> io::Result<()> {
         std::fs::write(Self::path(folder), vec![b' '; EXIT_BYTES])
     }

@@ -139,8 +139,7 @@ impl Timing {
         (self.lease / 4).clamp(seconds(3), seconds(10))
     }
 
-    /// The bound on a wait for a very large frame. Renewals wait behind its write, so it stays
-    /// inside the lease.
+    /// The bound for a very large frame. It stays inside the lease, since renewals wait behind it.
     pub fn bulk_wait(&self) -> Duration {
         (self.lease / 2).max(self.database_wait())
     }

@@ -19,8 +19,7 @@ impl Code {
         Ok(Self(atlas_system::secret::random::<LENGTH>()?.into_iter().map(sign).collect()))
     }
 
-    /// Reads a typed code: in any case and punctuation, and with letters that are mistaken for its
-    /// signs.
+    /// Reads a typed code in any case and punctuation, with letters mistaken for its signs.
     pub fn read(typed: &str) -> Result<Self> {
         let meant = |sign: char| match sign.to_ascii_uppercase() {
             'O' => '0',

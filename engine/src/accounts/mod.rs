@@ -140,8 +140,7 @@ impl Accounts {
         Err(Error::new(ErrorKind::NotFound, "There is no such login."))
     }
 
-    /// A subscription that wakes when one of the user's logins or pairings changes, on any
-    /// instance.
+    /// A subscription to changes of the user's logins and pairings, on any instance.
     pub fn watch(&self, user: UserId) -> Subscription {
         self.store.subscribe(Topic::Logins(user))
     }
@@ -168,8 +167,7 @@ impl Accounts {
         }
     }
 
-    /// Checks a secret. It also gives the work of storing this use, which is none after a recent
-    /// one.
+    /// Checks a secret, and gives the work of storing this use, which is none after a recent one.
     async fn verify(
         &self,
         kind: Credential,

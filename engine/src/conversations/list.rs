@@ -63,8 +63,7 @@ impl Conversations {
         self.store.pin(user, id, pinned).await.map(drop)
     }
 
-    /// Archives a conversation, or takes it back. Archiving ends an idle agent, but not one at
-    /// work.
+    /// Archives or unarchives a conversation. Archiving ends an idle agent, but not one at work.
     pub async fn archive(&self, user: UserId, id: ConversationId, archived: bool) -> Result<()> {
         let conversation = self.store.archive(user, id, archived).await?;
         if archived

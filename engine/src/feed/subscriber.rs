@@ -67,8 +67,8 @@ impl Subscriber {
         }
     }
 
-    /// Turns to a new cursor from the same viewer. Updates may still have been on their way when the
-    /// viewer sent it, so for what it goes on following, what was sent to it counts instead.
+    /// Turns to a new cursor from the same viewer. Updates may still have been on their way when
+    /// the viewer sent it, so for what it goes on following, what was sent to it counts instead.
     pub fn seek(self, mut cursor: Cursor) -> Self {
         if cursor.conversation == self.cursor.conversation && cursor.seq.is_some() {
             (cursor.seq, cursor.status) = (self.told, self.cursor.status);
@@ -78,7 +78,7 @@ impl Subscriber {
         Self { held, ..Self::new(self.feeds, self.user, cursor) }
     }
 
-    /// All that differs from the cursor, which moves past it. Waits while nothing does. Cancel-safe.
+    /// Waits for all that differs from the cursor, and moves the cursor past it. Cancel-safe.
     pub async fn next(&mut self) -> Result<Update> {
         loop {
             if let Some(update) = self.poll().await? {

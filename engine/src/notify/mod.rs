@@ -131,8 +131,7 @@ impl Notifier {
         }
     }
 
-    /// Records that a person has seen this request and those before it, so nobody is called for
-    /// them.
+    /// Records that a person saw this request and those before it, so nobody is called for them.
     pub async fn saw_request(
         &self,
         user: UserId,

@@ -31,8 +31,7 @@ pub enum WebhookFormat {
 }
 
 impl Webhook {
-    /// The webhook's target for each user, with that user's name. Instances with the same URL share
-    /// one.
+    /// A target for each user, with that user's name. Instances with the same URL share a target.
     pub(super) fn targets(&self) -> impl Iterator<Item = (String, String)> {
         self.users.iter().map(|user| {
             let hash = Sha256::digest(format!("{} {user}", self.url));

@@ -66,8 +66,7 @@ impl Indexer {
         self.task.abort();
     }
 
-    /// Brings the user's index up to date, and says whether it could. It goes on if the caller
-    /// leaves.
+    /// Indexes what the user has due, and says whether it could. It goes on if the caller leaves.
     pub async fn catch_up(&self, user: UserId) -> bool {
         if self.is_primed.load(Ordering::Acquire)
             && let Ok(due) = self.store.due(Some(user), VERSION).await
@@ -121,8 +120,7 @@ impl Worker {
                     look_at = Some(Instant::now() + POLL);
                 }
             }
-            // An edge is not woken for pending work, so it looks again for as long as it holds a
-            // fold.
+            // An edge hears of no pending work, so it looks again while it holds a fold.
             if pending_work.is_none() && !self.folds.is_empty() {
                 look_at.get_or_insert(Instant::now() + POLL * 30);
             }
@@ -169,8 +167,7 @@ impl Worker {
         true
     }
 
-    /// Brings one conversation's index up to date, or says false if another instance got in
-    /// between.
+    /// Brings one conversation's index up to date. False if another instance got in between.
     async fn index(&mut self, due: &Pending) -> Result<bool> {
         let held = self.folds.remove(&due.id);
         let Some((mut stored, title, active_at)) = self.store.progress(due.id).await? else {

@@ -17,8 +17,7 @@ const SNIPPET_BYTES: usize = 240;
 pub struct Query(pub Vec<Phrase>);
 
 impl Query {
-    /// Reads a query. Words form a phrase if they are quoted, or joined by punctuation as in a
-    /// path.
+    /// Reads a query. Words form a phrase if quoted, or joined by punctuation as in a path.
     pub fn read(text: &str) -> Self {
         let text = &text[..text.floor_char_boundary(QUERY_BYTES)];
         let is_break =

@@ -118,8 +118,8 @@ pub fn camel_case_splits(word: &str) -> Vec<usize> {
     starts
 }
 
-/// All that a passage is found by: its words, then the parts and the endings of its identifiers, and
-/// its versions without their `v`.
+/// All that a passage is found by: its words, then the parts and the endings of its identifiers,
+/// and its versions without their `v`.
 pub fn of_passage(text: &str) -> Vec<Term<'_>> {
     let (mut terms, mut parts) = (words(text), Vec::new());
     let gap = || Term { text: GAP.into(), place: 0..0, is_unspaced: false };

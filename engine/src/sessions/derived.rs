@@ -40,8 +40,7 @@ impl super::Sessions {
         self.derive(self.store.authorize(user, id).await?.host, calls::Fork { user, id }).await
     }
 
-    /// Makes a conversation in which another agent is given the transcript. It starts neither
-    /// agent.
+    /// Makes a conversation in which another agent is given the transcript. Neither agent starts.
     pub async fn hand_over(
         &self,
         user: UserId,

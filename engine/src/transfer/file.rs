@@ -11,8 +11,7 @@ use tempfile::NamedTempFile;
 
 const COMMENT: &[u8] = b"Atlas export";
 
-/// Checks that an export may go here: in place of an earlier one or an empty file, and nothing
-/// else.
+/// Checks that an export would replace nothing but an earlier one or an empty file.
 pub fn check_replaceable(path: &Path) -> io::Result<()> {
     let found = match path.metadata() {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),

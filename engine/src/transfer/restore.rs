@@ -130,8 +130,7 @@ async fn prepare(copy: &Path, backup: &Path) -> Result<Restored> {
     Ok(Restored { conversations, damaged, kept: None })
 }
 
-/// Kills the folder's agents. They outlive a server that got SIGTERM, and no later one would know
-/// of them.
+/// Kills the folder's agents, which outlive a SIGTERM, since no later server would know of them.
 fn end_agents(folder: &DataFolder) -> Result<()> {
     for entry in fs::read_dir(folder.path().join("runs")).into_iter().flatten().flatten() {
         let run = entry.file_name().to_str().and_then(|name| name.parse().ok());

@@ -76,7 +76,8 @@ fn is_transient_in_postgres(sqlstate: &str) -> bool {
 }
 
 fn is_transient_in_sqlite(extended_code: i32) -> bool {
-    // PERM, ABORT, BUSY, LOCKED, NOMEM, READONLY, INTERRUPT, IOERR; FULL, CANTOPEN, PROTOCOL; SCHEMA.
+    // PERM, ABORT, BUSY, LOCKED, NOMEM, READONLY, INTERRUPT, IOERR; FULL, CANTOPEN, PROTOCOL;
+    // SCHEMA.
     matches!(extended_code & 0xff, 3..=10 | 13..=15 | 17)
 }
 

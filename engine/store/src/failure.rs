@@ -14,7 +14,7 @@ use super::{
 pub enum Blame {
     /// The running one, if any.
     Running,
-    /// Without a running one, the next in the queue, since it cannot be started.
+    /// The running one or else the next in the queue, since that cannot be started.
     RunningOrNext,
 }
 

@@ -29,7 +29,7 @@ impl Store {
                    ORDER BY last_seq DESC LIMIT $4";
         let earlier =
             self.read().await?.all::<(Seq, u64)>(sql, &[&id, &floor, &upto, &ROWS]).await?;
-        // The row that holds `upto` is always read. Reading starts after the first that does not fit.
+        // The row that holds `upto` is always read. Reading starts after the first that won't fit.
         let mut bytes = 0;
         let too_much = (1..).zip(earlier).find(|(count, (_, size))| {
             bytes += size;

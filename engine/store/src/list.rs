@@ -104,8 +104,7 @@ async fn has_more(
 }
 
 impl Store {
-    /// The list that a page shows. Its cost follows from the depth, not the number of
-    /// conversations.
+    /// The list that a page shows. Its cost follows the depth, not the number of conversations.
     pub async fn list(&self, user: UserId, depth: Depth) -> Result<List> {
         let page = u64::from(LIST_PAGE);
         let (recent, archived) =

@@ -27,7 +27,7 @@ impl Store {
                    UNION ALL SELECT conversation_id, NULL, NULL, NULL FROM turns t WHERE state = 'queued'
                      AND (SELECT host_id FROM conversations WHERE id = t.conversation_id AND paused = 0) = $1";
         let mut all = HashMap::<_, PendingWork>::new();
-        // The third column is a request's id, or else a mark's time, of which only the presence counts.
+        // The third column is a request's id, or else a mark's time, which only has to be there.
         let rows = self.read().await?.all::<(_, _, Option<PermissionId>, _)>(sql, &[&host]).await?;
         for (conversation, turn, number, answer) in rows {
             let pending_work = all.entry(conversation).or_default();

@@ -76,8 +76,7 @@ impl Store {
         self.take_answer(user, id, request, check).await
     }
 
-    /// Stores an answer. It is checked before the conversation is locked, since a form's check is
-    /// slow.
+    /// Stores an answer. It is checked before the row is locked, since a form's check can be slow.
     async fn take_answer(
         &self,
         user: UserId,

@@ -58,8 +58,7 @@ impl Store {
         Ok(self.read().await?.all(sql, &[&id]).await?.into_iter().map(changeset).collect())
     }
 
-    /// The changesets that lack their second snapshot, each with its first and whether it still
-    /// runs.
+    /// The changesets that lack their second snapshot, each with its first and whether it runs.
     pub async fn open_changesets(
         &self,
         id: ConversationId,
@@ -107,8 +106,7 @@ impl Store {
         db.commit().await
     }
 
-    /// Marks changesets as expired, and closes an open one: nothing is left to compare its end
-    /// with.
+    /// Marks changesets as expired, and closes an open one, whose end has nothing to compare with.
     pub async fn expire_changesets(
         &self,
         id: ConversationId,

@@ -74,7 +74,7 @@ pub(super) async fn running(db: &mut Connection, id: ConversationId) -> Result<O
     Ok(db.first(sql, &[&id]).await?.map(turn_row))
 }
 
-/// Of the turn that started last and those withdrawn since, the one that ended last.
+/// The turn that ended last, of the one that started last and those withdrawn since.
 pub(super) async fn last_ended(db: &mut Connection, id: ConversationId) -> Result<Option<TurnRow>> {
     let sql = "SELECT id, state, marked_at, survived FROM (
                  SELECT id, state, marked_at, survived, ended_at FROM turns

@@ -12,8 +12,7 @@ pub struct ConversationSize {
 }
 
 impl Store {
-    /// Every conversation's size, the largest first. It reads all rows, and so waits without a
-    /// bound.
+    /// All conversations' sizes, the largest first. It reads every row, so its wait has no bound.
     pub async fn conversation_sizes(&self) -> Result<Vec<ConversationSize>> {
         let sql = "SELECT id, title, CAST(
                      (SELECT COALESCE(SUM(length(packed)), 0) FROM frames WHERE conversation_id = c.id)

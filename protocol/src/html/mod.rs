@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 #[cfg(not(target_arch = "wasm32"))]
 pub use template::printable;
 
-/// Markup in which all text is escaped. On a wire it is a string, which is trusted to come from Atlas.
+/// Markup in which all text is escaped. On a wire it is a string, trusted to come from Atlas.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Html(String);

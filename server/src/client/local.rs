@@ -91,8 +91,7 @@ impl TokenIssuer {
         Ok(stream.write_all(&serde_json::to_vec(&pass)?).await?)
     }
 
-    /// The user's token. A new one revokes the last, so a user has one however often Atlas
-    /// restarts.
+    /// The user's token. A new one revokes the last, so restarts leave a user with only one.
     async fn token(&mut self, name: String) -> Result<String, Error> {
         let accounts = &self.accounts;
         if let Some(token) = self.tokens.get(&name) {

@@ -10,8 +10,7 @@ use super::{
     terminal::{inert, print, say},
 };
 
-/// Stops each conversation, and gives the highest of the exits. A wrong name holds up no other
-/// Stop.
+/// Stops each conversation, and gives the highest exit. A wrong name holds up no other Stop.
 pub async fn run(client: &Client, names: &[String]) -> Result<Exit> {
     let stops = names
         .iter()

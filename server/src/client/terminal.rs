@@ -51,8 +51,7 @@ pub async fn print(text: String) -> Result<()> {
     }
 }
 
-/// Writes lines to stderr. Nothing in them may reorder the text, as a command that awaits a yes
-/// could.
+/// Writes lines to stderr. They may not reorder their text, as a command that awaits a yes could.
 pub fn say(text: &str) {
     let fresh = if stderr().is_terminal() && MID_LINE.swap(false, Relaxed) { "\n" } else { "" };
     let lines =

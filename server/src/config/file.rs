@@ -121,8 +121,7 @@ impl<'de> Deserialize<'de> for Timeout {
     }
 }
 
-/// Reads a lease of at least a second. A shorter one would lapse between renewals, and end every
-/// agent.
+/// Reads a lease of at least a second. A shorter one would lapse between renewals and end agents.
 fn lease<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Timeout>, D::Error> {
     match Timeout::deserialize(from)? {
         Timeout(time) if time.as_secs() == 0 => Err(D::Error::custom("must be at least \"1s\"")),

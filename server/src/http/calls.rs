@@ -16,8 +16,7 @@ use leptos::{
 
 use super::{HttpError, Server, assets, cookie::LoginCookie, heartbeat};
 
-/// The largest body: enough for the longest prompt, even if JSON takes six bytes for each of its
-/// own.
+/// The largest body: it fits the longest prompt, even if JSON takes six bytes for each of its own.
 pub const BODY_BYTES: usize = 6 * PROMPT_BYTES + (64 << 10);
 
 /// The calls that only wait for news. Each holds a feed permit, and ends with its login.

@@ -23,8 +23,7 @@ const SYSTEMS: [(&str, &str); 7] = [
     ("Linux", "Linux"),
 ];
 
-/// The device's name. `traits` is what the login page's script found, unless a link led straight
-/// in.
+/// The device's name. `traits` is what the login page's script found, unless a link bypassed it.
 pub fn of(user_agent: &str, traits: Option<&str>) -> String {
     let find = |table: &[(&str, &'static str)]| {
         table.iter().find(|(sign, _)| user_agent.contains(sign)).map(|(_, name)| *name)

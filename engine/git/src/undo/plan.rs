@@ -62,8 +62,8 @@ impl Workspace {
             let changed_at = changed_at.get(&undone.path);
             let is_known = direct.get(&undone.path).map_or(&undone.new, |it| &it.old).is_some();
             let hidden = match unseen.hides(&undone.path) {
-                // Only untracked files are left out for their number, and this one is known to the
-                // snapshot or absent.
+                // Only untracked files can be too many, and the snapshot has this one, or it is
+                // absent.
                 Some(Reason::TooManyFiles) if is_known || changed_at.is_none() => None,
                 reason => reason,
             };

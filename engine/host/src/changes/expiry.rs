@@ -18,8 +18,7 @@ const ROUND: Duration = Duration::from_hours(1);
 /// How long the contents that an open page lists stay, though no snapshot has them: usually, and
 /// in a store that is too large.
 const GRACE: (Duration, Duration) = (Duration::from_hours(1), Duration::from_mins(5));
-/// The number of shares of the allowed space. A conversation gets one, so it cannot push out all
-/// others.
+/// The shares of the allowed space. A conversation gets one, so it cannot push out all others.
 const SHARES: u64 = 4;
 
 /// Expires snapshots for as long as the host runs.

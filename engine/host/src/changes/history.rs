@@ -25,8 +25,7 @@ impl History {
         Ok(self.host.store.changesets(self.id).await?)
     }
 
-    /// Gives each changeset that is over its second snapshot, if need be. The caller holds the
-    /// lock.
+    /// Gives each changeset that is over any missing second snapshot. The caller holds the lock.
     pub(super) async fn end_changesets(&self) -> Result<()> {
         match self.ending(None).await? {
             Some((open, after)) => self.close_changesets(open, &after).await,

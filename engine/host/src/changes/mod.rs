@@ -82,8 +82,8 @@ impl Repositories {
         Ok(objects)
     }
 
-    /// Whether the conversation was deleted from this database. No two databases share a user's id, so
-    /// a start on another one takes nothing for deleted.
+    /// Whether the conversation was deleted from this database. No two databases share a user's id,
+    /// so a start on another one takes nothing for deleted.
     async fn is_deleted(&self, id: ConversationId, user: Option<UserId>) -> Result<bool> {
         if self.store.user_of(id).await?.is_some() {
             return Ok(false);

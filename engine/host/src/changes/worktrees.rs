@@ -12,8 +12,8 @@ use tokio::time::timeout;
 
 use super::{Repositories, legacy_refs};
 
-/// Makes the worktree and stores the conversation. The worktree is recorded as left over in between,
-/// so that no failure or restart leaves it alone.
+/// Makes the worktree and stores the conversation. The worktree is recorded as left over in
+/// between, so that no failure or restart leaves it alone.
 pub async fn create(
     host: &Repositories,
     fence: Fence,

@@ -145,8 +145,7 @@ impl SessionProbe {
         (self.frames, self.run.machine.saved())
     }
 
-    /// Sends a request and gives its result. It logs in if the agent asks and the config has a
-    /// method.
+    /// Sends a request and gives its result. It logs in if asked to and the config has a method.
     async fn ask(
         &mut self,
         what: &str,

@@ -1,4 +1,4 @@
-//! A run's spool as the server reads and trims it: what is not in memory in batches, off the runtime.
+//! A run's spool as the server reads and trims it. The disk is read in batches, off the runtime.
 
 use std::{collections::VecDeque, io, mem::take, path::Path, sync::Arc};
 

@@ -34,8 +34,7 @@ struct Index {
 }
 
 impl Indexes {
-    /// Finds the paths most like `query`. `data` is Atlas's data folder, of which nothing is
-    /// listed.
+    /// Finds the paths most like `query`. Nothing in `data`, Atlas's data folder, is listed.
     pub async fn find(&self, data: &Path, cwd: String, query: String) -> Result<Mentions> {
         // A walk of a folder that hangs would keep its thread.
         blocking::probe(cwd.as_ref()).await?;

@@ -14,8 +14,9 @@ pub fn link(name: &str, path: &Path) -> Option<Link> {
     Some(Link { name: name.into(), uri: Url::from_file_path(path).ok()?.into() })
 }
 
-/// The files that a text mentions. Some agents read a linked file without asking, and a text may be pasted from anywhere. So only
-/// what lies in the conversation's folder is linked, and none of Atlas's `own` files.
+/// The files that a text mentions. Some agents read a linked file without asking, and a text may be
+/// pasted from anywhere. So only what lies in the conversation's folder is linked, and none of
+/// Atlas's `own` files.
 pub fn mentioned(text: &str, cwd: &Path, own: &[PathBuf]) -> Vec<Link> {
     let find = |name: &str| -> Option<PathBuf> {
         let path = cwd.join(name).canonicalize().ok()?;

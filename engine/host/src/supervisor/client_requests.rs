@@ -1,6 +1,6 @@
 //! Carries out the agent's requests for files and terminals, in the order of the log.
 //!
-//! Each is read back from the log, so a server that takes over does just what its predecessor would have.
+//! Each is read back from the log, so a server that takes over does what the last one would have.
 
 use std::sync::Arc;
 

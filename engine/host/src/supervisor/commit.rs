@@ -74,7 +74,7 @@ impl Committing {
 }
 
 impl Supervisor {
-    /// Starts the next commit, unless it has to wait for another. Says whether everything is stored.
+    /// Starts the next commit, unless it has to wait for another. Says whether all is stored.
     pub(super) fn commit(&mut self) -> bool {
         let on_their_way = self.committing.commits.len();
         if on_their_way >= ON_THEIR_WAY || (on_their_way > 0 && self.committing.open.is_none()) {

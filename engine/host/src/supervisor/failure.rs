@@ -1,5 +1,6 @@
-//! The end of a supervisor that cannot go on, as when the database refuses a write for good. Its state
-//! is ahead of what is stored, so its run is killed, its turn fails, and the next one starts from the rows.
+//! The end of a supervisor that cannot go on, as when the database refuses a write for good. Its
+//! state is ahead of what is stored, so its run is killed, its turn fails, and the next one starts
+//! from the rows.
 
 use atlas_protocol::{ConversationId, Ending, Error, Problem, RunId, TurnState};
 use atlas_store::{Blame, Record, StoreError, retry};

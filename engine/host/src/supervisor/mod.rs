@@ -233,7 +233,7 @@ impl Supervisor {
             () = maybe(due.map(|at| sleep_until(at.into()))) => self.tick().await,
             event = maybe(self.keeper.as_mut().map(|keeper| keeper.next(reading))) => {
                 self.on_keeper_event(event).await;
-                // A batch is handed out without waiting, and a flood must not keep others from running.
+                // A batch comes without waiting, and a flood must not keep others from running.
                 tokio::task::coop::consume_budget().await;
             }
         }

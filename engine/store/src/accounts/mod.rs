@@ -94,7 +94,8 @@ impl Store {
     }
 
     /// Spends a link or pairing on a cookie, and says whether it was still there. The login of the
-    /// `replaced` cookie ends with that, whoever's it is, and takes its pairing and subscription along.
+    /// `replaced` cookie ends with that, whoever's it is, and takes its pairing and subscription
+    /// along.
     pub async fn admit(
         &self,
         by: Admission,

@@ -41,8 +41,7 @@ pub struct CopyStats {
 }
 
 impl Copier {
-    /// Matches the users by name, adds those that the target lacks, and copies the sessions'
-    /// owners.
+    /// Matches users by name, adds those that the target lacks, and copies the sessions' owners.
     pub async fn begin(source: &Store, target: &Store, host: HostId, label: &str) -> Result<Self> {
         let tables = describe(if source.is_shared() { target } else { source }).await?;
         let mut source = source.snapshot().await?;
@@ -194,8 +193,8 @@ impl Batch {
     }
 }
 
-/// Ends a copied conversation's turns, so that none can run in both places. `is_asking` says whether
-/// its agent waited for an answer.
+/// Ends a copied conversation's turns, so that none can run in both places. `is_asking` says
+/// whether its agent waited for an answer.
 async fn end_turns(db: &mut Connection, id: ConversationId, is_asking: bool) -> Result<()> {
     let problem = Problem::new("This turn was running when the conversation was copied.");
     let conversation = Conversation::lock_as_host(db, id).await?;

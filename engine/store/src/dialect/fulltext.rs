@@ -29,8 +29,7 @@ impl Dialect {
         }
     }
 
-    /// The terms as the index takes them. Their ASCII is only letters and digits, so none is
-    /// escaped.
+    /// The terms as the index takes them. None needs escaping: its ASCII is letters and digits.
     pub fn document(&self, terms: &str) -> String {
         match self {
             Self::Sqlite => terms.into(),

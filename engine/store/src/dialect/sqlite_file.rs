@@ -10,8 +10,7 @@ use crate::{Result, Store, conversations::give_way};
 
 /// The pages that one transaction gives back.
 const SHRINK_STEP: &str = "PRAGMA incremental_vacuum(512)";
-/// The free space that is kept since it will soon be used again: in bytes, and as a part of the
-/// file.
+/// The free space that is kept, as it will soon be used again: in bytes, and as a part of the file.
 const SPARE: (u64, u64) = (1 << 20, 16);
 /// How long emptying the log waits for readers, in milliseconds. Writers wait meanwhile.
 const READERS_WAIT: u32 = 100;

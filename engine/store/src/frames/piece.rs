@@ -134,8 +134,7 @@ impl PieceBuilder {
         Ok(())
     }
 
-    /// Whether the piece is full. It pays for its first frames in full, so large ones raise the
-    /// limit.
+    /// Whether the piece is full. Its first frames cost in full, so large ones raise the limit.
     fn is_full(&self) -> bool {
         self.size >= PLAIN_BYTES
             || self.encoder.get_ref().len() >= COMPRESSED_BYTES + 4 * self.largest_body

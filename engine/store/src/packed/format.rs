@@ -18,8 +18,7 @@ const COMPRESSED: u8 = 1;
 const DELTA: u8 = 2;
 /// The sources, each at the index that is its code on disk.
 const SOURCES: [Source; 4] = [Source::Agent, Source::Client, Source::Extension, Source::Atlas];
-/// The bit in a frame's first byte that says a turn and a time follow. Else they are the last
-/// one's.
+/// The bit in a frame's first byte that says a turn and a time follow, or else the last ones hold.
 const STAMPED: u8 = 0x80;
 
 /// A frame's turn and time.

@@ -107,8 +107,7 @@ impl DataFolder {
         }
     }
 
-    /// The host's id, minted at the first call. Whoever holds this folder is this host, whatever
-    /// its label.
+    /// The host's id, made at first use. Whoever holds the folder is this host, whatever its label.
     pub fn host_id(&self) -> Result<HostId, FolderError> {
         let (path, draft) = (self.0.join("host-id"), self.0.join("host-id.new"));
         let read_or_mint = || {

@@ -20,7 +20,7 @@ use uuid::Uuid;
 
 /// The size from which a frame is a likely cause of a crash, and has an attempt of its own.
 pub const LARGE_BYTES: usize = 1 << 20;
-/// The crashes after which a frame is passed over. One may be a kill that had nothing to do with it.
+/// The crashes after which a frame is passed over. One alone may be an unrelated kill.
 const FRAME_CRASHES: u64 = 2;
 /// The crashes after which a step is given up. A step lasts until a commit, so a kill is likelier
 /// to fall into one than into a frame.

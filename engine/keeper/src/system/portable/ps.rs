@@ -52,7 +52,7 @@ fn session(pid: i32) -> Option<i32> {
 fn rows(selection: &[&str]) -> io::Result<Vec<Row>> {
     let mut ps = Command::new("ps");
     ps.arg("-ww").args(selection).args(COLUMNS.iter().flat_map(|column| ["-o", column]));
-    // A start time is part of an identity, so it must read the same after the machine has travelled.
+    // A start time is part of an identity, so it must read the same in any time zone.
     ps.env("TZ", "UTC0").env("LC_ALL", "C");
     let ps = ps.stdin(Stdio::null()).stdout(Stdio::piped()).spawn()?;
     let (own, output) = (ps.id().cast_signed(), ps.wait_with_output()?);

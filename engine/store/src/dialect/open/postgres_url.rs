@@ -58,8 +58,7 @@ fn without_host(text: &str) -> Option<Url> {
     Url::parse(&format!("{scheme}://{path}?{}{query}", moved.collect::<String>())).ok()
 }
 
-/// Whether a bare `/`, `?` or `#` ended the password early. Its parts then pass for a port and
-/// more.
+/// Whether a bare `/`, `?` or `#` ended the password early, so its parts pass for a port and more.
 fn has_spilt_password(url: &Url) -> bool {
     let is_spilt = |text: &str| url.username().is_empty() && text.contains('@');
     [url.path(), url.fragment().unwrap_or_default()].into_iter().any(is_spilt)

@@ -42,7 +42,7 @@ pub async fn check(database: &Path, url: &str) -> Result<bool, OpenError> {
     if belongs { Ok(true) } else { Err(OpenError::ForeignWal { database: database.into(), wal }) }
 }
 
-/// Whether the WAL belongs to the file. Nothing is known of one that 0.1.0 or another program wrote.
+/// Whether the WAL belongs to the file. That is unknown if 0.1.0 or another program wrote it.
 fn by_stamps(file: &Header, logged: &[Header]) -> Option<bool> {
     if !file.is_in_wal_mode() {
         return Some(false);
