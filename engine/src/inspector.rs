@@ -3,7 +3,8 @@
 use atlas_host::calls;
 use atlas_model::Result;
 use atlas_protocol::{
-    ConversationId, Drawn, Error, ErrorKind, Frame, INSPECTED_ROWS, Inspection, Seq, Sieve, UserId,
+    ConversationId, Error, ErrorKind, Frame, FrameFilter, INSPECTED_ROWS, Inspection, Rendered,
+    Seq, UserId,
 };
 use atlas_store::Store;
 use atlas_system::compute;
@@ -27,23 +28,23 @@ impl Inspector {
         &self,
         user: UserId,
         id: ConversationId,
-        sieve: Sieve,
+        filter: FrameFilter,
     ) -> Result<Inspection> {
         self.store.authorize(user, id).await?;
         let too_long = || Error::bad_request(format!("A filter has at most {FILTER_BYTES} bytes."));
-        if sieve.text.len() > FILTER_BYTES {
+        if filter.text.len() > FILTER_BYTES {
             return Err(too_long());
         }
-        let text = RegexBuilder::new(&regex::escape(&sieve.text)).case_insensitive(true).build();
+        let text = RegexBuilder::new(&regex::escape(&filter.text)).case_insensitive(true).build();
         let text = text.map_err(|_| too_long())?;
         let wanted = |frame: &Frame| {
-            sieve.source.is_none_or(|source| source == frame.from) && text.is_match(&frame.body)
+            filter.source.is_none_or(|source| source == frame.from) && text.is_match(&frame.body)
         };
         let end = self.store.log_end(id).await?;
-        let upto = sieve.upto.map_or(end, |upto| upto.min(end));
+        let upto = filter.upto.map_or(end, |upto| upto.min(end));
         let (mut after, mut searched, mut rows) = (upto, 0, Vec::new());
-        while after > sieve.after && searched < SEARCHED_BYTES && rows.len() < INSPECTED_ROWS {
-            let frames = self.store.frames_back(id, sieve.after, after).await?;
+        while after > filter.after && searched < SEARCHED_BYTES && rows.len() < INSPECTED_ROWS {
+            let frames = self.store.frames_back(id, filter.after, after).await?;
             if frames.is_empty() {
                 return Err(Error::no_conversation());
             }
@@ -52,7 +53,7 @@ impl Inspector {
                     if rows.len() == INSPECTED_ROWS {
                         break;
                     }
-                    rows.extend(wanted(frame).then(|| inspector::row(frame, sieve.zone)));
+                    rows.extend(wanted(frame).then(|| inspector::row(frame, filter.zone)));
                     // Even an empty frame costs something to read.
                     searched += frame.body.len() + 64;
                     after = Seq(frame.seq.0 - 1);
@@ -69,17 +70,17 @@ impl Inspector {
         id: ConversationId,
         seq: Seq,
         pretty: bool,
-    ) -> Result<Drawn> {
+    ) -> Result<Rendered> {
         self.store.authorize(user, id).await?;
         let (frames, _) = self.store.frames(id, Seq(seq.0.saturating_sub(1))).await?;
         let frame = frames.first().filter(|frame| frame.seq == seq);
         let frame =
             frame.ok_or_else(|| Error::new(ErrorKind::NotFound, "There is no such frame."))?;
-        Ok(Drawn { html: inspector::bytes(id, frame, pretty) })
+        Ok(Rendered { html: inspector::bytes(id, frame, pretty) })
     }
 
-    pub async fn drawn_stderr(&self, user: UserId, id: ConversationId) -> Result<Drawn> {
-        Ok(Drawn { html: atlas_transcript::draw_ansi(&self.stderr(user, id).await?) })
+    pub async fn stderr_html(&self, user: UserId, id: ConversationId) -> Result<Rendered> {
+        Ok(Rendered { html: atlas_transcript::draw_ansi(&self.stderr(user, id).await?) })
     }
 
     /// The end of what the live or the last run wrote to its stderr.

@@ -11,7 +11,7 @@ pub const INSPECTED_ROWS: usize = 200;
 pub const INSPECTED_BYTES: usize = 128 << 10;
 
 /// Which frames to look for, from the newest backwards.
-pub struct Sieve {
+pub struct FrameFilter {
     pub after: Seq,
     /// The last frame to look at, or else the log's end.
     pub upto: Option<Seq>,
@@ -31,6 +31,6 @@ pub struct Inspection {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Drawn {
+pub struct Rendered {
     pub html: Html,
 }

@@ -1,6 +1,6 @@
 //! The inspector: a conversation's raw frames, and its agent's stderr.
 
-use atlas_protocol::{ConversationId, Drawn, Inspection, Seq, Source};
+use atlas_protocol::{ConversationId, Inspection, Rendered, Seq, Source};
 use leptos::server;
 
 #[cfg(feature = "ssr")]
@@ -18,8 +18,8 @@ pub async fn inspect(
     #[server(default)] zone: i32,
 ) -> Result<Inspection, ApiError> {
     let (engine, user) = Caller::current();
-    let sieve = atlas_protocol::Sieve { after, upto, source, text, zone };
-    Ok(engine.inspector.inspect(user, conversation, sieve).await?)
+    let filter = atlas_protocol::FrameFilter { after, upto, source, text, zone };
+    Ok(engine.inspector.inspect(user, conversation, filter).await?)
 }
 
 #[server(endpoint = "inspect_frame", protocol = Call)]
@@ -27,13 +27,13 @@ pub async fn inspect_frame(
     conversation: ConversationId,
     seq: Seq,
     #[server(default)] pretty: bool,
-) -> Result<Drawn, ApiError> {
+) -> Result<Rendered, ApiError> {
     let (engine, user) = Caller::current();
     Ok(engine.inspector.inspect_frame(user, conversation, seq, pretty).await?)
 }
 
 #[server(endpoint = "stderr", protocol = Call)]
-pub async fn stderr(conversation: ConversationId) -> Result<Drawn, ApiError> {
+pub async fn stderr(conversation: ConversationId) -> Result<Rendered, ApiError> {
     let (engine, user) = Caller::current();
-    Ok(engine.inspector.drawn_stderr(user, conversation).await?)
+    Ok(engine.inspector.stderr_html(user, conversation).await?)
 }

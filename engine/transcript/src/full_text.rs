@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use crate::{
     ansi,
-    cards::{draw_lines, is_shown_exactly},
+    entries::{draw_lines, is_shown_exactly},
     html::{exact, linked},
     parse::{Call, Event, Excerpt, Extent, Output, Parser, Role, TerminalEvent, next_line, piece},
 };

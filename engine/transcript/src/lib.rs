@@ -5,19 +5,19 @@
 //! page that another one rendered. This crate knows no I/O and no clock.
 
 mod ansi;
-mod cards;
+mod entries;
 mod export;
 mod full_text;
 mod html;
 mod markdown;
-mod page;
 mod parse;
 mod passages;
+mod patches;
 mod transcript;
 
 pub use ansi::draw as draw_ansi;
 pub use atlas_model::entries::{Checkpoint, FinalEntries};
-pub use cards::paint_lines;
+pub use entries::paint_lines;
 pub use export::{
     AGENT_HEADING, MarkdownExport, PlainText, PlainTextStream, Question, USER_HEADING,
     frame_summary,
@@ -25,7 +25,7 @@ pub use export::{
 pub use full_text::{FullText, TextRef};
 pub use html::exact;
 pub use markdown::{Highlighter, grammar_licences};
-pub use parse::{Line, Media};
+pub use parse::{DiffLine, Media};
 pub use passages::{Passages, Revision};
 pub use transcript::Transcript;
 

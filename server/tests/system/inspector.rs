@@ -1,6 +1,6 @@
 //! The inspector: finding frames from the log's end backwards, and showing one exactly.
 
-use atlas_protocol::{Cursor, Drawn, INSPECTED_BYTES, INSPECTED_ROWS, Inspection, Seq, Source};
+use atlas_protocol::{Cursor, INSPECTED_BYTES, INSPECTED_ROWS, Inspection, Rendered, Seq, Source};
 use atlas_testkit::*;
 use serde_json::{Value, json};
 
@@ -60,12 +60,12 @@ async fn a_huge_frame_is_cut_short_and_odd_bytes_are_spelled_out(store: Store) {
     let seqs = all(&chat, json!({"source": "agent"})).await;
     let [.., odd, huge, _answer] = seqs[..] else { panic!("{seqs:?}") };
 
-    let odd: Drawn = chat.call("inspect_frame", json!({"seq": odd})).await;
+    let odd: Rendered = chat.call("inspect_frame", json!({"seq": odd})).await;
     assert!(odd.html.contains(">&lt;b&gt;<mark>\\x00\\xff</mark></pre>"), "{}", odd.html);
-    let huge: Drawn = chat.call("inspect_frame", json!({"seq": huge, "pretty": true})).await;
+    let huge: Rendered = chat.call("inspect_frame", json!({"seq": huge, "pretty": true})).await;
     assert!(huge.html.len() < 2 * INSPECTED_BYTES && huge.html.contains("of 30.0 MB"));
     assert!(huge.html.contains("\n  &quot;method&quot;: &quot;session/update&quot;"));
-    assert!(chat.try_call::<Drawn>("inspect_frame", json!({"seq": 0})).await.is_err());
+    assert!(chat.try_call::<Rendered>("inspect_frame", json!({"seq": 0})).await.is_err());
 }
 
 #[tokio::test]
@@ -81,6 +81,6 @@ async fn an_edge_shows_stderr_and_tells_of_frames_that_the_transcript_ignores() 
     let banner = banner.await.seq;
     viewer.until(|viewer| viewer.cursor.seq == Some(Seq(banner))).await;
     assert_eq!(all(&b, json!({"text": "banner", "source": "agent"})).await, [banner]);
-    let stderr = async || b.call::<Drawn>("stderr", json!({})).await.html;
+    let stderr = async || b.call::<Rendered>("stderr", json!({})).await.html;
     until("stderr", async || stderr().await.contains("&lt;i&gt;oops")).await;
 }

@@ -14,7 +14,7 @@ const SPAN_REACH: usize = 400;
 
 /// How badly a cut is needed, and so where it may fall.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Urge {
+pub enum Urgency {
     BetweenBlocks,
     WhereSafe,
     Anywhere,
@@ -37,11 +37,11 @@ impl Cut {
         Self { events, offset, context: String::new(), separator: "" }
     }
 
-    pub fn find(window: &Window, urge: Urge) -> Option<Self> {
-        after_code(window, urge)
+    pub fn find(window: &Window, urgency: Urgency) -> Option<Self> {
+        after_code(window, urgency)
             .or_else(|| before_block(window))
-            .or_else(|| in_paragraph(window, urge))
-            .or_else(|| (urge == Urge::Anywhere).then(|| Self::all(window)))
+            .or_else(|| in_paragraph(window, urgency))
+            .or_else(|| (urgency == Urgency::Anywhere).then(|| Self::all(window)))
     }
 
     /// A cut with its context. `line` is the beginning of a line that the cut divides.
@@ -72,7 +72,7 @@ impl Cut {
 }
 
 /// A cut after a line of code, which is final as soon as it is whole.
-fn after_code(window: &Window, urge: Urge) -> Option<Cut> {
+fn after_code(window: &Window, urgency: Urgency) -> Option<Cut> {
     let (text, events) = (window.text, &window.events);
     let last = events.iter().rposition(|(event, _)| !matches!(event, Event::End(_)))?;
     let [(Event::Text(code), range), (Event::End(TagEnd::CodeBlock), _), ..] = &events[last..]
@@ -88,7 +88,7 @@ fn after_code(window: &Window, urge: Urge) -> Option<Cut> {
     let line = &text[line_start(text, text.len())..];
     let indent = line.strip_suffix(code.rsplit('\n').next()?).unwrap_or_default();
     let indent = if indent.ends_with('x') { indent.to_owned() } else { format!("{indent}x") };
-    (urge == Urge::Anywhere).then(|| Cut::new(window, last + 1, text.len(), &indent))
+    (urgency == Urgency::Anywhere).then(|| Cut::new(window, last + 1, text.len(), &indent))
 }
 
 /// A cut before the last line that begins a block or a table's row.
@@ -111,9 +111,9 @@ fn before_block(window: &Window) -> Option<Cut> {
 }
 
 /// A cut in a long paragraph. It is at the window's end, so that no word on the page moves.
-fn in_paragraph(window: &Window, urge: Urge) -> Option<Cut> {
+fn in_paragraph(window: &Window, urgency: Urgency) -> Option<Cut> {
     let (text, events) = (window.text, &window.events);
-    if urge == Urge::BetweenBlocks {
+    if urgency == Urgency::BetweenBlocks {
         return None;
     }
     let last = events.iter().rposition(|(event, _)| is_inline(event))?;
@@ -128,7 +128,7 @@ fn in_paragraph(window: &Window, urge: Urge) -> Option<Cut> {
         let near = &words[words.floor_char_boundary(words.len().saturating_sub(reach))..];
         near.contains(['*', '`', '[', '~']) || near.contains(" _")
     });
-    if may_open_span && urge != Urge::Anywhere {
+    if may_open_span && urgency != Urgency::Anywhere {
         return None;
     }
     let separator = ["\n", " "].into_iter().find(|space| text.ends_with(space)).unwrap_or("");

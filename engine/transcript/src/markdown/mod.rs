@@ -2,18 +2,18 @@
 //!
 //! The HTML is a frozen beginning, which only grows, and a short tail, which is rendered on demand.
 //! The parser sees only a window: the source of the tail, after a few lines of context that put it
-//! back inside the lists, quotes, table or code that were open at the edge. The edge moves at
+//! back inside the lists, quotes, table or code that were open at the boundary. The boundary moves at
 //! points that depend on the text alone, so it makes no difference how that was split into chunks.
 
 mod boxes;
 mod cut;
+mod file_refs;
 mod highlight;
-mod place;
 mod window;
 mod writer;
 
 use atlas_protocol::Html;
-use cut::{Cut, Urge};
+use cut::{Cut, Urgency};
 pub use highlight::{Highlighter, grammar_licences};
 use window::Window;
 use writer::Writer;
@@ -33,7 +33,7 @@ const PATIENCE: usize = 16;
 
 /// The end of the frozen HTML, with all that is needed to render on from there.
 #[derive(Clone, Default)]
-pub struct Edge {
+pub struct Boundary {
     /// An offset into the source.
     pub start: usize,
     context: String,
@@ -44,10 +44,10 @@ pub struct Edge {
 pub struct Markdown {
     filter: Filter,
     source: String,
-    /// Lines since the edge last moved.
+    /// Lines since the boundary last moved.
     lines: usize,
     frozen: Html,
-    edge: Edge,
+    boundary: Boundary,
     highlighter: Highlighter,
 }
 
@@ -68,15 +68,15 @@ impl Markdown {
         &self.frozen
     }
 
-    pub fn edge(&self) -> &Edge {
-        &self.edge
+    pub fn boundary(&self) -> &Boundary {
+        &self.boundary
     }
 
     pub fn push(&mut self, text: &str) {
         let from = self.source.len();
         self.filter.push(&mut self.source, text);
         for end in from + 1..=self.source.len() {
-            let size = end - self.edge.start + self.lines * LINE_WEIGHT;
+            let size = end - self.boundary.start + self.lines * LINE_WEIGHT;
             let may_cut = match self.source.as_bytes()[..end] {
                 [.., b'\n'] => {
                     self.lines += 1;
@@ -87,12 +87,12 @@ impl Markdown {
                 _ => size >= LONGEST && self.source.is_char_boundary(end),
             };
             if may_cut {
-                let urge = match size {
-                    ..LONG => Urge::BetweenBlocks,
-                    LONG..TOO_LONG => Urge::WhereSafe,
-                    _ => Urge::Anywhere,
+                let urgency = match size {
+                    ..LONG => Urgency::BetweenBlocks,
+                    LONG..TOO_LONG => Urgency::WhereSafe,
+                    _ => Urgency::Anywhere,
                 };
-                self.freeze(end, |window| Cut::find(window, urge));
+                self.freeze(end, |window| Cut::find(window, urgency));
             }
         }
     }
@@ -101,38 +101,38 @@ impl Markdown {
     pub fn finish(&mut self, trailer: &Html) {
         let end = self.source.len();
         self.freeze(end, |window| Some(Cut::all(window)));
-        self.edge.writer.end(&mut self.frozen);
+        self.boundary.writer.end(&mut self.frozen);
         self.frozen.push(trailer);
-        // One more byte, so that the edge has moved even if nothing was left to freeze.
+        // One more byte, so that the boundary has moved even if nothing was left to freeze.
         self.source.push('\n');
-        self.edge.start += 1;
+        self.boundary.start += 1;
         self.highlighter = Highlighter::default();
     }
 
     fn freeze(&mut self, end: usize, find: impl FnOnce(&Window) -> Option<Cut>) {
-        let text = window::text(&self.edge.context, &self.source[self.edge.start..end]);
-        let window = Window::parse(&text, self.edge.context.len());
+        let text = window::text(&self.boundary.context, &self.source[self.boundary.start..end]);
+        let window = Window::parse(&text, self.boundary.context.len());
         let Some(cut) = find(&window) else { return };
-        let (writer, out) = (&mut self.edge.writer, &mut self.frozen);
+        let (writer, out) = (&mut self.boundary.writer, &mut self.frozen);
         writer.write(out, &window, cut.events, Some(&mut self.highlighter));
         if cut.events == window.events.len() {
             writer.close_to(out, 0);
         }
         out.push(cut.separator);
-        self.edge.start = end - (text.len() - cut.offset);
-        self.edge.context = cut.context;
+        self.boundary.start = end - (text.len() - cut.offset);
+        self.boundary.context = cut.context;
         self.lines = 0;
     }
 
-    /// The HTML after an edge, when the source was `end` bytes long. It closes all that is open.
-    pub fn tail(&self, edge: &Edge, end: usize) -> Html {
-        let source = &self.source[edge.start..end];
+    /// The HTML after a boundary, when the source was `end` bytes long. It closes all that is open.
+    pub fn tail(&self, boundary: &Boundary, end: usize) -> Html {
+        let source = &self.source[boundary.start..end];
         // A line of marks alone waits for more: `-` would turn the paragraph above into a heading.
         let settled = source.trim_end_matches(|c| "-=*_#>|:~` ".contains(c));
         let source = if settled.is_empty() || settled.ends_with('\n') { settled } else { source };
-        let text = window::text(&edge.context, source);
-        let window = Window::parse(&text, edge.context.len());
-        let (mut writer, mut html) = (edge.writer.clone(), Html::default());
+        let text = window::text(&boundary.context, source);
+        let window = Window::parse(&text, boundary.context.len());
+        let (mut writer, mut html) = (boundary.writer.clone(), Html::default());
         writer.write(&mut html, &window, window.events.len(), None);
         writer.end(&mut html);
         html

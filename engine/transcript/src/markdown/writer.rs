@@ -5,8 +5,8 @@ use pulldown_cmark::{Alignment, CodeBlockKind, Event, LinkType, Tag, TagEnd};
 
 use super::{
     boxes::Boxes,
+    file_refs,
     highlight::Highlighter,
-    place,
     window::{Window, unmask},
 };
 use crate::{
@@ -66,7 +66,8 @@ impl Writer {
                 }
                 Event::Code(code) => {
                     let code = unmask(code);
-                    let file = place::of_code(&code).filter(|_| !self.is_in_link()).map(file_link);
+                    let file =
+                        file_refs::of_code(&code).filter(|_| !self.is_in_link()).map(file_link);
                     file.iter().for_each(|start| out.push(start));
                     out.push_literal("<code>");
                     self.style.paint(out, &code, Html::push_printable);
@@ -191,7 +192,7 @@ impl Writer {
             Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. } => {
                 let scheme = if *link_type == LinkType::Email { "mailto:" } else { "" };
                 let url = format!("{scheme}{}", unmask(dest_url).replace(is_mark, ""));
-                let close = match (self.is_in_link(), link_start(&url), place::of_link(&url)) {
+                let close = match (self.is_in_link(), link_start(&url), file_refs::of_link(&url)) {
                     (false, Some(start), _) => templated(out, start, "</a>"),
                     (false, _, Some(file)) => templated(out, file_link(file), "</button>"),
                     _ => templated(out, html! { span title=(printable(&url)); }, "</span>"),

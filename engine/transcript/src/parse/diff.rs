@@ -15,7 +15,7 @@ const MOST_SHOWN: usize = 64 << 10;
 const MOST_LINES: usize = 1000;
 const CONTEXT: usize = 3;
 
-pub struct Line {
+pub struct DiffLine {
     /// The sign, as in a unified diff: `+`, `-`, a space, `\` for a remark, or `@` between two
     /// hunks.
     pub sign: char,
@@ -79,7 +79,7 @@ pub struct Diff {
     pub added: usize,
     pub removed: usize,
     /// The first of `length` lines.
-    pub lines: Vec<Line>,
+    pub lines: Vec<DiffLine>,
     pub length: usize,
     /// The old and the new text, if the other lines can be asked for.
     sides: Option<[String; 2]>,
@@ -103,19 +103,19 @@ impl Diff {
             diff.length += 1;
             bytes += text.len();
             if bytes <= MOST_SHOWN && diff.length <= MOST_LINES {
-                diff.lines.push(Line { sign, number, text: text.to_owned() });
+                diff.lines.push(DiffLine { sign, number, text: text.to_owned() });
             }
         });
         diff
     }
 
     /// These lines of a diff of [`Extent::Full`], if it has them all.
-    pub fn stretch(&self, wanted: Range<usize>) -> Option<Vec<Line>> {
+    pub fn stretch(&self, wanted: Range<usize>) -> Option<Vec<DiffLine>> {
         let [old, new] = self.sides.as_ref()?;
         let (mut lines, mut length) = (Vec::new(), 0);
         Texts { path: &self.path, old, new, start: self.start }.compare(|sign, number, text| {
             if wanted.contains(&length) {
-                lines.push(Line { sign, number, text: text.to_owned() });
+                lines.push(DiffLine { sign, number, text: text.to_owned() });
             }
             length += 1;
         });

@@ -28,7 +28,7 @@ pub use atlas_protocol::headline;
 use atlas_protocol::{Frame, Seq, Source};
 pub use block::{Block, Media, Medium};
 pub use call::{Call, Output, piece};
-pub use diff::{Diff, Line};
+pub use diff::{Diff, DiffLine};
 pub use event::{Event, MessageKey};
 pub use excerpt::{Excerpt, Extent, next_line};
 pub use form::{form_answers, form_decision};

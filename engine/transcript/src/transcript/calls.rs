@@ -4,8 +4,8 @@ use atlas_protocol::{Frame, Html, Seq};
 
 use super::Transcript;
 use crate::{
-    page::Body,
     parse::{Call, Extent, TerminalEvent, ToolCall},
+    patches::Body,
 };
 
 impl Transcript {
@@ -30,13 +30,13 @@ impl Transcript {
         let is_asking = self.open.requests.values().any(|request| request.is_about(key));
         let Some((id, call)) = self.open.calls.get_mut(key) else { return };
         self.open.terminals.show_in(key, call);
-        let (id, parts) = (*id, self.cards.call(call, self.parser.in_turn(), is_asking));
+        let (id, parts) = (*id, self.renderer.call(call, self.parser.in_turn(), is_asking));
         self.draw_call(id, parts);
     }
 
     pub(super) fn draw_call(&mut self, id: Seq, [summary, details]: [Html; 2]) {
         let seq = self.seq;
-        self.page.change(id, seq, |body| {
+        self.live.change(id, seq, |body| {
             let Body::Call(parts) = body else { return false };
             parts[0].set(seq, summary) | parts[1].set(seq, details)
         });

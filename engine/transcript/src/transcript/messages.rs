@@ -4,8 +4,8 @@ use atlas_protocol::Html;
 
 use super::Transcript;
 use crate::{
-    page::{Body, Message},
     parse::MessageKey,
+    patches::{Body, Message},
 };
 
 /// The longest chunk that is shown whole. Of a longer one only the beginning is shown.
@@ -27,12 +27,12 @@ impl Transcript {
         }
         let beginning = &text[..text.floor_char_boundary(CHUNK_BEGINNING)];
         self.change_message(|message| message.push(seq, beginning));
-        self.close_message(Some(self.cards.cut_short(seq)));
+        self.close_message(Some(self.renderer.cut_short(seq)));
     }
 
     fn change_message(&mut self, change: impl FnOnce(&mut Message)) {
         let Some((id, ..)) = self.open.message else { return };
-        self.page.change(id, self.seq, |body| {
+        self.live.change(id, self.seq, |body| {
             let Body::Message(message) = body else { return false };
             change(message);
             true
@@ -41,8 +41,10 @@ impl Transcript {
 
     pub(super) fn close_message(&mut self, notice: Option<Html>) {
         let Some((id, _, latest)) = self.open.message else { return };
-        let (seq, trailer) =
-            (self.seq, notice.into_iter().chain([self.cards.copy_message(id, latest)]).collect());
+        let (seq, trailer) = (
+            self.seq,
+            notice.into_iter().chain([self.renderer.copy_message(id, latest)]).collect(),
+        );
         self.change_message(|message| message.finish(seq, &trailer));
         self.open.message = None;
     }

@@ -10,15 +10,15 @@ use atlas_protocol::{ConversationId, Entry, Frame, Patch, Pins, Seq, TurnId};
 
 use crate::{
     Checkpoint, FinalEntries,
-    cards::Cards,
-    page::{Body, Card, Page},
+    entries::EntryRenderer,
     parse::{Answer, Call, Event, Form, MessageKey, Notice, Parser, Plan, Request, Terminals},
+    patches::{Body, Card, LiveEntries},
 };
 
 pub struct Transcript {
     parser: Parser,
-    cards: Cards,
-    page: Page,
+    renderer: EntryRenderer,
+    live: LiveEntries,
     open: Open,
     /// The pins, with the frame that last changed them.
     pins: (Seq, Pins),
@@ -56,8 +56,8 @@ impl Transcript {
         Self {
             pins: (from.seq, Pins { began: parser.began, ..Pins::default() }),
             parser,
-            cards: Cards::new(conversation),
-            page: Page::default(),
+            renderer: EntryRenderer::new(conversation),
+            live: LiveEntries::default(),
             open: Open::default(),
             seq: from.seq,
             turn: None,
@@ -85,7 +85,7 @@ impl Transcript {
     /// The patches that turn the page at `cursor`, which is from `base` to `seq`, into the page as
     /// it stands.
     pub fn patches_since(&mut self, cursor: Seq) -> Vec<Patch> {
-        let mut patches = self.page.patches_since(cursor.min(self.seq));
+        let mut patches = self.live.patches_since(cursor.min(self.seq));
         patches.extend((self.pins.0 > cursor).then(|| Patch::Pins(self.pins.1.clone())));
         patches
     }
@@ -93,19 +93,19 @@ impl Transcript {
     /// The last `limit` entries held with an id below `before`, oldest first. The patches since
     /// `cursor` fit them.
     pub fn entries_before(&mut self, before: Seq, limit: usize, cursor: Seq) -> Vec<Entry> {
-        self.page.before(before, limit, cursor)
+        self.live.before(before, limit, cursor)
     }
 
     /// The first `limit` entries held with an id above `after`. The patches since `cursor` fit
     /// them.
     pub fn entries_after(&mut self, after: Seq, limit: usize, cursor: Seq) -> Vec<Entry> {
-        self.page.after(after, limit, cursor)
+        self.live.after(after, limit, cursor)
     }
 
     /// The entries that became final since the last call, up to the latest end of a turn or a run.
     pub fn take_final(&mut self) -> Option<FinalEntries> {
         let checkpoint = self.reached.take()?;
-        let entries = self.page.between(self.taken, checkpoint.seq);
+        let entries = self.live.between(self.taken, checkpoint.seq);
         self.taken = checkpoint.seq;
         Some(FinalEntries { checkpoint, entries })
     }
@@ -113,7 +113,7 @@ impl Transcript {
     /// Drops the entries up to a checkpoint that `take_final` gave.
     pub fn forget(&mut self, up_to: Seq) {
         self.base = up_to.clamp(self.base, self.taken);
-        self.page.forget(self.base);
+        self.live.forget(self.base);
     }
 
     /// Takes in the next frame. Frames come in order and without gaps, but may hold any bytes.
@@ -129,9 +129,9 @@ impl Transcript {
                 // A plan or a notice from between turns is not this turn's to replace.
                 self.open.keys.clear();
                 self.open.plans.clear();
-                self.put(seq, self.cards.prompt(frame, text.as_deref(), &attachments));
+                self.put(seq, self.renderer.prompt(frame, text.as_deref(), &attachments));
             }
-            Event::Block(block) => self.put(seq, Card::new("block", self.cards.block(&block))),
+            Event::Block(block) => self.put(seq, Card::new("block", self.renderer.block(&block))),
             Event::Plan(key, plan) => self.plan(key, plan),
             Event::Permission(about, choices) => self.ask_permission(frame, &about, choices),
             Event::Form(form) => self.ask_question(form),
@@ -140,7 +140,7 @@ impl Transcript {
             Event::Notice(notice) => self.notice(notice),
             Event::End(notice, took) => {
                 self.close_all();
-                if let Some(card) = self.cards.ending(frame, notice.as_ref(), took) {
+                if let Some(card) = self.renderer.ending(frame, notice.as_ref(), took) {
                     self.put(seq, card);
                 }
                 self.reached = Some(self.parser.checkpoint(seq));
@@ -164,13 +164,13 @@ impl Transcript {
     /// Opens the frame's entry. A frame has at most one, and that ends the message before it.
     fn add(&mut self, body: Body) {
         self.close_message(None);
-        self.page.add(self.seq, self.turn, body);
+        self.live.add(self.seq, self.turn, body);
     }
 
     fn put(&mut self, id: Seq, card: Card) {
         match id == self.seq {
             true => self.add(Body::Card(card)),
-            false => self.page.replace(id, self.seq, Body::Card(card)),
+            false => self.live.replace(id, self.seq, Body::Card(card)),
         }
     }
 
@@ -180,7 +180,7 @@ impl Transcript {
             (Some(id), None) => self.put(id, Card::blank()),
             (id, Some(plan)) => {
                 let id = id.unwrap_or(self.seq);
-                self.put(id, Cards::plan(&plan, self.parser.in_turn()));
+                self.put(id, EntryRenderer::plan(&plan, self.parser.in_turn()));
                 self.open.current_plan.clone_from(&key);
                 self.open.plans.insert(key, (id, plan));
             }
@@ -191,7 +191,7 @@ impl Transcript {
         let seq = self.seq;
         let id = notice.key.take().map_or(seq, |key| *self.open.keys.entry(key).or_insert(seq));
         notice.pending &= self.parser.in_turn();
-        self.put(id, self.cards.notice(seq, &notice));
+        self.put(id, self.renderer.notice(seq, &notice));
         self.open.notices.remove(&id);
         if notice.pending {
             self.open.notices.insert(id, (seq, notice));
@@ -205,14 +205,14 @@ impl Transcript {
         }
         let open = std::mem::take(&mut self.open);
         for (id, call) in open.calls.into_values().filter(|(_, call)| !call.status.is_over()) {
-            self.draw_call(id, self.cards.call(&call, false, false));
+            self.draw_call(id, self.renderer.call(&call, false, false));
         }
         for (id, plan) in open.plans.into_values().filter(|(_, plan)| !plan.steps.is_empty()) {
-            self.put(id, Cards::plan(&plan, false));
+            self.put(id, EntryRenderer::plan(&plan, false));
         }
         for (id, (seq, notice)) in open.notices {
-            self.put(id, self.cards.notice(seq, &Notice { pending: false, ..notice }));
+            self.put(id, self.renderer.notice(seq, &Notice { pending: false, ..notice }));
         }
-        self.cards.forget_drawings();
+        self.renderer.clear_output_cache();
     }
 }

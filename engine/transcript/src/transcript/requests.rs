@@ -4,9 +4,9 @@ use atlas_protocol::{FormAction, Frame, Seq};
 
 use super::Transcript;
 use crate::{
-    cards::Cards,
-    page::{Body, Card},
+    entries::EntryRenderer,
     parse::{Answer, Call, Form, Permission, PermissionChoice, Request, ToolCall, form_decision},
+    patches::{Body, Card},
 };
 
 impl Transcript {
@@ -18,14 +18,14 @@ impl Transcript {
     ) {
         let find = |key: &str| self.open.calls.get(key).map(|(_, call)| call);
         let request = Permission::new(frame, about, choices, find);
-        self.put(self.seq, self.cards.permission(self.seq, &request));
+        self.put(self.seq, self.renderer.permission(self.seq, &request));
         let key = request.key.clone();
         self.open.requests.insert(self.seq, Request::Permission(Box::new(request)));
         key.inspect(|key| self.show_call(key));
     }
 
     pub(super) fn ask_question(&mut self, form: Form) {
-        self.put(self.seq, Cards::open_form(self.seq, &form));
+        self.put(self.seq, EntryRenderer::open_form(self.seq, &form));
         self.open.requests.insert(self.seq, Request::Form(form));
     }
 
@@ -33,7 +33,10 @@ impl Transcript {
         match self.open.requests.remove(&id) {
             Some(Request::Permission(request)) => self.close_permission(id, *request, answer),
             Some(Request::Form(form)) => {
-                self.put(id, Cards::closed_form(&form, form_decision(&form, answer), answer));
+                self.put(
+                    id,
+                    EntryRenderer::closed_form(&form, form_decision(&form, answer), answer),
+                );
                 if let Some((_, visit)) =
                     form.visit.clone().filter(|_| answer.action == Some(FormAction::Accept))
                 {
@@ -46,7 +49,10 @@ impl Transcript {
 
     pub(super) fn end_visit(&mut self, visit: &str) {
         if let Some((id, form)) = self.open.visits.remove(visit) {
-            self.put(id, Cards::closed_form(&form, ("allowed", "Completed"), &Answer::default()));
+            self.put(
+                id,
+                EntryRenderer::closed_form(&form, ("allowed", "Completed"), &Answer::default()),
+            );
         }
     }
 
@@ -63,8 +69,8 @@ impl Transcript {
                 let key = request.key.clone().filter(|_| known.is_none());
                 let mut call: Call = request.call;
                 (call.decision, call.times.0) = (decision, self.time);
-                self.page.replace(id, self.seq, Body::Call(Default::default()));
-                self.draw_call(id, self.cards.call(&call, false, false));
+                self.live.replace(id, self.seq, Body::Call(Default::default()));
+                self.draw_call(id, self.renderer.call(&call, false, false));
                 if let Some(key) = key {
                     call.frames.1 = None;
                     self.open.calls.insert(key, (id, call));

@@ -1,7 +1,7 @@
 //! One file's diff, unified or side by side. A line's number is the button that comments on it.
 
 use atlas_protocol::{ChangesAction, Html, html};
-use atlas_transcript::{Line, paint_lines};
+use atlas_transcript::{DiffLine, paint_lines};
 
 use super::{button, in_hundreds};
 
@@ -24,7 +24,7 @@ pub struct Layout {
 }
 
 /// The lines of a patch, each with its number in the old text.
-fn parse(patch: &str) -> (Vec<Line>, Vec<usize>) {
+fn parse(patch: &str) -> (Vec<DiffLine>, Vec<usize>) {
     let body: Vec<_> =
         patch.split_terminator('\n').skip_while(|line| !line.starts_with("@@")).collect();
     // Line ends are shown only where they differ. A last line may have none.
@@ -57,14 +57,14 @@ fn parse(patch: &str) -> (Vec<Line>, Vec<usize>) {
         };
         let end = text.floor_char_boundary(LINE_BYTES);
         let text = [&text[..end], if end < text.len() { " …" } else { "" }].concat();
-        lines.push(Line { sign, number, text });
+        lines.push(DiffLine { sign, number, text });
     }
     (lines, olds)
 }
 
 /// A line, with the number `shown`. `data-at` names it for a comment: its own number, after a minus
 /// sign if it is a removed one.
-fn cell(line: &Line, shown: usize, text: &Html, is_first: bool) -> Html {
+fn cell(line: &DiffLine, shown: usize, text: &Html, is_first: bool) -> Html {
     let (class, minus, what) = match line.sign {
         '+' => ("line plus", "", "added "),
         '-' => ("line minus", "-", "removed "),
@@ -82,10 +82,10 @@ fn cell(line: &Line, shown: usize, text: &Html, is_first: bool) -> Html {
 }
 
 /// The rows of a diff. Side by side, each removed line stands beside the one that replaces it.
-fn rows(path: &str, lines: &[Line], olds: &[usize], split: bool) -> Vec<Html> {
+fn rows(path: &str, lines: &[DiffLine], olds: &[usize], split: bool) -> Vec<Html> {
     let painted = paint_lines(path, lines);
     let own = |at: usize| match &lines[at] {
-        Line { sign: '\\', .. } => html! { p class="gap" { (painted[at]) } },
+        DiffLine { sign: '\\', .. } => html! { p class="gap" { (painted[at]) } },
         line => cell(line, line.number.unwrap_or_default(), &painted[at], at == 1),
     };
     let side = |at: Option<usize>| at.map_or_else(|| html! { div class="line none" {} }, own);

@@ -2,13 +2,13 @@
 
 use atlas_protocol::{Html, html, html::printable, size_words};
 
-use super::{Cards, icon};
+use super::{EntryRenderer, icon};
 use crate::{
     html::link,
     parse::{Block, Medium},
 };
 
-impl Cards {
+impl EntryRenderer {
     pub fn block(&self, Block { name, uri, description, size, bytes }: &Block) -> Html {
         html! {
             @if let Some((medium, frame, index)) = bytes {

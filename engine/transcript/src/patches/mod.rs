@@ -22,7 +22,7 @@ const NOW: Seq = Seq(u64::MAX);
 const MOST_NEW: usize = 100;
 const LATEST: usize = 40;
 
-struct Held {
+struct LiveEntry {
     body: Body,
     turn: Option<TurnId>,
     /// The frame that gave it this body, and the last that changed it.
@@ -30,35 +30,35 @@ struct Held {
     changed: Seq,
 }
 
-impl Held {
+impl LiveEntry {
     fn entry(&mut self, id: Seq, seq: Seq) -> Entry {
         Entry { id, html: self.body.html(id, self.turn, seq) }
     }
 }
 
 #[derive(Default)]
-pub struct Page {
-    entries: BTreeMap<Seq, Held>,
+pub struct LiveEntries {
+    entries: BTreeMap<Seq, LiveEntry>,
     /// The frame that last changed an entry, and its id.
     changes: BTreeSet<(Seq, Seq)>,
 }
 
-impl Page {
+impl LiveEntries {
     pub fn add(&mut self, id: Seq, turn: Option<TurnId>, body: Body) {
-        self.entries.insert(id, Held { body, turn, put: id, changed: id });
+        self.entries.insert(id, LiveEntry { body, turn, put: id, changed: id });
         self.changes.insert((id, id));
     }
 
     pub fn replace(&mut self, id: Seq, seq: Seq, body: Body) {
-        if let Some(held) = self.entries.get_mut(&id) {
-            (held.body, held.put) = (body, seq);
+        if let Some(live) = self.entries.get_mut(&id) {
+            (live.body, live.put) = (body, seq);
             self.change(id, seq, |_| true);
         }
     }
 
     /// Changes an entry in place. `change` returns whether it changed anything.
     pub fn change(&mut self, id: Seq, seq: Seq, change: impl FnOnce(&mut Body) -> bool) {
-        if let Some(Held { body, changed, .. }) = self.entries.get_mut(&id)
+        if let Some(LiveEntry { body, changed, .. }) = self.entries.get_mut(&id)
             && change(body)
         {
             self.changes.remove(&(*changed, id));
@@ -82,14 +82,14 @@ impl Page {
     fn patches(&mut self, ids: &[Seq], cursor: Seq) -> Vec<Patch> {
         let mut patches = Vec::new();
         for &id in ids {
-            let Some(held) = self.entries.get_mut(&id) else { continue };
-            match &mut held.body {
-                Body::Message(message) if held.put <= cursor => {
+            let Some(live) = self.entries.get_mut(&id) else { continue };
+            match &mut live.body {
+                Body::Message(message) if live.put <= cursor => {
                     patches.extend(message.patch(id, cursor))
                 }
-                Body::Call(parts) if held.put <= cursor => patches
+                Body::Call(parts) if live.put <= cursor => patches
                     .extend((0..).zip(parts).filter_map(|(n, part)| part.patch(id, n, cursor))),
-                _ => patches.push(Patch::Put(held.entry(id, NOW))),
+                _ => patches.push(Patch::Put(live.entry(id, NOW))),
             }
         }
         patches
@@ -97,21 +97,21 @@ impl Page {
 
     pub fn before(&mut self, before: Seq, limit: usize, cursor: Seq) -> Vec<Entry> {
         let newest_first = self.entries.range_mut(..before).rev().take(limit);
-        let mut entries: Vec<_> = newest_first.map(|(id, held)| held.entry(*id, cursor)).collect();
+        let mut entries: Vec<_> = newest_first.map(|(id, live)| live.entry(*id, cursor)).collect();
         entries.reverse();
         entries
     }
 
     pub fn after(&mut self, after: Seq, limit: usize, cursor: Seq) -> Vec<Entry> {
         let later = self.entries.range_mut((Excluded(after), Unbounded)).take(limit);
-        later.map(|(id, held)| held.entry(*id, cursor)).collect()
+        later.map(|(id, live)| live.entry(*id, cursor)).collect()
     }
 
     /// The entries with an id above `after` and up to `up_to`, and the frames that changed them.
     pub fn between(&mut self, after: Seq, up_to: Seq) -> Vec<(Entry, Seq)> {
         let later = self.entries.range_mut((Excluded(after), Unbounded));
         let between = later.take_while(|(id, _)| **id <= up_to);
-        between.map(|(id, held)| (held.entry(*id, NOW), held.changed)).collect()
+        between.map(|(id, live)| (live.entry(*id, NOW), live.changed)).collect()
     }
 
     /// Drops the entries up to a checkpoint, all of which were also last changed by then.

@@ -3,22 +3,22 @@
 mod block;
 mod call;
 mod diff;
-mod drawings;
 mod field;
 mod form;
+mod format;
 mod notice;
 mod output;
+mod output_cache;
 mod permission;
 mod plan;
 mod turn;
-mod words;
 
 use std::cell::RefCell;
 
 use atlas_protocol::{ConversationId, Html, Seq, html, html::printable};
 pub use diff::{draw_lines, paint_lines};
-use drawings::Drawings;
 pub use output::is_shown_exactly;
+use output_cache::OutputCache;
 
 use crate::{
     TextRef,
@@ -27,19 +27,19 @@ use crate::{
 };
 
 /// The renderer of one conversation's entries.
-pub struct Cards {
+pub struct EntryRenderer {
     conversation: ConversationId,
-    drawings: RefCell<Drawings>,
+    output_cache: RefCell<OutputCache>,
 }
 
-impl Cards {
+impl EntryRenderer {
     pub fn new(conversation: ConversationId) -> Self {
-        Self { conversation, drawings: RefCell::default() }
+        Self { conversation, output_cache: RefCell::default() }
     }
 
     /// Empties the cache of outputs, for when none can grow any more.
-    pub fn forget_drawings(&mut self) {
-        self.drawings = RefCell::default();
+    pub fn clear_output_cache(&mut self) {
+        self.output_cache = RefCell::default();
     }
 
     fn url(&self, rest: &str) -> String {

@@ -2,7 +2,7 @@
 
 use atlas_protocol::{Html, Seq, html, html::printable};
 
-use super::{Cards, block::path_of, file};
+use super::{EntryRenderer, block::path_of, file};
 use crate::{
     TextRef,
     html::{copy_button, exact},
@@ -13,7 +13,7 @@ use crate::{
 /// The kinds whose output is written for a person.
 const PROSE: [&str; 3] = ["think", "switch_mode", "compaction"];
 
-impl Cards {
+impl EntryRenderer {
     pub(super) fn input(&self, call: &Call, with_arguments: bool) -> Html {
         // Some agents have the command only in the title, of which the line shows the beginning.
         let is_abridged = |title: &&Excerpt| headline(&title.head, 300) != title.head;
@@ -77,7 +77,7 @@ impl Cards {
     fn text(&self, class: &str, what: &str, text: &Excerpt, text_ref: TextRef) -> Html {
         let draw = |text: &str| match is_shown_exactly(text_ref) {
             true => exact(text),
-            false => self.drawings.borrow_mut().draw(text),
+            false => self.output_cache.borrow_mut().draw(text),
         };
         pre(class, Some(what), &self.excerpt(text, text_ref, draw))
     }

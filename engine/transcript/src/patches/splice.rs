@@ -6,9 +6,9 @@ use crate::html::unescape;
 
 /// The position of the next node: its index in each open element, from the entry down.
 #[derive(Clone)]
-pub struct Place(Vec<u32>);
+pub struct NodePath(Vec<u32>);
 
-impl Place {
+impl NodePath {
     pub fn start_of(part: u32) -> Self {
         Self(vec![part, 0])
     }

@@ -2,7 +2,7 @@
 
 use atlas_protocol::{Html, html, html::printable};
 
-use super::{Cards, decision, icon, status_mark, words};
+use super::{EntryRenderer, decision, format, icon, status_mark};
 use crate::{
     html::exact,
     parse::{Call, Decision, Status},
@@ -13,7 +13,7 @@ const NOTABLE_MILLISECONDS: i64 = 500;
 /// The longest choice that surely fits on the line. A longer one is in the details too.
 const SHORT_CHOICE: usize = 20;
 
-impl Cards {
+impl EntryRenderer {
     /// The summary and the details. While it `is_asking`, its request's card stands for it.
     pub fn call(&self, call: &Call, in_turn: bool, is_asking: bool) -> [Html; 2] {
         let is_explained = call.command.is_some() || call.diffs().next().is_some();
@@ -71,7 +71,7 @@ fn outcome(call: &Call, in_turn: bool) -> Html {
             " " span class="aside" { (status.words().1) }
         }
         @if let Some(took @ NOTABLE_MILLISECONDS..) = took {
-            " " span class="aside" { (words::duration(took)) }
+            " " span class="aside" { (format::duration(took)) }
         }
         (status_mark(if has_failed { Status::Failed } else { status }))
     }

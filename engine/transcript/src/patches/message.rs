@@ -2,9 +2,9 @@
 
 use atlas_protocol::{Html, Patch, Seq};
 
-use super::splice::{Place, first_difference};
+use super::splice::{NodePath, first_difference};
 use crate::{
-    markdown::{Edge, Markdown},
+    markdown::{Boundary, Markdown},
     parse::Role,
 };
 
@@ -13,29 +13,29 @@ pub struct Message {
     markdown: Markdown,
     /// The length of the source after each chunk.
     chunks: Vec<(Seq, usize)>,
-    /// A mark for the start, and one for each frame that has frozen more of the HTML.
-    marks: Vec<Mark>,
+    /// A freeze for the start, and one for each frame that has frozen more of the HTML.
+    freezes: Vec<Freeze>,
     /// The tail that was rendered last, and its chunk: what a viewer that keeps up is showing.
     tail: (Seq, Html),
 }
 
 /// The end of the frozen HTML as of a frame.
-struct Mark {
+struct Freeze {
     seq: Seq,
     frozen: usize,
-    place: Place,
-    edge: Edge,
+    path: NodePath,
+    boundary: Boundary,
 }
 
 impl Message {
     pub fn new(role: Role) -> Self {
         // A thought's first part is its summary.
-        let place = Place::start_of(u32::from(role == Role::Thought));
+        let path = NodePath::start_of(u32::from(role == Role::Thought));
         Self {
             role,
             markdown: Markdown::default(),
             chunks: vec![(Seq(0), 0)],
-            marks: vec![Mark { seq: Seq(0), frozen: 0, place, edge: Edge::default() }],
+            freezes: vec![Freeze { seq: Seq(0), frozen: 0, path, boundary: Boundary::default() }],
             tail: Default::default(),
         }
     }
@@ -52,38 +52,43 @@ impl Message {
 
     fn record(&mut self, seq: Seq) {
         self.chunks.push((seq, self.markdown.source_len()));
-        let (last, edge) = (&self.marks[self.marks.len() - 1], self.markdown.edge());
-        if edge.start != last.edge.start {
-            let (frozen, mut place) = (self.markdown.frozen(), last.place.clone());
-            place.advance(&frozen[last.frozen..]);
-            self.marks.push(Mark { seq, frozen: frozen.len(), place, edge: edge.clone() });
+        let (last, boundary) = (&self.freezes[self.freezes.len() - 1], self.markdown.boundary());
+        if boundary.start != last.boundary.start {
+            let (frozen, mut path) = (self.markdown.frozen(), last.path.clone());
+            path.advance(&frozen[last.frozen..]);
+            self.freezes.push(Freeze {
+                seq,
+                frozen: frozen.len(),
+                path,
+                boundary: boundary.clone(),
+            });
         }
     }
 
-    fn mark_at(&self, seq: Seq) -> &Mark {
-        &self.marks[self.marks.partition_point(|mark| mark.seq <= seq) - 1]
+    fn freeze_at(&self, seq: Seq) -> &Freeze {
+        &self.freezes[self.freezes.partition_point(|freeze| freeze.seq <= seq) - 1]
     }
 
     fn tail_at(&mut self, seq: Seq) -> &Html {
         let (seq, end) = self.chunks[self.chunks.partition_point(|(chunk, _)| *chunk <= seq) - 1];
         if self.tail.0 != seq {
-            self.tail = (seq, self.markdown.tail(&self.mark_at(seq).edge, end));
+            self.tail = (seq, self.markdown.tail(&self.freeze_at(seq).boundary, end));
         }
         &self.tail.1
     }
 
     /// The HTML as it stood at a frame.
     pub fn html_at(&mut self, seq: Seq) -> Html {
-        let mut html = self.markdown.frozen().slice(..self.mark_at(seq).frozen);
+        let mut html = self.markdown.frozen().slice(..self.freeze_at(seq).frozen);
         html.push(self.tail_at(seq));
         html
     }
 
     pub fn patch(&mut self, entry: Seq, cursor: Seq) -> Option<Patch> {
         let old = self.tail_at(cursor).clone();
-        let mut new = self.markdown.frozen().slice(self.mark_at(cursor).frozen..);
+        let mut new = self.markdown.frozen().slice(self.freeze_at(cursor).frozen..);
         new.push(self.tail_at(Seq(u64::MAX)));
         let same = first_difference(&old, &new)?;
-        Some(self.mark_at(cursor).place.clone().splice(entry, &new, same))
+        Some(self.freeze_at(cursor).path.clone().splice(entry, &new, same))
     }
 }

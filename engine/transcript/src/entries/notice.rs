@@ -2,15 +2,15 @@
 
 use atlas_protocol::{Html, Seq, html, html::printable};
 
-use super::{Cards, output::pre, status_mark};
+use super::{EntryRenderer, output::pre, status_mark};
 use crate::{
     ansi,
     html::linked,
-    page::Card,
     parse::{Excerpt, Extent, Notice, Status},
+    patches::Card,
 };
 
-impl Cards {
+impl EntryRenderer {
     /// A notice's card. `seq` is the frame that brought the notice, which may have replaced another.
     pub fn notice(&self, seq: Seq, notice: &Notice) -> Card {
         let ends = |text: &str, draw: fn(&str) -> Html| match Excerpt::new(text, Extent::Shown) {

@@ -2,17 +2,17 @@
 
 use atlas_protocol::{Attachment, Frame, Html, Seq, TurnState, html};
 
-use super::{Cards, block, words};
+use super::{EntryRenderer, block, format};
 use crate::{
     TextRef,
     html::{copy_button, linked},
-    page::Card,
     parse::{Excerpt, Extent, Notice},
+    patches::Card,
 };
 
 const COPY_LINK: &str = "Copy a link to this turn";
 
-impl Cards {
+impl EntryRenderer {
     pub fn prompt(&self, frame: &Frame, prompt: Option<&str>, attachments: &[Attachment]) -> Card {
         let text_ref = TextRef { first: frame.seq, last: Seq(0), piece: 0 };
         let html = html! {
@@ -28,7 +28,7 @@ impl Cards {
             } @else {
                 span { "Started by the agent" }
             }
-            (words::time(frame.time))
+            (format::time(frame.time))
             a class="link" href={ "/c/" (self.conversation) "#e" (frame.seq) }
                 aria-label=(COPY_LINK) title=(COPY_LINK) {}
         };
@@ -57,8 +57,8 @@ impl Cards {
             }
             (None, None) => return None,
         };
-        if let Some(took) = took.map(words::duration) {
-            card.html.push(html! { p class="took" { "Took " (took) (words::time(frame.time)) } });
+        if let Some(took) = took.map(format::duration) {
+            card.html.push(html! { p class="took" { "Took " (took) (format::time(frame.time)) } });
         }
         Some(card)
     }

@@ -39,19 +39,19 @@ pub fn of_link(url: &str) -> Option<(String, Option<u64>)> {
 
 #[test]
 fn files_are_told_from_other_code_and_addresses() {
-    let place = |path: &str, line| Some((path.to_owned(), line));
+    let file = |path: &str, line| Some((path.to_owned(), line));
     for code in ["src/a.rs:12", "src/a.rs:12:5", "src/a.rs:12-20", "src/a.rs#L12-L20"] {
-        assert_eq!(of_code(code), place("src/a.rs", Some(12)), "{code}");
+        assert_eq!(of_code(code), file("src/a.rs", Some(12)), "{code}");
     }
     for code in ["Cargo.toml", "/home/me/文書.odt", "app/[id]/page.tsx", "src/store/", "a/.env"] {
-        assert_eq!(of_code(code), place(code, None));
+        assert_eq!(of_code(code), file(code, None));
     }
     for code in ["self.name", "a/b", "1.2/3.4", "cat a.rs", "*.rs", ".rs", "a.com:80", "a::b", "/"]
     {
         assert_eq!(of_code(code), None, "{code}");
     }
-    assert_eq!(of_link("file:///a%20b/c.rs#L3"), place("/a b/c.rs", Some(3)));
-    assert_eq!(of_link("README.md#install"), place("README.md", None));
+    assert_eq!(of_link("file:///a%20b/c.rs#L3"), file("/a b/c.rs", Some(3)));
+    assert_eq!(of_link("README.md#install"), file("README.md", None));
     for url in
         ["javascript:alert(1)", "data:text/html,x", "//a.com/b.rs", "#top", "https://a.com:80"]
     {

@@ -2,14 +2,14 @@
 
 use atlas_protocol::{Html, Seq, html, html::printable};
 
-use super::{Cards, call::title};
+use super::{EntryRenderer, call::title};
 use crate::{
     html::exact,
-    page::Card,
     parse::{Call, Permission, PermissionChoice, headline},
+    patches::Card,
 };
 
-impl Cards {
+impl EntryRenderer {
     pub fn permission(&self, id: Seq, Permission { call, choices, .. }: &Permission) -> Card {
         let what = match &call.command {
             Some(command)

@@ -5,12 +5,12 @@ use std::ops::Range;
 use atlas_protocol::{Html, html, html::printable};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use super::{Cards, file};
+use super::{EntryRenderer, file};
 use crate::{
     TextRef,
     html::exact,
     markdown::Highlighter,
-    parse::{Diff, Line},
+    parse::{Diff, DiffLine},
 };
 
 /// The largest change whose words are compared, as the product of the words on its two sides.
@@ -19,7 +19,7 @@ const MOST_WORK: usize = 250_000;
 /// The bytes of HTML that a call's diffs may have before its further ones wait to be loaded.
 const MOST_DRAWN: usize = 256 << 10;
 
-impl Cards {
+impl EntryRenderer {
     /// A file's diff. `drawn` counts the bytes of HTML in the call's diffs so far.
     pub(super) fn diff(&self, diff: &Diff, text_ref: TextRef, drawn: &mut usize) -> Html {
         let draw = || draw_lines(&diff.path, &diff.lines);
@@ -42,9 +42,9 @@ impl Cards {
     }
 }
 
-pub fn draw_lines(path: &str, lines: &[Line]) -> Html {
+pub fn draw_lines(path: &str, lines: &[DiffLine]) -> Html {
     html! {
-        @for (Line { sign, number, .. }, text) in lines.iter().zip(paint_lines(path, lines)) {
+        @for (DiffLine { sign, number, .. }, text) in lines.iter().zip(paint_lines(path, lines)) {
             @match sign {
                 '+' => ins data-line=[number] { "+" (text) "\n" },
                 '-' => del data-old=[number] { "-" (text) "\n" },
@@ -57,10 +57,10 @@ pub fn draw_lines(path: &str, lines: &[Line]) -> Html {
 }
 
 /// The text of each line as HTML.
-pub fn paint_lines(path: &str, lines: &[Line]) -> Vec<Html> {
+pub fn paint_lines(path: &str, lines: &[DiffLine]) -> Vec<Html> {
     let language = path.rsplit(['/', '.']).next().unwrap_or_default();
     let [mut old, mut new] = <[Highlighter; 2]>::default();
-    let paint_line = |(index, (line, marks)): (usize, (&Line, Vec<_>))| {
+    let paint_line = |(index, (line, marks)): (usize, (&DiffLine, Vec<_>))| {
         if index == 0 || line.sign == '@' {
             old.begin(language);
             new.begin(language);
@@ -98,7 +98,7 @@ fn paint(text: &str, colours: &[(usize, &str)], marks: &[Range<usize>]) -> Html 
 }
 
 /// For each line, the bytes that differ from the lines that it replaces or that replace it.
-fn marks(lines: &[Line]) -> Vec<Vec<Range<usize>>> {
+fn marks(lines: &[DiffLine]) -> Vec<Vec<Range<usize>>> {
     let (mut marks, mut at) = (vec![Vec::new(); lines.len()], 0);
     let run = |from: usize, sign| {
         from..from + lines[from..].iter().take_while(|line| line.sign == sign).count()
@@ -118,7 +118,7 @@ fn marks(lines: &[Line]) -> Vec<Vec<Range<usize>>> {
     marks
 }
 
-fn mark_words(lines: &[Line], sides: [Range<usize>; 2], marks: &mut [Vec<Range<usize>>]) {
+fn mark_words(lines: &[DiffLine], sides: [Range<usize>; 2], marks: &mut [Vec<Range<usize>>]) {
     let sides = sides.map(|side| {
         let of_line = |line: usize| words(&lines[line].text).map(move |word| (line, word));
         side.flat_map(of_line).take(MOST_WORK + 1).collect::<Vec<_>>()

@@ -2,14 +2,14 @@
 
 use atlas_protocol::{html, html::printable};
 
-use super::{Cards, file, status_mark};
+use super::{EntryRenderer, file, status_mark};
 use crate::{
     markdown,
-    page::Card,
     parse::{Plan, Status},
+    patches::Card,
 };
 
-impl Cards {
+impl EntryRenderer {
     pub fn plan(plan: &Plan, in_turn: bool) -> Card {
         let mark = |status| match status {
             Status::InProgress if !in_turn => status_mark(Status::Unfinished),

@@ -2,7 +2,7 @@
 
 use atlas_protocol::{Html, Patch, Seq};
 
-use super::splice::{Place, first_difference};
+use super::splice::{NodePath, first_difference};
 
 #[derive(Default)]
 pub struct Part {
@@ -29,6 +29,6 @@ impl Part {
     pub fn patch(&self, entry: Seq, part: u32, cursor: Seq) -> Option<Patch> {
         let (_, from) =
             self.changes.get(self.changes.partition_point(|(seq, _)| *seq <= cursor))?;
-        Some(Place::start_of(part).splice(entry, &self.html, *from))
+        Some(NodePath::start_of(part).splice(entry, &self.html, *from))
     }
 }

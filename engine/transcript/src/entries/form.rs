@@ -2,14 +2,14 @@
 
 use atlas_protocol::{Html, Seq, html, html::printable};
 
-use super::{Cards, decision, field, icon};
+use super::{EntryRenderer, decision, field, icon};
 use crate::{
     html::{exact, has_scheme},
-    page::Card,
     parse::{Answer, Form, form_answers, headline},
+    patches::Card,
 };
 
-impl Cards {
+impl EntryRenderer {
     /// The form. Nothing changes it until it is answered, so what a person types in it stays.
     pub fn open_form(id: Seq, form: &Form) -> Card {
         let url = form.visit.as_ref().map(|(url, _)| url);
