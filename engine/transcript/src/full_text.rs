@@ -1,11 +1,10 @@
 //! Reads one text of an entry again from the frames, with what the entry left out.
 
 use atlas_protocol::{Frame, Html, Seq, html};
-use serde::Deserialize;
 
 use crate::{
-    ansi,
-    entries::{draw_lines, is_shown_exactly},
+    TextRef, ansi,
+    entries::draw_lines,
     html::{exact, linked},
     parse::{Call, Event, Excerpt, Extent, Output, Parser, Role, TerminalEvent, next_line, piece},
 };
@@ -13,17 +12,6 @@ use crate::{
 /// The most that one request for more brings.
 const MORE_BYTES: usize = 256 << 10;
 const MORE_LINES: usize = 2000;
-
-/// A reference to a text in the log.
-#[derive(Clone, Copy, Deserialize)]
-pub struct TextRef {
-    /// The frame that began it.
-    pub first: Seq,
-    /// The last frame that counts, or 0 if all do until the turn's end.
-    pub last: Seq,
-    /// The number of the text among a tool call's.
-    pub piece: usize,
-}
 
 enum Subject {
     Prompt,
@@ -111,7 +99,7 @@ impl FullText {
                 let text = head.get(from..end).filter(|_| from < end)?;
                 let html = match is_prompt {
                     true => linked(text),
-                    false if is_shown_exactly(text_ref) => exact(text),
+                    false if text_ref.is_shown_exactly() => exact(text),
                     false => ansi::draw(text),
                 };
                 (end, html)

@@ -13,6 +13,7 @@ mod markdown;
 mod parse;
 mod passages;
 mod patches;
+mod text_ref;
 mod transcript;
 
 pub use ansi::draw as draw_ansi;
@@ -22,11 +23,12 @@ pub use export::{
     AGENT_HEADING, MarkdownExport, PlainText, PlainTextStream, Question, USER_HEADING,
     frame_summary,
 };
-pub use full_text::{FullText, TextRef};
+pub use full_text::FullText;
 pub use html::exact;
 pub use markdown::{Highlighter, grammar_licences};
 pub use parse::{DiffLine, Media};
 pub use passages::{Passages, Revision};
+pub use text_ref::TextRef;
 pub use transcript::Transcript;
 
 /// The version of the HTML and the carry. Raise it when either changes: stored entries are then rebuilt.

@@ -17,7 +17,6 @@ use std::cell::RefCell;
 
 use atlas_protocol::{ConversationId, Html, Seq, html, html::printable};
 pub use diff::{draw_lines, paint_lines};
-pub use output::is_shown_exactly;
 use output_cache::OutputCache;
 
 use crate::{

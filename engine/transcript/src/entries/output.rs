@@ -75,7 +75,7 @@ impl EntryRenderer {
     }
 
     fn text(&self, class: &str, what: &str, text: &Excerpt, text_ref: TextRef) -> Html {
-        let draw = |text: &str| match is_shown_exactly(text_ref) {
+        let draw = |text: &str| match text_ref.is_shown_exactly() {
             true => exact(text),
             false => self.output_cache.borrow_mut().draw(text),
         };
@@ -107,12 +107,6 @@ fn is_at_rest(call: &Call, piece: usize) -> bool {
 
 fn text_ref(call: &Call, first: Seq, piece: usize) -> TextRef {
     TextRef { first, last: call.frames.1.unwrap_or_default(), piece }
-}
-
-/// Whether a text is shown exactly, as input and all that a request holds are. Other output is drawn
-/// as a terminal would.
-pub fn is_shown_exactly(text_ref: TextRef) -> bool {
-    text_ref.piece < piece::RAW_OUTPUT || text_ref.last > Seq(0)
 }
 
 fn heading(uri: &str) -> Html {
