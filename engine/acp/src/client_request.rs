@@ -11,6 +11,7 @@ use super::{RpcError, json};
 /// The largest request about a terminal. No system allows a command more arguments and variables.
 const TERMINAL_REQUEST_BYTES: usize = 4 << 20;
 
+/// A request from the agent that Atlas serves without a person.
 pub enum ClientRequest {
     File(FileTask),
     Terminal(Task),

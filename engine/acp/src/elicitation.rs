@@ -60,6 +60,7 @@ impl Elicitation {
         }
     }
 
+    /// The form as the API lists it.
     pub fn outline(self) -> Form {
         let field = |(name, field): (String, Value)| FormField {
             required: self.required.contains(&name),
@@ -123,7 +124,7 @@ fn choices(field: &Value) -> Vec<&str> {
     strings(&holder["enum"]).chain(titled).collect()
 }
 
-/// The field's value, if it has one. A fault reads on from the field's name.
+/// The field's value, if it has one. An error reads on from the field's name.
 fn typed(field: &Value, texts: &[&str], required: bool) -> Result<Option<Value>, String> {
     let choices = choices(field);
     if !choices.is_empty() && texts.iter().any(|text| !choices.contains(text)) {

@@ -13,6 +13,7 @@ use super::{McpServer, OptionChoice, PromptBlocks};
 
 pub(super) const CANCEL_REQUEST: &str = "$/cancel_request";
 
+/// A request from Atlas to the agent.
 pub enum AgentRequest<'a> {
     Initialize { client_tools: bool },
     Authenticate { method: String },
@@ -27,6 +28,7 @@ pub enum AgentRequest<'a> {
     Delete { session: String },
 }
 
+/// A way to open a session.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Opening {
     New,

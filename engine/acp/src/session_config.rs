@@ -88,6 +88,7 @@ pub struct ConfigOptions {
     pub fixed: Vec<Setting>,
 }
 
+/// A change in a session's state.
 #[derive(Debug)]
 pub enum SessionUpdate {
     Mode(String),

@@ -56,11 +56,7 @@ impl Machine {
     }
 
     fn close_session(&mut self) {
-        match self
-            .ready_run()
-            .and(self.capabilities())
-            .is_some_and(|capabilities| capabilities.close)
-        {
+        match self.ready_run().and(self.capabilities()).is_some_and(|it| it.close) {
             true => self.close_with(AgentRequest::Close { session: self.session_id() }),
             false => self.end_run(Ending::new(TurnState::Interrupted, None), true),
         }

@@ -5,12 +5,12 @@ use atlas_acp::{AgentError, AgentReply, AgentRequest, ConfigOptions};
 use super::{Machine, state::ControlRequest};
 
 /// The most unanswered requests. Beyond that, the oldest is forgotten.
-const OPEN_CONTROL_REQUESTS: usize = 32;
+const MOST_OPEN: usize = 32;
 
 impl Machine {
-    pub(super) fn send_control_request(&mut self, control_request: ControlRequest) -> u64 {
+    pub(super) fn send_control_request(&mut self, control: ControlRequest) -> u64 {
         let session = self.session_id();
-        let request = self.request(match &control_request {
+        let request = self.request(match &control {
             ControlRequest::Mode(mode) => AgentRequest::SetMode { session, mode: mode.clone() },
             ControlRequest::Option(choice) => {
                 AgentRequest::SetOption { session, choice: choice.clone() }
@@ -21,9 +21,9 @@ impl Machine {
             ControlRequest::LoginStatus => AgentRequest::LoginStatus,
         });
         if let Some(run) = &mut self.state.run {
-            run.control_requests
-                .drain(..run.control_requests.len().saturating_sub(OPEN_CONTROL_REQUESTS - 1));
-            run.control_requests.push((request, control_request));
+            let open = &mut run.control_requests;
+            open.drain(..open.len().saturating_sub(MOST_OPEN - 1));
+            open.push((request, control));
         }
         request
     }
@@ -34,8 +34,7 @@ impl Machine {
     }
 
     pub fn retitle(&mut self, title: String) {
-        if self.ready_run().and(self.capabilities()).is_some_and(|capabilities| capabilities.title)
-        {
+        if self.ready_run().and(self.capabilities()).is_some_and(|it| it.title) {
             self.send_control_request(ControlRequest::Title(title));
         }
     }
@@ -54,13 +53,13 @@ impl Machine {
         result: &Result<AgentReply, AgentError>,
     ) {
         let Some(run) = &mut self.state.run else { return };
-        let Some((_, control_request)) =
+        let Some((_, control)) =
             run.control_requests.extract_if(.., |(open, _)| *open == id).next()
         else {
             return;
         };
         let mut outcome = Ok(());
-        match (control_request, result) {
+        match (control, result) {
             (ControlRequest::LoginStatus, Ok(reply)) if reply.is_logged_out() => {
                 let error = AgentError { needs_login: true, message: String::new() };
                 outcome = Err(self.login_problem(&error).message);

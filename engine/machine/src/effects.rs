@@ -4,6 +4,7 @@ use atlas_keeper::wire::Command;
 use atlas_model::commit::{Change, Saved};
 use atlas_protocol::{Frame, RunId, Seq, Source, TurnId};
 
+/// The outputs of the machine, which the supervisor takes out and carries out.
 #[derive(Default)]
 pub struct Effects {
     /// The frames and the changes, to be committed together.
@@ -22,6 +23,7 @@ pub struct Effects {
     pub(super) time: i64,
 }
 
+/// A line for the agent, under its frame's number.
 pub struct Write {
     pub run: RunId,
     pub number: Seq,
@@ -29,9 +31,10 @@ pub struct Write {
     pub line: Option<Vec<u8>>,
 }
 
+/// A command for the keeper that waits for no commit.
 #[derive(Debug)]
 pub enum KeeperCommand {
-    Command(Command),
+    Send(Command),
     WriteAhead(Vec<u8>),
     EndTurn,
     /// A kill of the keeper and its tree, because it does not answer.
@@ -62,7 +65,7 @@ impl Effects {
     }
 
     pub(super) fn command(&mut self, command: Command) {
-        self.keeper_commands.push(KeeperCommand::Command(command));
+        self.keeper_commands.push(KeeperCommand::Send(command));
     }
 }
 

@@ -20,7 +20,7 @@ impl Machine {
         let stored = stored.and_then(|state| serde_json::from_str::<State>(state).ok());
         let Session { choices, briefed, usage, .. } = stored.unwrap_or_default().session;
         let (id, shared) = (Some(id), original.is_none());
-        // What the visit has heard of the controls is not stored.
+        // What the probe has heard of the controls is not stored.
         let own = Session { controls: None, ..std::mem::take(&mut self.state.session) };
         self.state.session = Session { id, prompted: true, shared, choices, briefed, usage, ..own };
     }

@@ -46,6 +46,7 @@ pub struct Setup {
     pub secrets: Arc<SecretValues>,
 }
 
+/// The state of one conversation's agent, and the decisions that follow from each event.
 pub struct Machine {
     pub setup: Setup,
     state: Dirty,

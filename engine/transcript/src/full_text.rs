@@ -20,6 +20,7 @@ enum Subject {
     Call(Option<String>, Box<Call>),
 }
 
+/// The whole of one text, as it is gathered from the frames.
 pub struct FullText {
     text_ref: TextRef,
     parser: Parser,

@@ -31,5 +31,5 @@ pub use passages::{Passages, Revision};
 pub use text_ref::TextRef;
 pub use transcript::Transcript;
 
-/// The version of the HTML and the carry. Raise it when either changes: stored entries are then rebuilt.
+/// The version of the HTML and of a checkpoint's state. Raise it when either changes: stored entries are then rebuilt.
 pub const VERSION: i64 = 2;

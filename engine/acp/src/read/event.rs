@@ -8,6 +8,7 @@ use super::{
 };
 use crate::{ClientRequestKind, RequestId, RpcError, SessionUpdate};
 
+/// The meaning of one line.
 pub struct Event<'a> {
     /// The session that the line names. A response and an extension's line name none.
     pub session: Option<Cow<'a, str>>,

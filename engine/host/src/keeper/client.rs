@@ -140,7 +140,7 @@ impl KeeperClient {
 
     pub fn carry_out(&mut self, command: KeeperCommand) {
         match command {
-            KeeperCommand::Command(command) => self.send(&command, &[]),
+            KeeperCommand::Send(command) => self.send(&command, &[]),
             KeeperCommand::WriteAhead(line) => self.send(&Command::WriteAhead, &terminated(line)),
             KeeperCommand::EndTurn => self.send(&Command::EndTurn { seen: self.offset() }, &[]),
             KeeperCommand::Force => self.force(Cause::KeeperEnded),

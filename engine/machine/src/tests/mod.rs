@@ -79,7 +79,7 @@ impl Rig {
     fn command(&mut self) {
         for command in self.machine.effects.keeper_commands.drain(..) {
             match command {
-                KeeperCommand::Command(command) => self.commands.push(command),
+                KeeperCommand::Send(command) => self.commands.push(command),
                 KeeperCommand::WriteAhead(line) => {
                     self.received.push(serde_json::from_slice(&line).unwrap())
                 }

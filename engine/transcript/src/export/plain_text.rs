@@ -30,6 +30,7 @@ pub struct Question {
     pub choices: Vec<(String, String)>,
 }
 
+/// A writer of a running turn as plain text.
 #[derive(Default)]
 pub struct PlainTextStream {
     parser: Parser,

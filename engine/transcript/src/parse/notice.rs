@@ -7,6 +7,7 @@ use atlas_protocol::{
 
 const MOST_PROCESSES: usize = 50;
 
+/// An entry that tells of something around the messages.
 #[derive(Clone, Default)]
 pub struct Notice {
     /// The level: `info`, `warning` or `error`.

@@ -24,6 +24,7 @@ pub struct Permission {
     pub choices: Vec<PermissionChoice>,
 }
 
+/// The answer to a permission request, with the call as it was asked.
 #[derive(Clone)]
 pub struct Decision {
     /// The state: `allowed`, `rejected`, `answered` or `withdrawn`.

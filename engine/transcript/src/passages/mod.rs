@@ -109,7 +109,7 @@ impl Passages {
                 (self.calls, self.terminals, self.plans) = Default::default();
                 self.checkpoint = self.parser.checkpoint(frame.seq);
             }
-            // The message stays open, since a remark can come in the middle of a word.
+            // The message stays open, since a notice can come in the middle of a word.
             _ => {}
         }
     }
