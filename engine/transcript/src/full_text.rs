@@ -1,6 +1,6 @@
 //! Reads one text of an entry again from the frames, with what the entry left out.
 
-use atlas_protocol::{Frame, Html, Seq, html};
+use atlas_protocol::{Frame, Html, html};
 
 use crate::{
     TextRef, ansi,

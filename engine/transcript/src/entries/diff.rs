@@ -97,7 +97,7 @@ fn paint(text: &str, colours: &[(usize, &str)], marks: &[Range<usize>]) -> Html 
     html
 }
 
-/// For each line, the bytes that differ from the lines that it replaces or that replace it.
+/// The bytes of each line that differ from the lines that it replaces or that replace it.
 fn marks(lines: &[DiffLine]) -> Vec<Vec<Range<usize>>> {
     let (mut marks, mut at) = (vec![Vec::new(); lines.len()], 0);
     let run = |from: usize, sign| {

@@ -2,7 +2,7 @@
 //!
 //! The HTML is a frozen beginning, which only grows, and a short tail, which is rendered on demand.
 //! The parser sees only a window: the source of the tail, after a few lines of context that put it
-//! back inside the lists, quotes, table or code that were open at the boundary. The boundary moves at
+//! back inside the lists, quotes, table or code that were open at the boundary. That boundary moves at
 //! points that depend on the text alone, so it makes no difference how that was split into chunks.
 
 mod boxes;
@@ -34,12 +34,13 @@ const PATIENCE: usize = 16;
 /// The end of the frozen HTML, with all that is needed to render on from there.
 #[derive(Clone, Default)]
 pub struct Boundary {
-    /// An offset into the source.
+    /// The offset in the source at which the tail begins.
     pub start: usize,
     context: String,
     writer: Writer,
 }
 
+/// A Markdown text that is rendered as it arrives.
 #[derive(Default)]
 pub struct Markdown {
     filter: Filter,

@@ -17,6 +17,7 @@ use crate::{
 const HEADING_STARTS: [&str; 6] = ["<h1>", "<h2>", "<h3>", "<h4>", "<h5>", "<h6>"];
 const HEADING_ENDS: [&str; 6] = ["</h1>", "</h2>", "</h3>", "</h4>", "</h5>", "</h6>"];
 
+/// The state of the HTML that has been written so far.
 #[derive(Clone, Default)]
 pub struct Writer {
     /// The open elements, each with the HTML that closes it.

@@ -13,7 +13,7 @@ pub struct Message {
     markdown: Markdown,
     /// The length of the source after each chunk.
     chunks: Vec<(Seq, usize)>,
-    /// A freeze for the start, and one for each frame that has frozen more of the HTML.
+    /// The ends of the frozen HTML: at the start, and after each frame that has frozen more.
     freezes: Vec<Freeze>,
     /// The tail that was rendered last, and its chunk: what a viewer that keeps up is showing.
     tail: (Seq, Html),

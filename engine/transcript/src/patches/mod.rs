@@ -22,6 +22,7 @@ const NOW: Seq = Seq(u64::MAX);
 const MOST_NEW: usize = 100;
 const LATEST: usize = 40;
 
+/// An entry in memory, with what is needed to tell a viewer how it has changed.
 struct LiveEntry {
     body: Body,
     turn: Option<TurnId>,
@@ -36,6 +37,7 @@ impl LiveEntry {
     }
 }
 
+/// The entries after the last checkpoint that was forgotten, from which patches are made.
 #[derive(Default)]
 pub struct LiveEntries {
     entries: BTreeMap<Seq, LiveEntry>,
