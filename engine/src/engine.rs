@@ -103,7 +103,7 @@ impl Engine {
         let host = match here.zip(host) {
             Some((id, (settings, disk))) => {
                 let (feeds, store) = (feeds.clone(), store.clone());
-                let render: Render = Box::new(move |id| Box::pin(feeds.clone().settle(id)));
+                let render: Render = Box::new(move |id| Box::pin(feeds.clone().render(id)));
                 let (data, runs) = (folder.path().into(), folder.runs()?);
                 let context = HostContext {
                     id,
@@ -185,7 +185,7 @@ async fn housekeeping(store: Store, feeds: Arc<Feeds>, timing: Timing) {
             tracing::debug!(%error, "the leases could not be checked");
         }
         if store.is_shared()
-            && let Err(error) = store.delete_expired_requests().await
+            && let Err(error) = store.delete_expired_calls().await
         {
             tracing::debug!(%error, "expired requests could not be deleted");
         }

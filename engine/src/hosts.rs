@@ -85,7 +85,7 @@ impl Hosts {
         }
         let (store, id) = (&self.store, Uuid::new_v4());
         let (mut replied, _posted) = (store.subscribe(Topic::Reply(id)), Posted(store.clone(), id));
-        store.post_request(id, host, call, wait).await?;
+        store.post_call(id, host, call, wait).await?;
         let reply = async {
             loop {
                 replied.wait_up_to(POLL).await;
@@ -108,7 +108,7 @@ impl Drop for Posted {
         let (store, id) = (self.0.clone(), self.1);
         // It is one bounded transaction, and the row expires if that fails.
         tokio::spawn(async move {
-            if let Err(error) = store.delete_request(id).await {
+            if let Err(error) = store.delete_call(id).await {
                 tracing::debug!(%error, "a request is left to expire");
             }
         });

@@ -26,10 +26,10 @@ const CONNECT_WAIT: Duration = Duration::from_secs(10);
 const ANSWER_BYTES: usize = 4096;
 
 /// Sends a request on a connection of its own, so that nothing is held between two.
-pub async fn send(request: Request<Vec<u8>>, reach: EgressPolicy) -> Result<Response<Body>> {
+pub async fn send(request: Request<Vec<u8>>, policy: EgressPolicy) -> Result<Response<Body>> {
     let resolver = tower::service_fn(move |name: Name| async move {
         let mut addresses: Vec<_> = lookup_host((name.as_str(), 0)).await?.collect();
-        addresses.retain(|address| reach.allows(address.ip()));
+        addresses.retain(|address| policy.allows(address.ip()));
         match addresses.is_empty() {
             true => Err(io::Error::other("it has no public address")),
             false => Ok(addresses.into_iter()),
@@ -72,10 +72,10 @@ fn system_trust() -> Result<ClientConfig> {
 /// Sends a notification's request for the engine, and gives the start of the answer.
 pub fn post(
     request: Request<Vec<u8>>,
-    reach: EgressPolicy,
+    policy: EgressPolicy,
 ) -> BoxFuture<'static, Result<Response<Vec<u8>>, String>> {
     let answer = async move {
-        let answer = send(request, reach).await.map_err(|error| error.root_cause().to_string())?;
+        let answer = send(request, policy).await.map_err(|error| error.root_cause().to_string())?;
         let (head, body) = answer.into_parts();
         let (mut chunks, mut start) = (body.into_data_stream(), Vec::new());
         // A success is known by its status, and must not be undone by a slow body.

@@ -41,7 +41,7 @@ pub async fn run(options: Options) -> Result<()> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let own = Address::of_listener(listening)?;
     let address = options.public_url.clone().unwrap_or_else(|| own.clone());
-    let outside = HttpClient { address: address.url(), post: outbound::post };
+    let http_client = HttpClient { address: address.url(), post: outbound::post };
     tracing::info!(
         version = env!("CARGO_PKG_VERSION"),
         host = settings.host.as_ref().map(|host| &host.label),
@@ -52,7 +52,7 @@ pub async fn run(options: Options) -> Result<()> {
     for missing in config::missing_projects(&settings) {
         tracing::warn!("{missing}");
     }
-    let engine = Arc::new(Engine::start(settings, outside).await?);
+    let engine = Arc::new(Engine::start(settings, http_client).await?);
 
     let (remembered, folder) = (address.clone(), data_dir.clone());
     spawn_blocking(move || remembered.remember(&folder)).await??;

@@ -21,12 +21,12 @@ pub const LINES: &str = "--numstat";
 
 /// A path's entry in a tree.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Version {
+pub struct TreeEntry {
     pub mode: String,
     pub id: String,
 }
 
-impl Version {
+impl TreeEntry {
     pub fn is_file(&self) -> bool {
         self.mode.starts_with("100")
     }
@@ -38,11 +38,11 @@ impl Version {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Change {
+pub struct FileChange {
     pub path: Vec<u8>,
     pub from: Option<Vec<u8>>,
-    pub old: Option<Version>,
-    pub new: Option<Version>,
+    pub old: Option<TreeEntry>,
+    pub new: Option<TreeEntry>,
     /// The lines added and removed. `None` for what is not text, or without [`LINES`].
     pub lines: Option<(u64, u64)>,
     /// Why the contents are unknown, if they are, and what became of the path.
@@ -79,13 +79,18 @@ impl Workspace {
         old: &Snapshot,
         new: &Snapshot,
         details: &[&str],
-    ) -> Result<Vec<Change>> {
+    ) -> Result<Vec<FileChange>> {
         let (old, new) = tokio::try_join!(self.state(old), self.state(new))?;
         self.compare(&old, &new, details).await
     }
 
     /// The entries that differ, whatever the trees leave out.
-    pub async fn differences(&self, old: &str, new: &str, details: &[&str]) -> Result<Vec<Change>> {
+    pub async fn differences(
+        &self,
+        old: &str,
+        new: &str,
+        details: &[&str],
+    ) -> Result<Vec<FileChange>> {
         let git = self.git("diff-tree -r -z --raw --no-renames --ignore-submodules=none -l500");
         let git = git.args(details).args([old, new]);
         let unreadable = || Error::conflict("What git diff-tree gave cannot be read.");
@@ -93,7 +98,12 @@ impl Workspace {
     }
 
     /// The changes between two states, sorted by path.
-    pub async fn compare(&self, old: &State, new: &State, details: &[&str]) -> Result<Vec<Change>> {
+    pub async fn compare(
+        &self,
+        old: &State,
+        new: &State,
+        details: &[&str],
+    ) -> Result<Vec<FileChange>> {
         let is_new = |path: &[u8]| old.omitted.hides(path).is_none() && !self.is_private(path);
         // A committed file is ignored only once it has been taken out of the index.
         let is_gone = |path: &[u8]| {
@@ -102,18 +112,18 @@ impl Workspace {
         };
         let (mut changes, mut hidden) = (Vec::new(), HashMap::new());
         for change in self.differences(&old.tree, &new.tree, details).await? {
-            let Change { path, from, old: was, new: is, .. } = &change;
+            let FileChange { path, from, old: was, new: is, .. } = &change;
             let is_listed = |state: &State| state.omitted.0.contains_key(path);
             match (from, was, is) {
                 (Some(from), ..) => match (is_gone(from), is_new(path)) {
                     (true, true) => changes.push(change),
-                    (true, false) => changes.push(Change {
+                    (true, false) => changes.push(FileChange {
                         path: from.clone(),
                         old: was.clone(),
                         lines: Some((0, 0)),
-                        ..Change::default()
+                        ..FileChange::default()
                     }),
-                    (false, true) => changes.push(Change { from: None, old: None, ..change }),
+                    (false, true) => changes.push(FileChange { from: None, old: None, ..change }),
                     (false, false) => {}
                 },
                 (_, None, _) if is_new(path) => changes.push(change),
@@ -142,14 +152,14 @@ impl Workspace {
                 _ => FileStatus::Modified,
             };
             let omitted = Some((omission.reason, status));
-            changes.push(Change { path: path.clone(), omitted, ..Change::default() });
+            changes.push(FileChange { path: path.clone(), omitted, ..FileChange::default() });
         }
         changes.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(changes)
     }
 
-    pub fn describe(&self, change: &Change) -> ChangedFile {
-        let Change { path, from, old, new, lines, omitted } = change;
+    pub fn describe(&self, change: &FileChange) -> ChangedFile {
+        let FileChange { path, from, old, new, lines, omitted } = change;
         let status = match (omitted, from, old, new) {
             (Some((_, status)), ..) => *status,
             (_, Some(_), ..) => FileStatus::Renamed,
@@ -184,17 +194,23 @@ impl Workspace {
 }
 
 /// Reads the raw records, and then any counts of lines, which come in the same order.
-fn parse(output: &[u8]) -> Option<Vec<Change>> {
+fn parse(output: &[u8]) -> Option<Vec<FileChange>> {
     let (mut fields, mut changes) = (output.split(|byte| *byte == 0).peekable(), Vec::new());
     while let Some(head) = fields.next_if(|field| field.starts_with(b":")) {
         let words: Vec<_> = str::from_utf8(&head[1..]).ok()?.split(' ').collect();
         let [old_mode, new_mode, old_id, new_id, status] = words[..] else { return None };
         let version = |mode: &str, id: &str| {
-            (mode != "000000").then(|| Version { mode: mode.into(), id: id.into() })
+            (mode != "000000").then(|| TreeEntry { mode: mode.into(), id: id.into() })
         };
         let from = if status.starts_with('R') { Some(fields.next()?.into()) } else { None };
         let (old, new) = (version(old_mode, old_id), version(new_mode, new_id));
-        changes.push(Change { from, path: fields.next()?.into(), old, new, ..Change::default() });
+        changes.push(FileChange {
+            from,
+            path: fields.next()?.into(),
+            old,
+            new,
+            ..FileChange::default()
+        });
     }
     let has_counts = fields.peek().is_some_and(|field| !field.is_empty());
     for change in changes.iter_mut().filter(|_| has_counts) {

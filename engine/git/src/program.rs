@@ -168,7 +168,8 @@ impl Git {
                 _ => running.0.wait().await.map(Some),
             }
         };
-        let status = beside(reading, feeding, stderr, &mut message).await.map_err(disk_error)?;
+        let status =
+            pump_pipes(reading, feeding, stderr, &mut message).await.map_err(disk_error)?;
         Ok((status, output, text(&message)))
     }
 
@@ -214,7 +215,7 @@ impl Git {
         self.command.stdout(writer.try_clone().map_err(disk_error)?).stderr(writer);
         let (verb, mut message) = (self.verb, Vec::new());
         let (mut running, feeding) = self.start().await?;
-        let status = beside(running.0.wait(), feeding, reader, &mut message).await;
+        let status = pump_pipes(running.0.wait(), feeding, reader, &mut message).await;
         match status.map_err(disk_error)? {
             status if status.success() => Ok(plain(&message)),
             status => Err(failure(verb, status, &plain(&message))),
@@ -231,10 +232,10 @@ pub struct BatchProcess {
 impl BatchProcess {
     /// Sends a line, and gives the first line of the answer.
     pub async fn ask(&mut self, line: &str) -> Result<String> {
-        let mut try_output = Vec::new();
+        let mut answer = Vec::new();
         self.stdin.write_all(format!("{line}\n").as_bytes()).await.map_err(disk_error)?;
-        self.stdout.read_until(b'\n', &mut try_output).await.map_err(disk_error)?;
-        Ok(text(&try_output))
+        self.stdout.read_until(b'\n', &mut answer).await.map_err(disk_error)?;
+        Ok(text(&answer))
     }
 
     /// The next bytes of the answer, unless they are too many.
@@ -257,7 +258,7 @@ async fn feed(stdin: Option<ChildStdin>, input: Vec<u8>) {
 
 /// Serves a program's pipes until `work` is done. It does not wait long for their ends, since a
 /// hook may have left something running that holds them.
-async fn beside<T>(
+async fn pump_pipes<T>(
     work: impl Future<Output = T>,
     feeding: impl Future<Output = ()>,
     mut speech: impl AsyncRead + Unpin,

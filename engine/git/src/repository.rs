@@ -136,9 +136,9 @@ async fn layout(folder: &Path) -> Result<[Vec<u8>; 4]> {
     const QUESTIONS: [&str; 4] =
         ["--show-toplevel", "--absolute-git-dir", "--git-common-dir", "--show-object-format"];
     let ask = async |questions: &[&str]| {
-        let mut try_output = Git::new(folder, "rev-parse").args(questions).output().await?;
-        try_output.pop();
-        Ok::<_, Error>(try_output)
+        let mut answer = Git::new(folder, "rev-parse").args(questions).output().await?;
+        answer.pop();
+        Ok::<_, Error>(answer)
     };
     let lines: Vec<_> =
         ask(&QUESTIONS).await?.split(|byte| *byte == b'\n').map(Vec::from).collect();
@@ -147,8 +147,8 @@ async fn layout(folder: &Path) -> Result<[Vec<u8>; 4]> {
     }
     // A path holds a line break.
     let mut answers = <[Vec<u8>; 4]>::default();
-    for (try_output, question) in answers.iter_mut().zip(QUESTIONS) {
-        *try_output = ask(&[question]).await?;
+    for (answer, question) in answers.iter_mut().zip(QUESTIONS) {
+        *answer = ask(&[question]).await?;
     }
     Ok(answers)
 }

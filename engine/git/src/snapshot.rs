@@ -100,7 +100,7 @@ impl Workspace {
 
     /// Git that cannot see the files. On writing an index it would read those that are fresh, which
     /// an agent may be rewriting by now.
-    fn sealing(&self, capture: &Capture, words: &'static str) -> Git {
+    fn git_without_files(&self, capture: &Capture, words: &'static str) -> Git {
         let git = self.overrides.apply(Git::new(capture.scratch.path(), words));
         let git = git.env("GIT_DIR", &self.git_dir).env("GIT_WORK_TREE", capture.scratch.path());
         self.store.attach(git).index(&capture.index()).option("-c").option("core.fsmonitor=")
@@ -127,7 +127,7 @@ impl Workspace {
     }
 
     pub async fn files_of(&self, capture: &Capture) -> Result<String> {
-        let git = |words| self.sealing(capture, words);
+        let git = |words| self.git_without_files(capture, words);
         if let Some(tree) = git("write-tree").try_output().await? {
             return Ok(text(&tree));
         }

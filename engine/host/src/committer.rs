@@ -24,7 +24,7 @@ const DELETED: StoreError = StoreError::Damaged("a reference");
 
 /// The size of a large group, and the least time from its start to that of the next. Back to back,
 /// transactions would take the processor that the viewers need.
-const CROWD: (usize, Duration) = (16, Duration::from_millis(9));
+const LARGE_GROUP: (usize, Duration) = (16, Duration::from_millis(9));
 
 /// The committer's own runtime. On the common one, each statement would wait behind all the viewers
 /// that the commit before has woken. It lasts as long as the process, since its connections join
@@ -84,7 +84,7 @@ impl Committer {
         let (sender, mut jobs) = mpsc::channel(GROUP_COMMITS);
         (Self { jobs: sender, compactor }, async move {
             while let Some(group) = gather(&mut jobs).await {
-                let (began, is_crowd) = (Instant::now(), group.len() > CROWD.0);
+                let (began, is_large) = (Instant::now(), group.len() > LARGE_GROUP.0);
                 // The refusal may be for one commit's sake, so each gets a transaction of its own.
                 for job in store_group(&store, fence, group).await {
                     if job.ticket.join_group() {
@@ -93,8 +93,8 @@ impl Committer {
                         job.end(Err(StoreError::Timeout));
                     }
                 }
-                if is_crowd {
-                    sleep_until((began + CROWD.1).into()).await;
+                if is_large {
+                    sleep_until((began + LARGE_GROUP.1).into()).await;
                 }
             }
         })

@@ -138,7 +138,7 @@ impl Host {
         epoch.tasks.end().await;
         if how == Shutdown::EndAgents {
             self.context.clear_runs(Vec::new()).await;
-            if !recorded || self.context.store.release(epoch.fence).await.is_err() {
+            if !recorded || self.context.store.release_lease(epoch.fence).await.is_err() {
                 tracing::warn!("the agents were ended, but the database does not know yet");
             }
         }

@@ -37,7 +37,7 @@ pub async fn watch(host: Arc<Epoch>) {
                     all.into_iter().filter(|(it, _)| !earlier.contains(&it.workdir.id))
                 {
                     let project = projects.entry(items.workdir.project.clone()).or_default();
-                    host.tasks.spawn(Removal(items).settle(host.clone(), project.clone()));
+                    host.tasks.spawn(Removal(items).run(host.clone(), project.clone()));
                 }
             }
             Err(error) => tracing::debug!(%error, "what deletions have left could not be read"),
@@ -52,14 +52,14 @@ struct Removal(Leftovers);
 impl Removal {
     /// Removes the leftovers, and records the outcome. A project's removals take turns, since they
     /// may share a worktree.
-    async fn settle(self, host: Arc<Epoch>, project: Arc<Mutex<()>>) {
+    async fn run(self, host: Arc<Epoch>, project: Arc<Mutex<()>>) {
         let (id, _turn) = (self.0.workdir.id, project.lock().await);
         let outcome = self.remove(&host).await;
         if let Err(error) = &outcome {
             tracing::warn!(%error, conversation = %id, "it is deleted, but has left something behind");
         }
         if let Err(error) =
-            retry(|| host.context.store.tidied(host.fence.host, id, outcome.is_ok())).await
+            retry(|| host.context.store.record_removal(host.fence.host, id, outcome.is_ok())).await
         {
             tracing::warn!(%error, conversation = %id, "its tidying could not be recorded");
         }
@@ -92,10 +92,11 @@ impl Removal {
     async fn delete_session(&self, host: &Arc<Epoch>) -> Result<()> {
         let Some(session) = &self.0.session else { return Ok(()) };
         let _alone = host.adopting.lock().await;
-        let holders =
-            retry(|| host.context.store.holders(host.fence.host, vec![session.clone()])).await?;
+        let owners =
+            retry(|| host.context.store.session_owners(host.fence.host, vec![session.clone()]))
+                .await?;
         // Its user has adopted it meanwhile.
-        if holders.iter().flatten().any(|(_, conversation)| conversation.is_some()) {
+        if owners.iter().flatten().any(|(_, conversation)| conversation.is_some()) {
             return Ok(());
         }
         let mut probe =

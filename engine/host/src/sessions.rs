@@ -22,17 +22,17 @@ const FOLDERS_AT_ONCE: usize = 32;
 /// A derived conversation's id, with its workdir if it is new.
 pub type Derived = (ConversationId, Option<Workdir>);
 
-pub async fn admit(host: &Arc<Epoch>, agent: &str, cwd: String) -> Result<String> {
+pub async fn check_start(host: &Arc<Epoch>, agent: &str, cwd: String) -> Result<String> {
     let (host, agent) = (host.clone(), agent.to_owned());
-    blocking::run(cwd.clone(), move || host.context.settings.admit(&agent, &cwd)).await?
+    blocking::run(cwd.clone(), move || host.context.settings.check_start(&agent, &cwd)).await?
 }
 
 /// The user's own conversation among the claims to a session.
 fn conversation_of(
     user: UserId,
-    holders: &[(UserId, Option<ConversationId>)],
+    owners: &[(UserId, Option<ConversationId>)],
 ) -> Option<ConversationId> {
-    holders.iter().find_map(|(holder, conversation)| conversation.filter(|_| *holder == user))
+    owners.iter().find_map(|(owner, conversation)| conversation.filter(|_| *owner == user))
 }
 
 /// One page of an agent's sessions in a folder.
@@ -43,7 +43,8 @@ pub async fn list(
     cwd: String,
     cursor: Option<String>,
 ) -> Result<Sessions> {
-    let mut probe = SessionProbe::begin(host, &agent, admit(host, &agent, cwd).await?).await?;
+    let mut probe =
+        SessionProbe::begin(host, &agent, check_start(host, &agent, cwd).await?).await?;
     let page = visible_page(host, user, &mut probe, cursor).await;
     probe.end().await;
     page
@@ -58,7 +59,7 @@ async fn visible_page(
 ) -> Result<Sessions> {
     let Sessions { sessions, next } = probe.list(cursor).await?;
     let ids = sessions.iter().map(|session| session.id.clone()).collect();
-    let holders = host.context.store.holders(host.fence.host, ids).await?;
+    let owners = host.context.store.session_owners(host.fence.host, ids).await?;
     // Each folder by itself, so that one that hangs hides only its own sessions.
     let folders: HashSet<_> = sessions.iter().map(|session| session.cwd.clone()).collect();
     let resolve = |given: String| {
@@ -69,15 +70,15 @@ async fn visible_page(
     };
     let folders: HashMap<_, _> =
         stream::iter(folders).map(resolve).buffer_unordered(FOLDERS_AT_ONCE).collect().await;
-    let open = |(session, holders): (ListedSession, Vec<_>)| {
-        let conversation = conversation_of(user, &holders);
-        if conversation.is_none() && holders.iter().any(|(holder, _)| *holder != user) {
+    let open = |(session, owners): (ListedSession, Vec<_>)| {
+        let conversation = conversation_of(user, &owners);
+        if conversation.is_none() && owners.iter().any(|(owner, _)| *owner != user) {
             return None;
         }
         let cwd = folders.get(&session.cwd)?.clone()?;
         Some(ListedSession { cwd, conversation, ..session })
     };
-    Ok(Sessions { sessions: sessions.into_iter().zip(holders).filter_map(open).collect(), next })
+    Ok(Sessions { sessions: sessions.into_iter().zip(owners).filter_map(open).collect(), next })
 }
 
 /// Finds a session in the agent's own list, which alone says what folder it belongs in.
@@ -108,10 +109,10 @@ pub async fn adopt(
     cwd: String,
     session: String,
 ) -> Result<Derived> {
-    let cwd = admit(host, &agent, cwd).await?;
+    let cwd = check_start(host, &agent, cwd).await?;
     let _alone = host.adopting.lock().await;
-    let holders = host.context.store.holders(host.fence.host, vec![session.clone()]).await?;
-    if let Some(id) = conversation_of(user, &holders.concat()) {
+    let owners = host.context.store.session_owners(host.fence.host, vec![session.clone()]).await?;
+    if let Some(id) = conversation_of(user, &owners.concat()) {
         return Ok((id, None));
     }
     let mut probe = SessionProbe::begin(host, &agent, cwd).await?;
@@ -146,7 +147,7 @@ pub async fn fork(host: &Arc<Epoch>, user: UserId, id: ConversationId) -> Result
             "{agent} cannot fork a session, or has not been prompted in this one yet."
         )));
     };
-    let (workdir, title) = beside(host, user, id, &agent, "fork").await?;
+    let (workdir, title) = derived_workdir(host, user, id, &agent, "fork").await?;
     let mut probe = SessionProbe::begin(host, &agent, workdir.cwd.clone()).await?;
     let forked = async {
         let forked = probe.fork(session, &original).await?;
@@ -171,7 +172,7 @@ pub async fn hand_over(
     agent: String,
     transcript: String,
 ) -> Result<Derived> {
-    let (workdir, title) = beside(host, user, id, &agent, &agent).await?;
+    let (workdir, title) = derived_workdir(host, user, id, &agent, &agent).await?;
     let (relation, earlier) = (Relation::HandedOverFrom, host.context.store.load(id).await?.agent);
     let note = Note::Related { relation, conversation: id, agent: earlier };
     let (origin, (frames, saved)) = (Origin::HandedOver { transcript, note }, Default::default());
@@ -186,7 +187,7 @@ pub async fn hand_over(
 }
 
 /// The workdir and title of a new conversation that shares this one's folder and worktree.
-async fn beside(
+async fn derived_workdir(
     host: &Arc<Epoch>,
     user: UserId,
     id: ConversationId,
@@ -195,8 +196,8 @@ async fn beside(
 ) -> Result<(Workdir, String)> {
     let (_, workdir) = host.context.store.workdir(user, id).await?;
     // A worktree may lie outside the projects.
-    admit(host, agent, workdir.project.clone()).await?;
-    if !blocking::probe(workdir.cwd.as_ref()).await? {
+    check_start(host, agent, workdir.project.clone()).await?;
+    if !blocking::check_folder(workdir.cwd.as_ref()).await? {
         return Err(Error::conflict(format!("The folder {} is gone.", workdir.cwd)));
     }
     let (title, room) =

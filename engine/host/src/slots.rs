@@ -4,7 +4,7 @@ use std::{num::NonZeroUsize, pin::pin, sync::Arc};
 
 use atlas_model::{
     Result,
-    timing::{KEEPER_PATIENCE, ROOM_POLL},
+    timing::{KEEPER_PATIENCE, SLOT_POLL},
 };
 use atlas_protocol::Error;
 use tokio::{
@@ -55,7 +55,7 @@ impl Slots {
 
     /// Waits for a slot. Conversations get them in the order in which they began to wait.
     pub async fn acquire(self: Arc<Self>) -> OwnedSemaphorePermit {
-        let (mut slot, mut looks) = (pin!(self.free.clone().acquire_owned()), interval(ROOM_POLL));
+        let (mut slot, mut looks) = (pin!(self.free.clone().acquire_owned()), interval(SLOT_POLL));
         loop {
             tokio::select! {
                 biased;

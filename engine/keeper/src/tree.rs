@@ -56,7 +56,7 @@ pub struct Tree {
 }
 
 impl Tree {
-    pub fn plant(folder: &Path, launch: &Launch) -> io::Result<Self> {
+    pub fn new(folder: &Path, launch: &Launch) -> io::Result<Self> {
         let (keeper, tag) = (std::process::id().cast_signed(), first_tag(launch.run, folder)?);
         let identity = system::identify(keeper)
             .ok_or_else(|| io::Error::other("the system's processes cannot be listed"))?;
@@ -176,7 +176,7 @@ impl Tree {
     }
 
     /// Kills everything, the agent included.
-    pub fn fell(&mut self, reap: impl FnMut()) -> io::Result<Swept> {
+    pub fn kill_all(&mut self, reap: impl FnMut()) -> io::Result<Swept> {
         let swept = kill_until_gone(|| self.tracker.below_keeper(), reap)?;
         Ok(with_unexplained(swept, &self.tracker, Since::Run))
     }

@@ -21,7 +21,7 @@ pub const KEEPER_PATIENCE: Duration = seconds(5);
 /// The pause between listings of the commands that turns have left running.
 pub const BACKGROUND_POLL: Duration = seconds(1);
 /// The pause between looks for an idle agent to retire, while a prompt waits for a slot.
-pub const ROOM_POLL: Duration = millis(100);
+pub const SLOT_POLL: Duration = millis(100);
 /// How long Stop waits for the database before it trusts a login that was verified earlier.
 pub const STOP_LOGIN_WAIT: Duration = millis(200);
 /// How long a login waits for its turn to be checked, while many are failing.
@@ -124,7 +124,7 @@ impl Timing {
     }
 
     /// How long a host has to answer a call. One whose wake-up was lost is seen at a renewal.
-    pub fn request_wait(&self, starts_agent: bool) -> Duration {
+    pub fn call_wait(&self, starts_agent: bool) -> Duration {
         let work = if starts_agent { self.start + self.open_session() } else { KEEPER_PATIENCE };
         self.renewal() + work + POLL
     }

@@ -110,14 +110,14 @@ impl Accounts {
         let found =
             self.attempts.make(self.store.principal(Credential::Link, hash(secret))).await?;
         let refusal = "This login link has been used, has expired, or is not whole.";
-        self.admit(found.map(|link| Admission::Link(link.login)), device, refusal).await
+        self.redeem(found.map(|link| Admission::Link(link.login)), device, refusal).await
     }
 
     /// Spends a link or a pairing, and gives the new cookie's secret. It is a browser's one way in.
-    async fn admit(&self, by: Option<Admission>, device: Device, refusal: &str) -> Result<String> {
+    async fn redeem(&self, by: Option<Admission>, device: Device, refusal: &str) -> Result<String> {
         let (cookie, replaced) = (mint_secret()?, device.cookie.as_deref().map(hash));
         if let Some(by) = by
-            && self.store.admit(by, hash(&cookie), device.name, replaced.clone()).await?
+            && self.store.redeem(by, hash(&cookie), device.name, replaced.clone()).await?
         {
             if let Some(replaced) = replaced {
                 lock(&self.verified).remove(&(Credential::Cookie, replaced));

@@ -30,7 +30,7 @@ impl Accounts {
     /// Spends a pairing by its link, and gives the secret of a cookie for the device.
     pub async fn redeem_pairing(&self, link: &str, device: Device) -> Result<String> {
         let found = self.attempts.make(self.store.pairing_with_link(hash(link))).await?;
-        self.admit(
+        self.redeem(
             found.map(Admission::Pairing),
             device,
             "This pairing has been used or has expired. Make a new one.",
@@ -47,7 +47,7 @@ impl Accounts {
         };
         let found = self.attempts.make(guess).await?;
         code?;
-        self.admit(
+        self.redeem(
             found.map(Admission::Pairing),
             device,
             "This code is wrong, or is no longer good.",

@@ -32,7 +32,7 @@ impl Conversations {
         worktree: bool,
     ) -> Result<Created> {
         let host = self.hosts.choose(host, Some(&agent)).await?;
-        let cwd = self.hosts.call(host, calls::Admit { agent: agent.clone(), cwd }).await?;
+        let cwd = self.hosts.call(host, calls::CheckStart { agent: agent.clone(), cwd }).await?;
         let id = ConversationId(Uuid::new_v4());
         let mut workdir = Workdir { id, project: cwd.clone(), cwd, worktree: None };
         if worktree {

@@ -93,7 +93,7 @@ impl Feeds {
     }
 
     /// Renders the conversation as far as its log goes, which stores the finished entries.
-    pub(crate) async fn settle(self: Arc<Self>, id: ConversationId) {
+    pub(crate) async fn render(self: Arc<Self>, id: ConversationId) {
         if let Err(error) = self.rendering(id).lock().await.catch_up(None).await {
             tracing::debug!(%error, conversation = %id, "entries will be rendered when they are opened");
         }

@@ -20,7 +20,7 @@ use tokio_util::{
     task::{AbortOnDropHandle, TaskTracker},
 };
 
-use super::{Message, Notifier, post::Failure};
+use super::{Notification, Notifier, post::Failure};
 
 /// The most targets that are sent to at once. Each counts once, however slow it is.
 const AT_ONCE: usize = 256;
@@ -108,7 +108,7 @@ impl Notifier {
         retry(|| self.store.settle_notification(target, due.id, again)).await
     }
 
-    async fn message(&self, due: &Due, event: NotificationEvent) -> Result<Message> {
+    async fn message(&self, due: &Due, event: NotificationEvent) -> Result<Notification> {
         let before = Seq(event.frame.0.saturating_sub(1));
         let frames = match self.store.frames(due.conversation, before).await {
             Ok((frames, _)) => frames,
@@ -131,11 +131,11 @@ impl Notifier {
             )
         })
         .await;
-        Ok(Message::new(due, event, &detail))
+        Ok(Notification::new(due, event, &detail))
     }
 
     /// Sends a message to a target, or gives `None` if that has gone.
-    async fn send(&self, target: &str, message: &Message) -> Option<Result<(), Failure>> {
+    async fn send(&self, target: &str, message: &Notification) -> Option<Result<(), Failure>> {
         if let Ok(login) = target.parse() {
             return self.push(login, message).await;
         }

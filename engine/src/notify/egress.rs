@@ -40,7 +40,7 @@ impl EgressPolicy {
 }
 
 /// Checks an endpoint, as far as that can be done before its name is resolved.
-pub fn admit(endpoint: &str, allowed: &[Origin]) -> Result<(Url, EgressPolicy)> {
+pub fn check_endpoint(endpoint: &str, allowed: &[Origin]) -> Result<(Url, EgressPolicy)> {
     let url = Url::parse(endpoint)
         .map_err(|error| Error::bad_request(format!("The endpoint is not a URL: {error}.")))?;
     let plain = url.username().is_empty() && url.password().is_none();
@@ -89,16 +89,16 @@ mod tests {
     #[test]
     fn an_endpoint_is_public_https_unless_its_whole_origin_is_allowed() {
         let allowed = [Url::parse("http://127.0.0.1:9000").unwrap().origin()];
-        let reach = |endpoint| admit(endpoint, &allowed).ok().map(|(_, reach)| reach);
-        assert_eq!(reach("https://push.example/a?b"), Some(EgressPolicy::Public));
-        assert_eq!(reach("https://push.example:443/a"), Some(EgressPolicy::Public));
-        assert_eq!(reach("http://127.0.0.1:9000/a"), Some(EgressPolicy::Anywhere));
+        let policy = |endpoint| check_endpoint(endpoint, &allowed).ok().map(|(_, policy)| policy);
+        assert_eq!(policy("https://push.example/a?b"), Some(EgressPolicy::Public));
+        assert_eq!(policy("https://push.example:443/a"), Some(EgressPolicy::Public));
+        assert_eq!(policy("http://127.0.0.1:9000/a"), Some(EgressPolicy::Anywhere));
         let refused = "http://push.example/ https://push.example:22/ https://me@push.example/
                        http://127.0.0.1:9001/ https://127.0.0.1:9000/ http://127.0.0.1:9000@push.example/
                        https://127.1/ https://2130706433/ https://0x7f.0.0.1/ https://[::1]/
                        https://[::ffff:10.0.0.1]/ blob:http://127.0.0.1:9000/a file:///a push.example";
         for endpoint in refused.split_whitespace() {
-            assert_eq!(reach(endpoint), None, "{endpoint}");
+            assert_eq!(policy(endpoint), None, "{endpoint}");
         }
     }
 }

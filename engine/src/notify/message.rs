@@ -8,7 +8,7 @@ use uuid::Uuid;
 const TITLE_CHARS: usize = 100;
 const DETAIL_CHARS: usize = 200;
 
-pub struct Message {
+pub struct Notification {
     /// The notification's id, which is the same in each try and for each target.
     pub id: Uuid,
     /// `asking`, `test`, or the state in which the turn ended.
@@ -21,7 +21,7 @@ pub struct Message {
     pub detail: String,
 }
 
-impl Message {
+impl Notification {
     pub fn new(due: &Due, event: NotificationEvent, detail: &str) -> Self {
         Self {
             id: due.id,

@@ -19,7 +19,7 @@ use atlas_system::quarantine::Quarantine;
 pub use dispatcher::Dispatcher;
 pub use egress::EgressPolicy;
 use futures::future::join_all;
-use message::Message;
+use message::Notification;
 pub use post::HttpClient;
 use tokio::sync::OnceCell;
 use url::{Origin, Url};
@@ -101,7 +101,7 @@ impl Notifier {
                 "An endpoint is a URL of at most {ENDPOINT_BYTES} bytes."
             )));
         }
-        egress::admit(&url, &self.settings.allowed)?;
+        egress::check_endpoint(&url, &self.settings.allowed)?;
         push::read_keys(&keys)?;
         match self.store.add_endpoint(user, login, Endpoint { url, keys }).await? {
             true => Ok(()),
@@ -117,7 +117,7 @@ impl Notifier {
 
     /// Tries this login's subscription and the user's webhooks, once, and says what went wrong.
     pub async fn test(&self, user: &User, login: LoginId) -> Result<()> {
-        let message = Message::test(user);
+        let message = Notification::test(user);
         let hooks = join_all(self.webhooks_of(user).map(|hook| self.call(hook, &message)));
         let (pushed, mut results) = tokio::join!(self.push(login, &message), hooks);
         results.extend(pushed);

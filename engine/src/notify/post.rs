@@ -52,12 +52,12 @@ impl Notifier {
         &self,
         who: &str,
         request: http::Result<Request<Vec<u8>>>,
-        reach: EgressPolicy,
+        policy: EgressPolicy,
     ) -> Result<Response<Vec<u8>>, Failure> {
         let request = request
             .map_err(|error| Failure::permanent(format!("{who} cannot be called: {error}.")))?;
         let host = request.uri().host().unwrap_or_default().to_owned();
-        match timeout(self.timing.notification_wait(), (self.http_client.post)(request, reach))
+        match timeout(self.timing.notification_wait(), (self.http_client.post)(request, policy))
             .await
         {
             Ok(Ok(answer)) => Ok(answer),

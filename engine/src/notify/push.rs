@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use url::Url;
 use web_push_native::Auth;
 
-use super::{Message, Notifier, egress, post::Failure};
+use super::{Notification, Notifier, egress, post::Failure};
 
 /// The contact of an Atlas with no public name. Apple refuses a missing or local one.
 const NO_CONTACT: &str = "mailto:atlas@example.com";
@@ -60,9 +60,9 @@ pub fn read_keys(keys: &PushKeys) -> Result<(PublicKey, Auth)> {
     Ok((public, auth))
 }
 
-fn encrypt(message: &Message, keys: &PushKeys) -> Result<Vec<u8>, Failure> {
+fn encrypt(message: &Notification, keys: &PushKeys) -> Result<Vec<u8>, Failure> {
     let (public, auth) = read_keys(keys).map_err(Failure::permanent)?;
-    let Message { id, event, title, status, detail, .. } = message;
+    let Notification { id, event, title, status, detail, .. } = message;
     let body = if detail.is_empty() { (*status).into() } else { format!("{status}: {detail}") };
     let text =
         json!({"id": id, "event": event, "title": title, "body": body, "path": message.path()});
@@ -100,7 +100,7 @@ impl Notifier {
     pub(super) async fn push(
         &self,
         login: LoginId,
-        message: &Message,
+        message: &Notification,
     ) -> Option<Result<(), Failure>> {
         Some(match self.store.endpoint(login).await {
             Ok(endpoint) => self.push_to(login, endpoint?, message).await,
@@ -112,10 +112,10 @@ impl Notifier {
         &self,
         login: LoginId,
         to: Endpoint,
-        message: &Message,
+        message: &Notification,
     ) -> Result<(), Failure> {
-        let (url, reach) =
-            egress::admit(&to.url, &self.settings.allowed).map_err(Failure::permanent)?;
+        let (url, policy) =
+            egress::check_endpoint(&to.url, &self.settings.allowed).map_err(Failure::permanent)?;
         let contact = contact(self.settings.contact.as_ref(), &self.http_client.address);
         let key = self.key().await.map_err(unavailable)?;
         let request = Request::post(url.as_str())
@@ -126,7 +126,7 @@ impl Notifier {
             .header("urgency", "high")
             .body(encrypt(message, &to.keys)?);
         let who = format!("The push service {}", url.host_str().unwrap_or_default());
-        let answer = self.post(&who, request, reach).await?;
+        let answer = self.post(&who, request, policy).await?;
         match answer.status() {
             status if status.is_success() => Ok(()),
             StatusCode::NOT_FOUND | StatusCode::GONE => {

@@ -8,7 +8,7 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 use url::Url;
 
-use super::{EgressPolicy, Message, Notifier, post::Failure};
+use super::{EgressPolicy, Notification, Notifier, post::Failure};
 
 /// A configured webhook. It has no `Debug`, because its URL and headers are secrets.
 pub struct Webhook {
@@ -41,8 +41,8 @@ impl Webhook {
 
     /// Builds the request. A title is a user's or an agent's text, so it must not mention anyone or
     /// become markup.
-    fn request(&self, message: &Message, link: &str) -> http::Result<Request<Vec<u8>>> {
-        let Message { id, event, conversation, user, title, status, .. } = message;
+    fn request(&self, message: &Notification, link: &str) -> http::Result<Request<Vec<u8>>> {
+        let Notification { id, event, conversation, user, title, status, .. } = message;
         let request = Request::post(self.url.as_str());
         let as_json = |request: http::request::Builder, body: serde_json::Value| {
             request.header("content-type", "application/json").body(body.to_string().into())
@@ -78,7 +78,7 @@ impl Webhook {
 }
 
 impl Notifier {
-    pub(super) async fn call(&self, hook: &Webhook, message: &Message) -> Result<(), Failure> {
+    pub(super) async fn call(&self, hook: &Webhook, message: &Notification) -> Result<(), Failure> {
         let link = self.http_client.address.origin().ascii_serialization() + &message.path();
         let who = format!("The webhook `{}`", hook.name);
         let answer = self.post(&who, hook.request(message, &link), EgressPolicy::Anywhere).await?;

@@ -11,7 +11,7 @@ use std::{
 
 use atlas_model::timing::POLL;
 use atlas_protocol::{ConversationId, Frame, HitKind, HostId, Seq, UserId};
-use atlas_store::{Pending, Progress, Replacement, Result, Store, Text, Topic};
+use atlas_store::{DueConversation, Progress, Replacement, Result, Store, Text, Topic};
 use atlas_system::{compute, disk::Disk, quarantine::Quarantine};
 use atlas_transcript::{Passages, Revision};
 use futures::{FutureExt, future::OptionFuture};
@@ -113,7 +113,7 @@ impl Worker {
                         continue;
                     };
                     self.folds.retain(|id, _| due.iter().any(|due| due.id == *id && due.in_turn));
-                    let is_ripe = |due: &Pending| due.at_rest || due.is_behind && !due.in_turn;
+                    let is_ripe = |due: &DueConversation| due.at_rest || due.is_behind && !due.in_turn;
                     (look_at, backlog) = (None, due.into_iter().filter(is_ripe).collect());
                 }
                 Some(()) = OptionFuture::from(pending_work.as_mut().map(|it| it.wait())), if look_at.is_none() => {
@@ -127,7 +127,7 @@ impl Worker {
         }
     }
 
-    async fn due(&mut self, user: Option<UserId>) -> Result<Vec<Pending>> {
+    async fn due(&mut self, user: Option<UserId>) -> Result<Vec<DueConversation>> {
         if !self.is_primed.load(Ordering::Acquire) {
             self.store.outdate_index(VERSION).await?;
             self.is_primed.store(true, Ordering::Release);
@@ -145,7 +145,7 @@ impl Worker {
     }
 
     /// Indexes a conversation, and says whether all that can be indexed is. What fails stays due.
-    async fn attempt(&mut self, due: &Pending) -> bool {
+    async fn attempt(&mut self, due: &DueConversation) -> bool {
         while !self.given_up.contains(&due.id) {
             // The last of a full disk is kept for recording how the turns ended.
             if self.disk.as_ref().is_some_and(|disk| disk.is_full()) {
@@ -168,7 +168,7 @@ impl Worker {
     }
 
     /// Brings one conversation's index up to date. False if another instance got in between.
-    async fn index(&mut self, due: &Pending) -> Result<bool> {
+    async fn index(&mut self, due: &DueConversation) -> Result<bool> {
         let held = self.folds.remove(&due.id);
         let Some((mut stored, title, active_at)) = self.store.progress(due.id).await? else {
             return Ok(true);

@@ -9,7 +9,7 @@ use super::{Conversation, Result, Store, connection::Connection, field::Json};
 pub(super) type Attached = Json<Vec<Attachment>>;
 
 /// Keeps the attachments that a prompt names for as long as the conversation.
-pub(super) async fn keep(
+pub(super) async fn mark_sent(
     db: &mut Connection,
     conversation: ConversationId,
     ids: &[AttachmentId],

@@ -100,8 +100,8 @@ pub(super) async fn apply(
             permissions::insert(db, id, *request, question).await?;
         }
         Change::UndosTold => super::snapshots::told(db, id).await?,
-        Change::Controls(json) => controls::keep(db, id, json).await?,
-        Change::Stderr(text) => controls::keep_stderr(db, id, text).await?,
+        Change::Controls(json) => controls::save(db, id, json).await?,
+        Change::Stderr(text) => controls::save_stderr(db, id, text).await?,
         Change::Title(title) => {
             let sql = "UPDATE conversations SET title = $2 WHERE id = $1 AND renamed = 0";
             db.run(sql, &[&id, title]).await?;

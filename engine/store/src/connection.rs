@@ -48,7 +48,7 @@ impl Store {
     }
 
     /// Begins a long read, to which the database stays as it is at the first query.
-    pub(super) async fn snapshot(&self) -> Result<Connection> {
+    pub(super) async fn read_consistently(&self) -> Result<Connection> {
         let mut db = self.read().await?;
         db.in_transaction = true;
         db.command(self.0.dialect.begin_snapshot()).await?;

@@ -4,13 +4,13 @@ use atlas_protocol::{ConversationId, RunId, UserId};
 
 use super::{Result, Store, connection::Connection, field::Text};
 
-pub(super) async fn keep(db: &mut Connection, id: ConversationId, json: &str) -> Result<()> {
+pub(super) async fn save(db: &mut Connection, id: ConversationId, json: &str) -> Result<()> {
     let sql = "INSERT INTO controls (conversation_id, offered) VALUES ($1, $2)
                ON CONFLICT (conversation_id) DO UPDATE SET offered = $2";
     db.run(sql, &[&id, &json.to_owned()]).await.map(drop)
 }
 
-pub(super) async fn keep_stderr(db: &mut Connection, id: ConversationId, text: &str) -> Result<()> {
+pub(super) async fn save_stderr(db: &mut Connection, id: ConversationId, text: &str) -> Result<()> {
     let sql = "INSERT INTO last_words (conversation_id, stderr) VALUES ($1, $2)
                ON CONFLICT (conversation_id) DO UPDATE SET stderr = $2";
     db.run(sql, &[&id, &Text(text.into())]).await.map(drop)

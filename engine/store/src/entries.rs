@@ -29,7 +29,7 @@ impl EntryCache {
 
     /// Stores the entries that follow the checkpoint at `after`. Rendering is deterministic, so it
     /// does not matter which instance gets here first.
-    pub async fn settle(&self, after: Seq, settled: &FinalEntries) -> Result<()> {
+    pub async fn store_final(&self, after: Seq, settled: &FinalEntries) -> Result<()> {
         let Checkpoint { seq, state } = &settled.checkpoint;
         if self.checkpoint().await?.seq >= *seq {
             return Ok(());

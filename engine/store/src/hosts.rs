@@ -92,7 +92,7 @@ impl Store {
     }
 
     /// Gives the lease up. Only for a host none of whose agents lives.
-    pub async fn release(&self, fence: Fence) -> Result<()> {
+    pub async fn release_lease(&self, fence: Fence) -> Result<()> {
         let mut db = self.write_as(fence).await?;
         let sql = "UPDATE hosts SET responsive_until = 0, lease_until = 0 WHERE id = $1";
         db.run(sql, &[&fence.host]).await?;

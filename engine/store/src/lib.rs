@@ -60,7 +60,7 @@ pub use hosts::{Fence, HostRow, Registration};
 pub use marks::Marked;
 pub use notifications::{Due, Endpoint, NotificationEvent};
 pub use packed::{Head, Packed};
-pub use passages::{Pending, Progress, Replacement};
+pub use passages::{DueConversation, Progress, Replacement};
 pub use pending_work::PendingWork;
 pub use queue::Revision;
 pub use search::{GAP, Match, Phrase};

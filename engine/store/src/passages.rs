@@ -6,7 +6,7 @@ use atlas_protocol::{ConversationId, HitKind, Seq, UserId};
 use super::{Result, Store, connection::Parameters, conversations::HIDDEN, field::Text};
 
 /// A conversation whose index may be behind, as of one moment.
-pub struct Pending {
+pub struct DueConversation {
     pub id: ConversationId,
     /// Its last row in `search_due`.
     row: i64,
@@ -59,7 +59,7 @@ impl Store {
 
     /// The conversations that are due, of one user or of all, the least recently active first. What
     /// a newer indexer has written is left to that one.
-    pub async fn due(&self, user: Option<UserId>, indexer: i64) -> Result<Vec<Pending>> {
+    pub async fn due(&self, user: Option<UserId>, indexer: i64) -> Result<Vec<DueConversation>> {
         let sql = "SELECT c.id, d.last, c.run_id, c.title, p.title, p.indexer, p.seen,
                      (SELECT MAX(last_seq) FROM frames WHERE conversation_id = c.id),
                      (SELECT COUNT(*) FROM turns WHERE conversation_id = c.id AND state = 'running')
@@ -71,15 +71,16 @@ impl Store {
         type Maybe = Option<String>;
         type Columns =
             (ConversationId, i64, Maybe, Maybe, Maybe, Option<i64>, Option<Seq>, Option<Seq>, bool);
-        let due =
-            |(id, row, run, title, indexed_title, by, seen, head, in_turn): Columns| Pending {
+        let due = |(id, row, run, title, indexed_title, by, seen, head, in_turn): Columns| {
+            DueConversation {
                 id,
                 row,
                 head: head.unwrap_or_default(),
                 is_behind: by != Some(indexer) || title != indexed_title || seen < head,
                 in_turn,
                 at_rest: run.is_none() && !in_turn,
-            };
+            }
+        };
         let user = user.map(|user| user.to_string()).unwrap_or_default();
         Ok(self.read().await?.all(sql, &[&user, &indexer]).await?.into_iter().map(due).collect())
     }
@@ -106,13 +107,13 @@ impl Store {
     /// Moves the index on, unless another instance has done so since `from` was read.
     pub async fn index(
         &self,
-        due: &Pending,
+        due: &DueConversation,
         (from, to): (&Progress, &Progress),
         replacements: &[Replacement],
     ) -> Result<bool> {
         let (id, dialect) = (due.id, &self.0.dialect);
         let mut db = self.write().await?;
-        let Some(user) = self.keep(&mut db, id).await? else { return Ok(false) };
+        let Some(user) = self.lock_against_deletion(&mut db, id).await? else { return Ok(false) };
         let sql = "INSERT INTO search_progress VALUES ($1, $2, $3, $4, $5, $6, $7)
                    ON CONFLICT (conversation_id) DO UPDATE
                    SET revision = $2, indexer = $3, title = $4, seen = $5, seq = $6, carry = $7

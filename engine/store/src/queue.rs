@@ -45,7 +45,7 @@ impl Store {
                 let message = format!("{QUEUED_PROMPTS} prompts are waiting, which is the limit.");
                 return Err(Error::conflict(message));
             }
-            let attached = attachments::keep(&mut db, id, attachments).await?;
+            let attached = attachments::mark_sent(&mut db, id, attachments).await?;
             let named = attached.first().filter(|_| title.is_empty());
             let title = named.map_or(title, |first| self::title(&first.name));
             turns::insert(&mut db, id, turn, NewTurn::Prompt(text, Json(attached))).await?;
@@ -137,7 +137,7 @@ async fn attach(
     turn: TurnId,
     attachments: &[AttachmentId],
 ) -> Result<(), Error> {
-    let attached = Json(attachments::keep(db, id, attachments).await?);
+    let attached = Json(attachments::mark_sent(db, id, attachments).await?);
     let sql = "UPDATE turns SET attachments = $3 WHERE conversation_id = $1 AND id = $2";
     db.run(sql, &[&id, &turn, &attached]).await?;
     Ok(())

@@ -10,7 +10,7 @@ use uuid::Uuid;
 use super::{Fence, Result, Store, Topic};
 
 impl Store {
-    pub async fn post_request(
+    pub async fn post_call(
         &self,
         id: Uuid,
         host: HostId,
@@ -26,7 +26,7 @@ impl Store {
     }
 
     /// The host calls that have no reply, and whose caller has not given up.
-    pub async fn open_requests(&self, host: HostId) -> Result<Vec<(Uuid, String)>> {
+    pub async fn open_calls(&self, host: HostId) -> Result<Vec<(Uuid, String)>> {
         let mut db = self.read().await?;
         let now = db.now().await?;
         let sql = "SELECT id, body FROM requests WHERE host_id = $1 AND reply IS NULL AND expires_at >= $2";
@@ -34,7 +34,7 @@ impl Store {
     }
 
     /// Claims a host call, and says whether this attempt may serve it. None may once it is gone.
-    pub async fn claim_request(&self, fence: Fence, id: Uuid, attempt: Uuid) -> Result<bool> {
+    pub async fn claim_call(&self, fence: Fence, id: Uuid, attempt: Uuid) -> Result<bool> {
         let mut db = self.write_as(fence).await?;
         let sql =
             "UPDATE requests SET claimed_by = $2 WHERE id = $1 AND COALESCE(claimed_by, $2) = $2";
@@ -59,14 +59,14 @@ impl Store {
         Ok(self.read().await?.first(sql, &[&id]).await?.map(|(reply,)| reply))
     }
 
-    pub async fn delete_request(&self, id: Uuid) -> Result<()> {
+    pub async fn delete_call(&self, id: Uuid) -> Result<()> {
         let mut db = self.write().await?;
         db.run("DELETE FROM requests WHERE id = $1", &[&id]).await?;
         db.commit().await
     }
 
     /// Deletes the host calls that their callers have left behind.
-    pub async fn delete_expired_requests(&self) -> Result<()> {
+    pub async fn delete_expired_calls(&self) -> Result<()> {
         let mut db = self.write().await?;
         let now = db.now().await?;
         db.run("DELETE FROM requests WHERE expires_at < $1", &[&now]).await?;

@@ -298,7 +298,7 @@ on_both_databases! {
     async fn a_marked_turn_of_a_dead_host_ends_as_stopped(it) {
         it.running().await;
         it.stop(None).await;
-        it.store.release(it.fence).await.unwrap();
+        it.store.release_lease(it.fence).await.unwrap();
         it.store.expire_leases(None).await.unwrap();
         assert_eq!(it.states().await, ["stopped"]);
     }
@@ -307,7 +307,7 @@ on_both_databases! {
         let other = HostId(Uuid::new_v4());
         assert!(matches!(register(&it.store, other, true).await, Registration::LabelInUse));
         assert!(matches!(register(&it.store, it.fence.host, false).await, Registration::Superseded));
-        it.store.release(it.fence).await.unwrap();
+        it.store.release_lease(it.fence).await.unwrap();
         assert!(matches!(register(&it.store, other, true).await, Registration::Granted(_)));
     }
 }

@@ -117,14 +117,14 @@ fn spawn<T: Send + 'static>(
 pub async fn until_unresponsive(folder: &Path, pause: Duration) -> BlockingError {
     loop {
         sleep(pause).await;
-        if let Err(error) = probe(folder).await {
+        if let Err(error) = check_folder(folder).await {
             return error;
         }
     }
 }
 
 /// Checks that the folder responds, and says whether it exists.
-pub async fn probe(folder: &Path) -> Result<bool, BlockingError> {
+pub async fn check_folder(folder: &Path) -> Result<bool, BlockingError> {
     refuse_unresponsive(folder)?;
     let start = || {
         let probe = Probe { due: Instant::now() + FOLDER_WAIT, is_folder: Arc::default() };

@@ -61,7 +61,7 @@ impl Client {
                 Endpoint::Local { data_dir, user, token }
             }
         };
-        Ok(Self { site: endpoint.pass().await?.site, endpoint })
+        Ok(Self { site: endpoint.credentials().await?.site, endpoint })
     }
 
     pub fn is_local(&self) -> bool {
@@ -95,7 +95,7 @@ impl Client {
         body: String,
         wait: Duration,
     ) -> Result<Body, Error> {
-        let Credentials { url, token, .. } = self.endpoint.pass().await?;
+        let Credentials { url, token, .. } = self.endpoint.credentials().await?;
         let request = Request::builder()
             .method(method)
             .uri(format!("{url}{path}"))
@@ -134,12 +134,12 @@ impl Client {
 }
 
 impl Endpoint {
-    async fn pass(&self) -> Result<Credentials, Error> {
+    async fn credentials(&self) -> Result<Credentials, Error> {
         match self {
-            Self::Remote(pass) => Ok(pass.clone()),
+            Self::Remote(credentials) => Ok(credentials.clone()),
             Self::Local { data_dir, user, token } => {
-                let pass = local::pass(data_dir, user).await?;
-                Ok(Credentials { token: token.clone().unwrap_or(pass.token), ..pass })
+                let credentials = local::credentials(data_dir, user).await?;
+                Ok(Credentials { token: token.clone().unwrap_or(credentials.token), ..credentials })
             }
         }
     }

@@ -87,8 +87,8 @@ impl TokenIssuer {
         let mut name = String::new();
         timeout(NAME_WAIT, (&mut stream).take(1024).read_to_string(&mut name)).await??;
         let [url, site] = self.addresses.clone();
-        let pass = self.token(name).await.map(|token| Credentials { url, site, token });
-        Ok(stream.write_all(&serde_json::to_vec(&pass)?).await?)
+        let credentials = self.token(name).await.map(|token| Credentials { url, site, token });
+        Ok(stream.write_all(&serde_json::to_vec(&credentials)?).await?)
     }
 
     /// The user's token. A new one revokes the last, so restarts leave a user with only one.
@@ -124,7 +124,7 @@ impl TokenIssuer {
 }
 
 /// Asks the data folder's server for its address and a token. An absent one is `Unavailable`.
-pub async fn pass(data_dir: &Path, user: &str) -> Result<Credentials, Error> {
+pub async fn credentials(data_dir: &Path, user: &str) -> Result<Credentials, Error> {
     let ask = async {
         let socket = SocketPath::new(&data_dir.join(FOLDER))?;
         let (mut stream, mut answer) = (UnixStream::connect(socket.get()).await?, Vec::new());

@@ -27,17 +27,17 @@ impl Server {
     pub async fn caller(&self, headers: &HeaderMap) -> Result<Caller, Error> {
         let login = self.login(headers)?;
         let principal = self.engine.accounts.authenticate(login.kind, &login.secret).await?;
-        Ok(self.admit(principal, login))
+        Ok(self.caller_of(principal, login))
     }
 
     pub async fn caller_for_stop(&self, headers: &HeaderMap) -> Result<Caller, Error> {
         let login = self.login(headers)?;
         let principal =
             self.engine.accounts.authenticate_for_stop(login.kind, &login.secret).await?;
-        Ok(self.admit(principal, login))
+        Ok(self.caller_of(principal, login))
     }
 
-    fn admit(&self, principal: Principal, login: Login) -> Caller {
+    fn caller_of(&self, principal: Principal, login: Login) -> Caller {
         Caller {
             engine: self.engine.clone(),
             user: principal.user,

@@ -12,7 +12,7 @@ use atlas_protocol::UndoAction::{self, Conflict, Leave, Merge, Restore};
 
 use crate::{
     blobs::Blobs,
-    compare::{Change, LINES, SUBMODULE, Version},
+    compare::{FileChange, LINES, SUBMODULE, TreeEntry},
     disk::on_disk,
     omitted::Reason,
     program::{fields_and_path, is_unwatched, records},
@@ -26,7 +26,7 @@ pub const LATE: &str = "May hold edits from after the turn";
 pub struct Item {
     pub action: UndoAction,
     /// The change from what is there to what will be.
-    pub change: Change,
+    pub change: FileChange,
     pub remark: Option<&'static str>,
 }
 
@@ -42,7 +42,7 @@ impl Workspace {
     ) -> Result<Vec<Item>> {
         // First, since it is the one that says if the snapshots are gone.
         let reversal = self.between(after, before, &[]).await?;
-        let (left, working_tree, direct, unseen, flags) = tokio::try_join!(
+        let (left, current, direct, unseen, flags) = tokio::try_join!(
             self.exact_in(after),
             self.exact_in(now),
             self.way_back(now, &reversal),
@@ -78,7 +78,7 @@ impl Workspace {
                 let path = &change.path;
                 let warning = if ended.is_some_and(|end| changed_at > Some(&end)) {
                     warning.or(Some(LATE))
-                } else if hides_an_edit(&mut blobs, &change, left.get(path), working_tree.get(path))
+                } else if hides_an_edit(&mut blobs, &change, left.get(path), current.get(path))
                     .await?
                 {
                     warning.or(Some("Edited since"))
@@ -93,25 +93,25 @@ impl Workspace {
 
     /// The changes from `now` to what the reversal wants, at its paths alone. The rest of the older
     /// snapshot may have been only borrowed, and be gone.
-    async fn way_back(&self, now: &Snapshot, reversal: &[Change]) -> Result<Vec<Change>> {
+    async fn way_back(&self, now: &Snapshot, reversal: &[FileChange]) -> Result<Vec<FileChange>> {
         let paths: HashSet<_> = reversal.iter().map(|undone| &*undone.path).collect();
         let listing = self.in_folder(self.git("ls-tree -r -z").arg(&now.files)).output().await?;
         let is_undone =
             |record: &&[u8]| fields_and_path(record).is_some_and(|(_, path)| paths.contains(path));
-        let working_tree = records(&listing).filter(is_undone).map(Vec::from).collect();
+        let current = records(&listing).filter(is_undone).map(Vec::from).collect();
         let wanted = reversal.iter().filter_map(|it| Some(it.new.as_ref()?.entry(&it.path)));
         let wanted = wanted.collect();
-        let (working_tree, wanted) =
-            tokio::try_join!(self.store.write_tree(working_tree), self.store.write_tree(wanted))?;
-        self.differences(&working_tree, &wanted, &[LINES]).await
+        let (current, wanted) =
+            tokio::try_join!(self.store.write_tree(current), self.store.write_tree(wanted))?;
+        self.differences(&current, &wanted, &[LINES]).await
     }
 
     /// Decides what becomes of one file. `left` is the file as the changeset left it.
     async fn decide(
         &self,
         blobs: &mut Blobs<'_>,
-        left: Option<Version>,
-        change: Change,
+        left: Option<TreeEntry>,
+        change: FileChange,
         warning: Option<&'static str>,
     ) -> Result<Option<Item>> {
         if warning.is_some() {
@@ -124,7 +124,7 @@ impl Workspace {
             && let Some(merged) = self.merge(blobs, [now, left, wanted]).await?
         {
             let lines = change.lines.map(|_| (0, 0));
-            let change = Change { new: Some(merged), lines, ..change };
+            let change = FileChange { new: Some(merged), lines, ..change };
             let remark = Some("Keeps later edits");
             return Ok((change.old != change.new).then_some(Item {
                 action: Merge,
@@ -140,15 +140,15 @@ impl Workspace {
     async fn merge(
         &self,
         blobs: &mut Blobs<'_>,
-        versions @ [now, left, wanted]: [&Version; 3],
-    ) -> Result<Option<Version>> {
+        versions @ [now, left, wanted]: [&TreeEntry; 3],
+    ) -> Result<Option<TreeEntry>> {
         if !versions.iter().all(|version| version.is_file()) {
             return Ok(None);
         }
         let mode = if wanted.mode == left.mode { &now.mode } else { &wanted.mode }.clone();
         if now.id == left.id || wanted.id == left.id {
             let id = if now.id == left.id { &wanted.id } else { &now.id }.clone();
-            return Ok(Some(Version { mode, id }));
+            return Ok(Some(TreeEntry { mode, id }));
         }
         let (scratch, mut merge) =
             (self.store.scratch().await?, self.git("merge-file --stdout --quiet"));
@@ -161,7 +161,7 @@ impl Workspace {
             on_disk(scratch.path(), move || fs::write(file, content)).await?;
         }
         let Some(merged) = merge.try_output().await? else { return Ok(None) };
-        Ok(Some(Version { mode, id: self.store.write_blob(merged).await? }))
+        Ok(Some(TreeEntry { mode, id: self.store.write_blob(merged).await? }))
     }
 }
 
@@ -195,19 +195,19 @@ impl Repository {
 /// Whether the file was edited after the changeset, and a filter keeps some of that from git.
 async fn hides_an_edit(
     blobs: &mut Blobs<'_>,
-    change: &Change,
+    change: &FileChange,
     left: Option<&Exact>,
-    working_tree: Option<&Exact>,
+    current: Option<&Exact>,
 ) -> Result<bool> {
-    let Some((seen, working_tree)) = change.old.as_ref().zip(working_tree) else {
+    let Some((seen, current)) = change.old.as_ref().zip(current) else {
         return Ok(false);
     };
-    if seen.id == working_tree.id || left.is_some_and(|left| left.id == working_tree.id) {
+    if seen.id == current.id || left.is_some_and(|left| left.id == current.id) {
         return Ok(false);
     }
-    let (seen, working_tree) = (blobs.read(&seen.id).await?, blobs.read(&working_tree.id).await?);
+    let (seen, current) = (blobs.read(&seen.id).await?, blobs.read(&current.id).await?);
     let is_kept = |byte: &u8| *byte != b'\r';
-    Ok(seen.into_iter().filter(is_kept).ne(working_tree.into_iter().filter(is_kept)))
+    Ok(seen.into_iter().filter(is_kept).ne(current.into_iter().filter(is_kept)))
 }
 
 fn holds_only(folder: &Path, files: &HashSet<PathBuf>) -> bool {

@@ -162,9 +162,9 @@ async fn with_present_endings(
 ) -> Result<Option<Vec<u8>>> {
     let old = item.change.old.as_ref().filter(|old| old.is_file() && item.change.lines.is_some());
     let Some(old) = old else { return Ok(None) };
-    let working_tree = read(target).await?;
-    let mut lines = working_tree.split_inclusive(|byte| *byte == b'\n');
-    let is_crlf = working_tree.contains(&b'\n')
+    let current = read(target).await?;
+    let mut lines = current.split_inclusive(|byte| *byte == b'\n');
+    let is_crlf = current.contains(&b'\n')
         && lines.all(|line| line.ends_with(b"\r\n") || !line.ends_with(b"\n"));
     if !is_crlf {
         return Ok(None);
@@ -204,8 +204,8 @@ fn write(ready: &Path, path: &Path) -> io::Result<()> {
         return Err(io::Error::other("a link is in its way"));
     }
     fs::create_dir_all(folder)?;
-    let working_tree = fs::symlink_metadata(path).ok();
-    match &working_tree {
+    let current = fs::symlink_metadata(path).ok();
+    match &current {
         Some(it) if it.is_dir() => remove_hollow(path)?,
         Some(_) if ready.is_symlink() => fs::remove_file(path)?,
         _ => {}
@@ -215,7 +215,7 @@ fn write(ready: &Path, path: &Path) -> io::Result<()> {
     }
     // Git knows only whether a file is executable. One that was private stays so.
     let fresh = fs::metadata(ready)?.mode();
-    let mode = match working_tree.filter(fs::Metadata::is_file).map(|it| it.mode()) {
+    let mode = match current.filter(fs::Metadata::is_file).map(|it| it.mode()) {
         None => fresh,
         Some(mode) if mode & 0o100 == fresh & 0o100 => mode,
         Some(mode) if fresh & 0o100 == 0 => mode & !0o111,

@@ -31,18 +31,18 @@ impl HostCall for ListFolder {
 
 /// Checks that a conversation may start, and gives its folder's real path.
 #[derive(Serialize, Deserialize)]
-pub struct Admit {
+pub struct CheckStart {
     pub agent: String,
     pub cwd: String,
 }
 
-impl HostCall for Admit {
+impl HostCall for CheckStart {
     type Reply = String;
     const IS_REPEATABLE: bool = true;
     const LIMIT: Limit = Limit::Folder;
 
     async fn handle(self, host: &Arc<Epoch>) -> Result<String> {
-        crate::sessions::admit(host, &self.agent, self.cwd).await
+        crate::sessions::check_start(host, &self.agent, self.cwd).await
     }
 }
 

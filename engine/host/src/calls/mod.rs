@@ -48,7 +48,7 @@ macro_rules! calls {
 
 calls! {
     agent::{Close, Configure, Dispose, EndBackground, FreshStart, Release, Resume, Retitle, Stderr}
-    files::{Admit, FindMentions, ListFolder, ReadChunk, ReadPage}
+    files::{CheckStart, FindMentions, ListFolder, ReadChunk, ReadPage}
     git::{CommitFiles, CreateInWorktree, InspectWorktree, PlanUndo, Push, ReadPatch, RemoveWorktree}
     git::{ReviewChanges, SnapshotBeginning, Undo}
     sessions::{Adopt, Fork, HandOver, ListSessions}
@@ -93,12 +93,12 @@ pub enum Limit {
 impl Limit {
     pub fn duration(self, timing: &Timing) -> Duration {
         match self {
-            Self::Supervisor => timing.request_wait(false),
-            Self::Folder => timing.request_wait(false) + FOLDER_WAIT,
-            Self::AgentStart => timing.request_wait(true),
-            Self::WholeRun => timing.request_wait(true) + KEEPER_PATIENCE * 4,
-            Self::GitRead => timing.request_wait(false) + GIT_WAIT,
-            Self::GitWrite => timing.request_wait(false) + GIT_WRITE_WAIT,
+            Self::Supervisor => timing.call_wait(false),
+            Self::Folder => timing.call_wait(false) + FOLDER_WAIT,
+            Self::AgentStart => timing.call_wait(true),
+            Self::WholeRun => timing.call_wait(true) + KEEPER_PATIENCE * 4,
+            Self::GitRead => timing.call_wait(false) + GIT_WAIT,
+            Self::GitWrite => timing.call_wait(false) + GIT_WRITE_WAIT,
         }
     }
 }

@@ -34,7 +34,7 @@ pub async fn watch_rows(host: Arc<Epoch>) {
     let mut woken = store.subscribe(Topic::Requests(*id));
     let (mut renewed, mut served) = (host.deadline.subscribe(), HashSet::new());
     while store.is_shared() {
-        match retry(|| store.open_requests(*id)).await {
+        match retry(|| store.open_calls(*id)).await {
             Ok(requests) => {
                 let open = requests.iter().map(|(id, _)| *id).collect();
                 let earlier = std::mem::replace(&mut served, open);
@@ -69,7 +69,7 @@ pub fn handle<'a, C: HostCall>(
         let (call, attempt): (C, _) =
             (serde_json::from_str(call).map_err(other_version)?, Uuid::new_v4());
         if !C::IS_REPEATABLE
-            && !retry(|| host.context.store.claim_request(host.fence, id, attempt)).await?
+            && !retry(|| host.context.store.claim_call(host.fence, id, attempt)).await?
         {
             return Err(C::unanswered("The host restarted before it answered."));
         }

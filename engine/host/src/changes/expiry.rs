@@ -22,12 +22,12 @@ const GRACE: (Duration, Duration) = (Duration::from_hours(1), Duration::from_min
 const SHARES: u64 = 4;
 
 /// Expires snapshots for as long as the host runs.
-pub async fn expire(host: Repositories, max_age: Duration, max_bytes: u64) {
-    Expiry { host, max_age, max_bytes, sizes: HashMap::new() }.watch().await;
+pub async fn expire(repositories: Repositories, max_age: Duration, max_bytes: u64) {
+    Expiry { repositories, max_age, max_bytes, sizes: HashMap::new() }.watch().await;
 }
 
 struct Expiry {
-    host: Repositories,
+    repositories: Repositories,
     max_age: Duration,
     /// The space that all stores together may take.
     max_bytes: u64,
@@ -55,16 +55,16 @@ impl Expiry {
     }
 
     async fn round(&mut self) -> Result<()> {
-        self.host.object_stores.finish_removals().await?;
+        self.repositories.object_stores.finish_removals().await?;
         self.sizes.clear();
-        for id in self.host.object_stores.ids().await? {
+        for id in self.repositories.object_stores.ids().await? {
             report(self.trim(id).await);
         }
         Ok(())
     }
 
     async fn weigh(&mut self, id: ConversationId) -> Result<()> {
-        let size = self.host.object_stores.size(id).await?;
+        let size = self.repositories.object_stores.size(id).await?;
         self.sizes.insert(id, size);
         if size > self.share() { self.trim(id).await } else { Ok(()) }
     }
@@ -75,18 +75,19 @@ impl Expiry {
 
     /// Expires a store's changesets that are too old, and then its oldest while it is too large.
     async fn trim(&mut self, id: ConversationId) -> Result<()> {
-        let host = &self.host.clone();
-        let (owner, made) = host.object_stores.owner(id).await?.unzip();
-        if host.is_deleted(id, owner.flatten()).await? {
+        let repositories = &self.repositories.clone();
+        let (owner, made) = repositories.object_stores.owner(id).await?.unzip();
+        if repositories.is_deleted(id, owner.flatten()).await? {
             return self.remove(id).await;
         }
         // One that is in use is weighed when that ends.
-        let Some((user, _alone)) = host.store.user_of(id).await?.zip(ObjectStores::exclusive(id))
+        let Some((user, _alone)) =
+            repositories.store.user_of(id).await?.zip(ObjectStores::exclusive(id))
         else {
             return Ok(());
         };
         // An import into another database gives the user a new id.
-        host.object_stores.set_owner(id, user).await?;
+        repositories.object_stores.set_owner(id, user).await?;
 
         let (mut changesets, age) = (self.live_changesets(id).await?, self.max_age);
         let mut grace = if self.sizes.get(&id) > Some(&self.share()) { GRACE.1 } else { GRACE.0 };
@@ -107,7 +108,7 @@ impl Expiry {
                 .iter()
                 .flat_map(|changeset| changeset.after.iter().chain([&changeset.before]));
             let trees = snapshots.flat_map(|it| [&*it.files, &*it.extras]).collect();
-            let size = host.object_stores.sweep(id, trees, grace).await?;
+            let size = repositories.object_stores.sweep(id, trees, grace).await?;
             if size == 0 && changesets.is_empty() {
                 return self.remove(id).await;
             }
@@ -154,21 +155,21 @@ impl Expiry {
     }
 
     async fn live_changesets(&self, id: ConversationId) -> Result<Vec<Changeset>> {
-        let changesets = self.host.store.changesets(id).await?;
+        let changesets = self.repositories.store.changesets(id).await?;
         Ok(changesets.into_iter().filter(|changeset| !changeset.is_expired).collect())
     }
 
     /// Marks changesets as expired, and says whether there were any.
     async fn expire(&self, id: ConversationId, changesets: Vec<Changeset>) -> Result<bool> {
         if !changesets.is_empty() {
-            self.host.store.expire_changesets(id, &changesets).await?;
+            self.repositories.store.expire_changesets(id, &changesets).await?;
         }
         Ok(!changesets.is_empty())
     }
 
     async fn remove(&mut self, id: ConversationId) -> Result<()> {
         self.sizes.remove(&id);
-        self.host.object_stores.remove(id).await
+        self.repositories.object_stores.remove(id).await
     }
 }
 

@@ -13,7 +13,7 @@ use super::Repositories;
 type OpenChangesets = Vec<(TurnId, Snapshot)>;
 
 pub struct History {
-    pub(super) host: Repositories,
+    pub(super) repositories: Repositories,
     pub(super) id: ConversationId,
     pub workspace: Workspace,
 }
@@ -22,7 +22,7 @@ impl History {
     /// The conversation's changesets, once each that is over has both of its snapshots.
     pub(super) async fn changesets(&self) -> Result<Vec<Changeset>> {
         self.end_changesets().await?;
-        Ok(self.host.store.changesets(self.id).await?)
+        Ok(self.repositories.store.changesets(self.id).await?)
     }
 
     /// Gives each changeset that is over any missing second snapshot. The caller holds the lock.
@@ -38,7 +38,7 @@ impl History {
         &self,
         also: Option<TurnId>,
     ) -> Result<Option<(OpenChangesets, Snapshot)>> {
-        let open = self.host.store.open_changesets(self.id).await?.into_iter();
+        let open = self.repositories.store.open_changesets(self.id).await?.into_iter();
         let over = open.filter(|(changeset, _, running)| !running || Some(*changeset) == also);
         let over: Vec<_> = over.map(|(changeset, before, _)| (changeset, before)).collect();
         Ok(if over.is_empty() { None } else { Some((over, self.workspace.snapshot().await?)) })
@@ -49,9 +49,9 @@ impl History {
         changesets: OpenChangesets,
         after: &Snapshot,
     ) -> Result<()> {
-        let (host, id) = (&self.host, self.id);
+        let (repositories, id) = (&self.repositories, self.id);
         for (changeset, before) in changesets {
-            host.store.end_changeset(id, changeset, after).await?;
+            repositories.store.end_changeset(id, changeset, after).await?;
             if before == *after {
                 continue;
             }
@@ -66,13 +66,16 @@ impl History {
             match changes {
                 Ok(0) => {}
                 Ok(files) => {
-                    let undo = host.store.is_undo(id, changeset).await?;
-                    host.supervisors
+                    let undo = repositories.store.is_undo(id, changeset).await?;
+                    repositories
+                        .supervisors
                         .note(id, Note::FilesChanged { step: changeset, files, undo })
                         .await?;
                 }
                 Err(error) => {
-                    host.warn(id, "A turn's changes cannot be shown.", &error.message).await?;
+                    repositories
+                        .warn(id, "A turn's changes cannot be shown.", &error.message)
+                        .await?;
                 }
             }
         }

@@ -16,14 +16,14 @@ use super::Repositories;
 const PAUSE: Duration = Duration::from_mins(5);
 
 /// Moves every conversation's snapshots, and ends once no repository is waited for.
-pub async fn move_all(host: Repositories) {
-    let host = &host;
-    let mut pending = LegacyRecord::ids(&host.object_stores).await.unwrap_or_default();
+pub async fn move_all(repositories: Repositories) {
+    let repositories = &repositories;
+    let mut pending = LegacyRecord::ids(&repositories.object_stores).await.unwrap_or_default();
     let mut pause = POLL;
     while !pending.is_empty() {
         for id in std::mem::take(&mut pending) {
             let late = |_| Err(Error::unavailable("git took too long."));
-            match timeout(HOOK_WAIT, move_out(host, id, true)).await.unwrap_or_else(late) {
+            match timeout(HOOK_WAIT, move_out(repositories, id, true)).await.unwrap_or_else(late) {
                 Ok(true) => continue,
                 Ok(false) => {}
                 Err(error) => {
@@ -39,17 +39,28 @@ pub async fn move_all(host: Repositories) {
 
 /// Removes the conversation's refs, having copied their snapshots if they are `wanted`. Gives false
 /// if the repository is absent.
-pub async fn move_out(host: &Repositories, id: ConversationId, wanted: bool) -> Result<bool> {
-    let Some(record) = LegacyRecord::read(&host.object_stores, id).await? else { return Ok(true) };
-    let exists = host.store.user_of(id).await?.is_some();
-    if !exists && !host.is_deleted(id, record.user).await? {
+pub async fn move_out(
+    repositories: &Repositories,
+    id: ConversationId,
+    wanted: bool,
+) -> Result<bool> {
+    let Some(record) = LegacyRecord::read(&repositories.object_stores, id).await? else {
+        return Ok(true);
+    };
+    let exists = repositories.store.user_of(id).await?.is_some();
+    if !exists && !repositories.is_deleted(id, record.user).await? {
         return Ok(true);
     }
     let Some(refs) = record.refs().await? else { return Ok(false) };
     if !refs.is_empty() {
         if wanted && exists {
-            let objects = host.object_store(id, &refs.repository, refs.is_sha256()).await?;
-            refs.copy_into(&objects, &host.store.changesets(id).await?, &host.own_files).await?;
+            let objects = repositories.object_store(id, &refs.repository, refs.is_sha256()).await?;
+            refs.copy_into(
+                &objects,
+                &repositories.store.changesets(id).await?,
+                &repositories.own_files,
+            )
+            .await?;
         }
         refs.delete().await?;
     }

@@ -61,7 +61,7 @@ impl Repositories {
 
     async fn history(&self, id: ConversationId, repository: Repository) -> Result<History> {
         let store = self.object_store(id, &repository.common_dir, repository.is_sha256).await?;
-        Ok(History { host: self.clone(), id, workspace: Workspace { repository, store } })
+        Ok(History { repositories: self.clone(), id, workspace: Workspace { repository, store } })
     }
 
     async fn object_store(

@@ -36,7 +36,8 @@ impl History {
             (Scope::Conversation, Some(first))
                 if !first.is_expired
                     && (first.id == BEGINNING
-                        || self.host.store.first_turn(self.id).await? == Some(first.id)) =>
+                        || self.repositories.store.first_turn(self.id).await?
+                            == Some(first.id)) =>
             {
                 (Some(&first.before), None)
             }

@@ -43,7 +43,7 @@ async fn in_time<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
 
 /// Starts `work` in the background. The hold is over once the work drops the sender, or ends.
 fn start<F>(
-    host: &Repositories,
+    repositories: &Repositories,
     id: ConversationId,
     work: impl FnOnce(oneshot::Sender<()>) -> F,
 ) -> Hold
@@ -52,7 +52,7 @@ where
 {
     let (holding, released) = oneshot::channel();
     let work = timeout(GIT_WAIT, Box::pin(work(holding)));
-    host.tasks.spawn(async move {
+    repositories.tasks.spawn(async move {
         if let Ok(Err(error)) = work.await {
             tracing::warn!(%error, conversation = %id, "a snapshot failed");
         }
@@ -62,13 +62,13 @@ where
 
 /// Takes a changeset's first snapshot. It returns as soon as the files have been read, and the
 /// snapshot is stored while the agent begins.
-pub async fn begin(host: &Repositories, id: ConversationId, cwd: &str, changeset: TurnId) {
-    let (owned, cwd) = (host.clone(), cwd.to_owned());
+pub async fn begin(repositories: &Repositories, id: ConversationId, cwd: &str, changeset: TurnId) {
+    let (owned, cwd) = (repositories.clone(), cwd.to_owned());
     let work = move |holding| async move {
-        let (host, mut holding) = (&owned, Some(holding));
+        let (repositories, mut holding) = (&owned, Some(holding));
         let explain = async |why: &str| match changeset {
             BEGINNING => Ok(()),
-            _ => host.warn(id, NO_SNAPSHOT, why).await,
+            _ => repositories.warn(id, NO_SNAPSHOT, why).await,
         };
         let is_hopeless = lock(&LATE).get(&cwd) >= Some(&HOPELESS);
         if is_hopeless {
@@ -76,7 +76,7 @@ pub async fn begin(host: &Repositories, id: ConversationId, cwd: &str, changeset
             holding = None;
         }
         let reading = in_time(async {
-            let Some(history) = host.find(id, &cwd).await? else { return Ok(None) };
+            let Some(history) = repositories.find(id, &cwd).await? else { return Ok(None) };
             let lock = if is_hopeless { None } else { Some(history.workspace.lock().await) };
             Ok(history
                 .workspace
@@ -93,7 +93,7 @@ pub async fn begin(host: &Repositories, id: ConversationId, cwd: &str, changeset
             let Some((history, lock, capture)) = read? else { return Ok(None) };
             drop(holding.take());
             let snapshot = in_time(history.workspace.write_trees(&capture)).await?;
-            host.store.begin_changeset(id, changeset, None, &snapshot, None).await?;
+            repositories.store.begin_changeset(id, changeset, None, &snapshot, None).await?;
             Ok::<_, Error>(Some((history, lock, snapshot)))
         };
         let stored = storing.await;
@@ -101,38 +101,38 @@ pub async fn begin(host: &Repositories, id: ConversationId, cwd: &str, changeset
             explain(&error.message).await?;
         }
         let Some((history, _lock, snapshot)) = stored? else { return Ok(()) };
-        let open = host.store.open_changesets(id).await?.into_iter();
+        let open = repositories.store.open_changesets(id).await?.into_iter();
         let over = open.filter(|(open, ..)| *open != changeset || changeset == BEGINNING);
         let over = over.map(|(changeset, before, _)| (changeset, before)).collect();
         history.close_changesets(over, &snapshot).await?;
         history.workspace.keep_start(&snapshot).await
     };
-    drop(start(host, id, work).await);
+    drop(start(repositories, id, work).await);
 }
 
 /// Takes the running turn's first snapshot. Gives what the agent has to be told of undos.
 pub async fn before_turn(
-    host: &Repositories,
+    repositories: &Repositories,
     id: ConversationId,
     turn: TurnId,
     cwd: &str,
 ) -> Option<String> {
-    begin(host, id, cwd, turn).await;
+    begin(repositories, id, cwd, turn).await;
     // What cannot be read now stays untold until the next prompt.
-    let untold = host.store.untold(id).await.ok()?;
+    let untold = repositories.store.untold(id).await.ok()?;
     Some(untold.join("\n\n")).filter(|text| !text.is_empty())
 }
 
 /// Takes a turn's last snapshot. `was_prepared` says that [`begin`] has had its say on the first.
 async fn end(
-    host: &Repositories,
+    repositories: &Repositories,
     id: ConversationId,
     turn: TurnId,
     cwd: &str,
     was_prepared: bool,
 ) -> Result<()> {
     let taking = in_time(async {
-        let Some(history) = host.find(id, cwd).await? else { return Ok(None) };
+        let Some(history) = repositories.find(id, cwd).await? else { return Ok(None) };
         let lock = history.workspace.lock().await;
         let ending = history.ending(Some(turn)).await?;
         Ok(Some((history, lock, ending)))
@@ -143,16 +143,16 @@ async fn end(
             if let Some((open, after)) = ending {
                 history.close_changesets(open, &after).await?;
             }
-            if was_prepared || host.store.has_changeset(id, turn).await? {
+            if was_prepared || repositories.store.has_changeset(id, turn).await? {
                 return Ok(());
             }
             let why = "The agent began it by itself, or Atlas was restarted around its start.";
-            host.warn(id, NO_SNAPSHOT, why).await
+            repositories.warn(id, NO_SNAPSHOT, why).await
         }
         Err(error) => {
-            if host.store.has_changeset(id, turn).await? {
+            if repositories.store.has_changeset(id, turn).await? {
                 let what = "The snapshot at this turn's end failed, so a later one will stand in.";
-                host.warn(id, what, &error.message).await?;
+                repositories.warn(id, what, &error.message).await?;
             }
             Err(error)
         }
@@ -173,19 +173,19 @@ impl LastSnapshot {
     /// Whether the turn's last snapshot has been taken. The first call for a turn starts it.
     pub fn is_taken(
         &mut self,
-        host: &Repositories,
+        repositories: &Repositories,
         id: ConversationId,
         turn: TurnId,
         cwd: &str,
     ) -> bool {
         if self.turn.replace(turn) != Some(turn) {
             let (owned, cwd, was_prepared) =
-                (host.clone(), cwd.to_owned(), self.prepared == Some(turn));
+                (repositories.clone(), cwd.to_owned(), self.prepared == Some(turn));
             let work = move |holding| async move {
                 let _holding = holding;
                 end(&owned, id, turn, &cwd, was_prepared).await
             };
-            self.taking = Some(start(host, id, work));
+            self.taking = Some(start(repositories, id, work));
         }
         self.taking.is_none()
     }

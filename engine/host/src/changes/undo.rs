@@ -25,7 +25,7 @@ impl History {
         }
         let (root, span) =
             (self.workspace.root.to_string_lossy().into(), (changeset.began_at, ended_at));
-        let others = self.host.store.folders_busy_between(self.id, root, span).await?;
+        let others = self.repositories.store.folders_busy_between(self.id, root, span).await?;
         let shared = self.workspace.shares_files_with(others).await?;
         Ok(shared.then_some("Another conversation worked here at the same time"))
     }
@@ -37,7 +37,7 @@ impl History {
         workdir: &Workdir,
         id: TurnId,
     ) -> Result<(Changeset, Snapshot, Vec<UndoItem>)> {
-        self.host.refuse_while_busy(&self.workspace, workdir).await?;
+        self.repositories.refuse_while_busy(&self.workspace, workdir).await?;
         let changeset = review::find(&self.changesets().await?, id)?.clone();
         let after = changeset
             .after
@@ -72,7 +72,10 @@ impl History {
             self.workspace.prepare_undo(&changeset.before, items, plan, conflicts, began).await?;
         let (undo, undo_notice) =
             (TurnId(Uuid::new_v4()), undo_notice(&changeset, &ready.changed, &ready.left));
-        self.host.store.begin_changeset(self.id, undo, Some(id), &now, Some(undo_notice)).await?;
+        self.repositories
+            .store
+            .begin_changeset(self.id, undo, Some(id), &now, Some(undo_notice))
+            .await?;
         let written = self.workspace.apply_undo(ready).await;
         self.end_changesets().await?;
         written.map(|()| undo)

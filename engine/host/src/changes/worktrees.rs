@@ -15,16 +15,16 @@ use super::{Repositories, legacy_refs};
 /// Makes the worktree and stores the conversation. The worktree is recorded as left over in
 /// between, so that no failure or restart leaves it alone.
 pub async fn create(
-    host: &Repositories,
+    repositories: &Repositories,
     fence: Fence,
     user: UserId,
     agent: String,
     workdir: Workdir,
 ) -> Result<Workdir> {
-    let repository = host.around(&workdir.project).await?;
+    let repository = repositories.around(&workdir.project).await?;
     let (checkout, cwd) = repository.plan_worktree().await?;
     let workdir = Workdir { cwd, worktree: Some(checkout.clone()), ..workdir };
-    let store = &host.store;
+    let store = &repositories.store;
     let leftovers = || Leftovers {
         workdir: workdir.clone(),
         agent: agent.clone(),
@@ -48,11 +48,11 @@ pub async fn create(
 
 /// Removes a worktree that never got its conversation. Any files in it are a hook's, so it stays
 /// only if somebody has found it, and has started a conversation or committed there.
-pub async fn discard(host: &Repositories, workdir: &Workdir) -> Result<()> {
-    let Worktree { shared, unmerged, .. } = inspect(host, workdir).await?;
+pub async fn discard(repositories: &Repositories, workdir: &Workdir) -> Result<()> {
+    let Worktree { shared, unmerged, .. } = inspect(repositories, workdir).await?;
     match &workdir.worktree {
         Some(checkout) if !shared && unmerged.is_empty() => {
-            host.around(&workdir.project).await?.drop_worktree(checkout).await
+            repositories.around(&workdir.project).await?.drop_worktree(checkout).await
         }
         _ => Ok(()),
     }
@@ -62,49 +62,54 @@ fn checkout(workdir: &Workdir) -> Result<&Checkout> {
     workdir.worktree.as_ref().ok_or_else(|| Error::conflict("This conversation has no worktree."))
 }
 
-pub async fn inspect(host: &Repositories, workdir: &Workdir) -> Result<Worktree> {
+pub async fn inspect(repositories: &Repositories, workdir: &Workdir) -> Result<Worktree> {
     let checkout = checkout(workdir)?;
-    let found = host.around(&workdir.project).await?.inspect_worktree(checkout).await?;
+    let found = repositories.around(&workdir.project).await?.inspect_worktree(checkout).await?;
     Ok(Worktree {
-        shared: host.store.works_below(workdir.id, checkout.root.clone()).await?,
+        shared: repositories.store.works_below(workdir.id, checkout.root.clone()).await?,
         ..found
     })
 }
 
-pub async fn remove(host: &Repositories, workdir: &Workdir, discard: Option<String>) -> Result<()> {
+pub async fn remove(
+    repositories: &Repositories,
+    workdir: &Workdir,
+    discard: Option<String>,
+) -> Result<()> {
     let checkout = checkout(workdir)?;
     let mut lock = None;
     if exists(checkout.root.as_ref()).await? {
-        let own = host.around(&checkout.root).await?;
+        let own = repositories.around(&checkout.root).await?;
         lock = Some(own.lock().await);
-        host.refuse_while_busy(&own, workdir).await?;
+        repositories.refuse_while_busy(&own, workdir).await?;
     }
-    let found = inspect(host, workdir).await?;
+    let found = inspect(repositories, workdir).await?;
     if found.shared {
         return Err(Error::conflict(
             "Another conversation works in this worktree, so it stays. Delete that one first.",
         ));
     }
     check_discard(&found, discard)?;
-    host.around(&workdir.project).await?.drop_worktree(checkout).await?;
+    repositories.around(&workdir.project).await?.drop_worktree(checkout).await?;
     drop(lock);
-    host.store.forget_worktree(workdir.id).await?;
-    remove_snapshots(host, workdir).await
+    repositories.store.forget_worktree(workdir.id).await?;
+    remove_snapshots(repositories, workdir).await
 }
 
 /// Removes the conversation's snapshots. Its store goes first, which needs no repository.
-async fn remove_snapshots(host: &Repositories, workdir: &Workdir) -> Result<()> {
-    host.object_stores.remove(workdir.id).await?;
-    legacy_refs::move_out(host, workdir.id, false).await.map(drop)
+async fn remove_snapshots(repositories: &Repositories, workdir: &Workdir) -> Result<()> {
+    repositories.object_stores.remove(workdir.id).await?;
+    legacy_refs::move_out(repositories, workdir.id, false).await.map(drop)
 }
 
 /// Clears up after a conversation that was deleted. A worktree stays if it is shared or holds work.
-pub async fn forget(host: &Repositories, workdir: &Workdir) -> Result<()> {
-    remove_snapshots(host, workdir).await?;
+pub async fn forget(repositories: &Repositories, workdir: &Workdir) -> Result<()> {
+    remove_snapshots(repositories, workdir).await?;
     if let Some(checkout) = &workdir.worktree
-        && let Worktree { shared: false, discard: None, .. } = inspect(host, workdir).await?
+        && let Worktree { shared: false, discard: None, .. } =
+            inspect(repositories, workdir).await?
     {
-        host.around(&workdir.project).await?.drop_worktree(checkout).await?;
+        repositories.around(&workdir.project).await?.drop_worktree(checkout).await?;
     }
     Ok(())
 }

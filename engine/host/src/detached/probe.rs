@@ -40,7 +40,7 @@ impl SessionProbe {
     pub async fn begin(host: &Arc<Epoch>, name: &str, cwd: String) -> Result<Self> {
         let unknown = || Error::conflict(format!("This host no longer has the agent {name:?}."));
         let agent = host.context.settings.agent(name).ok_or_else(unknown)?.clone();
-        blocking::probe(cwd.as_ref()).await?;
+        blocking::check_folder(cwd.as_ref()).await?;
         if host.context.disk.is_full_now().await {
             return Err(Error::new(atlas_protocol::ErrorKind::DiskFull, disk::FULL));
         }

@@ -37,12 +37,12 @@ impl Indexes {
     /// Finds the paths most like `query`. Nothing in `data`, Atlas's data folder, is listed.
     pub async fn find(&self, data: &Path, cwd: String, query: String) -> Result<Mentions> {
         // A walk of a folder that hangs would keep its thread.
-        blocking::probe(cwd.as_ref()).await?;
+        blocking::check_folder(cwd.as_ref()).await?;
         let query = query.strip_prefix("./").unwrap_or(&query);
         let mut area = Area { root: cwd.into(), below: Default::default(), secret: data.into() };
         let (mut walk, mut searching) = self.walk(&area).await?;
         if let Some((folder, _)) = query.rsplit_once('/').filter(|_| walk.is_cut())
-            && blocking::probe(&area.root.join(folder)).await?
+            && blocking::check_folder(&area.root.join(folder)).await?
         {
             area.below = folder.into();
             (walk, searching) = self.walk(&area).await?;

@@ -55,7 +55,7 @@ impl HostSettings {
     }
 
     /// Checks that a conversation may start, and gives its folder's real path.
-    pub(crate) fn admit(&self, agent: &str, cwd: &str) -> Result<String> {
+    pub(crate) fn check_start(&self, agent: &str, cwd: &str) -> Result<String> {
         if self.agent(agent).is_none() {
             let (host, known) =
                 (&self.label, self.agents.iter().map(|a| &*a.name).collect::<Vec<_>>().join(", "));
@@ -70,8 +70,8 @@ impl HostSettings {
         let entries = fs::read_dir(&path).map_err(|error| {
             Error::bad_request(format!("The folder {given:?} cannot be read: {error}."))
         })?;
-        let leads_inside = |keeper: &Path| {
-            keeper.canonicalize().is_ok_and(|to| to.is_dir() && self.is_inside(&to))
+        let leads_inside = |symlink: &Path| {
+            symlink.canonicalize().is_ok_and(|to| to.is_dir() && self.is_inside(&to))
         };
         let is_folder = |entry: &fs::DirEntry| {
             entry

@@ -18,7 +18,7 @@ use crate::{committer::Ticket, keeper::terminated, mailbox::Reply};
 
 /// What follows the next commit.
 #[derive(Default)]
-pub struct Pending {
+pub struct AfterCommit {
     replies: Vec<Box<dyn FnOnce() + Send + Sync>>,
     /// The folders of runs that have ended.
     pub spent: Vec<PathBuf>,
@@ -29,7 +29,7 @@ pub struct Pending {
     read_up_to: Option<(RunId, u64)>,
 }
 
-impl Pending {
+impl AfterCommit {
     pub fn reply<T: Clone + Send + Sync + 'static>(
         &mut self,
         askers: impl IntoIterator<Item = Reply<T>>,
@@ -51,7 +51,7 @@ const SMALL_BYTES: usize = 16 << 10;
 /// The commits on their way, in order.
 #[derive(Default)]
 pub struct Committing {
-    commits: FuturesOrdered<BoxFuture<'static, Result<Pending>>>,
+    commits: FuturesOrdered<BoxFuture<'static, Result<AfterCommit>>>,
     /// The last commit's ticket, if another may follow it now. Only commits of frames alone
     /// overlap, since trying an earlier change again would undo a later one.
     open: Option<Ticket>,
@@ -59,7 +59,7 @@ pub struct Committing {
 
 impl Committing {
     /// Waits until the oldest commit is stored, or for ever while there is none.
-    pub async fn stored(&mut self) -> Result<Pending> {
+    pub async fn stored(&mut self) -> Result<AfterCommit> {
         match self.commits.next().await {
             // A later one can never be stored.
             Some(stored) => stored.inspect_err(|_| self.commits.clear()),
@@ -111,7 +111,7 @@ impl Supervisor {
         let commit = Commit { conversation: self.id, frames, changes: take(&mut effects.changes) };
         let writes = take(&mut effects.writes);
         let mut pending =
-            Pending { writes, seq: effects.last_seq, read_up_to, ..take(&mut self.pending) };
+            AfterCommit { writes, seq: effects.last_seq, read_up_to, ..take(&mut self.pending) };
         if commit.frames.is_none() && commit.changes.is_empty() {
             self.committed(pending);
             return true;
@@ -128,7 +128,7 @@ impl Supervisor {
         false
     }
 
-    pub(super) fn committed(&mut self, pending: Pending) {
+    pub(super) fn committed(&mut self, pending: AfterCommit) {
         for Write { run, number, line } in pending.writes {
             self.write(run, number, line);
         }

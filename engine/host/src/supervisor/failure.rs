@@ -16,7 +16,7 @@ pub struct Failure {
     pub run: Option<RunId>,
 }
 
-pub async fn settle(epoch: &Epoch, id: ConversationId, mut inbox: Inbox, failure: Failure) {
+pub async fn fail_turn(epoch: &Epoch, id: ConversationId, mut inbox: Inbox, failure: Failure) {
     let Failure { error, blame, run } = failure;
     let is_fenced = matches!(error, Some(StoreError::Fenced));
     let panicked = || Error::conflict("Atlas failed on this conversation. Its log has the cause.");

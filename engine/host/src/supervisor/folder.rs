@@ -33,7 +33,7 @@ impl FolderChecks {
     pub fn start_before_run(&mut self, folder: &str) {
         let folder = PathBuf::from(folder);
         self.before_run
-            .get_or_insert_with(|| Box::pin(async move { blocking::probe(&folder).await }));
+            .get_or_insert_with(|| Box::pin(async move { blocking::check_folder(&folder).await }));
     }
 
     pub fn cancel_before_run(&mut self) {

@@ -57,18 +57,18 @@ impl Supervisor {
     }
 
     fn on_lines(&mut self, record: &Record) {
-        let on_keeper_event = |machine: &mut Machine| {
+        let feed_lines = |machine: &mut Machine| {
             record.lines().for_each(|line| machine.on_line(record.from, line))
         };
         let is_large = record.lines().any(|line| line.len() >= LARGE_BYTES);
         let Some(keeper) = self.keeper.as_ref().filter(|_| is_large) else {
-            return on_keeper_event(self.machine());
+            return feed_lines(self.machine());
         };
         match self.epoch.context.quarantine.begin_step("supervisor", keeper.run.0, keeper.offset())
         {
             Some(attempt) => {
                 self.pending.attempts.push(attempt);
-                block_in_place(|| on_keeper_event(self.machine()));
+                block_in_place(|| feed_lines(self.machine()));
             }
             None => {
                 tracing::error!(conversation = %self.id, "{CRASHED}");

@@ -25,7 +25,7 @@ use atlas_protocol::{ConversationId, Problem, Resumed, StopOutcome, TurnId, User
 use atlas_store::{Blame, Loaded, Result, StoreError, retry};
 use atlas_system::disk;
 use client_requests::ClientRequests;
-use commit::{Committing, Pending};
+use commit::{AfterCommit, Committing};
 use failure::Failure;
 use folder::FolderChecks;
 use futures::{FutureExt, future::BoxFuture};
@@ -75,7 +75,7 @@ struct Supervisor {
     preparing: Option<(TurnId, BoxFuture<'static, Result<Prompt, Problem>>)>,
     last_snapshot: LastSnapshot,
     saved: Saved,
-    pending: Pending,
+    pending: AfterCommit,
     committing: Committing,
     /// The turn that fails if the supervisor has to give up.
     blame: Blame,
@@ -87,7 +87,7 @@ pub async fn supervise(epoch: Arc<Epoch>, id: ConversationId, inbox: Inbox) {
         Ok(loaded) => loaded,
         Err(error) => {
             let failure = Failure { error: Some(error), blame: Blame::RunningOrNext, run: None };
-            return failure::settle(&epoch, id, inbox, failure).await;
+            return failure::fail_turn(&epoch, id, inbox, failure).await;
         }
     };
     let spool_offset = loaded.head.spool_offset;
@@ -102,7 +102,7 @@ pub async fn supervise(epoch: Arc<Epoch>, id: ConversationId, inbox: Inbox) {
         Err(_) => None,
     };
     let (inbox, failure) = supervisor.give_up(error).await;
-    failure::settle(&epoch, id, inbox, failure).await;
+    failure::fail_turn(&epoch, id, inbox, failure).await;
 }
 
 impl Supervisor {
@@ -141,7 +141,7 @@ impl Supervisor {
             preparing: None,
             last_snapshot: LastSnapshot::default(),
             saved: loaded.saved,
-            pending: Pending::default(),
+            pending: AfterCommit::default(),
             committing: Committing::default(),
             blame: Blame::RunningOrNext,
         }

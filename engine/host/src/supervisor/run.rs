@@ -58,7 +58,7 @@ impl Supervisor {
             return;
         }
         if !self.closing && self.machine().begin_deletion() {
-            let exists = blocking::probe(self.machine.setup.cwd.as_ref()).await;
+            let exists = blocking::check_folder(self.machine.setup.cwd.as_ref()).await;
             self.launch(exists).await;
         }
         if self.keeper.is_none() {

@@ -41,7 +41,7 @@ impl Supervisor {
             let cwd = self.machine.setup.cwd.clone();
             let (prompt, epoch, id) = (prompt.clone(), self.epoch.clone(), self.id);
             let work = async move {
-                blocking::probe(cwd.as_ref()).await?;
+                blocking::check_folder(cwd.as_ref()).await?;
                 crate::prompt::prepare(
                     prompt,
                     epoch.context.clone(),

@@ -107,7 +107,7 @@ impl Keeper {
         let signals = Pipe::new(signals).map_err(broken)?;
         Exit::make_room(folder).map_err(broken)?;
         let spool = spool::Writer::create(folder).map_err(broken)?;
-        let tree = Tree::plant(folder, &launch).map_err(broken)?;
+        let tree = Tree::new(folder, &launch).map_err(broken)?;
         launch.env.extend(tree.variable());
         let agent = Agent::spawn(folder, &launch).map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => Cause::NotFound,
@@ -233,7 +233,7 @@ impl Keeper {
 
     fn end(&mut self, cause: Cause) -> Exit {
         let swept =
-            self.tree.fell(|| self.agent.reap()).unwrap_or_else(|error| Swept::unknown(&error));
+            self.tree.kill_all(|| self.agent.reap()).unwrap_or_else(|error| Swept::unknown(&error));
         let drained = self.agent.drain(&mut self.spool).and_then(|()| self.reap());
         let cause = drained.map_or_else(broken, |()| cause);
         Exit { cause, stderr: self.agent.stderr(), swept }

@@ -119,7 +119,7 @@ impl Rendering {
 
     async fn store_settled(&mut self) -> Result<()> {
         while let Some(settled) = self.unstored.front() {
-            self.cache.settle(self.stored, settled).await?;
+            self.cache.store_final(self.stored, settled).await?;
             // The entries just stored stay in memory, so that viewers get their last small patches.
             let previous = std::mem::replace(&mut self.stored, settled.checkpoint.seq);
             self.transcript.iter_mut().for_each(|transcript| transcript.forget(previous));

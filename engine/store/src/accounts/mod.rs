@@ -96,7 +96,7 @@ impl Store {
     /// Spends a link or pairing on a cookie, and says whether it was still there. The login of the
     /// `replaced` cookie ends with that, whoever's it is, and takes its pairing and subscription
     /// along.
-    pub async fn admit(
+    pub async fn redeem(
         &self,
         by: Admission,
         cookie: String,

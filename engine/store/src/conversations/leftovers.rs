@@ -61,7 +61,12 @@ impl Store {
     }
 
     /// Records the outcome of a try to remove leftovers.
-    pub async fn tidied(&self, host: HostId, id: ConversationId, removed: bool) -> Result<()> {
+    pub async fn record_removal(
+        &self,
+        host: HostId,
+        id: ConversationId,
+        removed: bool,
+    ) -> Result<()> {
         let mut db = self.write().await?;
         let sql = "UPDATE leftovers SET failures = failures + $2 WHERE id = $1";
         db.run(sql, &[&id, &if removed { TRIES } else { 1 }]).await?;

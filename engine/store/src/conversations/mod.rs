@@ -123,7 +123,7 @@ impl Store {
 
     /// Keeps a conversation from being deleted during the transaction, and gives its user. None if
     /// it is deleted or hidden.
-    pub(super) async fn keep(
+    pub(super) async fn lock_against_deletion(
         &self,
         db: &mut Connection,
         id: ConversationId,

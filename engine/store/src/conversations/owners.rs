@@ -8,7 +8,7 @@ use atlas_protocol::{ConversationId, Frame, HostId, Note, Source, UserId};
 use crate::{Result, Store, connection::Connection, field::Text};
 
 /// A claim to a session: a user, and the conversation if one has it now.
-pub type Holder = (UserId, Option<ConversationId>);
+pub type SessionOwner = (UserId, Option<ConversationId>);
 
 /// The sessions that these frames tell of.
 pub fn sessions_opened(frames: &[Frame]) -> impl Iterator<Item = String> {
@@ -29,14 +29,18 @@ pub async fn own_sessions(db: &mut Connection, user: UserId, sessions: Vec<Strin
 impl Store {
     /// The claims to each of these sessions. Earlier ones count on every host, because a copy of
     /// the database has other hosts.
-    pub async fn holders(&self, host: HostId, sessions: Vec<String>) -> Result<Vec<Vec<Holder>>> {
+    pub async fn session_owners(
+        &self,
+        host: HostId,
+        sessions: Vec<String>,
+    ) -> Result<Vec<Vec<SessionOwner>>> {
         let sql = "SELECT user_id, id FROM conversations WHERE host_id = $1 AND acp_session_id = $2
                    UNION ALL SELECT user_id, NULL FROM session_owners WHERE session = $2";
-        let (mut db, mut holders) = (self.read().await?, Vec::new());
+        let (mut db, mut owners) = (self.read().await?, Vec::new());
         for session in sessions {
-            holders.push(db.all(sql, &[&host, &Text(session)]).await?);
+            owners.push(db.all(sql, &[&host, &Text(session)]).await?);
         }
-        Ok(holders)
+        Ok(owners)
     }
 
     /// Records the owner of a session that has no conversation yet, and may never get one.

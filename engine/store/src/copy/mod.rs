@@ -44,7 +44,7 @@ impl Copier {
     /// Matches users by name, adds those that the target lacks, and copies the sessions' owners.
     pub async fn begin(source: &Store, target: &Store, host: HostId, label: &str) -> Result<Self> {
         let tables = describe(if source.is_shared() { target } else { source }).await?;
-        let mut source = source.snapshot().await?;
+        let mut source = source.read_consistently().await?;
         let mut db = target.write().await?;
         let mut users = HashMap::new();
         let sql = "SELECT id, name, created_at FROM users";

@@ -71,7 +71,7 @@ impl Store {
             (None, None) => return Ok(false),
         };
         let mut db = self.write().await?;
-        let Some(user) = self.keep(&mut db, id).await? else { return Ok(false) };
+        let Some(user) = self.lock_against_deletion(&mut db, id).await? else { return Ok(false) };
         db.expect_bulk().await?;
         let replays = piece.as_ref().map(|piece| piece.replays.clone()).unwrap_or_default();
         if !advance(&mut db, id, last.seq, span, replays).await? {
