@@ -15,7 +15,7 @@ pub async fn watch_pending_work(epoch: Arc<Epoch>) {
     let mut renewed = epoch.deadline.subscribe();
     loop {
         let Ok(all) = retry(|| epoch.context.store.pending_work(epoch.context.id)).await else {
-            tracing::error!("the host's orders cannot be read");
+            tracing::error!("the host's pending work cannot be read");
             woken.wait_up_to(POLL).await;
             continue;
         };

@@ -61,3 +61,12 @@ pub struct Leftovers {
 
 /// The changeset whose first snapshot is the folder as the conversation found it.
 pub const BEGINNING: TurnId = TurnId(Uuid::nil());
+
+#[test]
+fn stored_leftovers_are_read() {
+    let stored = r#"{"workdir":{"id":"00000000-0000-0000-0000-000000000001","cwd":"/p.worktrees/b",
+        "project":"/p","worktree":{"root":"/p.worktrees/b","branch":"b"}},
+        "agent":"omp","session":"s","never_stored":false}"#;
+    let Leftovers { workdir, session, .. } = serde_json::from_str(stored).unwrap();
+    assert_eq!((workdir.worktree.unwrap().branch, session), ("b".into(), Some("s".into())));
+}

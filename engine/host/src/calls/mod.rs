@@ -1,7 +1,8 @@
 //! Host calls: whatever needs a host's files or processes. Any instance may make one, once it has
 //! checked that the conversation is the user's.
 //!
-//! To add one, write its type with its [`HostCall`], and name it in the list below.
+//! To add one, write its type with its [`HostCall`], and name it in the list below. Instances know a
+//! call by its type's name, so a rename has to wait until all of them are upgraded together.
 
 mod agent;
 mod files;
