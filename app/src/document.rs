@@ -86,7 +86,7 @@ fn html(title: String, assets: &Assets, head: AnyView, body: AnyView) -> AnyView
                 <meta name="theme-color" media="(prefers-color-scheme: light)" content="#ffffff" />
                 <meta name="theme-color" media="(prefers-color-scheme: dark)" content="#17181c" />
                 <meta name="apple-mobile-web-app-title" content="Atlas" />
-                <script nonce=use_nonce() inner_html=layout::RESTORE_LOOK></script>
+                <script nonce=use_nonce() inner_html=layout::RESTORE_APPEARANCE></script>
                 <title>{title}</title>
                 <link rel="icon" href=FAVICON />
                 <link rel="apple-touch-icon" href="/assets/apple-touch-icon.png" />

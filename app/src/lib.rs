@@ -6,7 +6,6 @@
 pub mod api;
 mod browser;
 mod changes;
-mod controls;
 mod conversation;
 mod devices;
 mod document;
@@ -29,5 +28,6 @@ mod sessions;
 mod start;
 mod stop;
 mod transcript;
+mod widgets;
 
 pub use document::*;

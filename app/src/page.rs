@@ -7,16 +7,16 @@ use leptos::{prelude::*, task::spawn_local};
 use crate::{
     Boot,
     api::ApiError,
-    controls::title_or_default,
     conversation::Composer,
     feed::Feed,
-    layout::{Screen, Toast},
-    list::Shelves,
+    layout::{ScreenState, Toast},
+    list::ListState,
     outbox::Outbox,
     pane::Pane,
     route::Route,
     stop::Stops,
     transcript::Transcript,
+    widgets::title_or_default,
 };
 
 /// Lives as long as the page, so work that it starts goes on after a switch of conversation.
@@ -40,10 +40,10 @@ pub struct Page {
     pub stops: RwSignal<Stops>,
     /// Why the last action failed.
     pub error: RwSignal<Option<String>>,
-    pub screen: Screen,
-    pub shelves: Shelves,
+    pub screen: ScreenState,
+    pub list: ListState,
     pub pane: RwSignal<Pane>,
-    pub file: RwSignal<crate::files::Place>,
+    pub file: RwSignal<crate::files::FileLocation>,
     pub toast: Toast,
 }
 
@@ -65,8 +65,8 @@ impl Page {
             outbox: RwSignal::default(),
             stops: RwSignal::default(),
             error: RwSignal::new(None),
-            screen: Screen::default(),
-            shelves: Shelves::default(),
+            screen: ScreenState::default(),
+            list: ListState::default(),
             pane: RwSignal::default(),
             file: RwSignal::default(),
             toast: Toast::default(),
@@ -76,21 +76,21 @@ impl Page {
     }
 
     /// The conversation on screen.
-    pub fn open(self) -> Option<ConversationId> {
+    pub fn conversation(self) -> Option<ConversationId> {
         self.route.get().conversation()
     }
 
     /// The same for event handlers and tasks, which follow no signal.
-    pub fn current(self) -> Option<ConversationId> {
+    pub fn conversation_untracked(self) -> Option<ConversationId> {
         self.route.get_untracked().conversation()
     }
 
     pub fn is_open(self, conversation: ConversationId) -> bool {
-        self.current() == Some(conversation)
+        self.conversation_untracked() == Some(conversation)
     }
 
     /// Reads from the open conversation's status. While that loads, gives the default.
-    pub fn read<T: Default>(self, read: impl FnOnce(&Status) -> T) -> T {
+    pub fn with_status<T: Default>(self, read: impl FnOnce(&Status) -> T) -> T {
         self.status.with(|status| status.as_ref().map(read).unwrap_or_default())
     }
 
@@ -99,7 +99,7 @@ impl Page {
             Route::Start => "New conversation".into(),
             Route::Missing => "Not found".into(),
             Route::Conversation(id) => {
-                let own = self.read(|status| Some(status.title.clone()));
+                let own = self.with_status(|status| Some(status.title.clone()));
                 let title = own.or_else(|| Some(self.row(id)?.title));
                 title.map(|title| title_or_default(&title)).unwrap_or_default()
             }
@@ -107,19 +107,19 @@ impl Page {
     }
 
     /// Runs a request, and shows why if it fails.
-    pub fn attempt(self, request: impl Future<Output = Result<(), ApiError>> + 'static) {
+    pub fn spawn_request(self, request: impl Future<Output = Result<(), ApiError>> + 'static) {
         self.error.set(None);
         // Boxed, so that the WebAssembly holds one copy of the task for all requests.
         self.report_failure(Box::pin(request));
     }
 
     /// The same for a request about the conversation on screen.
-    pub fn attempt_here<F>(self, request: impl FnOnce(ConversationId) -> F)
+    pub fn spawn_conversation_request<F>(self, request: impl FnOnce(ConversationId) -> F)
     where
         F: Future<Output = Result<(), ApiError>> + 'static,
     {
-        if let Some(conversation) = self.current() {
-            self.attempt(request(conversation));
+        if let Some(conversation) = self.conversation_untracked() {
+            self.spawn_request(request(conversation));
         }
     }
 

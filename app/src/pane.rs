@@ -6,12 +6,12 @@ use web_sys::Element;
 
 use crate::{
     browser, changes,
-    controls::Icon,
     erase::Erase,
     files,
     inspector::{frames, stderr},
     page::Page,
     palette::Command,
+    widgets::Icon,
 };
 
 struct Tab {
@@ -62,7 +62,7 @@ impl Pane {
 
 impl Page {
     pub fn pane_is_open(self) -> bool {
-        self.pane.get().open && self.open().is_some()
+        self.pane.get().open && self.conversation().is_some()
     }
 }
 
@@ -112,7 +112,7 @@ pub fn commands(page: Page) -> Vec<Command> {
         Command::new("Show or hide the side pane", move || toggle(page)).keys("I"),
         Command::new("Widen or narrow the side pane", move || widen(page)),
     ];
-    if page.current().is_some() { [own, tabs(page)].concat() } else { Vec::new() }
+    if page.conversation_untracked().is_some() { [own, tabs(page)].concat() } else { Vec::new() }
 }
 
 pub fn view(page: Page) -> AnyView {
@@ -147,7 +147,7 @@ fn framed(page: Page) -> AnyView {
         browser::focus(browser::find(&format!(".pane [role=tab]:nth-of-type({})", next + 1)));
     };
     let content = move || {
-        let (view, conversation) = (TABS[chosen.get()].view, page.open()?);
+        let (view, conversation) = (TABS[chosen.get()].view, page.conversation()?);
         Some(untrack(|| view(page, conversation)))
     };
     view! {

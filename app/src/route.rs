@@ -85,7 +85,7 @@ impl Page {
     }
 
     /// The conversation on screen does not exist, or no longer does.
-    pub fn gone(self, conversation: ConversationId) {
+    pub fn on_not_found(self, conversation: ConversationId) {
         // An address that was never this user's says nothing of drafts that the browser holds.
         if self.status.read_untracked().is_some() {
             self.forget_conversation(conversation);

@@ -117,7 +117,7 @@ test("a day's work needs no pointer @ipad", async ({ atlas, logIn, provoked }) =
   await expect(page).toHaveTitle("(1) hello · Atlas");
   await keyboard.press("Control+j");
   await expect(tab.log.getByRole("button", { name: "Allow once" })).toBeVisible();
-  await expect(page.locator(".reader.wary")).toBeHidden();
+  await expect(page.locator(".reader.click-guard")).toBeHidden();
   await keyboard.press("Control+Shift+Digit1");
   await expect(tab.said("chosen: yes")).toBeVisible();
 

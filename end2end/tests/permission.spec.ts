@@ -8,7 +8,7 @@ import { expect, test } from "../harness/test.ts";
 const card = (tab: Tab) => tab.page.getByRole("group", { name: "Permission request" });
 
 /** Waits until the page takes answers again. */
-const calm = (tab: Tab) => expect(tab.page.locator(".reader")).not.toHaveClass(/wary/);
+const calm = (tab: Tab) => expect(tab.page.locator(".reader")).not.toHaveClass(/click-guard/);
 
 /** The options that the agents were told. */
 const answers = (atlas: Atlas) =>

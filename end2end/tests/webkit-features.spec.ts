@@ -25,10 +25,10 @@ test("WebKit: suggestions, settings and a form", async ({ window, atlas }) => {
 
   await window.send("ask-edit main.rs", "form");
   await window.shows(LOG, "Allow once");
-  await window.find(".reader:not(.wary)");
+  await window.find(".reader:not(.click-guard)");
   await window.press("Allow once");
   await (await window.find(`${LOG} form input`)).sendKeys("Ada");
-  await window.find(".reader:not(.wary)");
+  await window.find(".reader:not(.click-guard)");
   await window.press("Decline");
   await window.shows(LOG, /result: .*decline/);
 });

@@ -30,7 +30,7 @@ test("WebKit: pair, prompt, allow a tool, reload in mid-stream, Stop", async ({
   await window.shows(LOG, "Allow once");
   await driver.navigate().refresh();
   await window.connected();
-  await window.find(".reader:not(.wary)");
+  await window.find(".reader:not(.click-guard)");
   await window.press("Allow once");
   await window.shows(LOG, /w10\b/);
   await driver.navigate().refresh();

@@ -7,19 +7,19 @@ use web_sys::Element;
 use super::field;
 use crate::{
     browser::{self, all, around, attribute, first},
-    controls::{Icon, folder_name},
     erase::Erase,
     page::Page,
+    widgets::{Icon, folder_name},
 };
 
 const EDITOR: &str = r#"<textarea aria-label="Comment" rows="2" placeholder="Goes with your next message"></textarea><button type="button" class="button quiet" data-do="uncomment">Remove</button><button type="button" class="button" data-do="done">Done</button>"#;
 
 /// The file, the line's number (negative for a removed line) and the code on it.
-type Spot = [String; 3];
+type CodeLine = [String; 3];
 
 #[derive(Clone, PartialEq)]
 pub struct Comment {
-    spot: Spot,
+    code_line: CodeLine,
     text: String,
 }
 
@@ -28,11 +28,12 @@ pub(super) fn key(conversation: ConversationId) -> String {
 }
 
 pub fn load(page: Page) {
-    let saved = page.current().map(|open| browser::stored(&key(open))).unwrap_or_default();
+    let saved =
+        page.conversation_untracked().map(|open| browser::stored(&key(open))).unwrap_or_default();
     let mut fields = saved.split('\0').map(String::from);
     let mut next = || {
         Some(Comment {
-            spot: [fields.next()?, fields.next()?, fields.next()?],
+            code_line: [fields.next()?, fields.next()?, fields.next()?],
             text: fields.next()?,
         })
     };
@@ -40,22 +41,22 @@ pub fn load(page: Page) {
 }
 
 fn change(page: Page, change: &dyn Fn(&mut Vec<Comment>)) {
-    let Some(open) = page.current() else { return };
+    let Some(open) = page.conversation_untracked() else { return };
     page.changes.comments.update(|comments| {
         change(comments);
         comments.retain(|comment| !comment.text.trim().is_empty());
         let mut saved = String::new();
-        for field in comments.iter().flat_map(|it| it.spot.iter().chain([&it.text])) {
+        for field in comments.iter().flat_map(|it| it.code_line.iter().chain([&it.text])) {
             saved = saved + field + "\0";
         }
         browser::store(&key(open), &saved);
     });
 }
 
-fn write(page: Page, spot: Spot, text: &str) {
-    change(page, &|comments| match comments.iter_mut().find(|it| it.spot == spot) {
+fn write(page: Page, code_line: CodeLine, text: &str) {
+    change(page, &|comments| match comments.iter_mut().find(|it| it.code_line == code_line) {
         Some(known) => known.text = text.into(),
-        None => comments.push(Comment { spot: spot.clone(), text: text.into() }),
+        None => comments.push(Comment { code_line: code_line.clone(), text: text.into() }),
     });
 }
 
@@ -70,7 +71,9 @@ pub fn clear(page: Page) {
 
 /// The message, with the comments after it.
 pub fn added_to(page: Page, mut text: String) -> String {
-    for Comment { spot: [path, at, code], text: words } in page.changes.comments.get_untracked() {
+    for Comment { code_line: [path, at, code], text: words } in
+        page.changes.comments.get_untracked()
+    {
         let gap = if text.is_empty() { "" } else { "\n\n" };
         let (which, line) =
             at.strip_prefix('-').map_or(("line", &*at), |old| ("removed line", old));
@@ -79,7 +82,7 @@ pub fn added_to(page: Page, mut text: String) -> String {
     text
 }
 
-fn spot_of(line: &Element) -> Option<Spot> {
+fn code_line_of(line: &Element) -> Option<CodeLine> {
     let path = attribute(&around(line, "details")?, "data-file");
     Some([path, attribute(line, "data-at"), line.next_element_sibling()?.text_content()?])
 }
@@ -104,14 +107,14 @@ pub fn place(page: Page) {
     let Some(root) = browser::find(".changes") else { return };
     let comments = page.changes.comments.get_untracked();
     for editor in all(&root, ".comment:not(:focus-within)") {
-        let spot = line_of(&editor).and_then(|line| spot_of(&line));
-        if comments.iter().all(|comment| Some(&comment.spot) != spot.as_ref()) {
+        let code_line = line_of(&editor).and_then(|line| code_line_of(&line));
+        if comments.iter().all(|comment| Some(&comment.code_line) != code_line.as_ref()) {
             editor.remove();
         }
     }
-    for Comment { spot, text } in comments {
-        let mut lines = all(&root, &format!("[data-at='{}']", spot[1]));
-        let line = lines.find(|line| spot_of(line).as_ref() == Some(&spot));
+    for Comment { code_line, text } in comments {
+        let mut lines = all(&root, &format!("[data-at='{}']", code_line[1]));
+        let line = lines.find(|line| code_line_of(line).as_ref() == Some(&code_line));
         if let Some(area) =
             line.as_ref().and_then(editor_of).filter(|area| field(area).value() != text)
         {
@@ -126,7 +129,7 @@ pub fn open(page: Page, line: &Element) {
 }
 
 pub fn typed(page: Page, area: &Element) -> Option<()> {
-    write(page, spot_of(&line_of(&around(area, ".comment")?)?)?, &field(area).value());
+    write(page, code_line_of(&line_of(&around(area, ".comment")?)?)?, &field(area).value());
     Some(())
 }
 
@@ -134,7 +137,7 @@ pub fn typed(page: Page, area: &Element) -> Option<()> {
 pub fn close(page: Page, inside: &Element, remove: bool) -> Option<()> {
     let line = line_of(&around(inside, ".comment")?)?;
     if remove {
-        write(page, spot_of(&line)?, "");
+        write(page, code_line_of(&line)?, "");
     }
     browser::focus(Some(line));
     place(page);
@@ -147,10 +150,11 @@ pub fn view(page: Page) -> AnyView {
         page.route.track();
         load(page);
     });
-    let row = move |Comment { spot, text }| {
-        let label = format!("{}:{}", folder_name(&spot[0]), spot[1].trim_start_matches('-'));
+    let row = move |Comment { code_line, text }| {
+        let label =
+            format!("{}:{}", folder_name(&code_line[0]), code_line[1].trim_start_matches('-'));
         let remove = page.icon_button(Icon::CLOSE, "Remove the comment", move || {
-            write(page, spot.clone(), "");
+            write(page, code_line.clone(), "");
             place(page);
         });
         view! { <li><code>{label}</code><span>{text}</span>{remove}</li> }.erased()

@@ -11,14 +11,14 @@ use super::{field, lines};
 use crate::{
     api::{self, ApiError, Part},
     browser::{self, all, first},
-    controls::{Action, Dialog, dialog},
     erase::Erase,
     page::Page,
+    widgets::{Action, Dialog, dialog},
 };
 
 type Outcome = LocalBoxFuture<'static, Result<(), ApiError>>;
 
-struct Question {
+struct GitDialog {
     title: &'static str,
     /// Stands over the fields.
     text: String,
@@ -38,8 +38,8 @@ pub fn message_key(conversation: ConversationId) -> String {
     format!("atlas.commit.{conversation}")
 }
 
-fn ask(page: Page, conversation: ConversationId, question: Question) {
-    let Question { title, text, part, verb, danger, act } = question;
+fn ask(page: Page, conversation: ConversationId, question: GitDialog) {
+    let GitDialog { title, text, part, verb, danger, act } = question;
     let content = move |dialog: Dialog| {
         let (root, is_commit) = (NodeRef::<Div>::new(), matches!(part, Part::Commit));
         // The server discards nothing unasked, so a host that is away need not prevent a deletion.
@@ -113,7 +113,7 @@ pub fn undo(page: Page, conversation: ConversationId, turn: TurnId) {
     ask(
         page,
         conversation,
-        Question { title, text: String::new(), part, verb: "Undo", danger: false, act },
+        GitDialog { title, text: String::new(), part, verb: "Undo", danger: false, act },
     );
 }
 
@@ -129,7 +129,7 @@ pub fn commit(page: Page, conversation: ConversationId) {
             browser::store(&message_key(conversation), "");
             if page.is_open(conversation) {
                 crate::pane::show(page, "changes");
-                page.changes.said.set(Some((said, false)));
+                page.changes.git_output.set(Some((said, false)));
             }
             Ok(())
         }) as Outcome
@@ -138,7 +138,7 @@ pub fn commit(page: Page, conversation: ConversationId) {
     ask(
         page,
         conversation,
-        Question { title, text: String::new(), part, verb: "Commit", danger: false, act },
+        GitDialog { title, text: String::new(), part, verb: "Commit", danger: false, act },
     );
 }
 
@@ -148,7 +148,7 @@ pub fn remove_worktree(page: Page, conversation: ConversationId) {
     };
     let text = "The transcript stays, but the conversation cannot go on without its folder.".into();
     let (title, part, act) = ("Remove the worktree?", Part::Worktree, Rc::new(act));
-    ask(page, conversation, Question { title, text, part, verb: "Remove", danger: true, act });
+    ask(page, conversation, GitDialog { title, text, part, verb: "Remove", danger: true, act });
 }
 
 /// Asks before deleting a conversation that was given a worktree.
@@ -168,5 +168,5 @@ pub fn delete_with_worktree(
         }) as Outcome
     };
     let (title, part, act) = ("Delete the conversation?", Part::Worktree, Rc::new(act));
-    ask(page, conversation, Question { title, text, part, verb: "Delete", danger: true, act });
+    ask(page, conversation, GitDialog { title, text, part, verb: "Delete", danger: true, act });
 }

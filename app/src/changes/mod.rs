@@ -25,11 +25,11 @@ pub struct Changes {
     /// The open conversation's.
     comments: RwSignal<Vec<comments::Comment>>,
     /// What git said last, and whether it had failed.
-    said: RwSignal<Option<(String, bool)>>,
+    git_output: RwSignal<Option<(String, bool)>>,
 }
 
 fn show(page: Page, scope: String) {
-    page.changes.scope.set(page.current().map(|open| (open, scope)));
+    page.changes.scope.set(page.conversation_untracked().map(|open| (open, scope)));
     pane::show(page, "changes");
 }
 
@@ -38,7 +38,7 @@ pub fn listen(page: Page) {
     let clicked = move |click: web_sys::Event| {
         let Some(button) = browser::closest(&click, ".log [data-step]") else { return };
         let step = browser::attribute(&button, "data-step");
-        match (page.current(), step.parse::<TurnId>()) {
+        match (page.conversation_untracked(), step.parse::<TurnId>()) {
             (Some(open), Ok(turn)) if button.has_attribute("data-undo") => {
                 dialogs::undo(page, open, turn)
             }
@@ -56,9 +56,9 @@ pub fn forget(conversation: ConversationId) {
 }
 
 pub fn commands(page: Page) -> Vec<Command> {
-    let Some(open) = page.current() else { return Vec::new() };
+    let Some(open) = page.conversation_untracked() else { return Vec::new() };
     let mut commands = vec![Command::new("Commit…", move || dialogs::commit(page, open))];
-    if let Some(latest) = untrack(|| page.read(|status| status.latest)) {
+    if let Some(latest) = untrack(|| page.with_status(|status| status.latest)) {
         commands.push(Command::new("Undo the last turn…", move || {
             dialogs::undo(page, open, latest.id)
         }));

@@ -8,9 +8,9 @@ use super::{comments, dialogs, field, lines, show};
 use crate::{
     api::{self, Part},
     browser::{self, all, attribute, first},
-    controls::{Icon, Tone, notice},
     erase::Erase,
     page::Page,
+    widgets::{Icon, Tone, notice},
 };
 
 const FIRST_FILES: usize = 300;
@@ -46,7 +46,7 @@ impl Tab {
             match answer {
                 _ if self.asked.try_get_value() != Some(asked) => {}
                 Ok(html) => self.draw(scope, html.text.into_string()).unwrap_or(()),
-                Err(error) => self.page.changes.said.set(Some((error.0.message, true))),
+                Err(error) => self.page.changes.git_output.set(Some((error.0.message, true))),
             }
         });
     }
@@ -137,7 +137,7 @@ impl Tab {
 
     fn push(self, button: Element) {
         let changes = self.page.changes;
-        changes.said.set(Some(("Pushing…".into(), false)));
+        changes.git_output.set(Some(("Pushing…".into(), false)));
         field(&button).set_disabled(true);
         spawn_local(async move {
             let said = match api::push(self.conversation).await {
@@ -146,7 +146,7 @@ impl Tab {
             };
             field(&button).set_disabled(false);
             if self.page.is_open(self.conversation) {
-                changes.said.set(Some(said));
+                changes.git_output.set(Some(said));
                 changes.stale.notify();
             }
         });
@@ -163,7 +163,7 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
     let (root, asked, shown) = Default::default();
     let tab = Tab { page, conversation, root, most: RwSignal::new(FIRST_FILES), asked, shown };
     let changes = page.changes;
-    let latest = Memo::new(move |_| page.read(|status| status.latest));
+    let latest = Memo::new(move |_| page.with_status(|status| status.latest));
     Effect::new(move || {
         // A memo that is tracked but never read never runs.
         latest.with(|_| ());
@@ -172,11 +172,11 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
             tab.refresh();
         }
     });
-    on_cleanup(move || changes.said.set(None));
+    on_cleanup(move || changes.git_output.set(None));
     let said = move || {
-        let (text, failed) = changes.said.get()?;
+        let (text, failed) = changes.git_output.get()?;
         let dismiss = page.icon_button(Icon::CLOSE, "Dismiss", move || {
-            changes.said.set(None);
+            changes.git_output.set(None);
             changes.stale.notify();
         });
         Some(notice(if failed { Tone::Danger } else { Tone::Plain }, &text, Some(dismiss)))

@@ -25,7 +25,11 @@ pub struct Upload {
 }
 
 pub fn is_uploading(page: Page) -> bool {
-    page.composer.uploads.read().iter().any(|upload| Some(upload.conversation) == page.open())
+    page.composer
+        .uploads
+        .read()
+        .iter()
+        .any(|upload| Some(upload.conversation) == page.conversation())
 }
 
 pub fn cancel(page: Page, which: &dyn Fn(&Upload) -> bool) {
@@ -78,7 +82,7 @@ pub fn pasted(page: Page, paste: &ev::ClipboardEvent) {
 
 /// Files that come together go up one after another, which keeps their order.
 fn add(page: Page, files: Option<FileList>) {
-    let (Some(conversation), Some(files)) = (page.current(), files) else { return };
+    let (Some(conversation), Some(files)) = (page.conversation_untracked(), files) else { return };
     let uploads = page.composer.uploads;
     let coming = uploads.read_untracked().iter().filter(|u| u.conversation == conversation).count();
     let count = page.composer.attachments.read_untracked().len() + coming + files.length() as usize;
@@ -111,7 +115,7 @@ fn add(page: Page, files: Option<FileList>) {
                 Err(refusal) => page.error.set(Some(refusal.message)),
             }
             if page.is_open(conversation) {
-                composer::release(page, succeeded);
+                composer::send_held(page, succeeded);
             }
         }
     });
@@ -145,7 +149,7 @@ async fn store(
 }
 
 pub fn of_draft(page: Page) -> Option<AnyView> {
-    let conversation = page.open()?;
+    let conversation = page.conversation()?;
     let remove = move |gone: &Attachment| {
         page.composer.attachments.write().retain(|kept| kept.id != gone.id);
         page.save_draft();
@@ -157,7 +161,7 @@ pub fn of_draft(page: Page) -> Option<AnyView> {
         let key = upload.key;
         let cancel = move || {
             cancel(page, &|upload| upload.key == key);
-            page.call_off_send();
+            page.cancel_held_send();
         };
         let state =
             upload.per_cent.map_or("Trying again…".into(), |n| format!("Uploading… {n}%"));

@@ -5,8 +5,8 @@ use leptos::{ev, prelude::*};
 
 use super::composer;
 use crate::{
-    controls::{Icon, printable},
     erase::Erase,
+    widgets::{Icon, printable},
 };
 
 pub fn of_stored(
@@ -33,7 +33,7 @@ pub fn list(chips: Vec<AnyView>) -> Option<AnyView> {
 }
 
 pub fn chip(name: &str, picture: Option<String>, detail: String, remove: Box<dyn Fn()>) -> AnyView {
-    let face = match picture {
+    let content = match picture {
         Some(path) => view! { <img src=path alt="" /> }.erased(),
         None => Icon::FILE.view().erased(),
     };
@@ -46,7 +46,7 @@ pub fn chip(name: &str, picture: Option<String>, detail: String, remove: Box<dyn
     };
     view! {
         <li>
-            {face}
+            {content}
             <p><b>{printable(name)}</b><small>{detail}</small></p>
             <button type="button" class="icon-button" aria-label=format!("Remove {name}") on:click=removed>
                 {Icon::CLOSE.view()}

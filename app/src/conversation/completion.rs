@@ -3,14 +3,14 @@
 use atlas_protocol::{Mention, SlashCommand};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sign {
+pub enum Sigil {
     Command,
     File,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Typed {
-    pub sign: Sign,
+    pub sigil: Sigil,
     /// What a completion replaces, in the browser's UTF-16 units.
     pub start: u32,
     pub end: u32,
@@ -32,13 +32,13 @@ impl Typed {
         if let Some(mention) = Mention::all(before).last().filter(|mention| mention.open) {
             let closed = before[mention.start..].starts_with("@\"") && after.starts_with('"');
             let (start, end) = (units(&before[..mention.start]), caret + u32::from(closed));
-            return Some(Self { sign: Sign::File, start, end, query: mention.path });
+            return Some(Self { sigil: Sigil::File, start, end, query: mention.path });
         }
         // With one space after it, a command shows its hint.
         let query = before.strip_prefix('/')?;
         let name = query.strip_suffix(' ').unwrap_or(query);
         (!name.contains(char::is_whitespace)).then(|| Self {
-            sign: Sign::Command,
+            sigil: Sigil::Command,
             start: 0,
             end: caret,
             query: query.into(),
@@ -65,7 +65,7 @@ impl Typed {
     }
 
     pub fn is_whole_command(&self, completion: &Completion) -> bool {
-        self.sign == Sign::Command && completion.text[1..] == self.query
+        self.sigil == Sigil::Command && completion.text[1..] == self.query
     }
 }
 
@@ -98,17 +98,17 @@ impl Completion {
 mod tests {
     use super::*;
 
-    fn typed(with_caret: &str) -> Option<(Sign, u32, u32, String)> {
+    fn typed(with_caret: &str) -> Option<(Sigil, u32, u32, String)> {
         let (before, after) = with_caret.split_once('|').unwrap();
         let typed = Typed::at(&format!("{before}{after}"), units(before))?;
-        Some((typed.sign, typed.start, typed.end, typed.query))
+        Some((typed.sigil, typed.start, typed.end, typed.query))
     }
 
     #[test]
     fn a_mention_is_found_by_the_browsers_units() {
-        assert_eq!(typed("😀 @ма| rest"), Some((Sign::File, 3, 6, "ма".into())));
-        assert_eq!(typed("@\"a b/|\" rest"), Some((Sign::File, 0, 7, "a b/".into())));
-        assert_eq!(typed("/review @|"), Some((Sign::File, 8, 9, String::new())));
+        assert_eq!(typed("😀 @ма| rest"), Some((Sigil::File, 3, 6, "ма".into())));
+        assert_eq!(typed("@\"a b/|\" rest"), Some((Sigil::File, 0, 7, "a b/".into())));
+        assert_eq!(typed("/review @|"), Some((Sigil::File, 8, 9, String::new())));
         for done in ["@a |", "@\"a b\"|", "me@ex|", "|@a"] {
             assert_eq!(typed(done), None, "{done}");
         }
@@ -116,7 +116,7 @@ mod tests {
 
     #[test]
     fn a_command_is_the_first_word_only() {
-        assert_eq!(typed("/re|"), Some((Sign::Command, 0, 3, "re".into())));
+        assert_eq!(typed("/re|"), Some((Sigil::Command, 0, 3, "re".into())));
         for other in ["see /re|", "/review th|", "/review\n|"] {
             assert_eq!(typed(other), None, "{other}");
         }

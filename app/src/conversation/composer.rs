@@ -20,7 +20,7 @@ pub fn view(page: Page) -> AnyView {
     let input = NodeRef::<Textarea>::new();
     Effect::new(move |adopted: Option<()>| {
         let Some(input) = input.get_untracked() else { return };
-        if let (None, Some(open)) = (adopted, page.current()) {
+        if let (None, Some(open)) = (adopted, page.conversation_untracked()) {
             // What was typed before hydration joins the saved draft.
             page.load_draft();
             page.add_to_draft(open, input.value().into());
@@ -42,8 +42,8 @@ pub fn view(page: Page) -> AnyView {
     let typed = move |event| {
         let input: HtmlTextAreaElement = event_target(&event);
         page.draft.set(input.value());
-        page.composer.history.write_value().rest();
-        page.call_off_send();
+        page.composer.history.write_value().stop_stepping();
+        page.cancel_held_send();
         page.save_draft();
         list.follow_caret(&input);
         wake();
@@ -52,7 +52,7 @@ pub fn view(page: Page) -> AnyView {
     let placeholder = move || match stop::is_busy(page) {
         true => "Queue a follow-up…".into(),
         // A narrow box leaves out whole hints.
-        false => page.read(|status| {
+        false => page.with_status(|status| {
             format!("Ask {}… @\u{a0}for\u{a0}files ·\u{a0}/\u{a0}for\u{a0}commands", status.agent)
         }),
     };
@@ -121,7 +121,7 @@ fn step(page: Page, key: &str, input: &HtmlTextAreaElement) -> bool {
 
 /// A message must not leave without a file that is meant for it, or ahead of a change of mode.
 pub fn send(page: Page, when_busy: WhenBusy) {
-    let Some(conversation) = page.current() else { return };
+    let Some(conversation) = page.conversation_untracked() else { return };
     if untrack(|| attachments::is_uploading(page) || page.composer.settings.is_changing(page)) {
         return page.composer.held.set(Some(when_busy));
     }
@@ -143,13 +143,13 @@ pub fn send(page: Page, when_busy: WhenBusy) {
 
 impl Page {
     /// A message that waits for an upload stays in the box.
-    pub fn call_off_send(self) {
+    pub fn cancel_held_send(self) {
         self.composer.held.set(None);
     }
 }
 
 /// Something that a held message may wait for is over. After a failure, it stays in the box.
-pub fn release(page: Page, succeeded: bool) {
+pub fn send_held(page: Page, succeeded: bool) {
     let held = page.composer.held.write().take();
     if let Some(when_busy) = held.filter(|_| succeeded) {
         send(page, when_busy);

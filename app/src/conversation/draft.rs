@@ -31,14 +31,14 @@ fn save(conversation: ConversationId, shown: Earlier, aside: Option<Earlier>) {
 
 impl Page {
     pub fn load_draft(self) {
-        let (shown, aside) = self.current().map(saved).unwrap_or_default();
+        let (shown, aside) = self.conversation_untracked().map(saved).unwrap_or_default();
         self.composer.history.set_value(History::at(shown.number, aside));
         self.show_message(shown.message);
     }
 
     /// Drops what this browser holds for a conversation that was deleted.
     pub fn forget_conversation(self, conversation: ConversationId) {
-        self.recall(conversation);
+        self.cancel_pending(conversation);
         attachments::cancel(self, &|upload| upload.conversation == conversation);
         browser::store(&key(conversation), "");
         changes::forget(conversation);
@@ -59,12 +59,12 @@ impl Page {
     pub(super) fn show_message(self, message: Message) {
         self.draft.set(message.text);
         self.composer.attachments.set(message.attachments);
-        self.call_off_send();
+        self.cancel_held_send();
         self.composer.suggestions.close();
     }
 
     pub(super) fn save_draft(self) {
-        if let Some(open) = self.current() {
+        if let Some(open) = self.conversation_untracked() {
             let history = self.composer.history.read_value();
             save(
                 open,

@@ -18,7 +18,7 @@ pub struct History {
     /// Nothing was typed since the last step.
     pub stepping: bool,
     /// The steps back that were asked for and have not been made yet.
-    owed: u32,
+    pending_steps: u32,
 }
 
 impl History {
@@ -31,32 +31,32 @@ impl History {
     }
 
     /// Typing also calls off a step whose prompt is still on its way.
-    pub fn rest(&mut self) {
-        (self.stepping, self.owed) = (false, 0);
+    pub fn stop_stepping(&mut self) {
+        (self.stepping, self.pending_steps) = (false, 0);
     }
 }
 
 impl Page {
     pub(super) fn step_back(self) {
         let mut history = self.composer.history.write_value();
-        history.owed += 1;
-        if history.owed > 1 {
+        history.pending_steps += 1;
+        if history.pending_steps > 1 {
             return;
         }
         drop(history);
-        self.attempt_here(move |conversation| async move {
+        self.spawn_conversation_request(move |conversation| async move {
             let history = self.composer.history;
-            while history.read_value().owed > 0 && self.is_open(conversation) {
+            while history.read_value().pending_steps > 0 && self.is_open(conversation) {
                 let number = history.read_value().number;
                 let earlier =
                     api::earlier_prompt(conversation, (number > 0).then_some(number)).await;
                 let mut now = history.write_value();
-                if now.owed == 0 || now.number != number || !self.is_open(conversation) {
+                if now.pending_steps == 0 || now.number != number || !self.is_open(conversation) {
                     break;
                 }
-                let owed = take(&mut now.owed);
+                let pending_steps = take(&mut now.pending_steps);
                 let Some(earlier) = earlier? else { break };
-                now.owed = owed - 1;
+                now.pending_steps = pending_steps - 1;
                 let passed = now.older.iter().position(|passed| passed.number == earlier.number);
                 let earlier = passed.map_or(earlier, |place| now.older.remove(place));
                 drop(now);
@@ -69,7 +69,7 @@ impl Page {
     /// Says whether there was anything newer.
     pub(super) fn step_forward(self) -> bool {
         let mut history = self.composer.history.write_value();
-        history.owed = 0;
+        history.pending_steps = 0;
         let newer = history.newer.pop();
         drop(history);
         newer.map(|newer| self.step_to(newer, |history| &mut history.older)).is_some()

@@ -61,7 +61,7 @@ fn dock(page: Page) -> AnyView {
         <div class="dock">
             <div class="tray">
                 <div>
-                    {move || page.read(|status| notices::background(page, status))}
+                    {move || page.with_status(|status| notices::background(page, status))}
                     {queue::view(page)}
                     {notices::view(page)}
                     {move || stop::outcome(page)}
@@ -76,7 +76,7 @@ fn dock(page: Page) -> AnyView {
 
 /// For the palette and its shortcuts.
 pub fn commands(page: Page) -> Vec<Command> {
-    if page.open().is_none() {
+    if page.conversation().is_none() {
         return Vec::new();
     }
     let mut commands = vec![

@@ -12,25 +12,25 @@ use super::{
 };
 use crate::{
     api::{self, ApiError},
-    controls::{Tone, notice},
     page::Page,
     stop,
+    widgets::{Tone, notice},
 };
 
 pub fn view(page: Page) -> impl IntoView {
     let pressed = RwSignal::new(false);
     move || {
-        page.read(|status| {
-            let way_on = match status.activity.context_lost {
+        page.with_status(|status| {
+            let recovery = match status.activity.context_lost {
                 true => Some(context_lost(page, status, pressed)),
                 false => retry(page, status, pressed),
             };
-            hold_up(status).into_iter().chain(way_on).collect_view()
+            delay_notice(status).into_iter().chain(recovery).collect_view()
         })
     }
 }
 
-fn hold_up(status: &Status) -> Option<AnyView> {
+fn delay_notice(status: &Status) -> Option<AnyView> {
     let host = &status.host;
     if status.host_away {
         let text = format!("The host {host} is not responding. Prompts wait until it is back.");
@@ -74,7 +74,7 @@ type Work = LocalBoxFuture<'static, Result<(), ApiError>>;
 /// So that a double click sends one prompt.
 fn once(page: Page, pressed: RwSignal<bool>, work: impl FnOnce(ConversationId) -> Work) {
     if !std::mem::replace(&mut *pressed.write(), true) {
-        page.attempt_here(|conversation| {
+        page.spawn_conversation_request(|conversation| {
             work(conversation).inspect(move |_| {
                 pressed.try_set(false);
             })
@@ -119,7 +119,7 @@ fn retry(page: Page, status: &Status, pressed: RwSignal<bool>) -> Option<AnyView
 pub fn background(page: Page, status: &Status) -> Option<AnyView> {
     let commands = &status.activity.background;
     let end = move || {
-        page.attempt_here(|conversation| async move {
+        page.spawn_conversation_request(|conversation| async move {
             match api::end_background(conversation).await?.outcome {
                 StopOutcome::Aborted | StopOutcome::NotFound => Ok(()),
                 StopOutcome::Unconfirmed => Err(ApiError(Error::unavailable(

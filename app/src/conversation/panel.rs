@@ -4,8 +4,8 @@ use atlas_protocol::Attachment;
 use leptos::prelude::*;
 
 use crate::{
-    controls::{Icon, printable},
     erase::Erase,
+    widgets::{Icon, printable},
 };
 
 /// Without rows there is none.

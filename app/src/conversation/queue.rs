@@ -10,10 +10,10 @@ use super::{
 use crate::{
     api::{self, ApiError},
     browser,
-    controls::Icon,
     erase::Erase,
-    outbox::Progress,
+    outbox::Delivery,
     page::Page,
+    widgets::Icon,
 };
 
 /// A queued prompt that is being rewritten. It outlasts the queue, so that no edit is lost.
@@ -27,14 +27,14 @@ pub struct Edit {
 pub fn view(page: Page) -> impl IntoView {
     let restored = RwSignal::new(Vec::<TurnId>::new());
     let withdrawn = move || {
-        page.read(|status| {
+        page.with_status(|status| {
             let left = status.withdrawn.iter().filter(|w| !restored.read().contains(&w.id));
             let rows = left.map(|w| withdrawn(page, w, restored));
             panel("Withdrawn", None, None, rows.collect())
         })
     };
     let queued = move || {
-        page.read(|status| {
+        page.with_status(|status| {
             let rows = status.queue.iter().map(|waiting| queued(page, waiting));
             let paused = status.paused.then_some("paused, because the last turn went wrong");
             panel("Queued", paused, None, rows.collect())
@@ -46,23 +46,25 @@ pub fn view(page: Page) -> impl IntoView {
 
 fn unsent(page: Page) -> Option<AnyView> {
     let outbox = page.outbox.read();
-    let letters = || outbox.of(page.open());
-    let rows = letters().map(|letter| row("row", &letter.text, &letter.attachments, Vec::new()));
-    let retrying = letters().any(|letter| letter.progress == Progress::Retrying);
+    let prompts = || outbox.of(page.conversation());
+    let rows = prompts().map(|prompt| row("row", &prompt.text, &prompt.attachments, Vec::new()));
+    let retrying = prompts().any(|prompt| prompt.delivery == Delivery::Retrying);
     panel("Sending", retrying.then_some("no answer yet, trying again"), None, rows.collect())
 }
 
 fn queued(page: Page, waiting: &Waiting) -> AnyView {
     let turn = waiting.id;
-    let send_now =
-        move || page.attempt_here(|c| async move { in_time(api::send_now(c, turn).await?) });
-    let withdraw =
-        move || page.attempt_here(|c| async move { in_time(api::withdraw(c, turn).await?) });
+    let send_now = move || {
+        page.spawn_conversation_request(|c| async move { in_time(api::send_now(c, turn).await?) })
+    };
+    let withdraw = move || {
+        page.spawn_conversation_request(|c| async move { in_time(api::withdraw(c, turn).await?) })
+    };
     let rewrite = move || {
         if untrack(|| open_edit(page)).is_some() {
             return page.error.set(Some("Save or cancel the open edit first.".into()));
         }
-        page.attempt_here(|conversation| async move {
+        page.spawn_conversation_request(|conversation| async move {
             let message = api::prompt_text(conversation, turn).await?;
             close_edit(page, conversation);
             page.composer.edits.write().push(Edit { conversation, turn, message });
@@ -85,7 +87,7 @@ fn in_time(answer: Accepted) -> Result<(), ApiError> {
 fn withdrawn(page: Page, waiting: &Waiting, restored: RwSignal<Vec<TurnId>>) -> AnyView {
     let turn = waiting.id;
     let restore = move || {
-        page.attempt_here(|conversation| async move {
+        page.spawn_conversation_request(|conversation| async move {
             let message = api::prompt_text(conversation, turn).await?;
             if restored.try_with_untracked(|done| done.contains(&turn)) != Some(true) {
                 page.add_to_draft(conversation, message);
@@ -103,7 +105,7 @@ fn withdrawn(page: Page, waiting: &Waiting, restored: RwSignal<Vec<TurnId>>) -> 
 }
 
 fn open_edit(page: Page) -> Option<Edit> {
-    let open = page.open()?;
+    let open = page.conversation()?;
     page.composer.edits.read().iter().find(|edit| edit.conversation == open).cloned()
 }
 
@@ -124,7 +126,7 @@ fn editor(page: Page, open: Edit) -> AnyView {
     };
     let save = move || {
         let Some(Edit { turn, message, .. }) = untrack(|| open_edit(page)) else { return };
-        page.attempt(async move {
+        page.spawn_request(async move {
             let (text, files) = (message.text.clone(), Some(message.attachment_ids()));
             let saved = api::edit_prompt(conversation, turn, text, files).await?;
             close_edit(page, conversation);

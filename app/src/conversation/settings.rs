@@ -23,11 +23,11 @@ pub struct Settings {
     /// Counts the questions for them, so that only the last one's answer is taken.
     asked: StoredValue<u32>,
     /// Those that an agent has neither taken nor refused yet.
-    changes: RwSignal<Vec<Change>>,
+    changes: RwSignal<Vec<PendingChange>>,
 }
 
 #[derive(Clone, PartialEq, Eq)]
-struct Change {
+struct PendingChange {
     conversation: ConversationId,
     setting: String,
     value: String,
@@ -35,13 +35,13 @@ struct Change {
 
 /// Which button a setting stands behind.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum SettingKind {
     Mode,
     Model,
     Other,
 }
 
-impl Kind {
+impl SettingKind {
     pub fn name(self) -> &'static str {
         match self {
             Self::Mode => "Mode",
@@ -87,7 +87,7 @@ impl Kind {
 
 impl Settings {
     pub fn is_changing(self, page: Page) -> bool {
-        self.changes.read().iter().any(|change| Some(change.conversation) == page.open())
+        self.changes.read().iter().any(|change| Some(change.conversation) == page.conversation())
     }
 
     /// The value that was last asked for, until the agent has answered.
@@ -95,7 +95,7 @@ impl Settings {
         let changes = self.changes.read();
         let last = changes
             .iter()
-            .rfind(|c| Some(c.conversation) == page.open() && c.setting == setting.id);
+            .rfind(|c| Some(c.conversation) == page.conversation() && c.setting == setting.id);
         last.map(|change| change.value.clone())
     }
 
@@ -121,7 +121,7 @@ impl Settings {
 pub fn follow(page: Page) {
     let settings = page.composer.settings;
     Effect::new(move |before: Option<(_, _)>| {
-        let now = (page.open(), page.read(|status| status.activity.controls));
+        let now = (page.conversation(), page.with_status(|status| status.activity.controls));
         if before != Some(now) {
             let number = settings.ask();
             match now {
@@ -138,8 +138,8 @@ pub fn follow(page: Page) {
 
 fn change(page: Page, setting: String, value: String) {
     let settings = page.composer.settings;
-    page.attempt_here(|conversation| {
-        let change = Change { conversation, setting: setting.clone(), value: value.clone() };
+    page.spawn_conversation_request(|conversation| {
+        let change = PendingChange { conversation, setting: setting.clone(), value: value.clone() };
         settings.changes.write().push(change.clone());
         async move {
             let answer = api::configure(conversation, setting, value).await;
@@ -149,7 +149,7 @@ fn change(page: Page, setting: String, value: String) {
             }
             settings.changes.write().retain(|other| *other != change);
             if page.is_open(conversation) {
-                composer::release(page, answer.is_ok());
+                composer::send_held(page, answer.is_ok());
             }
             answer
         }
@@ -158,16 +158,16 @@ fn change(page: Page, setting: String, value: String) {
 
 pub fn commands(page: Page) -> Vec<Command> {
     let mut commands = Vec::new();
-    for kind in [Kind::Mode, Kind::Model, Kind::Other] {
+    for kind in [SettingKind::Mode, SettingKind::Model, SettingKind::Other] {
         let choices = kind.choices(page);
-        if kind == Kind::Model && !choices.is_empty() {
+        if kind == SettingKind::Model && !choices.is_empty() {
             let pick = move || palette::pick(kind.name(), untrack(|| kind.choices(page)));
             commands.push(Command::new("Choose a model", pick).group(kind.name()).keys("Shift+M"));
         }
         // Hundreds of models would bury all else.
-        if kind != Kind::Model || choices.len() <= MENU_ITEMS * 2 {
+        if kind != SettingKind::Model || choices.len() <= MENU_ITEMS * 2 {
             commands.extend(choices.into_iter().map(|choice| match kind {
-                Kind::Other if !choice.group.is_empty() => choice,
+                SettingKind::Other if !choice.group.is_empty() => choice,
                 _ => choice.group(kind.name()),
             }));
         }

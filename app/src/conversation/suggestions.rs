@@ -8,14 +8,14 @@ use wasm_bindgen::JsCast;
 use web_sys::{HtmlDocument, HtmlTextAreaElement};
 
 use super::{
-    completion::{self, Completion, Sign, Typed},
+    completion::{self, Completion, Sigil, Typed},
     composer,
 };
 use crate::{
     api, browser,
-    controls::{paragraph, printable},
     erase::Erase,
     page::Page,
+    widgets::{paragraph, printable},
 };
 
 /// Between questions to a host that is still reading the folder.
@@ -36,7 +36,7 @@ struct List {
     asked: u32,
     answered: u32,
     /// Enter or Tab was pressed before the answer came, and whether it was Tab.
-    owed: Option<bool>,
+    pending_key: Option<bool>,
 }
 
 impl Suggestions {
@@ -48,7 +48,7 @@ impl Suggestions {
     pub fn follow_caret(self, input: &HtmlTextAreaElement) {
         let caret = input.selection_start().ok().flatten().unwrap_or(0);
         let typed = Typed::at(&input.value(), caret);
-        let place = |typed: &Option<Typed>| typed.as_ref().map(|typed| (typed.sign, typed.start));
+        let place = |typed: &Option<Typed>| typed.as_ref().map(|typed| (typed.sigil, typed.start));
         if place(&typed) != self.typed.with_untracked(place) {
             self.close();
         }
@@ -62,7 +62,7 @@ impl Suggestions {
 
     fn ask(self) -> u32 {
         let mut list = self.list.write_untracked();
-        (list.asked, list.owed) = (list.asked + 1, None);
+        (list.asked, list.pending_key) = (list.asked + 1, None);
         list.asked
     }
 
@@ -97,7 +97,7 @@ impl Suggestions {
             }
             // What is listed fits fewer letters than were typed, and may be another file.
             "Enter" | "Tab" if waits && at == 0 => {
-                self.list.write_untracked().owed = Some(key == "Tab");
+                self.list.write_untracked().pending_key = Some(key == "Tab");
             }
             "Enter" | "Tab" if count == 0 => return false,
             "Enter" if is_whole => return false,
@@ -123,9 +123,10 @@ impl Suggestions {
     }
 
     /// Does what the key would have done, had the answer been there.
-    fn repay(self, page: Page, input: NodeRef<Textarea>) {
-        let owed = self.list.write_untracked().owed.take();
-        let Some((is_tab, input)) = owed.and_then(|it| Some((it, input.get_untracked()?))) else {
+    fn flush_pending_key(self, page: Page, input: NodeRef<Textarea>) {
+        let pending_key = self.list.write_untracked().pending_key.take();
+        let Some((is_tab, input)) = pending_key.and_then(|it| Some((it, input.get_untracked()?)))
+        else {
             return;
         };
         if !self.list.read_untracked().items.is_empty() {
@@ -164,7 +165,7 @@ impl Suggestions {
             if self.list.read_untracked().asked == number
                 && !(found.searching && found.paths.is_empty())
             {
-                self.repay(page, input);
+                self.flush_pending_key(page, input);
             }
             if !found.searching {
                 return;
@@ -176,8 +177,8 @@ impl Suggestions {
 
 pub fn view(page: Page, input: NodeRef<Textarea>) -> AnyView {
     let this = page.composer.suggestions;
-    Effect::new(move || match (this.typed.get(), page.current()) {
-        (Some(Typed { sign: Sign::File, query, .. }), Some(conversation)) => {
+    Effect::new(move || match (this.typed.get(), page.conversation_untracked()) {
+        (Some(Typed { sigil: Sigil::File, query, .. }), Some(conversation)) => {
             spawn_local(this.search(page, this.ask(), conversation, query, input));
         }
         (Some(typed), _) => {

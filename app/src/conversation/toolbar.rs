@@ -7,21 +7,24 @@ use web_sys::Element;
 use super::{
     attachments,
     composer::send,
-    settings::{Kind, MENU_ITEMS},
+    settings::{MENU_ITEMS, SettingKind},
 };
 use crate::{
-    controls::{Icon, dialog, menu, paragraph, printable},
     erase::Erase,
     page::Page,
     palette, stop,
+    widgets::{Icon, dialog, menu, paragraph, printable},
 };
 
 /// From here on the context is shown as nearly full.
 const NEARLY_FULL: u64 = 85;
 
 pub fn view(page: Page) -> AnyView {
-    let settings = move || [Kind::Mode, Kind::Model, Kind::Other].map(|kind| setting(page, kind));
-    let usage = move || page.read(|status| status.activity.usage.clone()).map(|it| usage(page, it));
+    let settings = move || {
+        [SettingKind::Mode, SettingKind::Model, SettingKind::Other].map(|kind| setting(page, kind))
+    };
+    let usage =
+        move || page.with_status(|status| status.activity.usage.clone()).map(|it| usage(page, it));
     let is_blank = move || !page.has_draft() && !attachments::is_uploading(page);
     let held = move || page.composer.held.get().map(|_| "true");
     view! {
@@ -50,14 +53,14 @@ pub fn view(page: Page) -> AnyView {
     .erased()
 }
 
-fn setting(page: Page, kind: Kind) -> Option<AnyView> {
+fn setting(page: Page, kind: SettingKind) -> Option<AnyView> {
     let settings = page.composer.settings;
     let controls = settings.controls.read();
     let among = kind.among(&controls);
     let first = among.first()?;
     let asked = among.iter().find_map(|setting| settings.asked_for(page, setting));
     let class = if asked.is_some() { "control changing" } else { "control" };
-    let (name, face) = if kind == Kind::Other {
+    let (name, content) = if kind == SettingKind::Other {
         (kind.name().into(), Icon::SLIDERS.view().erased())
     } else {
         let value = asked.as_ref().unwrap_or(&first.value);
@@ -70,7 +73,7 @@ fn setting(page: Page, kind: Kind) -> Option<AnyView> {
         choices if choices.len() <= MENU_ITEMS => menu(&button, kind.name(), choices),
         choices => palette::pick(kind.name(), choices),
     };
-    Some(page.popup_button(class, &name, "dialog", face, Box::new(open)))
+    Some(page.popup_button(class, &name, "dialog", content, Box::new(open)))
 }
 
 fn usage(page: Page, Usage { used, size, cost }: Usage) -> AnyView {
@@ -79,7 +82,7 @@ fn usage(page: Page, Usage { used, size, cost }: Usage) -> AnyView {
     let short =
         format!("{per_cent}%{}", cost.iter().map(|cost| format!(" · {cost}")).collect::<String>());
     let name = format!("Context: {short}");
-    let face = view! {
+    let content = view! {
         <svg class="icon" viewBox="0 0 24 24" aria-hidden="true">
             <circle cx="12" cy="12" r="9" />
             <circle cx="12" cy="12" r="9" pathLength="100" stroke-dasharray=format!("{per_cent} 100") />
@@ -91,7 +94,7 @@ fn usage(page: Page, Usage { used, size, cost }: Usage) -> AnyView {
     text.extend(cost.map(|cost| format!(" This session has cost {cost} so far.")));
     let open = move |_| dialog("", "Context", Box::new(|_| paragraph(&text)));
     let class = if per_cent >= NEARLY_FULL { "control usage full" } else { "control usage" };
-    page.popup_button(class, &name, "dialog", face.erased(), Box::new(open))
+    page.popup_button(class, &name, "dialog", content.erased(), Box::new(open))
 }
 
 fn grouped(number: u64) -> String {

@@ -15,13 +15,13 @@ fn can_wake(status: &Status) -> bool {
 pub fn when_opened(page: Page) -> impl Fn() + Copy {
     let woken = StoredValue::new(None);
     Effect::new(move |asked: Option<Option<ConversationId>>| {
-        let is_new = page.read(|status| {
+        let is_new = page.with_status(|status| {
             let unknown = status.latest.is_none() && status.activity.controls.is_none();
             unknown && !status.archived && can_wake(status)
         });
-        if is_new && asked.flatten() != page.current() {
+        if is_new && asked.flatten() != page.conversation_untracked() {
             wake(page, woken);
-            return page.current();
+            return page.conversation_untracked();
         }
         asked.flatten()
     });
@@ -30,7 +30,9 @@ pub fn when_opened(page: Page) -> impl Fn() + Copy {
 
 /// Asks once each time that it is asleep.
 fn wake(page: Page, woken: StoredValue<Option<ConversationId>>) {
-    let Some(conversation) = page.current().filter(|_| untrack(|| page.read(can_wake))) else {
+    let Some(conversation) =
+        page.conversation_untracked().filter(|_| untrack(|| page.with_status(can_wake)))
+    else {
         return;
     };
     if woken.write_value().replace(conversation) != Some(conversation) {

@@ -3,8 +3,8 @@
 use leptos::{nonce::use_nonce, prelude::*};
 
 use crate::{
-    controls::{self, Tone, brand},
     erase::Erase,
+    widgets::{self, Tone, brand},
 };
 
 /// An iPad's Safari calls itself a Mac's, and an app on the Home Screen calls itself Safari.
@@ -54,7 +54,7 @@ pub fn view(form: LoginForm) -> AnyView {
 fn ask(notice: Option<String>, typed: String) -> AnyView {
     view! {
         <h1>"Log in"</h1>
-        {notice.map(|text| controls::notice(Tone::Danger, &text, None))}
+        {notice.map(|text| widgets::notice(Tone::Danger, &text, None))}
         <label class="field">
             <span>"Pairing code or login link"</span>
             <input

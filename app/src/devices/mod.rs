@@ -10,10 +10,10 @@ use leptos::{prelude::*, task::spawn_local};
 use crate::{
     api::{self, ApiError},
     browser,
-    controls::{Tone, confirm, dialog, hint, notice},
     erase::Erase,
     page::Page,
     palette::Command,
+    widgets::{Tone, confirm, dialog, hint, notice},
 };
 
 /// What the open dialog shows. Absent while it loads.
@@ -39,7 +39,7 @@ pub fn log_out(page: Page) {
     // Whoever uses this browser next must not find the drafts. They go first, because the feed
     // may learn of the logout and leave the page before the reply comes.
     browser::clear_storage();
-    page.attempt(async {
+    page.spawn_request(async {
         api::log_out().await?;
         browser::report(location().assign("/"));
         Ok(())

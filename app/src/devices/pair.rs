@@ -10,9 +10,9 @@ use super::Logins;
 use crate::{
     api::{self, ApiError},
     browser,
-    controls::{Dialog, Tone, command_line, copy_button, dialog, hint, notice},
     erase::Erase,
     page::Page,
+    widgets::{Dialog, Tone, command_line, copy_button, dialog, hint, notice},
 };
 
 const PAUSE: Duration = Duration::from_secs(1);

@@ -5,9 +5,9 @@ use leptos::prelude::*;
 use super::Logins;
 use crate::{
     api, browser,
-    controls::{Dialog, command_line, copy_button, dialog, hint},
     erase::Erase,
     page::Page,
+    widgets::{Dialog, command_line, copy_button, dialog, hint},
 };
 
 pub(super) fn open(page: Page, logins: Logins) {

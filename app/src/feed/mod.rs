@@ -18,9 +18,9 @@ pub enum Connection {
 }
 
 /// Why the transport should stop waiting.
-enum Nudge {
+enum Wakeup {
     /// The cursor was replaced.
-    Ask,
+    CursorChanged,
     /// The device slept or changed networks, so the connection may be dead without having closed.
     Reconnect,
     /// Another tab takes over the one request that may wait.
@@ -35,7 +35,7 @@ pub struct Feed {
     cursor: StoredValue<Cursor>,
     /// Whether this tab may keep a request waiting.
     may_wait: StoredValue<bool>,
-    nudges: StoredValue<Option<mpsc::Sender<Nudge>>>,
+    wakeups: StoredValue<Option<mpsc::Sender<Wakeup>>>,
 }
 
 impl Feed {
@@ -45,7 +45,7 @@ impl Feed {
             connection: RwSignal::new(Connection::Opening),
             cursor: StoredValue::new(Cursor { conversation, ..Cursor::default() }),
             may_wait: StoredValue::new(false),
-            nudges: StoredValue::new(None),
+            wakeups: StoredValue::new(None),
         }
     }
 
@@ -63,13 +63,13 @@ impl Feed {
     /// Changes what the feed is asked for.
     pub fn adjust(self, change: &dyn Fn(&mut Cursor)) {
         change(&mut self.cursor.write_value());
-        self.nudge(Nudge::Ask);
+        self.wake(Wakeup::CursorChanged);
     }
 
-    fn nudge(self, nudge: Nudge) {
-        if let Some(nudges) = self.nudges.write_value().as_mut() {
+    fn wake(self, wakeup: Wakeup) {
+        if let Some(wakeups) = self.wakeups.write_value().as_mut() {
             // The transport takes each nudge before the browser can deliver another event.
-            browser::report(nudges.try_send(nudge).map_err(|_| "The feed has stopped.".into()));
+            browser::report(wakeups.try_send(wakeup).map_err(|_| "The feed has stopped.".into()));
         }
     }
 
@@ -82,20 +82,20 @@ impl Feed {
 
 impl Page {
     pub fn follow_feed(self) {
-        let (sender, nudges) = mpsc::channel(8);
+        let (sender, wakeups) = mpsc::channel(8);
         let feed = self.feed;
-        feed.nudges.set_value(Some(sender));
+        feed.wakeups.set_value(Some(sender));
         polling::share_connections(feed);
         for event in ["online", "offline"] {
-            browser::listen(&window(), event, move || feed.nudge(Nudge::Reconnect));
+            browser::listen(&window(), event, move || feed.wake(Wakeup::Reconnect));
         }
         browser::listen(&document(), "visibilitychange", move || {
             if !document().hidden() {
-                feed.nudge(Nudge::Reconnect);
+                feed.wake(Wakeup::Reconnect);
             }
         });
-        let version = upgrade::Version::of_page();
-        spawn_local(transport::Transport { page: self, version, nudges }.run());
+        let version = upgrade::VersionCheck::of_page();
+        spawn_local(transport::Transport { page: self, version, wakeups }.run());
     }
 
     pub fn receive(self, update: Update) {
@@ -105,7 +105,7 @@ impl Page {
         }
         let Some(conversation) = update.conversation else { return };
         if update.missing {
-            return self.gone(conversation);
+            return self.on_not_found(conversation);
         }
         if let Some(seq) = update.seq.filter(|_| self.feed.cursor.read_value().every_frame) {
             self.feed.log_end.set(seq);
@@ -131,8 +131,8 @@ impl Page {
 /// too if the reader left and came back. They build on a transcript that is gone, so nothing
 /// counts until a screen starts it again.
 fn admit(cursor: &mut Cursor, mut update: Update) -> Update {
-    let has_footing = cursor.seq.is_some() || update.screen.is_some() || update.missing;
-    if update.conversation != cursor.conversation || !has_footing {
+    let has_base = cursor.seq.is_some() || update.screen.is_some() || update.missing;
+    if update.conversation != cursor.conversation || !has_base {
         update = Update { list: update.list, ..Update::default() };
     }
     cursor.advance(&update);

@@ -11,8 +11,8 @@ use wasm_bindgen::JsCast;
 use web_sys::StorageEvent;
 
 use super::{
-    Feed, Nudge,
-    transport::{Ended, SILENCE, Transport, Woke},
+    Feed, Wakeup,
+    transport::{Ended, SILENCE, Transport, WaitResult},
 };
 use crate::{api, browser};
 
@@ -44,7 +44,7 @@ pub(super) fn share_connections(feed: Feed) {
             && event.new_value() > Some(own.get_value())
             && std::mem::take(&mut *feed.may_wait.write_value())
         {
-            feed.nudge(Nudge::Yield);
+            feed.wake(Wakeup::Yield);
         }
     };
     browser::on(&window(), "storage", Box::new(give_way));
@@ -59,30 +59,30 @@ pub(super) async fn poll(transport: &mut Transport) -> Ended {
         let build = Some(transport.version.build.clone());
         let request = api::poll(feed.cursor.get_value(), Some(wait), build);
         let failure = match transport.wait(SILENCE, async { Some(request.await) }).await {
-            Woke::With(Ok(update)) => {
+            WaitResult::Done(Ok(update)) => {
                 let news = update.seq.is_some();
                 (heard, in_doubt) = (true, false);
                 transport.deliver(update);
                 if !feed.may_wait.get_value() {
                     let pause = if document().hidden() { 2 } else { usize::from(!news) };
-                    transport.rest(PAUSES[pause]).await;
+                    transport.pause(PAUSES[pause]).await;
                 }
                 continue;
             }
-            Woke::Nudged(Nudge::Ask | Nudge::Yield) => continue,
-            Woke::Nudged(Nudge::Reconnect) if !heard => return Ended::Renew,
-            Woke::Nudged(Nudge::Reconnect) => {
+            WaitResult::Woken(Wakeup::CursorChanged | Wakeup::Yield) => continue,
+            WaitResult::Woken(Wakeup::Reconnect) if !heard => return Ended::Renew,
+            WaitResult::Woken(Wakeup::Reconnect) => {
                 in_doubt = true;
                 continue;
             }
-            Woke::With(Err(error)) => error.0.kind,
-            Woke::Empty => ErrorKind::Unavailable,
+            WaitResult::Done(Err(error)) => error.0.kind,
+            WaitResult::Failed => ErrorKind::Unavailable,
         };
         match failure {
             ErrorKind::Unauthorized => return Ended::LoggedOut,
             // The other two are what a server says that no longer knows this call as it is made.
             ErrorKind::Conflict | ErrorKind::BadRequest | ErrorKind::NotFound => {
-                let ended = transport.version.miss();
+                let ended = transport.version.mismatched();
                 if transport.version.is_gone() {
                     return ended;
                 }

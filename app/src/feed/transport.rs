@@ -15,7 +15,7 @@ use futures::{
 use gloo_net::websocket::{Message, State, WebSocketError, futures::WebSocket};
 use leptos::prelude::*;
 
-use super::{Connection, Nudge, polling, upgrade::Version};
+use super::{Connection, Wakeup, polling, upgrade::VersionCheck};
 use crate::{browser, page::Page};
 
 /// A socket that has not answered by then is taken to be held up by a proxy.
@@ -34,13 +34,13 @@ pub(super) enum Ended {
     Renew,
     LoggedOut,
     /// The server is of another version, or sent what this page cannot read.
-    Foreign,
+    VersionMismatch,
 }
 
 pub(super) struct Transport {
     pub page: Page,
-    pub version: Version,
-    pub nudges: Receiver<Nudge>,
+    pub version: VersionCheck,
+    pub wakeups: Receiver<Wakeup>,
 }
 
 impl Transport {
@@ -55,18 +55,18 @@ impl Transport {
                 // The server answers the same address with the login page.
                 Ended::LoggedOut => return browser::report(location().reload()).unwrap_or(()),
                 Ended::Renew => continue,
-                Ended::Foreign if self.version.is_gone() && self.version.leave() => return,
-                Ended::Foreign if !self.version.is_gone() => pause = FIRST_PAUSE,
+                Ended::VersionMismatch if self.version.is_gone() && self.version.reload() => return,
+                Ended::VersionMismatch if !self.version.is_gone() => pause = FIRST_PAUSE,
                 Ended::Broke => {
                     feed.set_connection(Connection::Opening);
                     pause = FIRST_PAUSE;
                 }
-                Ended::Refused | Ended::Foreign => {
+                Ended::Refused | Ended::VersionMismatch => {
                     feed.set_connection(Connection::Lost);
                     pause = LONGEST_PAUSE.min(pause * 2);
                 }
             }
-            self.rest(pause).await;
+            self.pause(pause).await;
         }
     }
 
@@ -96,27 +96,27 @@ impl Transport {
                 }
             };
             match self.wait(limit, next).await {
-                Woke::With(Some(update)) => {
+                WaitResult::Done(Some(update)) => {
                     heard = true;
                     self.deliver(update);
                 }
-                Woke::With(None) => return self.version.miss(),
-                Woke::Nudged(Nudge::Ask) => asked = false,
-                Woke::Nudged(Nudge::Yield) => {}
-                Woke::Nudged(Nudge::Reconnect) => return Ended::Renew,
-                Woke::Empty if heard => return Ended::Broke,
-                Woke::Empty => return Ended::Refused,
+                WaitResult::Done(None) => return self.version.mismatched(),
+                WaitResult::Woken(Wakeup::CursorChanged) => asked = false,
+                WaitResult::Woken(Wakeup::Yield) => {}
+                WaitResult::Woken(Wakeup::Reconnect) => return Ended::Renew,
+                WaitResult::Failed if heard => return Ended::Broke,
+                WaitResult::Failed => return Ended::Refused,
             }
         }
     }
 
     pub fn deliver(&mut self, update: Update) {
-        self.version.meet();
+        self.version.matched();
         self.page.feed.set_connection(Connection::Live);
         self.page.receive(update);
     }
 
-    pub async fn rest(&mut self, pause: Duration) {
+    pub async fn pause(&mut self, pause: Duration) {
         self.wait(pause, pending::<Option<()>>()).await;
     }
 
@@ -124,17 +124,19 @@ impl Transport {
         &mut self,
         limit: Duration,
         work: impl Future<Output = Option<T>>,
-    ) -> Woke<T> {
-        match select(self.nudges.select_next_some(), pin!(browser::within(limit, work))).await {
-            Either::Left((nudge, _)) => Woke::Nudged(nudge),
-            Either::Right((value, _)) => value.flatten().map_or(Woke::Empty, Woke::With),
+    ) -> WaitResult<T> {
+        match select(self.wakeups.select_next_some(), pin!(browser::within(limit, work))).await {
+            Either::Left((wakeup, _)) => WaitResult::Woken(wakeup),
+            Either::Right((value, _)) => {
+                value.flatten().map_or(WaitResult::Failed, WaitResult::Done)
+            }
         }
     }
 }
 
-pub(super) enum Woke<T> {
-    With(T),
-    Nudged(Nudge),
+pub(super) enum WaitResult<T> {
+    Done(T),
+    Woken(Wakeup),
     /// The work failed or took too long.
-    Empty,
+    Failed,
 }

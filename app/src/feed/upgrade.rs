@@ -6,39 +6,39 @@
 use leptos::prelude::*;
 
 use super::transport::Ended;
-use crate::{browser, controls::confirm};
+use crate::{browser, widgets::confirm};
 
 const TRIES: u32 = 6;
 /// A tab reloads away from one build at most once in this time, so reloads cannot loop.
 const RELOAD_MILLIS: i64 = 600_000;
 
-pub(super) struct Version {
+pub(super) struct VersionCheck {
     pub build: String,
-    misses: u32,
+    mismatches: u32,
     asked: bool,
 }
 
-impl Version {
+impl VersionCheck {
     pub fn of_page() -> Self {
         let build = browser::find("meta[name=build]").and_then(|it| it.get_attribute("content"));
-        Self { build: build.unwrap_or_default(), misses: 0, asked: false }
+        Self { build: build.unwrap_or_default(), mismatches: 0, asked: false }
     }
 
-    pub fn meet(&mut self) {
-        self.misses = 0;
+    pub fn matched(&mut self) {
+        self.mismatches = 0;
     }
 
-    pub fn miss(&mut self) -> Ended {
-        self.misses += 1;
-        Ended::Foreign
+    pub fn mismatched(&mut self) -> Ended {
+        self.mismatches += 1;
+        Ended::VersionMismatch
     }
 
     pub fn is_gone(&self) -> bool {
-        self.misses >= TRIES
+        self.mismatches >= TRIES
     }
 
     /// Reloads, and says so. Where that has not helped before, it leaves the next try to a person.
-    pub fn leave(&mut self) -> bool {
+    pub fn reload(&mut self) -> bool {
         if self.note_reload().is_some() {
             return browser::report(location().reload()).is_some();
         }

@@ -9,9 +9,9 @@ use web_sys::Element;
 use super::{follow_every_frame, is_at_end};
 use crate::{
     api, browser,
-    controls::{Icon, Tone, hint, notice},
     erase::Erase,
     page::Page,
+    widgets::{Icon, Tone, hint, notice},
 };
 
 /// While the window follows the log, it holds no more rows than this.
@@ -29,7 +29,7 @@ struct Span {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Window {
+struct FrameWindow {
     scroller: NodeRef<Div>,
     rows: NodeRef<Div>,
     filter: RwSignal<Filter>,
@@ -41,7 +41,7 @@ struct Window {
     error: RwSignal<Option<String>>,
 }
 
-impl Window {
+impl FrameWindow {
     /// Makes the one request that is due, if any is. Its end brings this to run again.
     fn advance(self, page: Page, conversation: ConversationId) {
         if self.busy.get() || self.error.read().is_some() || !page.screen.visible.get() {
@@ -171,7 +171,7 @@ const SOURCES: &str = r#"<option value="">All sources</option><option value="age
 
 pub fn view(page: Page, conversation: ConversationId) -> AnyView {
     follow_every_frame(page);
-    let window = Window::default();
+    let window = FrameWindow::default();
     Effect::new(move || window.advance(page, conversation));
     let scrolled = move |_| {
         let detached = window.scroller.get_untracked().is_some_and(|it| !is_at_end(&it));

@@ -8,9 +8,9 @@ use leptos::{html::Pre, prelude::*, task::spawn_local};
 use super::{follow_every_frame, is_at_end};
 use crate::{
     api, browser,
-    controls::{Tone, notice},
     erase::Erase,
     page::Page,
+    widgets::{Tone, notice},
 };
 
 const PACE: Duration = Duration::from_secs(1);

@@ -3,17 +3,17 @@
 use leptos::prelude::*;
 
 use crate::{
-    controls::{Icon, folder_name},
     erase::Erase,
     feed::Connection,
-    list::{Subject, attention::Needs},
+    list::{ActionTarget, attention::Attention},
     page::Page,
     palette, pane,
+    widgets::{Icon, folder_name},
 };
 
 pub fn view(page: Page) -> AnyView {
     let place = move || {
-        page.read(|status| {
+        page.with_status(|status| {
             let shelf = if status.archived { "Archived · " } else { "" };
             format!("{shelf}{} · {} · {}", status.agent, folder_name(&status.cwd), status.host)
         })
@@ -23,17 +23,17 @@ pub fn view(page: Page) -> AnyView {
         Connection::Live => ("connection live", "Connected"),
         Connection::Lost => ("connection lost", "Reconnecting…"),
     };
-    let badge = move || match page.needs() {
-        Needs { count: 0, .. } => None,
-        Needs { count, asking } => {
+    let badge = move || match page.attention() {
+        Attention { count: 0, .. } => None,
+        Attention { count, asking } => {
             let class = if asking { "count asking" } else { "count" };
             Some(view! { <b class=class aria-hidden="true">{count.to_string()}</b> })
         }
     };
-    let any_open = Memo::new(move |_| page.open().is_some());
+    let any_open = Memo::new(move |_| page.conversation().is_some());
     let actions = move || {
         let commands = move || {
-            let actions = Subject::on_screen(page).map(|subject| subject.actions(page));
+            let actions = ActionTarget::on_screen(page).map(|target| target.actions(page));
             [pane::tabs(page), actions.unwrap_or_default()].concat()
         };
         any_open.get().then(|| {
@@ -51,7 +51,7 @@ pub fn view(page: Page) -> AnyView {
             </div>
             <div class="heading">
                 <h1>{move || page.title()}</h1>
-                <p title=move || page.read(|status| status.cwd.clone())>{place}</p>
+                <p title=move || page.with_status(|status| status.cwd.clone())>{place}</p>
             </div>
             <div class=move || connection().0 role="status" aria-label="Connection" title=move || connection().1>
                 <span>{move || connection().1}</span>

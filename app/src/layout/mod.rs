@@ -1,15 +1,15 @@
 //! The page's layout: the list, a header over whatever the address shows, and the side pane.
 
+mod appearance;
 mod header;
-mod look;
 mod screen;
 mod toast;
 
 use std::mem::discriminant;
 
+pub use appearance::{RESTORE_APPEARANCE, themes};
 use leptos::prelude::*;
-pub use look::{RESTORE_LOOK, themes};
-pub use screen::{Screen, commands};
+pub use screen::{ScreenState, commands};
 pub use toast::Toast;
 
 use crate::{
@@ -18,7 +18,7 @@ use crate::{
 
 /// `transcript` is the markup that the log starts with on the server.
 pub fn view(page: Page, transcript: String) -> AnyView {
-    Effect::new(move || untrack(|| come_alive(page)));
+    Effect::new(move || untrack(|| on_hydrate(page)));
 
     // One conversation's view serves the next too, so a switch keeps the focus and the elements.
     let kind = Memo::new(move |_| discriminant(&page.route.get()));
@@ -49,7 +49,7 @@ pub fn view(page: Page, transcript: String) -> AnyView {
     .erased()
 }
 
-fn come_alive(page: Page) {
+fn on_hydrate(page: Page) {
     page.watch_screen();
     page.follow_history();
     page.resume_outbox();

@@ -2,7 +2,7 @@
 
 use leptos::{ev, prelude::*};
 
-use super::look::{look, set_look};
+use super::appearance::{appearance, set_appearance};
 use crate::{browser, page::Page, palette::Command, pane};
 
 /// The widths below which the list and the side pane are sheets. The style sheets have them too.
@@ -10,7 +10,7 @@ const NARROW: &str = "(max-width: 899px)";
 const TIGHT: &str = "(max-width: 1099px)";
 
 #[derive(Clone, Copy, Default)]
-pub struct Screen {
+pub struct ScreenState {
     /// The browser shows this page, and not another tab or a lock screen.
     pub visible: RwSignal<bool>,
     narrow: RwSignal<bool>,
@@ -19,7 +19,7 @@ pub struct Screen {
     pub list_open: RwSignal<bool>,
 }
 
-impl Screen {
+impl ScreenState {
     pub fn list_covers(self) -> bool {
         self.list_open.get() && self.narrow.get()
     }
@@ -40,7 +40,7 @@ impl Page {
     }
 
     pub(super) fn watch_screen(self) {
-        let Screen { visible, narrow, tight, .. } = self.screen;
+        let ScreenState { visible, narrow, tight, .. } = self.screen;
         let check = move || visible.set(!document().hidden());
         check();
         browser::listen(&document(), "visibilitychange", check);
@@ -71,7 +71,7 @@ impl Page {
         if self.screen.narrow.get_untracked() {
             self.screen.list_open.set(shown);
         } else {
-            set_look("list", if shown { "" } else { "hidden" });
+            set_appearance("list", if shown { "" } else { "hidden" });
         }
         if shown && untrack(|| self.pane_covers()) {
             pane::toggle(self);
@@ -122,7 +122,7 @@ fn focus_soon(selectors: &'static [&'static str]) {
 pub fn commands(page: Page) -> Vec<Command> {
     let shown = match page.screen.narrow.get_untracked() {
         true => page.screen.list_open.get_untracked(),
-        false => look("list").is_empty(),
+        false => appearance("list").is_empty(),
     };
     vec![Command::new("Show or hide the list", move || page.show_list(!shown)).keys("B")]
 }

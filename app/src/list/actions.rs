@@ -4,21 +4,21 @@ use atlas_protocol::{ConversationId, Summary, TITLE_CHARS};
 use leptos::{html::Input, prelude::*};
 
 use super::{
-    groups::{Standing, groups, needs_me},
+    groups::{RowStatus, groups, needs_me},
     show_archive,
 };
 use crate::{
     api, browser,
-    controls::{Dialog, confirm, dialog, title_or_default},
     erase::Erase,
     page::Page,
     palette::Command,
     route::path_of,
     sessions,
+    widgets::{Dialog, confirm, dialog, title_or_default},
 };
 
 #[derive(Clone)]
-pub struct Subject {
+pub struct ActionTarget {
     id: ConversationId,
     title: String,
     pinned: bool,
@@ -26,10 +26,12 @@ pub struct Subject {
     busy: bool,
 }
 
-impl Subject {
+impl ActionTarget {
     pub fn of_row(row: &Summary) -> Self {
-        let busy =
-            matches!(Standing::of(row), Standing::Asking | Standing::Running | Standing::Queued);
+        let busy = matches!(
+            RowStatus::of(row),
+            RowStatus::Asking | RowStatus::Running | RowStatus::Queued
+        );
         Self {
             id: row.id,
             title: row.title.clone(),
@@ -40,9 +42,9 @@ impl Subject {
     }
 
     pub fn on_screen(page: Page) -> Option<Self> {
-        page.read(|status| {
+        page.with_status(|status| {
             Some(Self {
-                id: page.current()?,
+                id: page.conversation_untracked()?,
                 title: status.title.clone(),
                 pinned: status.pinned,
                 archived: status.archived,
@@ -53,12 +55,12 @@ impl Subject {
 
     pub fn actions(self, page: Page) -> Vec<Command> {
         let Self { id, pinned, archived, busy, .. } = self;
-        let (renamed, pin) = (self.clone(), move || page.attempt(api::pin(id, !pinned)));
-        let shelve = move || archive(page, id, !archived, pinned, busy);
+        let (renamed, pin) = (self.clone(), move || page.spawn_request(api::pin(id, !pinned)));
+        let toggle_archived = move || archive(page, id, !archived, pinned, busy);
         let mut actions = vec![
             Command::new("Rename…", move || renamed.rename()),
             Command::new(if pinned { "Unpin" } else { "Pin" }, pin),
-            Command::new(if archived { "Unarchive" } else { "Archive" }, shelve)
+            Command::new(if archived { "Unarchive" } else { "Archive" }, toggle_archived)
                 .detail(if busy && !archived { "the turn goes on" } else { "" }),
         ];
         actions.extend(sessions::actions(page, id));
@@ -97,7 +99,7 @@ impl Subject {
                 // The feed may say that it has gone before the reply does.
                 let was_open = page.is_open(id);
                 api::delete(id).await?;
-                if was_open && page.current().is_none_or(|open| open == id) {
+                if was_open && page.conversation_untracked().is_none_or(|open| open == id) {
                     page.go("/");
                 } else if from_list && untrack(|| page.row(id)).is_none() {
                     // The dialog has no row left to give the focus back to.
@@ -116,11 +118,11 @@ impl Subject {
 }
 
 fn archive(page: Page, id: ConversationId, archived: bool, pinned: bool, busy: bool) {
-    page.attempt(async move {
+    page.spawn_request(async move {
         api::archive(id, archived).await?;
         let undo = move || match pinned {
-            true => page.attempt(api::pin(id, true)),
-            false => page.attempt(api::archive(id, false)),
+            true => page.spawn_request(api::pin(id, true)),
+            false => page.spawn_request(api::archive(id, false)),
         };
         if archived {
             let text = if busy { "Archived. Its turn goes on." } else { "Archived." };
@@ -136,7 +138,7 @@ pub fn start_like(page: Page, row: Summary) {
     if row.title.is_empty() && row.cwd == row.project && !row.archived {
         return page.go_and_write(&path_of(row.id));
     }
-    page.attempt(async move {
+    page.spawn_request(async move {
         let created =
             api::create_conversation(row.agent, row.project, Some(row.host), None).await?;
         page.go_and_write(&path_of(created.id));
@@ -146,7 +148,7 @@ pub fn start_like(page: Page, row: Summary) {
 
 /// The ways from one conversation to another.
 pub fn commands(page: Page) -> Vec<Command> {
-    let archive = page.shelves.archive.get_untracked();
+    let archive = page.list.archive.get_untracked();
     let toggle = if archive { "Back from the archive" } else { "Show archived conversations" };
     let mut commands = vec![
         Command::new("New conversation", move || page.go_and_write("/")).keys("Shift+O"),
@@ -157,7 +159,7 @@ pub fn commands(page: Page) -> Vec<Command> {
         Command::new("Go to the list", move || page.enter_list()).keys("Shift+E"),
         Command::new(toggle, move || show_archive(page, !archive)),
     ];
-    if let Some(row) = page.current().and_then(|open| page.row(open)) {
+    if let Some(row) = page.conversation_untracked().and_then(|open| page.row(open)) {
         let start = move || start_like(page, row.clone());
         commands.insert(1, Command::new("New conversation in this project", start));
     }
@@ -177,7 +179,7 @@ fn following(page: Page, archive: bool, backwards: bool) -> Vec<Summary> {
 }
 
 fn step(page: Page, backwards: bool) {
-    if let Some(row) = following(page, page.shelves.archive.get_untracked(), backwards).first() {
+    if let Some(row) = following(page, page.list.archive.get_untracked(), backwards).first() {
         page.go(&path_of(row.id));
     }
 }

@@ -4,10 +4,10 @@ use atlas_protocol::{ConversationId, TurnState};
 use leptos::{prelude::*, task::spawn_local};
 
 use super::groups::needs_me;
-use crate::{api, browser, controls::Icon, feed::Connection, page::Page};
+use crate::{api, browser, feed::Connection, page::Page, widgets::Icon};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct Needs {
+pub struct Attention {
     pub count: usize,
     /// An agent waits for an answer.
     pub asking: bool,
@@ -15,23 +15,23 @@ pub struct Needs {
 
 impl Page {
     /// What the reader has before their eyes is not unread, though the server has yet to hear so.
-    pub fn needs(self) -> Needs {
-        let (list, seen) = (self.listing.read(), self.open().filter(|_| self.in_sight()));
+    pub fn attention(self) -> Attention {
+        let (list, seen) = (self.listing.read(), self.conversation().filter(|_| self.in_sight()));
         let rows = list.conversations.iter();
         let rows =
             || rows.clone().filter(|row| needs_me(row) && (row.asking || Some(row.id) != seen));
-        Needs { count: rows().count(), asking: rows().any(|row| row.asking) }
+        Attention { count: rows().count(), asking: rows().any(|row| row.asking) }
     }
 
     /// The conversation that the server may be told is being looked at. There is none while the
     /// connection is down, so a call that was lost with it is made again once it is back.
     pub fn watched(self) -> Option<ConversationId> {
         let live = self.feed.connection.get() == Connection::Live;
-        self.open().filter(|_| live && self.in_sight())
+        self.conversation().filter(|_| live && self.in_sight())
     }
 
     pub fn tab_title(self) -> String {
-        let count = match self.needs().count {
+        let count = match self.attention().count {
             0 => String::new(),
             count => format!("({count}) "),
         };
@@ -48,15 +48,15 @@ pub fn watch(page: Page) {
 
     let icon = browser::find("link[rel=icon]");
     let plain = icon.as_ref().and_then(|icon| icon.get_attribute("href")).unwrap_or_default();
-    let needs = Memo::new(move |_| page.needs());
+    let attention = Memo::new(move |_| page.attention());
     Effect::new(move || {
-        let href = marked_icon(needs.get()).unwrap_or_else(|| plain.clone());
+        let href = marked_icon(attention.get()).unwrap_or_else(|| plain.clone());
         icon.as_ref().map(|icon| browser::report(icon.set_attribute("href", &href)));
     });
 
     let seen = Memo::new(move |_| {
         let open = page.watched()?;
-        let turn = page.read(|status| status.latest)?;
+        let turn = page.with_status(|status| status.latest)?;
         let unread = page.row(open).is_none_or(|row| row.unread);
         (unread && turn.state != TurnState::Running).then_some((open, turn.id))
     });
@@ -69,10 +69,10 @@ pub fn watch(page: Page) {
 }
 
 /// An exclamation mark on amber for a question, and the logo with a dot for anything unread.
-fn marked_icon(needs: Needs) -> Option<String> {
-    let (colour, shape, dot) = match needs {
-        Needs { count: 0, .. } => return None,
-        Needs { asking: true, .. } => {
+fn marked_icon(attention: Attention) -> Option<String> {
+    let (colour, shape, dot) = match attention {
+        Attention { count: 0, .. } => return None,
+        Attention { asking: true, .. } => {
             ("c2700a", "M10.2 4h3.6l-.6 10h-2.4zM10.3 16.5h3.4V20h-3.4z", 0)
         }
         _ => ("3d5bd9", Icon::MARK.0, 5),

@@ -3,25 +3,25 @@
 use atlas_protocol::{List, Summary, TurnState};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum RowStatus {
     Asking,
     Running,
     Queued,
-    Wrong(&'static str),
+    Failed(&'static str),
     Unread,
     Idle,
     Asleep,
 }
 
-impl Standing {
+impl RowStatus {
     pub fn of(row: &Summary) -> Self {
         match row.state {
             _ if row.asking => Self::Asking,
             Some(TurnState::Running) => Self::Running,
             _ if row.queued => Self::Queued,
-            Some(TurnState::Failed) => Self::Wrong("Failed"),
-            Some(TurnState::Interrupted) => Self::Wrong("Interrupted"),
-            Some(TurnState::Stalled) => Self::Wrong("Stalled"),
+            Some(TurnState::Failed) => Self::Failed("Failed"),
+            Some(TurnState::Interrupted) => Self::Failed("Interrupted"),
+            Some(TurnState::Stalled) => Self::Failed("Stalled"),
             _ if row.unread => Self::Unread,
             _ if row.awake => Self::Idle,
             _ => Self::Asleep,
@@ -29,12 +29,12 @@ impl Standing {
     }
 
     /// Its class, which gives it a shape and a colour, and its name.
-    pub fn look(self) -> (&'static str, &'static str) {
+    pub fn class_and_label(self) -> (&'static str, &'static str) {
         match self {
             Self::Asking => ("asking", "Needs you"),
             Self::Running => ("running", "Running"),
             Self::Queued => ("running", "Queued"),
-            Self::Wrong(name) => ("wrong", name),
+            Self::Failed(name) => ("wrong", name),
             Self::Unread => ("unread", "Unread"),
             Self::Idle => ("idle", "Idle"),
             Self::Asleep => ("asleep", "Asleep"),

@@ -2,8 +2,8 @@
 
 use atlas_protocol::{ConversationId, Summary, stable_hash};
 
-use super::groups::{Group, Heading, Standing, needs_me};
-use crate::controls::{folder_name, printable, title_or_default};
+use super::groups::{Group, Heading, RowStatus, needs_me};
+use crate::widgets::{folder_name, printable, title_or_default};
 
 /// An element with an id and two controls.
 pub struct Line {
@@ -14,24 +14,24 @@ pub struct Line {
 }
 
 /// What the lines depend on besides the list.
-pub struct Setting<'a> {
+pub struct LineContext<'a> {
     pub open: Option<ConversationId>,
     /// The ids of the headings that are folded.
     pub folded: &'a str,
     pub now: i64,
 }
 
-pub fn lines(groups: &[Group], setting: &Setting) -> Vec<Line> {
+pub fn lines(groups: &[Group], context: &LineContext) -> Vec<Line> {
     let mut lines = Vec::new();
     let hosts = || groups.iter().flat_map(|(_, rows)| rows).map(|row| &row.host);
     let several_hosts = hosts().any(|host| Some(host) != hosts().next());
     for group @ (heading, rows) in groups {
         let id = heading_id(*heading);
-        let folded = setting.folded.contains(&id);
+        let folded = context.folded.contains(&id);
         lines.push(heading_line(id, group, folded, several_hosts));
         // Folding hides only what can wait.
-        let shown = |row: &&&Summary| !folded || row.asking || Some(row.id) == setting.open;
-        lines.extend(rows.iter().filter(shown).map(|row| row_line(row, setting)));
+        let shown = |row: &&&Summary| !folded || row.asking || Some(row.id) == context.open;
+        lines.extend(rows.iter().filter(shown).map(|row| row_line(row, context)));
     }
     lines
 }
@@ -69,16 +69,16 @@ fn heading_line(id: String, (heading, rows): &Group, folded: bool, with_host: bo
     line(id, "project", &format!("<h2>{fold}</h2>{start}"))
 }
 
-fn row_line(row: &Summary, setting: &Setting) -> Line {
-    let (class, standing) = Standing::of(row).look();
+fn row_line(row: &Summary, context: &LineContext) -> Line {
+    let (class, standing) = RowStatus::of(row).class_and_label();
     let (id, title) = (row.id, escape(&title_or_default(&row.title)));
-    let current = if setting.open == Some(id) { "page" } else { "false" };
+    let current = if context.open == Some(id) { "page" } else { "false" };
     let fresh = if needs_me(row) { " fresh" } else { "" };
     let mut detail = escape(&row.agent);
     if row.pinned {
         detail = format!("{detail} · {}", escape(folder_name(&row.project)));
     }
-    let age = age(setting.now - row.active_at);
+    let age = age(context.now - row.active_at);
     let controls = format!(
         r#"<a class="{class}{fresh}" href="/c/{id}" data-route aria-current="{current}"><span class="title" title="{title}">{title}</span> <small><span class="standing">{standing}</span> · <span class="agent">{detail}</span> · {age}</small></a><button class="icon-button more" data-menu="{id}" aria-haspopup="menu" aria-label="Actions for {title}"></button>"#
     );

@@ -8,24 +8,23 @@ mod redraw;
 
 use std::time::Duration;
 
-pub use actions::{Subject, commands};
+pub use actions::{ActionTarget, commands};
 use atlas_protocol::{ConversationId, Summary};
 use leptos::{ev, html::Div, prelude::*};
-use lines::{Line, Setting};
+use lines::{Line, LineContext};
 
 use crate::{
-    browser,
-    controls::{Icon, brand, hint, menu, rove},
-    devices,
+    browser, devices,
     erase::Erase,
     page::Page,
     palette,
+    widgets::{Icon, brand, hint, menu, rove},
 };
 
 const FOLDED: &str = "atlas.folded";
 
 #[derive(Clone, Copy, Default)]
-pub struct Shelves {
+pub struct ListState {
     /// The archived conversations are shown instead of the others.
     archive: RwSignal<bool>,
     /// The ids of the folded headings, each followed by a space.
@@ -35,7 +34,7 @@ pub struct Shelves {
 }
 
 pub fn view(page: Page) -> AnyView {
-    let Shelves { archive, folded, aged } = page.shelves;
+    let ListState { archive, folded, aged } = page.list;
     let holder = NodeRef::<Div>::new();
     Effect::new(move || {
         folded.set(browser::stored(FOLDED));
@@ -55,7 +54,7 @@ pub fn view(page: Page) -> AnyView {
         (more, list.conversations.iter().all(|row| row.archived != archive), archive)
     });
     let end = move || match ending.get() {
-        (true, ..) => page.button("button quiet", "Show older", move || reach_back(page)),
+        (true, ..) => page.button("button quiet", "Show older", move || show_older(page)),
         (_, true, true) => hint("Nothing is archived."),
         (_, true, false) => hint("No conversations yet."),
         _ => ().erased(),
@@ -112,9 +111,9 @@ pub fn view(page: Page) -> AnyView {
 }
 
 fn current_lines(page: Page) -> Vec<Line> {
-    let (list, folded) = (page.listing.read(), page.shelves.folded.read());
-    let setting = Setting { open: page.open(), folded: &folded, now: browser::now() };
-    lines::lines(&groups::groups(&list, page.shelves.archive.get()), &setting)
+    let (list, folded) = (page.listing.read(), page.list.folded.read());
+    let context = LineContext { open: page.conversation(), folded: &folded, now: browser::now() };
+    lines::lines(&groups::groups(&list, page.list.archive.get()), &context)
 }
 
 impl Page {
@@ -128,24 +127,24 @@ fn clicked(page: Page, click: &ev::MouseEvent) {
     let Some(button) = browser::closest(click, "button") else { return };
     let row = |name| untrack(|| page.row(button.get_attribute(name)?.parse().ok()?));
     if let Some(row) = row("data-menu") {
-        menu(&button, "Actions", Subject::of_row(&row).actions(page));
+        menu(&button, "Actions", ActionTarget::of_row(&row).actions(page));
     } else if let Some(row) = row("data-like") {
         actions::start_like(page, row);
     } else if let Some(id) = button.get_attribute("data-fold").map(|id| id + " ") {
-        let mut folded = page.shelves.folded.write();
+        let mut folded = page.list.folded.write();
         *folded = if folded.contains(&id) { folded.replace(&id, "") } else { id + &folded };
         browser::store(FOLDED, &folded);
     }
 }
 
 fn show_archive(page: Page, archive: bool) {
-    page.shelves.archive.set(archive);
+    page.list.archive.set(archive);
     page.feed.adjust(&|cursor| cursor.depth.archived = archive.into());
     page.enter_list();
 }
 
-fn reach_back(page: Page) {
-    let archive = page.shelves.archive.get_untracked();
+fn show_older(page: Page) {
+    let archive = page.list.archive.get_untracked();
     page.feed.adjust(&|cursor| {
         let pages = if archive { &mut cursor.depth.archived } else { &mut cursor.depth.older };
         *pages = pages.saturating_add(1);

@@ -6,7 +6,7 @@ mod switch;
 use leptos::{prelude::*, task::spawn_local};
 pub use switch::view;
 
-use crate::{api, controls::dialog, page::Page, palette::Command, route::path_of};
+use crate::{api, page::Page, palette::Command, route::path_of, widgets::dialog};
 
 pub fn commands(page: Page) -> Vec<Command> {
     let open = move || dialog("", "Notifications", Box::new(|_| view(page)));
@@ -15,7 +15,8 @@ pub fn commands(page: Page) -> Vec<Command> {
 
 pub fn watch(page: Page) {
     push::on_tap(move |path| page.go(&path));
-    let seen = Memo::new(move |_| Some((page.watched()?, page.read(|status| status.request))));
+    let seen =
+        Memo::new(move |_| Some((page.watched()?, page.with_status(|status| status.request))));
     Effect::new(move || {
         let Some((conversation, request)) = seen.get() else { return };
         spawn_local(async move {

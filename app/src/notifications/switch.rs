@@ -6,9 +6,9 @@ use leptos::{prelude::*, task::spawn_local};
 use super::push::{self, Work};
 use crate::{
     api,
-    controls::{Tone, notice},
     erase::Erase,
     page::Page,
+    widgets::{Tone, notice},
 };
 
 #[derive(Clone, Default)]
@@ -17,7 +17,7 @@ struct Switch {
     state: Option<NotificationState>,
     on: bool,
     busy: bool,
-    said: Option<(Tone, String)>,
+    message: Option<(Tone, String)>,
 }
 
 /// Does one thing at a time, and then shows how things stand.
@@ -25,14 +25,14 @@ fn act(switch: RwSignal<Switch>, work: impl FnOnce() -> Work) {
     if switch.read_untracked().busy {
         return;
     }
-    switch.update(|switch| (switch.busy, switch.said) = (true, None));
+    switch.update(|switch| (switch.busy, switch.message) = (true, None));
     finish(switch, work());
 }
 
 fn finish(switch: RwSignal<Switch>, work: Work) {
     spawn_local(async move {
         let (done, state) = (work.await, api::notifications().await);
-        let said = match (done, &state) {
+        let message = match (done, &state) {
             (Err(why), _) => Some((Tone::Danger, why)),
             (_, Err(error)) => Some((Tone::Danger, error.0.message.clone())),
             (Ok(""), _) => None,
@@ -40,7 +40,7 @@ fn finish(switch: RwSignal<Switch>, work: Work) {
         };
         let (state, own) = (state.ok(), push::endpoint().await);
         let on = own.is_some() && state.as_ref().is_some_and(|state| state.endpoint == own);
-        switch.try_set(Switch { state, on, busy: false, said });
+        switch.try_set(Switch { state, on, busy: false, message });
     });
 }
 
@@ -55,9 +55,14 @@ pub fn view(page: Page) -> AnyView {
         let send = async { api::test_notifications().await.map_err(|error| error.0.message) };
         act(switch, || Box::pin(async { send.await.map(|()| "The test was sent.") }));
     };
-    let said = move || {
+    let message = move || {
         let obstacle = || push::obstacle().map(|why| (Tone::Warning, why.into()));
-        switch.read().said.clone().or_else(obstacle).map(|(tone, text)| notice(tone, &text, None))
+        switch
+            .read()
+            .message
+            .clone()
+            .or_else(obstacle)
+            .map(|(tone, text)| notice(tone, &text, None))
     };
     let hooks = move || match &switch.read().state {
         Some(state) if !state.webhooks.is_empty() => {
@@ -86,7 +91,7 @@ pub fn view(page: Page) -> AnyView {
                 {page.button("button", "Send a test", test)}
                 <small>{hooks}</small>
             </footer>
-            {said}
+            {message}
         </section>
     }
     .erased()

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use leptos::prelude::*;
 
 use super::keys;
-use crate::{controls::printable, erase::Erase};
+use crate::{erase::Erase, widgets::printable};
 
 #[derive(Clone)]
 pub struct Command {
@@ -80,7 +80,7 @@ impl Command {
         }
     }
 
-    pub fn face(&self) -> AnyView {
+    pub fn label_view(&self) -> AnyView {
         let piece = |(index, text): (usize, String)| match index % 2 {
             0 => text.erased(),
             _ => view! { <mark>{text}</mark> }.erased(),

@@ -13,19 +13,18 @@ pub use command::Command;
 use futures::future::LocalBoxFuture;
 use leptos::prelude::*;
 pub use picker::{NO_MATCH, open as open_picker, pick};
-pub use remote::{Answer, remote};
+pub use remote::{Matches, remote};
 pub use shortcuts::listen;
 
 use crate::{
-    api, changes,
-    controls::{folder_name, title_or_default},
-    conversation, devices, files, layout,
-    list::{self, Subject},
+    api, changes, conversation, devices, files, layout,
+    list::{self, ActionTarget},
     notifications,
     page::Page,
     pane,
     route::path_of,
     search, transcript,
+    widgets::{folder_name, title_or_default},
 };
 
 pub const NAME: &str = "Search and commands";
@@ -33,7 +32,7 @@ pub const NAME: &str = "Search and commands";
 const RECENT: usize = 5;
 
 fn all(page: Page) -> Vec<Command> {
-    let actions = Subject::on_screen(page).map(|it| it.actions(page)).unwrap_or_default();
+    let actions = ActionTarget::on_screen(page).map(|it| it.actions(page)).unwrap_or_default();
     let here = [
         conversation::commands(page),
         transcript::commands(page),
@@ -71,21 +70,23 @@ pub fn open(page: Page) {
         // As the list is now, so that no line moves from under the selection.
         let list = page.listing.read_untracked();
         let rows = list.conversations.iter().filter(|row| !row.archived && !page.is_open(row.id));
-        let held: Held =
+        let listed: Listed =
             rows.map(|row| (row.id, goto(page, row.id, &row.title, &row.project, false))).collect();
-        let (far, hits) = (far(page, query, held.clone()), search::hits(page, query));
+        let (unlisted_matches, hits) =
+            (unlisted_matches(page, query, listed.clone()), search::hits(page, query));
         Signal::derive(move || {
             let query = query.read();
             if query.trim().is_empty() {
-                let recent = held.iter().take(RECENT).map(|(_, command)| command.clone());
+                let recent = listed.iter().take(RECENT).map(|(_, command)| command.clone());
                 return (recent.chain(commands.iter().cloned()).collect(), String::new());
             }
             // The loaded ones show at once. The server's answer only adds to the end.
             let matches = picker::matcher(&query, false);
             let mut found: Vec<_> = commands.iter().filter(|it| matches(it)).cloned().collect();
-            found.extend(near(&held, &query).map(|(_, command)| command.clone()));
-            let ((far, no_titles), (hits, no_hits)) = (far.get(), hits.get());
-            found.extend(far.into_iter().filter(matches).chain(hits));
+            found.extend(listed_matches(&listed, &query).map(|(_, command)| command.clone()));
+            let ((unlisted_matches, no_titles), (hits, no_hits)) =
+                (unlisted_matches.get(), hits.get());
+            found.extend(unlisted_matches.into_iter().filter(matches).chain(hits));
             (found, if no_titles.is_empty() { no_hits } else { no_titles })
         })
     };
@@ -93,22 +94,30 @@ pub fn open(page: Page) {
 }
 
 /// The conversations of the list, each with the command that opens it.
-type Held = Arc<[(ConversationId, Command)]>;
+type Listed = Arc<[(ConversationId, Command)]>;
 
-fn near<'a>(held: &'a Held, query: &str) -> impl Iterator<Item = &'a (ConversationId, Command)> {
+fn listed_matches<'a>(
+    listed: &'a Listed,
+    query: &str,
+) -> impl Iterator<Item = &'a (ConversationId, Command)> {
     let matches = picker::matcher(query, false);
-    held.iter().filter(move |(_, it)| matches(it)).take(2 * RECENT)
+    listed.iter().filter(move |(_, it)| matches(it)).take(2 * RECENT)
 }
 
 /// The other conversations that the server finds by their titles.
-fn far(page: Page, query: RwSignal<String>, held: Held) -> Signal<(Vec<Command>, String)> {
+fn unlisted_matches(
+    page: Page,
+    query: RwSignal<String>,
+    listed: Listed,
+) -> Signal<(Vec<Command>, String)> {
     let fetch = move |text: String| -> LocalBoxFuture<_> {
-        let near: Vec<_> = near(&held, &text).map(|(id, _)| *id).collect();
+        let listed_matches: Vec<_> = listed_matches(&listed, &text).map(|(id, _)| *id).collect();
         Box::pin(async move {
             let titles = if text.is_empty() { Vec::new() } else { api::find_titles(text).await? };
-            let far = titles.iter().filter(|it| !near.contains(&it.id));
-            let commands = far.map(|it| goto(page, it.id, &it.title, &it.project, it.archived));
-            Ok(Answer { commands: commands.collect(), ..Answer::default() })
+            let unlisted_matches = titles.iter().filter(|it| !listed_matches.contains(&it.id));
+            let commands =
+                unlisted_matches.map(|it| goto(page, it.id, &it.title, &it.project, it.archived));
+            Ok(Matches { commands: commands.collect(), ..Matches::default() })
         })
     };
     remote(query, Box::new(fetch))

@@ -7,8 +7,8 @@ use web_sys::HtmlInputElement;
 use super::Command;
 use crate::{
     browser,
-    controls::{Dialog, Icon, printable},
     erase::Erase,
+    widgets::{Dialog, Icon, printable},
 };
 
 /// Gives the commands for the text in the field, or why there are none.
@@ -88,7 +88,7 @@ fn view(dialog: Dialog, name: &'static str, placeholder: &'static str, source: S
                     aria-selected=move || if at.get() == index { "true" } else { "false" }
                     on:click=move |_| run(index)
                 >
-                    {command.face()}
+                    {command.label_view()}
                 </div>
             };
             lines.push(line.erased());

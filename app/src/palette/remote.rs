@@ -11,7 +11,7 @@ use crate::{api::ApiError, browser};
 const AGAIN: Duration = Duration::from_millis(400);
 
 #[derive(Clone, Default)]
-pub struct Answer {
+pub struct Matches {
     pub commands: Vec<Command>,
     /// Why there are none, or why there may be more.
     pub remark: String,
@@ -19,7 +19,7 @@ pub struct Answer {
     pub is_partial: bool,
 }
 
-pub type Fetch = Box<dyn Fn(String) -> LocalBoxFuture<'static, Result<Answer, ApiError>>>;
+pub type Fetch = Box<dyn Fn(String) -> LocalBoxFuture<'static, Result<Matches, ApiError>>>;
 
 /// Asks about one query at a time, and then about whatever has been typed meanwhile. The last
 /// answer stays until the next has come.
@@ -35,7 +35,8 @@ pub fn remote(query: RwSignal<String>, fetch: Fetch) -> Signal<(Vec<Command>, St
         }
         let request = fetch(text.clone());
         spawn_local(async move {
-            let failed = |error: ApiError| Answer { remark: error.0.message, ..Answer::default() };
+            let failed =
+                |error: ApiError| Matches { remark: error.0.message, ..Matches::default() };
             let answer = request.await.unwrap_or_else(failed);
             found.try_set((answer.commands, answer.remark));
             if answer.is_partial {

@@ -3,7 +3,7 @@
 use leptos::{ev, prelude::*};
 
 use super::{Command, NAME, all, keys, open};
-use crate::{browser, controls::dialog, erase::Erase, page::Page};
+use crate::{browser, erase::Erase, page::Page, widgets::dialog};
 
 pub fn listen(page: Page) {
     window_event_listener(ev::keydown, move |press| {

@@ -7,11 +7,11 @@ use web_sys::HtmlElement;
 
 use crate::{
     api, browser,
-    controls::{Dialog, Tone, dialog, folder_name, notice, title_or_default},
     erase::Erase,
     page::Page,
     route::path_of,
-    start::{self, Choice},
+    start::{self, StartChoice},
+    widgets::{Dialog, Tone, dialog, folder_name, notice, title_or_default},
 };
 
 pub const ADOPT: &str = "Adopt a session from the terminal…";
@@ -20,7 +20,7 @@ pub const ADOPT: &str = "Adopt a session from the terminal…";
 struct Chooser {
     page: Page,
     dialog: Dialog,
-    choice: StoredValue<Choice>,
+    choice: StoredValue<StartChoice>,
     /// Absent until the first page has come.
     found: RwSignal<Option<Sessions>>,
     /// What is being waited for, or empty.
@@ -33,17 +33,17 @@ pub fn choose_here(page: Page) {
     if let Some(button) = browser::find(".start .adopt") {
         return button.unchecked_into::<HtmlElement>().click();
     }
-    let here = page.read(|it| {
-        Some(Choice { host: it.host.clone(), agent: it.agent.clone(), cwd: it.cwd.clone() })
+    let here = page.with_status(|it| {
+        Some(StartChoice { host: it.host.clone(), agent: it.agent.clone(), cwd: it.cwd.clone() })
     });
     let mut choice = here.unwrap_or_else(|| start::propose(page, None));
-    if let Some(row) = page.current().and_then(|open| page.row(open)) {
+    if let Some(row) = page.conversation_untracked().and_then(|open| page.row(open)) {
         choice.cwd = row.project;
     }
     choose(page, choice);
 }
 
-pub fn choose(page: Page, choice: Choice) {
+pub fn choose(page: Page, choice: StartChoice) {
     let title = format!("Sessions of {} in {}", choice.agent, folder_name(&choice.cwd));
     let content = move |dialog| {
         let (choice, (found, busy, error)) = (StoredValue::new(choice), Default::default());
@@ -78,7 +78,7 @@ impl Chooser {
         if !self.begin("Asking the agent…") {
             return;
         }
-        let Choice { host, agent, cwd } = self.choice.get_value();
+        let StartChoice { host, agent, cwd } = self.choice.get_value();
         spawn_local(async move {
             if let Some(more) = self.finish(api::sessions(agent, cwd, Some(host), cursor).await) {
                 let mut found = self.found.write();
@@ -93,7 +93,7 @@ impl Chooser {
         if !self.begin("Loading its history…") {
             return;
         }
-        let Choice { host, agent, cwd } = self.choice.get_value();
+        let StartChoice { host, agent, cwd } = self.choice.get_value();
         spawn_local(async move {
             if let Some(created) = self.finish(api::adopt(agent, cwd, Some(host), session).await) {
                 self.dialog.close();

@@ -10,26 +10,29 @@ use web_sys::HtmlElement;
 
 use crate::{
     api, browser,
-    controls::{
-        Dialog, Tone, command_line, copy_button, dialog, notice, paragraph, radio, radio_group,
-    },
     erase::Erase,
     page::Page,
     palette::Command,
     route::path_of,
+    widgets::{
+        Dialog, Tone, command_line, copy_button, dialog, notice, paragraph, radio, radio_group,
+    },
 };
 
 /// What an agent can do is known only of the conversation on screen.
 pub fn actions(page: Page, id: ConversationId) -> Vec<Command> {
     let mut actions = Vec::new();
     if page.is_open(id) {
-        let (forks, has_command) = page.read(|it| (it.activity.forks, it.activity.has_command));
+        let (forks, has_command) =
+            page.with_status(|it| (it.activity.forks, it.activity.has_command));
         if forks {
             actions.push(Command::new("Fork…", move || fork(page, id)));
         }
         actions.push(Command::new("Hand over to another agent…", move || hand_over(page, id)));
         if has_command {
-            actions.push(Command::new("Continue in a terminal…", move || release(page, id)));
+            actions.push(Command::new("Continue in a terminal…", move || {
+                continue_in_terminal(page, id)
+            }));
         }
     }
     actions.push(Command::new("Download as Markdown", move || download(id)));
@@ -59,7 +62,7 @@ fn fork(page: Page, id: ConversationId) {
 }
 
 fn hand_over(page: Page, id: ConversationId) {
-    let (host, own) = page.read(|status| (status.host.clone(), status.agent.clone()));
+    let (host, own) = page.with_status(|status| (status.host.clone(), status.agent.clone()));
     let mut others = Vec::new();
     for offer in page.offers.read_untracked().iter().filter(|offer| offer.host == host) {
         let names = offer.agents.iter().map(|agent| agent.name.clone());
@@ -71,17 +74,17 @@ fn hand_over(page: Page, id: ConversationId) {
                 "{host} has no other agent. Install one, and restart Atlas."
             ));
         };
-        let heir = |name: String| {
+        let agent = |name: String| {
             let (label, value) = (name.clone(), name.clone());
             let checked = Signal::derive(move || *chosen.read() == name);
-            radio("heir", label, checked, Box::new(move || chosen.set(value.clone())))
+            radio("successor", label, checked, Box::new(move || chosen.set(value.clone())))
         };
         let fields = vec![
             paragraph(
                 "This starts a conversation in the same folder. Your first prompt there carries \
                  this transcript, or its beginning and end if it is long.",
             ),
-            radio_group("Agent", others.into_iter().map(heir).collect(), None),
+            radio_group("Agent", others.into_iter().map(agent).collect(), None),
         ];
         let hand_over = move || {
             let request = api::hand_over(id, chosen.get_untracked());
@@ -92,8 +95,8 @@ fn hand_over(page: Page, id: ConversationId) {
     dialog("", "Hand over to another agent", Box::new(form));
 }
 
-fn release(page: Page, id: ConversationId) {
-    let (host, agent) = page.read(|status| (status.host.clone(), status.agent.clone()));
+fn continue_in_terminal(page: Page, id: ConversationId) {
+    let (host, agent) = page.with_status(|status| (status.host.clone(), status.agent.clone()));
     let content = move |_| {
         let answer = RwSignal::new(None);
         spawn_local(async move { drop(answer.try_set(Some(api::release(id).await))) });

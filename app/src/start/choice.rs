@@ -3,13 +3,13 @@
 use atlas_protocol::{Offer, Summary};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Choice {
+pub struct StartChoice {
     pub host: String,
     pub agent: String,
     pub cwd: String,
 }
 
-impl Choice {
+impl StartChoice {
     /// The agent and folder of the latest conversation, as far as this host offers them.
     pub fn on(offer: &Offer, latest: Option<&Summary>) -> Self {
         let agent = offer.agents.iter().min_by_key(|agent| {
@@ -72,7 +72,7 @@ mod tests {
 
     fn proposed(offers: &[Offer], agent: &str, cwd: &str) -> [String; 3] {
         let latest = Summary { agent: agent.into(), ..row(1, cwd) };
-        let Choice { host, agent, cwd } = Choice::among(offers, Some(&latest));
+        let StartChoice { host, agent, cwd } = StartChoice::among(offers, Some(&latest));
         [host, agent, cwd]
     }
 

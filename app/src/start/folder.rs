@@ -3,15 +3,15 @@
 use atlas_protocol::Folder;
 use leptos::{prelude::*, task::spawn_local};
 
-use super::choice::Choice;
+use super::choice::StartChoice;
 use crate::{
     api, browser,
-    controls::{Icon, folder_name, hint},
     erase::Erase,
+    widgets::{Icon, folder_name, hint},
 };
 
 pub fn view(
-    choice: RwSignal<Choice>,
+    choice: RwSignal<StartChoice>,
     projects: Signal<Vec<String>>,
     proposed: Memo<Vec<String>>,
 ) -> AnyView {

@@ -6,17 +6,17 @@ mod folder;
 use std::time::Duration;
 
 use atlas_protocol::Offer;
-pub use choice::Choice;
+pub use choice::StartChoice;
 use leptos::{ev, prelude::*, task::spawn_local};
 
 use crate::{
     api,
     browser::sleep,
-    controls::{Tone, notice, radio, radio_group},
     erase::Erase,
     page::Page,
     route::path_of,
     sessions,
+    widgets::{Tone, notice, radio, radio_group},
 };
 
 /// Hosts come and go, and the feed does not carry them.
@@ -31,17 +31,17 @@ pub fn view(page: Page) -> AnyView {
         page.offers.read().iter().find(|offer| offer.host == host).cloned()
     });
     let refreshes = StoredValue::new(REFRESHES);
-    let stir = move || refreshes.set_value(REFRESHES);
-    Effect::new(move || page.screen.visible.with(|_| stir()));
+    let note_activity = move || refreshes.set_value(REFRESHES);
+    Effect::new(move || page.screen.visible.with(|_| note_activity()));
     Effect::new(move || spawn_local(watch_hosts(page, choice, refreshes)));
 
     let (starting, worktree) = (RwSignal::new(false), RwSignal::new(false));
     let start = move |submit: ev::SubmitEvent| {
         submit.prevent_default();
         starting.set(true);
-        let Choice { host, agent, cwd } = choice.get_untracked();
+        let StartChoice { host, agent, cwd } = choice.get_untracked();
         let worktree = Some(worktree.get_untracked());
-        page.attempt(async move {
+        page.spawn_request(async move {
             let created = api::create_conversation(agent, cwd, Some(host), worktree).await;
             let still_here = starting.try_set(false).is_none();
             let path = path_of(created?.id);
@@ -95,20 +95,20 @@ pub fn view(page: Page) -> AnyView {
         }
         .erased()
     };
-    view! { <div class="sheet" on:mousemove=move |_| stir() on:keydown=move |_| stir()>{content}</div> }.erased()
+    view! { <div class="sheet" on:mousemove=move |_| note_activity() on:keydown=move |_| note_activity()>{content}</div> }.erased()
 }
 
-pub fn propose(page: Page, host: Option<&Offer>) -> Choice {
+pub fn propose(page: Page, host: Option<&Offer>) -> StartChoice {
     let listing = page.listing.read_untracked();
     let latest = listing.conversations.first();
     match host {
-        Some(offer) => Choice::on(offer, latest),
-        None => Choice::among(&page.offers.read_untracked(), latest),
+        Some(offer) => StartChoice::on(offer, latest),
+        None => StartChoice::among(&page.offers.read_untracked(), latest),
     }
 }
 
 /// Ends with the form. While the server is out of reach, the header says so and the offers stand.
-async fn watch_hosts(page: Page, choice: RwSignal<Choice>, refreshes: StoredValue<u8>) {
+async fn watch_hosts(page: Page, choice: RwSignal<StartChoice>, refreshes: StoredValue<u8>) {
     while let Some(left) = refreshes.try_get_value() {
         refreshes.set_value(left.saturating_sub(1));
         // Whoever sees that no host runs is waiting for one.
@@ -130,7 +130,7 @@ async fn watch_hosts(page: Page, choice: RwSignal<Choice>, refreshes: StoredValu
     }
 }
 
-fn hosts(page: Page, choice: RwSignal<Choice>) -> Option<AnyView> {
+fn hosts(page: Page, choice: RwSignal<StartChoice>) -> Option<AnyView> {
     let offers = page.offers.get();
     let several = offers.len() > 1;
     let host = |offer: Offer| {
@@ -141,7 +141,7 @@ fn hosts(page: Page, choice: RwSignal<Choice>) -> Option<AnyView> {
     several.then(|| radio_group("Host", offers.into_iter().map(host).collect(), None))
 }
 
-fn agents(offer: Offer, choice: RwSignal<Choice>) -> AnyView {
+fn agents(offer: Offer, choice: RwSignal<StartChoice>) -> AnyView {
     let only_demo = offer.agents.iter().all(|agent| agent.demo);
     let radios = offer.agents.into_iter().map(|agent| {
         let label = match offer.missing.contains(&agent.name) {

@@ -1,28 +1,28 @@
 //! The Stop button, which keeps asking until it knows.
 
-mod truth;
+mod state;
 
 use std::time::Duration;
 
 use atlas_protocol::{ConversationId, TurnId};
 use leptos::{prelude::*, task::spawn_local};
-pub use truth::Stops;
-use truth::{Notice, Shown};
+pub use state::Stops;
+use state::{Notice, StopView};
 
 use crate::{
     api, browser,
-    controls::{Icon, Tone, notice},
     page::Page,
+    widgets::{Icon, Tone, notice},
 };
 
 /// For the network, beyond the time within which the server answers.
 const HEADROOM: Duration = Duration::from_secs(2);
 const PAUSE: Duration = Duration::from_secs(1);
 
-fn shown(page: Page) -> Shown {
-    let Some(conversation) = page.open() else { return Shown::default() };
-    let sent = page.outbox.read().of(Some(conversation)).next().map(|letter| letter.turn);
-    page.read(|status| page.stops.read().shown(conversation, status, sent))
+fn shown(page: Page) -> StopView {
+    let Some(conversation) = page.conversation() else { return StopView::default() };
+    let sent = page.outbox.read().of(Some(conversation)).next().map(|prompt| prompt.turn);
+    page.with_status(|status| page.stops.read().shown(conversation, status, sent))
 }
 
 /// A turn runs, or is about to.
@@ -66,7 +66,7 @@ pub fn press(page: Page) {
 
 fn ask(page: Page) {
     let (Some(conversation), Some(status), Some(target)) =
-        (page.open(), page.status.get(), shown(page).target)
+        (page.conversation(), page.status.get(), shown(page).target)
     else {
         return;
     };
@@ -74,17 +74,22 @@ fn ask(page: Page) {
         return;
     }
     page.stops.update(|stops| stops.move_on(conversation));
-    page.call_off_send();
+    page.cancel_held_send();
     // The server withdraws the queue behind the turn, but cannot know of prompts on their way.
-    for turn in [target].into_iter().chain(page.recall(conversation)) {
+    for turn in [target].into_iter().chain(page.cancel_pending(conversation)) {
         if page.stops.write().ask(conversation, turn, &status, turn != target) {
             let patience = Duration::from_millis(status.stop_wait.into()) + HEADROOM;
-            spawn_local(insist(page, conversation, turn, patience));
+            spawn_local(retry_until_confirmed(page, conversation, turn, patience));
         }
     }
 }
 
-async fn insist(page: Page, conversation: ConversationId, turn: TurnId, patience: Duration) {
+async fn retry_until_confirmed(
+    page: Page,
+    conversation: ConversationId,
+    turn: TurnId,
+    patience: Duration,
+) {
     while page.stops.read_untracked().is_pending(turn) {
         let reply = browser::within(patience, api::stop(conversation, Some(turn))).await;
         page.stops.update(|stops| {

@@ -29,7 +29,7 @@ pub fn text(page: Page, button: Element) {
         put(page, button, &text);
         return;
     }
-    page.attempt(async move {
+    page.spawn_request(async move {
         let text = fetch(&url).await?;
         if !put(page, button, &text) {
             state.write_value().uncopied = Some((url, text));
@@ -46,14 +46,14 @@ pub fn link(page: Page, link: Element) {
 
 /// Safari lets a page copy only during a press, so after a fetch it takes a second one.
 fn put(page: Page, button: Element, text: &str) -> bool {
-    let (copied, news) = (browser::copy(text), page.transcript.news);
+    let (copied, announcement) = (browser::copy(text), page.transcript.announcement);
     let words = if copied { "Copied" } else { "Press again to copy" };
     report(button.set_attribute("data-said", words));
-    news.set(words.into());
+    announcement.set(words.into());
     if copied {
         let forget = move || {
             report(button.remove_attribute("data-said"));
-            news.set(String::new());
+            announcement.set(String::new());
         };
         set_timeout(forget, CONFIRMATION);
     }

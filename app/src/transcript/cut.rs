@@ -16,7 +16,7 @@ pub fn show_more(page: Page, button: Element) {
     let reached = |loaded: &Element| loaded.last_element_child()?.get_attribute("data-to");
     let (before, to) = (reached(&loaded), button.get_attribute("data-to").unwrap_or_default());
     let from = before.clone().or(button.get_attribute("data-from")).unwrap_or_default();
-    page.attempt(async move {
+    page.spawn_request(async move {
         let html = fetch(&format!("{url}?from={from}&to={to}")).await?;
         // A second press may have asked for the same.
         if reached(&loaded) == before {

@@ -20,9 +20,9 @@ pub use window::seek;
 
 use crate::{
     browser::{self, all},
-    controls::folder_name,
     erase::Erase,
     page::Page,
+    widgets::folder_name,
 };
 
 #[derive(Clone, Copy, Default)]
@@ -39,17 +39,17 @@ pub struct Transcript {
     request_away: RwSignal<bool>,
     plan_away: RwSignal<bool>,
     /// A request has only just come or gone, so a press may not have been meant for it.
-    wary: RwSignal<bool>,
+    click_guard: RwSignal<bool>,
     pins: RwSignal<Pins>,
     /// For a screen reader, which is not read the log as it grows.
-    news: RwSignal<String>,
-    errand: RwSignal<Option<Errand>>,
+    announcement: RwSignal<String>,
+    scroll_request: RwSignal<Option<ScrollRequest>>,
     state: StoredValue<State>,
 }
 
 /// Work that needs the whole page.
 #[derive(Clone, Copy)]
-enum Errand {
+enum ScrollRequest {
     Seek,
     ReturnToEnd,
 }
@@ -89,7 +89,7 @@ impl Transcript {
             self.replace(screen.entries, screen.older, false);
             set(self.detached, false);
             if !std::mem::replace(&mut self.state.write_value().opened, true) {
-                self.errand.set(Some(Errand::Seek));
+                self.scroll_request.set(Some(ScrollRequest::Seek));
             }
         }
         if let Some(held) = &mut self.state.write_value().held {
@@ -99,7 +99,7 @@ impl Transcript {
         for change in patches {
             match (change, &log) {
                 (Patch::Pins(pins), _) => self.pins.set(pins.clone()),
-                (Patch::Gap, Some(log)) => self.leap(log),
+                (Patch::Gap, Some(log)) => self.skip_gap(log),
                 (_, Some(log)) => patch::apply(log, change, !self.newer.get_untracked())?,
                 _ => {}
             }
@@ -107,11 +107,11 @@ impl Transcript {
             if let (Patch::Put(entry), Some(_)) = (change, &log)
                 && patch::find(entry.id).is_some_and(|it| it.class_list().contains("request"))
             {
-                self.be_wary();
+                self.guard_clicks();
             }
         }
         if draws {
-            self.tidy();
+            self.after_insert();
             browser::focus(focused.filter(|it| Some(it) != document().active_element().as_ref()));
         }
         Ok(())
@@ -125,24 +125,24 @@ impl Transcript {
         set(self.newer, newer);
         if let Some(log) = self.log.get_untracked() {
             log.set_inner_html(&markup(entries));
-            self.tidy();
+            self.after_insert();
         }
     }
 
     /// Follows each addition of entries.
-    fn tidy(self) {
+    fn after_insert(self) {
         if let Some(log) = self.log.get_untracked() {
             set(self.has_entries, log.first_element_child().is_some());
-            finish(&log);
+            complete_entries(&log);
             self.trim(&log);
         }
     }
 }
 
 /// Adds to new entries what only this page knows.
-fn finish(log: &Element) {
-    typed::put_back(log);
-    times::write_out(log);
+fn complete_entries(log: &Element) {
+    typed::restore(log);
+    times::localize(log);
 }
 
 fn set(flag: RwSignal<bool>, value: bool) {
@@ -158,26 +158,29 @@ fn markup(entries: Vec<Entry>) -> String {
 pub fn view(page: Page, entries: String) -> AnyView {
     let transcript = page.transcript;
     transcript.has_entries.set(!entries.is_empty());
-    Effect::new(move || untrack(|| come_alive(page)));
+    Effect::new(move || untrack(|| on_mount(page)));
     Effect::new(move || {
-        transcript.errand.track();
-        let errand = transcript.errand.write_untracked().take();
-        match errand {
-            Some(Errand::Seek) => untrack(|| seek(page)),
-            Some(Errand::ReturnToEnd) => page.feed.switch(page.current()),
+        transcript.scroll_request.track();
+        let scroll_request = transcript.scroll_request.write_untracked().take();
+        match scroll_request {
+            Some(ScrollRequest::Seek) => untrack(|| seek(page)),
+            Some(ScrollRequest::ReturnToEnd) => page.feed.switch(page.conversation_untracked()),
             None => {}
         }
     });
-    let more = move |shown: RwSignal<bool>, class, label, way| {
-        move || shown.get().then(|| page.button(class, label, move || window::load(page, way)))
+    let more = move |shown: RwSignal<bool>, class, label, direction| {
+        move || {
+            shown.get().then(|| page.button(class, label, move || window::load(page, direction)))
+        }
     };
-    let scrolled =
-        move |_| transcript.scrolled().into_iter().for_each(|way| window::load(page, way));
+    let scrolled = move |_| {
+        transcript.scrolled().into_iter().for_each(|direction| window::load(page, direction))
+    };
     view! {
-        <div class="reader" class:wary=move || transcript.wary.get()>
+        <div class="reader" class:click-guard=move || transcript.click_guard.get()>
             <div class="scroller" node_ref=transcript.scroller on:scroll=scrolled>
                 <div class="column">
-                    {more(transcript.older, "button quiet earlier", "Show earlier", window::Way::Older)}
+                    {more(transcript.older, "button quiet earlier", "Show earlier", window::Direction::Older)}
                     <fieldset
                         disabled=move || !page.hydrated.get()
                         on:click=move |click| clicked(page, &click)
@@ -194,7 +197,7 @@ pub fn view(page: Page, entries: String) -> AnyView {
                         ></div>
                     </fieldset>
                     <div class="foot">
-                        {more(transcript.newer, "button quiet later", "Show later", window::Way::Newer)}
+                        {more(transcript.newer, "button quiet later", "Show later", window::Direction::Newer)}
                         {progress::view(page)}
                     </div>
                     {move || invitation(page)}
@@ -206,9 +209,9 @@ pub fn view(page: Page, entries: String) -> AnyView {
     .erased()
 }
 
-fn come_alive(page: Page) {
+fn on_mount(page: Page) {
     let transcript = page.transcript;
-    transcript.tidy();
+    transcript.after_insert();
     transcript.take_over_scrolling();
     if !std::mem::replace(&mut transcript.state.write_value().listening, true) {
         browser::listen(&window(), "hashchange", move || seek(page));
@@ -221,7 +224,7 @@ fn invitation(page: Page) -> Option<AnyView> {
     if page.status.read().is_none() {
         return Some(view! { <div class="blank loading"><p>"Loading…"</p></div> }.erased());
     }
-    let text = page.read(|status| {
+    let text = page.with_status(|status| {
         let unused = status.latest.is_none() && status.queue.is_empty();
         unused.then(|| format!("Tell {} what to do in {}.", status.agent, folder_name(&status.cwd)))
     })?;

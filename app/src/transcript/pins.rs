@@ -4,7 +4,7 @@ use atlas_protocol::Seq;
 use leptos::prelude::*;
 
 use super::{copy, window::open_at};
-use crate::{browser::all, controls::Icon, erase::Erase, page::Page, palette::Command};
+use crate::{browser::all, erase::Erase, page::Page, palette::Command, widgets::Icon};
 
 pub fn view(page: Page) -> AnyView {
     let transcript = page.transcript;
@@ -12,14 +12,14 @@ pub fn view(page: Page) -> AnyView {
     Effect::new(move |before: Option<(bool, Option<Seq>)>| {
         let (running, request) = transcript.pins.with(|pins| (pins.began.is_some(), pins.request));
         let (was_running, earlier) = before.unwrap_or_default();
-        transcript.take_bearings();
+        transcript.update_anchor();
         if request.is_some() && request != earlier {
-            transcript.be_wary();
-            transcript.news.set("The agent waits for your answer.".into());
+            transcript.guard_clicks();
+            transcript.announcement.set("The agent waits for your answer.".into());
         } else if was_running && !running && page.status.read_untracked().is_some() {
-            transcript.news.set("The turn has ended.".into());
+            transcript.announcement.set("The turn has ended.".into());
         } else if (running, request) != (was_running, earlier) {
-            transcript.news.set(String::new());
+            transcript.announcement.set(String::new());
         }
         (running, request)
     });
@@ -42,14 +42,14 @@ pub fn view(page: Page) -> AnyView {
     view! {
         {plan}
         <div class="pins">{request}{jump}</div>
-        <div class="news" aria-live="polite">{move || transcript.news.get()}</div>
+        <div class="news" aria-live="polite">{move || transcript.announcement.get()}</div>
     }
     .erased()
 }
 
 pub fn commands(page: Page) -> Vec<Command> {
     let (transcript, mut commands) = (page.transcript, Vec::new());
-    if page.current().is_none() {
+    if page.conversation_untracked().is_none() {
         return commands;
     }
     let pins = transcript.pins.get_untracked();

@@ -33,7 +33,7 @@ pub fn view(page: Page) -> AnyView {
 
 fn doing(page: Page) -> Option<String> {
     let is_hidden = page.transcript.pins.read().request.is_some() || page.transcript.newer.get();
-    page.read(|status| {
+    page.with_status(|status| {
         status.running().filter(|_| stop::is_busy(page) && !status.host_away && !is_hidden)?;
         match status.activity.agent {
             AgentState::WaitingForRoom => None,

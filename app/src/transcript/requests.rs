@@ -20,24 +20,24 @@ use crate::{
 };
 
 /// Longer than a double tap, and than it takes to notice that the page has changed.
-const WARY: Duration = Duration::from_millis(500);
+const CLICK_GUARD: Duration = Duration::from_millis(500);
 
 impl Transcript {
-    pub(super) fn be_wary(self) {
+    pub(super) fn guard_clicks(self) {
         self.state.write_value().warnings += 1;
         let warning = self.state.read_value().warnings;
-        self.wary.set(true);
+        self.click_guard.set(true);
         let relax = move || {
             if self.state.read_value().warnings == warning {
-                self.wary.set(false);
+                self.click_guard.set(false);
             }
         };
-        set_timeout(relax, WARY);
+        set_timeout(relax, CLICK_GUARD);
     }
 }
 
 pub fn chosen(page: Page, choice: &Element, click: &Event) {
-    if page.transcript.wary.get_untracked() {
+    if page.transcript.click_guard.get_untracked() {
         return click.prevent_default();
     }
     let action = match choice.get_attribute("data-action").as_deref() {
@@ -64,12 +64,12 @@ pub fn key_pressed(page: Page, key: &KeyboardEvent) {
     let Some((digit, request)) = code.strip_prefix("Digit").zip(request) else { return };
     key.prevent_default();
     let is_covered = browser::find("dialog[open], main[inert]").is_some();
-    if key.repeat() || transcript.wary.get_untracked() || is_covered {
+    if key.repeat() || transcript.click_guard.get_untracked() || is_covered {
         return;
     }
     // Nothing is answered unseen.
     let Some(card) = find(request).filter(|_| !transcript.request_away.get_untracked()) else {
-        transcript.be_wary();
+        transcript.guard_clicks();
         return open_at(page, request);
     };
     let selector = format!("[aria-keyshortcuts$='+{digit}']");
@@ -79,9 +79,9 @@ pub fn key_pressed(page: Page, key: &KeyboardEvent) {
 fn choose(page: Page, choice: &Element) {
     let request = choice.get_attribute("data-request").and_then(|id| id.try_into().ok());
     let Some((request, option)) = request.zip(choice.get_attribute("data-option")) else { return };
-    page.transcript.be_wary();
+    page.transcript.guard_clicks();
     // If another device was first, the feed shows what it chose.
-    page.attempt_here(|conversation| async move {
+    page.spawn_conversation_request(|conversation| async move {
         api::answer(conversation, request, option).await.map(drop)
     });
 }
@@ -106,7 +106,7 @@ fn answer_form(page: Page, event: &Event, action: FormAction) {
     let fields = fields.collect();
     refusal.set_text_content(None);
     report(refusal.set_attribute("role", "alert"));
-    page.attempt_here(|conversation| async move {
+    page.spawn_conversation_request(|conversation| async move {
         if let Err(error) = api::answer_form(conversation, request, action, fields).await {
             refusal.set_text_content(Some(&error.0.message));
         }

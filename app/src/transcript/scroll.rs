@@ -9,7 +9,7 @@ use super::{
     Transcript,
     patch::{find, id_of},
     set,
-    window::Way,
+    window::Direction,
 };
 use crate::browser::{report, set_pixels};
 
@@ -67,12 +67,12 @@ impl Transcript {
         let distance = (top(entry) - top(&scroller)) as i32 - HEADROOM;
         self.scroll_to(&scroller, scroller.scroll_top() + distance);
         set(self.detached, self.newer.get_untracked() || gap(&scroller) > AT_BOTTOM);
-        self.take_bearings();
+        self.update_anchor();
     }
 
     pub(super) fn detach(self) {
         set(self.detached, true);
-        self.take_bearings();
+        self.update_anchor();
     }
 
     /// The reader has left the bottom, or has selected something, so the view must not move.
@@ -100,11 +100,11 @@ impl Transcript {
         } else {
             self.scroll_to_end();
         }
-        self.take_bearings();
+        self.update_anchor();
     }
 
     /// Notes a scroll, and tells which end of the entries it came close to.
-    pub(super) fn scrolled(self) -> Option<Way> {
+    pub(super) fn scrolled(self) -> Option<Direction> {
         let scroller = self.scroller.get_untracked()?;
         let top = scroller.scroll_top();
         let moved = top - std::mem::replace(&mut self.state.write_value().last_top, top);
@@ -113,16 +113,16 @@ impl Transcript {
         }
         let detached = detached_after(self.detached.get_untracked(), moved, gap(&scroller));
         set(self.detached, detached || self.newer.get_untracked());
-        self.take_bearings();
+        self.update_anchor();
         match moved {
-            ..0 => (scroller.scroll_top() < NEAR_EDGE).then_some(Way::Older),
-            _ => (gap(&scroller) < NEAR_EDGE).then_some(Way::Newer),
+            ..0 => (scroller.scroll_top() < NEAR_EDGE).then_some(Direction::Older),
+            _ => (gap(&scroller) < NEAR_EDGE).then_some(Direction::Newer),
         }
     }
 
     pub(super) fn without_a_jump(self, change: &dyn Fn()) {
         let Some(scroller) = self.scroller.get_untracked() else { return };
-        self.take_bearings();
+        self.update_anchor();
         let top = scroller.scroll_top();
         change();
         self.hold_still(&scroller, top);
@@ -144,7 +144,7 @@ impl Transcript {
     }
 
     /// Notes what is in sight, once any shift since the last time is made up for.
-    pub(super) fn take_bearings(self) {
+    pub(super) fn update_anchor(self) {
         let (Some(scroller), Some(log)) = (self.scroller.get_untracked(), self.log.get_untracked())
         else {
             return;

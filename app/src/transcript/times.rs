@@ -6,7 +6,7 @@ use web_sys::{Element, HtmlInputElement};
 
 use crate::browser::{self, all, attribute, report};
 
-pub fn write_out(log: &Element) {
+pub fn localize(log: &Element) {
     for time in all(log, "time:empty") {
         let at = attribute(&time, "data-at").parse().unwrap_or_default();
         let is_today = browser::date(at).to_date_string() == Date::new_0().to_date_string();

@@ -27,7 +27,7 @@ pub fn keep(input: &Event) {
     }
 }
 
-pub fn put_back(log: &Element) {
+pub fn restore(log: &Element) {
     for fresh in all(log, FORM) {
         let kept: Element = FORMS.with(|forms| forms.get(&key(&fresh))).unchecked_into();
         if !kept.is_undefined() && kept != fresh {

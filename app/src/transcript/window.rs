@@ -7,7 +7,7 @@ use leptos::prelude::*;
 use web_sys::Element;
 
 use super::{
-    Errand, Transcript, finish, markup,
+    ScrollRequest, Transcript, complete_entries, markup,
     patch::{find, id_of},
     set,
 };
@@ -25,7 +25,7 @@ const TRIMMED_TO: u32 = 400;
 const LONGEST_FETCH: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy)]
-pub enum Way {
+pub enum Direction {
     Older,
     Newer,
     Around(Seq),
@@ -43,54 +43,58 @@ pub fn seek(page: Page) {
 pub fn open_at(page: Page, frame: Seq) {
     match find(frame) {
         Some(entry) => page.transcript.mark(&entry),
-        None => load(page, Way::Around(frame)),
+        None => load(page, Direction::Around(frame)),
     }
 }
 
 /// The fetched entries are as of the feed's cursor, so patches wait for them and then fit them.
-pub fn load(page: Page, way: Way) {
+pub fn load(page: Page, direction: Direction) {
     let transcript = page.transcript;
     let (Some(conversation), Some(log), cursor @ Some(_)) =
-        (page.current(), transcript.log.get_untracked(), page.feed.seq())
+        (page.conversation_untracked(), transcript.log.get_untracked(), page.feed.seq())
     else {
         return;
     };
     let is_loading = transcript.state.read_value().held.is_some();
     let id = |entry: Option<Element>| id_of(&entry?);
-    let (before, after) = match way {
-        Way::Around(frame) => (Some(Seq(frame.0.saturating_add(1))), Some(frame)),
+    let (before, after) = match direction {
+        Direction::Around(frame) => (Some(Seq(frame.0.saturating_add(1))), Some(frame)),
         _ if is_loading => return,
-        Way::Older if transcript.older.get_untracked() => (id(log.first_element_child()), None),
-        Way::Newer if transcript.newer.get_untracked() => (None, id(log.last_element_child())),
+        Direction::Older if transcript.older.get_untracked() => {
+            (id(log.first_element_child()), None)
+        }
+        Direction::Newer if transcript.newer.get_untracked() => {
+            (None, id(log.last_element_child()))
+        }
         _ => return,
     };
     // A jump overtakes what is being fetched.
-    transcript.release(page, conversation);
+    transcript.apply_held(page, conversation);
     let generation = {
         let mut state = transcript.state.write_value();
         (state.generation, state.held) = (state.generation + 1, Some(Vec::new()));
         state.generation
     };
-    page.attempt(async move {
+    page.spawn_request(async move {
         let fetch = api::entries(conversation, before, after, cursor);
         let stretch = browser::within(LONGEST_FETCH, fetch).await;
         if transcript.state.read_value().generation != generation {
             return Ok(());
         }
         let late = || Err(Error::unavailable("Atlas did not send the entries in time.").into());
-        let shown = stretch.unwrap_or_else(late).map(|stretch| transcript.show(way, stretch));
-        transcript.release(page, conversation);
+        let shown = stretch.unwrap_or_else(late).map(|stretch| transcript.show(direction, stretch));
+        transcript.apply_held(page, conversation);
         shown
     });
 }
 
 impl Transcript {
-    fn show(self, way: Way, Stretch { entries, older, newer }: Stretch) {
+    fn show(self, direction: Direction, Stretch { entries, older, newer }: Stretch) {
         let Some(log) = self.log.get_untracked() else { return };
-        let (place, flag, more) = match way {
-            Way::Older => ("afterbegin", self.older, older),
-            Way::Newer => ("beforeend", self.newer, newer),
-            Way::Around(frame) => {
+        let (place, flag, more) = match direction {
+            Direction::Older => ("afterbegin", self.older, older),
+            Direction::Newer => ("beforeend", self.newer, newer),
+            Direction::Around(frame) => {
                 let nearest = entries.iter().rfind(|entry| entry.id <= frame).or(entries.first());
                 let (nearest, held) =
                     (nearest.map(|it| it.id), self.state.write_value().held.take());
@@ -103,13 +107,13 @@ impl Transcript {
         let html = markup(entries);
         self.without_a_jump(&|| {
             report(log.insert_adjacent_html(place, &html));
-            finish(&log);
+            complete_entries(&log);
         });
         set(flag, more);
         self.trim(&log);
     }
 
-    fn release(self, page: Page, conversation: ConversationId) {
+    fn apply_held(self, page: Page, conversation: ConversationId) {
         let held = self.state.write_value().held.take();
         if report(self.apply(None, &held.unwrap_or_default())).is_none() {
             page.feed.switch(Some(conversation));
@@ -131,7 +135,7 @@ impl Transcript {
     }
 
     /// Entries were left out. A reader who follows goes on after them, and any other stays.
-    pub(super) fn leap(self, log: &Element) {
+    pub(super) fn skip_gap(self, log: &Element) {
         if self.stays() || self.newer.get_untracked() {
             set(self.detached, true);
             return set(self.newer, true);
@@ -162,10 +166,10 @@ impl Transcript {
             route::record(address, false);
         }
         match self.newer.get_untracked() {
-            true => self.errand.set(Some(Errand::ReturnToEnd)),
+            true => self.scroll_request.set(Some(ScrollRequest::ReturnToEnd)),
             false => {
                 self.scroll_to_end();
-                self.take_bearings();
+                self.update_anchor();
             }
         }
     }

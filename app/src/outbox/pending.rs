@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 /// Sent under the same turn id however often it takes, so it runs once.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Letter {
+pub struct PendingPrompt {
     pub conversation: ConversationId,
     pub turn: TurnId,
     pub text: String,
@@ -13,11 +13,11 @@ pub struct Letter {
     pub attachments: Vec<Attachment>,
     pub when_busy: WhenBusy,
     #[serde(skip)]
-    pub progress: Progress,
+    pub delivery: Delivery,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Progress {
+pub enum Delivery {
     #[default]
     Sending,
     /// At least one try got no answer. The server may have it all the same.
@@ -28,49 +28,49 @@ pub enum Progress {
 #[derive(Default)]
 pub struct Outbox {
     /// Oldest first.
-    letters: Vec<Letter>,
+    prompts: Vec<PendingPrompt>,
     /// The letter that a task was last started for.
     claimed: Option<TurnId>,
 }
 
 impl Outbox {
-    pub fn push(&mut self, letter: Letter) {
-        self.letters.push(letter);
+    pub fn push(&mut self, prompt: PendingPrompt) {
+        self.prompts.push(prompt);
     }
 
-    pub fn of(&self, conversation: Option<ConversationId>) -> impl Iterator<Item = &Letter> {
-        self.letters.iter().filter(move |letter| Some(letter.conversation) == conversation)
+    pub fn of(&self, conversation: Option<ConversationId>) -> impl Iterator<Item = &PendingPrompt> {
+        self.prompts.iter().filter(move |prompt| Some(prompt.conversation) == conversation)
     }
 
     /// Letters go one at a time, so that they queue in the order they were written.
-    pub fn next(&self) -> Option<&Letter> {
-        self.letters.iter().find(|letter| letter.progress != Progress::Stored)
+    pub fn next(&self) -> Option<&PendingPrompt> {
+        self.prompts.iter().find(|prompt| prompt.delivery != Delivery::Stored)
     }
 
     /// The next letter, unless it has a task already.
-    pub fn claim(&mut self) -> Option<Letter> {
+    pub fn claim(&mut self) -> Option<PendingPrompt> {
         let next = self.next().filter(|next| Some(next.turn) != self.claimed)?.clone();
         self.claimed = Some(next.turn);
         Some(next)
     }
 
-    pub fn mark(&mut self, turn: TurnId, progress: Progress) {
-        if let Some(letter) = self.letters.iter_mut().find(|letter| letter.turn == turn) {
-            letter.progress = progress;
+    pub fn mark(&mut self, turn: TurnId, delivery: Delivery) {
+        if let Some(prompt) = self.prompts.iter_mut().find(|prompt| prompt.turn == turn) {
+            prompt.delivery = delivery;
         }
     }
 
-    pub fn take(&mut self, which: &dyn Fn(&Letter) -> bool) -> Vec<Letter> {
-        self.letters.extract_if(.., |letter| which(letter)).collect()
+    pub fn take(&mut self, which: &dyn Fn(&PendingPrompt) -> bool) -> Vec<PendingPrompt> {
+        self.prompts.extract_if(.., |prompt| which(prompt)).collect()
     }
 
     /// On a switch: the next status of their conversation will have them.
     pub fn forget_stored(&mut self) {
-        self.letters.retain(|letter| letter.progress != Progress::Stored);
+        self.prompts.retain(|prompt| prompt.delivery != Delivery::Stored);
     }
 }
 
-impl Letter {
+impl PendingPrompt {
     pub fn message(&self) -> Message {
         Message { text: self.text.clone(), attachments: self.attachments.clone() }
     }
@@ -80,7 +80,7 @@ impl Letter {
     pub fn is_settled_by(&self, status: &Status, moved_on: bool) -> bool {
         status.latest.is_some_and(|latest| latest.id == self.turn)
             || status.queue.iter().chain(&status.withdrawn).any(|waiting| waiting.id == self.turn)
-            || (moved_on && self.progress == Progress::Stored)
+            || (moved_on && self.delivery == Delivery::Stored)
     }
 }
 
@@ -91,41 +91,41 @@ mod tests {
     use super::*;
     use crate::examples::*;
 
-    fn letter(turn: TurnId, progress: Progress) -> Letter {
-        Letter {
+    fn prompt(turn: TurnId, delivery: Delivery) -> PendingPrompt {
+        PendingPrompt {
             conversation: A,
             turn,
             text: "text".into(),
             attachments: Vec::new(),
             when_busy: WhenBusy::Queue,
-            progress,
+            delivery,
         }
     }
 
     #[test]
-    fn a_letter_whose_reply_was_lost_is_settled_wherever_the_feed_shows_it() {
-        let letter = letter(FIRST, Progress::Retrying);
-        assert!(letter.is_settled_by(&latest(FIRST, TurnState::Completed), true));
-        assert!(letter.is_settled_by(&Status { queue: waiting(FIRST), ..fresh() }, false));
-        assert!(letter.is_settled_by(&Status { withdrawn: waiting(FIRST), ..fresh() }, false));
+    fn a_prompt_whose_reply_was_lost_is_settled_wherever_the_feed_shows_it() {
+        let prompt = prompt(FIRST, Delivery::Retrying);
+        assert!(prompt.is_settled_by(&latest(FIRST, TurnState::Completed), true));
+        assert!(prompt.is_settled_by(&Status { queue: waiting(FIRST), ..fresh() }, false));
+        assert!(prompt.is_settled_by(&Status { withdrawn: waiting(FIRST), ..fresh() }, false));
     }
 
     #[test]
     fn another_turn_settles_only_what_the_server_has() {
         let status = latest(SECOND, TurnState::Running);
-        assert!(!letter(FIRST, Progress::Retrying).is_settled_by(&status, true));
-        assert!(!letter(FIRST, Progress::Stored).is_settled_by(&status, false));
-        assert!(letter(FIRST, Progress::Stored).is_settled_by(&status, true));
+        assert!(!prompt(FIRST, Delivery::Retrying).is_settled_by(&status, true));
+        assert!(!prompt(FIRST, Delivery::Stored).is_settled_by(&status, false));
+        assert!(prompt(FIRST, Delivery::Stored).is_settled_by(&status, true));
     }
 
     #[test]
-    fn a_letter_waits_for_the_one_before_it() {
+    fn a_prompt_waits_for_the_one_before_it() {
         let mut outbox = Outbox::default();
-        outbox.push(letter(FIRST, Progress::Retrying));
-        outbox.push(letter(SECOND, Progress::Sending));
-        assert_eq!(outbox.claim().map(|letter| letter.turn), Some(FIRST));
+        outbox.push(prompt(FIRST, Delivery::Retrying));
+        outbox.push(prompt(SECOND, Delivery::Sending));
+        assert_eq!(outbox.claim().map(|prompt| prompt.turn), Some(FIRST));
         assert_eq!(outbox.claim(), None);
-        outbox.mark(FIRST, Progress::Stored);
-        assert_eq!(outbox.claim().map(|letter| letter.turn), Some(SECOND));
+        outbox.mark(FIRST, Delivery::Stored);
+        assert_eq!(outbox.claim().map(|prompt| prompt.turn), Some(SECOND));
     }
 }

@@ -28,7 +28,7 @@ enum Phase {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Shown {
+pub struct StopView {
     /// The turn that the Stop button names. Without one there is no button.
     pub target: Option<TurnId>,
     /// That turn is being stopped, from here or from elsewhere.
@@ -134,7 +134,7 @@ impl Stops {
         conversation: ConversationId,
         status: &Status,
         sent: Option<TurnId>,
-    ) -> Shown {
+    ) -> StopView {
         let attempts = || self.0.iter().filter(|attempt| attempt.conversation == conversation);
         let is_over =
             |turn| attempts().any(|attempt| attempt.turn == turn && !attempt.is_pending());
@@ -154,7 +154,11 @@ impl Stops {
             None => says(Phase::Aborted).then_some(Notice::Stopped),
         };
         let is_marked = status.stopping && target == status.running();
-        Shown { target, stopping: target.is_some_and(|t| is_marked || self.is_pending(t)), notice }
+        StopView {
+            target,
+            stopping: target.is_some_and(|t| is_marked || self.is_pending(t)),
+            notice,
+        }
     }
 }
 

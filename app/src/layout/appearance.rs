@@ -7,7 +7,7 @@ use crate::{browser, palette::Command};
 
 /// Runs before the first paint, so that a stored choice of theme or layout causes no flash.
 /// It also keeps the colour of the browser's own bars to the chosen theme.
-pub const RESTORE_LOOK: &str = "try{const root=document.documentElement,\
+pub const RESTORE_APPEARANCE: &str = "try{const root=document.documentElement,\
     bars=[...document.querySelectorAll('meta[name=theme-color]')].map(meta=>[meta,meta.media]);\
     new MutationObserver(()=>{const theme=root.dataset.theme;\
     for(const[meta,media]of bars)meta.media=theme?media.includes(theme)?'all':'not all':media\
@@ -18,19 +18,19 @@ fn root() -> Option<Element> {
     document().document_element()
 }
 
-pub fn look(name: &str) -> String {
+pub fn appearance(name: &str) -> String {
     root().and_then(|root| root.get_attribute(&format!("data-{name}"))).unwrap_or_default()
 }
 
-pub fn set_look(name: &str, value: &str) {
+pub fn set_appearance(name: &str, value: &str) {
     browser::store(&format!("atlas.{name}"), value);
     root().map(|root| browser::report(root.set_attribute(&format!("data-{name}"), value)));
 }
 
 pub fn themes() -> Vec<Command> {
     let theme = |(label, value): (&str, &'static str)| {
-        let command = Command::new(label, move || set_look("theme", value));
-        command.group("Theme").checked(look("theme") == value)
+        let command = Command::new(label, move || set_appearance("theme", value));
+        command.group("Theme").checked(appearance("theme") == value)
     };
     [("System theme", ""), ("Light theme", "light"), ("Dark theme", "dark")].map(theme).into()
 }

@@ -25,31 +25,31 @@ impl Scene {
         Self::pressed(latest(FIRST, Running), FIRST)
     }
 
-    fn feed(&mut self, status: Status) -> Shown {
+    fn feed(&mut self, status: Status) -> StopView {
         self.stops.observe(A, &status);
         self.status = status;
         self.stops.shown(A, &self.status, None)
     }
 
-    fn reply(&mut self, turn: TurnId, outcome: StopOutcome, running: Option<TurnId>) -> Shown {
+    fn reply(&mut self, turn: TurnId, outcome: StopOutcome, running: Option<TurnId>) -> StopView {
         self.stops.answer(turn, Some(Stopped { outcome, running }));
         self.feed(self.status.clone())
     }
 }
 
-const NOTHING: Shown = Shown { target: None, stopping: false, notice: None };
-const STOPPED: Shown = Shown { notice: Some(Notice::Stopped), ..NOTHING };
+const NOTHING: StopView = StopView { target: None, stopping: false, notice: None };
+const STOPPED: StopView = StopView { notice: Some(Notice::Stopped), ..NOTHING };
 
-fn button(turn: TurnId) -> Shown {
-    Shown { target: Some(turn), ..NOTHING }
+fn button(turn: TurnId) -> StopView {
+    StopView { target: Some(turn), ..NOTHING }
 }
 
-fn stopping(turn: TurnId) -> Shown {
-    Shown { stopping: true, ..button(turn) }
+fn stopping(turn: TurnId) -> StopView {
+    StopView { stopping: true, ..button(turn) }
 }
 
-fn warning(turn: TurnId) -> Shown {
-    Shown { notice: Some(Notice::MayStillRun), ..stopping(turn) }
+fn warning(turn: TurnId) -> StopView {
+    StopView { notice: Some(Notice::MayStillRun), ..stopping(turn) }
 }
 
 #[test]
@@ -131,7 +131,7 @@ fn a_late_reply_never_touches_the_next_turn() {
 
 #[test]
 fn a_stale_stop_says_that_a_newer_turn_runs_and_keeps_the_button() {
-    let newer = Shown { notice: Some(Notice::NewerTurnRuns), ..button(SECOND) };
+    let newer = StopView { notice: Some(Notice::NewerTurnRuns), ..button(SECOND) };
     for outcome in [Aborted, NotFound] {
         let mut scene = Scene::pressed_while_running();
         assert_eq!(scene.reply(FIRST, outcome, Some(SECOND)), newer);

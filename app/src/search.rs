@@ -5,10 +5,10 @@ use leptos::prelude::*;
 
 use crate::{
     api, browser,
-    controls::{folder_name, title_or_default},
     page::Page,
-    palette::{self, Answer, Command},
+    palette::{self, Command, Matches},
     route::path_of,
+    widgets::{folder_name, title_or_default},
 };
 
 const ALL: &str = "Search all conversations";
@@ -27,7 +27,7 @@ pub fn commands(page: Page) -> Vec<Command> {
     let all = Command::new(ALL, move || open(page, Start::default())).keys("Shift+F");
     let one =
         |id| Command::new(ONE, move || open(page, Start { within: Some(id), ..Start::default() }));
-    [all].into_iter().chain(page.current().map(one)).collect()
+    [all].into_iter().chain(page.conversation_untracked().map(one)).collect()
 }
 
 /// For the palette, which has the titles already.
@@ -56,7 +56,7 @@ fn follow(
             if text.trim().is_empty() {
                 let remark =
                     "Find words in prompts, answers and tool calls. Put a phrase in quotes.";
-                return Ok(Answer { remark: remark.into(), ..Answer::default() });
+                return Ok(Matches { remark: remark.into(), ..Matches::default() });
             }
             let mut found = api::search(text.clone(), within, older, true).await?;
             found.hits.retain(|hit| with_titles || hit.kind != HitKind::Title);
@@ -66,7 +66,7 @@ fn follow(
     palette::remote(query, Box::new(fetch))
 }
 
-fn answer(page: Page, found: Found, start: Start) -> Answer {
+fn answer(page: Page, found: Found, start: Start) -> Matches {
     let onward = |label, start: Start| Command::new(label, move || open(page, start.clone()));
     let (mut commands, mut group, mut of) = (Vec::new(), String::new(), None);
     for hit in found.hits {
@@ -86,7 +86,7 @@ fn answer(page: Page, found: Found, start: Start) -> Answer {
         commands.push(onward("Older hits…", Start { page: found.next, ..start }).group("More"));
     }
     let remark = if found.indexing { "Still indexing…" } else { palette::NO_MATCH };
-    Answer { commands, remark: remark.into(), is_partial: found.indexing }
+    Matches { commands, remark: remark.into(), is_partial: found.indexing }
 }
 
 fn heading(hit: &Hit) -> String {

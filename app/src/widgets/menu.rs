@@ -40,14 +40,14 @@ pub fn menu(anchor: &Element, name: &str, commands: Vec<Command>) {
 fn item(dialog: Dialog, command: Command) -> AnyView {
     let role = if command.checked.is_some() { "menuitemradio" } else { "menuitem" };
     let checked = command.checked.map(|checked| if checked { "true" } else { "false" });
-    let (class, face) = (command.class(), command.face());
+    let (class, label_view) = (command.class(), command.label_view());
     let choose = move |_| {
         dialog.close();
         command.run();
     };
     view! {
         <button type="button" class=class role=role aria-checked=checked on:click=choose>
-            {face}
+            {label_view}
         </button>
     }
     .erased()

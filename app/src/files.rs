@@ -7,23 +7,23 @@ use web_sys::{ScrollIntoViewOptions, ScrollLogicalPosition};
 use crate::{
     api::{self, ApiError},
     browser,
-    controls::{Tone, notice},
     erase::Erase,
     page::Page,
-    palette::{self, Answer, Command},
+    palette::{self, Command, Matches},
     pane,
+    widgets::{Tone, notice},
 };
 
 /// What the tab shows. It is kept while the tab is closed.
 #[derive(Clone, Default)]
-pub struct Place {
+pub struct FileLocation {
     conversation: Option<ConversationId>,
     path: String,
     line: Option<u32>,
 }
 
 fn show(page: Page, path: String, line: Option<u32>) {
-    page.file.set(Place { conversation: page.current(), path, line });
+    page.file.set(FileLocation { conversation: page.conversation_untracked(), path, line });
     pane::show(page, "files");
 }
 
@@ -41,10 +41,10 @@ pub fn commands(page: Page) -> Vec<Command> {
     let go = move |conversation| {
         Command::new("Go to a file…", move || find(page, conversation, String::new())).keys("P")
     };
-    page.current().map(go).into_iter().collect()
+    page.conversation_untracked().map(go).into_iter().collect()
 }
 
-fn place_in(page: Page, conversation: ConversationId) -> Place {
+fn location_in(page: Page, conversation: ConversationId) -> FileLocation {
     Some(page.file.get()).filter(|it| it.conversation == Some(conversation)).unwrap_or_default()
 }
 
@@ -52,7 +52,7 @@ fn find(page: Page, conversation: ConversationId, text: String) {
     let fetch = move |text: String| -> futures::future::LocalBoxFuture<_> {
         Box::pin(async move {
             let (query, line) = path_and_line(text.trim());
-            let shown = untrack(|| place_in(page, conversation)).path;
+            let shown = untrack(|| location_in(page, conversation)).path;
             let (paths, is_partial) = match query.is_empty() && line.is_some() && !shown.is_empty()
             {
                 true => (vec![shown], false),
@@ -65,7 +65,7 @@ fn find(page: Page, conversation: ConversationId, text: String) {
                 Command::new(&path.clone(), move || show(page, path.clone(), line)).detail(&detail)
             };
             let remark = if is_partial { "Searching…" } else { palette::NO_MATCH }.into();
-            Ok(Answer { commands: paths.into_iter().map(command).collect(), remark, is_partial })
+            Ok(Matches { commands: paths.into_iter().map(command).collect(), remark, is_partial })
         })
     };
     let source = move |query: RwSignal<String>| {
@@ -79,7 +79,7 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
     let (html, error) = (RwSignal::new(String::new()), RwSignal::new(None::<ApiError>));
     let (asked, busy) = (StoredValue::new(0_u32), RwSignal::new(true));
     let load = move |is_refresh: bool| {
-        let Place { path, line, .. } = untrack(|| place_in(page, conversation));
+        let FileLocation { path, line, .. } = untrack(|| location_in(page, conversation));
         let number = asked.get_value() + 1;
         // A refresh that overtakes a move does the move's work.
         let moves = !is_refresh || busy.get_untracked();
@@ -107,7 +107,7 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
         load(false);
     });
     // A turn may have changed what is shown.
-    let turn = Memo::new(move |_| page.read(|status| status.latest));
+    let turn = Memo::new(move |_| page.with_status(|status| status.latest));
     Effect::new(move |earlier: Option<()>| {
         if turn.read().is_some() && earlier.is_some() {
             load(true);
@@ -132,13 +132,13 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
     };
     let failure = move || {
         let ApiError(error) = error.get()?;
-        let Place { path, line, .. } = untrack(|| place_in(page, conversation));
+        let FileLocation { path, line, .. } = untrack(|| location_in(page, conversation));
         let remedy = match error.kind {
             // A message often names a file without its folder.
             ErrorKind::NotFound if !path.is_empty() => {
                 page.button("button", "Look for it", move || {
                     let line = line.map(|line| format!(":{line}")).unwrap_or_default();
-                    find(page, conversation, [crate::controls::folder_name(&path), &line].concat());
+                    find(page, conversation, [crate::widgets::folder_name(&path), &line].concat());
                 })
             }
             _ => page.button("button", "Try again", move || load(false)),
