@@ -8,6 +8,7 @@ use crate::{
     api::{self, ApiError},
     browser,
     erase::Erase,
+    latest::Latest,
     page::Page,
     palette::{self, Command, Matches},
     pane,
@@ -77,17 +78,16 @@ fn find(page: Page, conversation: ConversationId, text: String) {
 
 pub fn view(page: Page, conversation: ConversationId) -> AnyView {
     let (html, error) = (RwSignal::new(String::new()), RwSignal::new(None::<ApiError>));
-    let (asked, busy) = (StoredValue::new(0_u32), RwSignal::new(true));
+    let (requests, busy) = (Latest::default(), RwSignal::new(true));
     let load = move |is_refresh: bool| {
         let FileLocation { path, line, .. } = untrack(|| location_in(page, conversation));
-        let number = asked.get_value() + 1;
+        let ticket = requests.begin();
         // A refresh that overtakes a move does the move's work.
         let moves = !is_refresh || busy.get_untracked();
-        asked.set_value(number);
         busy.set(moves);
         spawn_local(async move {
             let answer = api::browse(conversation, path, line).await;
-            if asked.try_get_value() != Some(number) {
+            if !requests.is(ticket) {
                 return;
             }
             busy.set(false);

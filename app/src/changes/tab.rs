@@ -9,6 +9,7 @@ use crate::{
     api::{self, Part},
     browser::{self, all, attribute, first},
     erase::Erase,
+    latest::Latest,
     page::Page,
     widgets::{Icon, Tone, notice},
 };
@@ -21,8 +22,7 @@ struct Tab {
     conversation: ConversationId,
     root: NodeRef<Div>,
     most: RwSignal<usize>,
-    /// Counts the requests, so that only the latest answer is shown.
-    asked: StoredValue<u32>,
+    requests: Latest,
     /// The scope and the HTML on screen.
     shown: StoredValue<(String, String)>,
 }
@@ -34,8 +34,7 @@ impl Tab {
     }
 
     fn refresh(self) {
-        let (scope, asked) = (self.scope(), self.asked.get_value() + 1);
-        self.asked.set_value(asked);
+        let (scope, ticket) = (self.scope(), self.requests.begin());
         let part = Part::Files {
             turn: scope.parse().ok(),
             uncommitted: scope == "uncommitted",
@@ -44,7 +43,7 @@ impl Tab {
         spawn_local(async move {
             let answer = api::changes_view(self.conversation, part).await;
             match answer {
-                _ if self.asked.try_get_value() != Some(asked) => {}
+                _ if !self.requests.is(ticket) => {}
                 Ok(html) => self.draw(scope, html.text.into_string()).unwrap_or(()),
                 Err(error) => self.page.changes.git_output.set(Some((error.0.message, true))),
             }
@@ -160,8 +159,8 @@ fn mark_split(root: &Element) {
 }
 
 pub fn view(page: Page, conversation: ConversationId) -> AnyView {
-    let (root, asked, shown) = Default::default();
-    let tab = Tab { page, conversation, root, most: RwSignal::new(FIRST_FILES), asked, shown };
+    let (root, requests, shown) = Default::default();
+    let tab = Tab { page, conversation, root, most: RwSignal::new(FIRST_FILES), requests, shown };
     let changes = page.changes;
     let latest = Memo::new(move |_| page.with_status(|status| status.latest));
     Effect::new(move || {

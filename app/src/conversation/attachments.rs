@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use atlas_protocol::{Attachment, ConversationId, Error, ErrorKind, Message};
+use atlas_protocol::{Attachment, ConversationId, Error, Message};
 use futures::future::{AbortHandle, Abortable};
 use leptos::{ev, prelude::*, task::spawn_local};
 use uuid::Uuid;
@@ -11,7 +11,7 @@ use wasm_bindgen_futures::JsFuture;
 use web_sys::{File, FileList, HtmlElement, HtmlInputElement};
 
 use super::{chips, composer, photo, upload};
-use crate::{browser, erase::Erase, page::Page};
+use crate::{api::ApiError, browser, erase::Erase, page::Page, retry};
 
 const PAUSE: Duration = Duration::from_secs(2);
 
@@ -112,7 +112,7 @@ fn add(page: Page, files: Option<FileList>) {
                     let attachments = vec![attachment];
                     page.add_to_draft(conversation, Message { text: String::new(), attachments });
                 }
-                Err(refusal) => page.error.set(Some(refusal.message)),
+                Err(refusal) => page.error.set(Some(refusal.0.message)),
             }
             if page.is_open(conversation) {
                 composer::send_held(page, succeeded);
@@ -127,7 +127,7 @@ async fn store(
     conversation: ConversationId,
     key: Uuid,
     file: File,
-) -> Result<Attachment, Error> {
+) -> Result<Attachment, ApiError> {
     let (name, blob) = photo::fit(file).await;
     Attachment::check_size(&name, blob.size() as u64)?;
     let bytes = JsFuture::from(blob.array_buffer()).await.map_err(|_| {
@@ -139,13 +139,11 @@ async fn store(
         let mut uploads = page.composer.uploads.write();
         uploads.iter_mut().filter(|u| u.key == key).for_each(|upload| upload.per_cent = per_cent);
     };
-    loop {
-        match upload::post(conversation, &name, &bytes, Box::new(move |n| show(Some(n)))).await {
-            Err(error) if error.kind == ErrorKind::Unavailable => show(None),
-            settled => return settled,
-        }
-        browser::sleep(PAUSE).await;
-    }
+    let post = async || {
+        let posted = upload::post(conversation, &name, &bytes, move |n| show(Some(n))).await;
+        posted.inspect_err(|_| show(None))
+    };
+    retry::while_unavailable(PAUSE, post).await
 }
 
 pub fn of_draft(page: Page) -> Option<AnyView> {

@@ -17,9 +17,8 @@ fn key(conversation: ConversationId) -> String {
 /// What the box holds, and then the draft if that was set aside for an earlier prompt.
 fn saved(conversation: ConversationId) -> (Earlier, Option<Earlier>) {
     let text = browser::stored(&key(conversation));
-    let saved = serde_json::from_str::<Vec<Earlier>>(&text).unwrap_or_default();
-    let mut saved = saved.into_iter();
-    (saved.next().unwrap_or(Earlier { number: 0, message: text.into() }), saved.next())
+    let mut saved = serde_json::from_str::<Vec<Earlier>>(&text).unwrap_or_default().into_iter();
+    (saved.next().unwrap_or_default(), saved.next())
 }
 
 fn save(conversation: ConversationId, shown: Earlier, aside: Option<Earlier>) {

@@ -1,27 +1,25 @@
 //! The agent's modes, models and other settings: what they are, and changing them.
 
-use std::time::Duration;
-
-use atlas_protocol::{Controls, ConversationId, ErrorKind, Setting};
+use atlas_protocol::{Controls, ConversationId, Setting};
 use leptos::{prelude::*, task::spawn_local};
 
 use super::composer;
 use crate::{
-    api, browser,
+    api,
+    latest::{Latest, Ticket},
     page::Page,
     palette::{self, Command},
+    retry,
 };
 
 /// A longer list gets a field that narrows it.
 pub const MENU_ITEMS: usize = 12;
-const PAUSE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Default)]
 pub struct Settings {
     /// The open conversation's.
     pub controls: RwSignal<Controls>,
-    /// Counts the questions for them, so that only the last one's answer is taken.
-    asked: StoredValue<u32>,
+    requests: Latest,
     /// Those that an agent has neither taken nor refused yet.
     changes: RwSignal<Vec<PendingChange>>,
 }
@@ -99,20 +97,15 @@ impl Settings {
         last.map(|change| change.value.clone())
     }
 
-    fn ask(self) -> u32 {
-        self.asked.update_value(|asked| *asked += 1);
-        self.asked.get_value()
-    }
-
-    async fn load(self, conversation: ConversationId, number: u32) {
-        while self.asked.get_value() == number {
-            match api::controls(conversation).await {
-                Ok(controls) if self.asked.get_value() == number => {
-                    return self.controls.set(controls);
-                }
-                Err(error) if error.0.kind == ErrorKind::Unavailable => browser::sleep(PAUSE).await,
-                _ => return,
-            }
+    async fn load(self, conversation: ConversationId, ticket: Ticket) {
+        let fetch = async || match self.requests.is(ticket) {
+            true => api::controls(conversation).await.map(Some),
+            false => Ok(None),
+        };
+        if let Ok(Some(controls)) = retry::while_unavailable(retry::PAUSE, fetch).await
+            && self.requests.is(ticket)
+        {
+            self.controls.set(controls);
         }
     }
 }
@@ -123,9 +116,9 @@ pub fn follow(page: Page) {
     Effect::new(move |before: Option<(_, _)>| {
         let now = (page.conversation(), page.with_status(|status| status.activity.controls));
         if before != Some(now) {
-            let number = settings.ask();
+            let ticket = settings.requests.begin();
             match now {
-                (Some(conversation), Some(_)) => spawn_local(settings.load(conversation, number)),
+                (Some(conversation), Some(_)) => spawn_local(settings.load(conversation, ticket)),
                 _ => settings.controls.set(Controls::default()),
             }
             if before.is_none_or(|(conversation, _)| conversation != now.0) {
@@ -145,7 +138,7 @@ fn change(page: Page, setting: String, value: String) {
             let answer = api::configure(conversation, setting, value).await;
             if answer.is_ok() && page.is_open(conversation) {
                 // So that the old value does not show again until the feed has caught up.
-                settings.load(conversation, settings.ask()).await;
+                settings.load(conversation, settings.requests.begin()).await;
             }
             settings.changes.write().retain(|other| *other != change);
             if page.is_open(conversation) {

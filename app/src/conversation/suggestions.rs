@@ -14,6 +14,7 @@ use super::{
 use crate::{
     api, browser,
     erase::Erase,
+    latest::{Latest, Ticket},
     page::Page,
     widgets::{paragraph, printable},
 };
@@ -26,15 +27,15 @@ pub struct Suggestions {
     typed: RwSignal<Option<Typed>>,
     list: RwSignal<List>,
     at: RwSignal<usize>,
+    requests: Latest,
 }
 
 #[derive(Default)]
 struct List {
     items: Vec<Completion>,
     note: String,
-    /// The number of the last question, and of the one that the items answer.
-    asked: u32,
-    answered: u32,
+    /// The request that the items answer.
+    answered: Ticket,
     /// Enter or Tab was pressed before the answer came, and whether it was Tab.
     pending_key: Option<bool>,
 }
@@ -60,10 +61,9 @@ impl Suggestions {
         (!self.list.read().items.is_empty()).then(|| format!("suggestion{}", self.at.get()))
     }
 
-    fn ask(self) -> u32 {
-        let mut list = self.list.write_untracked();
-        (list.asked, list.pending_key) = (list.asked + 1, None);
-        list.asked
+    fn ask(self) -> Ticket {
+        self.list.write_untracked().pending_key = None;
+        self.requests.begin()
     }
 
     fn show_now(self, items: Vec<Completion>, note: String) {
@@ -71,14 +71,14 @@ impl Suggestions {
     }
 
     /// An answer never replaces that to a later question.
-    fn show(self, number: u32, items: Vec<Completion>, note: String) {
+    fn show(self, ticket: Ticket, items: Vec<Completion>, note: String) {
         let mut list = self.list.write();
-        if number >= list.answered {
+        if ticket >= list.answered {
             // The choice stays on its file while a slow search adds more.
             let chosen = list.items.get(self.at.get_untracked());
-            let chosen = chosen.filter(|_| number == list.answered && self.at.get_untracked() > 0);
+            let chosen = chosen.filter(|_| ticket == list.answered && self.at.get_untracked() > 0);
             self.at.set(items.iter().position(|item| Some(item) == chosen).unwrap_or(0));
-            (list.items, list.note, list.answered) = (items, note, number);
+            (list.items, list.note, list.answered) = (items, note, ticket);
         }
     }
 
@@ -86,7 +86,7 @@ impl Suggestions {
     pub fn take_key(self, key: &str, input: &HtmlTextAreaElement) -> bool {
         let Some(typed) = self.typed.get_untracked() else { return false };
         let (list, at) = (self.list.read_untracked(), self.at.get_untracked());
-        let (count, waits) = (list.items.len(), list.answered < list.asked);
+        let (count, waits) = (list.items.len(), !self.requests.is(list.answered));
         let is_whole = list.items.get(at).is_some_and(|item| typed.is_whole_command(item));
         drop(list);
         match key {
@@ -139,15 +139,15 @@ impl Suggestions {
     async fn search(
         self,
         page: Page,
-        number: u32,
+        ticket: Ticket,
         conversation: ConversationId,
         query: String,
         input: NodeRef<Textarea>,
     ) {
-        while self.list.read_untracked().asked == number {
+        while self.requests.is(ticket) {
             let found = match api::mentions(conversation, query.clone()).await {
                 Ok(found) => found,
-                Err(refusal) => return self.show(number, Vec::new(), refusal.0.message),
+                Err(refusal) => return self.show(ticket, Vec::new(), refusal.0.message),
             };
             let note = match found.paths.is_empty() {
                 _ if found.searching => "Reading the folder…",
@@ -158,13 +158,11 @@ impl Suggestions {
                 false => "",
             };
             self.show(
-                number,
+                ticket,
                 found.paths.iter().map(|path| Completion::file(path)).collect(),
                 note.into(),
             );
-            if self.list.read_untracked().asked == number
-                && !(found.searching && found.paths.is_empty())
-            {
+            if self.requests.is(ticket) && !(found.searching && found.paths.is_empty()) {
                 self.flush_pending_key(page, input);
             }
             if !found.searching {

@@ -1,21 +1,16 @@
 //! Shows a pairing's QR code and short code, until a device has come in by one of them.
 
-use std::time::Duration;
-
-use atlas_protocol::{ErrorKind, Pairing, PairingState};
-use futures::future::abortable;
-use leptos::{prelude::*, task::spawn_local};
+use atlas_protocol::{Pairing, PairingState};
+use leptos::{prelude::*, task::spawn_local_scoped_with_cancellation};
 
 use super::Logins;
 use crate::{
     api::{self, ApiError},
-    browser,
     erase::Erase,
     page::Page,
+    retry,
     widgets::{Dialog, Tone, command_line, copy_button, dialog, hint, notice},
 };
-
-const PAUSE: Duration = Duration::from_secs(1);
 
 enum Stage {
     Making,
@@ -29,12 +24,10 @@ enum Stage {
 pub(super) fn open(page: Page, logins: Option<Logins>) {
     let content = |dialog: Dialog| {
         let stage = RwSignal::new(Stage::Making);
-        let (work, handle) = abortable(async move {
+        spawn_local_scoped_with_cancellation(async move {
             stage.set(pair(stage).await.unwrap_or_else(|error| Stage::Over(error.0.message)));
-            logins.map(Logins::load)
+            logins.into_iter().for_each(Logins::load);
         });
-        spawn_local(async { work.await.unwrap_or_default().unwrap_or_default() });
-        on_cleanup(move || handle.abort());
         let again = move || {
             page.button("button", "New code", move || {
                 dialog.close();
@@ -65,14 +58,11 @@ async fn pair(stage: RwSignal<Stage>) -> Result<Stage, ApiError> {
     let (pairing, mut state) = (api::pair().await?, PairingState::Open);
     while matches!(state, PairingState::Open | PairingState::LinkOnly) {
         stage.set(Stage::Waiting(pairing.clone(), state));
-        state = loop {
-            match api::pairing(pairing.id, Some(state)).await {
-                Ok(next) if next != state => break next,
-                Ok(_) => {}
-                Err(error) if error.0.kind == ErrorKind::Unavailable => browser::sleep(PAUSE).await,
-                Err(error) => return Err(error),
-            }
-        };
+        let known = state;
+        while state == known {
+            let follow = async || api::pairing(pairing.id, Some(known)).await;
+            state = retry::while_unavailable(retry::PAUSE, follow).await?;
+        }
     }
     let device = api::logins().await?.into_iter().find(|login| login.id == pairing.id);
     let over = || Stage::Over("This code has expired.".into());

@@ -4,24 +4,27 @@ use std::time::Duration;
 
 use leptos::prelude::*;
 
-use crate::{erase::Erase, page::Page, palette::Command};
+use crate::{erase::Erase, latest::Latest, page::Page, palette::Command};
 
 const SHOWN_FOR: Duration = Duration::from_secs(8);
 
 #[derive(Clone, Copy, Default)]
 pub struct Toast {
     shown: RwSignal<Option<(&'static str, Option<Command>)>>,
-    timer: StoredValue<Option<TimeoutHandle>>,
+    timers: Latest,
 }
 
 impl Page {
     pub fn toast(self, text: &'static str, action: Option<Command>) {
-        let Toast { shown, timer } = self.toast;
+        let Toast { shown, timers } = self.toast;
         shown.set(Some((text, action)));
-        let ending = set_timeout_with_handle(move || shown.set(None), SHOWN_FOR).ok();
-        if let Some(earlier) = std::mem::replace(&mut *timer.write_value(), ending) {
-            earlier.clear();
-        }
+        let ticket = timers.begin();
+        let hide = move || {
+            if timers.is(ticket) {
+                shown.set(None);
+            }
+        };
+        set_timeout(hide, SHOWN_FOR);
     }
 }
 

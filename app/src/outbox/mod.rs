@@ -4,15 +4,14 @@ mod pending;
 
 use std::time::Duration;
 
-use atlas_protocol::{ConversationId, ErrorKind, Message, Status, TurnId, TurnState, WhenBusy};
+use atlas_protocol::{ConversationId, Error, Message, Status, TurnId, TurnState, WhenBusy};
 use leptos::{prelude::*, task::spawn_local};
 pub use pending::{Delivery, Outbox, PendingPrompt};
 
-use crate::{api, browser, page::Page};
+use crate::{api, browser, page::Page, retry};
 
 /// Long enough to upload the largest prompt over a poor connection.
-const PATIENCE: Duration = Duration::from_secs(30);
-const PAUSE: Duration = Duration::from_secs(1);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 impl Page {
     pub fn send(self, conversation: ConversationId, message: Message, when_busy: WhenBusy) {
@@ -65,23 +64,25 @@ impl Page {
     /// Ends once the letter is stored, refused, settled by the feed or recalled.
     async fn deliver(self, prompt: PendingPrompt) {
         let PendingPrompt { conversation, turn, when_busy, .. } = prompt;
-        while self.outbox.read_untracked().next().is_some_and(|next| next.turn == turn) {
+        let send = async || {
+            if self.outbox.read_untracked().next().is_none_or(|next| next.turn != turn) {
+                return Ok(());
+            }
             let message = prompt.message();
             let attachments = Some(message.attachment_ids());
             let request =
                 api::prompt(conversation, turn, message.text, attachments, Some(when_busy));
-            match browser::within(PATIENCE, request).await {
-                Some(Ok(prompted)) => self.stored(conversation, turn, prompted.state),
-                Some(Err(error)) if error.0.kind != ErrorKind::Unavailable => {
-                    for prompt in self.take_pending(&|prompt| prompt.turn == turn) {
-                        self.add_to_draft(conversation, prompt.message());
-                        self.error.set(Some(error.0.message.clone()));
-                    }
-                }
-                Some(Err(_)) | None => {
-                    self.outbox.update(|outbox| outbox.mark(turn, Delivery::Retrying));
-                    browser::sleep(PAUSE).await;
-                }
+            let late = || Err(Error::unavailable("Atlas did not answer in time.").into());
+            browser::within(TIMEOUT, request)
+                .await
+                .unwrap_or_else(late)
+                .map(|prompted| self.stored(conversation, turn, prompted.state))
+                .inspect_err(|_| self.outbox.write().mark(turn, Delivery::Retrying))
+        };
+        if let Err(refusal) = retry::while_unavailable(retry::PAUSE, send).await {
+            for prompt in self.take_pending(&|prompt| prompt.turn == turn) {
+                self.add_to_draft(conversation, prompt.message());
+                self.error.set(Some(refusal.0.message.clone()));
             }
         }
         self.deliver_next();

@@ -9,7 +9,6 @@ pub struct PendingPrompt {
     pub conversation: ConversationId,
     pub turn: TurnId,
     pub text: String,
-    #[serde(default)]
     pub attachments: Vec<Attachment>,
     pub when_busy: WhenBusy,
     #[serde(skip)]

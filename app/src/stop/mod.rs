@@ -12,12 +12,12 @@ use state::{Notice, StopView};
 use crate::{
     api, browser,
     page::Page,
+    retry,
     widgets::{Icon, Tone, notice},
 };
 
 /// For the network, beyond the time within which the server answers.
 const HEADROOM: Duration = Duration::from_secs(2);
-const PAUSE: Duration = Duration::from_secs(1);
 
 fn shown(page: Page) -> StopView {
     let Some(conversation) = page.conversation() else { return StopView::default() };
@@ -78,8 +78,8 @@ fn ask(page: Page) {
     // The server withdraws the queue behind the turn, but cannot know of prompts on their way.
     for turn in [target].into_iter().chain(page.cancel_pending(conversation)) {
         if page.stops.write().ask(conversation, turn, &status, turn != target) {
-            let patience = Duration::from_millis(status.stop_wait.into()) + HEADROOM;
-            spawn_local(retry_until_confirmed(page, conversation, turn, patience));
+            let timeout = Duration::from_millis(status.stop_wait.into()) + HEADROOM;
+            spawn_local(retry_until_confirmed(page, conversation, turn, timeout));
         }
     }
 }
@@ -88,10 +88,10 @@ async fn retry_until_confirmed(
     page: Page,
     conversation: ConversationId,
     turn: TurnId,
-    patience: Duration,
+    timeout: Duration,
 ) {
     while page.stops.read_untracked().is_pending(turn) {
-        let reply = browser::within(patience, api::stop(conversation, Some(turn))).await;
+        let reply = browser::within(timeout, api::stop(conversation, Some(turn))).await;
         page.stops.update(|stops| {
             stops.answer(turn, reply.and_then(Result::ok));
             if let Some(status) = page.status.get_untracked().filter(|_| page.is_open(conversation))
@@ -99,6 +99,6 @@ async fn retry_until_confirmed(
                 stops.observe(conversation, &status);
             }
         });
-        browser::sleep(PAUSE).await;
+        browser::sleep(retry::PAUSE).await;
     }
 }

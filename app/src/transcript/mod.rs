@@ -21,6 +21,7 @@ pub use window::seek;
 use crate::{
     browser::{self, all},
     erase::Erase,
+    latest::Latest,
     page::Page,
     widgets::folder_name,
 };
@@ -40,6 +41,9 @@ pub struct Transcript {
     plan_away: RwSignal<bool>,
     /// A request has only just come or gone, so a press may not have been meant for it.
     click_guard: RwSignal<bool>,
+    click_guard_timers: Latest,
+    /// The fetches of entries. Replacing the entries makes one obsolete too.
+    fetches: Latest,
     pins: RwSignal<Pins>,
     /// For a screen reader, which is not read the log as it grows.
     announcement: RwSignal<String>,
@@ -58,16 +62,12 @@ enum ScrollRequest {
 struct State {
     /// The conversation's first screen has come.
     opened: bool,
-    /// Counts the times that the entries were replaced, which outdates what is being fetched.
-    generation: u32,
     /// The patches that wait while entries are fetched.
     held: Option<Vec<Patch>>,
     last_top: i32,
     /// The first entry in sight, and how far down the column it stood.
     anchor: Option<(Seq, f64)>,
     listening: bool,
-    /// Counts the reasons to be wary, so that only the latest ends it.
-    warnings: u32,
     /// An address, and the text from it that the browser would not copy so long after the press.
     uncopied: Option<(String, String)>,
 }
@@ -118,9 +118,8 @@ impl Transcript {
     }
 
     fn replace(self, entries: Vec<Entry>, older: bool, newer: bool) {
-        self.state.update_value(|state| {
-            (state.generation, state.held, state.anchor) = (state.generation + 1, None, None);
-        });
+        self.fetches.begin();
+        self.state.update_value(|state| (state.held, state.anchor) = (None, None));
         set(self.older, older);
         set(self.newer, newer);
         if let Some(log) = self.log.get_untracked() {

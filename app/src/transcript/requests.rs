@@ -24,11 +24,10 @@ const CLICK_GUARD: Duration = Duration::from_millis(500);
 
 impl Transcript {
     pub(super) fn guard_clicks(self) {
-        self.state.write_value().warnings += 1;
-        let warning = self.state.read_value().warnings;
+        let ticket = self.click_guard_timers.begin();
         self.click_guard.set(true);
         let relax = move || {
-            if self.state.read_value().warnings == warning {
+            if self.click_guard_timers.is(ticket) {
                 self.click_guard.set(false);
             }
         };

@@ -70,15 +70,12 @@ pub fn load(page: Page, direction: Direction) {
     };
     // A jump overtakes what is being fetched.
     transcript.apply_held(page, conversation);
-    let generation = {
-        let mut state = transcript.state.write_value();
-        (state.generation, state.held) = (state.generation + 1, Some(Vec::new()));
-        state.generation
-    };
+    let ticket = transcript.fetches.begin();
+    transcript.state.write_value().held = Some(Vec::new());
     page.spawn_request(async move {
         let fetch = api::entries(conversation, before, after, cursor);
         let stretch = browser::within(LONGEST_FETCH, fetch).await;
-        if transcript.state.read_value().generation != generation {
+        if !transcript.fetches.is(ticket) {
             return Ok(());
         }
         let late = || Err(Error::unavailable("Atlas did not send the entries in time.").into());
