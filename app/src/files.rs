@@ -10,9 +10,9 @@ use crate::{
     erase::Erase,
     latest::Latest,
     page::Page,
-    palette::{self, Command, Matches},
+    palette::{self, Matches},
     pane,
-    widgets::{Tone, notice},
+    widgets::{Command, Tone, button, notice},
 };
 
 /// What the tab shows. It is kept while the tab is closed.
@@ -50,30 +50,27 @@ fn location_in(page: Page, conversation: ConversationId) -> FileLocation {
 }
 
 fn find(page: Page, conversation: ConversationId, text: String) {
-    let fetch = move |text: String| -> futures::future::LocalBoxFuture<_> {
-        Box::pin(async move {
-            let (query, line) = path_and_line(text.trim());
-            let shown = untrack(|| location_in(page, conversation)).path;
-            let (paths, is_partial) = match query.is_empty() && line.is_some() && !shown.is_empty()
-            {
-                true => (vec![shown], false),
-                false => api::mentions(conversation, query.into())
-                    .await
-                    .map(|it| (it.paths, it.searching))?,
-            };
-            let detail = line.map(|line| format!("line {line}")).unwrap_or_default();
-            let command = |path: String| {
-                Command::new(&path.clone(), move || show(page, path.clone(), line)).detail(&detail)
-            };
-            let remark = if is_partial { "Searching…" } else { palette::NO_MATCH }.into();
-            Ok(Matches { commands: paths.into_iter().map(command).collect(), remark, is_partial })
-        })
+    let fetch = async move |text: String| {
+        let (query, line) = path_and_line(text.trim());
+        let shown = untrack(|| location_in(page, conversation)).path;
+        let (paths, is_partial) = match query.is_empty() && line.is_some() && !shown.is_empty() {
+            true => (vec![shown], false),
+            false => api::mentions(conversation, query.into())
+                .await
+                .map(|it| (it.paths, it.searching))?,
+        };
+        let detail = line.map(|line| format!("line {line}")).unwrap_or_default();
+        let command = |path: String| {
+            Command::new(&path.clone(), move || show(page, path.clone(), line)).detail(&detail)
+        };
+        let remark = if is_partial { "Searching…" } else { palette::NO_MATCH }.into();
+        Ok(Matches { commands: paths.into_iter().map(command).collect(), remark, is_partial })
     };
     let source = move |query: RwSignal<String>| {
         query.set(text);
-        palette::remote(query, Box::new(fetch))
+        palette::remote(query, fetch)
     };
-    palette::open_picker("Go to a file", "A file’s name, or :LINE", Box::new(source));
+    palette::open_picker("Go to a file", "A file’s name, or :LINE", source);
 }
 
 pub fn view(page: Page, conversation: ConversationId) -> AnyView {
@@ -98,7 +95,7 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
                     browser::find(".files .shown").filter(|_| !moves).map(|it| it.scroll_top());
                 let had_focus = browser::find(".files:focus-within").is_some();
                 html.set(drawn);
-                browser::soon(Box::new(move || settle(kept, had_focus)));
+                request_animation_frame(move || settle(kept, had_focus));
             }
         });
     };
@@ -121,7 +118,7 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
         } else if let Some(mention) = button.get_attribute("data-mention") {
             page.add_to_draft(conversation, (mention + " ").into());
             page.uncover();
-            browser::soon(Box::new(|| browser::focus(browser::find(".dock textarea"))));
+            request_animation_frame(|| browser::focus(browser::find(".dock textarea")));
         } else if button.get_attribute("data-copy").is_some_and(|path| browser::copy(&path)) {
             button.set_class_name("icon-button copied");
             spawn_local(async move {
@@ -135,15 +132,13 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
         let FileLocation { path, line, .. } = untrack(|| location_in(page, conversation));
         let remedy = match error.kind {
             // A message often names a file without its folder.
-            ErrorKind::NotFound if !path.is_empty() => {
-                page.button("button", "Look for it", move || {
-                    let line = line.map(|line| format!(":{line}")).unwrap_or_default();
-                    find(page, conversation, [crate::widgets::folder_name(&path), &line].concat());
-                })
-            }
-            _ => page.button("button", "Try again", move || load(false)),
+            ErrorKind::NotFound if !path.is_empty() => button("button", "Look for it", move || {
+                let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+                find(page, conversation, [crate::widgets::folder_name(&path), &line].concat());
+            }),
+            _ => button("button", "Try again", move || load(false)),
         };
-        let top = page.button("button", "Show the folder", move || show(page, String::new(), None));
+        let top = button("button", "Show the folder", move || show(page, String::new(), None));
         Some(
             view! { {notice(Tone::Danger, &error.message, None)}<div class="remedies">{remedy}{top}</div> },
         )

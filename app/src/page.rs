@@ -1,7 +1,7 @@
 //! The state of one open page, which every part of it shares.
 
 use atlas_protocol::{ConversationId, List, Offer, Status};
-use futures::future::LocalBoxFuture;
+
 use leptos::{prelude::*, task::spawn_local};
 
 use crate::{
@@ -16,7 +16,7 @@ use crate::{
     route::Route,
     stop::Stops,
     transcript::Transcript,
-    widgets::title_or_default,
+    widgets::{Icon, Tone, icon_button, notice, title_or_default},
 };
 
 /// Lives as long as the page, so work that it starts goes on after a switch of conversation.
@@ -106,11 +106,24 @@ impl Page {
         }
     }
 
+    /// The notice of why the last action failed, until it is dismissed or another action starts.
+    pub fn error_notice(self) -> impl IntoView {
+        move || {
+            let dismiss = icon_button(Icon::CLOSE, "Dismiss", move || self.error.set(None));
+            self.error.get().map(|message| notice(Tone::Danger, &message, Some(dismiss)))
+        }
+    }
+
     /// Runs a request, and shows why if it fails.
     pub fn spawn_request(self, request: impl Future<Output = Result<(), ApiError>> + 'static) {
         self.error.set(None);
-        // Boxed, so that the WebAssembly holds one copy of the task for all requests.
-        self.report_failure(Box::pin(request));
+        spawn_local(async move {
+            if let Err(error) = request.await {
+                // A sheet would hide it.
+                self.uncover();
+                self.error.set(Some(error.0.message));
+            }
+        });
     }
 
     /// The same for a request about the conversation on screen.
@@ -121,15 +134,5 @@ impl Page {
         if let Some(conversation) = self.conversation_untracked() {
             self.spawn_request(request(conversation));
         }
-    }
-
-    fn report_failure(self, request: LocalBoxFuture<'static, Result<(), ApiError>>) {
-        spawn_local(async move {
-            if let Err(error) = request.await {
-                // A sheet would hide it.
-                self.uncover();
-                self.error.set(Some(error.0.message));
-            }
-        });
     }
 }

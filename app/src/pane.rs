@@ -10,8 +10,7 @@ use crate::{
     files,
     inspector::{frames, stderr},
     page::Page,
-    palette::Command,
-    widgets::Icon,
+    widgets::{Command, Icon, icon_button},
 };
 
 struct Tab {
@@ -77,10 +76,10 @@ fn set(page: Page, pane: Pane) {
     if pane.open && !was_open {
         page.screen.list_open.set(false);
         OPENER.set(document().active_element());
-        browser::soon(Box::new(|| browser::focus(browser::find(".pane [aria-selected=true]"))));
+        request_animation_frame(|| browser::focus(browser::find(".pane [aria-selected=true]")));
     } else if !pane.open && browser::find(".pane:focus-within").is_some() {
         let opener = OPENER.take().filter(|it| it.is_connected() && it.tag_name() != "BODY");
-        browser::soon(Box::new(|| browser::focus(opener.or(browser::find("main")))));
+        request_animation_frame(|| browser::focus(opener.or(browser::find("main"))));
     }
 }
 
@@ -159,8 +158,8 @@ fn framed(page: Page) -> AnyView {
         >
             <div class="bar">
                 <div role="tablist" on:keydown=keydown>{TABS.iter().enumerate().map(tab).collect::<Vec<_>>()}</div>
-                {page.icon_button(Icon::WIDEN, "Widen or narrow the pane", move || widen(page))}
-                {page.icon_button(Icon::CLOSE, "Close the pane", move || toggle(page))}
+                {icon_button(Icon::WIDEN, "Widen or narrow the pane", move || widen(page))}
+                {icon_button(Icon::CLOSE, "Close the pane", move || toggle(page))}
             </div>
             <div role="tabpanel" aria-label=move || TABS[chosen.get()].label>{content}</div>
         </div>

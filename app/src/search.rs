@@ -6,9 +6,9 @@ use leptos::prelude::*;
 use crate::{
     api, browser,
     page::Page,
-    palette::{self, Command, Matches},
+    palette::{self, Matches},
     route::path_of,
-    widgets::{folder_name, title_or_default},
+    widgets::{Command, folder_name, title_or_default},
 };
 
 const ALL: &str = "Search all conversations";
@@ -31,7 +31,7 @@ pub fn commands(page: Page) -> Vec<Command> {
 }
 
 /// For the palette, which has the titles already.
-pub fn hits(page: Page, query: RwSignal<String>) -> Signal<(Vec<Command>, String)> {
+pub fn hits(page: Page, query: RwSignal<String>) -> palette::Listing {
     follow(page, query, Start::default(), false)
 }
 
@@ -41,7 +41,7 @@ fn open(page: Page, start: Start) {
         query.set(start.text.clone());
         follow(page, query, start, true)
     };
-    palette::open_picker(name, name, Box::new(source));
+    palette::open_picker(name, name, source);
 }
 
 fn follow(
@@ -49,21 +49,19 @@ fn follow(
     query: RwSignal<String>,
     start: Start,
     with_titles: bool,
-) -> Signal<(Vec<Command>, String)> {
-    let fetch = move |text: String| -> futures::future::LocalBoxFuture<_> {
+) -> palette::Listing {
+    let fetch = async move |text: String| {
         let (within, older) = (start.within, start.page.clone().filter(|_| text == start.text));
-        Box::pin(async move {
-            if text.trim().is_empty() {
-                let remark =
-                    "Find words in prompts, answers and tool calls. Put a phrase in quotes.";
-                return Ok(Matches { remark: remark.into(), ..Matches::default() });
-            }
-            let mut found = api::search(text.clone(), within, older, true).await?;
-            found.hits.retain(|hit| with_titles || hit.kind != HitKind::Title);
-            Ok(answer(page, found, Start { within, text, page: None }))
-        })
+
+        if text.trim().is_empty() {
+            let remark = "Find words in prompts, answers and tool calls. Put a phrase in quotes.";
+            return Ok(Matches { remark: remark.into(), ..Matches::default() });
+        }
+        let mut found = api::search(text.clone(), within, older, true).await?;
+        found.hits.retain(|hit| with_titles || hit.kind != HitKind::Title);
+        Ok(answer(page, found, Start { within, text, page: None }))
     };
-    palette::remote(query, Box::new(fetch))
+    palette::remote(query, fetch)
 }
 
 fn answer(page: Page, found: Found, start: Start) -> Matches {

@@ -37,12 +37,12 @@ pub fn attribute(element: &Element, name: &str) -> String {
 
 /// Listens for as long as the page lives.
 pub fn listen(target: &EventTarget, event: &str, listener: impl Fn() + 'static) {
-    on(target, event, Box::new(move |_| listener()));
+    on(target, event, move |_| listener());
 }
 
 /// The same, for a listener that reads the event.
-pub fn on(target: &EventTarget, event: &str, listener: Box<dyn Fn(Event)>) {
-    let listener = Closure::wrap(listener).into_js_value();
+pub fn on(target: &EventTarget, event: &str, listener: impl Fn(Event) + 'static) {
+    let listener = Closure::<dyn Fn(Event)>::new(listener).into_js_value();
     report(target.add_event_listener_with_callback(event, listener.unchecked_ref()));
 }
 

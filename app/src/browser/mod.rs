@@ -48,11 +48,6 @@ pub fn copy(text: &str) -> bool {
     copied == Some(true)
 }
 
-/// The browser's own, which spares the page Unicode's tables.
-pub fn lowercase(text: &str) -> String {
-    js_sys::JsString::from(text).to_lower_case().into()
-}
-
 /// The key belongs to an input method. Safari says so only by the key code.
 pub fn is_composing(key: &web_sys::KeyboardEvent) -> bool {
     key.is_composing() || key.key_code() == 229

@@ -5,7 +5,7 @@ use std::{pin::pin, time::Duration};
 use futures::future::{Either, select};
 pub use gloo_timers::future::sleep;
 use js_sys::{Date, JSON};
-use leptos::prelude::request_animation_frame;
+
 use wasm_bindgen::JsValue;
 
 /// Milliseconds since the Unix epoch, on the server too.
@@ -14,11 +14,6 @@ pub fn now() -> i64 {
         true => Date::now() as i64,
         false => std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as i64,
     }
-}
-
-/// Runs once the page reflects the signals that have been set.
-pub fn soon(work: Box<dyn FnOnce()>) {
-    request_animation_frame(work);
 }
 
 /// Drops the future if it takes longer than `limit`.

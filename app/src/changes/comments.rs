@@ -9,7 +9,7 @@ use crate::{
     browser::{self, all, around, attribute, first},
     erase::Erase,
     page::Page,
-    widgets::{Icon, folder_name},
+    widgets::{Icon, folder_name, icon_button},
 };
 
 const EDITOR: &str = r#"<textarea aria-label="Comment" rows="2" placeholder="Goes with your next message"></textarea><button type="button" class="button quiet" data-do="uncomment">Remove</button><button type="button" class="button" data-do="done">Done</button>"#;
@@ -40,7 +40,7 @@ pub fn load(page: Page) {
     page.changes.comments.set(std::iter::from_fn(&mut next).collect());
 }
 
-fn change(page: Page, change: &dyn Fn(&mut Vec<Comment>)) {
+fn change(page: Page, change: impl Fn(&mut Vec<Comment>)) {
     let Some(open) = page.conversation_untracked() else { return };
     page.changes.comments.update(|comments| {
         change(comments);
@@ -54,7 +54,7 @@ fn change(page: Page, change: &dyn Fn(&mut Vec<Comment>)) {
 }
 
 fn write(page: Page, code_line: CodeLine, text: &str) {
-    change(page, &|comments| match comments.iter_mut().find(|it| it.code_line == code_line) {
+    change(page, |comments| match comments.iter_mut().find(|it| it.code_line == code_line) {
         Some(known) => known.text = text.into(),
         None => comments.push(Comment { code_line: code_line.clone(), text: text.into() }),
     });
@@ -65,7 +65,7 @@ pub fn any(page: Page) -> bool {
 }
 
 pub fn clear(page: Page) {
-    change(page, &Vec::clear);
+    change(page, Vec::clear);
     place(page);
 }
 
@@ -153,7 +153,7 @@ pub fn view(page: Page) -> AnyView {
     let row = move |Comment { code_line, text }| {
         let label =
             format!("{}:{}", folder_name(&code_line[0]), code_line[1].trim_start_matches('-'));
-        let remove = page.icon_button(Icon::CLOSE, "Remove the comment", move || {
+        let remove = icon_button(Icon::CLOSE, "Remove the comment", move || {
             write(page, code_line.clone(), "");
             place(page);
         });

@@ -1,9 +1,7 @@
 //! The dialogs that undo a turn, commit, and remove a worktree. Each acts on just what it showed.
 
-use std::rc::Rc;
-
 use atlas_protocol::{Conflicts, ConversationId, TurnId};
-use futures::future::LocalBoxFuture;
+
 use leptos::{html::Div, prelude::*, task::spawn_local};
 use web_sys::Element;
 
@@ -11,12 +9,9 @@ use super::{field, lines};
 use crate::{
     api::{self, ApiError, Part},
     browser::{self, all, first},
-    erase::Erase,
     page::Page,
-    widgets::{Action, Dialog, dialog},
+    widgets::{ Dialog, dialog},
 };
-
-type Outcome = LocalBoxFuture<'static, Result<(), ApiError>>;
 
 struct GitDialog {
     title: &'static str,
@@ -25,8 +20,6 @@ struct GitDialog {
     part: Part,
     verb: &'static str,
     danger: bool,
-    /// Gets the element that holds the fields.
-    act: Rc<dyn Fn(Element) -> Outcome>,
 }
 
 fn values(fields: &Element, name: &str) -> Vec<String> {
@@ -38,8 +31,13 @@ pub fn message_key(conversation: ConversationId) -> String {
     format!("atlas.commit.{conversation}")
 }
 
-fn ask(page: Page, conversation: ConversationId, question: GitDialog) {
-    let GitDialog { title, text, part, verb, danger, act } = question;
+/// Opens the dialog. On submission, `act` gets the element that holds the fields.
+fn ask(
+    page: Page,
+    conversation: ConversationId,
+    GitDialog { title, text, part, verb, danger }: GitDialog,
+    act: impl AsyncFn(Element) -> Result<(), ApiError> + 'static,
+) {
     let content = move |dialog: Dialog| {
         let (root, is_commit) = (NodeRef::<Div>::new(), matches!(part, Part::Commit));
         // The server discards nothing unasked, so a host that is away need not prevent a deletion.
@@ -76,79 +74,60 @@ fn ask(page: Page, conversation: ConversationId, question: GitDialog) {
                 browser::store(&message_key(conversation), &field(&message).value());
             }
         };
-        let submit = move || {
-            let (acting, load) =
-                (root.get_untracked().map(|fields| act(fields.into())), load.clone());
-            Box::pin(async move {
-                let outcome = match acting {
-                    Some(acting) => acting.await,
-                    None => Ok(()),
-                };
-                // What was shown may be out of date. It is drawn before the refusal, which would
-                // invite a tick that the drawing then wiped. A commit keeps its ticks for the next try.
-                if outcome.is_err() && !is_commit {
-                    load().await;
-                }
-                page.changes.stale.notify();
-                outcome
-            }) as Outcome
+        let submit = async move || {
+            let Some(fields) = root.get_untracked() else { return Ok(()) };
+            let outcome = act(fields.into()).await;
+            // What was shown may be out of date. It is drawn before the refusal, which would
+            // invite a tick that the drawing then wiped. A commit keeps its ticks for the next try.
+            if outcome.is_err() && !is_commit {
+                load().await;
+            }
+            page.changes.stale.notify();
+            outcome
         };
         let fields = view! {
             <p>{text}</p>
             <div class="fields" node_ref=root on:click=move |click| clicked(click).unwrap_or(()) on:input=typed></div>
         };
         let class = if danger { "button primary danger" } else { "button primary" };
-        dialog.form(fields.erased(), class, verb, Box::new(submit))
+        dialog.form(fields, class, verb, submit)
     };
-    dialog("git", title, Box::new(content));
+    dialog("git", title, content);
 }
 
 pub fn undo(page: Page, conversation: ConversationId, turn: TurnId) {
-    let act = move |fields: Element| {
+    let (title, text, part) = ("Undo these changes?", String::new(), Part::Undo(turn));
+    let dialog = GitDialog { title, text, part, verb: "Undo", danger: false };
+    ask(page, conversation, dialog, async move |fields| {
         let conflicts = Conflicts::from_name(&values(&fields, "conflicts").concat());
-        let request = api::undo(conversation, turn, values(&fields, "plan").concat(), conflicts);
-        Box::pin(async move { request.await.map(|_| page.toast("Undone.", None)) }) as Outcome
-    };
-    let (title, part, act) = ("Undo these changes?", Part::Undo(turn), Rc::new(act));
-    ask(
-        page,
-        conversation,
-        GitDialog { title, text: String::new(), part, verb: "Undo", danger: false, act },
-    );
+        api::undo(conversation, turn, values(&fields, "plan").concat(), conflicts).await?;
+        page.toast("Undone.", None);
+        Ok(())
+    });
 }
 
 pub fn commit(page: Page, conversation: ConversationId) {
-    let act = move |fields: Element| {
-        let request = api::commit(
-            conversation,
-            values(&fields, "paths"),
-            values(&fields, "message").concat(),
-        );
-        Box::pin(async move {
-            let said = request.await?.text;
-            browser::store(&message_key(conversation), "");
-            if page.is_open(conversation) {
-                crate::pane::show(page, "changes");
-                page.changes.git_output.set(Some((said, false)));
-            }
-            Ok(())
-        }) as Outcome
-    };
-    let (title, part, act) = ("Commit", Part::Commit, Rc::new(act));
-    ask(
-        page,
-        conversation,
-        GitDialog { title, text: String::new(), part, verb: "Commit", danger: false, act },
-    );
+    let (title, text, part) = ("Commit", String::new(), Part::Commit);
+    let dialog = GitDialog { title, text, part, verb: "Commit", danger: false };
+    ask(page, conversation, dialog, async move |fields| {
+        let (paths, message) = (values(&fields, "paths"), values(&fields, "message").concat());
+        let output = api::commit(conversation, paths, message).await?.text;
+        browser::store(&message_key(conversation), "");
+        if page.is_open(conversation) {
+            crate::pane::show(page, "changes");
+            page.changes.git_output.set(Some((output, false)));
+        }
+        Ok(())
+    });
 }
 
 pub fn remove_worktree(page: Page, conversation: ConversationId) {
-    let act = move |fields: Element| {
-        Box::pin(api::remove_worktree(conversation, values(&fields, "discard").pop())) as Outcome
-    };
     let text = "The transcript stays, but the conversation cannot go on without its folder.".into();
-    let (title, part, act) = ("Remove the worktree?", Part::Worktree, Rc::new(act));
-    ask(page, conversation, GitDialog { title, text, part, verb: "Remove", danger: true, act });
+    let (title, part) = ("Remove the worktree?", Part::Worktree);
+    let dialog = GitDialog { title, text, part, verb: "Remove", danger: true };
+    ask(page, conversation, dialog, async move |fields| {
+        api::remove_worktree(conversation, values(&fields, "discard").pop()).await
+    });
 }
 
 /// Asks before deleting a conversation that was given a worktree.
@@ -156,17 +135,14 @@ pub fn delete_with_worktree(
     page: Page,
     conversation: ConversationId,
     text: String,
-    delete: Action,
+    delete: impl AsyncFn() -> Result<(), ApiError> + 'static,
 ) {
-    let act = move |fields: Element| {
-        let (discard, deleting) = (values(&fields, "discard").pop(), delete());
-        Box::pin(async move {
-            if discard.is_some() {
-                api::remove_worktree(conversation, discard).await?;
-            }
-            deleting.await
-        }) as Outcome
-    };
-    let (title, part, act) = ("Delete the conversation?", Part::Worktree, Rc::new(act));
-    ask(page, conversation, GitDialog { title, text, part, verb: "Delete", danger: true, act });
+    let (title, part) = ("Delete the conversation?", Part::Worktree);
+    let dialog = GitDialog { title, text, part, verb: "Delete", danger: true };
+    ask(page, conversation, dialog, async move |fields| {
+        if let discard @ Some(_) = values(&fields, "discard").pop() {
+            api::remove_worktree(conversation, discard).await?;
+        }
+        delete().await
+    });
 }

@@ -14,7 +14,7 @@ pub use tab::view;
 use wasm_bindgen::JsCast;
 use web_sys::Element;
 
-use crate::{browser, page::Page, palette::Command, pane};
+use crate::{browser, page::Page, pane, widgets::Command};
 
 #[derive(Clone, Copy, Default)]
 pub struct Changes {
@@ -45,7 +45,7 @@ pub fn listen(page: Page) {
             _ => show(page, step),
         }
     };
-    browser::on(&document(), "click", Box::new(clicked));
+    browser::on(&document(), "click", clicked);
     browser::listen(&window(), "storage", move || comments::load(page));
 }
 

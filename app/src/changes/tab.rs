@@ -11,7 +11,7 @@ use crate::{
     erase::Erase,
     latest::Latest,
     page::Page,
-    widgets::{Icon, Tone, notice},
+    widgets::{Icon, Tone, icon_button, notice},
 };
 
 const FIRST_FILES: usize = 300;
@@ -174,7 +174,7 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
     on_cleanup(move || changes.git_output.set(None));
     let said = move || {
         let (text, failed) = changes.git_output.get()?;
-        let dismiss = page.icon_button(Icon::CLOSE, "Dismiss", move || {
+        let dismiss = icon_button(Icon::CLOSE, "Dismiss", move || {
             changes.git_output.set(None);
             changes.stale.notify();
         });

@@ -32,7 +32,7 @@ pub fn is_uploading(page: Page) -> bool {
         .any(|upload| Some(upload.conversation) == page.conversation())
 }
 
-pub fn cancel(page: Page, which: &dyn Fn(&Upload) -> bool) {
+pub fn cancel(page: Page, which: impl Fn(&Upload) -> bool) {
     page.composer
         .uploads
         .write()
@@ -158,7 +158,7 @@ pub fn of_draft(page: Page) -> Option<AnyView> {
     for upload in uploads.read().iter().filter(|upload| upload.conversation == conversation) {
         let key = upload.key;
         let cancel = move || {
-            cancel(page, &|upload| upload.key == key);
+            cancel(page, |upload| upload.key == key);
             page.cancel_held_send();
         };
         let state =

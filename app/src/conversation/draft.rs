@@ -38,7 +38,7 @@ impl Page {
     /// Drops what this browser holds for a conversation that was deleted.
     pub fn forget_conversation(self, conversation: ConversationId) {
         self.cancel_pending(conversation);
-        attachments::cancel(self, &|upload| upload.conversation == conversation);
+        attachments::cancel(self, |upload| upload.conversation == conversation);
         browser::store(&key(conversation), "");
         changes::forget(conversation);
     }

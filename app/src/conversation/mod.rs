@@ -19,7 +19,7 @@ mod wake;
 use atlas_protocol::{Attachment, WhenBusy};
 use leptos::prelude::*;
 
-use crate::{erase::Erase, page::Page, palette::Command, stop, transcript};
+use crate::{erase::Erase, page::Page, stop, transcript, widgets::Command};
 
 /// What belongs to the message box besides its text.
 #[derive(Clone, Copy, Default)]

@@ -3,7 +3,7 @@
 use atlas_protocol::{
     AgentState, ConversationId, Error, Status, StopOutcome, Turn, TurnState, WhenBusy,
 };
-use futures::{FutureExt, future::LocalBoxFuture};
+
 use leptos::prelude::*;
 
 use super::{
@@ -14,7 +14,7 @@ use crate::{
     api::{self, ApiError},
     page::Page,
     stop,
-    widgets::{Tone, notice},
+    widgets::{Tone, button, notice},
 };
 
 pub fn view(page: Page) -> impl IntoView {
@@ -51,33 +51,33 @@ fn context_lost(page: Page, status: &Status, pressed: RwSignal<bool>) -> AnyView
         None => "Start afresh",
     };
     let start = move || {
-        once(page, pressed, move |conversation| {
-            Box::pin(async move {
-                api::fresh_start(conversation).await?;
-                match again {
-                    _ if has_draft && page.is_open(conversation) => {
-                        composer::send(page, WhenBusy::Queue)
-                    }
-                    Some(again) if !has_draft => again.send(page, conversation).await?,
-                    _ => {}
+        once(page, pressed, async move |conversation| {
+            api::fresh_start(conversation).await?;
+            match again {
+                _ if has_draft && page.is_open(conversation) => {
+                    composer::send(page, WhenBusy::Queue)
                 }
-                Ok(())
-            })
+                Some(again) if !has_draft => again.send(page, conversation).await?,
+                _ => {}
+            }
+            Ok(())
         });
     };
     let text = "The agent can go on in a new session, knowing nothing of the above.";
-    notice(Tone::Warning, text, Some(page.button("button", label, start)))
+    notice(Tone::Warning, text, Some(button("button", label, start)))
 }
 
-type Work = LocalBoxFuture<'static, Result<(), ApiError>>;
-
-/// So that a double click sends one prompt.
-fn once(page: Page, pressed: RwSignal<bool>, work: impl FnOnce(ConversationId) -> Work) {
+/// Runs the request unless one is under way, so that a double click sends one prompt.
+fn once(
+    page: Page,
+    pressed: RwSignal<bool>,
+    request: impl AsyncFnOnce(ConversationId) -> Result<(), ApiError> + 'static,
+) {
     if !std::mem::replace(&mut *pressed.write(), true) {
-        page.spawn_conversation_request(|conversation| {
-            work(conversation).inspect(move |_| {
-                pressed.try_set(false);
-            })
+        page.spawn_conversation_request(|conversation| async move {
+            let outcome = request(conversation).await;
+            pressed.try_set(false);
+            outcome
         });
     }
 }
@@ -96,24 +96,23 @@ impl Retry {
         Some(Self { turn, when_busy })
     }
 
-    fn send(self, page: Page, conversation: ConversationId) -> Work {
-        Box::pin(async move {
-            let message = api::prompt_text(conversation, self.turn.id).await?;
-            page.send(conversation, message, self.when_busy);
-            Ok(())
-        })
+    async fn send(self, page: Page, conversation: ConversationId) -> Result<(), ApiError> {
+        let message = api::prompt_text(conversation, self.turn.id).await?;
+        page.send(conversation, message, self.when_busy);
+        Ok(())
     }
 }
 
 fn retry(page: Page, status: &Status, pressed: RwSignal<bool>) -> Option<AnyView> {
     let retry = Retry::of(page, status)?;
-    let again = move || once(page, pressed, |conversation| retry.send(page, conversation));
+    let again =
+        move || once(page, pressed, async move |conversation| retry.send(page, conversation).await);
     let text = match retry.turn.state {
         TurnState::Interrupted => "The last turn was cut off.",
         TurnState::Stalled => "The last turn went silent.",
         _ => "The last turn did not finish.",
     };
-    Some(notice(Tone::Plain, text, Some(page.button("button", "Retry", again))))
+    Some(notice(Tone::Plain, text, Some(button("button", "Retry", again))))
 }
 
 pub fn background(page: Page, status: &Status) -> Option<AnyView> {
@@ -130,6 +129,6 @@ pub fn background(page: Page, status: &Status) -> Option<AnyView> {
     };
     let rows = commands.iter().map(|process| row("row code", &process.command, &[], Vec::new()));
     // During a turn, its own commands could not be told from these.
-    let end = status.running().is_none().then(|| page.button("button quiet", "End all", end));
+    let end = status.running().is_none().then(|| button("button quiet", "End all", end));
     panel("In the background", None, end, rows.collect())
 }

@@ -13,7 +13,7 @@ use crate::{
     erase::Erase,
     outbox::Delivery,
     page::Page,
-    widgets::Icon,
+    widgets::{Icon, button, icon_button},
 };
 
 /// A queued prompt that is being rewritten. It outlasts the queue, so that no edit is lost.
@@ -72,9 +72,9 @@ fn queued(page: Page, waiting: &Waiting) -> AnyView {
         });
     };
     let actions = vec![
-        page.icon_button(Icon::UP, "Send now", send_now),
-        page.icon_button(Icon::EDIT, "Edit", rewrite),
-        page.icon_button(Icon::CLOSE, "Withdraw", withdraw),
+        icon_button(Icon::UP, "Send now", send_now),
+        icon_button(Icon::EDIT, "Edit", rewrite),
+        icon_button(Icon::CLOSE, "Withdraw", withdraw),
     ];
     row("row", &waiting.preview, &waiting.attachments, actions)
 }
@@ -100,7 +100,7 @@ fn withdrawn(page: Page, waiting: &Waiting, restored: RwSignal<Vec<TurnId>>) -> 
         "row",
         &waiting.preview,
         &waiting.attachments,
-        vec![page.button("button quiet", "Restore", restore)],
+        vec![button("button quiet", "Restore", restore)],
     )
 }
 
@@ -150,8 +150,8 @@ fn editor(page: Page, open: Edit) -> AnyView {
                 on:input=typed
             ></textarea>
             <div class="actions">
-                {page.button("button quiet", "Cancel", move || close_edit(page, conversation))}
-                {page.button("button primary", "Save", save)}
+                {button("button quiet", "Cancel", move || close_edit(page, conversation))}
+                {button("button primary", "Save", save)}
             </div>
         </div>
     }

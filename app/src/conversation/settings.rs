@@ -8,8 +8,8 @@ use crate::{
     api,
     latest::{Latest, Ticket},
     page::Page,
-    palette::{self, Command},
-    retry,
+    palette, retry,
+    widgets::Command,
 };
 
 /// A longer list gets a field that narrows it.

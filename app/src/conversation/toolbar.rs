@@ -13,7 +13,7 @@ use crate::{
     erase::Erase,
     page::Page,
     palette, stop,
-    widgets::{Icon, dialog, menu, paragraph, printable},
+    widgets::{Icon, dialog, icon_button, menu, paragraph, popup_button, printable},
 };
 
 /// From here on the context is shown as nearly full.
@@ -23,13 +23,12 @@ pub fn view(page: Page) -> AnyView {
     let settings = move || {
         [SettingKind::Mode, SettingKind::Model, SettingKind::Other].map(|kind| setting(page, kind))
     };
-    let usage =
-        move || page.with_status(|status| status.activity.usage.clone()).map(|it| usage(page, it));
+    let usage = move || page.with_status(|status| status.activity.usage.clone()).map(usage);
     let is_blank = move || !page.has_draft() && !attachments::is_uploading(page);
     let held = move || page.composer.held.get().map(|_| "true");
     view! {
         <div class="actions">
-            {page.icon_button(Icon::CLIP, "Attach files", attachments::choose)}
+            {icon_button(Icon::CLIP, "Attach files", attachments::choose)}
             {attachments::picker(page)}
             {move || Vec::from(settings())}
             <span class="gap"></span>
@@ -41,7 +40,7 @@ pub fn view(page: Page) -> AnyView {
             >
                 "Send now"
             </button>
-            {stop::button(page)}
+            {stop::view(page)}
             <button
                 type="button" class="button primary" disabled=is_blank aria-busy=held
                 on:click=move |_| send(page, WhenBusy::Queue)
@@ -73,10 +72,10 @@ fn setting(page: Page, kind: SettingKind) -> Option<AnyView> {
         choices if choices.len() <= MENU_ITEMS => menu(&button, kind.name(), choices),
         choices => palette::pick(kind.name(), choices),
     };
-    Some(page.popup_button(class, &name, "dialog", content, Box::new(open)))
+    Some(popup_button(class, &name, "dialog", content, open))
 }
 
-fn usage(page: Page, Usage { used, size, cost }: Usage) -> AnyView {
+fn usage(Usage { used, size, cost }: Usage) -> AnyView {
     let per_cent = (used.saturating_mul(100) / size.max(1)).min(100);
     let cost = cost.map(|cost| printable(&cost));
     let short =
@@ -92,9 +91,9 @@ fn usage(page: Page, Usage { used, size, cost }: Usage) -> AnyView {
     let (used, size) = (grouped(used), grouped(size));
     let mut text = format!("The agent's context holds {used} of {size} tokens.");
     text.extend(cost.map(|cost| format!(" This session has cost {cost} so far.")));
-    let open = move |_| dialog("", "Context", Box::new(|_| paragraph(&text)));
+    let open = move |_| dialog("", "Context", |_| paragraph(&text));
     let class = if per_cent >= NEARLY_FULL { "control usage full" } else { "control usage" };
-    page.popup_button(class, &name, "dialog", content.erased(), Box::new(open))
+    popup_button(class, &name, "dialog", content.erased(), open)
 }
 
 fn grouped(number: u64) -> String {

@@ -50,14 +50,10 @@ async fn exchange(
     per_cent: impl Fn(u32) + 'static,
 ) -> Result<(u16, String), JsValue> {
     let request = Request(open("POST", path)?);
-    browser::on(
-        request.0.upload()?.as_ref(),
-        "progress",
-        Box::new(move |event| {
-            let sent: ProgressEvent = event.unchecked_into();
-            per_cent((sent.loaded() * 100.0 / sent.total()) as u32);
-        }),
-    );
+    browser::on(request.0.upload()?.as_ref(), "progress", move |event| {
+        let sent: ProgressEvent = event.unchecked_into();
+        per_cent((sent.loaded() * 100.0 / sent.total()) as u32);
+    });
     let ended = Promise::new(&mut |resolve, _| request.0.set_onloadend(Some(&resolve)));
     request.0.send_with_opt_buffer_source(Some(bytes.unchecked_ref()))?;
     JsFuture::from(ended).await?;

@@ -12,8 +12,7 @@ use crate::{
     browser,
     erase::Erase,
     page::Page,
-    palette::Command,
-    widgets::{Tone, confirm, dialog, hint, notice},
+    widgets::{Command, Tone, button, confirm, dialog, hint, notice},
 };
 
 /// What the open dialog shows. Absent while it loads.
@@ -28,10 +27,10 @@ impl Logins {
     }
 }
 
-pub fn commands(page: Page) -> Vec<Command> {
+pub fn commands() -> Vec<Command> {
     vec![
-        Command::new("Devices and tokens", move || open(page)),
-        Command::new("Pair a device", move || pair::open(page, None)),
+        Command::new("Devices and tokens", open),
+        Command::new("Pair a device", || pair::open(None)),
     ]
 }
 
@@ -46,20 +45,15 @@ pub fn log_out(page: Page) {
     });
 }
 
-pub fn open(page: Page) {
+pub fn open() {
     let content = |_| {
         let logins = Logins(RwSignal::new(None));
         logins.load();
-        let pair = page.button("button", "Pair a device", move || pair::open(page, Some(logins)));
-        let create = page.button("button", "New token", move || token::open(page, logins));
-        [
-            crate::notifications::view(page),
-            section(logins, false, pair),
-            section(logins, true, create),
-        ]
-        .erased()
+        let pair = button("button", "Pair a device", move || pair::open(Some(logins)));
+        let create = button("button", "New token", move || token::open(logins));
+        [crate::notifications::view(), section(logins, false, pair), section(logins, true, create)]
     };
-    dialog("logins", "Devices and tokens", Box::new(content));
+    dialog("logins", "Devices and tokens", content);
 }
 
 fn section(logins: Logins, tokens: bool, add: AnyView) -> AnyView {
@@ -86,12 +80,12 @@ fn row(logins: Logins, login: &Login) -> AnyView {
     let (id, name) = (login.id, login.name.clone());
     let revoke = move |_| {
         let text = format!("“{name}” loses its access at once. Running turns go on.");
-        let revoke = move || async move {
+        let revoke = async move || {
             let revoked = api::revoke(id).await;
             logins.load();
             revoked
         };
-        confirm("Revoke this login?", &text, "Revoke", Box::new(move || Box::pin(revoke())));
+        confirm("Revoke this login?", &text, "Revoke", revoke);
     };
     let end = if login.current {
         hint("This device")

@@ -7,9 +7,8 @@ use super::Logins;
 use crate::{
     api::{self, ApiError},
     erase::Erase,
-    page::Page,
     retry,
-    widgets::{Dialog, Tone, command_line, copy_button, dialog, hint, notice},
+    widgets::{Dialog, Tone, button, command_line, copy_button, dialog, hint, notice},
 };
 
 enum Stage {
@@ -21,7 +20,7 @@ enum Stage {
     Over(String),
 }
 
-pub(super) fn open(page: Page, logins: Option<Logins>) {
+pub(super) fn open(logins: Option<Logins>) {
     let content = |dialog: Dialog| {
         let stage = RwSignal::new(Stage::Making);
         spawn_local_scoped_with_cancellation(async move {
@@ -29,12 +28,12 @@ pub(super) fn open(page: Page, logins: Option<Logins>) {
             logins.into_iter().for_each(Logins::load);
         });
         let again = move || {
-            page.button("button", "New code", move || {
+            button("button", "New code", move || {
                 dialog.close();
-                open(page, logins);
+                open(logins);
             })
         };
-        let shown = move || match &*stage.read() {
+        move || match &*stage.read() {
             Stage::Making => hint("Making a code…"),
             Stage::Waiting(pairing, PairingState::LinkOnly) => {
                 let text =
@@ -43,14 +42,13 @@ pub(super) fn open(page: Page, logins: Option<Logins>) {
             }
             Stage::Waiting(pairing, _) => offer(pairing, code(pairing)),
             Stage::Paired(name) => {
-                let done = page.button("button primary", "Done", move || dialog.close());
+                let done = button("button primary", "Done", move || dialog.close());
                 notice(Tone::Plain, &format!("{name} is now logged in."), Some(done))
             }
             Stage::Over(reason) => notice(Tone::Warning, reason, Some(again())),
-        };
-        shown.erased()
+        }
     };
-    dialog("pairing", "Pair a device", Box::new(content));
+    dialog("pairing", "Pair a device", content);
 }
 
 /// Gives the last stage.

@@ -5,12 +5,10 @@ use leptos::prelude::*;
 use super::Logins;
 use crate::{
     api, browser,
-    erase::Erase,
-    page::Page,
-    widgets::{Dialog, command_line, copy_button, dialog, hint},
+    widgets::{Dialog, button, command_line, copy_button, dialog, hint},
 };
 
-pub(super) fn open(page: Page, logins: Logins) {
+pub(super) fn open(logins: Logins) {
     let form = |dialog: Dialog| {
         let name = RwSignal::new(String::new());
         let typed = move |input| name.set(event_target_value(&input));
@@ -20,32 +18,30 @@ pub(super) fn open(page: Page, logins: Logins) {
                 <input required autofocus autocomplete="off" on:input=typed />
             </label>
         };
-        let create = move || async move {
+        let create = async move || {
             let token = api::create_token(name.get_untracked()).await?.text;
             logins.load();
             // First, so that the focus returns to the list and not to a form that is gone.
             dialog.close();
-            show(page, token);
+            show(token);
             Ok(())
         };
-        let create = Box::new(move || Box::pin(create()) as _);
-        dialog.form(field.erased(), "button primary", "Create", create)
+        dialog.form(field, "button primary", "Create", create)
     };
-    dialog("", "New token", Box::new(form));
+    dialog("", "New token", form);
 }
 
-fn show(page: Page, token: String) {
+fn show(token: String) {
     let content = |dialog: Dialog| {
         view! {
             {hint("Copy it now: it is not shown again. Whoever has it can run commands as you.")}
             {command_line(&token)}
             <footer>
                 {copy_button("button", "Copy", token)}
-                {page.button("button primary", "Done", move || dialog.close())}
+                {button("button primary", "Done", move || dialog.close())}
             </footer>
         }
-        .erased()
     };
-    dialog("secret", "Your new token", Box::new(content));
+    dialog("secret", "Your new token", content);
     browser::focus(browser::find(".secret footer button"));
 }

@@ -57,11 +57,11 @@ impl Feed {
     /// Asks for all of a conversation afresh.
     pub fn switch(self, conversation: Option<ConversationId>) {
         self.log_end.set(Seq(0));
-        self.adjust(&|it| *it = Cursor { conversation, seq: None, status: None, ..*it });
+        self.adjust(|it| *it = Cursor { conversation, seq: None, status: None, ..*it });
     }
 
     /// Changes what the feed is asked for.
-    pub fn adjust(self, change: &dyn Fn(&mut Cursor)) {
+    pub fn adjust(self, change: impl Fn(&mut Cursor)) {
         change(&mut self.cursor.write_value());
         self.wake(Wakeup::CursorChanged);
     }

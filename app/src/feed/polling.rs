@@ -47,7 +47,7 @@ pub(super) fn share_connections(feed: Feed) {
             feed.wake(Wakeup::Yield);
         }
     };
-    browser::on(&window(), "storage", Box::new(give_way));
+    browser::on(&window(), "storage", give_way);
 }
 
 pub(super) async fn poll(transport: &mut Transport) -> Ended {

@@ -44,11 +44,11 @@ impl VersionCheck {
         }
         if !std::mem::replace(&mut self.asked, true) {
             let text = "This page does not match the server's version, so it shows nothing new.";
-            let reload = || async {
+            let reload = async || {
                 browser::report(location().reload());
                 Ok(())
             };
-            confirm("Atlas was updated", text, "Reload", Box::new(move || Box::pin(reload())));
+            confirm("Atlas was updated", text, "Reload", reload);
         }
         false
     }

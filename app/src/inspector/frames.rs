@@ -11,7 +11,7 @@ use crate::{
     api, browser,
     erase::Erase,
     page::Page,
-    widgets::{Icon, Tone, hint, notice},
+    widgets::{Icon, Tone, button, hint, notice},
 };
 
 /// While the window follows the log, it holds no more rows than this.
@@ -141,7 +141,7 @@ impl FrameWindow {
         Some(())
     }
 
-    fn top(self, page: Page) -> AnyView {
+    fn top(self) -> AnyView {
         let any = self.rows.get().is_some_and(|rows| rows.child_element_count() > 0);
         let text = match self.span.get() {
             None => "Loading…".into(),
@@ -149,7 +149,7 @@ impl FrameWindow {
                 format!("Looking before frame {}…", span.after.next())
             }
             Some(span) if span.after > Seq(0) => {
-                return page.button("button quiet", "Show older frames", move || {
+                return button("button quiet", "Show older frames", move || {
                     self.wants_older.set(true)
                 });
             }
@@ -167,8 +167,6 @@ fn seq_of(row: &Element) -> Option<Seq> {
     row.get_attribute("data-seq")?.parse().ok().map(Seq)
 }
 
-const SOURCES: &str = r#"<option value="">All sources</option><option value="agent">From the agent</option><option value="client">To the agent</option><option value="extension">Extension</option><option value="atlas">Atlas's notes</option>"#;
-
 pub fn view(page: Page, conversation: ConversationId) -> AnyView {
     follow_every_frame(page);
     let window = FrameWindow::default();
@@ -180,14 +178,14 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
         }
     };
     let failure = move || {
-        let retry = || page.button("button", "Try again", move || window.error.set(None));
+        let retry = || button("button", "Try again", move || window.error.set(None));
         window.error.get().map(|message| notice(Tone::Danger, &message, Some(retry())))
     };
     let resume = move || {
         window
             .detached
             .get()
-            .then(|| page.button("button follow", "Follow the log", move || window.follow()))
+            .then(|| button("button follow", "Follow the log", move || window.follow()))
     };
     view! {
         <div class="tools">
@@ -196,9 +194,15 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
                 on:input=move |input| window.filter.write().1 = event_target_value(&input)
             />
             <select
-                aria-label="Source" inner_html=SOURCES
+                aria-label="Source"
                 on:change=move |change| window.filter.write().0 = Source::from_name(&event_target_value(&change))
-            ></select>
+            >
+                <option value="">"All sources"</option>
+                <option value="agent">"From the agent"</option>
+                <option value="client">"To the agent"</option>
+                <option value="extension">"Extension"</option>
+                <option value="atlas">"Atlas's notes"</option>
+            </select>
             <a
                 class="icon-button" aria-label="Download the log" title="Download the log"
                 href=format!("/api/conversations/{conversation}/frames")
@@ -209,7 +213,7 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
         </div>
         {failure}
         <div class="frames" node_ref=window.scroller on:scroll=scrolled>
-            <header>{move || window.top(page)}</header>
+            <header>{move || window.top()}</header>
             <div node_ref=window.rows on:click=move |click| window.clicked(conversation, &click).unwrap_or(())></div>
         </div>
         {resume}

@@ -11,8 +11,8 @@ use crate::page::Page;
 /// Has the feed tell of every frame for as long as the calling tab is shown.
 fn follow_every_frame(page: Page) {
     // An effect, so that the tab before this one has been cleaned up.
-    Effect::new(move || page.feed.adjust(&|cursor| cursor.every_frame = true));
-    on_cleanup(move || page.feed.adjust(&|cursor| cursor.every_frame = false));
+    Effect::new(move || page.feed.adjust(|cursor| cursor.every_frame = true));
+    on_cleanup(move || page.feed.adjust(|cursor| cursor.every_frame = false));
 }
 
 fn is_at_end(scroller: &Element) -> bool {

@@ -10,7 +10,7 @@ use crate::{
     api, browser,
     erase::Erase,
     page::Page,
-    widgets::{Tone, notice},
+    widgets::{Tone, button, notice},
 };
 
 const PACE: Duration = Duration::from_secs(1);
@@ -60,7 +60,7 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
     view! {
         <div class="tools">
             <p class="hint">"The end of the latest run's stderr"</p>
-            {page.button("button", "Refresh", move || stale.set(true))}
+            {button("button", "Refresh", move || stale.set(true))}
         </div>
         {remark}
         <pre class="terminal-text" tabindex="0" node_ref=output></pre>

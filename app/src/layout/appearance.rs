@@ -3,7 +3,7 @@
 use leptos::prelude::document;
 use web_sys::Element;
 
-use crate::{browser, palette::Command};
+use crate::{browser, widgets::Command};
 
 /// Runs before the first paint, so that a stored choice of theme or layout causes no flash.
 /// It also keeps the colour of the browser's own bars to the chosen theme.

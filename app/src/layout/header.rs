@@ -8,7 +8,7 @@ use crate::{
     list::{ActionTarget, attention::Attention},
     page::Page,
     palette, pane,
-    widgets::{Icon, folder_name},
+    widgets::{Icon, folder_name, icon_button, menu, menu_button},
 };
 
 pub fn view(page: Page) -> AnyView {
@@ -32,21 +32,25 @@ pub fn view(page: Page) -> AnyView {
     };
     let any_open = Memo::new(move |_| page.conversation().is_some());
     let actions = move || {
-        let commands = move || {
+        let open = move |anchor| {
             let actions = ActionTarget::on_screen(page).map(|target| target.actions(page));
-            [pane::tabs(page), actions.unwrap_or_default()].concat()
+            menu(
+                &anchor,
+                "Conversation actions",
+                [pane::tabs(page), actions.unwrap_or_default()].concat(),
+            );
         };
         any_open.get().then(|| {
             (
-                page.icon_button(Icon::RIGHT_PANE, "Side pane", move || pane::toggle(page)),
-                page.menu_button(Icon::MORE, "Conversation actions", Box::new(commands)),
+                icon_button(Icon::RIGHT_PANE, "Side pane", move || pane::toggle(page)),
+                menu_button(Icon::MORE, "Conversation actions", open),
             )
         })
     };
     view! {
         <header class="bar">
             <div class="opener">
-                {page.icon_button(Icon::LEFT_PANE, "Show conversations", move || page.show_list(true))}
+                {icon_button(Icon::LEFT_PANE, "Show conversations", move || page.show_list(true))}
                 {badge}
             </div>
             <div class="heading">
@@ -56,7 +60,7 @@ pub fn view(page: Page) -> AnyView {
             <div class=move || connection().0 role="status" aria-label="Connection" title=move || connection().1>
                 <span>{move || connection().1}</span>
             </div>
-            {page.icon_button(Icon::SEARCH, palette::NAME, move || palette::open(page))}
+            {icon_button(Icon::SEARCH, palette::NAME, move || palette::open(page))}
             {actions}
         </header>
     }

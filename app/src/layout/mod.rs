@@ -13,11 +13,19 @@ pub use screen::{ScreenState, commands};
 pub use toast::Toast;
 
 use crate::{
-    browser, conversation, erase::Erase, list, page::Page, palette, pane, route::Route, start,
+    browser, conversation,
+    erase::Erase,
+    list,
+    page::Page,
+    palette, pane,
+    route::Route,
+    start,
+    widgets::{Hydrated, button},
 };
 
 /// `transcript` is the markup that the log starts with on the server.
 pub fn view(page: Page, transcript: String) -> AnyView {
+    provide_context(Hydrated(page.hydrated));
     Effect::new(move || untrack(|| on_hydrate(page)));
 
     // One conversation's view serves the next too, so a switch keeps the focus and the elements.
@@ -38,7 +46,7 @@ pub fn view(page: Page, transcript: String) -> AnyView {
             class:list-open=move || page.screen.list_covers()
             on:click=move |click| page.follow_link(&click)
         >
-            {page.button("button skip", "Skip the list", screen::focus_main)}
+            {button("button skip", "Skip the list", screen::focus_main)}
             {list::view(page)}
             <div class="scrim" on:click=move |_| page.uncover()></div>
             <main tabindex="-1" inert=move || page.is_covered()>{header::view(page)}{content}</main>

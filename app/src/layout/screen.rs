@@ -3,7 +3,7 @@
 use leptos::{ev, prelude::*};
 
 use super::appearance::{appearance, set_appearance};
-use crate::{browser, page::Page, palette::Command, pane};
+use crate::{browser, page::Page, pane, widgets::Command};
 
 /// The widths below which the list and the side pane are sheets. The style sheets have them too.
 const NARROW: &str = "(max-width: 899px)";
@@ -116,7 +116,7 @@ pub(super) fn focus_main() {
 
 /// Focuses the first that there is, once the page reflects the signals that have just been set.
 fn focus_soon(selectors: &'static [&'static str]) {
-    browser::soon(Box::new(|| browser::focus(selectors.iter().find_map(|it| browser::find(it)))));
+    request_animation_frame(|| browser::focus(selectors.iter().find_map(|it| browser::find(it))));
 }
 
 pub fn commands(page: Page) -> Vec<Command> {

@@ -4,7 +4,12 @@ use std::time::Duration;
 
 use leptos::prelude::*;
 
-use crate::{erase::Erase, latest::Latest, page::Page, palette::Command};
+use crate::{
+    erase::Erase,
+    latest::Latest,
+    page::Page,
+    widgets::{Command, button},
+};
 
 const SHOWN_FOR: Duration = Duration::from_secs(8);
 
@@ -32,13 +37,13 @@ pub fn view(page: Page) -> AnyView {
     let shown = page.toast.shown;
     let content = move || {
         let (text, action) = shown.get()?;
-        let button = action.map(|action| {
-            page.button("button quiet", &action.label.clone(), move || {
+        let action = action.map(|action| {
+            button("button quiet", &action.label.clone(), move || {
                 shown.set(None);
                 action.run();
             })
         });
-        Some(view! { <p>{text}</p>{button} }.erased())
+        Some(view! { <p>{text}</p>{action} }.erased())
     };
     view! { <div class="toast" aria-live="polite">{content}</div> }.erased()
 }

@@ -9,12 +9,10 @@ use super::{
 };
 use crate::{
     api, browser,
-    erase::Erase,
     page::Page,
-    palette::Command,
     route::path_of,
     sessions,
-    widgets::{Dialog, confirm, dialog, title_or_default},
+    widgets::{Command, Dialog, confirm, dialog, title_or_default},
 };
 
 #[derive(Clone)]
@@ -81,10 +79,11 @@ impl ActionTarget {
             };
             let typed =
                 move || input.get_untracked().map(|input| input.value()).unwrap_or_default();
-            let save = Box::new(move || Box::pin(api::rename(id, typed())) as _);
-            dialog.form(field.erased(), "button primary", "Rename", save)
+            dialog.form(field, "button primary", "Rename", async move || {
+                api::rename(id, typed()).await
+            })
         };
-        dialog("", "Rename the conversation", Box::new(form));
+        dialog("", "Rename the conversation", form);
     }
 
     fn delete(&self, page: Page) {
@@ -94,26 +93,24 @@ impl ActionTarget {
             title_or_default(&self.title)
         );
         let (id, from_list) = (self.id, browser::find(".list:focus-within").is_some());
-        let delete = move || {
-            Box::pin(async move {
-                // The feed may say that it has gone before the reply does.
-                let was_open = page.is_open(id);
-                api::delete(id).await?;
-                if was_open && page.conversation_untracked().is_none_or(|open| open == id) {
-                    page.go("/");
-                } else if from_list && untrack(|| page.row(id)).is_none() {
-                    // The dialog has no row left to give the focus back to.
-                    page.enter_list();
-                }
-                page.forget_conversation(id);
-                Ok(())
-            }) as _
+        let delete = async move || {
+            // The feed may say that it has gone before the reply does.
+            let was_open = page.is_open(id);
+            api::delete(id).await?;
+            if was_open && page.conversation_untracked().is_none_or(|open| open == id) {
+                page.go("/");
+            } else if from_list && untrack(|| page.row(id)).is_none() {
+                // The dialog has no row left to give the focus back to.
+                page.enter_list();
+            }
+            page.forget_conversation(id);
+            Ok(())
         };
         if page.row(id).is_none_or(|row| row.cwd == row.project) {
             let text = text + "The files in its folder stay.";
-            return confirm("Delete the conversation?", &text, "Delete", Box::new(delete));
+            return confirm("Delete the conversation?", &text, "Delete", delete);
         }
-        crate::changes::delete_with_worktree(page, id, text, Box::new(delete));
+        crate::changes::delete_with_worktree(page, id, text, delete);
     }
 }
 

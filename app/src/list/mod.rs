@@ -18,7 +18,7 @@ use crate::{
     erase::Erase,
     page::Page,
     palette,
-    widgets::{Icon, brand, hint, menu, rove},
+    widgets::{Icon, brand, button, hint, icon_button, menu, menu_button, rove},
 };
 
 const FOLDED: &str = "atlas.folded";
@@ -54,7 +54,7 @@ pub fn view(page: Page) -> AnyView {
         (more, list.conversations.iter().all(|row| row.archived != archive), archive)
     });
     let end = move || match ending.get() {
-        (true, ..) => page.button("button quiet", "Show older", move || show_older(page)),
+        (true, ..) => button("button quiet", "Show older", move || show_older(page)),
         (_, true, true) => hint("Nothing is archived."),
         (_, true, false) => hint("No conversations yet."),
         _ => ().erased(),
@@ -62,7 +62,7 @@ pub fn view(page: Page) -> AnyView {
     let top = move || {
         if archive.get() {
             let back = move || show_archive(page, false);
-            return page.button("button back", "Back from the archive", back);
+            return button("button back", "Back from the archive", back);
         }
         view! { <a class="button" href="/" data-route>{Icon::PLUS.view()}"New conversation"</a> }
             .erased()
@@ -73,7 +73,7 @@ pub fn view(page: Page) -> AnyView {
         }
     };
     let sheet = move || page.screen.list_covers();
-    let settings = Box::new(move || palette::settings(page));
+    let settings = move |anchor| menu(&anchor, "Settings", palette::settings(page));
     view! {
         <div
             class="list"
@@ -84,7 +84,7 @@ pub fn view(page: Page) -> AnyView {
         >
             <div class="bar">
                 {brand()}
-                {page.icon_button(Icon::LEFT_PANE, "Hide conversations", move || page.show_list(false))}
+                {icon_button(Icon::LEFT_PANE, "Hide conversations", move || page.show_list(false))}
             </div>
             {top}
             <nav aria-label="Conversations">
@@ -99,11 +99,11 @@ pub fn view(page: Page) -> AnyView {
             </nav>
             <footer>
                 <span>{page.user.get_value()}</span>
-                {page.icon_button(Icon::ARCHIVE, "Archived conversations", move || {
+                {icon_button(Icon::ARCHIVE, "Archived conversations", move || {
                     show_archive(page, !archive.get_untracked());
                 })}
-                {page.icon_button(Icon::DEVICES, "Devices", move || devices::open(page))}
-                {page.menu_button(Icon::SLIDERS, "Settings", settings)}
+                {icon_button(Icon::DEVICES, "Devices", devices::open)}
+                {menu_button(Icon::SLIDERS, "Settings", settings)}
             </footer>
         </div>
     }
@@ -139,13 +139,13 @@ fn clicked(page: Page, click: &ev::MouseEvent) {
 
 fn show_archive(page: Page, archive: bool) {
     page.list.archive.set(archive);
-    page.feed.adjust(&|cursor| cursor.depth.archived = archive.into());
+    page.feed.adjust(|cursor| cursor.depth.archived = archive.into());
     page.enter_list();
 }
 
 fn show_older(page: Page) {
     let archive = page.list.archive.get_untracked();
-    page.feed.adjust(&|cursor| {
+    page.feed.adjust(|cursor| {
         let pages = if archive { &mut cursor.depth.archived } else { &mut cursor.depth.older };
         *pages = pages.saturating_add(1);
     });

@@ -6,10 +6,15 @@ mod switch;
 use leptos::{prelude::*, task::spawn_local};
 pub use switch::view;
 
-use crate::{api, page::Page, palette::Command, route::path_of, widgets::dialog};
+use crate::{
+    api,
+    page::Page,
+    route::path_of,
+    widgets::{Command, dialog},
+};
 
-pub fn commands(page: Page) -> Vec<Command> {
-    let open = move || dialog("", "Notifications", Box::new(|_| view(page)));
+pub fn commands() -> Vec<Command> {
+    let open = || dialog("", "Notifications", |_| view());
     vec![Command::new("Notifications", open).group("Atlas")]
 }
 

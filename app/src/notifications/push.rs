@@ -125,6 +125,6 @@ pub async fn dismiss(path: &str) {
 /// The worker names the place that a tapped notification is about.
 pub fn on_tap(go: impl Fn(String) + 'static) {
     if let Some(workers) = workers() {
-        browser::on(&workers, "message", Box::new(move |event| go(text(&event, "data"))));
+        browser::on(&workers, "message", move |event| go(text(&event, "data")));
     }
 }

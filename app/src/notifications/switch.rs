@@ -7,8 +7,7 @@ use super::push::{self, Work};
 use crate::{
     api,
     erase::Erase,
-    page::Page,
-    widgets::{Tone, notice},
+    widgets::{Tone, button, notice},
 };
 
 #[derive(Clone, Default)]
@@ -44,7 +43,7 @@ fn finish(switch: RwSignal<Switch>, work: Work) {
     });
 }
 
-pub fn view(page: Page) -> AnyView {
+pub fn view() -> AnyView {
     let switch = RwSignal::new(Switch::default());
     finish(switch, Box::pin(async { Ok("") }));
     let toggle = move |_| {
@@ -88,7 +87,7 @@ pub fn view(page: Page) -> AnyView {
                 ></button>
             </label>
             <footer hidden=untestable>
-                {page.button("button", "Send a test", test)}
+                {button("button", "Send a test", test)}
                 <small>{hooks}</small>
             </footer>
             {message}

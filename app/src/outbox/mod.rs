@@ -18,7 +18,7 @@ impl Page {
         let Message { text, attachments } = message;
         let (turn, delivery) = (TurnId(browser::random_id()), Delivery::Sending);
         let prompt = PendingPrompt { conversation, turn, text, attachments, when_busy, delivery };
-        self.change_saved(&|saved| saved.push(prompt.clone()));
+        self.change_saved(|saved| saved.push(prompt.clone()));
         self.stops.update(|stops| stops.move_on(conversation));
         self.error.set(None);
         self.transcript.follow();
@@ -35,13 +35,13 @@ impl Page {
 
     pub fn settle_outbox(self, status: &Status, moved_on: bool) {
         let open = self.conversation_untracked();
-        self.take_pending(&|l| Some(l.conversation) == open && l.is_settled_by(status, moved_on));
+        self.take_pending(|l| Some(l.conversation) == open && l.is_settled_by(status, moved_on));
     }
 
     /// Gives up on the conversation's letters, and returns the unsent ones to the message box.
     /// Any of them may have reached the server, so the caller stops the turns.
     pub fn cancel_pending(self, conversation: ConversationId) -> Vec<TurnId> {
-        let prompts = self.take_pending(&|prompt| prompt.conversation == conversation);
+        let prompts = self.take_pending(|prompt| prompt.conversation == conversation);
         for prompt in prompts.iter().filter(|prompt| prompt.delivery != Delivery::Stored) {
             self.add_to_draft(conversation, prompt.message());
         }
@@ -80,7 +80,7 @@ impl Page {
                 .inspect_err(|_| self.outbox.write().mark(turn, Delivery::Retrying))
         };
         if let Err(refusal) = retry::while_unavailable(retry::PAUSE, send).await {
-            for prompt in self.take_pending(&|prompt| prompt.turn == turn) {
+            for prompt in self.take_pending(|prompt| prompt.turn == turn) {
                 self.add_to_draft(conversation, prompt.message());
                 self.error.set(Some(refusal.0.message.clone()));
             }
@@ -90,18 +90,18 @@ impl Page {
 
     /// The letter stays until the feed shows its turn, so that Stop can name it meanwhile.
     fn stored(self, conversation: ConversationId, turn: TurnId, state: TurnState) {
-        self.change_saved(&|saved| saved.retain(|prompt| prompt.turn != turn));
+        self.change_saved(|saved| saved.retain(|prompt| prompt.turn != turn));
         if matches!(state, TurnState::Queued | TurnState::Running) && self.is_open(conversation) {
             self.outbox.update(|outbox| outbox.mark(turn, Delivery::Stored));
         } else {
-            self.take_pending(&|prompt| prompt.turn == turn);
+            self.take_pending(|prompt| prompt.turn == turn);
         }
     }
 
-    fn take_pending(self, which: &dyn Fn(&PendingPrompt) -> bool) -> Vec<PendingPrompt> {
+    fn take_pending(self, which: impl Fn(&PendingPrompt) -> bool) -> Vec<PendingPrompt> {
         let taken = self.outbox.write().take(which);
         if !taken.is_empty() {
-            self.change_saved(&|saved| saved.retain(|s| taken.iter().all(|t| t.turn != s.turn)));
+            self.change_saved(|saved| saved.retain(|s| taken.iter().all(|t| t.turn != s.turn)));
             self.deliver_next();
         }
         taken
@@ -116,7 +116,7 @@ impl Page {
     }
 
     /// Reads first, since the user's other tabs keep their letters under the same key.
-    fn change_saved(self, change: &dyn Fn(&mut Vec<PendingPrompt>)) {
+    fn change_saved(self, change: impl Fn(&mut Vec<PendingPrompt>)) {
         let mut saved = self.saved();
         change(&mut saved);
         let text = serde_json::to_string(&saved).expect("letters are plain data");

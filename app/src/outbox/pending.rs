@@ -59,7 +59,7 @@ impl Outbox {
         }
     }
 
-    pub fn take(&mut self, which: &dyn Fn(&PendingPrompt) -> bool) -> Vec<PendingPrompt> {
+    pub fn take(&mut self, which: impl Fn(&PendingPrompt) -> bool) -> Vec<PendingPrompt> {
         self.prompts.extract_if(.., |prompt| which(prompt)).collect()
     }
 

@@ -4,14 +4,6 @@ use leptos::ev::KeyboardEvent;
 
 use crate::browser;
 
-pub fn spelled(keys: &str) -> String {
-    match (browser::is_apple(), keys.strip_prefix("Shift+")) {
-        (true, Some(key)) => format!("⇧⌘{key}"),
-        (true, None) => format!("⌘{keys}"),
-        (false, _) => format!("Ctrl+{keys}"),
-    }
-}
-
 /// The shortcut that a key press means, as a command names it.
 pub fn pressed(press: &KeyboardEvent) -> Option<String> {
     let (own, other) = match browser::is_apple() {

@@ -1,6 +1,5 @@
 //! The command palette, and the one list of all that can be done, on which the shortcuts draw too.
 
-mod command;
 mod keys;
 mod picker;
 mod remote;
@@ -9,10 +8,9 @@ mod shortcuts;
 use std::sync::Arc;
 
 use atlas_protocol::ConversationId;
-pub use command::Command;
-use futures::future::LocalBoxFuture;
+
 use leptos::prelude::*;
-pub use picker::{NO_MATCH, open as open_picker, pick};
+pub use picker::{Listing, NO_MATCH, open as open_picker, pick};
 pub use remote::{Matches, remote};
 pub use shortcuts::listen;
 
@@ -24,7 +22,7 @@ use crate::{
     pane,
     route::path_of,
     search, transcript,
-    widgets::{folder_name, title_or_default},
+    widgets::{Command, folder_name, title_or_default},
 };
 
 pub const NAME: &str = "Search and commands";
@@ -43,7 +41,7 @@ fn all(page: Page) -> Vec<Command> {
         ("Go", [list::commands(page), search::commands(page), files::commands(page)].concat()),
         ("This conversation", here.concat()),
         ("View", [layout::commands(page), pane::commands(page)].concat()),
-        ("Atlas", [settings(page), devices::commands(page)].concat()),
+        ("Atlas", [settings(page), devices::commands()].concat()),
     ];
     let mut all = Vec::new();
     for (group, commands) in groups {
@@ -59,7 +57,7 @@ pub fn settings(page: Page) -> Vec<Command> {
     commands.push(
         Command::new("Keyboard shortcuts", move || shortcuts::show(page)).keys("/").group("Atlas"),
     );
-    commands.extend(notifications::commands(page));
+    commands.extend(notifications::commands());
     commands.push(Command::new("Log out", move || devices::log_out(page)).group("Atlas"));
     commands
 }
@@ -90,7 +88,7 @@ pub fn open(page: Page) {
             (found, if no_titles.is_empty() { no_hits } else { no_titles })
         })
     };
-    picker::open(NAME, "Search conversations and commands", Box::new(source));
+    picker::open(NAME, "Search conversations and commands", source);
 }
 
 /// The conversations of the list, each with the command that opens it.
@@ -105,22 +103,17 @@ fn listed_matches<'a>(
 }
 
 /// The other conversations that the server finds by their titles.
-fn unlisted_matches(
-    page: Page,
-    query: RwSignal<String>,
-    listed: Listed,
-) -> Signal<(Vec<Command>, String)> {
-    let fetch = move |text: String| -> LocalBoxFuture<_> {
+fn unlisted_matches(page: Page, query: RwSignal<String>, listed: Listed) -> Listing {
+    let fetch = async move |text: String| {
         let listed_matches: Vec<_> = listed_matches(&listed, &text).map(|(id, _)| *id).collect();
-        Box::pin(async move {
-            let titles = if text.is_empty() { Vec::new() } else { api::find_titles(text).await? };
-            let unlisted_matches = titles.iter().filter(|it| !listed_matches.contains(&it.id));
-            let commands =
-                unlisted_matches.map(|it| goto(page, it.id, &it.title, &it.project, it.archived));
-            Ok(Matches { commands: commands.collect(), ..Matches::default() })
-        })
+
+        let titles = if text.is_empty() { Vec::new() } else { api::find_titles(text).await? };
+        let unlisted_matches = titles.iter().filter(|it| !listed_matches.contains(&it.id));
+        let commands =
+            unlisted_matches.map(|it| goto(page, it.id, &it.title, &it.project, it.archived));
+        Ok(Matches { commands: commands.collect(), ..Matches::default() })
     };
-    remote(query, Box::new(fetch))
+    remote(query, fetch)
 }
 
 fn goto(page: Page, id: ConversationId, title: &str, project: &str, archived: bool) -> Command {

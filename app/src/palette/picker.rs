@@ -4,15 +4,14 @@ use leptos::{ev, prelude::*};
 use wasm_bindgen::JsCast;
 use web_sys::HtmlInputElement;
 
-use super::Command;
 use crate::{
     browser,
     erase::Erase,
-    widgets::{Dialog, Icon, printable},
+    widgets::{Command, Dialog, Icon, printable},
 };
 
-/// Gives the commands for the text in the field, or why there are none.
-pub type Source = Box<dyn FnOnce(RwSignal<String>) -> Signal<(Vec<Command>, String)>>;
+/// The commands for the text in the field, and what to say if there are none.
+pub type Listing = Signal<(Vec<Command>, String)>;
 
 const END: u32 = i32::MAX as u32;
 pub const NO_MATCH: &str = "Nothing matches.";
@@ -25,31 +24,43 @@ pub fn pick(name: &'static str, commands: Vec<Command>) {
             (commands.iter().filter(|it| matches(it)).cloned().collect(), NO_MATCH.into())
         })
     };
-    open(name, name, Box::new(source));
+    open(name, name, source);
 }
 
 /// Tells whether a command has each word of the query.
 pub fn matcher(query: &str, with_group: bool) -> impl Fn(&Command) -> bool + use<> {
-    let query = browser::lowercase(query);
+    let query = query.to_lowercase();
     move |command| {
         let group = if with_group { &*command.group } else { "" };
-        let text = browser::lowercase(&[group, &command.label, &command.detail].join(" "));
+        let text = [group, &command.label, &command.detail].join(" ").to_lowercase();
         query.split_whitespace().all(|word| text.contains(word))
     }
 }
 
-pub fn open(name: &'static str, placeholder: &'static str, source: Source) {
-    let content = move |dialog| view(dialog, name, placeholder, source);
-    let dialog = Dialog::open("palette", name, Box::new(content));
+/// Opens a picker. `source` gets the text in its field.
+pub fn open(
+    name: &'static str,
+    placeholder: &'static str,
+    source: impl FnOnce(RwSignal<String>) -> Listing,
+) {
+    let content = move |dialog| {
+        let query = RwSignal::new(String::new());
+        view(dialog, name, placeholder, query, source(query))
+    };
+    let dialog = Dialog::open("palette", name, content);
     // A source may begin with a query, and typing is to go on from its end.
     if let Some(field) = dialog.and_then(|it| it.query_selector("input").ok()?) {
         browser::report(field.unchecked_into::<HtmlInputElement>().set_selection_range(END, END));
     }
 }
 
-fn view(dialog: Dialog, name: &'static str, placeholder: &'static str, source: Source) -> AnyView {
-    let query = RwSignal::new(String::new());
-    let found = source(query);
+fn view(
+    dialog: Dialog,
+    name: &'static str,
+    placeholder: &'static str,
+    query: RwSignal<String>,
+    found: Listing,
+) -> AnyView {
     let chosen = found.read().0.iter().position(|command| command.checked == Some(true));
     let at = RwSignal::new(chosen.filter(|_| name == placeholder).unwrap_or(0));
     let run = move |index: usize| {

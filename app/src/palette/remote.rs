@@ -1,12 +1,11 @@
 //! Commands that the server finds as one types.
 
-use std::time::Duration;
+use std::{rc::Rc, time::Duration};
 
-use futures::future::LocalBoxFuture;
 use leptos::{prelude::*, task::spawn_local};
 
-use super::Command;
-use crate::{api::ApiError, browser};
+use super::Listing;
+use crate::{api::ApiError, browser, widgets::Command};
 
 const AGAIN: Duration = Duration::from_millis(400);
 
@@ -19,11 +18,13 @@ pub struct Matches {
     pub is_partial: bool,
 }
 
-pub type Fetch = Box<dyn Fn(String) -> LocalBoxFuture<'static, Result<Matches, ApiError>>>;
-
 /// Asks about one query at a time, and then about whatever has been typed meanwhile. The last
 /// answer stays until the next has come.
-pub fn remote(query: RwSignal<String>, fetch: Fetch) -> Signal<(Vec<Command>, String)> {
+pub fn remote(
+    query: RwSignal<String>,
+    fetch: impl AsyncFn(String) -> Result<Matches, ApiError> + 'static,
+) -> Listing {
+    let fetch = Rc::new(fetch);
     let found = RwSignal::new((Vec::new(), "Searching…".to_owned()));
     let (answered, busy) = (RwSignal::new(None), StoredValue::new(false));
     Effect::new(move || {
@@ -33,11 +34,11 @@ pub fn remote(query: RwSignal<String>, fetch: Fetch) -> Signal<(Vec<Command>, St
         {
             return;
         }
-        let request = fetch(text.clone());
+        let fetch = fetch.clone();
         spawn_local(async move {
             let failed =
                 |error: ApiError| Matches { remark: error.0.message, ..Matches::default() };
-            let answer = request.await.unwrap_or_else(failed);
+            let answer = fetch(text.clone()).await.unwrap_or_else(failed);
             found.try_set((answer.commands, answer.remark));
             if answer.is_partial {
                 browser::sleep(AGAIN).await;

@@ -2,8 +2,13 @@
 
 use leptos::{ev, prelude::*};
 
-use super::{Command, NAME, all, keys, open};
-use crate::{browser, erase::Erase, page::Page, widgets::dialog};
+use super::{NAME, all, keys, open};
+use crate::{
+    browser,
+    erase::Erase,
+    page::Page,
+    widgets::{Command, dialog, shortcut_label},
+};
 
 pub fn listen(page: Page) {
     window_event_listener(ev::keydown, move |press| {
@@ -31,7 +36,7 @@ fn shortcut_commands(page: Page) -> Vec<Command> {
 
 pub fn show(page: Page) {
     let keyed = shortcut_commands(page).into_iter();
-    let keyed = keyed.map(|it| (it.label, it.keys.map(keys::spelled).unwrap_or_default()));
+    let keyed = keyed.map(|it| (it.label, it.keys.map(shortcut_label).unwrap_or_default()));
     let local = [
         ("Answer a permission request", "Ctrl+Shift+1…9"),
         ("Send", "Enter"),
@@ -42,6 +47,6 @@ pub fn show(page: Page) {
     let rows = keyed.chain(local.map(|(label, keys)| (label.into(), keys.into())));
     let rows =
         rows.map(|(label, keys)| view! { <dt>{label}</dt><dd><kbd>{keys}</kbd></dd> }.erased());
-    let table = view! { <dl tabindex="0">{rows.collect::<Vec<_>>()}</dl> }.erased();
-    dialog("shortcuts", "Keyboard shortcuts", Box::new(|_| table));
+    let table = view! { <dl tabindex="0">{rows.collect::<Vec<_>>()}</dl> };
+    dialog("shortcuts", "Keyboard shortcuts", |_| table);
 }

@@ -11,7 +11,7 @@ use crate::{
     page::Page,
     route::path_of,
     start::{self, StartChoice},
-    widgets::{Dialog, Tone, dialog, folder_name, notice, title_or_default},
+    widgets::{Dialog, Tone, button, dialog, folder_name, notice, title_or_default},
 };
 
 pub const ADOPT: &str = "Adopt a session from the terminal…";
@@ -51,7 +51,7 @@ pub fn choose(page: Page, choice: StartChoice) {
         chooser.fetch(None);
         chooser.view()
     };
-    dialog("sessions", &title, Box::new(content));
+    dialog("sessions", &title, content);
 }
 
 impl Chooser {
@@ -122,9 +122,7 @@ impl Chooser {
             let Sessions { sessions, next } = self.found.get().unwrap_or_default();
             let mut rows: Vec<_> = sessions.into_iter().map(|session| self.row(session)).collect();
             if next.is_some() {
-                rows.push(
-                    self.page.button("button", "Show more", move || self.fetch(next.clone())),
-                );
+                rows.push(button("button", "Show more", move || self.fetch(next.clone())));
             }
             rows
         };

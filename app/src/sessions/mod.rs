@@ -12,10 +12,10 @@ use crate::{
     api, browser,
     erase::Erase,
     page::Page,
-    palette::Command,
     route::path_of,
     widgets::{
-        Dialog, Tone, command_line, copy_button, dialog, notice, paragraph, radio, radio_group,
+        Command, Dialog, Tone, command_line, copy_button, dialog, notice, paragraph, radio,
+        radio_group,
     },
 };
 
@@ -39,26 +39,22 @@ pub fn actions(page: Page, id: ConversationId) -> Vec<Command> {
     actions
 }
 
-/// Unless the person has closed the dialog, of which `open` is a signal, and gone on to other things.
-fn enter(page: Page, open: RwSignal<String>, Created { id }: Created) {
-    if !open.is_disposed() {
+/// Goes to the new conversation, unless the person has closed the dialog and gone on to other things.
+fn enter(page: Page, dialog: Dialog, Created { id }: Created) {
+    if dialog.is_open() {
         page.go_and_write(&path_of(id));
     }
 }
 
 fn fork(page: Page, id: ConversationId) {
-    let form = move |dialog: Dialog| {
-        let open = RwSignal::new(String::new());
+    dialog("", "Fork the conversation", |dialog| {
         let text = paragraph(
             "The fork starts with the history so far, and then goes its own way. \
              Both work on the same files.",
         );
-        let fork = move || {
-            Box::pin(async move { api::fork(id).await.map(|it| enter(page, open, it)) }) as _
-        };
-        dialog.form(text, "button primary", "Fork", Box::new(fork))
-    };
-    dialog("", "Fork the conversation", Box::new(form));
+        let fork = async move || api::fork(id).await.map(|created| enter(page, dialog, created));
+        dialog.form(text, "button primary", "Fork", fork)
+    });
 }
 
 fn hand_over(page: Page, id: ConversationId) {
@@ -86,13 +82,14 @@ fn hand_over(page: Page, id: ConversationId) {
             ),
             radio_group("Agent", others.into_iter().map(agent).collect(), None),
         ];
-        let hand_over = move || {
-            let request = api::hand_over(id, chosen.get_untracked());
-            Box::pin(async move { request.await.map(|it| enter(page, chosen, it)) }) as _
+        let hand_over = async move || {
+            api::hand_over(id, chosen.get_untracked())
+                .await
+                .map(|created| enter(page, dialog, created))
         };
-        dialog.form(fields.erased(), "button primary", "Hand over", Box::new(hand_over))
+        dialog.form(fields, "button primary", "Hand over", hand_over)
     };
-    dialog("", "Hand over to another agent", Box::new(form));
+    dialog("", "Hand over to another agent", form);
 }
 
 fn continue_in_terminal(page: Page, id: ConversationId) {
@@ -100,7 +97,7 @@ fn continue_in_terminal(page: Page, id: ConversationId) {
     let content = move |_| {
         let answer = RwSignal::new(None);
         spawn_local(async move { drop(answer.try_set(Some(api::release(id).await))) });
-        let content = move || match answer.get() {
+        move || match answer.get() {
             None => notice(Tone::Plain, &format!("Putting {agent} to sleep…"), None),
             Some(Err(refusal)) => notice(Tone::Danger, &refusal.0.message, None),
             Some(Ok(api::Text { text })) => vec![
@@ -113,10 +110,9 @@ fn continue_in_terminal(page: Page, id: ConversationId) {
                 copy_button("button primary", "Copy the command", text),
             ]
             .erased(),
-        };
-        content.erased()
+        }
     };
-    dialog("sessions", "Continue in a terminal", Box::new(content));
+    dialog("sessions", "Continue in a terminal", content);
 }
 
 /// By a link, since going to the address would cut the feed in some browsers.

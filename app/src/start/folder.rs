@@ -25,11 +25,11 @@ pub fn view(
                 listed.set(Some(answer.map_err(|error| error.0.message)));
                 // The step that was pressed may not be there in the new folder.
                 if browser::find(".folders:focus-within").is_some() {
-                    browser::soon(Box::new(|| {
+                    request_animation_frame(|| {
                         browser::focus(
                             browser::find(".folders button").or(browser::find("#folder")),
                         )
-                    }));
+                    });
                 }
             }
         });

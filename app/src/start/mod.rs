@@ -16,7 +16,7 @@ use crate::{
     page::Page,
     route::path_of,
     sessions,
-    widgets::{Tone, notice, radio, radio_group},
+    widgets::{Tone, button, notice, radio, radio_group},
 };
 
 /// Hosts come and go, and the feed does not carry them.
@@ -89,7 +89,7 @@ pub fn view(page: Page) -> AnyView {
                     </label>
                     {page.error_notice()}
                     <button class="button primary">"Start conversation"</button>
-                    {page.button("button quiet adopt", sessions::ADOPT, move || sessions::choose(page, choice.get_untracked()))}
+                    {button("button quiet adopt", sessions::ADOPT, move || sessions::choose(page, choice.get_untracked()))}
                 </fieldset>
             </form>
         }

@@ -30,7 +30,7 @@ pub fn is_busy(page: Page) -> bool {
     shown(page).target.is_some()
 }
 
-pub fn button(page: Page) -> impl IntoView {
+pub fn view(page: Page) -> impl IntoView {
     let stopping = move || shown(page).stopping;
     view! {
         <button

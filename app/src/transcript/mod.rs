@@ -23,7 +23,7 @@ use crate::{
     erase::Erase,
     latest::Latest,
     page::Page,
-    widgets::folder_name,
+    widgets::{button, folder_name},
 };
 
 #[derive(Clone, Copy, Default)]
@@ -168,9 +168,7 @@ pub fn view(page: Page, entries: String) -> AnyView {
         }
     });
     let more = move |shown: RwSignal<bool>, class, label, direction| {
-        move || {
-            shown.get().then(|| page.button(class, label, move || window::load(page, direction)))
-        }
+        move || shown.get().then(|| button(class, label, move || window::load(page, direction)))
     };
     let scrolled = move |_| {
         transcript.scrolled().into_iter().for_each(|direction| window::load(page, direction))
@@ -215,7 +213,7 @@ fn on_mount(page: Page) {
     if !std::mem::replace(&mut transcript.state.write_value().listening, true) {
         browser::listen(&window(), "hashchange", move || seek(page));
         let pressed = move |key: web_sys::Event| requests::key_pressed(page, key.unchecked_ref());
-        browser::on(&window(), "keydown", Box::new(pressed));
+        browser::on(&window(), "keydown", pressed);
     }
 }
 

@@ -4,7 +4,12 @@ use atlas_protocol::Seq;
 use leptos::prelude::*;
 
 use super::{copy, window::open_at};
-use crate::{browser::all, erase::Erase, page::Page, palette::Command, widgets::Icon};
+use crate::{
+    browser::all,
+    erase::Erase,
+    page::Page,
+    widgets::{Command, Icon, button, icon_button},
+};
 
 pub fn view(page: Page) -> AnyView {
     let transcript = page.transcript;
@@ -28,16 +33,15 @@ pub fn view(page: Page) -> AnyView {
         let pins = transcript.pins.read();
         let is_shown = transcript.plan_away.get() && pins.request.is_none();
         let (id, words) = pins.plan.clone().filter(|_| is_shown)?;
-        Some(page.button("pin plan-pin", &words, move || open_at(page, id)))
+        Some(button("pin plan-pin", &words, move || open_at(page, id)))
     };
     let request = move || {
         let id = transcript.pins.read().request.filter(|_| transcript.request_away.get())?;
-        Some(page.button("pin request-pin", "Needs your answer", move || open_at(page, id)))
+        Some(button("pin request-pin", "Needs your answer", move || open_at(page, id)))
     };
     let jump = move || {
-        let button =
-            || page.icon_button(Icon::DOWN, "Jump to the latest", move || transcript.follow());
-        transcript.detached.get().then(button)
+        let jump = || icon_button(Icon::DOWN, "Jump to the latest", move || transcript.follow());
+        transcript.detached.get().then(jump)
     };
     view! {
         {plan}

@@ -120,7 +120,7 @@ impl Transcript {
         }
     }
 
-    pub(super) fn without_a_jump(self, change: &dyn Fn()) {
+    pub(super) fn without_a_jump(self, change: impl Fn()) {
         let Some(scroller) = self.scroller.get_untracked() else { return };
         self.update_anchor();
         let top = scroller.scroll_top();

@@ -102,7 +102,7 @@ impl Transcript {
         };
         self.detach();
         let html = markup(entries);
-        self.without_a_jump(&|| {
+        self.without_a_jump(|| {
             report(log.insert_adjacent_html(place, &html));
             complete_entries(&log);
         });
@@ -149,7 +149,7 @@ impl Transcript {
         let reading = if self.detached.get_untracked() { self.first_in_sight() } else { count };
         let above = reading.saturating_sub(TRIMMED_TO / 2).min(count - TRIMMED_TO);
         let below = count - TRIMMED_TO - above;
-        self.without_a_jump(&|| {
+        self.without_a_jump(|| {
             (0..above).filter_map(|_| log.first_element_child()).for_each(|entry| entry.remove());
             (0..below).filter_map(|_| log.last_element_child()).for_each(|entry| entry.remove());
         });

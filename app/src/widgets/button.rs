@@ -3,71 +3,64 @@
 use leptos::{ev::MouseEvent, prelude::*};
 use web_sys::Element;
 
-use super::{Icon, menu};
-use crate::{browser, erase::Erase, page::Page, palette::Command};
+use super::Icon;
+use crate::{browser, erase::Erase};
 
-impl Page {
-    pub fn button(self, class: &'static str, label: &str, press: impl Fn() + 'static) -> AnyView {
-        self.any_button(class, None, None, label.to_owned().erased(), Box::new(move |_| press()))
-    }
+/// The context that says whether the page has been hydrated. Dialogs come later, and have none.
+#[derive(Clone, Copy)]
+pub struct Hydrated(pub RwSignal<bool>);
 
-    pub fn icon_button(self, icon: Icon, name: &str, press: impl Fn() + 'static) -> AnyView {
-        let press = Box::new(move |_| press());
-        self.any_button("icon-button", Some(name), None, icon.view().erased(), press)
-    }
-
-    /// Opens a menu of whatever `commands` gives at that moment.
-    pub fn menu_button(
-        self,
-        icon: Icon,
-        name: &'static str,
-        commands: Box<dyn Fn() -> Vec<Command>>,
-    ) -> AnyView {
-        let open = Box::new(move |button| menu(&button, name, commands()));
-        self.popup_button("icon-button", name, "menu", icon.view().erased(), open)
-    }
-
-    /// `popup` is the role of what it opens, and `open` gets the button's element.
-    pub fn popup_button(
-        self,
-        class: &'static str,
-        name: &str,
-        popup: &'static str,
-        content: AnyView,
-        open: Box<dyn Fn(Element)>,
-    ) -> AnyView {
-        let press =
-            move |click: MouseEvent| browser::closest(&click, "button").into_iter().for_each(&open);
-        self.any_button(class, Some(name), Some(popup), content, Box::new(press))
-    }
-
-    // Not generic, so that the WebAssembly holds one copy for all buttons.
-    fn any_button(
-        self,
-        class: &'static str,
-        name: Option<&str>,
-        popup: Option<&'static str>,
-        content: AnyView,
-        press: Box<dyn Fn(MouseEvent)>,
-    ) -> AnyView {
-        view! {
-            <button
-                type="button"
-                class=class
-                aria-label=name.map(String::from)
-                title=name.map(String::from)
-                aria-haspopup=popup
-                disabled=move || !self.hydrated.get()
-                on:click=press
-            >
-                {content}
-            </button>
-        }
-        .erased()
-    }
+pub fn button(class: &'static str, label: &str, press: impl Fn() + 'static) -> AnyView {
+    any_button(class, None, None, label.to_owned().erased(), Box::new(move |_| press()))
 }
 
-/// For a dialog. Its label then says whether it worked.
+pub fn icon_button(icon: Icon, name: &str, press: impl Fn() + 'static) -> AnyView {
+    any_button("icon-button", Some(name), None, icon.view().erased(), Box::new(move |_| press()))
+}
+
+/// A button whose `open` puts a menu beside the element that it is given.
+pub fn menu_button(icon: Icon, name: &str, open: impl Fn(Element) + 'static) -> AnyView {
+    popup_button("icon-button", name, "menu", icon.view().erased(), open)
+}
+
+/// A button that opens something with the role `popup`. `open` gets the button's element.
+pub fn popup_button(
+    class: &'static str,
+    name: &str,
+    popup: &'static str,
+    content: AnyView,
+    open: impl Fn(Element) + 'static,
+) -> AnyView {
+    let press =
+        move |click: MouseEvent| browser::closest(&click, "button").into_iter().for_each(&open);
+    any_button(class, Some(name), Some(popup), content, Box::new(press))
+}
+
+fn any_button(
+    class: &'static str,
+    name: Option<&str>,
+    popup: Option<&'static str>,
+    content: AnyView,
+    press: Box<dyn Fn(MouseEvent)>,
+) -> AnyView {
+    let hydrated = use_context::<Hydrated>();
+    view! {
+        <button
+            type="button"
+            class=class
+            aria-label=name.map(String::from)
+            title=name.map(String::from)
+            aria-haspopup=popup
+            disabled=move || hydrated.is_some_and(|hydrated| !hydrated.0.get())
+            on:click=press
+        >
+            {content}
+        </button>
+    }
+    .erased()
+}
+
+/// A button for a dialog that copies `text`. Its label then says whether that worked.
 pub fn copy_button(class: &'static str, label: &'static str, text: String) -> AnyView {
     let label = RwSignal::new(label);
     let copy = move |_| label.set(if browser::copy(&text) { "Copied" } else { "Could not copy" });

@@ -1,9 +1,7 @@
 //! Modal dialogs. The browser traps the focus in one, closes it on Escape and gives the focus back.
 
-use std::cell::Cell;
-
-use futures::future::LocalBoxFuture;
 use leptos::{ev, prelude::*, task::spawn_local};
+use std::{cell::Cell, rc::Rc};
 use wasm_bindgen::JsCast;
 use web_sys::HtmlDialogElement;
 
@@ -19,7 +17,7 @@ impl Dialog {
     pub fn open(
         class: &str,
         name: &str,
-        content: Box<dyn FnOnce(Self) -> AnyView + '_>,
+        content: impl FnOnce(Self) -> AnyView,
     ) -> Option<HtmlDialogElement> {
         let element = browser::report(document().create_element("dialog"))?;
         let element: HtmlDialogElement = element.unchecked_into();
@@ -41,7 +39,11 @@ impl Dialog {
         Some(element)
     }
 
-    /// Does nothing if it has closed already.
+    pub fn is_open(self) -> bool {
+        self.0.try_get_value().is_some_and(|element| element.open())
+    }
+
+    /// Closes it, if it is still open.
     pub fn close(self) {
         if let Some(element) = self.0.try_get_value() {
             element.close();
@@ -57,16 +59,23 @@ impl Dialog {
     }
 
     /// A form of `fields` over Cancel and `verb`. It closes once `action` succeeds, or says why not.
-    pub fn form(self, fields: AnyView, class: &'static str, verb: &str, action: Action) -> AnyView {
+    pub fn form(
+        self,
+        fields: impl IntoView,
+        class: &'static str,
+        verb: &str,
+        action: impl AsyncFn() -> Result<(), ApiError> + 'static,
+    ) -> AnyView {
+        let action = Rc::new(action);
         let (busy, error) = (RwSignal::new(false), RwSignal::new(None::<String>));
         let submit = move |submit: ev::SubmitEvent| {
             submit.prevent_default();
             if std::mem::replace(&mut *busy.write(), true) {
                 return;
             }
-            let request = action();
+            let action = action.clone();
             spawn_local(async move {
-                match request.await {
+                match action().await {
                     Ok(()) => self.close(),
                     Err(refusal) => drop(error.try_set(Some(refusal.0.message))),
                 }
@@ -89,12 +98,10 @@ impl Dialog {
     }
 }
 
-pub type Action = Box<dyn Fn() -> LocalBoxFuture<'static, Result<(), ApiError>>>;
-
 /// A dialog's content fills it, so only a press on the backdrop has the dialog as its target.
 fn close_on_backdrop(dialog: &HtmlDialogElement) {
     // A drag that selects text and ends outside is a click on the dialog too.
-    let began_outside = std::rc::Rc::new(Cell::new(false));
+    let began_outside = Rc::new(Cell::new(false));
     for event in ["pointerdown", "click"] {
         let (target, began_outside) = (dialog.clone(), began_outside.clone());
         let listener = move |press: web_sys::Event| {
@@ -103,27 +110,32 @@ fn close_on_backdrop(dialog: &HtmlDialogElement) {
                 target.close();
             }
         };
-        browser::on(dialog, event, Box::new(listener));
+        browser::on(dialog, event, listener);
     }
 }
 
 /// Opens a dialog with a heading and a close button. `class` is added to its body.
-pub fn dialog(class: &'static str, title: &str, content: Box<dyn FnOnce(Dialog) -> AnyView + '_>) {
+pub fn dialog<V: IntoView>(class: &'static str, title: &str, content: impl FnOnce(Dialog) -> V) {
     let framed = |dialog: Dialog| {
         view! {
             <header>
                 <h2>{title.to_owned()}</h2>
                 {dialog.close_button()}
             </header>
-            <div class=class>{content(dialog)}</div>
+            <div class=class>{content(dialog).erased()}</div>
         }
         .erased()
     };
-    Dialog::open("dialog", title, Box::new(framed));
+    Dialog::open("dialog", title, framed);
 }
 
 /// Asks before something that cannot be undone.
-pub fn confirm(title: &str, text: &str, verb: &str, action: Action) {
+pub fn confirm(
+    title: &str,
+    text: &str,
+    verb: &str,
+    action: impl AsyncFn() -> Result<(), ApiError> + 'static,
+) {
     let form = |dialog: Dialog| dialog.form(paragraph(text), "button primary danger", verb, action);
-    dialog("", title, Box::new(form));
+    dialog("", title, form);
 }

@@ -4,8 +4,8 @@ use leptos::{ev, prelude::*};
 use wasm_bindgen::JsCast;
 use web_sys::Element;
 
-use super::{Dialog, printable};
-use crate::{browser, erase::Erase, palette::Command};
+use super::{Command, Dialog, printable};
+use crate::{browser, erase::Erase};
 
 const GAP: f64 = 6.0;
 
@@ -26,7 +26,7 @@ pub fn menu(anchor: &Element, name: &str, commands: Vec<Command>) {
         view! { <div role="menu" aria-label=name.to_owned() on:keydown=keydown>{items}</div> }
             .erased()
     };
-    if let Some(popup) = Dialog::open("menu", name, Box::new(content)) {
+    if let Some(popup) = Dialog::open("menu", name, content) {
         browser::report(anchor.set_attribute("aria-expanded", "true"));
         let opener = anchor.clone();
         browser::listen(&popup, "close", move || {

@@ -1,32 +1,24 @@
 //! The small pieces that the page is drawn with: icons, buttons, notices and labels.
 
 mod button;
+mod command;
 mod dialog;
 mod icon;
 mod menu;
 mod radio;
 
-pub use button::copy_button;
-pub use dialog::{Action, Dialog, confirm, dialog};
+pub use button::{Hydrated, button, copy_button, icon_button, menu_button, popup_button};
+pub use command::{Command, shortcut_label};
+pub use dialog::{Dialog, confirm, dialog};
 pub use icon::Icon;
 use leptos::prelude::*;
 pub use menu::{menu, rove};
 pub use radio::{radio, radio_group};
 
-use crate::{erase::Erase, page::Page};
+use crate::erase::Erase;
 
 pub fn brand() -> impl IntoView {
     view! { <div class="brand">{Icon::MARK.view()}<span>"Atlas"</span></div> }
-}
-
-impl Page {
-    /// Why the last action failed, until it is dismissed or another action starts.
-    pub fn error_notice(self) -> impl IntoView {
-        move || {
-            let dismiss = self.icon_button(Icon::CLOSE, "Dismiss", move || self.error.set(None));
-            self.error.get().map(|message| notice(Tone::Danger, &message, Some(dismiss)))
-        }
-    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

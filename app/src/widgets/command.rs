@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use leptos::prelude::*;
 
-use super::keys;
-use crate::{erase::Erase, widgets::printable};
+use super::printable;
+use crate::{browser, erase::Erase};
 
 #[derive(Clone)]
 pub struct Command {
@@ -26,21 +26,15 @@ pub struct Command {
 
 impl Command {
     pub fn new(label: &str, action: impl Fn() + Send + Sync + 'static) -> Self {
-        Self::of(label, Arc::new(action))
-    }
-
-    // Not generic, so that the WebAssembly holds one copy for all commands.
-    fn of(label: &str, action: Arc<dyn Fn() + Send + Sync>) -> Self {
-        let (label, detail, group) = (label.into(), String::new(), String::new());
         Self {
-            label,
-            detail,
-            group,
+            label: label.into(),
+            detail: String::new(),
+            group: String::new(),
             keys: None,
             checked: None,
             danger: false,
             snippet: Vec::new(),
-            action,
+            action: Arc::new(action),
         }
     }
 
@@ -89,8 +83,17 @@ impl Command {
         view! {
             <span class=if self.snippet.is_empty() { "" } else { "snippet" }>{printable(&self.label)}{pieces}</span>
             <small>{printable(&self.detail)}</small>
-            <kbd aria-hidden="true">{self.keys.map(keys::spelled).unwrap_or_default()}</kbd>
+            <kbd aria-hidden="true">{self.keys.map(shortcut_label).unwrap_or_default()}</kbd>
         }
         .erased()
+    }
+}
+
+/// A shortcut as this device writes it.
+pub fn shortcut_label(keys: &str) -> String {
+    match (browser::is_apple(), keys.strip_prefix("Shift+")) {
+        (true, Some(key)) => format!("⇧⌘{key}"),
+        (true, None) => format!("⌘{keys}"),
+        (false, _) => format!("Ctrl+{keys}"),
     }
 }
