@@ -8,7 +8,7 @@ use std::{
     process::Command,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
 const TARGET: &str = "wasm32-unknown-unknown";
 
@@ -26,31 +26,23 @@ fn main() -> Result<()> {
     let release = env::var("PROFILE")? == "release" || env::var_os("QUICK_PAGE").is_none();
 
     require_target()?;
-    let (script, wasm) = bind(&compile(&workspace, &out, release)?)?;
-    let style = concatenate(&workspace.join("style"))?;
+    let mut files = split(&compile(&workspace, &out, release)?, &out.join("split"))?;
+    files.push(("page.css".into(), concatenate(&workspace.join("style"))?));
 
-    let page = digest(&(&script, &wasm, &style));
-    let mut table = format!("static PAGE: &str = {page:?};\n");
-    for (constant, extension, content_type, bytes) in [
-        ("SCRIPT", "js", "text/javascript; charset=utf-8", script),
-        ("WASM", "wasm", "application/wasm", wasm),
-        ("STYLE", "css", "text/css; charset=utf-8", style),
-    ] {
-        let name = format!("atlas-{}.{extension}", digest(&bytes));
-        table += &format!("static {constant}: Asset = Asset {{ name: {name:?}, ");
-        table += &format!("content_type: {content_type:?}, ");
-        for (field, bytes) in [
-            ("brotli", &brotli(&bytes, release)?),
-            ("gzip", &gzip(&bytes, release)?),
-            ("plain", &bytes),
-        ] {
-            let file = out.join(format!("{extension}.{field}"));
+    let mut table = format!("static PAGE: &str = {:?};\n", digest(&files));
+    table += "static ASSETS: &[Asset] = &[\n";
+    for (name, bytes) in &files {
+        table += &format!("Asset {{ name: {name:?}, ");
+        for (field, bytes) in
+            [("brotli", &brotli(bytes, release)?), ("gzip", &gzip(bytes, release)?), ("plain", bytes)]
+        {
+            let file = out.join(format!("{name}.{field}"));
             fs::write(&file, bytes)?;
             table += &format!("{field}: include_bytes!({file:?}), ");
         }
-        table += "};\n";
+        table += "},\n";
     }
-    Ok(fs::write(out.join("assets.rs"), table)?)
+    Ok(fs::write(out.join("assets.rs"), table + "];\n")?)
 }
 
 fn digest(content: &impl Hash) -> String {
@@ -79,9 +71,11 @@ fn compile(workspace: &Path, out: &Path, release: bool) -> Result<PathBuf> {
     let mut cargo = Command::new(env::var("CARGO")?);
     cargo
         .current_dir(workspace)
-        .args(["build", "--locked", "--package", "atlas-frontend", "--target", TARGET])
+        .args(["rustc", "--locked", "--package", "atlas-frontend", "--target", TARGET])
         .args(["--profile", profile, "--target-dir"])
         .arg(&target_dir)
+        // The splitter learns from the relocations what each function refers to.
+        .args(["--", "-Clink-arg=--emit-relocs"])
         .stdout(std::io::stderr());
     // These describe the native build. Without them, clippy and `cargo build` share one page.
     let outer = ["CARGO_CFG_", "CARGO_FEATURE_", "RUSTC_", "CLIPPY_"];
@@ -96,19 +90,50 @@ fn compile(workspace: &Path, out: &Path, release: bool) -> Result<PathBuf> {
     Ok(target_dir.join(TARGET).join(folder).join("atlas_frontend.wasm"))
 }
 
+/// Splits the module into the first load and the features, and gives each file's name and content.
+///
+/// The two scripts and the features' module refer to one another by these names.
+fn split(module: &Path, scratch: &Path) -> Result<Vec<(String, Vec<u8>)>> {
+    let (whole, first) = (fs::read(module)?, scratch.join("first.wasm"));
+    let mut options = wasm_split_cli_support::Options::new(&whole);
+    (options.output_dir, options.main_out_path) = (scratch, &first);
+    (options.main_module, options.link_name) = ("./page.js", "./loader.js");
+    let parts = wasm_split_cli_support::transform(options).map_err(|error| anyhow!("{error:#}"))?;
+
+    let (script, wasm) = bind(&first)?;
+    let mut files = vec![
+        ("page.js".into(), script),
+        ("page.wasm".into(), shrink(&wasm)?),
+        ("loader.js".into(), fs::read(scratch.join("loader.js"))?),
+    ];
+    for part in parts.split_modules {
+        let name = part.strip_prefix(scratch)?.display().to_string();
+        files.push((name, shrink(&fs::read(part)?)?));
+    }
+    Ok(files)
+}
+
 /// Gives the script that loads the module, and the module as browsers take it.
 fn bind(module: &Path) -> Result<(Vec<u8>, Vec<u8>)> {
     let mut output = wasm_bindgen_cli_support::Bindgen::new()
         .input_path(module)
         .web(true)?
-        .remove_name_section(true)
-        .remove_producers_section(true)
+        // The features reach the first load's functions through its table.
+        .keep_lld_exports(true)
+        .demangle(false)
         .generate_output()?;
     ensure!(
         output.snippets().values().all(Vec::is_empty) && output.local_modules().is_empty(),
         "The page imports a JavaScript snippet, which the server does not serve."
     );
     Ok((output.js().into(), output.wasm_mut().emit_wasm()))
+}
+
+/// Writes a module again without its names, and in an order that compresses well.
+fn shrink(wasm: &[u8]) -> Result<Vec<u8>> {
+    let mut config = walrus::ModuleConfig::new();
+    config.generate_name_section(false).generate_producers_section(false);
+    Ok(config.parse(wasm)?.emit_wasm())
 }
 
 fn concatenate(folder: &Path) -> Result<Vec<u8>> {

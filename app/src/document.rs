@@ -19,6 +19,8 @@ pub struct Boot {
 /// The URLs of the page's files, with content hashes.
 pub struct Assets {
     pub script: String,
+    /// The script that `script` imports to load the rest of the page.
+    pub loader: String,
     pub wasm: String,
     pub style: String,
     /// What the page names to the feed.
@@ -45,6 +47,7 @@ pub fn shell(mut boot: Boot, assets: &Assets) -> impl IntoView + use<> {
     let head = view! {
         <meta name="build" content=assets.build />
         <link rel="modulepreload" href=script.clone() nonce=use_nonce() />
+        <link rel="modulepreload" href=assets.loader.clone() nonce=use_nonce() />
         <link rel="preload" href=wasm.clone() r#as="fetch" crossorigin="anonymous" />
     };
     let body = view! {

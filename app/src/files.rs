@@ -25,7 +25,7 @@ pub struct FileLocation {
 
 fn show(page: Page, path: String, line: Option<u32>) {
     page.file.set(FileLocation { conversation: page.conversation_untracked(), path, line });
-    pane::show(page, "files");
+    pane::show(page, pane::Tab::Files);
 }
 
 /// A button with `data-path` opens its file, in the transcript and in the tab alike.

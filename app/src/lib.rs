@@ -17,6 +17,7 @@ mod files;
 mod inspector;
 mod latest;
 mod layout;
+mod lazy;
 mod list;
 mod notifications;
 mod outbox;

@@ -10,6 +10,7 @@ use crate::{
     conversation::Composer,
     feed::Feed,
     layout::{ScreenState, Toast},
+    lazy::Loader,
     list::ListState,
     outbox::Outbox,
     pane::Pane,
@@ -45,6 +46,7 @@ pub struct Page {
     pub pane: RwSignal<Pane>,
     pub file: RwSignal<crate::files::FileLocation>,
     pub toast: Toast,
+    pub lazy: Loader,
 }
 
 impl Page {
@@ -70,6 +72,7 @@ impl Page {
             pane: RwSignal::default(),
             file: RwSignal::default(),
             toast: Toast::default(),
+            lazy: Loader::default(),
         };
         page.receive(boot.update);
         page

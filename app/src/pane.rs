@@ -13,29 +13,49 @@ use crate::{
     widgets::{Command, Icon, icon_button},
 };
 
-struct Tab {
-    /// In the address.
-    name: &'static str,
-    label: &'static str,
-    /// In menus and the palette.
-    command: &'static str,
-    /// Made anew for each conversation.
-    view: fn(Page, ConversationId) -> AnyView,
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Tab {
+    #[default]
+    Changes,
+    Files,
+    Frames,
+    Stderr,
 }
 
-/// A line here is all that a new tab needs.
-const TABS: &[Tab] = &[
-    Tab { name: "changes", label: "Changes", command: "Review changes", view: changes::view },
-    Tab { name: "files", label: "Files", command: "Browse files", view: files::view },
-    Tab { name: "frames", label: "Frames", command: "Inspect frames", view: frames::view },
-    Tab { name: "stderr", label: "Stderr", command: "Inspect stderr", view: stderr::view },
-];
+/// The tabs, in the order of their variants.
+const TABS: [Tab; 4] = [Tab::Changes, Tab::Files, Tab::Frames, Tab::Stderr];
+
+impl Tab {
+    /// The tab's label, which in lower case is its name in the address, and the label of its command.
+    fn labels(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Changes => ("Changes", "Review changes"),
+            Self::Files => ("Files", "Browse files"),
+            Self::Frames => ("Frames", "Inspect frames"),
+            Self::Stderr => ("Stderr", "Inspect stderr"),
+        }
+    }
+
+    fn name(self) -> String {
+        self.labels().0.to_ascii_lowercase()
+    }
+
+    /// The tab's content, which is made anew for each conversation, and is not in the first load.
+    pub fn view(self, page: Page, conversation: ConversationId) -> AnyView {
+        match self {
+            Self::Changes => changes::view(page, conversation),
+            Self::Files => files::view(page, conversation),
+            Self::Frames => frames::view(page, conversation),
+            Self::Stderr => stderr::view(page, conversation),
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Pane {
     open: bool,
     /// Kept while it is closed, so that it opens where it was.
-    tab: usize,
+    tab: Tab,
     wide: bool,
 }
 
@@ -43,13 +63,17 @@ impl Pane {
     pub fn of_query(query: &str) -> Self {
         let mut parts = query.trim_start_matches('?').split('&');
         let name = parts.clone().find_map(|part| part.strip_prefix("pane="));
-        let tab = TABS.iter().position(|tab| Some(tab.name) == name);
-        Self { open: tab.is_some(), tab: tab.unwrap_or(0), wide: parts.any(|part| part == "wide") }
+        let tab = TABS.into_iter().find(|tab| Some(&*tab.name()) == name);
+        Self {
+            open: tab.is_some(),
+            tab: tab.unwrap_or_default(),
+            wide: parts.any(|part| part == "wide"),
+        }
     }
 
     pub fn query(self) -> String {
         match self.open {
-            true => ["?pane=", TABS[self.tab].name, if self.wide { "&wide" } else { "" }].concat(),
+            true => ["?pane=", &self.tab.name(), if self.wide { "&wide" } else { "" }].concat(),
             false => String::new(),
         }
     }
@@ -88,12 +112,8 @@ pub fn toggle(page: Page) {
     set(page, Pane { open: !pane.open, ..pane });
 }
 
-fn choose(page: Page, tab: usize) {
+pub fn show(page: Page, tab: Tab) {
     set(page, Pane { open: true, tab, ..page.pane.get_untracked() });
-}
-
-pub fn show(page: Page, name: &str) {
-    TABS.iter().position(|tab| tab.name == name).inspect(|tab| choose(page, *tab));
 }
 
 fn widen(page: Page) {
@@ -102,8 +122,7 @@ fn widen(page: Page) {
 }
 
 pub fn tabs(page: Page) -> Vec<Command> {
-    let command = |(index, tab): (_, &Tab)| Command::new(tab.command, move || choose(page, index));
-    TABS.iter().enumerate().map(command).collect()
+    TABS.map(|tab| Command::new(tab.labels().1, move || show(page, tab))).into()
 }
 
 pub fn commands(page: Page) -> Vec<Command> {
@@ -121,16 +140,16 @@ pub fn view(page: Page) -> AnyView {
 
 fn framed(page: Page) -> AnyView {
     let chosen = Memo::new(move |_| page.pane.get().tab);
-    let tab = |(index, tab): (_, &Tab)| {
+    let tab = |tab: Tab| {
         view! {
             <button
                 type="button"
                 role="tab"
-                aria-selected=move || if chosen.get() == index { "true" } else { "false" }
-                tabindex=move || if chosen.get() == index { "0" } else { "-1" }
-                on:click=move |_| choose(page, index)
+                aria-selected=move || if chosen.get() == tab { "true" } else { "false" }
+                tabindex=move || if chosen.get() == tab { "0" } else { "-1" }
+                on:click=move |_| show(page, tab)
             >
-                {tab.label}
+                {tab.labels().0}
             </button>
         }
         .erased()
@@ -141,13 +160,16 @@ fn framed(page: Page) -> AnyView {
             "ArrowLeft" => TABS.len() - 1,
             _ => return,
         };
-        let next = (chosen.get_untracked() + step) % TABS.len();
-        choose(page, next);
+        let next = (chosen.get_untracked() as usize + step) % TABS.len();
+        show(page, TABS[next]);
         browser::focus(browser::find(&format!(".pane [role=tab]:nth-of-type({})", next + 1)));
     };
     let content = move || {
-        let (view, conversation) = (TABS[chosen.get()].view, page.conversation()?);
-        Some(untrack(|| view(page, conversation)))
+        let (tab, conversation) = (chosen.get(), page.conversation()?);
+        Some(match page.lazy.get() {
+            Some(features) => untrack(|| (features.tab_view)(tab, page, conversation)),
+            None => page.lazy.placeholder(),
+        })
     };
     view! {
         <div
@@ -157,11 +179,11 @@ fn framed(page: Page) -> AnyView {
             aria-label="Side pane"
         >
             <div class="bar">
-                <div role="tablist" on:keydown=keydown>{TABS.iter().enumerate().map(tab).collect::<Vec<_>>()}</div>
+                <div role="tablist" on:keydown=keydown>{Vec::from(TABS.map(tab))}</div>
                 {icon_button(Icon::WIDEN, "Widen or narrow the pane", move || widen(page))}
                 {icon_button(Icon::CLOSE, "Close the pane", move || toggle(page))}
             </div>
-            <div role="tabpanel" aria-label=move || TABS[chosen.get()].label>{content}</div>
+            <div role="tabpanel" aria-label=move || chosen.get().labels().0>{content}</div>
         </div>
     }
     .erased()
@@ -169,7 +191,7 @@ fn framed(page: Page) -> AnyView {
 
 #[test]
 fn the_address_holds_the_pane() {
-    let pane = Pane { open: true, tab: 1, wide: true };
+    let pane = Pane { open: true, tab: Tab::Files, wide: true };
     assert_eq!(Pane::of_query(&pane.query()), pane);
     assert_eq!(Pane::of_query("?x=1&pane=nonsense"), Pane::default());
 }

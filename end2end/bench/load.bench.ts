@@ -36,10 +36,10 @@ async function newProfile(page: Page): Promise<Page> {
   return context.newPage();
 }
 
-bench("cold", async ({ atlas, tab, device, wire }) => {
+bench("cold", async ({ tab, device, wire }) => {
   const counted = await device();
-  await counted.goto((await atlas.run("login-link")).replace(atlas.url, wire.url));
-  report("bytes of a cold page load", wire.bytes / 1000, "KB", 400);
+  report("bytes of a cold page load", (await wire.coldLoad(counted)) / 1000, "KB", 250);
+  report("the same, with the features that follow", wire.bytes / 1000, "KB");
   await counted.page.close();
 
   const box = { selector: "textarea:enabled", text: "" };

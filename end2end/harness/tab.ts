@@ -42,14 +42,20 @@ export class Tab {
     await expect(this.connection).toHaveText("Connected");
   }
 
+  /** Waits until the page is live, and also has the features that it fetches after that. */
+  async loaded(): Promise<void> {
+    await this.connected();
+    await expect(this.page.locator(".app[data-loaded]")).toBeAttached();
+  }
+
   async goto(url: string): Promise<void> {
     await this.page.goto(url);
-    await this.connected();
+    await this.loaded();
   }
 
   async reload(): Promise<void> {
     await this.page.reload();
-    await this.connected();
+    await this.loaded();
   }
 
   /** Starts a conversation with whatever the form holds. */

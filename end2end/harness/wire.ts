@@ -3,18 +3,50 @@
 import { once } from "node:events";
 import { type AddressInfo, connect, createServer } from "node:net";
 import { pipeline } from "node:stream";
+import type { Tab } from "./tab.ts";
 import { test as base } from "./test.ts";
 
-export const test = base.extend<{ wire: { url: string; bytes: number } }>({
+/** The file that holds what the first load leaves out. */
+export const FEATURES = "split_features.wasm";
+
+interface Wire {
+  url: string;
+  bytes: number;
+  /** Logs in, and gives the bytes until the page is live. The features are held back until then. */
+  coldLoad(tab: Tab): Promise<number>;
+}
+
+export const test = base.extend<{ wire: Wire }>({
   wire: async ({ atlas }, use) => {
-    const wire = { url: "", bytes: 0 };
+    let live: Promise<unknown> = Promise.resolve();
+    const wire: Wire = {
+      url: "",
+      bytes: 0,
+      async coldLoad(tab) {
+        const link = (await atlas.run("login-link")).replace(atlas.url, wire.url);
+        const bytes = tab.page.goto(link).then(async () => {
+          await tab.connected();
+          return wire.bytes;
+        });
+        live = bytes;
+        await bytes;
+        await tab.loaded();
+        return bytes;
+      },
+    };
+    async function* holdFeatures(requests: AsyncIterable<Buffer>) {
+      for await (const request of requests) {
+        if (request.includes(FEATURES)) await live;
+        yield request;
+      }
+    }
     const port = Number(new URL(atlas.url).port);
     const relay = createServer({ noDelay: true }, (browser) => {
       const server = connect({ host: "127.0.0.1", port, noDelay: true });
       server.on("data", (data) => {
         wire.bytes += data.length;
       });
-      pipeline(browser, server, browser, () => browser.destroy());
+      pipeline(browser, holdFeatures, server, browser, () => browser.destroy());
     });
     await once(relay.listen(0, "127.0.0.1"), "listening");
     wire.url = `http://127.0.0.1:${(relay.address() as AddressInfo).port}`;

@@ -4,10 +4,11 @@ import { nextFrames } from "../harness/script.ts";
 import { expect } from "../harness/test.ts";
 import { test } from "../harness/wire.ts";
 
-test("a cold load is under 400 KB, and the next under 10", async ({ atlas, device, wire }) => {
+test("a cold load is live within 250 KB, and the next within 10", async ({ device, wire }) => {
   const tab = await device();
-  await tab.goto((await atlas.run("login-link")).replace(atlas.url, wire.url));
-  expect(wire.bytes, "it holds for a build without QUICK_PAGE").toBeLessThan(400_000);
+  const bytes = await wire.coldLoad(tab);
+  expect(bytes, "it holds for a build without QUICK_PAGE").toBeLessThan(250_000);
+  expect(wire.bytes, "with the features").toBeLessThan(450_000);
   wire.bytes = 0;
   await tab.reload();
   expect(wire.bytes).toBeLessThan(10_000);

@@ -39,7 +39,7 @@ test("a typed code pairs a device, and revoking it sends it to the login page @i
   await expect(ipad.page.getByRole("textbox")).toHaveValue("AAAAA-AAAAA");
   await ipad.accessible();
   await type(ipad, (await pairing.getByText(/^\w{5}-\w{5}$/).innerText()).toLowerCase());
-  await ipad.connected();
+  await ipad.loaded();
   await expect(pairing.getByRole("status")).toContainText("Safari on iPad is now logged in");
   await tab.button("Done").click();
 
@@ -88,7 +88,7 @@ test("on plain http, the QR code's link outlasts a preview and a flood of guesse
   await preview.accessible();
   await phone.page.goto(link);
   await phone.button("Log in on this device").click();
-  await phone.connected();
+  await phone.loaded();
   await expect(pairing).toContainText("is now logged in");
 });
 

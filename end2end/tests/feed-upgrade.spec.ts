@@ -52,7 +52,7 @@ for (const refusesSockets of [false, true]) {
     await atlas.start();
     atlas.openGate("upgraded");
     await expect.poll(loads).toBe(1);
-    await tab.connected();
+    await tab.loaded();
     expect(await tab.words(10)).toBe(10);
     await expect(tab.message).toHaveValue("half a thought");
     expect(await build(tab)).not.toBe(before);
@@ -94,7 +94,7 @@ for (const refusesSockets of [false, true]) {
     expect(loads()).toBe(2);
     gateway.targets = [next.url];
     await tab.button("Reload").click();
-    await tab.connected();
+    await tab.loaded();
     await expect(tab.message).toHaveValue("still here");
   });
 }

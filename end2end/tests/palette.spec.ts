@@ -37,7 +37,7 @@ test("a chosen theme and a hidden list hold before any of the page's code has lo
   await tab.button("Hide conversations").click();
   await expect(tab.button("Show conversations")).toBeFocused();
 
-  await tab.page.route("**/assets/*.js", (route) => route.abort());
+  await tab.page.route("**/assets/*/*.js", (route) => route.abort());
   await tab.page.reload();
   await expect(body).toHaveCSS("background-color", "rgb(23, 24, 28)");
   const bar = tab.page.locator("meta[name=theme-color][media=all]");

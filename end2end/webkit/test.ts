@@ -29,6 +29,7 @@ export class Window {
 
   async connected(): Promise<void> {
     await this.shows("[aria-label=Connection]", "Connected");
+    await this.find(".app[data-loaded]");
   }
 
   /** Clicks the button that has this label or holds this text, once it can be clicked. */

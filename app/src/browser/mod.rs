@@ -48,6 +48,14 @@ pub fn copy(text: &str) -> bool {
     copied == Some(true)
 }
 
+/// Types into the focused field. Unlike a new value, this can be undone, and it fires `input`.
+pub fn insert_text(text: &str) {
+    if !text.is_empty() {
+        let document = document().unchecked_into::<HtmlDocument>();
+        report(document.exec_command_with_show_ui_and_value("insertText", false, text));
+    }
+}
+
 /// The key belongs to an input method. Safari says so only by the key code.
 pub fn is_composing(key: &web_sys::KeyboardEvent) -> bool {
     key.is_composing() || key.key_code() == 229

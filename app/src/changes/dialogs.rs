@@ -10,7 +10,8 @@ use crate::{
     api::{self, ApiError, Part},
     browser::{self, all, first},
     page::Page,
-    widgets::{ Dialog, dialog},
+    pane,
+    widgets::{Dialog, dialog},
 };
 
 struct GitDialog {
@@ -114,7 +115,7 @@ pub fn commit(page: Page, conversation: ConversationId) {
         let output = api::commit(conversation, paths, message).await?.text;
         browser::store(&message_key(conversation), "");
         if page.is_open(conversation) {
-            crate::pane::show(page, "changes");
+            pane::show(page, pane::Tab::Changes);
             page.changes.git_output.set(Some((output, false)));
         }
         Ok(())

@@ -8,7 +8,7 @@ mod lines;
 mod tab;
 
 use atlas_protocol::{ConversationId, TurnId};
-pub use dialogs::delete_with_worktree;
+pub use dialogs::{delete_with_worktree, undo};
 use leptos::prelude::*;
 pub use tab::view;
 use wasm_bindgen::JsCast;
@@ -30,7 +30,7 @@ pub struct Changes {
 
 fn show(page: Page, scope: String) {
     page.changes.scope.set(page.conversation_untracked().map(|open| (open, scope)));
-    pane::show(page, "changes");
+    pane::show(page, pane::Tab::Changes);
 }
 
 /// Makes the transcript's buttons work, and keeps the comments those of the open conversation.
@@ -40,7 +40,7 @@ pub fn listen(page: Page) {
         let step = browser::attribute(&button, "data-step");
         match (page.conversation_untracked(), step.parse::<TurnId>()) {
             (Some(open), Ok(turn)) if button.has_attribute("data-undo") => {
-                dialogs::undo(page, open, turn)
+                page.lazy.run(move |it| (it.open_undo)(page, open, turn))
             }
             _ => show(page, step),
         }

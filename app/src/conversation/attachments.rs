@@ -100,7 +100,9 @@ fn add(page: Page, files: Option<FileList>) {
             per_cent: Some(0),
             task,
         });
-        batch.push((key, Abortable::new(store(page, conversation, key, file), registration)));
+        let store =
+            async move { (page.lazy.load().await.upload)(page, conversation, key, file).await };
+        batch.push((key, Abortable::new(store, registration)));
     }
     spawn_local(async move {
         for (key, storing) in batch {
@@ -122,7 +124,7 @@ fn add(page: Page, files: Option<FileList>) {
 }
 
 /// Keeps trying while Atlas cannot be reached, since a pasted picture may exist nowhere else.
-async fn store(
+pub async fn store_file(
     page: Page,
     conversation: ConversationId,
     key: Uuid,

@@ -17,7 +17,9 @@ mod upload;
 mod wake;
 
 use atlas_protocol::{Attachment, WhenBusy};
+pub use attachments::store_file;
 use leptos::prelude::*;
+pub use settings::{SettingKind, setting_menu};
 
 use crate::{erase::Erase, page::Page, stop, transcript, widgets::Command};
 
@@ -84,7 +86,7 @@ pub fn commands(page: Page) -> Vec<Command> {
         Command::new("Attach files", attachments::choose).keys("U"),
     ];
     if stop::is_busy(page) {
-        commands.push(Command::new("Stop", move || stop::press(page)).keys("."));
+        commands.push(Command::new("Stop", move || stop::press(page)).keys(stop::SHORTCUT));
         if page.has_draft() {
             let send = move || composer::send(page, WhenBusy::Interrupt);
             commands.push(Command::new("Send now", send).keys("Shift+Enter"));

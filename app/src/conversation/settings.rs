@@ -3,17 +3,19 @@
 use atlas_protocol::{Controls, ConversationId, Setting};
 use leptos::{prelude::*, task::spawn_local};
 
+use web_sys::Element;
+
 use super::composer;
 use crate::{
     api,
     latest::{Latest, Ticket},
     page::Page,
     palette, retry,
-    widgets::Command,
+    widgets::{Command, menu},
 };
 
 /// A longer list gets a field that narrows it.
-pub const MENU_ITEMS: usize = 12;
+const MENU_ITEMS: usize = 12;
 
 #[derive(Clone, Copy, Default)]
 pub struct Settings {
@@ -61,7 +63,7 @@ impl SettingKind {
         all().filter(|setting| kind(setting) == self).collect()
     }
 
-    pub fn choices(self, page: Page) -> Vec<Command> {
+    fn choices(self, page: Page) -> Vec<Command> {
         let mut choices = Vec::new();
         for setting in self.among(&page.composer.settings.controls.read()) {
             let choice = |label: &str, value: &str| {
@@ -147,6 +149,13 @@ fn change(page: Page, setting: String, value: String) {
             answer
         }
     });
+}
+
+pub fn setting_menu(page: Page, anchor: &Element, kind: SettingKind) {
+    match untrack(|| kind.choices(page)) {
+        choices if choices.len() <= MENU_ITEMS => menu(anchor, kind.name(), choices),
+        choices => palette::pick(kind.name(), choices),
+    }
 }
 
 pub fn commands(page: Page) -> Vec<Command> {

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use atlas_protocol::{ConversationId, WhenBusy};
 use leptos::{html::Textarea, prelude::*, task::spawn_local};
-use wasm_bindgen::JsCast;
-use web_sys::{HtmlDocument, HtmlTextAreaElement};
+use web_sys::HtmlTextAreaElement;
 
 use super::{
     completion::{self, Completion, Sigil, Typed},
@@ -114,9 +113,7 @@ impl Suggestions {
         let (Some(typed), Some(item)) = (self.typed.get_untracked(), item) else { return };
         let (text, back) = item.insertion(go_inside);
         browser::report(input.set_selection_range(typed.start, typed.end));
-        // Unlike a new value, this can be undone.
-        let document = document().unchecked_into::<HtmlDocument>();
-        browser::report(document.exec_command_with_show_ui_and_value("insertText", false, &text));
+        browser::insert_text(&text);
         let caret = typed.start + completion::units(&text) - back;
         browser::report(input.set_selection_range(caret, caret));
         self.follow_caret(input);

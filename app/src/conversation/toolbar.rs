@@ -2,18 +2,13 @@
 
 use atlas_protocol::{Usage, WhenBusy};
 use leptos::prelude::*;
-use web_sys::Element;
 
-use super::{
-    attachments,
-    composer::send,
-    settings::{MENU_ITEMS, SettingKind},
-};
+use super::{attachments, composer::send, settings::SettingKind};
 use crate::{
     erase::Erase,
     page::Page,
-    palette, stop,
-    widgets::{Icon, dialog, icon_button, menu, paragraph, popup_button, printable},
+    stop,
+    widgets::{Icon, dialog, icon_button, paragraph, popup_button, printable},
 };
 
 /// From here on the context is shown as nearly full.
@@ -68,10 +63,7 @@ fn setting(page: Page, kind: SettingKind) -> Option<AnyView> {
         let name = format!("{}: {shown}", kind.name());
         (name, view! { <span>{shown}</span> }.erased())
     };
-    let open = move |button: Element| match untrack(|| kind.choices(page)) {
-        choices if choices.len() <= MENU_ITEMS => menu(&button, kind.name(), choices),
-        choices => palette::pick(kind.name(), choices),
-    };
+    let open = move |anchor| page.lazy.run(move |it| (it.agent_setting_menu)(page, &anchor, kind));
     Some(popup_button(class, &name, "dialog", content, open))
 }
 

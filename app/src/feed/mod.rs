@@ -68,7 +68,7 @@ impl Feed {
 
     fn wake(self, wakeup: Wakeup) {
         if let Some(wakeups) = self.wakeups.write_value().as_mut() {
-            // The transport takes each nudge before the browser can deliver another event.
+            // The transport takes each wakeup before the browser can deliver another event.
             browser::report(wakeups.try_send(wakeup).map_err(|_| "The feed has stopped.".into()));
         }
     }

@@ -5,10 +5,10 @@ use leptos::prelude::*;
 use crate::{
     erase::Erase,
     feed::Connection,
-    list::{ActionTarget, attention::Attention},
+    list::{self, attention::Attention},
     page::Page,
     palette, pane,
-    widgets::{Icon, folder_name, icon_button, menu, menu_button},
+    widgets::{Icon, folder_name, icon_button, menu_button},
 };
 
 pub fn view(page: Page) -> AnyView {
@@ -32,18 +32,11 @@ pub fn view(page: Page) -> AnyView {
     };
     let any_open = Memo::new(move |_| page.conversation().is_some());
     let actions = move || {
-        let open = move |anchor| {
-            let actions = ActionTarget::on_screen(page).map(|target| target.actions(page));
-            menu(
-                &anchor,
-                "Conversation actions",
-                [pane::tabs(page), actions.unwrap_or_default()].concat(),
-            );
-        };
+        let open = move |anchor| page.lazy.run(move |it| (it.header_menu)(page, &anchor));
         any_open.get().then(|| {
             (
                 icon_button(Icon::RIGHT_PANE, "Side pane", move || pane::toggle(page)),
-                menu_button(Icon::MORE, "Conversation actions", open),
+                menu_button(Icon::MORE, list::HEADER_MENU, open),
             )
         })
     };
@@ -60,7 +53,7 @@ pub fn view(page: Page) -> AnyView {
             <div class=move || connection().0 role="status" aria-label="Connection" title=move || connection().1>
                 <span>{move || connection().1}</span>
             </div>
-            {icon_button(Icon::SEARCH, palette::NAME, move || palette::open(page))}
+            {icon_button(Icon::SEARCH, palette::NAME, move || page.lazy.run(move |it| (it.open_palette)(page)))}
             {actions}
         </header>
     }

@@ -15,6 +15,7 @@ pub use toast::Toast;
 use crate::{
     browser, conversation,
     erase::Erase,
+    feed::Connection,
     list,
     page::Page,
     palette, pane,
@@ -43,6 +44,7 @@ pub fn view(page: Page, transcript: String) -> AnyView {
     view! {
         <div
             class="app"
+            data-loaded=move || page.lazy.get().is_some()
             class:list-open=move || page.screen.list_covers()
             on:click=move |click| page.follow_link(&click)
         >
@@ -68,6 +70,12 @@ fn on_hydrate(page: Page) {
     palette::listen(page);
     crate::changes::listen(page);
     crate::files::follow_paths(page);
+    // The first update is the last thing that a load waits for, so the link is idle from then on.
+    Effect::new(move || {
+        if page.feed.connection.get() == Connection::Live {
+            page.lazy.prefetch();
+        }
+    });
     page.hydrated.set(true);
 }
 

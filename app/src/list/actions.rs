@@ -3,6 +3,8 @@
 use atlas_protocol::{ConversationId, Summary, TITLE_CHARS};
 use leptos::{html::Input, prelude::*};
 
+use web_sys::Element;
+
 use super::{
     groups::{RowStatus, groups, needs_me},
     show_archive,
@@ -10,11 +12,24 @@ use super::{
 use crate::{
     api, browser,
     page::Page,
+    pane,
     route::path_of,
     sessions,
-    widgets::{Command, Dialog, confirm, dialog, title_or_default},
+    widgets::{Command, Dialog, confirm, dialog, menu, title_or_default},
 };
 
+pub const HEADER_MENU: &str = "Conversation actions";
+
+pub fn header_menu(page: Page, anchor: &Element) {
+    let actions = ActionTarget::on_screen(page).map(|target| target.actions(page));
+    menu(anchor, HEADER_MENU, [pane::tabs(page), actions.unwrap_or_default()].concat());
+}
+
+pub fn row_menu(page: Page, anchor: &Element, row: &Summary) {
+    menu(anchor, "Actions", ActionTarget::of_row(row).actions(page));
+}
+
+/// A conversation, with what decides which actions it has.
 #[derive(Clone)]
 pub struct ActionTarget {
     id: ConversationId,
@@ -25,7 +40,7 @@ pub struct ActionTarget {
 }
 
 impl ActionTarget {
-    pub fn of_row(row: &Summary) -> Self {
+    fn of_row(row: &Summary) -> Self {
         let busy = matches!(
             RowStatus::of(row),
             RowStatus::Asking | RowStatus::Running | RowStatus::Queued

@@ -8,17 +8,17 @@ mod redraw;
 
 use std::time::Duration;
 
-pub use actions::{ActionTarget, commands};
+pub use actions::{ActionTarget, HEADER_MENU, commands, header_menu, row_menu};
 use atlas_protocol::{ConversationId, Summary};
 use leptos::{ev, html::Div, prelude::*};
 use lines::{Line, LineContext};
 
 use crate::{
-    browser, devices,
+    browser,
     erase::Erase,
     page::Page,
     palette,
-    widgets::{Icon, brand, button, hint, icon_button, menu, menu_button, rove},
+    widgets::{Icon, brand, button, hint, icon_button, menu_button, rove},
 };
 
 const FOLDED: &str = "atlas.folded";
@@ -73,7 +73,7 @@ pub fn view(page: Page) -> AnyView {
         }
     };
     let sheet = move || page.screen.list_covers();
-    let settings = move |anchor| menu(&anchor, "Settings", palette::settings(page));
+    let settings = move |anchor| page.lazy.run(move |it| (it.settings_menu)(page, &anchor));
     view! {
         <div
             class="list"
@@ -102,8 +102,8 @@ pub fn view(page: Page) -> AnyView {
                 {icon_button(Icon::ARCHIVE, "Archived conversations", move || {
                     show_archive(page, !archive.get_untracked());
                 })}
-                {icon_button(Icon::DEVICES, "Devices", devices::open)}
-                {menu_button(Icon::SLIDERS, "Settings", settings)}
+                {icon_button(Icon::DEVICES, "Devices", move || page.lazy.run(|it| (it.open_devices)()))}
+                {menu_button(Icon::SLIDERS, palette::SETTINGS_MENU, settings)}
             </footer>
         </div>
     }
@@ -127,7 +127,7 @@ fn clicked(page: Page, click: &ev::MouseEvent) {
     let Some(button) = browser::closest(click, "button") else { return };
     let row = |name| untrack(|| page.row(button.get_attribute(name)?.parse().ok()?));
     if let Some(row) = row("data-menu") {
-        menu(&button, "Actions", ActionTarget::of_row(&row).actions(page));
+        page.lazy.run(move |it| (it.row_menu)(page, &button, &row));
     } else if let Some(row) = row("data-like") {
         actions::start_like(page, row);
     } else if let Some(id) = button.get_attribute("data-fold").map(|id| id + " ") {

@@ -12,7 +12,8 @@ use atlas_protocol::ConversationId;
 use leptos::prelude::*;
 pub use picker::{Listing, NO_MATCH, open as open_picker, pick};
 pub use remote::{Matches, remote};
-pub use shortcuts::listen;
+pub use shortcuts::{listen, shortcut};
+use web_sys::Element;
 
 use crate::{
     api, changes, conversation, devices, files, layout,
@@ -22,10 +23,11 @@ use crate::{
     pane,
     route::path_of,
     search, transcript,
-    widgets::{Command, folder_name, title_or_default},
+    widgets::{Command, folder_name, menu, title_or_default},
 };
 
 pub const NAME: &str = "Search and commands";
+pub const SETTINGS_MENU: &str = "Settings";
 /// The conversations that are offered before anything is typed.
 const RECENT: usize = 5;
 
@@ -52,7 +54,11 @@ fn all(page: Page) -> Vec<Command> {
     all
 }
 
-pub fn settings(page: Page) -> Vec<Command> {
+pub fn settings_menu(page: Page, anchor: &Element) {
+    menu(anchor, SETTINGS_MENU, settings(page));
+}
+
+fn settings(page: Page) -> Vec<Command> {
     let mut commands = layout::themes();
     commands.push(
         Command::new("Keyboard shortcuts", move || shortcuts::show(page)).keys("/").group("Atlas"),

@@ -7,24 +7,56 @@ use crate::{
     browser,
     erase::Erase,
     page::Page,
+    stop,
     widgets::{Command, dialog, shortcut_label},
 };
 
+/// Every command's keys. A press has to be taken from the browser at once, even if the commands
+/// have not been loaded, so a shortcut works only if it is listed here.
+const SHORTCUTS: [&str; 16] = [
+    "B",
+    "E",
+    "I",
+    "J",
+    "K",
+    "P",
+    "U",
+    "/",
+    stop::SHORTCUT,
+    "Shift+E",
+    "Shift+F",
+    "Shift+M",
+    "Shift+O",
+    "Shift+,",
+    "Shift+.",
+    "Shift+Enter",
+];
+
 pub fn listen(page: Page) {
     window_event_listener(ev::keydown, move |press| {
-        let Some(pressed) = keys::pressed(&press).filter(|_| !press.default_prevented()) else {
+        let pressed = keys::pressed(&press).filter(|_| !press.default_prevented());
+        let Some(keys) = SHORTCUTS.into_iter().find(|keys| pressed.as_deref() == Some(keys)) else {
             return;
         };
-        let command =
-            untrack(|| shortcut_commands(page)).into_iter().find(|it| it.keys == Some(&pressed));
-        if let Some(command) = command {
-            press.prevent_default();
+        if untrack(|| page.lazy.get()).is_some_and(|it| (it.shortcut)(page, keys).is_none()) {
+            return;
+        }
+        press.prevent_default();
+        match keys {
             // Nothing changes behind a dialog.
-            if browser::find("dialog[open]").is_none() {
-                untrack(|| command.run());
-            }
+            _ if browser::find("dialog[open]").is_some() => {}
+            // A Stop waits for no download.
+            stop::SHORTCUT => stop::press(page),
+            _ => page
+                .lazy
+                .run(move |it| untrack(|| (it.shortcut)(page, keys).iter().for_each(Command::run))),
         }
     });
+}
+
+/// The command that these keys run at present.
+pub fn shortcut(page: Page, keys: &str) -> Option<Command> {
+    untrack(|| shortcut_commands(page)).into_iter().find(|command| command.keys == Some(keys))
 }
 
 fn shortcut_commands(page: Page) -> Vec<Command> {

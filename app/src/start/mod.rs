@@ -67,6 +67,10 @@ pub fn view(page: Page) -> AnyView {
             notice(Tone::Warning, &text, None)
         })
     };
+    let adopt = move || {
+        let choice = choice.get_untracked();
+        page.lazy.run(move |it| (it.open_sessions)(page, choice));
+    };
     let any_host = Memo::new(move |_| !page.offers.read().is_empty());
     let content = move || {
         if !any_host.get() {
@@ -89,7 +93,7 @@ pub fn view(page: Page) -> AnyView {
                     </label>
                     {page.error_notice()}
                     <button class="button primary">"Start conversation"</button>
-                    {button("button quiet adopt", sessions::ADOPT, move || sessions::choose(page, choice.get_untracked()))}
+                    {button("button quiet adopt", sessions::ADOPT, adopt)}
                 </fieldset>
             </form>
         }

@@ -16,6 +16,7 @@ use crate::{
     widgets::{Icon, Tone, notice},
 };
 
+pub const SHORTCUT: &str = ".";
 /// For the network, beyond the time within which the server answers.
 const HEADROOM: Duration = Duration::from_secs(2);
 

@@ -1,4 +1,4 @@
-//! The page's script, WebAssembly and style sheet, which the build script compressed, and the files
+//! The page's scripts, WebAssembly and style sheet, which the build script compressed, and the files
 //! that let it be installed.
 
 use std::sync::LazyLock;
@@ -18,10 +18,12 @@ use axum::{
 
 use super::{access::text, nothing_here};
 
-/// The most redirects for one asset. Browsers follow 16 at least.
+const JAVASCRIPT: &str = "text/javascript; charset=utf-8";
+
+/// The most redirects in a row. Browsers follow 16 at least.
 const REDIRECTS: u8 = 15;
 
-/// The files of an installed app. It remembers their names, so those hold no hash.
+/// The files of an installed app. It remembers their names, so they hold no hash.
 const INSTALLED: [(&str, &str, &[u8]); 5] = {
     macro_rules! file {
         ($name:literal, $content_type:literal) => {
@@ -37,12 +39,12 @@ const INSTALLED: [(&str, &str, &[u8]); 5] = {
     ]
 };
 
+/// One of the page's files. They stand in a folder that is named after a hash of them all, so a
+/// browser may keep them for ever.
 struct Asset {
-    /// The file's name, which holds a hash of the content, so a browser may keep the file for ever.
     name: &'static str,
-    content_type: &'static str,
     brotli: &'static [u8],
-    /// The content in gzip, since browsers ask for brotli only on secure origins.
+    /// The copy for plain http, over which browsers do not ask for brotli.
     gzip: &'static [u8],
     plain: &'static [u8],
 }
@@ -56,8 +58,9 @@ pub fn build() -> Build {
 }
 
 pub fn urls() -> Assets {
-    let url = |asset: &Asset| format!("/assets/{}", asset.name);
-    Assets { script: url(&SCRIPT), wasm: url(&WASM), style: url(&STYLE), build: build().0 }
+    let [script, loader, wasm, style] = ["page.js", "loader.js", "page.wasm", "page.css"]
+        .map(|name| format!("/assets/atlas-{PAGE}/{name}"));
+    Assets { script, loader, wasm, style, build: build().0 }
 }
 
 pub async fn serve(Path(name): Path<String>, query: RawQuery, headers: HeaderMap) -> Response {
@@ -65,15 +68,21 @@ pub async fn serve(Path(name): Path<String>, query: RawQuery, headers: HeaderMap
         let headers = [(CONTENT_TYPE, content_type), (CACHE_CONTROL, "public, max-age=86400")];
         return (headers, bytes).into_response();
     }
-    let Some(asset) = [&SCRIPT, &WASM, &STYLE].into_iter().find(|asset| asset.name == name) else {
-        return elsewhere(&name, query).ok_or_else(nothing_here).into_response();
+    let file = name.strip_prefix(&format!("atlas-{PAGE}/"));
+    let Some(asset) = ASSETS.iter().find(|asset| Some(asset.name) == file) else {
+        return retry_redirect(&name, query).ok_or_else(nothing_here).into_response();
+    };
+    let content_type = match asset.name.rsplit('.').next() {
+        Some("js") => JAVASCRIPT,
+        Some("css") => "text/css; charset=utf-8",
+        _ => "application/wasm",
     };
     let packed = [("br", asset.brotli), ("gzip", asset.gzip)]
         .into_iter()
         .find(|(encoding, _)| accepts(&headers, encoding));
     (
         [
-            (CONTENT_TYPE, asset.content_type),
+            (CONTENT_TYPE, content_type),
             (CACHE_CONTROL, "public, max-age=31536000, immutable"),
             (VARY, "accept-encoding"),
         ],
@@ -83,16 +92,16 @@ pub async fn serve(Path(name): Path<String>, query: RawQuery, headers: HeaderMap
         .into_response()
 }
 
-/// Serves the service worker. Its address is its scope, so it stands at the root.
+/// The service worker's script. Its address is its scope, so it stands at the root.
 pub async fn service_worker() -> impl IntoResponse {
     let policy = "default-src 'none'; connect-src 'self'; img-src 'self'; frame-ancestors 'none'";
-    let headers = [(CONTENT_TYPE, SCRIPT.content_type), (CONTENT_SECURITY_POLICY, policy)];
+    let headers = [(CONTENT_TYPE, JAVASCRIPT), (CONTENT_SECURITY_POLICY, policy)];
     (headers, include_str!("../../assets/service-worker.js"))
 }
 
-/// A redirect for an asset that this build lacks. During an upgrade, the page may have come from an
-/// instance of another version, and each redirect gives the proxy another chance to pick that one.
-fn elsewhere(name: &str, RawQuery(tries): RawQuery) -> Option<Redirect> {
+/// A redirect to the same file. During an upgrade, the page may have come from an instance of another
+/// version behind the same address, and each redirect lets the proxy pick again.
+fn retry_redirect(name: &str, RawQuery(tries): RawQuery) -> Option<Redirect> {
     let tries: u8 = tries.map_or(Ok(0), |tries| tries.parse()).ok()?;
     (name.starts_with("atlas-") && tries < REDIRECTS)
         .then(|| Redirect::temporary(&format!("?{}", tries + 1)))

@@ -80,7 +80,7 @@ fn plain_routes() -> Vec<Route> {
         ),
         ("/api/conversations/{id}/turns/{turn}/follow", get(turn_log::follow)),
         ("/service-worker.js", get(assets::service_worker)),
-        ("/assets/{name}", get(assets::serve)),
+        ("/assets/{*name}", get(assets::serve)),
     ]
 }
 

@@ -11,7 +11,7 @@ use crate::notifications::service::keys;
 pub const SECRET: &str = "the-owners-words";
 
 /// These need no login, and have tests of their own.
-pub const OPEN: [&str; 4] = ["/login", "/healthz", "/assets/{name}", "/service-worker.js"];
+pub const OPEN: [&str; 4] = ["/login", "/healthz", "/assets/{*name}", "/service-worker.js"];
 
 /// This takes no login but a token of its own, which opens nothing else.
 pub const METRICS: &str = "/metrics";
