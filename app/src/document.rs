@@ -58,7 +58,7 @@ pub fn shell(mut boot: Boot, assets: &Assets) -> impl IntoView + use<> {
     html(untrack(|| page.tab_title()), assets, head.erased(), body.erased())
 }
 
-/// Brings the document that [`shell`] rendered to life.
+/// Hydrates the document that [`shell`] rendered.
 #[cfg(feature = "hydrate")]
 pub fn hydrate() {
     let data = document().get_element_by_id("boot").and_then(|data| data.text_content());

@@ -28,7 +28,7 @@ fn show(page: Page, path: String, line: Option<u32>) {
     pane::show(page, pane::Tab::Files);
 }
 
-/// A button with `data-path` opens its file, in the transcript and in the tab alike.
+/// Has each button with `data-path` open its file, in the transcript and in the tab alike.
 pub fn follow_paths(page: Page) {
     window_event_listener(ev::click, move |click| {
         if let Some(button) = browser::closest(&click, "button[data-path]") {

@@ -20,16 +20,17 @@ use crate::{
     widgets::{Icon, Tone, icon_button, notice, title_or_default},
 };
 
-/// Lives as long as the page, so work that it starts goes on after a switch of conversation.
+/// The shared state. It lives as long as the page, so work that it starts goes on after a switch of
+/// conversation.
 #[derive(Clone, Copy)]
 pub struct Page {
     pub user: StoredValue<String>,
-    /// False on the server, and in the browser until the controls work.
+    /// Whether the controls work, which they do not on the server or before hydration.
     pub hydrated: RwSignal<bool>,
     pub route: RwSignal<Route>,
     pub listing: RwSignal<List>,
     pub offers: RwSignal<Vec<Offer>>,
-    /// The open conversation's. Absent while it loads.
+    /// The open conversation's status, which is absent while it loads.
     pub status: RwSignal<Option<Status>>,
     pub feed: Feed,
     pub transcript: Transcript,
@@ -83,7 +84,7 @@ impl Page {
         self.route.get().conversation()
     }
 
-    /// The same for event handlers and tasks, which follow no signal.
+    /// The conversation on screen, for event handlers and tasks, which follow no signal.
     pub fn conversation_untracked(self) -> Option<ConversationId> {
         self.route.get_untracked().conversation()
     }
@@ -129,7 +130,7 @@ impl Page {
         });
     }
 
-    /// The same for a request about the conversation on screen.
+    /// Runs a request about the conversation on screen, and shows why if it fails.
     pub fn spawn_conversation_request<F>(self, request: impl FnOnce(ConversationId) -> F)
     where
         F: Future<Output = Result<(), ApiError>> + 'static,

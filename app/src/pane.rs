@@ -54,7 +54,7 @@ impl Tab {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Pane {
     open: bool,
-    /// Kept while it is closed, so that it opens where it was.
+    /// The chosen tab, which is kept while the pane is closed.
     tab: Tab,
     wide: bool,
 }

@@ -63,7 +63,8 @@ impl Page {
         }
     }
 
-    /// The side pane stays open from one conversation to the next, unless it would cover that.
+    /// Goes to an address. The side pane stays open from one conversation to the next, unless it
+    /// would cover that.
     pub fn go(self, address: &str) {
         let (route, pane) = (Route::of_path(address), self.pane.get_untracked());
         if route.conversation().is_none() || untrack(|| self.pane_covers()) {
@@ -84,7 +85,7 @@ impl Page {
         );
     }
 
-    /// The conversation on screen does not exist, or no longer does.
+    /// Shows that the conversation on screen does not exist, or no longer does.
     pub fn on_not_found(self, conversation: ConversationId) {
         // An address that was never this user's says nothing of drafts that the browser holds.
         if self.status.read_untracked().is_some() {
@@ -94,7 +95,8 @@ impl Page {
         self.route.set(Route::Missing);
     }
 
-    /// All that belongs to one conversation changes here at once, before any update can arrive.
+    /// Switches to a route. All that belongs to one conversation changes at once, before any update
+    /// can arrive.
     fn show(self, route: Route) {
         self.leave_list();
         if route == self.route.get_untracked() {

@@ -19,7 +19,7 @@ const ONE: &str = "Search this conversation";
 struct Start {
     within: Option<ConversationId>,
     text: String,
-    /// Of older hits for that text.
+    /// The cursor of older hits for that text.
     page: Option<String>,
 }
 
@@ -30,7 +30,7 @@ pub fn commands(page: Page) -> Vec<Command> {
     [all].into_iter().chain(page.conversation_untracked().map(one)).collect()
 }
 
-/// For the palette, which has the titles already.
+/// The hits for the palette, without the titles, which it has already.
 pub fn hits(page: Page, query: RwSignal<String>) -> palette::Listing {
     follow(page, query, Start::default(), false)
 }

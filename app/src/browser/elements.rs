@@ -14,7 +14,7 @@ pub fn first(within: &Element, selector: &str) -> Option<Element> {
     report(within.query_selector(selector))?
 }
 
-/// Those that match now, whatever becomes of them meanwhile.
+/// The elements that match now, whatever becomes of them meanwhile.
 pub fn all(within: &Element, selector: &str) -> impl Iterator<Item = Element> + use<> {
     let found = report(within.query_selector_all(selector));
     (0..).map_while(move |index| Some(found.as_ref()?.item(index)?.unchecked_into()))
@@ -25,12 +25,12 @@ pub fn around(element: &Element, selector: &str) -> Option<Element> {
     report(element.closest(selector))?
 }
 
-/// The same for an event's target.
+/// The event's target, or the nearest element around it, that matches.
 pub fn closest(event: &Event, selector: &str) -> Option<Element> {
     around(&event.target()?.dyn_into().ok()?, selector)
 }
 
-/// Empty if it is absent.
+/// An attribute's value, which is empty if it is absent.
 pub fn attribute(element: &Element, name: &str) -> String {
     element.get_attribute(name).unwrap_or_default()
 }
@@ -40,7 +40,7 @@ pub fn listen(target: &EventTarget, event: &str, listener: impl Fn() + 'static) 
     on(target, event, move |_| listener());
 }
 
-/// The same, for a listener that reads the event.
+/// Listens for as long as the page lives, and passes the event on.
 pub fn on(target: &EventTarget, event: &str, listener: impl Fn(Event) + 'static) {
     let listener = Closure::<dyn Fn(Event)>::new(listener).into_js_value();
     report(target.add_event_listener_with_callback(event, listener.unchecked_ref()));

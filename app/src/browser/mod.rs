@@ -14,12 +14,12 @@ pub use viewport::*;
 use wasm_bindgen::{JsCast, JsValue, closure::Closure};
 use web_sys::{ClipboardEvent, HtmlDocument};
 
-/// For a failure that the page can carry on after, and that a person can do nothing about.
+/// Logs a failure that the page can carry on after, and that a person can do nothing about.
 pub fn report<T>(result: Result<T, JsValue>) -> Option<T> {
     result.inspect_err(web_sys::console::error_1).ok()
 }
 
-/// From `getRandomValues`, because a page on plain http has no `randomUUID`.
+/// A random id. It comes from `getRandomValues`, because a page on plain http has no `randomUUID`.
 pub fn random_id() -> Uuid {
     let mut bytes = [0; 16];
     let filled = window().crypto().and_then(|c| c.get_random_values_with_u8_array(&mut bytes));
@@ -27,9 +27,8 @@ pub fn random_id() -> Uuid {
     uuid::Builder::from_random_bytes(bytes).into_uuid()
 }
 
-/// Says whether it worked, which it does only while a click or a key is being handled.
-///
-/// A page on plain http has no `navigator.clipboard`. The older command works everywhere.
+/// Copies text, and says whether that worked, which it does only while a click or a key is being
+/// handled. It uses the older command, since a page on plain http has no `navigator.clipboard`.
 pub fn copy(text: &str) -> bool {
     let (text, document) = (text.to_owned(), document());
     let fill = Closure::<dyn Fn(ClipboardEvent)>::new(move |event: ClipboardEvent| {
@@ -56,7 +55,7 @@ pub fn insert_text(text: &str) {
     }
 }
 
-/// The key belongs to an input method. Safari says so only by the key code.
+/// Whether the key belongs to an input method. Safari says so only by the key code.
 pub fn is_composing(key: &web_sys::KeyboardEvent) -> bool {
     key.is_composing() || key.key_code() == 229
 }

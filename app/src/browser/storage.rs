@@ -5,7 +5,8 @@ use web_sys::Storage;
 
 use super::report;
 
-/// Absent where the browser's settings forbid it. Drafts then last only as long as the page.
+/// The local storage, unless the browser's settings forbid it. Drafts then last only as long as the
+/// page.
 fn storage() -> Option<Storage> {
     window().local_storage().ok().flatten()
 }

@@ -16,7 +16,7 @@ pub fn now() -> i64 {
     }
 }
 
-/// Drops the future if it takes longer than `limit`.
+/// Awaits the future, or drops it if it takes longer than `limit`.
 pub async fn within<T>(limit: Duration, future: impl Future<Output = T>) -> Option<T> {
     match select(pin!(future), sleep(limit)).await {
         Either::Left((value, _)) => Some(value),

@@ -26,7 +26,7 @@ pub fn fit_viewport() {
 }
 
 pub fn has_keyboard_on_screen() -> bool {
-    /// More than the bar that an iPad shows for a hardware keyboard.
+    /// The least height of a keyboard: more than the bar that an iPad shows for a hardware one.
     const LEAST_HEIGHT: f64 = 150.0;
     let parts = window().visual_viewport().zip(document().document_element());
     parts.is_some_and(|(seen, page)| {

@@ -16,7 +16,7 @@ use crate::{
 
 struct GitDialog {
     title: &'static str,
-    /// Stands over the fields.
+    /// The paragraph over the fields.
     text: String,
     part: Part,
     verb: &'static str,

@@ -59,7 +59,7 @@ pub fn clicked(page: Page, conversation: ConversationId, click: &web_sys::Event)
     Some(())
 }
 
-/// A file's lines are one stop for Tab.
+/// Moves among a file's lines with the arrow keys, since they are one stop for Tab.
 pub fn keydown(key: &ev::KeyboardEvent) -> Option<()> {
     let line = browser::closest(key, "[data-at]")?;
     let lines: Vec<_> = all(&around(&line, ".patch")?, "[data-at]").collect();

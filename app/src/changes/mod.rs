@@ -18,11 +18,12 @@ use crate::{browser, page::Page, pane, widgets::Command};
 
 #[derive(Clone, Copy, Default)]
 pub struct Changes {
-    /// What a conversation's tab compares: `uncommitted`, or a turn's id. Else all of it.
+    /// What a conversation's tab compares: `uncommitted`, a turn's id, or else the whole
+    /// conversation.
     scope: RwSignal<Option<(ConversationId, String)>>,
-    /// Notified when the files may have changed.
+    /// The trigger for when the files may have changed.
     stale: Trigger,
-    /// The open conversation's.
+    /// The open conversation's comments.
     comments: RwSignal<Vec<comments::Comment>>,
     /// What git said last, and whether it had failed.
     git_output: RwSignal<Option<(String, bool)>>,
@@ -66,7 +67,7 @@ pub fn commands(page: Page) -> Vec<Command> {
     commands
 }
 
-/// Of an input, a select or a text area alike.
+/// The element as a form field: an input, a select or a text area alike.
 fn field(element: &Element) -> &web_sys::HtmlInputElement {
     element.unchecked_ref()
 }

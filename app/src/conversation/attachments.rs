@@ -19,7 +19,7 @@ pub struct Upload {
     key: Uuid,
     pub conversation: ConversationId,
     name: String,
-    /// Absent while Atlas cannot be reached.
+    /// The share that has been sent, which is absent while Atlas cannot be reached.
     per_cent: Option<u32>,
     task: AbortHandle,
 }
@@ -80,7 +80,8 @@ pub fn pasted(page: Page, paste: &ev::ClipboardEvent) {
     }
 }
 
-/// Files that come together go up one after another, which keeps their order.
+/// Uploads files for the draft. Files that come together go one after another, which keeps their
+/// order.
 fn add(page: Page, files: Option<FileList>) {
     let (Some(conversation), Some(files)) = (page.conversation_untracked(), files) else { return };
     let uploads = page.composer.uploads;
@@ -123,7 +124,8 @@ fn add(page: Page, files: Option<FileList>) {
     });
 }
 
-/// Keeps trying while Atlas cannot be reached, since a pasted picture may exist nowhere else.
+/// Uploads one file. Keeps trying while Atlas cannot be reached, since a pasted picture may exist
+/// nowhere else.
 pub async fn store_file(
     page: Page,
     conversation: ConversationId,

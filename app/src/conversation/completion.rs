@@ -45,7 +45,7 @@ impl Typed {
         })
     }
 
-    /// Those that start with the query come before those that only hold it. Then the hint.
+    /// The commands that match, and the hint to show. Names that start with the query come first.
     pub fn commands(&self, offered: &[SlashCommand]) -> (Vec<Completion>, String) {
         if let Some(name) = self.query.strip_suffix(' ') {
             let command = offered.iter().find(|c| c.name == name && !c.hint.is_empty());
@@ -85,7 +85,8 @@ impl Completion {
         Self { text: Mention::write(path), name, hint: String::new(), detail }
     }
 
-    /// The text, and how far before its end the caret goes. Inside a folder, the search goes on.
+    /// The text to insert, and how far before its end the caret goes. Inside a folder, the search
+    /// goes on.
     pub fn insertion(&self, go_inside: bool) -> (String, u32) {
         match go_inside && self.name.ends_with('/') {
             true => (self.text.clone(), self.text.ends_with('"').into()),

@@ -7,9 +7,9 @@ use web_sys::HtmlTextAreaElement;
 use super::{attachments, suggestions, toolbar, wake};
 use crate::{browser, changes::comments, erase::Erase, page::Page, stop};
 
-/// More text than this fills the box at its tallest, so the copy that sizes it can end there.
+/// The length of the hidden copy that sizes the box. This much text fills it at its tallest.
 const SIZING_CHARS: usize = 4000;
-/// Between the box's height with one line and with two.
+/// A height between that of the box with one line and with two.
 const ONE_LINE_PIXELS: i32 = 52;
 
 pub fn focus() {
@@ -97,7 +97,8 @@ fn pressed(page: Page, key: &ev::KeyboardEvent) {
     key.prevent_default();
 }
 
-/// Up and Down go through the history where they have no other line of the box to go to.
+/// Steps through the history if Up or Down has no other line of the box to go to, and says if it
+/// did.
 fn step(page: Page, key: &str, input: &HtmlTextAreaElement) -> bool {
     if !matches!(key, "ArrowUp" | "ArrowDown") {
         return false;
@@ -119,7 +120,8 @@ fn step(page: Page, key: &str, input: &HtmlTextAreaElement) -> bool {
     goes_back
 }
 
-/// A message must not leave without a file that is meant for it, or ahead of a change of mode.
+/// Sends the message, or holds it: it must not leave without a file that is meant for it, or ahead
+/// of a change of mode.
 pub fn send(page: Page, when_busy: WhenBusy) {
     let Some(conversation) = page.conversation_untracked() else { return };
     if untrack(|| attachments::is_uploading(page) || page.composer.settings.is_changing(page)) {
@@ -142,13 +144,13 @@ pub fn send(page: Page, when_busy: WhenBusy) {
 }
 
 impl Page {
-    /// A message that waits for an upload stays in the box.
+    /// Calls off a send that waits for an upload or a setting. The message stays in the box.
     pub fn cancel_held_send(self) {
         self.composer.held.set(None);
     }
 }
 
-/// Something that a held message may wait for is over. After a failure, it stays in the box.
+/// Sends a held message once what it waited for is over. After a failure, it stays in the box.
 pub fn send_held(page: Page, succeeded: bool) {
     let held = page.composer.held.write().take();
     if let Some(when_busy) = held.filter(|_| succeeded) {

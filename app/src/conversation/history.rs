@@ -9,13 +9,14 @@ use crate::{api, page::Page};
 
 #[derive(Default)]
 pub struct History {
-    /// That of the prompt in the box, or 0 for the draft.
+    /// The number of the prompt in the box, or 0 for the draft.
     pub number: u64,
-    /// What was passed on the way here, with any edits. The nearest is last.
+    /// The prompts that were passed on the way here, with any edits. The nearest is last.
     newer: Vec<Earlier>,
-    /// Kept only for its edits. The server says what comes next, since other devices add prompts.
+    /// The older prompts that were visited, kept only for their edits. The server says what comes
+    /// next, since other devices add prompts.
     older: Vec<Earlier>,
-    /// Nothing was typed since the last step.
+    /// Whether nothing has been typed since the last step.
     pub stepping: bool,
     /// The steps back that were asked for and have not been made yet.
     pending_steps: u32,
@@ -30,7 +31,7 @@ impl History {
         self.newer.first().cloned()
     }
 
-    /// Typing also calls off a step whose prompt is still on its way.
+    /// Notes that a person has typed, which also calls off a step whose prompt is still on its way.
     pub fn stop_stepping(&mut self) {
         (self.stepping, self.pending_steps) = (false, 0);
     }
@@ -66,7 +67,7 @@ impl Page {
         });
     }
 
-    /// Says whether there was anything newer.
+    /// Steps to the next newer prompt, and says whether there was one.
     pub(super) fn step_forward(self) -> bool {
         let mut history = self.composer.history.write_value();
         history.pending_steps = 0;

@@ -27,14 +27,14 @@ use crate::{erase::Erase, page::Page, stop, transcript, widgets::Command};
 #[derive(Clone, Copy, Default)]
 pub struct Composer {
     attachments: RwSignal<Vec<Attachment>>,
-    /// Those of every conversation, since they go on after a switch.
+    /// The uploads of every conversation, since they go on after a switch.
     uploads: RwSignal<Vec<attachments::Upload>>,
-    /// At most one for each conversation.
+    /// The open edits of queued prompts, at most one for each conversation.
     edits: RwSignal<Vec<queue::Edit>>,
     history: StoredValue<history::History>,
     settings: settings::Settings,
     suggestions: suggestions::Suggestions,
-    /// Send was pressed, and waits for an upload or a setting.
+    /// A press of Send that waits for an upload or a setting.
     held: RwSignal<Option<WhenBusy>>,
 }
 
@@ -76,7 +76,7 @@ fn dock(page: Page) -> AnyView {
     .erased()
 }
 
-/// For the palette and its shortcuts.
+/// The message box's commands, for the palette and its shortcuts.
 pub fn commands(page: Page) -> Vec<Command> {
     if page.conversation().is_none() {
         return Vec::new();

@@ -42,7 +42,8 @@ fn delay_notice(status: &Status) -> Option<AnyView> {
     })
 }
 
-/// The transcript has said why. One press starts afresh and goes on with what was to be sent.
+/// The offer of a new session. The transcript has said why. One press starts afresh and goes on
+/// with what was to be sent.
 fn context_lost(page: Page, status: &Status, pressed: RwSignal<bool>) -> AnyView {
     let (has_draft, again) = (page.has_draft(), Retry::of(page, status));
     let label = match again {

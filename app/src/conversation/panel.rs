@@ -8,7 +8,7 @@ use crate::{
     widgets::{Icon, printable},
 };
 
-/// Without rows there is none.
+/// A panel, or none if it has no rows.
 pub fn panel(
     title: &'static str,
     remark: Option<&'static str>,

@@ -7,10 +7,12 @@ use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{Blob, CanvasRenderingContext2d, File, HtmlCanvasElement, ImageBitmap};
 
-/// Models see no more than about this, and some refuse more once a session has many pictures.
+/// A picture's longest side, in pixels. Models see no more than about this, and some refuse more
+/// once a session has many pictures.
 const SIDE: u32 = 2000;
 
-/// Gives the file as it is if it fits already, or if the browser cannot read it as a picture.
+/// The name and content to upload. They are the file's own if it fits already, or if the browser
+/// cannot read it as a picture.
 pub async fn fit(file: File) -> (String, Blob) {
     let name = file.name();
     match redraw(&file).await.ok().flatten() {

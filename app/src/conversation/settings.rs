@@ -14,15 +14,15 @@ use crate::{
     widgets::{Command, menu},
 };
 
-/// A longer list gets a field that narrows it.
+/// The most choices in a menu. A longer list gets a field that narrows it.
 const MENU_ITEMS: usize = 12;
 
 #[derive(Clone, Copy, Default)]
 pub struct Settings {
-    /// The open conversation's.
+    /// The open conversation's controls.
     pub controls: RwSignal<Controls>,
     requests: Latest,
-    /// Those that an agent has neither taken nor refused yet.
+    /// The changes that an agent has neither taken nor refused yet.
     changes: RwSignal<Vec<PendingChange>>,
 }
 
@@ -50,7 +50,7 @@ impl SettingKind {
         }
     }
 
-    /// An agent may have several of a category. The first is the main one.
+    /// The settings of this kind. Of several in one category, the first is the main one.
     pub fn among(self, controls: &Controls) -> Vec<&Setting> {
         let all = || controls.settings.iter();
         let first = |category| all().find(|s| s.category == category && !s.values.is_empty());

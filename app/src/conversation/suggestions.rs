@@ -18,7 +18,7 @@ use crate::{
     widgets::{paragraph, printable},
 };
 
-/// Between questions to a host that is still reading the folder.
+/// The time between requests to a host that is still reading the folder.
 const PAUSE: Duration = Duration::from_millis(150);
 
 #[derive(Clone, Copy, Default)]
@@ -35,7 +35,7 @@ struct List {
     note: String,
     /// The request that the items answer.
     answered: Ticket,
-    /// Enter or Tab was pressed before the answer came, and whether it was Tab.
+    /// A key that was pressed before the answer came: true for Tab, and false for Enter.
     pending_key: Option<bool>,
 }
 
@@ -69,7 +69,7 @@ impl Suggestions {
         self.show(self.ask(), items, note);
     }
 
-    /// An answer never replaces that to a later question.
+    /// Shows a request's answer, unless that to a later one is shown already.
     fn show(self, ticket: Ticket, items: Vec<Completion>, note: String) {
         let mut list = self.list.write();
         if ticket >= list.answered {
@@ -81,7 +81,7 @@ impl Suggestions {
         }
     }
 
-    /// Says whether the key was meant for the list.
+    /// Acts on a key if it is meant for the list, and says whether it was.
     pub fn take_key(self, key: &str, input: &HtmlTextAreaElement) -> bool {
         let Some(typed) = self.typed.get_untracked() else { return false };
         let (list, at) = (self.list.read_untracked(), self.at.get_untracked());

@@ -11,7 +11,7 @@ use crate::{
     widgets::{Icon, dialog, icon_button, paragraph, popup_button, printable},
 };
 
-/// From here on the context is shown as nearly full.
+/// The percentage from which the context is shown as nearly full.
 const NEARLY_FULL: u64 = 85;
 
 pub fn view(page: Page) -> AnyView {

@@ -10,8 +10,8 @@ fn can_wake(status: &Status) -> bool {
     activity.agent == AgentState::Asleep && !activity.context_lost && !status.host_away
 }
 
-/// A new conversation's agent is started at once, to learn its modes and models. Any other sleeps
-/// until the function that this gives is called, at a keystroke.
+/// Starts a new conversation's agent at once, to learn its modes and models. Any other sleeps until
+/// the function that this gives is called, at a keystroke.
 pub fn when_opened(page: Page) -> impl Fn() + Copy {
     let woken = StoredValue::new(None);
     Effect::new(move |asked: Option<Option<ConversationId>>| {
@@ -28,7 +28,7 @@ pub fn when_opened(page: Page) -> impl Fn() + Copy {
     move || wake(page, woken)
 }
 
-/// Asks once each time that it is asleep.
+/// Asks for the agent to be started, once each time that it is asleep.
 fn wake(page: Page, woken: StoredValue<Option<ConversationId>>) {
     let Some(conversation) =
         page.conversation_untracked().filter(|_| untrack(|| page.with_status(can_wake)))

@@ -7,19 +7,21 @@ use crate::{
     widgets::{self, Tone, brand},
 };
 
-/// An iPad's Safari calls itself a Mac's, and an app on the Home Screen calls itself Safari.
+/// A script that tells the server what the user agent hides: an iPad's Safari calls itself a Mac's,
+/// and an app on the Home Screen calls itself Safari.
 const TRAITS: &str = "document.forms[0].traits.value = (navigator.maxTouchPoints > 1 ? 'touch ' : '') \
     + (matchMedia('(display-mode: standalone)').matches ? 'app' : '')";
 
-/// Shown in place of another page, the plain form means that this browser's login has ended.
+/// A script that clears the drafts. In place of another page, the plain form means that this
+/// browser's login has ended.
 const FORGET: &str = "if (location.pathname != '/login') try { localStorage.clear() } catch {}";
 
 pub enum LoginForm {
-    /// Asks for a code or a link, and says what was wrong with the last one.
+    /// The field for a code or a link, with what was wrong with the last one.
     Ask(Option<String>),
-    /// The same, with a mistyped code to correct.
+    /// The field with a mistyped code to correct.
     Correct { notice: String, typed: String },
-    /// Spends this link at the press of a button, which no preview presses.
+    /// A button that spends this link. A link's preview presses no button.
     Confirm(String),
 }
 

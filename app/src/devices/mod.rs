@@ -15,7 +15,7 @@ use crate::{
     widgets::{Command, Tone, button, confirm, dialog, hint, notice},
 };
 
-/// What the open dialog shows. Absent while it loads.
+/// The logins that the open dialog shows, which are absent while they load.
 #[derive(Clone, Copy)]
 struct Logins(RwSignal<Option<Result<Vec<Login>, ApiError>>>);
 
@@ -106,7 +106,8 @@ fn row(logins: Logins, login: &Login) -> AnyView {
     .erased()
 }
 
-/// The stored time lags by some minutes, so it is shown no finer than that.
+/// The words for a login's last use. The stored time lags by some minutes, so they are no finer
+/// than that.
 fn last_used(minutes_ago: i64) -> String {
     match minutes_ago {
         ..10 => "Used recently".into(),

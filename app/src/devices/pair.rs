@@ -14,9 +14,9 @@ use crate::{
 enum Stage {
     Making,
     Waiting(Pairing, PairingState),
-    /// With the device's name.
+    /// The name of the device that has come in.
     Paired(String),
-    /// With the reason.
+    /// The reason why the code no longer works.
     Over(String),
 }
 
@@ -51,7 +51,7 @@ pub(super) fn open(logins: Option<Logins>) {
     dialog("pairing", "Pair a device", content);
 }
 
-/// Gives the last stage.
+/// Makes a pairing, shows each stage of it, and gives the last one.
 async fn pair(stage: RwSignal<Stage>) -> Result<Stage, ApiError> {
     let (pairing, mut state) = (api::pair().await?, PairingState::Open);
     while matches!(state, PairingState::Open | PairingState::LinkOnly) {

@@ -16,15 +16,18 @@ use super::{
 };
 use crate::{api, browser};
 
-/// A socket may have failed only because the server was just starting, so it gets another try.
+/// The time after which a socket gets another try. It may have failed only because the server was
+/// just starting.
 const POLLING_MILLIS: i64 = 300_000;
-/// Between the questions of a tab that may not wait: after news, without any, and while hidden.
+/// The pauses between the requests of a tab that may not wait: after news, without any, and while
+/// hidden.
 const PAUSES: [Duration; 3] =
     [Duration::from_millis(200), Duration::from_secs(1), Duration::from_secs(5)];
-/// A tab writes here to tell the others that it waits from now on.
+/// The storage key by which a tab tells the others that it waits from now on.
 const KEY: &str = "atlas.waiting";
 
-/// Web Locks would do this, but a page on plain http has none.
+/// Has the tabs agree on the one whose request may wait. Web Locks would do this, but a page on
+/// plain http has none.
 pub(super) fn share_connections(feed: Feed) {
     // Claims sort by their time, so of two that cross on their way, one stands.
     let own = StoredValue::new(String::new());

@@ -18,9 +18,10 @@ use leptos::prelude::*;
 use super::{Connection, Wakeup, polling, upgrade::VersionCheck};
 use crate::{browser, page::Page};
 
-/// A socket that has not answered by then is taken to be held up by a proxy.
+/// The time for a socket's first answer, after which it is taken to be held up by a proxy.
 const FIRST_ANSWER: Duration = Duration::from_secs(4);
-/// The socket's heartbeat comes every 10 s, and a poll's empty answer after 20 s.
+/// The longest silence of a live feed. The socket's heartbeat comes every 10 s, and a poll's empty
+/// answer after 20 s.
 pub(super) const SILENCE: Duration = Duration::from_secs(28);
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
@@ -28,9 +29,9 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 pub(super) enum Ended {
     /// Nothing came through.
     Refused,
-    /// It worked for a while.
+    /// The connection worked for a while.
     Broke,
-    /// It was dropped on purpose.
+    /// The connection was dropped on purpose.
     Renew,
     LoggedOut,
     /// The server is of another version, or sent what this page cannot read.
@@ -70,7 +71,8 @@ impl Transport {
         }
     }
 
-    /// A socket that the server closes for a lapsed login is refused next time; the poll learns why.
+    /// Follows the feed over one socket. If the server closes it for a lapsed login, the next is
+    /// refused, and the poll learns why.
     async fn listen(&mut self) -> Ended {
         let origin = location().origin().unwrap_or_default().replacen("http", "ws", 1);
         let url = format!("{origin}/api/feed?build={}", self.version.build);

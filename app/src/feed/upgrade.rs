@@ -9,7 +9,7 @@ use super::transport::Ended;
 use crate::{browser, widgets::confirm};
 
 const TRIES: u32 = 6;
-/// A tab reloads away from one build at most once in this time, so reloads cannot loop.
+/// The least time between a tab's reloads away from one build, so that reloads cannot loop.
 const RELOAD_MILLIS: i64 = 600_000;
 
 pub(super) struct VersionCheck {
@@ -53,7 +53,8 @@ impl VersionCheck {
         false
     }
 
-    /// Without storage there is no note, and rightly no reload: the draft would not outlast it.
+    /// Notes a reload if one is allowed now. Without storage none is, and rightly: the draft would
+    /// not outlast it.
     fn note_reload(&self) -> Option<()> {
         let storage = window().session_storage().ok()??;
         let (key, now) = (format!("atlas.left.{}", self.build), browser::now());

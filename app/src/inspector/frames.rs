@@ -14,7 +14,7 @@ use crate::{
     widgets::{Icon, Tone, button, hint, notice},
 };
 
-/// While the window follows the log, it holds no more rows than this.
+/// The most rows that the window holds while it follows the log.
 const KEPT: u32 = 600;
 const PACE: Duration = Duration::from_millis(150);
 
@@ -34,7 +34,7 @@ struct FrameWindow {
     rows: NodeRef<Div>,
     filter: RwSignal<Filter>,
     span: RwSignal<Option<Span>>,
-    /// The reader has left the end, so newer frames wait.
+    /// Whether the reader has left the end, so that newer frames wait.
     detached: RwSignal<bool>,
     wants_older: RwSignal<bool>,
     busy: RwSignal<bool>,

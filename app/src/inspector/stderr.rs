@@ -15,7 +15,8 @@ use crate::{
 
 const PACE: Duration = Duration::from_secs(1);
 
-/// Stderr is not in the log, so it is read again whenever the log grows, and on request.
+/// The Stderr tab. Stderr is not in the log, so it is read again whenever the log grows, and on
+/// request.
 pub fn view(page: Page, conversation: ConversationId) -> AnyView {
     follow_every_frame(page);
     let output = NodeRef::<Pre>::new();

@@ -5,8 +5,8 @@ use web_sys::Element;
 
 use crate::{browser, widgets::Command};
 
-/// Runs before the first paint, so that a stored choice of theme or layout causes no flash.
-/// It also keeps the colour of the browser's own bars to the chosen theme.
+/// A script that runs before the first paint, so that a stored choice of theme or layout causes no
+/// flash. It also keeps the colour of the browser's own bars to the chosen theme.
 pub const RESTORE_APPEARANCE: &str = "try{const root=document.documentElement,\
     bars=[...document.querySelectorAll('meta[name=theme-color]')].map(meta=>[meta,meta.media]);\
     new MutationObserver(()=>{const theme=root.dataset.theme;\

@@ -24,7 +24,7 @@ use crate::{
     widgets::{Hydrated, button},
 };
 
-/// `transcript` is the markup that the log starts with on the server.
+/// The whole page. `transcript` is the markup that the log starts with on the server.
 pub fn view(page: Page, transcript: String) -> AnyView {
     provide_context(Hydrated(page.hydrated));
     Effect::new(move || untrack(|| on_hydrate(page)));

@@ -11,11 +11,11 @@ const TIGHT: &str = "(max-width: 1099px)";
 
 #[derive(Clone, Copy, Default)]
 pub struct ScreenState {
-    /// The browser shows this page, and not another tab or a lock screen.
+    /// Whether the browser shows this page, and not another tab or a lock screen.
     pub visible: RwSignal<bool>,
     narrow: RwSignal<bool>,
     tight: RwSignal<bool>,
-    /// The list was asked for. It counts only while it is a sheet.
+    /// Whether the list was asked for. That counts only while it is a sheet.
     pub list_open: RwSignal<bool>,
 }
 
@@ -34,7 +34,7 @@ impl Page {
         self.screen.list_covers() || self.pane_covers()
     }
 
-    /// A person can see the open conversation.
+    /// Whether a person can see the open conversation.
     pub fn in_sight(self) -> bool {
         self.screen.visible.get() && !self.is_covered()
     }
@@ -114,7 +114,8 @@ pub(super) fn focus_main() {
     focus_soon(MAIN);
 }
 
-/// Focuses the first that there is, once the page reflects the signals that have just been set.
+/// Focuses the first selector that matches, once the page reflects the signals that have just been
+/// set.
 fn focus_soon(selectors: &'static [&'static str]) {
     request_animation_frame(|| browser::focus(selectors.iter().find_map(|it| browser::find(it))));
 }

@@ -158,7 +158,7 @@ pub fn start_like(page: Page, row: Summary) {
     });
 }
 
-/// The ways from one conversation to another.
+/// The commands that lead from one conversation to another.
 pub fn commands(page: Page) -> Vec<Command> {
     let archive = page.list.archive.get_untracked();
     let toggle = if archive { "Back from the archive" } else { "Show archived conversations" };
@@ -196,7 +196,8 @@ fn step(page: Page, backwards: bool) {
     }
 }
 
-/// A question holds an agent up, so it comes before anything that is merely unread.
+/// Goes to the next conversation that needs the user. A question holds an agent up, so it comes
+/// before anything that is merely unread.
 fn next_in_need(page: Page) {
     let rows = following(page, false, false);
     match rows.iter().find(|row| row.asking).or(rows.iter().find(|row| needs_me(row))) {

@@ -9,12 +9,13 @@ use crate::{api, browser, feed::Connection, page::Page, widgets::Icon};
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Attention {
     pub count: usize,
-    /// An agent waits for an answer.
+    /// Whether an agent waits for an answer.
     pub asking: bool,
 }
 
 impl Page {
-    /// What the reader has before their eyes is not unread, though the server has yet to hear so.
+    /// The conversations that need the user. The one in sight is not unread, though the server has
+    /// yet to hear so.
     pub fn attention(self) -> Attention {
         let (list, seen) = (self.listing.read(), self.conversation().filter(|_| self.in_sight()));
         let rows = list.conversations.iter();
@@ -68,7 +69,8 @@ pub fn watch(page: Page) {
     });
 }
 
-/// An exclamation mark on amber for a question, and the logo with a dot for anything unread.
+/// The tab's icon: an exclamation mark on amber for a question, and the logo with a dot for
+/// anything unread.
 fn marked_icon(attention: Attention) -> Option<String> {
     let (colour, shape, dot) = match attention {
         Attention { count: 0, .. } => return None,

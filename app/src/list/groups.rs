@@ -28,7 +28,7 @@ impl RowStatus {
         }
     }
 
-    /// Its class, which gives it a shape and a colour, and its name.
+    /// The CSS class, which gives the status a shape and a colour, and its label.
     pub fn class_and_label(self) -> (&'static str, &'static str) {
         match self {
             Self::Asking => ("asking", "Needs you"),
@@ -42,7 +42,7 @@ impl RowStatus {
     }
 }
 
-/// It waits for an answer, or has come to an end that nobody has seen.
+/// Whether the conversation waits for an answer, or has come to an end that nobody has seen.
 pub fn needs_me(row: &Summary) -> bool {
     row.asking || (row.unread && !row.queued && !row.archived)
 }
@@ -55,7 +55,7 @@ pub enum Heading<'a> {
 
 pub type Group<'a> = (Heading<'a>, Vec<&'a Summary>);
 
-/// The pinned ones, then each project in the order of its latest conversation.
+/// The list's groups: the pinned conversations, then each project in the order of its latest one.
 pub fn groups(list: &List, archive: bool) -> Vec<Group<'_>> {
     let mut groups: Vec<Group> = vec![(Heading::Pinned, Vec::new())];
     // An archived conversation may be at work, and then its questions must not go unseen.

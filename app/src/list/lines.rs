@@ -5,10 +5,10 @@ use atlas_protocol::{ConversationId, Summary, stable_hash};
 use super::groups::{Group, Heading, RowStatus, needs_me};
 use crate::widgets::{folder_name, printable, title_or_default};
 
-/// An element with an id and two controls.
+/// A heading or a row: an element with an id and two controls.
 pub struct Line {
     pub id: String,
-    /// Tells one state of the line from another.
+    /// A digest that tells one state of the line from another.
     pub version: String,
     pub html: String,
 }

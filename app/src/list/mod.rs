@@ -25,11 +25,11 @@ const FOLDED: &str = "atlas.folded";
 
 #[derive(Clone, Copy, Default)]
 pub struct ListState {
-    /// The archived conversations are shown instead of the others.
+    /// Whether the archived conversations are shown instead of the others.
     archive: RwSignal<bool>,
     /// The ids of the folded headings, each followed by a space.
     folded: RwSignal<String>,
-    /// Tells the rows that a minute has passed.
+    /// The trigger that tells the rows that a minute has passed.
     aged: Trigger,
 }
 
@@ -117,7 +117,7 @@ fn current_lines(page: Page) -> Vec<Line> {
 }
 
 impl Page {
-    /// Absent for a conversation that is older than the list reaches.
+    /// A conversation's row, unless it is older than the list reaches.
     pub fn row(self, id: ConversationId) -> Option<Summary> {
         self.listing.read().conversations.iter().find(|row| row.id == id).cloned()
     }

@@ -10,7 +10,7 @@ use web_sys::{Element, HtmlTemplateElement};
 use super::lines::Line;
 use crate::browser;
 
-/// Touches only the lines that differ, have moved or have gone.
+/// Brings the list up to date, touching only the lines that differ, have moved or have gone.
 pub fn redraw(holder: &Element, lines: &[Line]) -> Result<(), JsValue> {
     let focused = document().active_element().filter(|it| holder.contains(Some(it)));
     let neighbour = focused.as_ref().and_then(|it| it.closest(".listed").ok()?).and_then(|row| {

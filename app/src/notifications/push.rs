@@ -16,7 +16,7 @@ use crate::{api, browser};
 const BLOCKED: &str = "Notifications are blocked for this site. Allow them in the browser's or \
                        the device's settings, and come back.";
 
-/// Gives what to say if it works, or else why not.
+/// A change to the notifications, which gives what to say if it works, or else why not.
 pub type Work = LocalBoxFuture<'static, Result<&'static str, String>>;
 
 fn field(object: &JsValue, name: &str) -> JsValue {
@@ -27,7 +27,7 @@ fn text(object: &JsValue, name: &str) -> String {
     field(object, name).as_string().unwrap_or_default()
 }
 
-/// Absent on plain http.
+/// The service workers, which a page on plain http does not have.
 fn workers() -> Option<ServiceWorkerContainer> {
     Some(window().navigator().service_worker()).filter(|workers| !workers.is_undefined())
 }
@@ -79,7 +79,8 @@ pub async fn endpoint() -> Option<String> {
     Some(subscription().await?.endpoint())
 }
 
-/// Safari asks a person only while a tap is being handled, so this asks before it returns.
+/// Subscribes this device. Safari asks a person only while a tap is being handled, so this asks
+/// before it returns.
 pub fn turn_on(key: String) -> Work {
     let asking = Notification::request_permission();
     Box::pin(async move {
@@ -122,7 +123,7 @@ pub async fn dismiss(path: &str) {
     }
 }
 
-/// The worker names the place that a tapped notification is about.
+/// Calls `go` with the address that a tapped notification is about, which the worker names.
 pub fn on_tap(go: impl Fn(String) + 'static) {
     if let Some(workers) = workers() {
         browser::on(&workers, "message", move |event| go(text(&event, "data")));

@@ -12,7 +12,7 @@ use crate::{
 
 #[derive(Clone, Default)]
 struct Switch {
-    /// Absent until the server has answered.
+    /// What the server knows, which is absent until it has answered.
     state: Option<NotificationState>,
     on: bool,
     busy: bool,

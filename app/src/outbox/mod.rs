@@ -10,7 +10,7 @@ pub use pending::{Delivery, Outbox, PendingPrompt};
 
 use crate::{api, browser, page::Page, retry};
 
-/// Long enough to upload the largest prompt over a poor connection.
+/// The time for one try, which is enough to upload the largest prompt over a poor connection.
 const TIMEOUT: Duration = Duration::from_secs(30);
 
 impl Page {
@@ -38,8 +38,8 @@ impl Page {
         self.take_pending(|l| Some(l.conversation) == open && l.is_settled_by(status, moved_on));
     }
 
-    /// Gives up on the conversation's letters, and returns the unsent ones to the message box.
-    /// Any of them may have reached the server, so the caller stops the turns.
+    /// Gives up on the conversation's pending prompts, and returns the unsent ones to the message
+    /// box. Any of them may have reached the server, so the caller stops the turns.
     pub fn cancel_pending(self, conversation: ConversationId) -> Vec<TurnId> {
         let prompts = self.take_pending(|prompt| prompt.conversation == conversation);
         for prompt in prompts.iter().filter(|prompt| prompt.delivery != Delivery::Stored) {
@@ -53,15 +53,15 @@ impl Page {
         self.deliver_next();
     }
 
-    /// Each letter has a task of its own, so a reply that hangs holds up none of the later ones
-    /// once the feed has shown its turn.
+    /// Starts the next prompt's delivery. Each has a task of its own, so a reply that hangs holds
+    /// up none of the later ones once the feed has shown its turn.
     fn deliver_next(self) {
         if let Some(prompt) = self.outbox.write_untracked().claim() {
             spawn_local(self.deliver(prompt));
         }
     }
 
-    /// Ends once the letter is stored, refused, settled by the feed or recalled.
+    /// Sends the prompt until it is stored, refused, settled by the feed or cancelled.
     async fn deliver(self, prompt: PendingPrompt) {
         let PendingPrompt { conversation, turn, when_busy, .. } = prompt;
         let send = async || {
@@ -88,7 +88,8 @@ impl Page {
         self.deliver_next();
     }
 
-    /// The letter stays until the feed shows its turn, so that Stop can name it meanwhile.
+    /// Notes that the server has the prompt. It stays until the feed shows its turn, so that Stop
+    /// can name it meanwhile.
     fn stored(self, conversation: ConversationId, turn: TurnId, state: TurnState) {
         self.change_saved(|saved| saved.retain(|prompt| prompt.turn != turn));
         if matches!(state, TurnState::Queued | TurnState::Running) && self.is_open(conversation) {
@@ -115,11 +116,12 @@ impl Page {
         serde_json::from_str(&browser::stored(&self.outbox_key())).unwrap_or_default()
     }
 
-    /// Reads first, since the user's other tabs keep their letters under the same key.
+    /// Changes the saved prompts. It reads them first, since the user's other tabs keep theirs
+    /// under the same key.
     fn change_saved(self, change: impl Fn(&mut Vec<PendingPrompt>)) {
         let mut saved = self.saved();
         change(&mut saved);
-        let text = serde_json::to_string(&saved).expect("letters are plain data");
+        let text = serde_json::to_string(&saved).expect("prompts are plain data");
         browser::store(&self.outbox_key(), &text);
     }
 }

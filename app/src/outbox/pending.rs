@@ -3,7 +3,7 @@
 use atlas_protocol::{Attachment, ConversationId, Message, Status, TurnId, WhenBusy};
 use serde::{Deserialize, Serialize};
 
-/// Sent under the same turn id however often it takes, so it runs once.
+/// A prompt on its way. It is sent under the same turn id however often it takes, so it runs once.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PendingPrompt {
     pub conversation: ConversationId,
@@ -26,9 +26,9 @@ pub enum Delivery {
 
 #[derive(Default)]
 pub struct Outbox {
-    /// Oldest first.
+    /// The pending prompts, oldest first.
     prompts: Vec<PendingPrompt>,
-    /// The letter that a task was last started for.
+    /// The prompt that a task was last started for.
     claimed: Option<TurnId>,
 }
 
@@ -41,12 +41,13 @@ impl Outbox {
         self.prompts.iter().filter(move |prompt| Some(prompt.conversation) == conversation)
     }
 
-    /// Letters go one at a time, so that they queue in the order they were written.
+    /// The first prompt that is not stored. They go one at a time, so that they queue in the order
+    /// they were written.
     pub fn next(&self) -> Option<&PendingPrompt> {
         self.prompts.iter().find(|prompt| prompt.delivery != Delivery::Stored)
     }
 
-    /// The next letter, unless it has a task already.
+    /// The next prompt, unless it has a task already.
     pub fn claim(&mut self) -> Option<PendingPrompt> {
         let next = self.next().filter(|next| Some(next.turn) != self.claimed)?.clone();
         self.claimed = Some(next.turn);
@@ -63,7 +64,7 @@ impl Outbox {
         self.prompts.extract_if(.., |prompt| which(prompt)).collect()
     }
 
-    /// On a switch: the next status of their conversation will have them.
+    /// Drops the stored prompts at a switch. The next status of their conversation will have them.
     pub fn forget_stored(&mut self) {
         self.prompts.retain(|prompt| prompt.delivery != Delivery::Stored);
     }

@@ -15,7 +15,8 @@ pub fn pressed(press: &KeyboardEvent) -> Option<String> {
         .then(|| name(&press.key(), &press.code(), press.shift_key()))
 }
 
-/// A Latin letter is known by what it types. Any other key is known by its place on the keyboard.
+/// A key's name in shortcuts. A Latin letter is known by what it types, and any other key by its
+/// place on the keyboard.
 fn name(typed: &str, place: &str, shift: bool) -> String {
     let key = match (typed.as_bytes(), place) {
         // Many layouts need Shift for it.

@@ -28,7 +28,7 @@ use crate::{
 
 pub const NAME: &str = "Search and commands";
 pub const SETTINGS_MENU: &str = "Settings";
-/// The conversations that are offered before anything is typed.
+/// The number of conversations that are offered before anything is typed.
 const RECENT: usize = 5;
 
 fn all(page: Page) -> Vec<Command> {

@@ -16,7 +16,7 @@ pub type Listing = Signal<(Vec<Command>, String)>;
 const END: u32 = i32::MAX as u32;
 pub const NO_MATCH: &str = "Nothing matches.";
 
-/// For a choice that is too long for a menu.
+/// Opens a picker for a choice that is too long for a menu.
 pub fn pick(name: &'static str, commands: Vec<Command>) {
     let source = move |query: RwSignal<String>| {
         Signal::derive(move || {
@@ -27,7 +27,7 @@ pub fn pick(name: &'static str, commands: Vec<Command>) {
     open(name, name, source);
 }
 
-/// Tells whether a command has each word of the query.
+/// A test of whether a command has each word of the query.
 pub fn matcher(query: &str, with_group: bool) -> impl Fn(&Command) -> bool + use<> {
     let query = query.to_lowercase();
     move |command| {

@@ -14,7 +14,7 @@ pub struct Matches {
     pub commands: Vec<Command>,
     /// Why there are none, or why there may be more.
     pub remark: String,
-    /// The server is still looking, so it is asked again.
+    /// Whether the server is still looking, and so is to be asked again.
     pub is_partial: bool,
 }
 

@@ -21,14 +21,15 @@ struct Chooser {
     page: Page,
     dialog: Dialog,
     choice: StoredValue<StartChoice>,
-    /// Absent until the first page has come.
+    /// The sessions so far, which are absent until the first page has come.
     found: RwSignal<Option<Sessions>>,
     /// What is being waited for, or empty.
     busy: RwSignal<&'static str>,
     error: RwSignal<Option<String>>,
 }
 
-/// For the agent and folder of the start form, or else of the conversation on screen.
+/// Opens the dialog for the agent and folder of the start form, or else of the conversation on
+/// screen.
 pub fn choose_here(page: Page) {
     if let Some(button) = browser::find(".start .adopt") {
         return button.unchecked_into::<HtmlElement>().click();
@@ -55,7 +56,7 @@ pub fn choose(page: Page, choice: StartChoice) {
 }
 
 impl Chooser {
-    /// Says whether nothing else is under way.
+    /// Marks the dialog as busy, and says whether it was free.
     fn begin(self, what: &'static str) -> bool {
         let free = self.busy.get_untracked().is_empty();
         if free {
@@ -65,7 +66,8 @@ impl Chooser {
         free
     }
 
-    /// Gives nothing once the dialog has closed.
+    /// Ends the wait, and gives the answer or shows the refusal. It gives nothing once the dialog
+    /// has closed.
     fn finish<T>(self, answer: Result<T, api::ApiError>) -> Option<T> {
         let is_open = self.busy.try_set("").is_none();
         answer

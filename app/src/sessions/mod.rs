@@ -19,7 +19,8 @@ use crate::{
     },
 };
 
-/// What an agent can do is known only of the conversation on screen.
+/// The commands that take a conversation elsewhere. What an agent can do is known only of the
+/// conversation on screen.
 pub fn actions(page: Page, id: ConversationId) -> Vec<Command> {
     let mut actions = Vec::new();
     if page.is_open(id) {
@@ -115,7 +116,8 @@ fn continue_in_terminal(page: Page, id: ConversationId) {
     dialog("sessions", "Continue in a terminal", content);
 }
 
-/// By a link, since going to the address would cut the feed in some browsers.
+/// Downloads the transcript by a link, since going to the address would cut the feed in some
+/// browsers.
 fn download(id: ConversationId) {
     let Some(link) = browser::report(document().create_element("a")) else { return };
     browser::report(link.set_attribute("href", &format!("/api/conversations/{id}/transcript.md")));

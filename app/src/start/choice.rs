@@ -24,7 +24,8 @@ impl StartChoice {
         }
     }
 
-    /// Prefers the host that has the latest conversation's folder.
+    /// The proposal among all hosts, which prefers the one that has the latest conversation's
+    /// folder.
     pub fn among(offers: &[Offer], latest: Option<&Summary>) -> Self {
         let familiar = offers.iter().find(|offer| latest.is_some_and(|l| holds(offer, &l.project)));
         familiar.or(offers.first()).map(|offer| Self::on(offer, latest)).unwrap_or_default()

@@ -19,9 +19,9 @@ use crate::{
     widgets::{Tone, button, notice, radio, radio_group},
 };
 
-/// Hosts come and go, and the feed does not carry them.
+/// The time between requests for the hosts, which come and go, and which the feed does not carry.
 const REFRESH: Duration = Duration::from_secs(5);
-/// After this many refreshes with no sign of a person, none is made until the next sign.
+/// The most refreshes in a row with no sign of a person.
 const REFRESHES: u8 = 12;
 
 pub fn view(page: Page) -> AnyView {
@@ -111,7 +111,8 @@ pub fn propose(page: Page, host: Option<&Offer>) -> StartChoice {
     }
 }
 
-/// Ends with the form. While the server is out of reach, the header says so and the offers stand.
+/// Refreshes the hosts for as long as the form is there. While the server is out of reach, the
+/// header says so and the last answer stands.
 async fn watch_hosts(page: Page, choice: RwSignal<StartChoice>, refreshes: StoredValue<u8>) {
     while let Some(left) = refreshes.try_get_value() {
         refreshes.set_value(left.saturating_sub(1));

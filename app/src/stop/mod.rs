@@ -17,7 +17,7 @@ use crate::{
 };
 
 pub const SHORTCUT: &str = ".";
-/// For the network, beyond the time within which the server answers.
+/// The time allowed for the network, beyond that within which the server answers.
 const HEADROOM: Duration = Duration::from_secs(2);
 
 fn shown(page: Page) -> StopView {
@@ -26,7 +26,7 @@ fn shown(page: Page) -> StopView {
     page.with_status(|status| page.stops.read().shown(conversation, status, sent))
 }
 
-/// A turn runs, or is about to.
+/// Whether a turn runs, or is about to.
 pub fn is_busy(page: Page) -> bool {
     shown(page).target.is_some()
 }

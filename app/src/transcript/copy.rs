@@ -13,7 +13,7 @@ use crate::{
 
 const CONFIRMATION: Duration = Duration::from_millis(1500);
 
-/// The page has the text itself unless the server rendered it from Markdown or cut it short.
+/// Copies an entry's text. It is fetched if the server rendered it from Markdown or cut it short.
 pub fn text(page: Page, button: Element) {
     let shown = button.next_element_sibling();
     let gap = shown.as_ref().and_then(|shown| all(shown, ".cut").next());
@@ -44,7 +44,8 @@ pub fn link(page: Page, link: Element) {
     put(page, link, &address);
 }
 
-/// Safari lets a page copy only during a press, so after a fetch it takes a second one.
+/// Copies text, and shows on the button whether that worked. Safari lets a page copy only during a
+/// press, so after a fetch it takes a second one.
 fn put(page: Page, button: Element, text: &str) -> bool {
     let (copied, announcement) = (browser::copy(text), page.transcript.announcement);
     let words = if copied { "Copied" } else { "Press again to copy" };

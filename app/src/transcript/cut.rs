@@ -6,7 +6,7 @@ use web_sys::Element;
 
 use crate::{api::ApiError, browser::report, page::Page};
 
-/// Each press brings more, into the element before the button.
+/// Loads the next part of what was cut, into the element before the button.
 pub fn show_more(page: Page, button: Element) {
     let (Some(url), Some(loaded)) =
         (button.get_attribute("data-url"), button.previous_element_sibling())

@@ -31,27 +31,28 @@ pub struct Transcript {
     log: NodeRef<Div>,
     scroller: NodeRef<Div>,
     has_entries: RwSignal<bool>,
-    /// There are entries before the first one held, and after the last.
+    /// Whether there are entries before the first one held, and after the last.
     older: RwSignal<bool>,
     newer: RwSignal<bool>,
-    /// The reader has left the bottom, so the view stays where it is.
+    /// Whether the reader has left the bottom, so that the view stays where it is.
     detached: RwSignal<bool>,
-    /// The open request, and the plan, are not in sight.
+    /// Whether the open request, and the plan, are out of sight.
     request_away: RwSignal<bool>,
     plan_away: RwSignal<bool>,
-    /// A request has only just come or gone, so a press may not have been meant for it.
+    /// Whether a request has only just come or gone, so that a press may not have been meant for
+    /// it.
     click_guard: RwSignal<bool>,
     click_guard_timers: Latest,
     /// The fetches of entries. Replacing the entries makes one obsolete too.
     fetches: Latest,
     pins: RwSignal<Pins>,
-    /// For a screen reader, which is not read the log as it grows.
+    /// The latest event in words, for a screen reader, which is not read the log as it grows.
     announcement: RwSignal<String>,
     scroll_request: RwSignal<Option<ScrollRequest>>,
     state: StoredValue<State>,
 }
 
-/// Work that needs the whole page.
+/// A move of the view that needs the whole page, and so is left to an effect.
 #[derive(Clone, Copy)]
 enum ScrollRequest {
     Seek,
@@ -60,7 +61,7 @@ enum ScrollRequest {
 
 #[derive(Default)]
 struct State {
-    /// The conversation's first screen has come.
+    /// Whether the conversation's first screen has come.
     opened: bool,
     /// The patches that wait while entries are fetched.
     held: Option<Vec<Patch>>,
@@ -80,7 +81,8 @@ impl Transcript {
         set(self.detached, false);
     }
 
-    /// Reads nothing of the layout. The first update finds no log yet: its entries come as markup.
+    /// Applies an update, without reading the layout. The first one finds no log yet: its entries
+    /// come as markup.
     pub fn apply(self, screen: Option<Screen>, patches: &[Patch]) -> Result<(), JsValue> {
         let log = self.log.get_untracked();
         let draws = screen.is_some() || patches.iter().any(|it| matches!(it, Patch::Put(_)));
@@ -128,7 +130,7 @@ impl Transcript {
         }
     }
 
-    /// Follows each addition of entries.
+    /// Completes newly added entries, and drops those that are too many.
     fn after_insert(self) {
         if let Some(log) = self.log.get_untracked() {
             set(self.has_entries, log.first_element_child().is_some());

@@ -4,9 +4,9 @@ use atlas_protocol::{Entry, Patch, Seq, Splice};
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{CharacterData, Element, Node};
 
-/// Entries older than those in `log`, and newer ones unless it is `at_end`, are left for paging to
-/// bring. An error means that the page's copy is not the one that the patch was made for, and should
-/// be fetched afresh.
+/// Applies one patch. Entries older than those in `log`, and newer ones unless it is `at_end`, are
+/// left for paging to bring. An error means that the page's copy is not the one that the patch was
+/// made for, and should be fetched afresh.
 pub fn apply(log: &Element, patch: &Patch, at_end: bool) -> Result<(), JsValue> {
     match patch {
         Patch::Put(entry) => put(log, entry, at_end),
@@ -39,8 +39,9 @@ fn put(log: &Element, entry: &Entry, at_end: bool) -> Result<(), JsValue> {
     log.insert_adjacent_html("beforeend", &entry.html)
 }
 
-/// A terminal's box counts its position from its end, which new output moves. Safari has no scroll
-/// anchoring to make up for that. A folded call has no layout, and none is asked for.
+/// Applies a splice, and keeps a terminal's box still. The box counts its position from its end,
+/// which new output moves, and Safari has no scroll anchoring. A folded call has no layout, and
+/// none is asked for.
 fn holding_terminal(entry: &Element, splice: &Splice) -> Result<(), JsValue> {
     let terminal = match entry.has_attribute("open") {
         true => entry.query_selector(".terminal:last-child > code")?,

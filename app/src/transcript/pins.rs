@@ -73,7 +73,7 @@ pub fn commands(page: Page) -> Vec<Command> {
     commands
 }
 
-/// Its copy button.
+/// The last answer's copy button.
 fn last_answer(page: Page) -> Option<web_sys::Element> {
     let log = page.transcript.log.get_untracked()?;
     all(&log, ".answer > .md > .copy").last()

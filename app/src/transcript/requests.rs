@@ -19,7 +19,8 @@ use crate::{
     page::Page,
 };
 
-/// Longer than a double tap, and than it takes to notice that the page has changed.
+/// The time for which presses are ignored: longer than a double tap, and than it takes to notice
+/// that the page has changed.
 const CLICK_GUARD: Duration = Duration::from_millis(500);
 
 impl Transcript {
@@ -53,7 +54,8 @@ pub fn submitted(page: Page, submit: &ev::SubmitEvent) {
     answer_form(page, submit, FormAction::Accept);
 }
 
-/// Control and Shift with a digit types nothing on any layout, and browsers leave it free.
+/// Answers the open request on Control and Shift with a digit, which types nothing on any layout
+/// and which browsers leave free.
 pub fn key_pressed(page: Page, key: &KeyboardEvent) {
     let transcript = page.transcript;
     if !key.ctrl_key() || !key.shift_key() || key.alt_key() || key.meta_key() {
@@ -85,7 +87,7 @@ fn choose(page: Page, choice: &Element) {
     });
 }
 
-/// A refusal shows in the form, which keeps what was typed.
+/// Sends the answer to a form. A refusal shows in the form, which keeps what was typed.
 fn answer_form(page: Page, event: &Event, action: FormAction) {
     let Some(card) = browser::closest(event, ".entry") else { return };
     let Some((request, refusal)) =

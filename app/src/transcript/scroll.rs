@@ -15,13 +15,14 @@ use crate::browser::{report, set_pixels};
 
 /// Pixels from the bottom that count as being there: scroll positions are fractional.
 const AT_BOTTOM: i32 = 2;
-/// A reader heading down this close has caught up, though the stream moves the bottom away.
+/// Pixels from the bottom within which a reader heading down has caught up, though the stream moves
+/// the bottom away.
 const NEAR_BOTTOM: i32 = 48;
-/// More entries are fetched this many pixels before they are needed.
+/// Pixels from either end at which more entries are fetched.
 const NEAR_EDGE: i32 = 600;
-/// What is left above an entry that the reader is taken to.
+/// Pixels left above an entry that the reader is taken to.
 const HEADROOM: i32 = 64;
-/// An entry that shows less than this is not in sight.
+/// Pixels of an entry that must show for it to be in sight.
 const SLIVER: f64 = 40.0;
 
 struct Watcher {
@@ -36,7 +37,8 @@ impl Drop for Watcher {
 }
 
 impl Transcript {
-    /// Until now the style sheet held the view at the bottom, by laying it out in reverse.
+    /// Takes the scrolling over from the style sheet, which holds the view at the bottom by laying
+    /// it out in reverse.
     pub(super) fn take_over_scrolling(self) {
         let Some(scroller) = self.scroller.get_untracked() else { return };
         let from_bottom = -scroller.scroll_top();
@@ -75,7 +77,7 @@ impl Transcript {
         self.update_anchor();
     }
 
-    /// The reader has left the bottom, or has selected something, so the view must not move.
+    /// Whether the view must not move: the reader has left the bottom, or has selected something.
     pub(super) fn stays(self) -> bool {
         let parts = window().get_selection().ok().flatten().zip(self.scroller.get_untracked());
         let selecting = parts.is_some_and(|(selection, scroller)| {
@@ -165,7 +167,7 @@ impl Transcript {
         set(self.plan_away, plan.is_some_and(is_away));
     }
 
-    /// The index of that entry.
+    /// The index of the first entry in sight.
     pub(super) fn first_in_sight(self) -> u32 {
         let (Some(scroller), Some(log)) = (self.scroller.get_untracked(), self.log.get_untracked())
         else {
@@ -206,7 +208,8 @@ fn gap(scroller: &Element) -> i32 {
     scroller.scroll_height() - scroller.client_height() - scroller.scroll_top()
 }
 
-/// Only the reader's own movement decides: a gap alone may be text that has just arrived.
+/// Whether the reader is away from the bottom after a scroll. Only their own movement decides: a
+/// gap alone may be text that has just arrived.
 fn detached_after(detached: bool, moved: i32, gap: i32) -> bool {
     match moved {
         ..0 => gap > AT_BOTTOM,

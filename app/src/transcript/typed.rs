@@ -15,7 +15,7 @@ thread_local! {
     static FORMS: Map = Map::new();
 }
 
-/// A request's number is unique only in its conversation, which the address names.
+/// A form's key. A request's number is unique only in its conversation, which the address names.
 fn key(form: &Element) -> JsValue {
     let request = form.get_attribute("data-request").unwrap_or_default();
     (location().pathname().unwrap_or_default() + &request).into()

@@ -18,10 +18,11 @@ use crate::{
     route,
 };
 
-/// Past this, the entries that are farthest from the reader go, to be fetched again if need be.
+/// The most entries that the page holds. Past it, the farthest from the reader go, to be fetched
+/// again if need be.
 const MOST_ENTRIES: u32 = 500;
 const TRIMMED_TO: u32 = 400;
-/// The stream waits while entries are fetched.
+/// The time limit of a fetch, during which the stream waits.
 const LONGEST_FETCH: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy)]
@@ -47,7 +48,8 @@ pub fn open_at(page: Page, frame: Seq) {
     }
 }
 
-/// The fetched entries are as of the feed's cursor, so patches wait for them and then fit them.
+/// Fetches more entries. They are as of the feed's cursor, so patches wait for them and then fit
+/// them.
 pub fn load(page: Page, direction: Direction) {
     let transcript = page.transcript;
     let (Some(conversation), Some(log), cursor @ Some(_)) =
@@ -131,7 +133,7 @@ impl Transcript {
         self.scroll_to_entry(entry);
     }
 
-    /// Entries were left out. A reader who follows goes on after them, and any other stays.
+    /// Handles a gap in the entries. A reader who follows goes on after it, and any other stays.
     pub(super) fn skip_gap(self, log: &Element) {
         if self.stays() || self.newer.get_untracked() {
             set(self.detached, true);

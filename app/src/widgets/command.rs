@@ -10,16 +10,16 @@ use crate::{browser, erase::Erase};
 #[derive(Clone)]
 pub struct Command {
     pub label: String,
-    /// Shown dimly after the label.
+    /// The dim text after the label.
     pub detail: String,
     /// The heading that it stands under, or empty.
     pub group: String,
     /// What is pressed along with Ctrl, or ⌘ on Apple's devices, such as `K` or `Shift+O`.
     pub keys: Option<&'static str>,
-    /// Set for one of several choices.
+    /// Whether it is the chosen one, if it is one of several choices.
     pub checked: Option<bool>,
     danger: bool,
-    /// Stands for the label: text in pieces, of which every second is marked.
+    /// Text that stands for the label, in pieces of which every second is marked.
     snippet: Vec<String>,
     action: Arc<dyn Fn() + Send + Sync>,
 }

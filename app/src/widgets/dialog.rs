@@ -13,7 +13,7 @@ use crate::{api::ApiError, browser, erase::Erase};
 pub struct Dialog(StoredValue<HtmlDialogElement, LocalStorage>);
 
 impl Dialog {
-    /// Opens one that holds only `content`, over any that are open.
+    /// Opens a dialog that holds only `content`, over any that are open.
     pub fn open(
         class: &str,
         name: &str,
@@ -43,7 +43,7 @@ impl Dialog {
         self.0.try_get_value().is_some_and(|element| element.open())
     }
 
-    /// Closes it, if it is still open.
+    /// Closes the dialog, if it is still open.
     pub fn close(self) {
         if let Some(element) = self.0.try_get_value() {
             element.close();
@@ -98,7 +98,8 @@ impl Dialog {
     }
 }
 
-/// A dialog's content fills it, so only a press on the backdrop has the dialog as its target.
+/// Closes the dialog at a press on its backdrop. Its content fills it, so no other press has it as
+/// its target.
 fn close_on_backdrop(dialog: &HtmlDialogElement) {
     // A drag that selects text and ends outside is a click on the dialog too.
     let began_outside = Rc::new(Cell::new(false));

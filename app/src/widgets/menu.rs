@@ -53,7 +53,7 @@ fn item(dialog: Dialog, command: Command) -> AnyView {
     .erased()
 }
 
-/// Under the anchor, or over it where there is more room, and never off the screen.
+/// Places the menu under the anchor, or over it where there is more room, and never off the screen.
 fn place(popup: &Element, anchor: &Element) {
     let Some(screen) = document().document_element() else { return };
     let (width, height) = (f64::from(screen.client_width()), f64::from(screen.client_height()));

@@ -1,4 +1,4 @@
-//! The small pieces that the page is drawn with: icons, buttons, notices and labels.
+//! The small pieces that the page is drawn with: icons, buttons, dialogs, menus and notices.
 
 mod button;
 mod command;
@@ -45,12 +45,13 @@ pub fn hint(text: &str) -> AnyView {
     view! { <p class="hint">{printable(text)}</p> }.erased()
 }
 
-/// For a person to run or to keep. One click selects all of it.
+/// A line of text for a person to run or to keep. One click selects all of it.
 pub fn command_line(text: &str) -> AnyView {
     view! { <pre class="command">{text.to_owned()}</pre> }.erased()
 }
 
-/// An HTML parser drops NUL, and hydration fails where that leaves an expected text out.
+/// The text without NUL, which an HTML parser drops. Hydration fails where that leaves an expected
+/// text out.
 pub fn printable(text: &str) -> String {
     text.replace('\0', "\u{fffd}")
 }

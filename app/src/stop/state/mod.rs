@@ -12,9 +12,9 @@ struct Attempt {
     phase: Phase,
     /// The turn that had started last when Stop was pressed.
     latest: Option<TurnId>,
-    /// The feed has shown the turn's end.
+    /// Whether the feed has shown the turn's end.
     ended: bool,
-    /// The person has gone on to other things, so only a warning is worth saying.
+    /// Whether the person has gone on to other things, so that only a warning is worth saying.
     quiet: bool,
 }
 
@@ -31,7 +31,7 @@ enum Phase {
 pub struct StopView {
     /// The turn that the Stop button names. Without one there is no button.
     pub target: Option<TurnId>,
-    /// That turn is being stopped, from here or from elsewhere.
+    /// Whether that turn is being stopped, from here or from elsewhere.
     pub stopping: bool,
     pub notice: Option<Notice>,
 }
@@ -40,7 +40,8 @@ pub struct StopView {
 pub enum Notice {
     MayStillRun,
     NewerTurnRuns,
-    /// Only where the transcript does not say it: the turn never started, or the feed is behind.
+    /// A confirmation, for where the transcript has none: the turn never started, or the feed is
+    /// behind.
     Stopped,
 }
 
@@ -51,7 +52,7 @@ impl Attempt {
 }
 
 impl Stops {
-    /// False if the page is at it already.
+    /// Notes a Stop of this turn. It gives false if one is pending already.
     pub fn ask(
         &mut self,
         conversation: ConversationId,
@@ -78,7 +79,7 @@ impl Stops {
         self.0.iter().any(|attempt| attempt.turn == turn && attempt.is_pending())
     }
 
-    /// `None` stands for a reply that never came or could not be read.
+    /// Notes the reply to a Stop. `None` stands for a reply that never came or could not be read.
     pub fn answer(&mut self, turn: TurnId, reply: Option<Stopped>) {
         self.0.retain_mut(|attempt| {
             if attempt.turn != turn || !attempt.is_pending() {
@@ -121,14 +122,15 @@ impl Stops {
         });
     }
 
-    /// The person sent a prompt or pressed Stop again, so earlier outcomes are no longer news.
+    /// Silences earlier outcomes, once the person has sent a prompt or pressed Stop again.
     pub fn move_on(&mut self, conversation: ConversationId) {
         for attempt in self.0.iter_mut().filter(|attempt| attempt.conversation == conversation) {
             attempt.quiet = true;
         }
     }
 
-    /// `sent` is the first prompt from this page that the feed has not shown yet.
+    /// The button and the notice to show. `sent` is the first prompt from this page that the feed
+    /// has not shown yet.
     pub fn shown(
         &self,
         conversation: ConversationId,
