@@ -33,9 +33,11 @@ fn main() -> Result<()> {
     table += "static ASSETS: &[Asset] = &[\n";
     for (name, bytes) in &files {
         table += &format!("Asset {{ name: {name:?}, ");
-        for (field, bytes) in
-            [("brotli", &brotli(bytes, release)?), ("gzip", &gzip(bytes, release)?), ("plain", bytes)]
-        {
+        for (field, bytes) in [
+            ("brotli", &brotli(bytes, release)?),
+            ("gzip", &gzip(bytes, release)?),
+            ("plain", bytes),
+        ] {
             let file = out.join(format!("{name}.{field}"));
             fs::write(&file, bytes)?;
             table += &format!("{field}: include_bytes!({file:?}), ");
@@ -126,14 +128,55 @@ fn bind(module: &Path) -> Result<(Vec<u8>, Vec<u8>)> {
         output.snippets().values().all(Vec::is_empty) && output.local_modules().is_empty(),
         "The page imports a JavaScript snippet, which the server does not serve."
     );
-    Ok((output.js().into(), output.wasm_mut().emit_wasm()))
+    let mut script = without_comments(output.js());
+    // A library of Leptos's exports classes for streams, which the page never makes.
+    let module = output.wasm_mut();
+    let unused = module.exports.iter().filter(|export| export.name.contains("intounderlying"));
+    for export in unused.map(walrus::Export::id).collect::<Vec<_>>() {
+        module.exports.delete(export);
+    }
+    walrus::passes::gc::run(module);
+    // Each import's name ends in a hash, which does not compress, and stands in both files.
+    for (index, import) in module.imports.iter_mut().enumerate() {
+        if import.name.rsplit_once('_').is_some_and(|(_, hash)| hash.len() == 16) {
+            let short = format!("i{index}");
+            script = script.replace(&import.name, &short);
+            import.name = short;
+        }
+    }
+    Ok((script.into(), module.emit_wasm()))
 }
 
 /// Writes a module again without its names, and in an order that compresses well.
+///
+/// `wasm-opt -Oz` on top of this saves 7% of the plain size, but under 1% of the compressed one.
 fn shrink(wasm: &[u8]) -> Result<Vec<u8>> {
     let mut config = walrus::ModuleConfig::new();
     config.generate_name_section(false).generate_producers_section(false);
+    // The instances of one generic function are much alike, and their names differ only in a hash.
+    config.function_order(|module, functions| {
+        functions.sort_by_cached_key(|function| {
+            let name = module.funcs.get(function.id()).name.as_deref().unwrap_or_default();
+            let path = name.rsplit_once("17h").map_or(name, |(path, _)| path);
+            (if path.contains("drop_in_place") { "" } else { path }, function.size())
+        });
+    });
     Ok(config.parse(wasm)?.emit_wasm())
+}
+
+/// The script or style sheet without indentation, and without the comments that begin a line.
+fn without_comments(text: &str) -> String {
+    let (mut kept, mut in_comment) = (String::new(), false);
+    for mut line in text.lines().map(str::trim) {
+        if in_comment || line.starts_with("/*") {
+            in_comment = !line.contains("*/");
+            line = line.split_once("*/").map_or("", |(_, rest)| rest);
+        }
+        if !line.is_empty() {
+            kept.extend([line, "\n"]);
+        }
+    }
+    kept
 }
 
 fn concatenate(folder: &Path) -> Result<Vec<u8>> {
@@ -143,7 +186,8 @@ fn concatenate(folder: &Path) -> Result<Vec<u8>> {
     }
     files.retain(|file| file.extension().is_some_and(|extension| extension == "css"));
     files.sort();
-    Ok(files.iter().map(fs::read).collect::<Result<Vec<_>, _>>()?.join(&b'\n'))
+    let sheets = files.iter().map(fs::read_to_string).collect::<Result<Vec<_>, _>>()?;
+    Ok(without_comments(&sheets.join("\n")).into())
 }
 
 fn brotli(mut bytes: &[u8], release: bool) -> Result<Vec<u8>> {

@@ -1,7 +1,7 @@
 //! Erasing a view's type at the least cost to the page's size.
 //!
 //! Leptos's `into_any` keeps a second, asynchronous copy of each view's hydration, for lazy routes.
-//! Atlas has none, and those copies would be an eighth of its WebAssembly.
+//! Atlas has none, and those copies would add a sixth to its first load.
 
 use leptos::{
     attr::{Attribute, any_attribute::AnyAttribute},

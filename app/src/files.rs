@@ -33,7 +33,7 @@ pub fn follow_paths(page: Page) {
     window_event_listener(ev::click, move |click| {
         if let Some(button) = browser::closest(&click, "button[data-path]") {
             let line = button.get_attribute("data-line").and_then(|line| line.parse().ok());
-            show(page, button.get_attribute("data-path").unwrap_or_default(), line);
+            page.lazy.run(move |_| show(page, browser::attribute(&button, "data-path"), line));
         }
     });
 }

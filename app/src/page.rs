@@ -2,6 +2,7 @@
 
 use atlas_protocol::{ConversationId, List, Offer, Status};
 
+use futures::future::LocalBoxFuture;
 use leptos::{prelude::*, task::spawn_local};
 
 use crate::{
@@ -111,16 +112,23 @@ impl Page {
     }
 
     /// The notice of why the last action failed, until it is dismissed or another action starts.
+    /// Without one, it warns if the features have failed to load.
     pub fn error_notice(self) -> impl IntoView {
         move || {
             let dismiss = icon_button(Icon::CLOSE, "Dismiss", move || self.error.set(None));
-            self.error.get().map(|message| notice(Tone::Danger, &message, Some(dismiss)))
+            let error =
+                self.error.get().map(|message| notice(Tone::Danger, &message, Some(dismiss)));
+            error.or_else(|| self.lazy.warning())
         }
     }
 
     /// Runs a request, and shows why if it fails.
     pub fn spawn_request(self, request: impl Future<Output = Result<(), ApiError>> + 'static) {
         self.error.set(None);
+        self.report_failure(Box::pin(request));
+    }
+
+    fn report_failure(self, request: LocalBoxFuture<'static, Result<(), ApiError>>) {
         spawn_local(async move {
             if let Err(error) = request.await {
                 // A sheet would hide it.

@@ -10,7 +10,7 @@ use crate::{
     files,
     inspector::{frames, stderr},
     page::Page,
-    widgets::{Command, Icon, icon_button},
+    widgets::{Command, Icon, button, icon_button},
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -40,8 +40,8 @@ impl Tab {
         self.labels().0.to_ascii_lowercase()
     }
 
-    /// The tab's content, which is made anew for each conversation, and is not in the first load.
-    pub fn view(self, page: Page, conversation: ConversationId) -> AnyView {
+    /// The tab's content, which is made anew for each conversation.
+    fn view(self, page: Page, conversation: ConversationId) -> AnyView {
         match self {
             Self::Changes => changes::view(page, conversation),
             Self::Files => files::view(page, conversation),
@@ -135,10 +135,21 @@ pub fn commands(page: Page) -> Vec<Command> {
 
 pub fn view(page: Page) -> AnyView {
     let open = Memo::new(move |_| page.pane_is_open());
-    (move || open.get().then(|| untrack(|| framed(page)))).erased()
+    let pane = move || match page.lazy.get() {
+        Some(features) => untrack(|| (features.pane)(page)),
+        None => view! {
+            <aside class="pane" aria-label="Side pane">
+                {page.lazy.placeholder()}
+                {button("button quiet", "Close the pane", move || toggle(page))}
+            </aside>
+        }
+        .erased(),
+    };
+    (move || open.get().then(pane)).erased()
 }
 
-fn framed(page: Page) -> AnyView {
+/// The open pane: its bar, and the chosen tab.
+pub fn open_view(page: Page) -> AnyView {
     let chosen = Memo::new(move |_| page.pane.get().tab);
     let tab = |tab: Tab| {
         view! {
@@ -166,10 +177,7 @@ fn framed(page: Page) -> AnyView {
     };
     let content = move || {
         let (tab, conversation) = (chosen.get(), page.conversation()?);
-        Some(match page.lazy.get() {
-            Some(features) => untrack(|| (features.tab_view)(tab, page, conversation)),
-            None => page.lazy.placeholder(),
-        })
+        Some(untrack(|| tab.view(page, conversation)))
     };
     view! {
         <div

@@ -8,7 +8,6 @@ test("a cold load is live within 250 KB, and the next within 10", async ({ devic
   const tab = await device();
   const bytes = await wire.coldLoad(tab);
   expect(bytes, "it holds for a build without QUICK_PAGE").toBeLessThan(250_000);
-  expect(wire.bytes, "with the features").toBeLessThan(450_000);
   wire.bytes = 0;
   await tab.reload();
   expect(wire.bytes).toBeLessThan(10_000);

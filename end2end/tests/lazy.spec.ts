@@ -67,11 +67,22 @@ test("a press says so while the link is down, and acts once it is back @ipad", a
   await tab.page.route(FILE, (route) => route.abort());
   await reloadWithoutFeatures(tab);
   await tab.button("Conversation actions").click();
-  await expect(tab.alert).toHaveText(FAILED);
+  await expect(dialog(tab, "Loading")).toContainText(FAILED);
 
   await tab.page.unroute(FILE);
   await tab.page.getByRole("menuitem", { name: "Rename…" }).click();
   await expect(dialog(tab, "Rename the conversation")).toBeVisible();
+});
+
+test("a page that nobody presses says so too, and keeps trying", async ({ tab, provoked }) => {
+  provoked.push(/ERR_FAILED|Failed to fetch/);
+  await tab.page.route(FILE, (route) => route.abort());
+  await reloadWithoutFeatures(tab);
+  await expect(tab.alert).toHaveText(FAILED);
+
+  await tab.page.unroute(FILE);
+  await expect(tab.button("Mode: Default")).toBeVisible();
+  await expect(tab.alert).toBeHidden();
 });
 
 test("a pane says so while the server lacks the file, and fills once it has it", async ({
@@ -87,7 +98,7 @@ test("a pane says so while the server lacks the file, and fills once it has it",
     route.continue({ url: `${atlas.url}/assets/atlas-0000000000000000/${FEATURES}` }),
   );
   await reloadWithoutFeatures(tab);
-  const pane = tab.page.getByRole("tabpanel", { name: "Files" });
+  const pane = tab.page.getByRole("complementary", { name: "Side pane" });
   await expect(pane).toHaveText(FAILED);
 
   await tab.page.unroute(FILE);

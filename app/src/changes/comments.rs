@@ -1,7 +1,7 @@
 //! Comments on lines. They are kept in the browser as they are typed, and go with the next message.
 
-use atlas_protocol::ConversationId;
-use leptos::prelude::*;
+use atlas_protocol::{ChangesAction, ConversationId};
+use leptos::{ev, prelude::*};
 use web_sys::Element;
 
 use super::field;
@@ -11,8 +11,6 @@ use crate::{
     page::Page,
     widgets::{Icon, folder_name, icon_button},
 };
-
-const EDITOR: &str = r#"<textarea aria-label="Comment" rows="2" placeholder="Goes with your next message"></textarea><button type="button" class="button quiet" data-do="uncomment">Remove</button><button type="button" class="button" data-do="done">Done</button>"#;
 
 /// The file, the line's number (negative for a removed line) and the code on it.
 type CodeLine = [String; 3];
@@ -27,7 +25,7 @@ pub(super) fn key(conversation: ConversationId) -> String {
     format!("atlas.comments.{conversation}")
 }
 
-pub fn load(page: Page) {
+fn load(page: Page) {
     let saved =
         page.conversation_untracked().map(|open| browser::stored(&key(open))).unwrap_or_default();
     let mut fields = saved.split('\0').map(String::from);
@@ -64,6 +62,7 @@ pub fn any(page: Page) -> bool {
     !page.changes.comments.read().is_empty()
 }
 
+/// Drops the comments once they are sent. There are none before the features have loaded them.
 pub fn clear(page: Page) {
     change(page, Vec::clear);
     place(page);
@@ -96,8 +95,14 @@ fn editor_of(line: &Element) -> Option<Element> {
     let (pair, at) = (around(line, ".pair")?, attribute(line, "data-at"));
     let find = || first(&pair, &format!("[data-for='{at}'] textarea"));
     if find().is_none() {
-        let html = format!(r#"<div class="comment" data-for="{at}">{EDITOR}</div>"#);
-        browser::report(pair.insert_adjacent_html("beforeend", &html));
+        let editor = view! {
+            <div class="comment" data-for=at.clone()>
+                <textarea aria-label="Comment" rows="2" placeholder="Goes with your next message"></textarea>
+                <button type="button" class="button quiet" data-do=ChangesAction::RemoveComment.name()>"Remove"</button>
+                <button type="button" class="button" data-do=ChangesAction::CloseComment.name()>"Done"</button>
+            </div>
+        };
+        editor.build().mount(&pair, None);
     }
     find()
 }
@@ -144,12 +149,14 @@ pub fn close(page: Page, inside: &Element, remove: bool) -> Option<()> {
     Some(())
 }
 
-/// The list over the message box.
+/// The list over the message box. It also keeps the comments those of the open conversation.
 pub fn view(page: Page) -> AnyView {
     Effect::new(move || {
         page.route.track();
         load(page);
     });
+    let listener = window_event_listener(ev::storage, move |_| load(page));
+    on_cleanup(move || listener.remove());
     let row = move |Comment { code_line, text }| {
         let label =
             format!("{}:{}", folder_name(&code_line[0]), code_line[1].trim_start_matches('-'));

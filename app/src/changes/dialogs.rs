@@ -1,11 +1,11 @@
 //! The dialogs that undo a turn, commit, and remove a worktree. Each acts on just what it showed.
 
-use atlas_protocol::{Conflicts, ConversationId, TurnId};
+use atlas_protocol::{ChangesAction, Conflicts, ConversationId, TurnId};
 
 use leptos::{html::Div, prelude::*, task::spawn_local};
 use web_sys::Element;
 
-use super::{field, lines};
+use super::{field, lines, selector};
 use crate::{
     api::{self, ApiError, Part},
     browser::{self, all, first},
@@ -64,7 +64,7 @@ fn ask(
         spawn_local(load());
         let clicked = move |click: leptos::ev::MouseEvent| {
             lines::clicked(page, conversation, &click);
-            browser::closest(&click, "[data-do=tick]")?;
+            browser::closest(&click, &selector(ChangesAction::TickAll))?;
             let boxes: Vec<_> = all(&browser::closest(&click, "section")?, "input").collect();
             let tick = boxes.iter().any(|it| !field(it).checked());
             boxes.iter().for_each(|it| field(it).set_checked(tick));

@@ -1,10 +1,10 @@
 //! A file's lines: fetched when it is unfolded, and walked with the arrow keys.
 
-use atlas_protocol::ConversationId;
+use atlas_protocol::{ChangesAction, ConversationId};
 use leptos::{ev, task::spawn_local};
 use web_sys::Element;
 
-use super::{comments, field};
+use super::{comments, field, selector};
 use crate::{
     api::{self, Part},
     browser::{self, all, around, attribute, first},
@@ -47,7 +47,8 @@ pub fn load(page: Page, conversation: ConversationId, file: Element) {
 
 /// Acts on a press inside a list of files, if it asks for lines.
 pub fn clicked(page: Page, conversation: ConversationId, click: &web_sys::Event) -> Option<()> {
-    let pressed = browser::closest(click, "summary, [data-do=whole]")?;
+    let pressed =
+        browser::closest(click, &format!("summary, {}", selector(ChangesAction::WholeFile)))?;
     let file = around(&pressed, "details")?;
     if pressed.has_attribute("data-do") {
         browser::report(file.set_attribute("data-whole", ""));

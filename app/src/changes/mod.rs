@@ -7,7 +7,7 @@ mod dialogs;
 mod lines;
 mod tab;
 
-use atlas_protocol::{ConversationId, TurnId};
+use atlas_protocol::{ChangesAction, ConversationId, TurnId};
 pub use dialogs::{delete_with_worktree, undo};
 use leptos::prelude::*;
 pub use tab::view;
@@ -34,7 +34,7 @@ fn show(page: Page, scope: String) {
     pane::show(page, pane::Tab::Changes);
 }
 
-/// Makes the transcript's buttons work, and keeps the comments those of the open conversation.
+/// Makes the transcript's buttons work.
 pub fn listen(page: Page) {
     let clicked = move |click: web_sys::Event| {
         let Some(button) = browser::closest(&click, ".log [data-step]") else { return };
@@ -43,11 +43,10 @@ pub fn listen(page: Page) {
             (Some(open), Ok(turn)) if button.has_attribute("data-undo") => {
                 page.lazy.run(move |it| (it.open_undo)(page, open, turn))
             }
-            _ => show(page, step),
+            _ => page.lazy.run(move |_| show(page, step)),
         }
     };
     browser::on(&document(), "click", clicked);
-    browser::listen(&window(), "storage", move || comments::load(page));
 }
 
 /// Drops the comments and the commit message that were begun for a conversation.
@@ -65,6 +64,11 @@ pub fn commands(page: Page) -> Vec<Command> {
         }));
     }
     commands
+}
+
+/// The CSS selector of an action's buttons.
+fn selector(action: ChangesAction) -> String {
+    format!("[data-do={}]", action.name())
 }
 
 /// The element as a form field: an input, a select or a text area alike.

@@ -1,10 +1,10 @@
 //! The tab. It is drawn anew whenever the files may have changed, around what the reader has open.
 
-use atlas_protocol::ConversationId;
+use atlas_protocol::{ChangesAction, ConversationId};
 use leptos::{ev, html::Div, prelude::*, task::spawn_local};
 use web_sys::Element;
 
-use super::{comments, dialogs, field, lines, show};
+use super::{comments, dialogs, field, lines, selector, show};
 use crate::{
     api::{self, Part},
     browser::{self, all, attribute, first},
@@ -93,17 +93,20 @@ impl Tab {
         let Self { page, conversation, .. } = self;
         lines::clicked(page, conversation, click);
         let button = browser::closest(click, "button[data-do]")?;
-        match &*attribute(&button, "data-do") {
-            "comment" => comments::open(page, &button),
-            action @ ("done" | "uncomment") => self.leave_comment(&button, action == "uncomment"),
-            "refresh" => page.changes.stale.notify(),
-            "more" => self.most.update(|most| *most *= 4),
-            "all" => show(page, String::new()),
-            "undo" => dialogs::undo(page, conversation, untrack(|| self.scope()).parse().ok()?),
-            "commit" => dialogs::commit(page, conversation),
-            "worktree" => dialogs::remove_worktree(page, conversation),
-            "push" => self.push(button),
-            "split" => {
+        match ChangesAction::from_name(&attribute(&button, "data-do"))? {
+            ChangesAction::Comment => comments::open(page, &button),
+            ChangesAction::CloseComment => self.leave_comment(&button, false),
+            ChangesAction::RemoveComment => self.leave_comment(&button, true),
+            ChangesAction::Refresh => page.changes.stale.notify(),
+            ChangesAction::ShowMore => self.most.update(|most| *most *= 4),
+            ChangesAction::ShowAll => show(page, String::new()),
+            ChangesAction::Undo => {
+                dialogs::undo(page, conversation, untrack(|| self.scope()).parse().ok()?)
+            }
+            ChangesAction::Commit => dialogs::commit(page, conversation),
+            ChangesAction::RemoveWorktree => dialogs::remove_worktree(page, conversation),
+            ChangesAction::Push => self.push(button),
+            ChangesAction::Split => {
                 let root: Element = self.root.get_untracked()?.into();
                 lines::toggle_split();
                 mark_split(&root);
@@ -111,7 +114,7 @@ impl Tab {
                     .for_each(|patch| patch.set_inner_html(""));
                 all(&root, "details[open]").for_each(|file| lines::load(page, conversation, file));
             }
-            _ => {}
+            ChangesAction::Scope | ChangesAction::WholeFile | ChangesAction::TickAll => {}
         }
         Some(())
     }
@@ -154,7 +157,7 @@ impl Tab {
 
 fn mark_split(root: &Element) {
     let pressed = if lines::is_split() { "true" } else { "false" };
-    first(root, "[data-do=split]")
+    first(root, &selector(ChangesAction::Split))
         .map(|button| browser::report(button.set_attribute("aria-pressed", pressed)));
 }
 

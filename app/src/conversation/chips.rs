@@ -6,7 +6,7 @@ use leptos::{ev, prelude::*};
 use super::composer;
 use crate::{
     erase::Erase,
-    widgets::{Icon, printable},
+    widgets::{Icon, icon, printable},
 };
 
 pub fn of_stored(
@@ -35,7 +35,7 @@ pub fn list(chips: Vec<AnyView>) -> Option<AnyView> {
 pub fn chip(name: &str, picture: Option<String>, detail: String, remove: Box<dyn Fn()>) -> AnyView {
     let content = match picture {
         Some(path) => view! { <img src=path alt="" /> }.erased(),
-        None => Icon::FILE.view().erased(),
+        None => icon(Icon::FILE).erased(),
     };
     let removed = move |click: ev::MouseEvent| {
         remove();
@@ -49,7 +49,7 @@ pub fn chip(name: &str, picture: Option<String>, detail: String, remove: Box<dyn
             {content}
             <p><b>{printable(name)}</b><small>{detail}</small></p>
             <button type="button" class="icon-button" aria-label=format!("Remove {name}") on:click=removed>
-                {Icon::CLOSE.view()}
+                {icon(Icon::CLOSE)}
             </button>
         </li>
     }

@@ -4,7 +4,7 @@ use atlas_protocol::{Attachment, WhenBusy, limits::PROMPT_BYTES};
 use leptos::{ev, html::Textarea, prelude::*};
 use web_sys::HtmlTextAreaElement;
 
-use super::{attachments, suggestions, toolbar, wake};
+use super::{attachments, toolbar};
 use crate::{browser, changes::comments, erase::Erase, page::Page, stop};
 
 /// The length of the hidden copy that sizes the box. This much text fills it at its tallest.
@@ -38,7 +38,7 @@ pub fn view(page: Page) -> AnyView {
         }
     });
 
-    let (list, wake) = (page.composer.suggestions, wake::when_opened(page));
+    let list = page.composer.suggestions;
     let typed = move |event| {
         let input: HtmlTextAreaElement = event_target(&event);
         page.draft.set(input.value());
@@ -46,7 +46,7 @@ pub fn view(page: Page) -> AnyView {
         page.cancel_held_send();
         page.save_draft();
         list.follow_caret(&input);
-        wake();
+        page.lazy.if_loaded(|it| (it.wake_agent)(page));
     };
     let sizing = move || page.draft.read().chars().take(SIZING_CHARS).collect::<String>();
     let placeholder = move || match stop::is_busy(page) {
@@ -58,8 +58,8 @@ pub fn view(page: Page) -> AnyView {
     };
     view! {
         <div class="composer">
-            {suggestions::view(page, input)}
-            {comments::view(page)}
+            {page.lazy.view(move |it| (it.suggestions)(page, input))}
+            {page.lazy.view(move |it| (it.comments)(page))}
             {move || attachments::of_draft(page)}
             <div class="grow" data-text=sizing>
                 <textarea
@@ -115,7 +115,7 @@ fn step(page: Page, key: &str, input: &HtmlTextAreaElement) -> bool {
     let goes_back =
         one_line || caret == Some(0) || at_end && page.composer.history.read_value().stepping;
     if goes_back {
-        page.step_back();
+        page.lazy.run(move |it| (it.step_back)(page));
     }
     goes_back
 }
@@ -139,7 +139,7 @@ pub fn send(page: Page, when_busy: WhenBusy) {
     } else if untrack(|| page.has_draft()) {
         page.send(conversation, message, when_busy);
         page.leave_history();
-        comments::clear(page);
+        page.lazy.if_loaded(|it| (it.clear_comments)(page));
     }
 }
 

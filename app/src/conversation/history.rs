@@ -38,7 +38,7 @@ impl History {
 }
 
 impl Page {
-    pub(super) fn step_back(self) {
+    pub fn step_back(self) {
         let mut history = self.composer.history.write_value();
         history.pending_steps += 1;
         if history.pending_steps > 1 {

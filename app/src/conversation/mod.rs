@@ -1,25 +1,24 @@
 //! An open conversation: the transcript, over a dock with notices, the queue and the message box.
 
-mod attachments;
+pub mod attachments;
 mod chips;
 mod completion;
 mod composer;
 mod draft;
 mod history;
-mod notices;
+pub mod notices;
 mod panel;
 mod photo;
-mod queue;
+pub mod queue;
 mod settings;
-mod suggestions;
-mod toolbar;
+pub mod suggestions;
+pub mod toolbar;
 mod upload;
-mod wake;
+pub mod wake;
 
-use atlas_protocol::{Attachment, WhenBusy};
-pub use attachments::store_file;
+use atlas_protocol::{Attachment, ConversationId, TurnId, WhenBusy};
+
 use leptos::prelude::*;
-pub use settings::{SettingKind, setting_menu};
 
 use crate::{erase::Erase, page::Page, stop, transcript, widgets::Command};
 
@@ -34,12 +33,19 @@ pub struct Composer {
     history: StoredValue<history::History>,
     settings: settings::Settings,
     suggestions: suggestions::Suggestions,
+    /// The withdrawn prompts that have been put back into the box.
+    restored: RwSignal<Vec<TurnId>>,
+    /// Whether a retry or a fresh start is under way.
+    recovering: StoredValue<bool>,
+    /// The conversation whose agent has been asked to start.
+    woken: StoredValue<Option<ConversationId>>,
     /// A press of Send that waits for an upload or a setting.
     held: RwSignal<Option<WhenBusy>>,
 }
 
 pub fn view(page: Page, entries: String) -> AnyView {
-    settings::follow(page);
+    page.composer.restored.set(Vec::new());
+    page.composer.woken.set_value(None);
     let dragging = RwSignal::new(false);
     view! {
         <div

@@ -18,12 +18,11 @@ use crate::{
 };
 
 pub fn view(page: Page) -> impl IntoView {
-    let pressed = RwSignal::new(false);
     move || {
         page.with_status(|status| {
             let recovery = match status.activity.context_lost {
-                true => Some(context_lost(page, status, pressed)),
-                false => retry(page, status, pressed),
+                true => Some(context_lost(page, status)),
+                false => retry(page, status),
             };
             delay_notice(status).into_iter().chain(recovery).collect_view()
         })
@@ -44,47 +43,70 @@ fn delay_notice(status: &Status) -> Option<AnyView> {
 
 /// The offer of a new session. The transcript has said why. One press starts afresh and goes on
 /// with what was to be sent.
-fn context_lost(page: Page, status: &Status, pressed: RwSignal<bool>) -> AnyView {
+fn context_lost(page: Page, status: &Status) -> AnyView {
     let (has_draft, again) = (page.has_draft(), Retry::of(page, status));
     let label = match again {
         _ if has_draft => "Start afresh and send",
         Some(_) => "Start afresh and retry",
         None => "Start afresh",
     };
-    let start = move || {
-        once(page, pressed, async move |conversation| {
-            api::fresh_start(conversation).await?;
-            match again {
-                _ if has_draft && page.is_open(conversation) => {
-                    composer::send(page, WhenBusy::Queue)
-                }
-                Some(again) if !has_draft => again.send(page, conversation).await?,
-                _ => {}
-            }
-            Ok(())
-        });
-    };
+    let start = press(
+        page,
+        if has_draft { NoticeAction::StartAfreshAndSend } else { NoticeAction::StartAfresh(again) },
+    );
     let text = "The agent can go on in a new session, knowing nothing of the above.";
     notice(Tone::Warning, text, Some(button("button", label, start)))
 }
 
-/// Runs the request unless one is under way, so that a double click sends one prompt.
-fn once(
-    page: Page,
-    pressed: RwSignal<bool>,
-    request: impl AsyncFnOnce(ConversationId) -> Result<(), ApiError> + 'static,
-) {
-    if !std::mem::replace(&mut *pressed.write(), true) {
-        page.spawn_conversation_request(|conversation| async move {
-            let outcome = request(conversation).await;
-            pressed.try_set(false);
-            outcome
-        });
-    }
+/// What a notice's button does.
+#[derive(Clone, Copy)]
+pub enum NoticeAction {
+    Retry(Retry),
+    StartAfresh(Option<Retry>),
+    StartAfreshAndSend,
 }
 
+fn press(page: Page, action: NoticeAction) -> impl Fn() {
+    move || page.lazy.run(move |it| (it.notice_action)(page, action))
+}
+
+/// Carries out the action unless one is under way, so that a double click sends one prompt.
+pub fn act(page: Page, action: NoticeAction) {
+    let recovering = page.composer.recovering;
+    page.spawn_conversation_request(|conversation| async move {
+        if std::mem::replace(&mut *recovering.write_value(), true) {
+            return Ok(());
+        }
+        let outcome = recover(page, conversation, action).await;
+        recovering.set_value(false);
+        outcome
+    });
+}
+
+async fn recover(
+    page: Page,
+    conversation: ConversationId,
+    action: NoticeAction,
+) -> Result<(), ApiError> {
+    if !matches!(action, NoticeAction::Retry(_)) {
+        api::fresh_start(conversation).await?;
+    }
+    match action {
+        NoticeAction::Retry(retry) | NoticeAction::StartAfresh(Some(retry)) => {
+            let message = api::prompt_text(conversation, retry.turn.id).await?;
+            page.send(conversation, message, retry.when_busy);
+        }
+        NoticeAction::StartAfreshAndSend if page.is_open(conversation) => {
+            composer::send(page, WhenBusy::Queue)
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// A turn that went wrong, and how to send its prompt again.
 #[derive(Clone, Copy)]
-struct Retry {
+pub struct Retry {
     turn: Turn,
     when_busy: WhenBusy,
 }
@@ -96,18 +118,11 @@ impl Retry {
         let when_busy = if status.queue.is_empty() { WhenBusy::Queue } else { WhenBusy::Interrupt };
         Some(Self { turn, when_busy })
     }
-
-    async fn send(self, page: Page, conversation: ConversationId) -> Result<(), ApiError> {
-        let message = api::prompt_text(conversation, self.turn.id).await?;
-        page.send(conversation, message, self.when_busy);
-        Ok(())
-    }
 }
 
-fn retry(page: Page, status: &Status, pressed: RwSignal<bool>) -> Option<AnyView> {
+fn retry(page: Page, status: &Status) -> Option<AnyView> {
     let retry = Retry::of(page, status)?;
-    let again =
-        move || once(page, pressed, async move |conversation| retry.send(page, conversation).await);
+    let again = press(page, NoticeAction::Retry(retry));
     let text = match retry.turn.state {
         TurnState::Interrupted => "The last turn was cut off.",
         TurnState::Stalled => "The last turn went silent.",
@@ -118,18 +133,20 @@ fn retry(page: Page, status: &Status, pressed: RwSignal<bool>) -> Option<AnyView
 
 pub fn background(page: Page, status: &Status) -> Option<AnyView> {
     let commands = &status.activity.background;
-    let end = move || {
-        page.spawn_conversation_request(|conversation| async move {
-            match api::end_background(conversation).await?.outcome {
-                StopOutcome::Aborted | StopOutcome::NotFound => Ok(()),
-                StopOutcome::Unconfirmed => Err(ApiError(Error::unavailable(
-                    "The host has not confirmed it, so the commands may still be running.",
-                ))),
-            }
-        });
-    };
+    let end = move || page.lazy.run(move |it| (it.end_background)(page));
     let rows = commands.iter().map(|process| row("row code", &process.command, &[], Vec::new()));
     // During a turn, its own commands could not be told from these.
     let end = status.running().is_none().then(|| button("button quiet", "End all", end));
     panel("In the background", None, end, rows.collect())
+}
+
+pub fn end_background(page: Page) {
+    page.spawn_conversation_request(|conversation| async move {
+        match api::end_background(conversation).await?.outcome {
+            StopOutcome::Aborted | StopOutcome::NotFound => Ok(()),
+            StopOutcome::Unconfirmed => Err(ApiError(Error::unavailable(
+                "The host has not confirmed it, so the commands may still be running.",
+            ))),
+        }
+    });
 }

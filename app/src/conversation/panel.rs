@@ -5,7 +5,7 @@ use leptos::prelude::*;
 
 use crate::{
     erase::Erase,
-    widgets::{Icon, printable},
+    widgets::{Icon, icon, printable},
 };
 
 /// A panel, or none if it has no rows.
@@ -35,6 +35,6 @@ pub fn row(
 ) -> AnyView {
     let names: Vec<_> = files.iter().map(|file| &*file.name).collect();
     let files = (!names.is_empty())
-        .then(|| view! { <small>{Icon::CLIP.view()}{names.join(", ")}</small> }.erased());
+        .then(|| view! { <small>{icon(Icon::CLIP)}{names.join(", ")}</small> }.erased());
     view! { <li class=class><p><span>{printable(text)}</span>{files}</p>{actions}</li> }.erased()
 }

@@ -25,11 +25,11 @@ pub struct Edit {
 }
 
 pub fn view(page: Page) -> impl IntoView {
-    let restored = RwSignal::new(Vec::<TurnId>::new());
+    let restored = page.composer.restored;
     let withdrawn = move || {
         page.with_status(|status| {
             let left = status.withdrawn.iter().filter(|w| !restored.read().contains(&w.id));
-            let rows = left.map(|w| withdrawn(page, w, restored));
+            let rows = left.map(|w| withdrawn(page, w));
             panel("Withdrawn", None, None, rows.collect())
         })
     };
@@ -40,7 +40,7 @@ pub fn view(page: Page) -> impl IntoView {
             panel("Queued", paused, None, rows.collect())
         })
     };
-    let editor = move || open_edit(page).map(|open| editor(page, open));
+    let editor = page.lazy.view(move |it| (it.queue_editor)(page));
     (withdrawn, queued, editor, move || unsent(page))
 }
 
@@ -52,56 +52,62 @@ fn unsent(page: Page) -> Option<AnyView> {
     panel("Sending", retrying.then_some("no answer yet, trying again"), None, rows.collect())
 }
 
+/// What a button in a waiting prompt's row does.
+#[derive(Clone, Copy)]
+pub enum QueueAction {
+    SendNow,
+    Edit,
+    Withdraw,
+    Restore,
+}
+
+fn press(page: Page, turn: TurnId, action: QueueAction) -> impl Fn() {
+    move || page.lazy.run(move |it| (it.queue_action)(page, turn, action))
+}
+
 fn queued(page: Page, waiting: &Waiting) -> AnyView {
-    let turn = waiting.id;
-    let send_now = move || {
-        page.spawn_conversation_request(|c| async move { in_time(api::send_now(c, turn).await?) })
-    };
-    let withdraw = move || {
-        page.spawn_conversation_request(|c| async move { in_time(api::withdraw(c, turn).await?) })
-    };
-    let rewrite = move || {
-        if untrack(|| open_edit(page)).is_some() {
-            return page.error.set(Some("Save or cancel the open edit first.".into()));
-        }
-        page.spawn_conversation_request(|conversation| async move {
-            let message = api::prompt_text(conversation, turn).await?;
-            close_edit(page, conversation);
-            page.composer.edits.write().push(Edit { conversation, turn, message });
-            Ok(())
-        });
-    };
     let actions = vec![
-        icon_button(Icon::UP, "Send now", send_now),
-        icon_button(Icon::EDIT, "Edit", rewrite),
-        icon_button(Icon::CLOSE, "Withdraw", withdraw),
+        icon_button(Icon::UP, "Send now", press(page, waiting.id, QueueAction::SendNow)),
+        icon_button(Icon::EDIT, "Edit", press(page, waiting.id, QueueAction::Edit)),
+        icon_button(Icon::CLOSE, "Withdraw", press(page, waiting.id, QueueAction::Withdraw)),
     ];
     row("row", &waiting.preview, &waiting.attachments, actions)
+}
+
+fn withdrawn(page: Page, waiting: &Waiting) -> AnyView {
+    let restore = button("button quiet", "Restore", press(page, waiting.id, QueueAction::Restore));
+    row("row", &waiting.preview, &waiting.attachments, vec![restore])
+}
+
+pub fn act(page: Page, turn: TurnId, action: QueueAction) {
+    if matches!(action, QueueAction::Edit) && untrack(|| open_edit(page)).is_some() {
+        return page.error.set(Some("Save or cancel the open edit first.".into()));
+    }
+    let restored = page.composer.restored;
+    page.spawn_conversation_request(|conversation| async move {
+        match action {
+            QueueAction::SendNow => in_time(api::send_now(conversation, turn).await?)?,
+            QueueAction::Withdraw => in_time(api::withdraw(conversation, turn).await?)?,
+            QueueAction::Edit => {
+                let message = api::prompt_text(conversation, turn).await?;
+                close_edit(page, conversation);
+                page.composer.edits.write().push(Edit { conversation, turn, message });
+            }
+            QueueAction::Restore => {
+                let message = api::prompt_text(conversation, turn).await?;
+                if !restored.read_untracked().contains(&turn) {
+                    page.add_to_draft(conversation, message);
+                    restored.write().push(turn);
+                }
+            }
+        }
+        Ok(())
+    });
 }
 
 fn in_time(answer: Accepted) -> Result<(), ApiError> {
     let too_late = || ApiError(Error::conflict("That prompt is no longer in the queue."));
     answer.accepted.then_some(()).ok_or_else(too_late)
-}
-
-fn withdrawn(page: Page, waiting: &Waiting, restored: RwSignal<Vec<TurnId>>) -> AnyView {
-    let turn = waiting.id;
-    let restore = move || {
-        page.spawn_conversation_request(|conversation| async move {
-            let message = api::prompt_text(conversation, turn).await?;
-            if restored.try_with_untracked(|done| done.contains(&turn)) != Some(true) {
-                page.add_to_draft(conversation, message);
-                restored.try_update(|done| done.push(turn));
-            }
-            Ok(())
-        });
-    };
-    row(
-        "row",
-        &waiting.preview,
-        &waiting.attachments,
-        vec![button("button quiet", "Restore", restore)],
-    )
 }
 
 fn open_edit(page: Page) -> Option<Edit> {
@@ -111,6 +117,10 @@ fn open_edit(page: Page) -> Option<Edit> {
 
 fn close_edit(page: Page, conversation: ConversationId) {
     page.composer.edits.write().retain(|edit| edit.conversation != conversation);
+}
+
+pub fn editor_view(page: Page) -> AnyView {
+    (move || open_edit(page).map(|open| editor(page, open))).erased()
 }
 
 fn editor(page: Page, open: Edit) -> AnyView {

@@ -3,29 +3,32 @@
 use atlas_protocol::{Usage, WhenBusy};
 use leptos::prelude::*;
 
-use super::{attachments, composer::send, settings::SettingKind};
+use super::{
+    attachments,
+    composer::send,
+    settings::{self, SettingKind},
+    wake,
+};
 use crate::{
     erase::Erase,
     page::Page,
     stop,
-    widgets::{Icon, dialog, icon_button, paragraph, popup_button, printable},
+    widgets::{Icon, dialog, icon, icon_button, paragraph, popup_button, printable},
 };
 
 /// The percentage from which the context is shown as nearly full.
 const NEARLY_FULL: u64 = 85;
 
 pub fn view(page: Page) -> AnyView {
-    let settings = move || {
-        [SettingKind::Mode, SettingKind::Model, SettingKind::Other].map(|kind| setting(page, kind))
-    };
-    let usage = move || page.with_status(|status| status.activity.usage.clone()).map(usage);
+    let usage =
+        move || page.with_status(|status| status.activity.usage.clone()).map(|it| usage(page, it));
     let is_blank = move || !page.has_draft() && !attachments::is_uploading(page);
     let held = move || page.composer.held.get().map(|_| "true");
     view! {
         <div class="actions">
             {icon_button(Icon::CLIP, "Attach files", attachments::choose)}
             {attachments::picker(page)}
-            {move || Vec::from(settings())}
+            {page.lazy.view(move |it| (it.agent_settings)(page))}
             <span class="gap"></span>
             {usage}
             <button
@@ -40,11 +43,19 @@ pub fn view(page: Page) -> AnyView {
                 type="button" class="button primary" disabled=is_blank aria-busy=held
                 on:click=move |_| send(page, WhenBusy::Queue)
             >
-                {Icon::UP.view()}"Send"
+                {icon(Icon::UP)}"Send"
             </button>
         </div>
     }
     .erased()
+}
+
+/// The buttons of the agent's settings, which it also fetches.
+pub fn settings_view(page: Page) -> AnyView {
+    settings::follow(page);
+    wake::when_new(page);
+    let kinds = [SettingKind::Mode, SettingKind::Model, SettingKind::Other];
+    (move || Vec::from(kinds.map(|kind| setting(page, kind)))).erased()
 }
 
 fn setting(page: Page, kind: SettingKind) -> Option<AnyView> {
@@ -55,7 +66,7 @@ fn setting(page: Page, kind: SettingKind) -> Option<AnyView> {
     let asked = among.iter().find_map(|setting| settings.asked_for(page, setting));
     let class = if asked.is_some() { "control changing" } else { "control" };
     let (name, content) = if kind == SettingKind::Other {
-        (kind.name().into(), Icon::SLIDERS.view().erased())
+        (kind.name().into(), icon(Icon::SLIDERS).erased())
     } else {
         let value = asked.as_ref().unwrap_or(&first.value);
         let known = first.values.iter().find(|known| known.value == *value);
@@ -63,13 +74,14 @@ fn setting(page: Page, kind: SettingKind) -> Option<AnyView> {
         let name = format!("{}: {shown}", kind.name());
         (name, view! { <span>{shown}</span> }.erased())
     };
-    let open = move |anchor| page.lazy.run(move |it| (it.agent_setting_menu)(page, &anchor, kind));
+    let open = move |anchor| settings::setting_menu(page, &anchor, kind);
     Some(popup_button(class, &name, "dialog", content, open))
 }
 
-fn usage(Usage { used, size, cost }: Usage) -> AnyView {
-    let per_cent = (used.saturating_mul(100) / size.max(1)).min(100);
-    let cost = cost.map(|cost| printable(&cost));
+fn usage(page: Page, usage: Usage) -> AnyView {
+    let Usage { used, size, cost } = &usage;
+    let per_cent = (used.saturating_mul(100) / (*size).max(1)).min(100);
+    let cost = cost.as_deref().map(printable);
     let short =
         format!("{per_cent}%{}", cost.iter().map(|cost| format!(" · {cost}")).collect::<String>());
     let name = format!("Context: {short}");
@@ -80,12 +92,19 @@ fn usage(Usage { used, size, cost }: Usage) -> AnyView {
         </svg>
         <span>{short}</span>
     };
-    let (used, size) = (grouped(used), grouped(size));
-    let mut text = format!("The agent's context holds {used} of {size} tokens.");
-    text.extend(cost.map(|cost| format!(" This session has cost {cost} so far.")));
-    let open = move |_| dialog("", "Context", |_| paragraph(&text));
+    let open = move |_| {
+        let usage = usage.clone();
+        page.lazy.run(move |it| (it.open_usage)(usage));
+    };
     let class = if per_cent >= NEARLY_FULL { "control usage full" } else { "control usage" };
     popup_button(class, &name, "dialog", content.erased(), open)
+}
+
+pub fn open_usage(Usage { used, size, cost }: Usage) {
+    let mut text =
+        format!("The agent's context holds {} of {} tokens.", grouped(used), grouped(size));
+    text.extend(cost.map(|cost| format!(" This session has cost {cost} so far.")));
+    dialog("", "Context", |_| paragraph(&text));
 }
 
 fn grouped(number: u64) -> String {

@@ -11,25 +11,24 @@ fn can_wake(status: &Status) -> bool {
 }
 
 /// Starts a new conversation's agent at once, to learn its modes and models. Any other sleeps until
-/// the function that this gives is called, at a keystroke.
-pub fn when_opened(page: Page) -> impl Fn() + Copy {
-    let woken = StoredValue::new(None);
+/// a keystroke.
+pub fn when_new(page: Page) {
     Effect::new(move |asked: Option<Option<ConversationId>>| {
         let is_new = page.with_status(|status| {
             let unknown = status.latest.is_none() && status.activity.controls.is_none();
             unknown && !status.archived && can_wake(status)
         });
         if is_new && asked.flatten() != page.conversation_untracked() {
-            wake(page, woken);
+            wake(page);
             return page.conversation_untracked();
         }
         asked.flatten()
     });
-    move || wake(page, woken)
 }
 
 /// Asks for the agent to be started, once each time that it is asleep.
-fn wake(page: Page, woken: StoredValue<Option<ConversationId>>) {
+pub fn wake(page: Page) {
+    let woken = page.composer.woken;
     let Some(conversation) =
         page.conversation_untracked().filter(|_| untrack(|| page.with_status(can_wake)))
     else {

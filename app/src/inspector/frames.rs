@@ -11,7 +11,7 @@ use crate::{
     api, browser,
     erase::Erase,
     page::Page,
-    widgets::{Icon, Tone, button, hint, notice},
+    widgets::{Icon, Tone, button, hint, icon, notice},
 };
 
 /// The most rows that the window holds while it follows the log.
@@ -208,7 +208,7 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
                 href=format!("/api/conversations/{conversation}/frames")
                 download=format!("{conversation}.ndjson")
             >
-                {Icon::DOWNLOAD.view()}
+                {icon(Icon::DOWNLOAD)}
             </a>
         </div>
         {failure}

@@ -35,7 +35,9 @@ pub fn view(page: Page) -> AnyView {
         let open = move |anchor| page.lazy.run(move |it| (it.header_menu)(page, &anchor));
         any_open.get().then(|| {
             (
-                icon_button(Icon::RIGHT_PANE, "Side pane", move || pane::toggle(page)),
+                icon_button(Icon::RIGHT_PANE, "Side pane", move || {
+                    page.lazy.run(move |_| pane::toggle(page))
+                }),
                 menu_button(Icon::MORE, list::HEADER_MENU, open),
             )
         })

@@ -53,7 +53,7 @@ pub fn view(page: Page, transcript: String) -> AnyView {
             <div class="scrim" on:click=move |_| page.uncover()></div>
             <main tabindex="-1" inert=move || page.is_covered()>{header::view(page)}{content}</main>
             {pane::view(page)}
-            {toast::view(page)}
+            {page.lazy.view(move |it| (it.background)(page))}
         </div>
     }
     .erased()
@@ -65,18 +65,24 @@ fn on_hydrate(page: Page) {
     page.resume_outbox();
     page.follow_feed();
     browser::fit_viewport();
-    list::attention::watch(page);
-    crate::notifications::watch(page);
+    crate::notifications::follow_taps(page);
     palette::listen(page);
     crate::changes::listen(page);
     crate::files::follow_paths(page);
     // The first update is the last thing that a load waits for, so the link is idle from then on.
     Effect::new(move || {
         if page.feed.connection.get() == Connection::Live {
-            page.lazy.prefetch();
+            page.lazy.start();
         }
     });
     page.hydrated.set(true);
+}
+
+/// The toasts, and the effects that tell the server and the browser's tab what has been seen.
+pub fn background(page: Page) -> AnyView {
+    list::attention::watch(page);
+    crate::notifications::watch(page);
+    toast::view(page)
 }
 
 fn missing(page: Page) -> AnyView {

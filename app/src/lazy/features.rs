@@ -3,57 +3,99 @@
 //! The build moves whatever only this table reaches into a second WebAssembly file. So code that is
 //! in the first load must call these functions through the table, or it pulls them in.
 
-use atlas_protocol::{Attachment, ConversationId, Summary, TurnId};
+use atlas_protocol::{Attachment, ConversationId, FormAction, Summary, TurnId, Usage};
 use futures::future::LocalBoxFuture;
-use leptos::prelude::AnyView;
+use leptos::{html::Textarea, prelude::*, task::spawn_local};
 use uuid::Uuid;
 use wasm_split_helpers::{SplitLoaderError, wasm_split};
 use web_sys::{Element, File};
 
 use crate::{
     api::ApiError,
-    changes,
-    conversation::{self, SettingKind},
-    devices, list,
+    changes::{self, comments},
+    conversation::{attachments, notices, queue, suggestions, toolbar, wake},
+    devices, layout, list,
     page::Page,
-    palette,
-    pane::Tab,
-    sessions,
-    start::StartChoice,
+    palette, pane, sessions,
+    start::{self, StartChoice},
+    transcript::{copy, cut, pins, requests},
     widgets::Command,
 };
 
 type Upload = LocalBoxFuture<'static, Result<Attachment, ApiError>>;
 
-/// The functions in the second file. A menu's `Element` is the button that it stands beside.
+/// The functions in the second file.
 pub struct Features {
-    pub tab_view: fn(Tab, Page, ConversationId) -> AnyView,
-    pub shortcut: fn(Page, &str) -> Option<Command>,
-    pub open_palette: fn(Page),
+    // Views, of which the server renders none.
+    pub agent_settings: fn(Page) -> AnyView,
+    pub background: fn(Page) -> AnyView,
+    pub comments: fn(Page) -> AnyView,
+    pub folder_steps: fn(Page, RwSignal<StartChoice>) -> AnyView,
+    pub pane: fn(Page) -> AnyView,
+    pub pins: fn(Page) -> AnyView,
+    pub queue_editor: fn(Page) -> AnyView,
+    pub suggestions: fn(Page, NodeRef<Textarea>) -> AnyView,
+
+    // Dialogs, and menus beside the given button.
     pub open_devices: fn(),
+    pub open_palette: fn(Page),
     pub open_sessions: fn(Page, StartChoice),
     pub open_undo: fn(Page, ConversationId, TurnId),
-    pub settings_menu: fn(Page, &Element),
+    pub open_usage: fn(Usage),
     pub header_menu: fn(Page, &Element),
     pub row_menu: fn(Page, &Element, &Summary),
-    pub agent_setting_menu: fn(Page, &Element, SettingKind),
+    pub settings_menu: fn(Page, &Element),
+
+    // Actions.
+    pub answer_form: fn(Page, Element, FormAction),
+    pub clear_comments: fn(Page),
+    pub copy_entry: fn(Page, Element),
+    pub copy_link: fn(Page, Element),
+    pub end_background: fn(Page),
+    pub notice_action: fn(Page, notices::NoticeAction),
+    pub queue_action: fn(Page, TurnId, queue::QueueAction),
+    pub shortcut: fn(Page, &str) -> Option<Command>,
+    pub show_more: fn(Page, Element),
+    pub step_back: fn(Page),
     pub upload: fn(Page, ConversationId, Uuid, File) -> Upload,
+    pub wake_agent: fn(Page),
+    pub watch_hosts: fn(Page, RwSignal<StartChoice>, StoredValue<u8>),
 }
 
 // Leptos's `#[lazy]` wraps this same macro, but panics if the file does not arrive.
 #[wasm_split(features, fallible)]
 pub(super) fn fetch() -> Result<&'static Features, SplitLoaderError> {
     Ok(&Features {
-        tab_view: Tab::view,
-        shortcut: palette::shortcut,
-        open_palette: palette::open,
+        agent_settings: toolbar::settings_view,
+        background: layout::background,
+        comments: comments::view,
+        folder_steps: start::folder::steps,
+        pane: pane::open_view,
+        pins: pins::view,
+        queue_editor: queue::editor_view,
+        suggestions: suggestions::view,
+
         open_devices: devices::open,
+        open_palette: palette::open,
         open_sessions: sessions::choose,
         open_undo: changes::undo,
-        settings_menu: palette::settings_menu,
+        open_usage: toolbar::open_usage,
         header_menu: list::header_menu,
         row_menu: list::row_menu,
-        agent_setting_menu: conversation::setting_menu,
-        upload: |page, id, key, file| Box::pin(conversation::store_file(page, id, key, file)),
+        settings_menu: palette::settings_menu,
+
+        answer_form: requests::answer_form,
+        clear_comments: comments::clear,
+        copy_entry: copy::text,
+        copy_link: copy::link,
+        end_background: notices::end_background,
+        notice_action: notices::act,
+        queue_action: queue::act,
+        shortcut: palette::shortcut,
+        show_more: cut::show_more,
+        step_back: Page::step_back,
+        upload: |page, id, key, file| Box::pin(attachments::store_file(page, id, key, file)),
+        wake_agent: wake::wake,
+        watch_hosts: |page, choice, left| spawn_local(start::watch_hosts(page, choice, left)),
     })
 }

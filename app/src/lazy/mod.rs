@@ -2,11 +2,7 @@
 
 mod features;
 
-use leptos::{
-    ev,
-    prelude::*,
-    task::{spawn_local, spawn_local_scoped_with_cancellation},
-};
+use leptos::{ev, prelude::*, task::spawn_local_scoped_with_cancellation};
 
 pub use features::Features;
 
@@ -30,43 +26,56 @@ impl Loader {
         self.features.get()
     }
 
-    /// Makes one try in the background.
-    pub fn prefetch(self) {
-        spawn_local(self.try_load());
+    /// Starts loading. The tries go on until the calling view or effect ends or runs again.
+    pub fn start(self) {
+        spawn_local_scoped_with_cancellation(async move {
+            self.load().await;
+        });
     }
 
     /// Waits for the features, however many tries that takes.
     pub async fn load(self) -> &'static Features {
-        self.try_load().await;
         loop {
-            if let Some(features) = self.features.get_untracked() {
-                return features;
+            match features::fetch().await {
+                Ok(features) => {
+                    if self.features.read_untracked().is_none() {
+                        self.features.set(Some(features));
+                    }
+                    return features;
+                }
+                Err(_) if self.failed.get_untracked() => {}
+                Err(_) => self.failed.set(true),
             }
             browser::sleep(retry::PAUSE).await;
-            self.try_load().await;
         }
     }
 
-    async fn try_load(self) {
-        match features::fetch().await {
-            Ok(_) if self.features.read_untracked().is_some() => {}
-            Ok(features) => self.features.set(Some(features)),
-            Err(_) => self.failed.set(true),
-        }
+    /// The warning that the features are missing, from a failed try until one succeeds.
+    pub fn warning(self) -> Option<AnyView> {
+        let text = "A part of Atlas could not be loaded. Trying again…";
+        (self.failed.get() && self.get().is_none()).then(|| notice(Tone::Warning, text, None))
     }
 
     /// A notice to show in place of a feature. The tries go on for as long as it is shown.
     pub fn placeholder(self) -> AnyView {
-        spawn_local_scoped_with_cancellation(async move {
-            self.load().await;
-        });
-        let failed = Memo::new(move |_| self.failed.get());
-        let text = "This part of Atlas could not be loaded. Trying again…";
-        let view = move || match failed.get() {
-            true => notice(Tone::Warning, text, None),
-            false => notice(Tone::Plain, "Loading…", None),
-        };
-        view.erased()
+        self.start();
+        (move || self.warning().unwrap_or_else(|| notice(Tone::Plain, "Loading…", None))).erased()
+    }
+
+    /// A view that the first paint does without. It is empty until the features are in.
+    pub fn view(self, view: impl Fn(&Features) -> AnyView + Send + 'static) -> AnyView {
+        self.boxed_view(Box::new(view))
+    }
+
+    fn boxed_view(self, view: Box<dyn Fn(&Features) -> AnyView + Send>) -> AnyView {
+        (move || self.get().map(|features| untrack(|| view(features)))).erased()
+    }
+
+    /// Does something that is not worth waiting for, or that has no point before the features are in.
+    pub fn if_loaded(self, work: impl FnOnce(&Features)) {
+        if let Some(features) = self.features.get_untracked() {
+            work(features);
+        }
     }
 
     /// Acts on a press: at once if the features are in, and otherwise as soon as they are.

@@ -18,7 +18,7 @@ use crate::{
     erase::Erase,
     page::Page,
     palette,
-    widgets::{Icon, brand, button, hint, icon_button, menu_button, rove},
+    widgets::{Icon, brand, button, hint, icon, icon_button, menu_button, rove},
 };
 
 const FOLDED: &str = "atlas.folded";
@@ -64,7 +64,7 @@ pub fn view(page: Page) -> AnyView {
             let back = move || show_archive(page, false);
             return button("button back", "Back from the archive", back);
         }
-        view! { <a class="button" href="/" data-route>{Icon::PLUS.view()}"New conversation"</a> }
+        view! { <a class="button" href="/" data-route>{icon(Icon::PLUS)}"New conversation"</a> }
             .erased()
     };
     let keydown = move |key: ev::KeyboardEvent| {

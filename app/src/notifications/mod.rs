@@ -18,8 +18,11 @@ pub fn commands() -> Vec<Command> {
     vec![Command::new("Notifications", open).group("Atlas")]
 }
 
-pub fn watch(page: Page) {
+pub fn follow_taps(page: Page) {
     push::on_tap(move |path| page.go(&path));
+}
+
+pub fn watch(page: Page) {
     let seen =
         Memo::new(move |_| Some((page.watched()?, page.with_status(|status| status.request))));
     Effect::new(move || {

@@ -7,7 +7,7 @@ use web_sys::HtmlInputElement;
 use crate::{
     browser,
     erase::Erase,
-    widgets::{Command, Dialog, Icon, printable},
+    widgets::{Command, Dialog, Icon, icon, printable},
 };
 
 /// The commands for the text in the field, and what to say if there are none.
@@ -110,7 +110,7 @@ fn view(
     let empty = Memo::new(move |_| found.read().0.is_empty());
     view! {
         <header>
-            {Icon::SEARCH.view()}
+            {icon(Icon::SEARCH)}
             <input
                 role="combobox" aria-label=name aria-controls="options" placeholder=placeholder
                 aria-expanded=move || if empty.get() { "false" } else { "true" }

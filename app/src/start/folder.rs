@@ -7,14 +7,57 @@ use super::choice::StartChoice;
 use crate::{
     api, browser,
     erase::Erase,
-    widgets::{Icon, folder_name, hint},
+    page::Page,
+    widgets::{Icon, folder_name, hint, icon},
 };
 
-pub fn view(
+pub fn view(page: Page, choice: RwSignal<StartChoice>, proposed: Memo<Vec<String>>) -> AnyView {
+    let cwd = Memo::new(move |_| choice.read().cwd.clone());
+    let roots = move || {
+        let folders = proposed.get();
+        let chip = |path: &String| {
+            let class = if *path == cwd.get() { "chip chosen" } else { "chip" };
+            step(choice, class, Icon::FOLDER, folder_name(path).into(), path.clone())
+        };
+        let chips = folders.iter().map(chip).collect_view();
+        (folders.len() > 1)
+            .then(|| view! { <div class="chips" role="group" aria-label="Projects">{chips}</div> })
+    };
+    let steps = page.lazy.view(move |it| (it.folder_steps)(page, choice));
+    view! {
+        <div class="field">
+            <label for="folder">"Folder"</label>
+            {roots}
+            <div class="picker">
+                <input
+                    id="folder" required autocomplete="off" autocapitalize="off" spellcheck="false"
+                    value=cwd.get_untracked() prop:value=move || cwd.get()
+                    on:change=move |change| choice.write().cwd = event_target_value(&change)
+                />
+                <div class="folders" role="group" aria-label="Browse">{steps}</div>
+            </div>
+        </div>
+    }
+    .erased()
+}
+
+/// A button that chooses a folder.
+fn step(
     choice: RwSignal<StartChoice>,
-    projects: Signal<Vec<String>>,
-    proposed: Memo<Vec<String>>,
-) -> AnyView {
+    class: &'static str,
+    shape: Icon,
+    label: String,
+    path: String,
+) -> impl IntoView {
+    view! {
+        <button type="button" class=class title=path.clone() on:click=move |_| choice.write().cwd = path.clone()>
+            {icon(shape)}<span>{label}</span>
+        </button>
+    }
+}
+
+/// The buttons that lead from the chosen folder to its parent and its children.
+pub fn steps(page: Page, choice: RwSignal<StartChoice>) -> AnyView {
     let listed = RwSignal::new(None::<Result<Folder, String>>);
     let place = Memo::new(move |_| choice.with(|choice| (choice.host.clone(), choice.cwd.clone())));
     Effect::new(move || {
@@ -35,62 +78,27 @@ pub fn view(
         });
     });
 
-    let choose = move |path: String| choice.update(|choice| choice.cwd = path);
-    let step = move |class: &'static str, icon: Icon, label: String, path: String| {
-        view! {
-            <button
-                type="button"
-                class=class
-                title=path.clone()
-                on:click=move |_| choose(path.clone())
-            >
-                {icon.view()}<span>{label}</span>
-            </button>
-        }
-    };
-    let roots = move || {
-        let folders = proposed.get();
-        let chip = |path: &String| {
-            let class = if *path == place.get().1 { "chip chosen" } else { "chip" };
-            step(class, Icon::FOLDER, folder_name(path).into(), path.clone())
-        };
-        let chips = folders.iter().map(chip).collect_view();
-        (folders.len() > 1)
-            .then(|| view! { <div class="chips" role="group" aria-label="Projects">{chips}</div> })
-    };
     let steps = move || match listed.get() {
         None => Vec::new(),
         // From a path that cannot be listed, the projects are the way back.
         Some(Err(message)) => {
-            let projects = projects.get().into_iter();
-            let back = projects.map(|path| step("down", Icon::FOLDER, path.clone(), path).erased());
+            let offer = page.offers.get().into_iter().find(|offer| offer.host == place.get().0);
+            let projects = offer.into_iter().flat_map(|offer| offer.projects);
+            let back = projects
+                .map(|path| step(choice, "down", Icon::FOLDER, path.clone(), path).erased());
             [hint(&message)].into_iter().chain(back).collect()
         }
         Some(Ok(Folder { path, parent, children })) => {
             let up = parent.map(|parent| {
-                step("up", Icon::UP, format!("Up to {}", folder_name(&parent)), parent).erased()
+                step(choice, "up", Icon::UP, format!("Up to {}", folder_name(&parent)), parent)
+                    .erased()
             });
             let down = children.into_iter().map(|name| {
                 let below = format!("{}/{name}", path.trim_end_matches('/'));
-                step("down", Icon::FOLDER, name, below).erased()
+                step(choice, "down", Icon::FOLDER, name, below).erased()
             });
             up.into_iter().chain(down).collect()
         }
     };
-    let cwd = move || place.get().1;
-    view! {
-        <div class="field">
-            <label for="folder">"Folder"</label>
-            {roots}
-            <div class="picker">
-                <input
-                    id="folder" required autocomplete="off" autocapitalize="off" spellcheck="false"
-                    value=untrack(cwd) prop:value=cwd
-                    on:change=move |change| choose(event_target_value(&change))
-                />
-                <div class="folders" role="group" aria-label="Browse">{steps}</div>
-            </div>
-        </div>
-    }
-    .erased()
+    steps.erased()
 }

@@ -1,13 +1,13 @@
 //! The form that starts a conversation: a host, one of its agents and a folder.
 
 mod choice;
-mod folder;
+pub mod folder;
 
 use std::time::Duration;
 
 use atlas_protocol::Offer;
 pub use choice::StartChoice;
-use leptos::{ev, prelude::*, task::spawn_local};
+use leptos::{ev, prelude::*};
 
 use crate::{
     api,
@@ -33,7 +33,11 @@ pub fn view(page: Page) -> AnyView {
     let refreshes = StoredValue::new(REFRESHES);
     let note_activity = move || refreshes.set_value(REFRESHES);
     Effect::new(move || page.screen.visible.with(|_| note_activity()));
-    Effect::new(move || spawn_local(watch_hosts(page, choice, refreshes)));
+    Effect::new(move || {
+        if let Some(features) = page.lazy.get() {
+            (features.watch_hosts)(page, choice, refreshes);
+        }
+    });
 
     let (starting, worktree) = (RwSignal::new(false), RwSignal::new(false));
     let start = move |submit: ev::SubmitEvent| {
@@ -51,7 +55,6 @@ pub fn view(page: Page) -> AnyView {
             Ok(())
         });
     };
-    let projects = Signal::derive(move || offer.get().map(|o| o.projects).unwrap_or_default());
     let proposed = Memo::new(move |_| {
         let latest = &page.listing.read_untracked().conversations;
         offer.get().map(|offer| choice::proposed_folders(&offer, latest)).unwrap_or_default()
@@ -83,7 +86,7 @@ pub fn view(page: Page) -> AnyView {
                     {move || hosts(page, choice)}
                     {move || offer.get().map(|offer| agents(offer, choice))}
                     {missing}
-                    {folder::view(choice, projects, proposed)}
+                    {folder::view(page, choice, proposed)}
                     <label class="worktree">
                         <input
                             type="checkbox" role="switch"
@@ -113,7 +116,7 @@ pub fn propose(page: Page, host: Option<&Offer>) -> StartChoice {
 
 /// Refreshes the hosts for as long as the form is there. While the server is out of reach, the
 /// header says so and the last answer stands.
-async fn watch_hosts(page: Page, choice: RwSignal<StartChoice>, refreshes: StoredValue<u8>) {
+pub async fn watch_hosts(page: Page, choice: RwSignal<StartChoice>, refreshes: StoredValue<u8>) {
     while let Some(left) = refreshes.try_get_value() {
         refreshes.set_value(left.saturating_sub(1));
         // Whoever sees that no host runs is waiting for one.

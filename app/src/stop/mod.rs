@@ -13,7 +13,7 @@ use crate::{
     api, browser,
     page::Page,
     retry,
-    widgets::{Icon, Tone, notice},
+    widgets::{Icon, Tone, icon, notice},
 };
 
 pub const SHORTCUT: &str = ".";
@@ -41,7 +41,7 @@ pub fn view(page: Page) -> impl IntoView {
             aria-disabled=move || stopping().then_some("true")
             on:click=move |_| press(page)
         >
-            {Icon::STOP.view()}
+            {icon(Icon::STOP)}
             {move || if stopping() { "Stopping…" } else { "Stop" }}
         </button>
     }

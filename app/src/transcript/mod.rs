@@ -1,11 +1,11 @@
 //! The log. The server renders its entries, and Leptos never looks inside it.
 
-mod copy;
-mod cut;
+pub mod copy;
+pub mod cut;
 mod patch;
-mod pins;
+pub mod pins;
 mod progress;
-mod requests;
+pub mod requests;
 mod scroll;
 mod times;
 mod typed;
@@ -169,6 +169,7 @@ pub fn view(page: Page, entries: String) -> AnyView {
             None => {}
         }
     });
+    pins::watch(page);
     let more = move |shown: RwSignal<bool>, class, label, direction| {
         move || shown.get().then(|| button(class, label, move || window::load(page, direction)))
     };
@@ -202,7 +203,7 @@ pub fn view(page: Page, entries: String) -> AnyView {
                     {move || invitation(page)}
                 </div>
             </div>
-            {pins::view(page)}
+            {page.lazy.view(move |it| (it.pins)(page))}
         </div>
     }
     .erased()
@@ -240,13 +241,15 @@ fn clicked(page: Page, click: &ev::MouseEvent) {
     if let Some(choice) = on(".choices > :not([type=submit])") {
         requests::chosen(page, &choice, click);
     } else if let Some(button) = on(".copy") {
-        copy::text(page, button);
+        page.lazy.run(move |it| (it.copy_entry)(page, button));
     } else if let Some(link) = on(".link").filter(|_| !click.ctrl_key() && !click.meta_key()) {
         click.prevent_default();
-        copy::link(page, link);
+        page.lazy.run(move |it| (it.copy_link)(page, link));
     } else if let Some(opener) = on("summary, button.cut") {
         // What the reader unfolds must stay under the pointer.
         page.transcript.detach();
-        cut::show_more(page, opener);
+        if opener.has_attribute("data-url") {
+            page.lazy.run(move |it| (it.show_more)(page, opener));
+        }
     }
 }

@@ -11,7 +11,8 @@ use crate::{
     widgets::{Command, Icon, button, icon_button},
 };
 
-pub fn view(page: Page) -> AnyView {
+/// Guards against a hasty answer to a new request, and announces it and the end of a turn.
+pub fn watch(page: Page) {
     let transcript = page.transcript;
     // Whether a turn ran and which request was open, when this last ran.
     Effect::new(move |before: Option<(bool, Option<Seq>)>| {
@@ -28,6 +29,10 @@ pub fn view(page: Page) -> AnyView {
         }
         (running, request)
     });
+}
+
+pub fn view(page: Page) -> AnyView {
+    let transcript = page.transcript;
     let plan = move || {
         // It could cover what is to be approved.
         let pins = transcript.pins.read();

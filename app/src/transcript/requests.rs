@@ -46,12 +46,12 @@ pub fn chosen(page: Page, choice: &Element, click: &Event) {
         Some("decline") => FormAction::Decline,
         Some(_) => FormAction::Cancel,
     };
-    answer_form(page, click, action);
+    submit_form(page, click, action);
 }
 
 pub fn submitted(page: Page, submit: &ev::SubmitEvent) {
     submit.prevent_default();
-    answer_form(page, submit, FormAction::Accept);
+    submit_form(page, submit, FormAction::Accept);
 }
 
 /// Answers the open request on Control and Shift with a digit, which types nothing on any layout
@@ -87,9 +87,14 @@ fn choose(page: Page, choice: &Element) {
     });
 }
 
+fn submit_form(page: Page, event: &Event, action: FormAction) {
+    if let Some(card) = browser::closest(event, ".entry") {
+        page.lazy.run(move |it| (it.answer_form)(page, card, action));
+    }
+}
+
 /// Sends the answer to a form. A refusal shows in the form, which keeps what was typed.
-fn answer_form(page: Page, event: &Event, action: FormAction) {
-    let Some(card) = browser::closest(event, ".entry") else { return };
+pub fn answer_form(page: Page, card: Element, action: FormAction) {
     let Some((request, refusal)) =
         id_of(&card).map(PermissionId).zip(all(&card, ".refusal").next())
     else {

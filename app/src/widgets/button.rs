@@ -3,7 +3,7 @@
 use leptos::{ev::MouseEvent, prelude::*};
 use web_sys::Element;
 
-use super::Icon;
+use super::{Icon, icon};
 use crate::{browser, erase::Erase};
 
 /// The context that says whether the page has been hydrated. Dialogs come later, and have none.
@@ -14,13 +14,13 @@ pub fn button(class: &'static str, label: &str, press: impl Fn() + 'static) -> A
     any_button(class, None, None, label.to_owned().erased(), Box::new(move |_| press()))
 }
 
-pub fn icon_button(icon: Icon, name: &str, press: impl Fn() + 'static) -> AnyView {
-    any_button("icon-button", Some(name), None, icon.view().erased(), Box::new(move |_| press()))
+pub fn icon_button(shape: Icon, name: &str, press: impl Fn() + 'static) -> AnyView {
+    any_button("icon-button", Some(name), None, icon(shape).erased(), Box::new(move |_| press()))
 }
 
 /// A button whose `open` puts a menu beside the element that it is given.
-pub fn menu_button(icon: Icon, name: &str, open: impl Fn(Element) + 'static) -> AnyView {
-    popup_button("icon-button", name, "menu", icon.view().erased(), open)
+pub fn menu_button(shape: Icon, name: &str, open: impl Fn(Element) + 'static) -> AnyView {
+    popup_button("icon-button", name, "menu", icon(shape).erased(), open)
 }
 
 /// A button that opens something with the role `popup`. `open` gets the button's element.

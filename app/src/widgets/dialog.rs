@@ -5,7 +5,7 @@ use std::{cell::Cell, rc::Rc};
 use wasm_bindgen::JsCast;
 use web_sys::HtmlDialogElement;
 
-use super::{Icon, Tone, notice, paragraph};
+use super::{Icon, Tone, icon, notice, paragraph};
 use crate::{api::ApiError, browser, erase::Erase};
 
 /// An open dialog. Its content's signals and effects end when it closes.
@@ -53,7 +53,7 @@ impl Dialog {
     pub fn close_button(self) -> impl IntoView {
         view! {
             <button type="button" class="icon-button" aria-label="Close" on:click=move |_| self.close()>
-                {Icon::CLOSE.view()}
+                {icon(Icon::CLOSE)}
             </button>
         }
     }

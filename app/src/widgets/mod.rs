@@ -10,7 +10,7 @@ mod radio;
 pub use button::{Hydrated, button, copy_button, icon_button, menu_button, popup_button};
 pub use command::{Command, shortcut_label};
 pub use dialog::{Dialog, confirm, dialog};
-pub use icon::Icon;
+pub use icon::{Icon, icon};
 use leptos::prelude::*;
 pub use menu::{menu, rove};
 pub use radio::{radio, radio_group};
@@ -18,7 +18,7 @@ pub use radio::{radio, radio_group};
 use crate::erase::Erase;
 
 pub fn brand() -> impl IntoView {
-    view! { <div class="brand">{Icon::MARK.view()}<span>"Atlas"</span></div> }
+    view! { <div class="brand">{icon(Icon::MARK)}<span>"Atlas"</span></div> }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
