@@ -55,10 +55,16 @@ pub fn watch(page: Page) {
         icon.as_ref().map(|icon| browser::report(icon.set_attribute("href", &href)));
     });
 
+    // The turn that the list last showed as read. A row that then goes may have been deleted.
+    let read = StoredValue::new(None);
     let seen = Memo::new(move |_| {
         let open = page.watched()?;
         let turn = page.with_status(|status| status.latest)?;
-        let unread = page.row(open).is_none_or(|row| row.unread);
+        let row = page.row(open);
+        if row.as_ref().is_some_and(|row| !row.unread && row.state != Some(TurnState::Running)) {
+            read.set_value(Some(turn.id));
+        }
+        let unread = row.map_or_else(|| read.get_value() != Some(turn.id), |row| row.unread);
         (unread && turn.state != TurnState::Running).then_some((open, turn.id))
     });
     Effect::new(move || {
