@@ -75,6 +75,8 @@ impl Removal {
             return within(GIT_WRITE_WAIT, worktrees::discard(&host.repositories, &self.0.workdir))
                 .await;
         }
+        let (quarantine, id) = (host.context.quarantine.clone(), self.0.workdir.id);
+        blocking::wait(&host.context.data, move || quarantine.forget(id)).await;
         let files = remove_attachments(host, self.0.workdir.id).await;
         // The snapshots do not wait for the agent. The worktree does, since it is started there.
         let without_worktree = Workdir { worktree: None, ..self.0.workdir.clone() };

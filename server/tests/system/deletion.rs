@@ -61,6 +61,18 @@ async fn send_file(chat: &Conversation, text: &str, size: usize) {
     chat.ends(chat.call::<Prompted>("prompt", prompt).await.turn, TurnState::Completed).await;
 }
 
+#[tokio::test]
+async fn the_record_of_a_crash_goes_with_its_conversation() {
+    let mut atlas = Atlas::start(Store::Sqlite).await;
+    let chat = atlas.conversation().await;
+    let record = atlas.path(&format!("data/reading/{}.7.7.renderer", chat.id));
+    fs::write(&record, "1").unwrap();
+    atlas.restart(atlas_testkit::Signal::KILL).await;
+    assert!(record.exists());
+    delete(&chat).await;
+    assert!(!record.exists());
+}
+
 /// Rows of many conversations share pages, which SQLite splits and merges as rows come and go.
 #[tokio::test]
 async fn nothing_stays_of_conversations_whose_rows_lay_among_others() {

@@ -14,7 +14,7 @@ use atlas_model::lock;
 use tokio::task::block_in_place;
 use uuid::Uuid;
 
-/// After this long a crash is forgotten, so that nothing stays of a deleted conversation.
+/// After this long a crash is forgotten, also by an edge, which is not told of deletions.
 const REMEMBERED: Duration = Duration::from_secs(7 * 24 * 3600);
 
 /// Some frames of a conversation, or a place in the spool of a run.
@@ -74,6 +74,19 @@ impl Attempts {
 
     pub fn crashed(&self, log: Uuid) -> Vec<(Span, u64)> {
         lock(&self.crashes).values().filter(|(span, _)| span.log == log).copied().collect()
+    }
+
+    /// Removes the records of the crashes in one log. It blocks.
+    pub fn forget(&self, log: Uuid) {
+        let mut crashes = lock(&self.crashes);
+        let files: Vec<_> = crashes.extract_if(|_, (span, _)| span.log == log).collect();
+        drop(crashes);
+        // The file of a wider span went at the start.
+        for (file, _) in files.iter().filter(|(_, (span, _))| span.first == span.last) {
+            if let Err(error) = fs::remove_file(file) {
+                tracing::warn!(%error, "the record of a crash could not be removed");
+            }
+        }
     }
 
     /// Records an attempt in a file, which is not synced, since it only has to outlast the process.

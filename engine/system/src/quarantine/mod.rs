@@ -77,6 +77,11 @@ impl Quarantine {
         let is_hopeless = crashed.iter().any(|(it, count)| *it == span && *count >= STEP_CRASHES);
         (!is_hopeless).then(|| self.attempts.begin(reader, span))
     }
+
+    /// Removes what is recorded of a deleted conversation. It blocks.
+    pub fn forget(&self, id: ConversationId) {
+        self.attempts.forget(id.0);
+    }
 }
 
 /// Folds one frame, guarding against a panic alone, which costs a live stream nothing. The fold
