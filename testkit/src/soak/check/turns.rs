@@ -52,6 +52,9 @@ impl Case<'_> {
             Interrupted => {
                 self.lost_run_to(&[KeeperKilled, KeeperTerminated], *span)
                     || self.may_have_lost_lease(*span)
+                    // The server killed the run for a cause, and was ended before it stored that.
+                    || (prompt.script.refused || self.longest_silence(turn) >= STALL)
+                        && self.suffered(&[ServerKilled, ServerTerminated], *span)
             }
             Stalled => self.longest_silence(turn) >= STALL && !self.logged_title(turn),
             Stopped | Queued | Running => true,
