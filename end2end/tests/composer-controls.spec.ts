@@ -50,6 +50,26 @@ test("settings change before any prompt, and show live on every device @ipad", a
     await expect(other.button(name)).toBeVisible();
 });
 
+test("a setting that was taken does not flip back while a later change loads", async ({
+  tab,
+  atlas,
+  logIn,
+}) => {
+  const other = await logIn(atlas);
+  await other.goto(tab.page.url());
+  await expect(tab.button("Mode: Default")).toBeVisible();
+  const nextLoad = await intercept(tab, "**/api/controls");
+  await select(tab, "Mode: Default", "Plan");
+  // One follows the change's answer, and one the feed's news of it.
+  const loads = [await nextLoad(), await nextLoad()];
+  await select(other, "Model: Small", "Large");
+  const later = await nextLoad();
+  for (const load of loads) await load.continue();
+  await expect(tab.button("Mode: Plan")).toHaveClass("control");
+  await later.continue();
+  await expect(tab.button("Model: Large")).toBeVisible();
+});
+
 test("a refusal is shown, undoes the choice and holds back the message @ipad", async ({
   tab,
   atlas,

@@ -1,6 +1,6 @@
 // The fixture for tests in WebKit. As in Chromium, whatever a page complains of fails the test.
 
-import { By, Key, type WebDriver, type WebElement } from "selenium-webdriver";
+import { By, Key, until, type WebDriver, type WebElement } from "selenium-webdriver";
 import { test as base, expect } from "../harness/test.ts";
 import { WebKit } from "./browser.ts";
 import { Spy } from "./spy.ts";
@@ -21,10 +21,8 @@ export class Window {
     await expect.poll(() => this.text(selector), selector).toMatch(text);
   }
 
-  async find(selector: string): Promise<WebElement> {
-    const found = () => this.driver.findElements(By.css(selector));
-    await expect.poll(async () => (await found()).length, selector).toBeGreaterThan(0);
-    return this.driver.findElement(By.css(selector));
+  find(selector: string): Promise<WebElement> {
+    return this.driver.wait(until.elementLocated(By.css(selector)), 30_000, selector, 50);
   }
 
   async connected(): Promise<void> {

@@ -22,6 +22,8 @@ pub struct Settings {
     /// The open conversation's controls.
     pub controls: RwSignal<Controls>,
     requests: Latest,
+    /// The request that `controls` came from. The answer to an earlier one is out of date.
+    shown: StoredValue<Ticket>,
     /// The changes that an agent has neither taken nor refused yet.
     changes: RwSignal<Vec<PendingChange>>,
 }
@@ -100,13 +102,24 @@ impl Settings {
     }
 
     async fn load(self, conversation: ConversationId, ticket: Ticket) {
-        let fetch = async || match self.requests.is(ticket) {
+        let fetch = async || match self.is_newer(ticket) {
             true => api::controls(conversation).await.map(Some),
             false => Ok(None),
         };
-        if let Ok(Some(controls)) = retry::while_unavailable(retry::PAUSE, fetch).await
-            && self.requests.is(ticket)
-        {
+        if let Ok(Some(controls)) = retry::while_unavailable(retry::PAUSE, fetch).await {
+            self.show(controls, ticket);
+        }
+    }
+
+    fn is_newer(self, ticket: Ticket) -> bool {
+        self.shown.try_get_value().is_some_and(|shown| ticket > shown)
+    }
+
+    /// Shows an answer, even if a later request is on its way: a change stops being shown as
+    /// pending once its own request has ended.
+    fn show(self, controls: Controls, ticket: Ticket) {
+        if self.is_newer(ticket) {
+            self.shown.set_value(ticket);
             self.controls.set(controls);
         }
     }
@@ -117,15 +130,14 @@ pub fn follow(page: Page) {
     let settings = page.composer.settings;
     Effect::new(move |before: Option<(_, _)>| {
         let now = (page.conversation(), page.with_status(|status| status.activity.controls));
-        if before != Some(now) {
-            let ticket = settings.requests.begin();
-            match now {
-                (Some(conversation), Some(_)) => spawn_local(settings.load(conversation, ticket)),
-                _ => settings.controls.set(Controls::default()),
-            }
-            if before.is_none_or(|(conversation, _)| conversation != now.0) {
-                settings.controls.set(Controls::default());
-            }
+        if before == Some(now) {
+            return now;
+        }
+        if now.1.is_none() || before.is_none_or(|(conversation, _)| conversation != now.0) {
+            settings.show(Controls::default(), settings.requests.begin());
+        }
+        if let (Some(conversation), Some(_)) = now {
+            spawn_local(settings.load(conversation, settings.requests.begin()));
         }
         now
     });
