@@ -5,19 +5,16 @@ use atlas_protocol::{Attachment, AttachmentId, ConversationId, Error, ErrorKind}
 use axum::{
     Json,
     body::Body,
-    extract::{
-        Path, Query,
-        rejection::{PathRejection, QueryRejection},
-    },
+    extract::{Path, Query},
     http::{HeaderMap, StatusCode, header::*},
     response::IntoResponse,
 };
 use futures::TryStreamExt;
 use serde::Deserialize;
 
-use super::{HttpError, access::text, headers::download_headers};
+use super::{HttpError, TryPath, TryQuery, access::text, headers::download_headers};
 
-type Ids = Result<Path<(ConversationId, AttachmentId)>, PathRejection>;
+type Ids = TryPath<(ConversationId, AttachmentId)>;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -27,8 +24,8 @@ pub struct Upload {
 
 pub async fn upload(
     caller: Caller,
-    id: Result<Path<ConversationId>, PathRejection>,
-    query: Result<Query<Upload>, QueryRejection>,
+    id: TryPath<ConversationId>,
+    query: TryQuery<Upload>,
     headers: HeaderMap,
     body: Body,
 ) -> Result<Json<Attachment>, HttpError> {

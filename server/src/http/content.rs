@@ -6,10 +6,7 @@ use atlas_app::api::Caller;
 use atlas_protocol::{ConversationId, Error, ErrorKind, Seq};
 use atlas_transcript::{Media, TextRef};
 use axum::{
-    extract::{
-        Path, Query,
-        rejection::{PathRejection, QueryRejection},
-    },
+    extract::{Path, Query},
     http::{HeaderMap, StatusCode, header},
     response::{IntoResponse, Response},
 };
@@ -17,7 +14,7 @@ use base64::{Engine as _, prelude::BASE64_STANDARD_NO_PAD};
 use serde::Deserialize;
 
 use super::{
-    HttpError, access,
+    HttpError, TryPath, TryQuery, access,
     downloads::{no_frame, one_frame},
 };
 
@@ -31,8 +28,8 @@ pub struct Part {
 /// Serves a text that was cut short. It is plain text even if markup, so opening it runs nothing.
 pub async fn text(
     caller: Caller,
-    path: Result<Path<(ConversationId, NonZeroU64, Seq, usize)>, PathRejection>,
-    query: Result<Query<Part>, QueryRejection>,
+    path: TryPath<(ConversationId, NonZeroU64, Seq, usize)>,
+    query: TryQuery<Part>,
 ) -> Result<String, HttpError> {
     let Path((id, first, last, piece)) = path.map_err(|_| no_frame())?;
     let Query(Part { from, to }) =
@@ -46,7 +43,7 @@ pub async fn text(
 /// is a download.
 pub async fn media(
     caller: Caller,
-    path: Result<Path<(ConversationId, NonZeroU64, usize)>, PathRejection>,
+    path: TryPath<(ConversationId, NonZeroU64, usize)>,
     headers: HeaderMap,
 ) -> Result<Response, HttpError> {
     let Path((id, seq, index)) = path.map_err(|_| no_frame())?;

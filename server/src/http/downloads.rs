@@ -5,19 +5,12 @@ use std::num::NonZeroU64;
 use atlas_app::api::Caller;
 use atlas_protocol::{ConversationId, Error, ErrorKind, Frame, Seq};
 use axum::{
-    BoxError,
-    body::Body,
-    extract::{
-        Path, Query,
-        rejection::{PathRejection, QueryRejection},
-    },
-    http::header::CONTENT_TYPE,
-    response::IntoResponse,
+    BoxError, body::Body, extract::Path, http::header::CONTENT_TYPE, response::IntoResponse,
 };
 use futures::{StreamExt, TryStreamExt};
 use serde::Deserialize;
 
-use super::{HttpError, headers::download_headers};
+use super::{HttpError, TryPath, TryQuery, headers::download_headers};
 use crate::envelope;
 
 #[derive(Deserialize)]
@@ -28,7 +21,7 @@ pub struct After {
 }
 
 impl After {
-    pub fn read(query: Result<Query<Self>, QueryRejection>) -> Result<Seq, Error> {
+    pub fn read(query: TryQuery<Self>) -> Result<Seq, Error> {
         let wrong = |_| Error::bad_request("`after` must be a frame's number, or 0.");
         Ok(query.map_err(wrong)?.after)
     }
@@ -38,8 +31,8 @@ impl After {
 /// whole one.
 pub async fn frames(
     caller: Caller,
-    id: Result<Path<ConversationId>, PathRejection>,
-    query: Result<Query<After>, QueryRejection>,
+    id: TryPath<ConversationId>,
+    query: TryQuery<After>,
 ) -> Result<impl IntoResponse, HttpError> {
     let after = After::read(query)?;
     let Path(id) = id.map_err(|_| Error::no_conversation())?;
@@ -50,7 +43,7 @@ pub async fn frames(
 
 pub async fn frame(
     caller: Caller,
-    path: Result<Path<(ConversationId, NonZeroU64)>, PathRejection>,
+    path: TryPath<(ConversationId, NonZeroU64)>,
 ) -> Result<impl IntoResponse, HttpError> {
     let Path((id, seq)) = path.map_err(|_| no_frame())?;
     let frame = one_frame(&caller, id, seq).await?;
@@ -59,7 +52,7 @@ pub async fn frame(
 
 pub async fn transcript(
     caller: Caller,
-    id: Result<Path<ConversationId>, PathRejection>,
+    id: TryPath<ConversationId>,
 ) -> Result<impl IntoResponse, HttpError> {
     let (user, id) = (caller.user.id, id.map_err(|_| Error::no_conversation())?.0);
     let name = file_name(&caller.engine.conversations.title(user, id).await?);

@@ -4,16 +4,13 @@ use atlas_app::api::Caller;
 use atlas_protocol::{ConversationId, Error};
 use axum::{
     body::Body,
-    extract::{
-        Path, Query,
-        rejection::{PathRejection, QueryRejection},
-    },
+    extract::{Path, Query},
     http::header::CONTENT_LENGTH,
     response::IntoResponse,
 };
 use serde::Deserialize;
 
-use super::{HttpError, headers::download_headers};
+use super::{HttpError, TryPath, TryQuery, headers::download_headers};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -23,8 +20,8 @@ pub struct Named {
 
 pub async fn download(
     caller: Caller,
-    id: Result<Path<ConversationId>, PathRejection>,
-    query: Result<Query<Named>, QueryRejection>,
+    id: TryPath<ConversationId>,
+    query: TryQuery<Named>,
 ) -> Result<impl IntoResponse, HttpError> {
     let Path(id) = id.map_err(|_| Error::no_conversation())?;
     let Query(Named { path }) =

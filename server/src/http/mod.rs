@@ -25,7 +25,10 @@ use atlas_engine::Engine;
 use atlas_protocol::{Error, ErrorKind};
 use axum::{
     Router,
-    extract::{DefaultBodyLimit, State},
+    extract::{
+        DefaultBodyLimit, Path, Query, State,
+        rejection::{PathRejection, QueryRejection},
+    },
     http::{Method, StatusCode},
     middleware::map_response,
     response::IntoResponse,
@@ -39,6 +42,10 @@ use self::{error::HttpError, feed_limits::FeedLimits, heartbeat::Heartbeats};
 use crate::address::Address;
 
 const CALLS: &str = "/api/{call}";
+
+/// Extractors that leave it to their handler to say what is wrong.
+type TryPath<T> = Result<Path<T>, PathRejection>;
+type TryQuery<T> = Result<Query<T>, QueryRejection>;
 
 #[derive(Clone)]
 struct Server {

@@ -5,15 +5,12 @@ use atlas_protocol::{ConversationId, Error, TurnId};
 use axum::{
     BoxError,
     body::Body,
-    extract::{
-        Path, Query, State,
-        rejection::{PathRejection, QueryRejection},
-    },
+    extract::{Path, State},
     response::IntoResponse,
 };
 use futures::{TryStreamExt, stream};
 
-use super::{HttpError, Server, downloads::After};
+use super::{HttpError, Server, TryPath, TryQuery, downloads::After};
 use crate::envelope;
 
 /// Streams the log, with an empty line for each heartbeat. A revoked login or a failure breaks the
@@ -21,8 +18,8 @@ use crate::envelope;
 pub async fn follow(
     State(server): State<Server>,
     caller: Caller,
-    path: Result<Path<(ConversationId, TurnId)>, PathRejection>,
-    query: Result<Query<After>, QueryRejection>,
+    path: TryPath<(ConversationId, TurnId)>,
+    query: TryQuery<After>,
 ) -> Result<impl IntoResponse, HttpError> {
     let Path((id, turn)) = path.map_err(|_| Error::no_conversation())?;
     let batches =
