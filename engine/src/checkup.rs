@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, os::unix::fs::MetadataExt, path::Path};
 use atlas_model::Result;
 pub use atlas_store::ConversationSize;
 use atlas_store::Store;
-use atlas_system::{blocking, data_folder::DataFolder};
+use atlas_system::blocking;
 use ignore::WalkBuilder;
 
 use crate::{
@@ -42,8 +42,7 @@ pub struct Usage {
 impl Checkup {
     /// Opens the data, even beside a running server. Without a database it creates none.
     pub async fn open(location: &Location) -> Result<Option<Self>, StartError> {
-        let folder = &location.data_dir;
-        if location.database_url.is_none() && !folder.is_file() && !DataFolder::has_sqlite(folder) {
+        if !location.has_database() && !location.data_dir.is_file() {
             return Ok(None);
         }
         Ok(Some(Self { store: Accounts::open(location).await?.store, location: location.clone() }))

@@ -62,7 +62,7 @@ impl Hosts {
     }
 
     pub async fn folder(&self, host: Option<String>, path: String) -> Result<Folder> {
-        self.call(self.choose(host, None).await?, calls::ListFolder(path)).await
+        self.call(self.choose(host, None).await?, calls::ListFolder { path }).await
     }
 
     /// This instance's own host, if it is this one.
@@ -74,7 +74,7 @@ impl Hosts {
         if let Some(here) = self.local(host) {
             return here.serve(call).await;
         }
-        let reply = self.post(host, calls::encode(&call), C::LIMIT.duration(&self.timing)).await?;
+        let reply = self.post(host, calls::encode(&call), C::WORK.time_limit(&self.timing)).await?;
         calls::decode_reply::<C>(&reply.ok_or_else(|| C::unanswered(calls::NO_ANSWER))?)
     }
 

@@ -88,7 +88,7 @@ impl Inspector {
         let host = self.store.authorize(user, id).await?.host;
         let (run, last) = self.store.stderr(user, id).await?;
         let Some(run) = run else { return Ok(last) };
-        match self.hosts.call(host, calls::Stderr(run)).await? {
+        match self.hosts.call(host, calls::Stderr { run }).await? {
             Some(live) => Ok(live),
             // The run has ended meanwhile.
             None => Ok(self.store.stderr(user, id).await?.1),

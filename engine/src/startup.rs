@@ -16,6 +16,13 @@ pub struct Location {
     pub database_url: Option<String>,
 }
 
+impl Location {
+    /// Whether there is a database to open. Opening one that is not there would create it.
+    pub(crate) fn has_database(&self) -> bool {
+        self.database_url.is_some() || DataFolder::has_sqlite(&self.data_dir)
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
     #[error(transparent)]

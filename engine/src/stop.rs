@@ -132,7 +132,8 @@ impl Stops {
         if !conversation.has_run {
             return StopOutcome::NotFound;
         }
-        match self.hosts.call(conversation.host, calls::EndBackground(conversation.id)).await {
+        match self.hosts.call(conversation.host, calls::EndBackground { id: conversation.id }).await
+        {
             Ok(outcome) => outcome,
             Err(_) => match self.store.status(conversation, None).await {
                 Ok(status) if status.activity.background.is_empty() => StopOutcome::NotFound,

@@ -22,10 +22,9 @@ pub enum Message {
     Configure(SettingChange),
     Retitle(String, Reply),
     Note(Box<Note>, Reply),
-    Close(Reply),
-    /// A person goes on in a terminal.
-    Release(Reply<String>),
-    Dispose(Reply),
+    CloseSession(Reply),
+    HandToTerminal(Reply<String>),
+    DeleteSession(Reply),
 }
 
 /// A value that a person wants a setting to have.

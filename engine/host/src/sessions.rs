@@ -19,8 +19,8 @@ use crate::{detached::SessionProbe, epoch::Epoch};
 
 const FOLDERS_AT_ONCE: usize = 32;
 
-/// A derived conversation's id, with its workdir if it is new.
-pub type Derived = (ConversationId, Option<Workdir>);
+/// The id of an adopted, forked or handed-over conversation, with its workdir unless it existed.
+pub type NewConversation = (ConversationId, Option<Workdir>);
 
 pub async fn check_start(host: &Arc<Epoch>, agent: &str, cwd: String) -> Result<String> {
     let (host, agent) = (host.clone(), agent.to_owned());
@@ -108,7 +108,7 @@ pub async fn adopt(
     agent: String,
     cwd: String,
     session: String,
-) -> Result<Derived> {
+) -> Result<NewConversation> {
     let cwd = check_start(host, &agent, cwd).await?;
     let _alone = host.adopting.lock().await;
     let owners = host.context.store.session_owners(host.fence.host, vec![session.clone()]).await?;
@@ -137,7 +137,7 @@ pub async fn adopt(
     .await
 }
 
-pub async fn fork(host: &Arc<Epoch>, user: UserId, id: ConversationId) -> Result<Derived> {
+pub async fn fork(host: &Arc<Epoch>, user: UserId, id: ConversationId) -> Result<NewConversation> {
     let origin =
         Origin::Forked { original: id, after: host.context.store.at_rest(user, id).await? };
     let loaded = host.context.store.load(id).await?;
@@ -171,7 +171,7 @@ pub async fn hand_over(
     id: ConversationId,
     agent: String,
     transcript: String,
-) -> Result<Derived> {
+) -> Result<NewConversation> {
     let (workdir, title) = derived_workdir(host, user, id, &agent, &agent).await?;
     let (relation, earlier) = (Relation::HandedOverFrom, host.context.store.load(id).await?.agent);
     let note = Note::Related { relation, conversation: id, agent: earlier };
@@ -208,7 +208,7 @@ async fn derived_workdir(
     ))
 }
 
-async fn create(host: &Arc<Epoch>, derived: DerivedConversation) -> Result<Derived> {
+async fn create(host: &Arc<Epoch>, derived: DerivedConversation) -> Result<NewConversation> {
     let workdir = derived.workdir.clone();
     host.context.store.create_derived(host.fence, derived).await?;
     host.settle_log(workdir.id);

@@ -58,11 +58,11 @@ impl Changes {
         &self,
         user: UserId,
         id: ConversationId,
-        step: TurnId,
+        turn: TurnId,
         plan: String,
         conflicts: Option<Conflicts>,
     ) -> Result<TurnId> {
-        self.git(user, id, |workdir| calls::Undo { workdir, turn: step, plan, conflicts }).await
+        self.git(user, id, |workdir| calls::Undo { workdir, turn, plan, conflicts }).await
     }
 
     pub async fn commit(
@@ -83,11 +83,11 @@ impl Changes {
     }
 
     pub async fn push(&self, user: UserId, id: ConversationId) -> Result<String> {
-        self.git(user, id, calls::Push).await
+        self.git(user, id, |workdir| calls::Push { workdir }).await
     }
 
     pub async fn worktree(&self, user: UserId, id: ConversationId) -> Result<Worktree> {
-        self.git(user, id, calls::InspectWorktree).await
+        self.git(user, id, |workdir| calls::InspectWorktree { workdir }).await
     }
 
     pub async fn remove_worktree(
@@ -99,7 +99,7 @@ impl Changes {
         self.git(user, id, |workdir| calls::RemoveWorktree { workdir, discard }).await?;
         let conversation = self.store.authorize(user, id).await?;
         if conversation.has_run {
-            self.hosts.call(conversation.host, calls::Close(id)).await
+            self.hosts.call(conversation.host, calls::CloseSession { id }).await
         } else {
             Ok(())
         }
@@ -109,7 +109,7 @@ impl Changes {
 /// Has the host take the snapshot of a stored conversation's beginning.
 pub(crate) async fn snapshot_beginning(hosts: &Hosts, host: HostId, workdir: Workdir) {
     let id = workdir.id;
-    if let Err(error) = hosts.call(host, calls::SnapshotBeginning(workdir)).await {
+    if let Err(error) = hosts.call(host, calls::SnapshotBeginning { workdir }).await {
         tracing::warn!(%error, conversation = %id, "its beginning has no snapshot");
     }
 }

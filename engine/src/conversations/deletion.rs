@@ -22,7 +22,7 @@ impl Conversations {
         if present {
             // For the queue, and for the turn's own record. Whatever this leaves goes with the run.
             self.stops.stop(user, id, None).await;
-            self.hosts.call(conversation.host, calls::Dispose(id)).await?;
+            self.hosts.call(conversation.host, calls::DeleteSession { id }).await?;
         }
         let (host, workdir) = store.workdir(user, id).await?;
         let loaded = store.load(id).await?;

@@ -68,7 +68,7 @@ impl Conversations {
         let conversation = self.store.archive(user, id, archived).await?;
         if archived
             && self.is_live(&conversation).await?
-            && let Err(error) = self.hosts.call(conversation.host, calls::Close(id)).await
+            && let Err(error) = self.hosts.call(conversation.host, calls::CloseSession { id }).await
         {
             tracing::debug!(%error, conversation = %id, "the agent is left to the reaper");
         }

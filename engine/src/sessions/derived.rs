@@ -64,17 +64,19 @@ impl super::Sessions {
 
     /// Puts the agent to sleep, and gives the command that opens its session in its own CLI.
     pub async fn release(&self, user: UserId, id: ConversationId) -> Result<String> {
-        self.hosts.call(self.store.authorize(user, id).await?.host, calls::Release(id)).await
+        self.hosts
+            .call(self.store.authorize(user, id).await?.host, calls::HandToTerminal { id })
+            .await
     }
 
     async fn derive(
         &self,
         host: HostId,
-        call: impl HostCall<Reply = calls::Derived>,
+        call: impl HostCall<Reply = calls::NewConversation>,
     ) -> Result<Created> {
         let (id, new) = self.hosts.call(host, call).await?;
-        if let Some(place) = new {
-            snapshot_beginning(&self.hosts, host, place).await;
+        if let Some(workdir) = new {
+            snapshot_beginning(&self.hosts, host, workdir).await;
         }
         Ok(Created { id })
     }

@@ -33,12 +33,12 @@ impl Sessions {
 
     /// Starts the agent, and answers once it is ready for a prompt.
     pub async fn resume(&self, user: UserId, id: ConversationId) -> Result<Resumed> {
-        self.hosts.call(self.store.authorize(user, id).await?.host, calls::Resume(id)).await
+        self.hosts.call(self.store.authorize(user, id).await?.host, calls::Resume { id }).await
     }
 
     /// Gives up a session that the agent cannot resume, so that the next prompt opens a new one.
     pub async fn fresh_start(&self, user: UserId, id: ConversationId) -> Result<()> {
-        self.hosts.call(self.store.authorize(user, id).await?.host, calls::FreshStart(id)).await
+        self.hosts.call(self.store.authorize(user, id).await?.host, calls::FreshStart { id }).await
     }
 
     pub async fn answer_form(

@@ -149,10 +149,9 @@ impl Transfer {
 
     /// Copies the installation as it is at one moment into a new SQLite database below `folder`.
     async fn draft(&mut self, folder: &Path, with_logins: bool) -> Result<(Scratch, CopyStats)> {
-        let Location { data_dir, database_url } = &self.location;
         // Otherwise a forgotten flag would give an empty backup, and no error.
-        if database_url.is_none() && !DataFolder::has_sqlite(data_dir) {
-            return Err(TransferError::NoDatabase(data_dir.clone()));
+        if !self.location.has_database() {
+            return Err(TransferError::NoDatabase(self.location.data_dir.clone()));
         }
         let source = self.open().await?;
         let draft = Scratch::new(folder).map_err(at(folder))?;

@@ -1,14 +1,42 @@
 //! Host calls: whatever needs a host's files or processes. Any instance may make one, once it has
-//! checked that the conversation is the user's.
-//!
-//! To add one, write its type with its [`HostCall`], and name it in the list below. Instances know a
-//! call by its type's name, so a rename has to wait until all of them are upgraded together.
+//! checked that the conversation is the user's. To add one, add a row to `table.rs`.
 
-mod agent;
-mod files;
-mod git;
+/// Makes a struct with its [`HostCall`] of each row, and `row_handler`, which finds one by name.
+macro_rules! host_calls {
+    ($(
+        $(#[$doc:meta])*
+        $call:ident { $($field:ident: $type:ty),+ } -> $reply:ty, $effect:ident, $work:ident,
+        |$host:ident| $handler:expr;
+    )+) => {
+        $(
+            $(#[$doc])*
+            #[derive(serde::Serialize, serde::Deserialize)]
+            pub struct $call { $(pub $field: $type),+ }
+
+            impl super::HostCall for $call {
+                type Reply = $reply;
+                const NAME: &str = stringify!($call);
+                const EFFECT: super::Effect = super::Effect::$effect;
+                const WORK: super::Work = super::Work::$work;
+
+                async fn handle(self, $host: &super::Arc<super::Epoch>) -> super::Result<$reply> {
+                    let Self { $($field),+ } = self;
+                    $handler
+                }
+            }
+        )+
+
+        pub(super) fn row_handler(name: &str) -> Option<super::rows::Handler> {
+            match name {
+                $(stringify!($call) => Some(super::rows::handle::<$call>),)+
+                _ => None,
+            }
+        }
+    };
+}
+
 mod rows;
-mod sessions;
+mod table;
 
 use std::{sync::Arc, time::Duration};
 
@@ -21,50 +49,21 @@ use atlas_system::blocking::FOLDER_WAIT;
 pub(crate) use rows::watch_rows;
 pub use rows::{decode_reply, encode};
 use serde::{Serialize, de::DeserializeOwned};
+pub use table::*;
 use tokio::time::timeout;
 
-use crate::epoch::Epoch;
+use crate::{changes::within, epoch::Epoch};
 pub use crate::{
     files::{FileChunk, FileVersion},
-    sessions::Derived,
+    sessions::NewConversation,
     supervisors::NO_ANSWER,
 };
 
-macro_rules! calls {
-    ($($module:ident::{$($call:ident),+})+) => {
-        $(pub use $module::{$($call),+};)+
-        $($(impl Listed for $call {
-            const NAME: &str = stringify!($call);
-        })+)+
-
-        /// The handler for the rows that name this call.
-        fn row_handler(name: &str) -> Option<rows::Handler> {
-            match name {
-                $($($call::NAME => Some(rows::handle::<$call>),)+)+
-                _ => None,
-            }
-        }
-    };
-}
-
-calls! {
-    agent::{Close, Configure, Dispose, EndBackground, FreshStart, Release, Resume, Retitle, Stderr}
-    files::{CheckStart, FindMentions, ListFolder, ReadChunk, ReadPage}
-    git::{CommitFiles, CreateInWorktree, InspectWorktree, PlanUndo, Push, ReadPatch, RemoveWorktree}
-    git::{ReviewChanges, SnapshotBeginning, Undo}
-    sessions::{Adopt, Fork, HandOver, ListSessions}
-}
-
-/// A call that is in the list, so that a host knows it by its name.
-pub trait Listed {
-    const NAME: &str;
-}
-
-pub trait HostCall: Listed + Serialize + DeserializeOwned + Send + 'static {
+pub trait HostCall: Serialize + DeserializeOwned + Send + 'static {
     type Reply: Serialize + DeserializeOwned + Send + 'static;
-    /// Whether it only reads, so that a host that has restarted may serve it again.
-    const IS_REPEATABLE: bool;
-    const LIMIT: Limit;
+    const NAME: &str;
+    const EFFECT: Effect;
+    const WORK: Work;
 
     fn handle(self, host: &Arc<Epoch>) -> impl Future<Output = Result<Self::Reply>> + Send;
 
@@ -72,13 +71,21 @@ pub trait HostCall: Listed + Serialize + DeserializeOwned + Send + 'static {
     fn unanswered(cause: &str) -> Error {
         let doubt =
             " The action may or may not have been carried out, so check before you repeat it.";
-        Error::unavailable(format!("{cause}{}", if Self::IS_REPEATABLE { "" } else { doubt }))
+        let doubt = if Self::EFFECT == Effect::Writes { doubt } else { "" };
+        Error::unavailable(format!("{cause}{doubt}"))
     }
 }
 
-/// A call's time limit, by the slowest thing that it waits for.
+/// Whether a call changes anything. A host that has restarted serves only one that reads again.
+#[derive(PartialEq, Eq)]
+pub enum Effect {
+    Reads,
+    Writes,
+}
+
+/// The slowest thing that a call waits for, which sets its time limit.
 #[derive(Clone, Copy)]
-pub enum Limit {
+pub enum Work {
     /// A supervisor or a keeper.
     Supervisor,
     /// A folder that may not respond. That is then named as the cause.
@@ -87,17 +94,20 @@ pub enum Limit {
     AgentStart,
     /// A slot, an agent's start, and its end.
     WholeRun,
+    /// A whole run of the call's own. It goes on if the caller leaves, so that it ends in order.
+    Probe,
     GitRead,
+    /// A change to a repository. It goes on if the caller leaves.
     GitWrite,
 }
 
-impl Limit {
-    pub fn duration(self, timing: &Timing) -> Duration {
+impl Work {
+    pub fn time_limit(self, timing: &Timing) -> Duration {
         match self {
             Self::Supervisor => timing.call_wait(false),
             Self::Folder => timing.call_wait(false) + FOLDER_WAIT,
             Self::AgentStart => timing.call_wait(true),
-            Self::WholeRun => timing.call_wait(true) + KEEPER_PATIENCE * 4,
+            Self::WholeRun | Self::Probe => timing.call_wait(true) + KEEPER_PATIENCE * 4,
             Self::GitRead => timing.call_wait(false) + GIT_WAIT,
             Self::GitWrite => timing.call_wait(false) + GIT_WRITE_WAIT,
         }
@@ -105,6 +115,16 @@ impl Limit {
 }
 
 pub(crate) async fn serve<C: HostCall>(host: &Arc<Epoch>, call: C) -> Result<C::Reply> {
-    let reply = timeout(C::LIMIT.duration(&host.context.timing), Box::pin(call.handle(host)));
-    reply.await.unwrap_or_else(|_| Err(C::unanswered(NO_ANSWER)))
+    let owned = host.clone();
+    let handling = Box::pin(async move { call.handle(&owned).await });
+    let reply = async {
+        match C::WORK {
+            Work::Probe => host.tasks.complete(handling).await,
+            Work::GitRead => within(GIT_WAIT, handling).await,
+            Work::GitWrite => host.tasks.complete(within(GIT_WRITE_WAIT, handling)).await,
+            _ => handling.await,
+        }
+    };
+    let reply = timeout(C::WORK.time_limit(&host.context.timing), reply).await;
+    reply.unwrap_or_else(|_| Err(C::unanswered(NO_ANSWER)))
 }

@@ -9,7 +9,7 @@ use futures::future::BoxFuture;
 use serde_json::value::{RawValue, to_raw_value};
 use uuid::Uuid;
 
-use super::{HostCall, row_handler, serve};
+use super::{Effect, HostCall, serve, table::row_handler};
 use crate::{context::HostContext, epoch::Epoch};
 
 /// A function that serves the call in one row, and gives the reply as JSON.
@@ -68,7 +68,7 @@ pub fn handle<'a, C: HostCall>(
     Box::pin(async move {
         let (call, attempt): (C, _) =
             (serde_json::from_str(call).map_err(other_version)?, Uuid::new_v4());
-        if !C::IS_REPEATABLE
+        if C::EFFECT == Effect::Writes
             && !retry(|| host.context.store.claim_call(host.fence, id, attempt)).await?
         {
             return Err(C::unanswered("The host restarted before it answered."));

@@ -14,10 +14,11 @@ use atlas_model::{
     files::{Content, DOWNLOAD_BYTES, Item, Kind, Opened, Page, SHOWN_BYTES},
 };
 use atlas_protocol::{Error, ErrorKind};
+use atlas_system::blocking;
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use serde::{Deserialize, Serialize};
 
-use crate::{confined::Confined, context::HostContext};
+use crate::{confined::Confined, epoch::Epoch};
 
 const CHUNK_BYTES: u64 = 1 << 20;
 const PAGE_ENTRIES: usize = 500;
@@ -38,22 +39,23 @@ pub struct FileChunk {
     pub base64: String,
 }
 
-/// Reads something at `path`, which is absolute or from the conversation's folder. It blocks.
-pub fn read<T>(
-    host: &HostContext,
-    cwd: &str,
-    path: &str,
-    read: impl FnOnce(&Confined, &Path) -> io::Result<T>,
+/// Reads something at `path`, which is absolute or from the conversation's folder.
+pub async fn read<T: Send + 'static>(
+    host: &Epoch,
+    cwd: String,
+    path: String,
+    read: impl FnOnce(&Confined, &Path) -> io::Result<T> + Send + 'static,
 ) -> Result<T> {
-    let answer = || {
-        let folder = host.confine(cwd.as_ref())?;
-        if folder.root() != Path::new(cwd) {
+    let (context, name) =
+        (host.context.clone(), if path.is_empty() { &cwd } else { &path }.clone());
+    let answer = blocking::run(cwd.clone(), move || {
+        let folder = context.confine(cwd.as_ref())?;
+        if folder.root() != Path::new(&cwd) {
             return Err(io::Error::other("the conversation's folder has become a symlink"));
         }
         read(&folder, &folder.root().join(path))
-    };
-    answer().map_err(|error| {
-        let name = if path.is_empty() { cwd } else { path };
+    });
+    answer.await?.map_err(|error| {
         let (kind, why) = match error.kind() {
             io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => {
                 return Error::new(ErrorKind::NotFound, format!("“{name}” does not exist."));

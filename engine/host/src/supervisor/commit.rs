@@ -60,11 +60,9 @@ pub struct Committing {
 impl Committing {
     /// Waits until the oldest commit is stored, or for ever while there is none.
     pub async fn stored(&mut self) -> Result<AfterCommit> {
-        match self.commits.next().await {
-            // A later one can never be stored.
-            Some(stored) => stored.inspect_err(|_| self.commits.clear()),
-            None => pending().await,
-        }
+        let Some(stored) = self.commits.next().await else { return pending().await };
+        // A later one can never be stored.
+        stored.inspect_err(|_| self.commits.clear())
     }
 
     /// Waits until no commit is on its way.

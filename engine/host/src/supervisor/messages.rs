@@ -44,24 +44,24 @@ impl Supervisor {
                 self.machine.effects.save(self.saved.clone());
                 self.pending.reply([reply], Ok(()));
             }
-            Message::Close(reply) => {
+            Message::CloseSession(reply) => {
                 if !self.queued && self.setting_changes.is_empty() {
                     self.machine().close();
                 }
                 self.pending.reply([reply], Ok(()));
             }
-            Message::Release(reply) if self.queued => {
+            Message::HandToTerminal(reply) if self.queued => {
                 let waiting = "A prompt is waiting to run. Stop it, or wait for its end.";
                 self.pending.reply([reply], Err(Error::conflict(waiting)));
             }
-            Message::Release(reply) => match self.machine().hand_to_terminal() {
+            Message::HandToTerminal(reply) => match self.machine().hand_to_terminal() {
                 Ok(command) => {
                     self.refuse_waiters(Error::conflict("The session is going on in a terminal."));
                     self.releasing.push((reply, command));
                 }
                 Err(error) => self.pending.reply([reply], Err(error)),
             },
-            Message::Dispose(reply) => {
+            Message::DeleteSession(reply) => {
                 self.refuse_waiters(Error::conflict(DELETING));
                 if self.disposing.is_empty() {
                     self.machine().dispose();
