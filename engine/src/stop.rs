@@ -96,7 +96,7 @@ impl Stops {
                     .await
                     .unwrap_or(unconfirmed);
             }
-            Action::Withdraw(_) | Action::Forestall(_) => StopOutcome::Aborted,
+            Action::Withdraw(_) | Action::StoreAsStopped(_) => StopOutcome::Aborted,
             Action::Answer(outcome) => outcome,
             Action::EndBackground { otherwise } => match self.sweep_background(&conversation).await
             {

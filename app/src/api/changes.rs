@@ -21,7 +21,7 @@ fn scope(turn: Option<TurnId>, uncommitted: bool) -> Result<Scope, atlas_protoco
     match (turn, uncommitted) {
         (None, false) => Ok(Scope::Conversation),
         (None, true) => Ok(Scope::Uncommitted),
-        (Some(turn), false) => Ok(Scope::Step(turn)),
+        (Some(turn), false) => Ok(Scope::Changeset(turn)),
         _ => Err(atlas_protocol::Error::bad_request("Give `turn` or `uncommitted`, not both.")),
     }
 }

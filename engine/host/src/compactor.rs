@@ -62,12 +62,12 @@ impl Compactor {
         }
     }
 
-    pub(crate) async fn run(self: Arc<Self>, host: Arc<HostContext>) {
-        let (compactor, store) = (&self, &host.store);
+    pub(crate) async fn run(self: Arc<Self>, context: Arc<HostContext>) {
+        let (compactor, store) = (&self, &context.store);
         // Turns that follow each other closely then share a piece.
         let pause = || compactor.closing.run_until_cancelled(sleep(POLL));
         pause().await;
-        let earlier = retry(|| store.unmerged_logs(host.id)).await.unwrap_or_else(|error| {
+        let earlier = retry(|| store.unmerged_logs(context.id)).await.unwrap_or_else(|error| {
             tracing::warn!(%error, "earlier logs stay uncompressed");
             Vec::new()
         });
@@ -87,10 +87,10 @@ impl Compactor {
                 continue;
             };
             // The last of a full disk is kept for recording how the turns ended.
-            while host.disk.is_full() {
+            while context.disk.is_full() {
                 sleep(POLL).await;
             }
-            let Some(_attempt) = host.quarantine.begin_step("compactor", id.0, 0) else {
+            let Some(_attempt) = context.quarantine.begin_step("compactor", id.0, 0) else {
                 tracing::error!(conversation = %id, "its log stays uncompressed, since that crashed the server");
                 continue;
             };

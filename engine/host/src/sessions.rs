@@ -22,9 +22,9 @@ const FOLDERS_AT_ONCE: usize = 32;
 /// The id of an adopted, forked or handed-over conversation, with its workdir unless it existed.
 pub type NewConversation = (ConversationId, Option<Workdir>);
 
-pub async fn check_start(host: &Arc<Epoch>, agent: &str, cwd: String) -> Result<String> {
-    let (host, agent) = (host.clone(), agent.to_owned());
-    blocking::run(cwd.clone(), move || host.context.settings.check_start(&agent, &cwd)).await?
+pub async fn check_start(epoch: &Arc<Epoch>, agent: &str, cwd: String) -> Result<String> {
+    let (epoch, agent) = (epoch.clone(), agent.to_owned());
+    blocking::run(cwd.clone(), move || epoch.context.settings.check_start(&agent, &cwd)).await?
 }
 
 /// The user's own conversation among the claims to a session.
@@ -37,35 +37,35 @@ fn conversation_of(
 
 /// One page of an agent's sessions in a folder.
 pub async fn list(
-    host: &Arc<Epoch>,
+    epoch: &Arc<Epoch>,
     user: UserId,
     agent: String,
     cwd: String,
     cursor: Option<String>,
 ) -> Result<Sessions> {
     let mut probe =
-        SessionProbe::begin(host, &agent, check_start(host, &agent, cwd).await?).await?;
-    let page = visible_page(host, user, &mut probe, cursor).await;
+        SessionProbe::begin(epoch, &agent, check_start(epoch, &agent, cwd).await?).await?;
+    let page = visible_page(epoch, user, &mut probe, cursor).await;
     probe.end().await;
     page
 }
 
 /// One page, less the sessions outside the projects and those that are or were another user's.
 async fn visible_page(
-    host: &Arc<Epoch>,
+    epoch: &Arc<Epoch>,
     user: UserId,
     probe: &mut SessionProbe,
     cursor: Option<String>,
 ) -> Result<Sessions> {
     let Sessions { sessions, next } = probe.list(cursor).await?;
     let ids = sessions.iter().map(|session| session.id.clone()).collect();
-    let owners = host.context.store.session_owners(host.fence.host, ids).await?;
+    let owners = epoch.context.store.session_owners(epoch.fence.host, ids).await?;
     // Each folder by itself, so that one that hangs hides only its own sessions.
     let folders: HashSet<_> = sessions.iter().map(|session| session.cwd.clone()).collect();
     let resolve = |given: String| {
-        let (host, folder) = (host.clone(), given.clone());
+        let (epoch, folder) = (epoch.clone(), given.clone());
         let real =
-            blocking::run(given.clone(), move || host.context.settings.resolve(&folder).ok());
+            blocking::run(given.clone(), move || epoch.context.settings.resolve(&folder).ok());
         async move { (given, real.await.ok().flatten()) }
     };
     let folders: HashMap<_, _> =
@@ -83,14 +83,14 @@ async fn visible_page(
 
 /// Finds a session in the agent's own list, which alone says what folder it belongs in.
 async fn find(
-    host: &Arc<Epoch>,
+    epoch: &Arc<Epoch>,
     user: UserId,
     probe: &mut SessionProbe,
     id: &str,
 ) -> Result<ListedSession> {
     let (mut cursor, mut seen) = (None, HashSet::new());
     loop {
-        let Sessions { sessions, next } = visible_page(host, user, probe, cursor).await?;
+        let Sessions { sessions, next } = visible_page(epoch, user, probe, cursor).await?;
         if let Some(session) = sessions.into_iter().find(|session| session.id == id) {
             return Ok(session);
         }
@@ -103,21 +103,22 @@ async fn find(
 }
 
 pub async fn adopt(
-    host: &Arc<Epoch>,
+    epoch: &Arc<Epoch>,
     user: UserId,
     agent: String,
     cwd: String,
     session: String,
 ) -> Result<NewConversation> {
-    let cwd = check_start(host, &agent, cwd).await?;
-    let _alone = host.adopting.lock().await;
-    let owners = host.context.store.session_owners(host.fence.host, vec![session.clone()]).await?;
+    let cwd = check_start(epoch, &agent, cwd).await?;
+    let _alone = epoch.adopting.lock().await;
+    let owners =
+        epoch.context.store.session_owners(epoch.fence.host, vec![session.clone()]).await?;
     if let Some(id) = conversation_of(user, &owners.concat()) {
         return Ok((id, None));
     }
-    let mut probe = SessionProbe::begin(host, &agent, cwd).await?;
+    let mut probe = SessionProbe::begin(epoch, &agent, cwd).await?;
     let loaded = async {
-        let found = find(host, user, &mut probe, &session).await?;
+        let found = find(epoch, user, &mut probe, &session).await?;
         probe.load(&session, &found.cwd).await.map(|()| found)
     };
     let loaded = loaded.await;
@@ -131,28 +132,28 @@ pub async fn adopt(
     let id = ConversationId(Uuid::new_v4());
     let workdir = Workdir { id, project: cwd.clone(), cwd, worktree: None };
     create(
-        host,
+        epoch,
         DerivedConversation { user, agent, workdir, title, origin: Origin::Adopted, frames, saved },
     )
     .await
 }
 
-pub async fn fork(host: &Arc<Epoch>, user: UserId, id: ConversationId) -> Result<NewConversation> {
+pub async fn fork(epoch: &Arc<Epoch>, user: UserId, id: ConversationId) -> Result<NewConversation> {
     let origin =
-        Origin::Forked { original: id, after: host.context.store.at_rest(user, id).await? };
-    let loaded = host.context.store.load(id).await?;
+        Origin::Forked { original: id, after: epoch.context.store.at_rest(user, id).await? };
+    let loaded = epoch.context.store.load(id).await?;
     let (agent, original) = (loaded.agent, loaded.saved);
     let Some(session) = original.session.as_ref().filter(|_| original.activity.forks) else {
         return Err(Error::conflict(format!(
             "{agent} cannot fork a session, or has not been prompted in this one yet."
         )));
     };
-    let (workdir, title) = derived_workdir(host, user, id, &agent, "fork").await?;
-    let mut probe = SessionProbe::begin(host, &agent, workdir.cwd.clone()).await?;
+    let (workdir, title) = derived_workdir(epoch, user, id, &agent, "fork").await?;
+    let mut probe = SessionProbe::begin(epoch, &agent, workdir.cwd.clone()).await?;
     let forked = async {
         let forked = probe.fork(session, &original).await?;
         // The new session has the whole history, even if its conversation never comes to be.
-        Ok::<_, Error>(retry(|| host.context.store.own_session(user, forked.clone())).await?)
+        Ok::<_, Error>(retry(|| epoch.context.store.own_session(user, forked.clone())).await?)
     };
     let forked = forked.await;
     probe.note(&Note::Related {
@@ -162,25 +163,25 @@ pub async fn fork(host: &Arc<Epoch>, user: UserId, id: ConversationId) -> Result
     });
     let (frames, saved) = probe.end().await;
     forked?;
-    create(host, DerivedConversation { user, agent, workdir, title, origin, frames, saved }).await
+    create(epoch, DerivedConversation { user, agent, workdir, title, origin, frames, saved }).await
 }
 
 pub async fn hand_over(
-    host: &Arc<Epoch>,
+    epoch: &Arc<Epoch>,
     user: UserId,
     id: ConversationId,
     agent: String,
     transcript: String,
 ) -> Result<NewConversation> {
-    let (workdir, title) = derived_workdir(host, user, id, &agent, &agent).await?;
-    let (relation, earlier) = (Relation::HandedOverFrom, host.context.store.load(id).await?.agent);
+    let (workdir, title) = derived_workdir(epoch, user, id, &agent, &agent).await?;
+    let (relation, earlier) = (Relation::HandedOverFrom, epoch.context.store.load(id).await?.agent);
     let note = Note::Related { relation, conversation: id, agent: earlier };
     let (origin, (frames, saved)) = (Origin::HandedOver { transcript, note }, Default::default());
     let derived =
         DerivedConversation { user, agent: agent.clone(), workdir, title, origin, frames, saved };
-    let (conversation, workdir) = create(host, derived).await?;
+    let (conversation, workdir) = create(epoch, derived).await?;
     let link = Note::Related { relation: Relation::HandedOverTo, conversation, agent };
-    if let Err(error) = host.supervisors.note(id, link).await {
+    if let Err(error) = epoch.supervisors.note(id, link).await {
         tracing::warn!(%error, conversation = %id, "it has no link to the one that took it over");
     }
     Ok((conversation, workdir))
@@ -188,29 +189,29 @@ pub async fn hand_over(
 
 /// The workdir and title of a new conversation that shares this one's folder and worktree.
 async fn derived_workdir(
-    host: &Arc<Epoch>,
+    epoch: &Arc<Epoch>,
     user: UserId,
     id: ConversationId,
     agent: &str,
     suffix: &str,
 ) -> Result<(Workdir, String)> {
-    let (_, workdir) = host.context.store.workdir(user, id).await?;
+    let (_, workdir) = epoch.context.store.workdir(user, id).await?;
     // A worktree may lie outside the projects.
-    check_start(host, agent, workdir.project.clone()).await?;
+    check_start(epoch, agent, workdir.project.clone()).await?;
     if !blocking::check_folder(workdir.cwd.as_ref()).await? {
         return Err(Error::conflict(format!("The folder {} is gone.", workdir.cwd)));
     }
     let (title, room) =
-        (host.context.store.title(user, id).await?, TITLE_CHARS.saturating_sub(suffix.len() + 3));
+        (epoch.context.store.title(user, id).await?, TITLE_CHARS.saturating_sub(suffix.len() + 3));
     Ok((
         Workdir { id: ConversationId(Uuid::new_v4()), ..workdir },
         format!("{title:.room$} ({suffix})"),
     ))
 }
 
-async fn create(host: &Arc<Epoch>, derived: DerivedConversation) -> Result<NewConversation> {
+async fn create(epoch: &Arc<Epoch>, derived: DerivedConversation) -> Result<NewConversation> {
     let workdir = derived.workdir.clone();
-    host.context.store.create_derived(host.fence, derived).await?;
-    host.settle_log(workdir.id);
+    epoch.context.store.create_derived(epoch.fence, derived).await?;
+    epoch.settle_log(workdir.id);
     Ok((workdir.id, Some(workdir)))
 }

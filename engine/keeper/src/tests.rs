@@ -20,7 +20,7 @@ use tempfile::TempDir;
 use crate::{
     SocketPath, sweep_strays,
     system::{self, Identity},
-    wire::{self, Command, Deadline, Launch, Report, Scope, Swept},
+    wire::{self, Command, Deadline, Launch, Report, SweepScope, Swept},
 };
 
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -129,7 +129,7 @@ impl Run {
     }
 
     fn stop(&mut self) -> Swept {
-        self.ask(&Command::Sweep(Scope::Turn))
+        self.ask(&Command::Sweep(SweepScope::Turn))
     }
 
     fn lose_keeper(&mut self) -> Swept {
@@ -169,7 +169,7 @@ fn leave_processes(run: &mut Run) -> [Identity; 5] {
 #[test]
 fn orphans_are_killed_by_a_stop_by_the_end_of_the_run_and_after_the_keeper_is_lost() {
     let end = |run: &mut Run| run.ask(&Command::End { gently: false });
-    let background = |run: &mut Run| run.ask(&Command::Sweep(Scope::Background));
+    let background = |run: &mut Run| run.ask(&Command::Sweep(SweepScope::Background));
     for sweep in [Run::stop, background, end, Run::lose_keeper] {
         let mut run = Run::start();
         let processes = leave_processes(&mut run);
@@ -193,7 +193,7 @@ fn a_stop_spares_other_runs_and_earlier_turns_with_the_workers_that_they_fork_la
     let swept = run.stop();
     assert_eq!((pids(&swept.killed), pids(&swept.survivors)), (vec![tool.pid], vec![]));
     assert_eq!((spared.map(lives), others.map(lives)), ([true; 3], [true; 5]));
-    run.ask(&Command::Sweep(Scope::Background));
+    run.ask(&Command::Sweep(SweepScope::Background));
     assert_eq!(spared.map(lives), [false; 3]);
 }
 

@@ -17,7 +17,7 @@ use atlas_protocol::{Process, RunId};
 
 use crate::{
     system::{self, Identity, Listed, Since, TURN_BITS, Tracker, descendants},
-    wire::{Launch, MCP_VARIABLE, Scope, Swept},
+    wire::{Launch, MCP_VARIABLE, SweepScope, Swept},
 };
 
 /// How long a process may outlive its SIGKILL before it is reported as a survivor.
@@ -128,7 +128,7 @@ impl Tree {
         Ok(())
     }
 
-    fn select(&mut self, scope: Scope) -> io::Result<Vec<Listed>> {
+    fn select(&mut self, scope: SweepScope) -> io::Result<Vec<Listed>> {
         let mut processes = self.tracker.below_keeper()?;
         let suspects: HashSet<_> =
             descendants(processes.clone(), |process| self.untagged.contains(&process.parent))
@@ -152,26 +152,26 @@ impl Tree {
             })
         };
         processes.retain(|process| match scope {
-            Scope::Turn => {
+            SweepScope::Turn => {
                 was_typed_into(process) || !self.is_helper(process) && !is_earlier(process)
             }
-            Scope::Background => !self.is_helper(process),
+            SweepScope::Background => !self.is_helper(process),
         });
         Ok(processes)
     }
 
     /// The commands that turns have left running, without their own children.
     pub fn background(&mut self) -> io::Result<Vec<Process>> {
-        let mut processes = self.select(Scope::Background)?;
+        let mut processes = self.select(SweepScope::Background)?;
         processes.retain(|process| !process.zombie);
         let pids: HashSet<_> = processes.iter().map(|process| process.identity.pid).collect();
         let roots = processes.iter().filter(|process| !pids.contains(&process.parent));
         Ok(roots.take(NAMED).map(describe).collect())
     }
 
-    pub fn sweep(&mut self, scope: Scope, reap: impl FnMut()) -> io::Result<Swept> {
+    pub fn sweep(&mut self, scope: SweepScope, reap: impl FnMut()) -> io::Result<Swept> {
         let swept = kill_until_gone(|| self.select(scope), reap)?;
-        let since = if scope == Scope::Turn { Since::Turn } else { Since::Run };
+        let since = if scope == SweepScope::Turn { Since::Turn } else { Since::Run };
         Ok(with_unexplained(swept, &self.tracker, since))
     }
 

@@ -60,7 +60,7 @@ pub enum Command {
         task: Task,
     },
     Survey,
-    Sweep(Scope),
+    Sweep(SweepScope),
     Extend(Deadline),
     /// Ends the whole tree, and then the keeper. Gently means that the agent may tidy up first.
     End {
@@ -111,7 +111,7 @@ pub struct Status {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Scope {
+pub enum SweepScope {
     /// What the current turn started.
     Turn,
     /// What any turn started.
@@ -128,7 +128,7 @@ pub enum Report {
     /// The spool has grown.
     Spooled,
     Background(Vec<Process>),
-    Swept(Scope, Swept),
+    Swept(SweepScope, Swept),
     /// The last report. It is also left in the run's folder, for a server that is away.
     Exit(Exit),
 }

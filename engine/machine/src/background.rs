@@ -1,6 +1,6 @@
 //! The commands that turns have left running: keeping track of them, and ending them.
 
-use atlas_keeper::wire::{Command, Scope, Swept};
+use atlas_keeper::wire::{Command, SweepScope, Swept};
 use atlas_protocol::{Ending, Note, Process, StopOutcome, TurnState};
 
 use super::{Machine, state::Run};
@@ -40,7 +40,7 @@ impl Machine {
             self.note(&Note::BackgroundEnded { killed });
             self.end_run(Ending::new(TurnState::Interrupted, None), false);
         } else if possible {
-            self.effects.command(Command::Sweep(Scope::Background));
+            self.effects.command(Command::Sweep(SweepScope::Background));
         }
         possible
     }

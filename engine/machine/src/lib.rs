@@ -28,7 +28,7 @@ use atlas_acp::{
     Agent, AgentError, AgentReply, AgentRequest, Event, EventKind, LogLine, RequestId,
     SessionConfig, secrets::SecretValues,
 };
-use atlas_keeper::wire::{Command, Scope};
+use atlas_keeper::wire::{Command, SweepScope};
 use atlas_model::{
     Timing,
     commit::{Claimed, Saved},
@@ -117,7 +117,7 @@ impl Machine {
         };
         match (running, machine.step()) {
             (Some(claimed), None) => machine.begin(claimed, seq),
-            (_, Some(Step::Sweeping)) => machine.effects.command(Command::Sweep(Scope::Turn)),
+            (_, Some(Step::Sweeping)) => machine.effects.command(Command::Sweep(SweepScope::Turn)),
             // The last server may have gone between a turn's end and the look that follows it.
             (None, None) => machine.forget_and_list_background(),
             _ => {}

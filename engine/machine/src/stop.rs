@@ -1,7 +1,7 @@
 //! Stopping a turn: the cancel, the wait for the agent to rest, and the sweep.
 
 use atlas_acp::AgentRequest;
-use atlas_keeper::wire::{Command, Scope, Swept};
+use atlas_keeper::wire::{Command, SweepScope, Swept};
 use atlas_model::{
     commit::Change,
     timing::{STOP_STORE_WAIT, as_millis},
@@ -81,7 +81,7 @@ impl Machine {
         if self.turn_hides_work() {
             self.end_run(Ending::new(TurnState::Stopped, None), false);
         } else {
-            self.effects.command(Command::Sweep(Scope::Turn));
+            self.effects.command(Command::Sweep(SweepScope::Turn));
         }
         self.step_to(Step::Sweeping);
     }

@@ -9,7 +9,7 @@ pub enum Scope {
     Conversation,
     Uncommitted,
     /// A turn or an undo.
-    Step(TurnId),
+    Changeset(TurnId),
 }
 
 /// The files that differ, with all else that the changes pane shows.

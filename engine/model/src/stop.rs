@@ -28,7 +28,7 @@ pub enum Action {
     /// Withdraw this queued prompt, or all of them.
     Withdraw(Option<TurnId>),
     /// The Stop overtook its prompt: store the turn as stopped.
-    Forestall(TurnId),
+    StoreAsStopped(TurnId),
     /// End what earlier turns left running. If there is nothing, say `otherwise`.
     EndBackground {
         otherwise: StopOutcome,
@@ -53,7 +53,7 @@ impl Action {
 
 pub fn decide(facts: Facts) -> Action {
     match facts {
-        Facts::Named { id, row: None } => Action::Forestall(id),
+        Facts::Named { id, row: None } => Action::StoreAsStopped(id),
         Facts::Named { row: Some(row), .. } | Facts::Unnamed { running: Some(row), .. } => {
             match (outcome(row), row.state) {
                 (Some(outcome), _) => Action::Answer(outcome),
@@ -103,7 +103,7 @@ mod tests {
         };
         let survived = row(Stopped, true).map(|row| TurnRow { survived: true, ..row });
         for (facts, action) in [
-            (named(None), Action::Forestall(ID)),
+            (named(None), Action::StoreAsStopped(ID)),
             (named(row(Queued, false)), Action::Withdraw(Some(ID))),
             (named(row(Running, false)), Action::Mark(ID)),
             (named(row(Running, true)), Action::Await(ID)),

@@ -220,7 +220,7 @@ on_both_databases! {
 
     async fn a_stop_that_overtakes_its_prompt_keeps_it_from_running(it) {
         let turn = TurnId(Uuid::new_v4());
-        assert_eq!(it.stop(Some(turn)).await, Action::Forestall(turn));
+        assert_eq!(it.stop(Some(turn)).await, Action::StoreAsStopped(turn));
         let state = it.store.prompt(it.user, it.id, turn, "late".into(), &[], WhenBusy::Queue).await;
         assert_eq!((state, it.claim().await), (Ok(TurnState::Stopped), None));
         assert_eq!(it.store.prompt_text(it.user, it.id, turn).await.unwrap().unwrap().text, "late");

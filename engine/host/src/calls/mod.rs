@@ -6,7 +6,7 @@ macro_rules! host_calls {
     ($(
         $(#[$doc:meta])*
         $call:ident { $($field:ident: $type:ty),+ } -> $reply:ty, $effect:ident, $work:ident,
-        |$host:ident| $handler:expr;
+        |$epoch:ident| $handler:expr;
     )+) => {
         $(
             $(#[$doc])*
@@ -19,7 +19,7 @@ macro_rules! host_calls {
                 const EFFECT: super::Effect = super::Effect::$effect;
                 const WORK: super::Work = super::Work::$work;
 
-                async fn handle(self, $host: &super::Arc<super::Epoch>) -> super::Result<$reply> {
+                async fn handle(self, $epoch: &super::Arc<super::Epoch>) -> super::Result<$reply> {
                     let Self { $($field),+ } = self;
                     $handler
                 }
@@ -65,7 +65,7 @@ pub trait HostCall: Serialize + DeserializeOwned + Send + 'static {
     const EFFECT: Effect;
     const WORK: Work;
 
-    fn handle(self, host: &Arc<Epoch>) -> impl Future<Output = Result<Self::Reply>> + Send;
+    fn handle(self, epoch: &Arc<Epoch>) -> impl Future<Output = Result<Self::Reply>> + Send;
 
     /// The error for a call that the host may have begun.
     fn unanswered(cause: &str) -> Error {
@@ -114,17 +114,17 @@ impl Work {
     }
 }
 
-pub(crate) async fn serve<C: HostCall>(host: &Arc<Epoch>, call: C) -> Result<C::Reply> {
-    let owned = host.clone();
+pub(crate) async fn serve<C: HostCall>(epoch: &Arc<Epoch>, call: C) -> Result<C::Reply> {
+    let owned = epoch.clone();
     let handling = Box::pin(async move { call.handle(&owned).await });
     let reply = async {
         match C::WORK {
-            Work::Probe => host.tasks.complete(handling).await,
+            Work::Probe => epoch.tasks.complete(handling).await,
             Work::GitRead => within(GIT_WAIT, handling).await,
-            Work::GitWrite => host.tasks.complete(within(GIT_WRITE_WAIT, handling)).await,
+            Work::GitWrite => epoch.tasks.complete(within(GIT_WRITE_WAIT, handling)).await,
             _ => handling.await,
         }
     };
-    let reply = timeout(C::WORK.time_limit(&host.context.timing), reply).await;
+    let reply = timeout(C::WORK.time_limit(&epoch.context.timing), reply).await;
     reply.unwrap_or_else(|_| Err(C::unanswered(NO_ANSWER)))
 }

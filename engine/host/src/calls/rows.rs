@@ -29,17 +29,17 @@ fn other_version(cause: impl std::fmt::Display) -> Error {
     Error::unavailable(format!("The host runs another version of Atlas: {cause}."))
 }
 
-pub async fn watch_rows(host: Arc<Epoch>) {
-    let HostContext { store, id, .. } = &*host.context;
+pub async fn watch_rows(epoch: Arc<Epoch>) {
+    let HostContext { store, id, .. } = &*epoch.context;
     let mut woken = store.subscribe(Topic::Requests(*id));
-    let (mut renewed, mut served) = (host.deadline.subscribe(), HashSet::new());
+    let (mut renewed, mut served) = (epoch.deadline.subscribe(), HashSet::new());
     while store.is_shared() {
         match retry(|| store.open_calls(*id)).await {
             Ok(requests) => {
                 let open = requests.iter().map(|(id, _)| *id).collect();
                 let earlier = std::mem::replace(&mut served, open);
                 for (id, body) in requests.into_iter().filter(|(id, _)| !earlier.contains(id)) {
-                    host.tasks.spawn(answer(host.clone(), id, body));
+                    epoch.tasks.spawn(answer(epoch.clone(), id, body));
                 }
             }
             Err(error) => tracing::error!(%error, "the host's requests cannot be read"),
@@ -48,20 +48,20 @@ pub async fn watch_rows(host: Arc<Epoch>) {
     }
 }
 
-async fn answer(host: Arc<Epoch>, id: Uuid, body: String) {
+async fn answer(epoch: Arc<Epoch>, id: Uuid, body: String) {
     let serving = async {
         let (name, call): (&str, &RawValue) = serde_json::from_str(&body).map_err(other_version)?;
         let unknown = || other_version(format!("it has no call {name}"));
-        row_handler(name).ok_or_else(unknown)?(&host, id, call.get()).await
+        row_handler(name).ok_or_else(unknown)?(&epoch, id, call.get()).await
     };
-    let (reply, kept) = (json(&serving.await), host.context.timing.reply_life());
-    if let Err(error) = retry(|| host.context.store.reply(id, &reply, kept)).await {
+    let (reply, kept) = (json(&serving.await), epoch.context.timing.reply_life());
+    if let Err(error) = retry(|| epoch.context.store.reply(id, &reply, kept)).await {
         tracing::warn!(%error, "a reply could not be stored");
     }
 }
 
 pub fn handle<'a, C: HostCall>(
-    host: &'a Arc<Epoch>,
+    epoch: &'a Arc<Epoch>,
     id: Uuid,
     call: &'a str,
 ) -> BoxFuture<'a, Result<Box<RawValue>>> {
@@ -69,10 +69,10 @@ pub fn handle<'a, C: HostCall>(
         let (call, attempt): (C, _) =
             (serde_json::from_str(call).map_err(other_version)?, Uuid::new_v4());
         if C::EFFECT == Effect::Writes
-            && !retry(|| host.context.store.claim_call(host.fence, id, attempt)).await?
+            && !retry(|| epoch.context.store.claim_call(epoch.fence, id, attempt)).await?
         {
             return Err(C::unanswered("The host restarted before it answered."));
         }
-        to_raw_value(&serve(host, call).await?).map_err(other_version)
+        to_raw_value(&serve(epoch, call).await?).map_err(other_version)
     })
 }

@@ -30,7 +30,7 @@ impl History {
             self.changesets().await?
         };
         let (old, new) = match (scope, changesets.first()) {
-            (Scope::Step(id), _) => {
+            (Scope::Changeset(id), _) => {
                 find(&changesets, id).map(|it| (Some(&it.before), it.after.as_ref()))?
             }
             (Scope::Conversation, Some(first))
@@ -67,7 +67,7 @@ fn choices(changesets: &[Changeset], scope: Scope) -> Vec<ChangesetLabel> {
     }
     let latest = choices.into_iter().rev().enumerate();
     latest
-        .filter(|(age, it)| *age < CHOICES || scope == Scope::Step(it.id))
+        .filter(|(age, it)| *age < CHOICES || scope == Scope::Changeset(it.id))
         .map(|(_, it)| it)
         .collect()
 }

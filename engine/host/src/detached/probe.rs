@@ -37,19 +37,19 @@ pub struct SessionProbe {
 
 impl SessionProbe {
     /// Starts the agent in an admitted folder. Whoever gets a probe has to [`Self::end`] it.
-    pub async fn begin(host: &Arc<Epoch>, name: &str, cwd: String) -> Result<Self> {
+    pub async fn begin(epoch: &Arc<Epoch>, name: &str, cwd: String) -> Result<Self> {
         let unknown = || Error::conflict(format!("This host no longer has the agent {name:?}."));
-        let agent = host.context.settings.agent(name).ok_or_else(unknown)?.clone();
+        let agent = epoch.context.settings.agent(name).ok_or_else(unknown)?.clone();
         blocking::check_folder(cwd.as_ref()).await?;
-        if host.context.disk.is_full_now().await {
+        if epoch.context.disk.is_full_now().await {
             return Err(Error::new(atlas_protocol::ErrorKind::DiskFull, disk::FULL));
         }
-        let (slot, id) = (host.slots.acquire_for_probe().await?, RunId(Uuid::new_v4()));
-        let (folder, lease) = (host.context.run_folder(id), host.deadline.subscribe());
-        let patience = host.context.timing.start + host.context.timing.open_session();
+        let (slot, id) = (epoch.slots.acquire_for_probe().await?, RunId(Uuid::new_v4()));
+        let (folder, lease) = (epoch.context.run_folder(id), epoch.deadline.subscribe());
+        let patience = epoch.context.timing.start + epoch.context.timing.open_session();
         // To the machine, an agent that has no turn is idle.
-        let timing = Timing { idle: patience, ..host.context.timing };
-        let setup = Setup { agent, cwd, timing, secrets: host.context.settings.secrets.clone() };
+        let timing = Timing { idle: patience, ..epoch.context.timing };
+        let setup = Setup { agent, cwd, timing, secrets: epoch.context.settings.secrets.clone() };
         let until = *lease.borrow();
         let mut run = DetachedRun::launch(setup, id, &folder, until).await.map_err(|error| {
             Error::conflict(format!("No keeper could be started for {name}: {error}."))

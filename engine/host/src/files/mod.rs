@@ -41,13 +41,13 @@ pub struct FileChunk {
 
 /// Reads something at `path`, which is absolute or from the conversation's folder.
 pub async fn read<T: Send + 'static>(
-    host: &Epoch,
+    epoch: &Epoch,
     cwd: String,
     path: String,
     read: impl FnOnce(&Confined, &Path) -> io::Result<T> + Send + 'static,
 ) -> Result<T> {
     let (context, name) =
-        (host.context.clone(), if path.is_empty() { &cwd } else { &path }.clone());
+        (epoch.context.clone(), if path.is_empty() { &cwd } else { &path }.clone());
     let answer = blocking::run(cwd.clone(), move || {
         let folder = context.confine(cwd.as_ref())?;
         if folder.root() != Path::new(&cwd) {

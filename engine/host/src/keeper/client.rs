@@ -15,7 +15,7 @@ use std::{
 use atlas_keeper::{
     SocketPath,
     spool::Record,
-    wire::{self, Cause, Command, Exit, Report, Scope, Swept},
+    wire::{self, Cause, Command, Exit, Report, SweepScope, Swept},
 };
 use atlas_machine::KeeperCommand;
 use atlas_model::timing::KEEPER_PATIENCE;
@@ -50,7 +50,7 @@ pub enum KeeperEvent {
     },
     Lines(Record),
     Background(Vec<Process>),
-    Swept(Scope, Swept),
+    Swept(SweepScope, Swept),
     /// The tree is dead. Some of its lines may still be unread.
     Gone,
     /// The tree is dead, and all its lines have been read.

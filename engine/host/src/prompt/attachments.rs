@@ -70,7 +70,7 @@ pub fn files_folder(data: &Path, id: ConversationId) -> PathBuf {
 }
 
 pub async fn write_all(
-    host: &HostContext,
+    context: &HostContext,
     id: ConversationId,
     attachments: &[Attachment],
 ) -> Result<Vec<AttachedFile>, Problem> {
@@ -79,10 +79,10 @@ pub async fn write_all(
         let kind = inline_kind(attachment).filter(|_| attachment.size <= room);
         room -= kind.map_or(0, |_| attachment.size);
         let placing = async {
-            let stored = retry(|| host.store.attachment(id, attachment.id)).await;
+            let stored = retry(|| context.store.attachment(id, attachment.id)).await;
             let (attachment, bytes) =
                 stored.map_err(io::Error::other)?.ok_or(io::ErrorKind::NotFound)?;
-            let folder = files_folder(&host.data, id);
+            let folder = files_folder(&context.data, id);
             blocking::wait(folder.clone(), move || write(&folder, attachment, &bytes, kind)).await
         };
         files.push(placing.await.map_err(|error| {
@@ -95,26 +95,26 @@ pub async fn write_all(
 
 /// Deletes the uploads that were never sent, and the files of conversations that were deleted
 /// while this host was away.
-pub async fn clear_attachments(host: Arc<HostContext>) {
+pub async fn clear_attachments(context: Arc<HostContext>) {
     loop {
-        if let Err(error) = clear_once(&host).await {
+        if let Err(error) = clear_once(&context).await {
             tracing::warn!(%error, "old attachments could not be cleared away");
         }
         sleep(CLEARING_PAUSE).await;
     }
 }
 
-async fn clear_once(host: &HostContext) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
-    host.store.discard_unsent(now() - as_millis(UNSENT_LIFE)).await?;
-    let top = host.data.join(FOLDER);
-    let listing = blocking::wait(&host.data, || {
+async fn clear_once(context: &HostContext) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
+    context.store.discard_unsent(now() - as_millis(UNSENT_LIFE)).await?;
+    let top = context.data.join(FOLDER);
+    let listing = blocking::wait(&context.data, || {
         let names = fs::read_dir(top).into_iter().flatten().flatten().map(|it| it.file_name());
         names.filter_map(|name| name.to_str()?.parse().ok()).collect::<Vec<ConversationId>>()
     });
     for id in listing.await {
-        if host.store.folder_of(id).await?.is_none() {
-            let folder = files_folder(&host.data, id);
-            blocking::wait(&host.data, || fs::remove_dir_all(folder)).await?;
+        if context.store.folder_of(id).await?.is_none() {
+            let folder = files_folder(&context.data, id);
+            blocking::wait(&context.data, || fs::remove_dir_all(folder)).await?;
         }
     }
     Ok(())

@@ -19,13 +19,13 @@ use crate::{
 /// drop halfway, as a Stop does.
 pub async fn prepare(
     prompt: Prompt,
-    host: Arc<HostContext>,
+    context: Arc<HostContext>,
     repositories: &Repositories,
     id: ConversationId,
     turn: TurnId,
     cwd: String,
 ) -> Result<Prompt, Problem> {
-    let files = attachments::write_all(&host, id, &prompt.attachments).await?;
+    let files = attachments::write_all(&context, id, &prompt.attachments).await?;
     let undos = before_turn(repositories, id, turn, &cwd).await;
     let undos = undos.filter(|_| !prompt.is_slash_command());
     let ready = Prompt { unprepared: false, files, undos, ..prompt };
@@ -34,7 +34,7 @@ pub async fn prepare(
     }
     let text = ready.text.clone();
     let mentioned = blocking::run(cwd.clone(), move || {
-        let own: Vec<_> = host.own_files().flat_map(|path| path.canonicalize()).collect();
+        let own: Vec<_> = context.own_files().flat_map(|path| path.canonicalize()).collect();
         links::mentioned(&text, cwd.as_ref(), &own)
     });
     Ok(Prompt { mentioned: mentioned.await?, ..ready })

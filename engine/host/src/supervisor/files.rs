@@ -18,7 +18,7 @@ const TEXT_BYTES: usize = 8 << 20;
 const FILE_BYTES: u64 = 256 << 20;
 
 pub fn serve(
-    host: &HostContext,
+    context: &HostContext,
     id: ConversationId,
     cwd: &Path,
     seq: Seq,
@@ -26,11 +26,11 @@ pub fn serve(
 ) -> Result<FileResult, RpcError> {
     let (verb, path, result) = match &task {
         FileTask::Read { path, line, limit } => {
-            let attached = files_folder(&host.data, id);
+            let attached = files_folder(&context.data, id);
             let folder = if path.starts_with(&attached) {
                 Confined::open(&attached, [])
             } else {
-                host.confine(cwd)
+                context.confine(cwd)
             };
             let text = folder.and_then(|folder| lines(folder.read(path)?, *line, *limit));
             ("read", path, text.map(FileResult::read))
@@ -41,7 +41,7 @@ pub fn serve(
         FileTask::Write { path, content } => {
             let draft = format!(".atlas-{id}-{seq}");
             let written =
-                host.confine(cwd).and_then(|it| it.replace(path, content.as_bytes(), &draft));
+                context.confine(cwd).and_then(|it| it.replace(path, content.as_bytes(), &draft));
             ("write", path, written.map(|()| FileResult::written()))
         }
     };

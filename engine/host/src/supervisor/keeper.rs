@@ -2,7 +2,7 @@
 
 use atlas_keeper::{
     spool::Record,
-    wire::{Command, Scope},
+    wire::{Command, SweepScope},
 };
 use atlas_machine::Machine;
 use atlas_system::quarantine::LARGE_BYTES;
@@ -42,12 +42,12 @@ impl Supervisor {
         match event {
             KeeperEvent::Lines(record) => self.on_lines(&record),
             KeeperEvent::Background(processes) => self.machine().background_listed(processes),
-            KeeperEvent::Swept(Scope::Turn, swept) => {
+            KeeperEvent::Swept(SweepScope::Turn, swept) => {
                 // So that the end of its terminals is logged inside the turn.
                 self.catch_up().await;
                 self.machine().turn_swept(swept);
             }
-            KeeperEvent::Swept(Scope::Background, swept) => {
+            KeeperEvent::Swept(SweepScope::Background, swept) => {
                 let outcome = self.machine().background_swept(swept);
                 self.pending.reply(self.ending_background.drain(..), Ok(outcome));
             }

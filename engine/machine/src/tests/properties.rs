@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use atlas_keeper::wire::Scope;
+use atlas_keeper::wire::SweepScope;
 use atlas_protocol::PermissionId;
 
 use super::*;
@@ -42,7 +42,7 @@ impl World {
         self.observe(rig);
         for command in std::mem::take(&mut rig.commands) {
             match command {
-                Command::Sweep(Scope::Turn) => {
+                Command::Sweep(SweepScope::Turn) => {
                     self.at_work.take_if(|turn| Some(*turn) == rig.machine.turn());
                     rig.machine.turn_swept(Swept::default());
                 }

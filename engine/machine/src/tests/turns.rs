@@ -1,6 +1,6 @@
 //! Stop, and turns that the agent starts itself.
 
-use atlas_keeper::wire::Scope;
+use atlas_keeper::wire::SweepScope;
 use atlas_model::commit::Change;
 
 use super::*;
@@ -15,7 +15,7 @@ fn a_stopped_turn_ends_only_after_the_answer_and_the_sweep() {
         let (mut rig, turn) = Rig::working();
         rig.machine.stop(turn);
         rig.respond("session/prompt", key, body);
-        assert!(matches!(rig.commands.last(), Some(Command::Sweep(Scope::Turn))));
+        assert!(matches!(rig.commands.last(), Some(Command::Sweep(SweepScope::Turn))));
         assert_eq!((rig.state(), rig.machine.ceased), (None, None));
         rig.machine.turn_swept(Swept { killed: vec![server()], survivors: Vec::new() });
         assert_eq!(rig.machine.ceased, Some((turn, true)));

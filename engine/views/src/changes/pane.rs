@@ -18,7 +18,7 @@ const UNFOLDED: (usize, u64) = (6, 400);
 pub fn pane(review: &Review, scope: Scope, workdir: &Workdir) -> Html {
     let no_changes = |text| blank("No changes", text, Html::default());
     let body = match (review.total, scope) {
-        (0, Scope::Step(_)) => no_changes("No file changed in this turn."),
+        (0, Scope::Changeset(_)) => no_changes("No file changed in this turn."),
         (0, Scope::Conversation) if !review.from_commit => {
             no_changes("The files are as they were when this conversation began.")
         }
@@ -48,7 +48,7 @@ fn tools(review: &Review, scope: Scope) -> Html {
                 @if !review.choices.is_empty() {
                     optgroup label="One turn" {
                         @for it in &review.choices {
-                            option value=(it.id) selected[scope == Scope::Step(it.id)] {
+                            option value=(it.id) selected[scope == Scope::Changeset(it.id)] {
                                 (name(&it.label))
                             }
                         }
@@ -69,7 +69,7 @@ fn files(review: &Review, scope: Scope) -> Html {
     html! {
         header {
             p { b { (counted(*total, "file")) } (counts(*added, *removed)) }
-            @match review.choices.iter().find(|it| scope == Scope::Step(it.id)) {
+            @match review.choices.iter().find(|it| scope == Scope::Changeset(it.id)) {
                 Some(chosen) if chosen.running => small { "Still running" },
                 Some(chosen) if chosen.is_undo => (undo("Take back this undo…")),
                 Some(_) => (undo("Undo this turn…")),
