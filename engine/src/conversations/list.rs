@@ -6,7 +6,7 @@ use atlas_protocol::{
     ConversationId, Error, LIST_PAGE, LONGEST_PAGE, List, TITLE_CHARS, Titled, TurnId, UserId,
     one_line,
 };
-use atlas_store::Conversation;
+use atlas_store::{Conversation, ListSection};
 
 use crate::conversations::Conversations;
 
@@ -60,12 +60,13 @@ impl Conversations {
     }
 
     pub async fn pin(&self, user: UserId, id: ConversationId, pinned: bool) -> Result<()> {
-        self.store.pin(user, id, pinned).await.map(drop)
+        self.store.set_section(user, id, ListSection::Pinned, pinned).await.map(drop)
     }
 
     /// Archives or unarchives a conversation. Archiving ends an idle agent, but not one at work.
     pub async fn archive(&self, user: UserId, id: ConversationId, archived: bool) -> Result<()> {
-        let conversation = self.store.archive(user, id, archived).await?;
+        let conversation =
+            self.store.set_section(user, id, ListSection::Archived, archived).await?;
         if archived
             && self.is_live(&conversation).await?
             && let Err(error) = self.hosts.call(conversation.host, calls::CloseSession { id }).await

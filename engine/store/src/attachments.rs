@@ -3,10 +3,9 @@
 use atlas_model::timing::now;
 use atlas_protocol::{Attachment, AttachmentId, ConversationId, Error};
 
-use super::{Conversation, Result, Store, connection::Connection, field::Json};
+use super::{Conversation, Result, Store, connection::Connection, field::struct_row};
 
-/// The column `turns.attachments`.
-pub(super) type Attached = Json<Vec<Attachment>>;
+struct_row!(Attachment { id, name, media_type, size });
 
 /// Keeps the attachments that a prompt names for as long as the conversation.
 pub(super) async fn mark_sent(
@@ -16,17 +15,16 @@ pub(super) async fn mark_sent(
 ) -> Result<Vec<Attachment>, Error> {
     let mut kept = Vec::<Attachment>::new();
     for (&id, place) in ids.iter().zip(1..) {
-        let sql =
-            "UPDATE attachments SET unsent_since = NULL WHERE conversation_id = $1 AND id = $2
-                   RETURNING name, media_type, size";
-        let Some((name, media_type, size)) = db.first(sql, &[&conversation, &id]).await? else {
+        let sql = "UPDATE attachments SET unsent_since = NULL
+                   WHERE conversation_id = $1 AND id = $2 RETURNING id, name, media_type, size";
+        let Some(attachment) = db.first(sql, &[&conversation, &id]).await? else {
             return Err(Error::bad_request(format!(
                 "Attachment {place} is not stored in this conversation. It may have waited too \
                  long to be sent. Remove it, and attach the file again."
             )));
         };
         if kept.iter().all(|known| known.id != id) {
-            kept.push(Attachment { id, name, media_type, size });
+            kept.push(attachment);
         }
     }
     Ok(kept)
@@ -60,13 +58,10 @@ impl Store {
     ) -> Result<Option<(Attachment, Vec<u8>)>> {
         let mut db = self.read().await?;
         db.expect_bulk().await?;
-        let sql = "SELECT a.name, a.media_type, a.size, b.bytes FROM attachments a
+        let sql = "SELECT a.id, a.name, a.media_type, a.size, b.bytes FROM attachments a
                    JOIN attachment_bytes b ON b.conversation_id = a.conversation_id AND b.id = a.id
                    WHERE a.conversation_id = $1 AND a.id = $2";
-        let row = db.first(sql, &[&conversation, &id]).await?;
-        Ok(row.map(|(name, media_type, size, bytes)| {
-            (Attachment { id, name, media_type, size }, bytes)
-        }))
+        db.first(sql, &[&conversation, &id]).await
     }
 
     /// Deletes an attachment, unless a prompt names it.
@@ -75,17 +70,14 @@ impl Store {
         conversation: ConversationId,
         id: AttachmentId,
     ) -> Result<()> {
-        let mut db = self.write().await?;
         let sql = "DELETE FROM attachments
                    WHERE conversation_id = $1 AND id = $2 AND unsent_since IS NOT NULL";
-        db.run(sql, &[&conversation, &id]).await?;
-        db.commit().await
+        self.run(sql, &[&conversation, &id]).await.map(drop)
     }
 
     pub async fn discard_unsent(&self, uploaded_before: i64) -> Result<()> {
         let sql = "SELECT conversation_id, id FROM attachments WHERE unsent_since < $1";
-        let old: Vec<(ConversationId, AttachmentId)> =
-            self.read().await?.all(sql, &[&uploaded_before]).await?;
+        let old = self.read().await?.all(sql, &[&uploaded_before]).await?;
         // One at a time, so that no other write waits for all of them.
         for (conversation, id) in old {
             self.discard_attachment(conversation, id).await?;

@@ -8,7 +8,7 @@ use super::{
     connection::Connection,
     controls,
     conversations::Conversation,
-    field::{Json, JsonOrDefault, Text},
+    field::Text,
     frames, marks, notifications, permissions,
     turns::{self, NewTurn},
 };
@@ -62,15 +62,14 @@ impl Store {
         let mut db = self.read().await?;
         let sql = "SELECT user_id, agent, cwd, acp_session_id, run_id, activity, supervisor
                    FROM conversations WHERE id = $1";
-        let (user, agent, cwd, session, run, activity, state) = db
-            .one::<(_, _, _, Option<Text>, _, Option<JsonOrDefault<Activity>>, _)>(sql, &[&id])
-            .await?;
-        let activity = activity.map(|json| json.0).unwrap_or_default();
+        let (user, agent, cwd, session, run, activity, state) =
+            db.one::<(_, _, _, Option<Text>, _, Option<Activity>, _)>(sql, &[&id]).await?;
+        let (session, activity) = (session.map(|text| text.0), activity.unwrap_or_default());
         Ok(Loaded {
             user,
             agent,
             cwd,
-            saved: Saved { session: session.map(|text| text.0), run, activity, state },
+            saved: Saved { session, run, activity, state },
             controls: controls::read(&mut db, user, id).await?.unwrap_or_default(),
             head: frames::head(&mut db, id).await?,
             running: turns::claimed(&mut db, id).await?,
@@ -116,8 +115,7 @@ pub(super) async fn apply(
             }
             let sql = "UPDATE conversations
                        SET acp_session_id = $2, run_id = $3, activity = $4, supervisor = $5 WHERE id = $1";
-            db.run(sql, &[&id, &session.clone().map(Text), run, &Json(activity.clone()), state])
-                .await?;
+            db.run(sql, &[&id, &session.clone().map(Text), run, activity, state]).await?;
         }
     }
     Ok(())
@@ -125,5 +123,5 @@ pub(super) async fn apply(
 
 async fn handed_over(db: &mut Connection, id: ConversationId) -> Result<Option<String>> {
     let sql = "SELECT transcript FROM handovers WHERE conversation_id = $1";
-    Ok(db.first(sql, &[&id]).await?.map(|(Text(transcript),)| transcript))
+    Ok(db.first(sql, &[&id]).await?.map(|Text(transcript)| transcript))
 }

@@ -13,7 +13,7 @@ use tokio::time::timeout;
 
 use super::{
     Packed, Result, Store, StoreError, Topic,
-    field::{Query, Row, Value},
+    field::{Columns, Query, Row, Value},
     packed::TAIL_BYTES,
 };
 
@@ -45,6 +45,13 @@ impl Store {
             db.stamp().await?;
         }
         Ok(db)
+    }
+
+    /// Runs one statement as a transaction, and says how many rows it changed.
+    pub(super) async fn run(&self, sql: &'static str, parameters: Parameters<'_>) -> Result<u64> {
+        let mut db = self.write().await?;
+        let changed = db.run(sql, parameters).await?;
+        db.commit().await.map(|()| changed)
     }
 
     /// Begins a long read, to which the database stays as it is at the first query.
@@ -106,7 +113,7 @@ impl Connection {
     ) -> Result<Vec<R>> {
         let (wait, raw) = self.send();
         let reply = timeout(wait, raw.fetch_all(query(sql, parameters))).await;
-        self.receive(reply)?.iter().map(R::read).collect()
+        self.receive(reply)?.iter().map(|row| Columns::of(row).read()).collect()
     }
 
     pub async fn first<R: Row>(
@@ -123,6 +130,11 @@ impl Connection {
         parameters: Parameters<'_>,
     ) -> Result<R> {
         self.first(sql, parameters).await?.ok_or(StoreError::Damaged("a reference"))
+    }
+
+    /// Whether the query gives any row.
+    pub async fn exists(&mut self, sql: &'static str, parameters: Parameters<'_>) -> Result<bool> {
+        Ok(self.first::<()>(sql, parameters).await?.is_some())
     }
 
     /// Runs a query and hands over the rows as they arrive, so there may be any number.
@@ -187,7 +199,7 @@ impl Connection {
 
     /// The database's clock, in milliseconds since the Unix epoch.
     pub async fn now(&mut self) -> Result<i64> {
-        Ok(self.one::<(i64,)>(self.store.0.dialect.now(), &[]).await?.0)
+        self.one(self.store.0.dialect.now(), &[]).await
     }
 
     /// Wakes the topic's subscribers, on every instance, once this transaction has committed.

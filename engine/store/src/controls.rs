@@ -7,7 +7,7 @@ use super::{Result, Store, connection::Connection, field::Text};
 pub(super) async fn save(db: &mut Connection, id: ConversationId, json: &str) -> Result<()> {
     let sql = "INSERT INTO controls (conversation_id, offered) VALUES ($1, $2)
                ON CONFLICT (conversation_id) DO UPDATE SET offered = $2";
-    db.run(sql, &[&id, &json.to_owned()]).await.map(drop)
+    db.run(sql, &[&id, &json]).await.map(drop)
 }
 
 pub(super) async fn save_stderr(db: &mut Connection, id: ConversationId, text: &str) -> Result<()> {
@@ -24,8 +24,7 @@ pub(super) async fn read(
 ) -> Result<Option<String>> {
     let sql = "SELECT offered FROM conversations LEFT JOIN controls ON conversation_id = id
                WHERE id = $1 AND user_id = $2";
-    let row = db.first::<(Option<String>,)>(sql, &[&id, &user]).await?;
-    Ok(row.map(|(json,)| json.unwrap_or_default()))
+    Ok(db.first::<Option<String>>(sql, &[&id, &user]).await?.map(Option::unwrap_or_default))
 }
 
 impl Store {

@@ -62,9 +62,8 @@ impl Store {
             return Ok(false);
         }
         // Its queue must not run, and its folder must not keep a worktree in use.
-        let sql =
-            "UPDATE conversations SET user_id = $2, paused = 1, cwd = '', acp_session_id = NULL
-                   WHERE id = $1";
+        let sql = "UPDATE conversations
+                   SET user_id = $2, paused = 1, cwd = '', acp_session_id = NULL WHERE id = $1";
         db.run(sql, &[&id, &HIDDEN]).await?;
         db.run("DELETE FROM notifications WHERE conversation_id = $1", &[&id]).await?;
         leftovers::insert(&mut db, conversation.host, leftovers).await?;
@@ -100,7 +99,7 @@ impl Store {
                    AND COALESCE(building_epoch, -1) <> (SELECT epoch FROM hosts WHERE id = c.host_id)";
         let abandoned = self.read().await?.all(sql, &[&HIDDEN]).await?;
         let mut outcome = Ok(());
-        for (id,) in abandoned {
+        for id in abandoned {
             outcome = outcome.and(self.purge(id).await);
         }
         outcome
@@ -111,7 +110,7 @@ impl Store {
         let mut bytes = 0;
         for Table { name, first_rows, sizes } in LARGE {
             let mut rows = 0_u64;
-            for (size,) in db.all::<(u64,)>(sizes, &[&id, &(STEP_BYTES / ROW_BYTES)]).await? {
+            for size in db.all::<u64>(sizes, &[&id, &(STEP_BYTES / ROW_BYTES)]).await? {
                 if bytes < STEP_BYTES {
                     (bytes, rows) = (bytes + ROW_BYTES + size, rows + 1);
                 }

@@ -51,7 +51,7 @@ struct Inheritance {
     user: UserId,
     original: ConversationId,
     end: Seq,
-    attachments: Vec<(AttachmentId,)>,
+    attachments: Vec<AttachmentId>,
 }
 
 async fn last_turn(
@@ -186,13 +186,13 @@ impl Store {
             let began = Instant::now();
             lock_hidden(&mut db, id).await?;
             let step = match attachments.pop() {
-                Some((attachment,)) => copy_attachment(&mut db, original, id, attachment).await,
+                Some(attachment) => copy_attachment(&mut db, original, id, attachment).await,
                 None => frames::copy_some(&mut db, original, id, copied, end)
                     .await
                     .map(|to| copied = to),
             };
             // Its rows go only after it is hidden, so a step that was in time has missed none.
-            self.conversation(user, original).await?.ok_or_else(Error::no_conversation)?;
+            self.authorize(user, original).await?;
             step?;
             db.commit().await?;
             give_way(began).await;
@@ -201,7 +201,7 @@ impl Store {
     }
 
     async fn append(&self, id: ConversationId, mut log: Vec<Frame>) -> Result<()> {
-        let end = frames::head(&mut self.read().await?, id).await?.seq;
+        let end = self.log_end(id).await?;
         log.iter_mut().zip(end.0 + 1..).for_each(|(frame, seq)| frame.seq = Seq(seq));
         let mut rest = &log[..];
         while !rest.is_empty() {

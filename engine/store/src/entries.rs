@@ -6,7 +6,7 @@ use atlas_protocol::{ConversationId, Entry, Html, Seq};
 use super::{
     Result, Store,
     connection::Parameters,
-    field::{Text, Value},
+    field::{Columns, Row, Text, Value},
 };
 
 /// One conversation's stored entries, as one version of the renderer makes them.
@@ -14,6 +14,12 @@ pub struct EntryCache {
     store: Store,
     id: ConversationId,
     renderer: i64,
+}
+
+impl Row for Checkpoint {
+    fn read(row: &mut Columns) -> Result<Self> {
+        Ok(Self { seq: row.read()?, state: row.text()? })
+    }
 }
 
 impl EntryCache {
@@ -24,7 +30,7 @@ impl EntryCache {
     pub async fn checkpoint(&self) -> Result<Checkpoint> {
         let sql = "SELECT seq, carry FROM checkpoints WHERE conversation_id = $1 AND renderer = $2";
         let row = self.store.read().await?.first(sql, &[&self.id, &self.renderer]).await?;
-        Ok(row.map(|(seq, Text(state))| Checkpoint { seq, state }).unwrap_or_default())
+        Ok(row.unwrap_or_default())
     }
 
     /// Stores the entries that follow the checkpoint at `after`. Rendering is deterministic, so it
@@ -60,9 +66,8 @@ impl EntryCache {
 
     /// The last `limit` entries before `before`, oldest first.
     pub async fn before(&self, before: Seq, limit: usize) -> Result<Vec<Entry>> {
-        let sql =
-            "SELECT id, html FROM entries WHERE conversation_id = $1 AND renderer = $2 AND id < $3
-                   ORDER BY id DESC LIMIT $4";
+        let sql = "SELECT id, html FROM entries WHERE conversation_id = $1 AND renderer = $2
+                     AND id < $3 ORDER BY id DESC LIMIT $4";
         self.entries(sql, &[&self.id, &self.renderer, &before, &(limit as u64)]).await
     }
 
@@ -81,11 +86,9 @@ impl EntryCache {
     }
 
     async fn entries(&self, sql: &'static str, parameters: Parameters<'_>) -> Result<Vec<Entry>> {
+        let entry = |(id, Text(html))| Entry { id, html: Html::from_store(html) };
         let rows = self.store.read().await?.all(sql, parameters).await?;
-        let mut entries: Vec<_> = rows
-            .into_iter()
-            .map(|(id, Text(html))| Entry { id, html: Html::from_store(html) })
-            .collect();
+        let mut entries: Vec<_> = rows.into_iter().map(entry).collect();
         entries.sort_by_key(|entry| entry.id);
         Ok(entries)
     }

@@ -2,7 +2,6 @@
 
 use atlas_model::timing::now;
 use atlas_protocol::{ConversationId, Ending, Note, TurnId, TurnState};
-use atlas_system::metrics::METRICS;
 
 use super::{
     Conversation, Fence, Result, Store, StoreError, connection::Connection, frames, lease_expiry,
@@ -70,8 +69,7 @@ impl Store {
         };
         db.commit().await?;
         if let Some((turn, state)) = ended {
-            METRICS.turn_ended(state);
-            tracing::info!(conversation = %id, %turn, state = state.name(), "a turn has ended");
+            lease_expiry::report_end(id, turn, state);
         }
         Ok(())
     }

@@ -4,7 +4,10 @@ use atlas_model::{Timing, timing::as_millis};
 use atlas_protocol::{HostId, Offer};
 use uuid::Uuid;
 
-use super::{Result, Store, StoreError, connection::Connection, field::Json};
+use super::{
+    Result, Store, StoreError,
+    connection::{Connection, Parameters},
+};
 
 /// A host's right to write. It ends when the host starts again, or its lease is expired.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,8 +41,8 @@ impl Store {
     /// Begins a transaction that commits only while the fence holds.
     pub(super) async fn write_as(&self, fence: Fence) -> Result<Connection> {
         let mut db = self.write().await?;
-        let held = db.first::<(i64,)>(self.0.dialect.fence(), &[&fence.host, &fence.epoch]).await?;
-        held.map(|_| db).ok_or(StoreError::Fenced)
+        let holds = db.exists(self.0.dialect.fence(), &[&fence.host, &fence.epoch]).await?;
+        holds.then_some(db).ok_or(StoreError::Fenced)
     }
 
     /// Takes the host's lease under a new epoch. Whoever has just locked the data folder takes over
@@ -56,22 +59,20 @@ impl Store {
         let now = db.now().await?;
         let sql = "UPDATE hosts SET label = id WHERE label = $1 AND id <> $2 RETURNING lease_until";
         let namesake = db.first(sql, &[&offer.host, &host]).await?;
-        if namesake.is_some_and(|(lease_until,)| !provably_dead(lease_until, now)) {
+        if namesake.is_some_and(|lease_until| !provably_dead(lease_until, now)) {
             return Ok(Registration::LabelInUse);
         }
-        let sql =
-            "INSERT INTO hosts (id, label, instance, epoch, responsive_until, lease_until, offer, stop_wait)
+        let sql = "INSERT INTO hosts
+                     (id, label, instance, epoch, responsive_until, lease_until, offer, stop_wait)
                    VALUES ($1, $2, $3, 1, 0, 0, $4, $6)
                    ON CONFLICT (id) DO UPDATE
                    SET label = $2, instance = $3, epoch = hosts.epoch + 1, offer = $4, stop_wait = $6
                    WHERE hosts.instance = $3 OR $5 = 1
                    RETURNING epoch";
-        let (offer_json, stop_wait) = (Json(offer.clone()), as_millis(timing.stop_wait()));
-        let epoch = match db
-            .first(sql, &[&host, &offer.host, &instance, &offer_json, &from_anyone, &stop_wait])
-            .await
-        {
-            Ok(Some((epoch,))) => epoch,
+        let stop_wait = as_millis(timing.stop_wait());
+        let values: Parameters = &[&host, &offer.host, &instance, offer, &from_anyone, &stop_wait];
+        let epoch = match db.first(sql, values).await {
+            Ok(Some(epoch)) => epoch,
             Ok(None) => return Ok(Registration::Superseded),
             Err(StoreError::Refused(error))
                 if error.as_database_error().is_some_and(|error| error.is_unique_violation()) =>
@@ -103,10 +104,9 @@ impl Store {
         let mut db = self.read().await?;
         let now = db.now().await?;
         let sql = "SELECT id, offer, responsive_until FROM hosts ORDER BY label";
-        let rows = db.all::<(_, _, i64)>(sql, &[]).await?.into_iter();
-        Ok(rows
-            .map(|(id, Json(offer), until)| HostRow { id, offer, responsive: until >= now })
-            .collect())
+        let host =
+            |(id, offer, until): (_, _, i64)| HostRow { id, offer, responsive: until >= now };
+        Ok(db.all(sql, &[]).await?.into_iter().map(host).collect())
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use atlas_protocol::{ConversationId, Frame, Seq};
 
-use super::{Result, Store, frames};
+use super::{Result, Store};
 
 /// The most rows, and the most bytes, that one step back takes.
 const ROWS: u64 = 500;
@@ -13,10 +13,6 @@ const BYTES: u64 = 512 << 10;
 const KEPT_BYTES: usize = 8 << 20;
 
 impl Store {
-    pub async fn log_end(&self, id: ConversationId) -> Result<Seq> {
-        Ok(frames::head(&mut self.read().await?, id).await?.seq)
-    }
-
     /// The last few of the frames that follow `floor` and go up to `upto`, oldest first.
     pub async fn frames_back(
         &self,

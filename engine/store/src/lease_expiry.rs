@@ -2,16 +2,12 @@
 
 use atlas_model::stop::TurnRow;
 use atlas_protocol::{
-    Activity, AgentState, Ending, HostId, Note, Offer, Problem, TurnId, TurnState,
+    Activity, AgentState, ConversationId, Ending, HostId, Note, Offer, Problem, TurnId, TurnState,
 };
 use atlas_system::metrics::METRICS;
 
 use super::{
-    Conversation, Result, Store, Topic,
-    connection::Connection,
-    field::{Json, JsonOrDefault},
-    frames,
-    hosts::provably_dead,
+    Conversation, Result, Store, Topic, connection::Connection, frames, hosts::provably_dead,
     permissions, turns,
 };
 
@@ -35,7 +31,7 @@ impl Store {
         // A lease of -1 marks the expiry as done. One that was renewed meanwhile no longer matches.
         let sql = "UPDATE hosts SET epoch = epoch + 1, lease_until = -1
                    WHERE id = $1 AND lease_until = $2 RETURNING offer";
-        let Some((Json::<Offer>(offer),)) = db.first(sql, &[&host, &lapsed]).await? else {
+        let Some(offer) = db.first::<Offer>(sql, &[&host, &lapsed]).await? else {
             return Ok(());
         };
         tracing::warn!(host = offer.host, "a host's lease has ended; closing its turns");
@@ -45,7 +41,7 @@ impl Store {
                    UNION SELECT c.id FROM turns t JOIN conversations c ON c.id = t.conversation_id
                    WHERE t.state = 'running' AND c.host_id = $1";
         let mut ended = Vec::new();
-        for (id,) in db.all(sql, &[&host]).await? {
+        for id in db.all(sql, &[&host]).await? {
             let conversation = Conversation::lock_as_host(&mut db, id).await?;
             note_run_ended(&mut db, &conversation).await?;
             ended.extend(close(&mut db, &conversation, &ending).await?.map(|turn| (id, turn)));
@@ -53,17 +49,20 @@ impl Store {
         db.run("DELETE FROM requests WHERE host_id = $1", &[&host]).await?;
         db.wake(Topic::PendingWork(host));
         db.commit().await?;
-        for (id, (turn, state)) in ended {
-            METRICS.turn_ended(state);
-            tracing::info!(conversation = %id, %turn, state = state.name(), "a turn has ended");
-        }
+        ended.into_iter().for_each(|(id, (turn, state))| report_end(id, turn, state));
         Ok(())
     }
 }
 
+/// Counts and logs the stored end of a turn that no supervisor has ended.
+pub(super) fn report_end(id: ConversationId, turn: TurnId, state: TurnState) {
+    METRICS.turn_ended(state);
+    tracing::info!(conversation = %id, %turn, state = state.name(), "a turn has ended");
+}
+
 pub(super) async fn note_run_ended(db: &mut Connection, conversation: &Conversation) -> Result<()> {
     let sql = "SELECT run_id FROM conversations WHERE id = $1";
-    let (Some(run),) = db.one(sql, &[&conversation.id]).await? else { return Ok(()) };
+    let Some(run) = db.one(sql, &[&conversation.id]).await? else { return Ok(()) };
     let note = Note::RunEnded { run, problem: None };
     frames::append_note(db, conversation.id, None, &note).await.map(drop)
 }
@@ -92,11 +91,10 @@ pub(super) async fn close(
         turns::end(db, conversation, turn.id, ending).await?;
     }
     let sql = "SELECT activity FROM conversations WHERE id = $1";
-    let (last,) = db.one::<(Option<JsonOrDefault<Activity>>,)>(sql, &[&id]).await?;
-    let last = last.map(|json| json.0).unwrap_or_default();
+    let last = db.one::<Option<Activity>>(sql, &[&id]).await?.unwrap_or_default();
     let asleep = Activity { agent: AgentState::Asleep, background: Vec::new(), ..last };
     let sql = "UPDATE conversations SET run_id = NULL, activity = $2 WHERE id = $1";
-    db.run(sql, &[&id, &Json(asleep)]).await?;
+    db.run(sql, &[&id, &asleep]).await?;
     permissions::close_all(db, id).await?;
     conversation.changed(db);
     Ok(turn.map(|turn| (turn.id, ending.state)))

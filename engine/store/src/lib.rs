@@ -47,7 +47,7 @@ use std::{sync::Arc, time::Duration};
 
 pub use accounts::{Admission, Credential, Principal, User};
 pub use commit::{Commit, Loaded};
-pub use conversations::Conversation;
+pub use conversations::{Conversation, ListSection};
 pub use copy::{Copier, CopyStats};
 pub use derived::{DerivedConversation, Origin};
 pub use dialect::OpenError;
@@ -85,7 +85,6 @@ struct Inner {
 
 impl Store {
     pub async fn ping(&self) -> Result<()> {
-        self.read().await?.one::<(i64,)>("SELECT COUNT(*) FROM users WHERE id = ''", &[]).await?;
-        Ok(())
+        self.read().await?.exists("SELECT id FROM users WHERE id = ''", &[]).await.map(drop)
     }
 }

@@ -1,12 +1,12 @@
 //! A user's list of conversations.
 
-use atlas_protocol::{ConversationId, Depth, LIST_PAGE, List, Summary, Titled, TurnState, UserId};
+use atlas_protocol::{Depth, LIST_PAGE, List, Summary, Titled, TurnState, UserId};
 
 use super::{
     Result, Store,
     connection::{Connection, Parameters},
     conversations::ListSection,
-    field::wide_row,
+    field::{Columns, Row},
 };
 
 /// The query for user `$1`'s summaries of the ids that `$ids` selects. SQLite keeps the order of a
@@ -52,45 +52,33 @@ const PAGE: &str = summaries!(
      ) shelved ORDER BY active_at DESC, id DESC LIMIT $4 OFFSET $5"
 );
 
-wide_row! {
-    struct SummaryRow {
-        id: ConversationId,
-        title: String,
-        agent: String,
-        host: String,
-        cwd: String,
-        project: String,
-        active_at: i64,
-        section: ListSection,
-        state: Option<TurnState>,
-        asking: bool,
-        queued: bool,
-        paused: bool,
-        unseen: bool,
-        run: Option<String>,
+impl Row for Summary {
+    fn read(row: &mut Columns) -> Result<Self> {
+        let (id, title, agent, host, cwd, project, active_at) = row.read()?;
+        let (section, state, asking) = row.read::<(ListSection, _, _)>()?;
+        let (queued, paused, unseen, run) = row.read::<(bool, bool, bool, Option<String>)>()?;
+        Ok(Self {
+            id,
+            title,
+            agent,
+            host,
+            cwd,
+            project,
+            active_at,
+            state,
+            asking,
+            queued: queued && !paused,
+            unread: unseen && state != Some(TurnState::Running),
+            awake: run.is_some(),
+            pinned: section == ListSection::Pinned,
+            archived: section == ListSection::Archived,
+        })
     }
 }
 
-fn in_order(rows: Vec<SummaryRow>) -> Vec<Summary> {
-    let summary = |row: SummaryRow| Summary {
-        id: row.id,
-        title: row.title,
-        agent: row.agent,
-        host: row.host,
-        cwd: row.cwd,
-        project: row.project,
-        active_at: row.active_at,
-        state: row.state,
-        asking: row.asking,
-        queued: row.queued && !row.paused,
-        unread: row.unseen && row.state != Some(TurnState::Running),
-        awake: row.run.is_some(),
-        pinned: row.section == ListSection::Pinned,
-        archived: row.section == ListSection::Archived,
-    };
-    let mut lines: Vec<_> = rows.into_iter().map(summary).collect();
-    lines.sort_by_key(Summary::place);
-    lines
+fn in_order(mut summaries: Vec<Summary>) -> Vec<Summary> {
+    summaries.sort_by_key(Summary::place);
+    summaries
 }
 
 async fn has_more(
@@ -100,7 +88,7 @@ async fn has_more(
     than: u64,
 ) -> Result<bool> {
     let sql = "SELECT shelf FROM conversations WHERE user_id = $1 AND shelf = $2 LIMIT 1 OFFSET $3";
-    Ok(db.first::<(ListSection,)>(sql, &[&user, &section, &than]).await?.is_some())
+    db.exists(sql, &[&user, &section, &than]).await
 }
 
 impl Store {
@@ -143,11 +131,11 @@ impl Store {
     pub async fn titles(&self, user: UserId) -> Result<Vec<Titled>> {
         let sql = "SELECT id, title, project, shelf FROM conversations WHERE user_id = $1
                    ORDER BY active_at DESC, id DESC";
-        let titled = |(id, title, project, section): (_, _, _, ListSection)| Titled {
+        let titled = |(id, title, project, section)| Titled {
             id,
             title,
             project,
-            archived: section == ListSection::Archived,
+            archived: matches!(section, ListSection::Archived),
         };
         Ok(self.read().await?.all(sql, &[&user]).await?.into_iter().map(titled).collect())
     }

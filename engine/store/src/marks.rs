@@ -40,7 +40,7 @@ impl Store {
         let action = stop(&mut db, &conversation, turn, i64::MAX).await?;
         let action = action.after(*first.get_or_init(|| action));
         let sql = "SELECT stop_wait FROM hosts WHERE id = $1";
-        let wait = Duration::from_millis(db.one::<(u64,)>(sql, &[&conversation.host]).await?.0);
+        let wait = Duration::from_millis(db.one(sql, &[&conversation.host]).await?);
         db.commit().await?;
         Ok(Some(Marked { conversation, action, wait }))
     }
@@ -61,7 +61,7 @@ pub(super) async fn stop(
             let sql = "SELECT t.id FROM turns t JOIN conversations c ON c.id = t.conversation_id
                        WHERE c.id = $1 AND c.paused = 0 AND t.state = 'queued' LIMIT 1";
             Facts::Unnamed {
-                about_to_run: db.first::<(TurnId,)>(sql, &[&id]).await?.is_some(),
+                about_to_run: db.exists(sql, &[&id]).await?,
                 running: turns::running(db, id).await?,
                 last_ended: turns::last_ended(db, id).await?,
             }

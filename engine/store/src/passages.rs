@@ -3,7 +3,12 @@
 use atlas_model::entries::Checkpoint;
 use atlas_protocol::{ConversationId, HitKind, Seq, UserId};
 
-use super::{Result, Store, connection::Parameters, conversations::HIDDEN, field::Text};
+use super::{
+    Result, Store,
+    connection::Parameters,
+    conversations::HIDDEN,
+    field::{Text, struct_row},
+};
 
 /// A conversation whose index may be behind, as of one moment.
 pub struct DueConversation {
@@ -27,6 +32,8 @@ pub struct Progress {
     pub checkpoint: Checkpoint,
 }
 
+struct_row!(Progress { revision, indexer, title, seen, checkpoint });
+
 /// The passages that replace an entry's from `first` on.
 pub struct Replacement {
     pub seq: Seq,
@@ -48,13 +55,11 @@ impl Store {
             };
         }
         let any = concat!(outdated!(), " LIMIT 1");
-        if self.read().await?.first::<(String,)>(any, &[&indexer]).await?.is_none() {
-            return Ok(());
+        if self.read().await?.exists(any, &[&indexer]).await? {
+            let sql = concat!("INSERT INTO search_due (conversation_id) ", outdated!());
+            self.run(sql, &[&indexer]).await?;
         }
-        let mut db = self.write().await?;
-        db.run(concat!("INSERT INTO search_due (conversation_id) ", outdated!()), &[&indexer])
-            .await?;
-        db.commit().await
+        Ok(())
     }
 
     /// The conversations that are due, of one user or of all, the least recently active first. What
@@ -90,18 +95,11 @@ impl Store {
         let mut db = self.read().await?;
         let sql = "SELECT revision, indexer, title, seen, seq, carry FROM search_progress
                    WHERE conversation_id = $1";
-        let row = db.first(sql, &[&id]).await?;
-        let progress = row.map(|(revision, indexer, title, seen, seq, Text(state))| Progress {
-            revision,
-            indexer,
-            title,
-            seen,
-            checkpoint: Checkpoint { seq, state },
-        });
+        let progress = db.first(sql, &[&id]).await?.unwrap_or_default();
         // Read second, so that it is no older than the title in the index.
         let sql = "SELECT title, active_at FROM conversations WHERE id = $1 AND user_id <> $2";
         let row = db.first(sql, &[&id, &HIDDEN]).await?;
-        Ok(row.map(|(title, active_at)| (progress.unwrap_or_default(), title, active_at)))
+        Ok(row.map(|(title, active_at)| (progress, title, active_at)))
     }
 
     /// Moves the index on, unless another instance has done so since `from` was read.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use atlas_protocol::{ConversationId, HostId, PermissionId, RunId, TurnId};
 
-use super::{Result, Store, field::JsonOrDefault};
+use super::{Result, Store, field::json_or_default};
 
 /// All that is asked of one conversation's supervisor at present.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -28,7 +28,11 @@ impl Store {
                      AND (SELECT host_id FROM conversations WHERE id = t.conversation_id AND paused = 0) = $1";
         let mut all = HashMap::<_, PendingWork>::new();
         // The third column is a request's id, or else a mark's time, which only has to be there.
-        let rows = self.read().await?.all::<(_, _, Option<PermissionId>, _)>(sql, &[&host]).await?;
+        let rows = self
+            .read()
+            .await?
+            .all::<(_, _, Option<PermissionId>, Option<String>)>(sql, &[&host])
+            .await?;
         for (conversation, turn, number, answer) in rows {
             let pending_work = all.entry(conversation).or_default();
             match (turn, number, answer) {
@@ -36,7 +40,8 @@ impl Store {
                     (pending_work.running, pending_work.marked) = (Some(turn), mark.is_some())
                 }
                 // A damaged answer is none, and must not hide other conversations' pending work.
-                (None, Some(request), Some(JsonOrDefault::<Option<String>>(option))) => {
+                (None, Some(request), Some(answer)) => {
+                    let option: Option<String> = json_or_default(&answer);
                     pending_work.answers.extend(option.map(|option| (request, option)))
                 }
                 _ => pending_work.queued = true,

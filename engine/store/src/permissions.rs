@@ -1,9 +1,9 @@
 //! Open permission requests and forms, each of which takes one answer.
 
 use atlas_model::commit::StoredQuestion;
-use atlas_protocol::{ConversationId, Error, PermissionId, PermissionOption, TurnId, UserId};
+use atlas_protocol::{ConversationId, Error, PermissionId, PermissionOption, UserId};
 
-use super::{Result, Store, connection::Connection, field::Json};
+use super::{Result, Store, connection::Connection};
 
 pub(super) async fn insert(
     db: &mut Connection,
@@ -16,7 +16,7 @@ pub(super) async fn insert(
         StoredQuestion::Form(form) => (Vec::new(), Some(form.clone())),
     };
     let into = "permissions (conversation_id, id, options, form)";
-    db.insert_all(into, &[[&id, &request, &Json(options), &form]]).await
+    db.insert_all(into, &[[&id, &request, &options, &form]]).await
 }
 
 pub(super) async fn close_all(db: &mut Connection, id: ConversationId) -> Result<()> {
@@ -27,7 +27,7 @@ pub(super) async fn close_all(db: &mut Connection, id: ConversationId) -> Result
 pub(super) async fn open(
     db: &mut Connection,
     id: ConversationId,
-) -> Result<Vec<(PermissionId, Json<Vec<PermissionOption>>, Option<String>)>> {
+) -> Result<Vec<(PermissionId, Vec<PermissionOption>, Option<String>)>> {
     let sql = "SELECT id, options, form FROM permissions
                WHERE conversation_id = $1 AND answer IS NULL ORDER BY id";
     db.all(sql, &[&id]).await
@@ -90,18 +90,17 @@ impl Store {
         let row = self.read().await?.first(sql, &[&id, &user, &request]).await?;
         let question = match row.ok_or_else(Error::no_conversation)? {
             (_, Some(form)) => StoredQuestion::Form(form),
-            (Some(Json(options)), None) => StoredQuestion::Permission(options),
+            (Some(options), None) => StoredQuestion::Permission(options),
             (None, None) => return Ok(false),
         };
-        let answer = Json(check(question).map_err(Error::bad_request)?);
+        let answer = atlas_model::json(&check(question).map_err(Error::bad_request)?);
 
         let (mut db, conversation) = self.change(user, id).await?;
         let sql = "UPDATE permissions SET answer = $3
                    WHERE conversation_id = $1 AND id = $2 AND answer IS NULL";
         let stopping = "SELECT id FROM turns
                         WHERE conversation_id = $1 AND state = 'running' AND marked_at IS NOT NULL";
-        if db.first::<(TurnId,)>(stopping, &[&id]).await?.is_some()
-            || db.run(sql, &[&id, &request, &answer]).await? == 0
+        if db.exists(stopping, &[&id]).await? || db.run(sql, &[&id, &request, &answer]).await? == 0
         {
             return Ok(false);
         }

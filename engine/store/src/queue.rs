@@ -7,15 +7,22 @@ use atlas_protocol::{
 };
 
 use super::{
-    Result, Store,
-    attachments::{self, Attached},
+    Result, Store, attachments,
     connection::Connection,
     conversations::Conversation,
-    field::{Json, Text},
+    field::{Columns, Row, Text, struct_row},
     turns::{self, NewTurn},
 };
 
 const TITLE_CHARS: usize = 80;
+
+impl Row for Message {
+    fn read(row: &mut Columns) -> Result<Self> {
+        Ok(Self { text: row.text()?, attachments: row.read()? })
+    }
+}
+
+struct_row!(Earlier { number, message });
 
 impl Store {
     /// Queues a prompt. For a turn that is already there it only says how that one stands.
@@ -41,14 +48,14 @@ impl Store {
             known.state
         } else {
             let sql = "SELECT COUNT(*) FROM turns WHERE conversation_id = $1 AND state = 'queued'";
-            if db.one::<(u64,)>(sql, &[&id]).await?.0 >= QUEUED_PROMPTS as u64 {
+            if db.one::<u64>(sql, &[&id]).await? >= QUEUED_PROMPTS as u64 {
                 let message = format!("{QUEUED_PROMPTS} prompts are waiting, which is the limit.");
                 return Err(Error::conflict(message));
             }
             let attached = attachments::mark_sent(&mut db, id, attachments).await?;
             let named = attached.first().filter(|_| title.is_empty());
             let title = named.map_or(title, |first| self::title(&first.name));
-            turns::insert(&mut db, id, turn, NewTurn::Prompt(text, Json(attached))).await?;
+            turns::insert(&mut db, id, turn, NewTurn::Prompt(text, attached)).await?;
             if when_busy == WhenBusy::Interrupt {
                 take_over(&mut db, id, turn).await?;
             }
@@ -72,8 +79,7 @@ impl Store {
         let sql = "SELECT t.prompt, t.attachments
                    FROM turns t JOIN conversations c ON c.id = t.conversation_id
                    WHERE c.id = $1 AND c.user_id = $2 AND t.id = $3 AND t.prompt IS NOT NULL";
-        let row = self.read().await?.first(sql, &[&id, &user, &turn]).await?;
-        Ok(row.map(|(text, attached)| message(text, attached)))
+        self.read().await?.first(sql, &[&id, &user, &turn]).await
     }
 
     /// The last prompt before the turn with this number, passing over repeats of that one.
@@ -87,8 +93,7 @@ impl Store {
                      AND NOT EXISTS (SELECT 1 FROM turns s WHERE s.conversation_id = $1 AND s.number = $2
                                        AND s.prompt = t.prompt AND s.attachments = t.attachments)
                    ORDER BY t.number DESC LIMIT 1";
-        let row = self.read().await?.first(sql, &[&conversation.id, &before]).await?;
-        Ok(row.map(|(number, text, attached)| Earlier { number, message: message(text, attached) }))
+        self.read().await?.first(sql, &[&conversation.id, &before]).await
     }
 
     /// Changes a queued turn, and says whether it was still queued.
@@ -127,17 +132,13 @@ pub enum Revision {
     SendNow,
 }
 
-fn message(Text(text): Text, Json(attachments): Attached) -> Message {
-    Message { text, attachments }
-}
-
 async fn attach(
     db: &mut Connection,
     id: ConversationId,
     turn: TurnId,
     attachments: &[AttachmentId],
 ) -> Result<(), Error> {
-    let attached = Json(attachments::mark_sent(db, id, attachments).await?);
+    let attached = attachments::mark_sent(db, id, attachments).await?;
     let sql = "UPDATE turns SET attachments = $3 WHERE conversation_id = $1 AND id = $2";
     db.run(sql, &[&id, &turn, &attached]).await?;
     Ok(())
@@ -156,8 +157,8 @@ pub(super) async fn withdraw(
     only: Option<TurnId>,
     queued_by: i64,
 ) -> Result<()> {
-    let sql =
-        "UPDATE turns SET state = 'stopped', marked_at = $2, ended_at = $2, just_withdrawn = 1
+    let sql = "UPDATE turns
+               SET state = 'stopped', marked_at = $2, ended_at = $2, just_withdrawn = 1
                WHERE conversation_id = $1 AND state = 'queued' AND id = COALESCE($3, id)
                  AND created_at <= $4";
     db.run(sql, &[&id, &now(), &only, &queued_by]).await.map(drop)

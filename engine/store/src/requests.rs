@@ -48,7 +48,7 @@ impl Store {
         let expiry = db.now().await? + as_millis(kept);
         let sql = "UPDATE requests SET body = '', reply = $2, expires_at = $3
                    WHERE id = $1 AND reply IS NULL";
-        db.run(sql, &[&id, &reply.to_owned(), &expiry]).await?;
+        db.run(sql, &[&id, &reply, &expiry]).await?;
         db.wake(Topic::Reply(id));
         db.commit().await
     }
@@ -56,13 +56,11 @@ impl Store {
     /// The host call's reply, if it has one. The outer `None` is for a row that is gone.
     pub async fn reply_to(&self, id: Uuid) -> Result<Option<Option<String>>> {
         let sql = "SELECT reply FROM requests WHERE id = $1";
-        Ok(self.read().await?.first(sql, &[&id]).await?.map(|(reply,)| reply))
+        self.read().await?.first(sql, &[&id]).await
     }
 
     pub async fn delete_call(&self, id: Uuid) -> Result<()> {
-        let mut db = self.write().await?;
-        db.run("DELETE FROM requests WHERE id = $1", &[&id]).await?;
-        db.commit().await
+        self.run("DELETE FROM requests WHERE id = $1", &[&id]).await.map(drop)
     }
 
     /// Deletes the host calls that their callers have left behind.

@@ -2,12 +2,13 @@
 
 use std::sync::LazyLock;
 
-use atlas_protocol::{ConversationId, Hit, HitKind, Seq, UserId};
+use atlas_protocol::{ConversationId, Hit, Seq, UserId};
 
 use super::{
     Result, Store,
+    connection::Parameters,
     conversations::ListSection,
-    field::{Field, Text, Value},
+    field::{Columns, Row, Text, Value, struct_row},
 };
 
 /// A term that keeps two others from being neighbours. No query has it.
@@ -28,15 +29,13 @@ pub struct Match {
     pub time: i64,
 }
 
-impl Field for HitKind {
-    type Column = String;
+struct_row!(Match { id, conversation, seq, time });
 
-    fn to_column(&self) -> String {
-        self.name().into()
-    }
-
-    fn from_column(column: String) -> Option<Self> {
-        Self::from_name(&column)
+impl Row for Hit {
+    fn read(row: &mut Columns) -> Result<Self> {
+        let (conversation, title, cwd, section, seq, kind, time) = row.read()?;
+        let (archived, snippet) = (matches!(section, ListSection::Archived), Vec::new());
+        Ok(Self { conversation, title, cwd, archived, seq, kind, time, snippet, more: false })
     }
 }
 
@@ -70,14 +69,8 @@ impl Store {
         };
         let within = within.map(|id| id.to_string()).unwrap_or_default();
         let (query, last) = (dialect.query(phrases), last.min(highest));
-        let rows = db
-            .all(
-                dialect.find_passages(),
-                &[&query, &user, &within, &lowest, &last, &(limit as u64)],
-            )
-            .await?;
-        let found = |(id, conversation, seq, time)| Match { id, conversation, seq, time };
-        Ok(rows.into_iter().map(found).collect())
+        let parameters: Parameters = &[&query, &user, &within, &lowest, &last, &(limit as u64)];
+        db.all(dialect.find_passages(), parameters).await
     }
 
     /// The hits for the passages that are still there, each with its id and its whole text.
@@ -95,22 +88,8 @@ impl Store {
         for some in ids.chunks(AT_ONCE) {
             let mut parameters = vec![&user as &dyn Value];
             parameters.extend(some.iter().cycle().take(AT_ONCE).map(|id| id as &dyn Value));
-            for row in db.all(&SQL, &parameters).await? {
-                let (id, conversation, title, cwd, section, seq, kind, time, Text(text)) = row;
-                let (archived, snippet) = (matches!(section, ListSection::Archived), Vec::new());
-                let hit = Hit {
-                    conversation,
-                    title,
-                    cwd,
-                    archived,
-                    seq,
-                    kind,
-                    time,
-                    snippet,
-                    more: false,
-                };
-                hits.push((id, hit, text));
-            }
+            let rows = db.all(&SQL, &parameters).await?;
+            hits.extend(rows.into_iter().map(|(id, hit, Text(text))| (id, hit, text)));
         }
         Ok(hits)
     }

@@ -1,40 +1,48 @@
 //! The views of one conversation: the page's status, and a script's report.
 
 use atlas_protocol::{
-    Activity, ConversationId, Form, HostId, Offer, Permission, PermissionId, Report, Status, Turn,
+    Activity, Attachment, ConversationId, Form, HostId, Offer, Permission, Report, Status, Turn,
     TurnId, TurnState, UserId, Waiting,
 };
 
 use super::{
     Conversation, Result, Store, StoreError,
-    attachments::Attached,
     conversations::ListSection,
-    field::{Json, JsonOrDefault, Text, wide_row},
+    field::{Columns, Row, Text, struct_row},
     frames, permissions,
 };
 
 const PREVIEW_CHARS: usize = 300;
 
-wide_row! {
-    struct StatusRow {
-        title: String,
-        agent: String,
-        cwd: String,
-        offer: Json<Offer>,
-        responsive_until: i64,
-        stop_wait: u64,
-        paused: bool,
-        section: ListSection,
-        activity: Option<JsonOrDefault<Activity>>,
-        request: Option<PermissionId>,
-        // The rest is of one turn: the latest, which has no preview, or a queued or withdrawn one.
-        turn: Option<TurnId>,
-        state: Option<TurnState>,
-        marked_at: Option<i64>,
-        preview: Option<Text>,
-        attached: Option<Attached>,
+/// A status that has no turns yet.
+impl Row for Status {
+    fn read(row: &mut Columns) -> Result<Self> {
+        let section: ListSection = row.read()?;
+        Ok(Self {
+            pinned: section == ListSection::Pinned,
+            archived: section == ListSection::Archived,
+            title: row.read()?,
+            agent: row.read()?,
+            cwd: row.read()?,
+            host: row.read::<Offer>()?.host,
+            host_away: row.read()?,
+            stop_wait: row.read::<u64>()?.try_into().unwrap_or(u32::MAX),
+            paused: row.read()?,
+            activity: row.read::<Option<Activity>>()?.unwrap_or_default(),
+            request: row.read()?,
+            latest: None,
+            stopping: false,
+            queue: Vec::new(),
+            withdrawn: Vec::new(),
+        })
     }
 }
+
+/// A status's turn, if any: the latest, which has no preview, or a queued or withdrawn one.
+type ShownTurn =
+    (Option<TurnId>, Option<TurnState>, Option<i64>, Option<Text>, Option<Vec<Attachment>>);
+
+struct_row!(Turn { id, state });
 
 impl Store {
     /// What the page shows. `here` is a host that is known to be present, whatever its lease says.
@@ -46,7 +54,9 @@ impl Store {
         let mut db = self.read().await?;
         let away_after = if here == Some(conversation.host) { i64::MIN } else { db.now().await? };
         // One statement, so that a turn on its way from the queue shows in exactly one place.
-        let sql = "SELECT c.title, c.agent, c.cwd, h.offer, h.responsive_until, h.stop_wait, c.paused, c.shelf, c.activity,
+        let sql = "SELECT c.shelf, c.title, c.agent, c.cwd, h.offer,
+                     CAST(CASE WHEN h.responsive_until < $3 THEN 1 ELSE 0 END AS BIGINT),
+                     h.stop_wait, c.paused, c.activity,
                      (SELECT MAX(id) FROM permissions WHERE conversation_id = $1 AND answer IS NULL),
                      t.id, t.state, t.marked_at, t.preview, t.attachments
                    FROM conversations c JOIN hosts h ON h.id = c.host_id LEFT JOIN (
@@ -58,41 +68,27 @@ impl Store {
                        WHERE conversation_id = $1 AND just_withdrawn = 1 AND prompt IS NOT NULL
                    ) t ON 1 = 1
                    WHERE c.id = $1 AND c.user_id = $2 ORDER BY t.place";
-        let mut status = None;
-        for row in db.all::<StatusRow>(sql, &[&conversation.id, &conversation.user]).await? {
-            let status = status.get_or_insert_with(|| Status {
-                title: row.title,
-                agent: row.agent,
-                cwd: row.cwd,
-                host: row.offer.0.host,
-                pinned: row.section == ListSection::Pinned,
-                archived: row.section == ListSection::Archived,
-                host_away: row.responsive_until < away_after,
-                latest: None,
-                stopping: false,
-                stop_wait: row.stop_wait.try_into().unwrap_or(u32::MAX),
-                queue: Vec::new(),
-                paused: false,
-                withdrawn: Vec::new(),
-                request: row.request,
-                activity: row.activity.map(|json| json.0).unwrap_or_default(),
-            });
-            let Some((id, state)) = row.turn.zip(row.state) else { continue };
-            let preview = row.preview.map(|text| text.0.chars().take(PREVIEW_CHARS).collect());
-            let attachments = row.attached.map(|json| json.0).unwrap_or_default();
+        let rows: Vec<(Status, ShownTurn)> =
+            db.all(sql, &[&conversation.id, &conversation.user, &away_after]).await?;
+        let (statuses, turns): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
+        let mut status = statuses.into_iter().next().ok_or(StoreError::Damaged("a reference"))?;
+        for (id, state, marked_at, preview, attachments) in turns {
+            let Some((id, state)) = id.zip(state) else { continue };
+            let preview = preview.map(|text| text.0.chars().take(PREVIEW_CHARS).collect());
+            let attachments = attachments.unwrap_or_default();
             match (preview, state) {
                 (None, _) => {
                     status.latest = Some(Turn { id, state });
-                    status.stopping = state == TurnState::Running && row.marked_at.is_some();
+                    status.stopping = state == TurnState::Running && marked_at.is_some();
                 }
                 (Some(preview), TurnState::Queued) => {
                     status.queue.push(Waiting { id, preview, attachments });
-                    status.paused = row.paused;
                 }
                 (Some(preview), _) => status.withdrawn.push(Waiting { id, preview, attachments }),
             }
         }
-        status.ok_or(StoreError::Damaged("a reference"))
+        status.paused &= !status.queue.is_empty();
+        Ok(status)
     }
 
     /// What a script is told. `outline` reads the JSON of a stored form.
@@ -104,32 +100,29 @@ impl Store {
     ) -> Result<Option<Report>> {
         let mut db = self.read().await?;
         // The turns first: whatever was stored before a turn ended is then in the report too.
-        let sql =
-            "SELECT t.id, t.state FROM turns t JOIN conversations c ON c.id = t.conversation_id
+        let sql = "SELECT t.id, t.state FROM turns t
+                   JOIN conversations c ON c.id = t.conversation_id
                    WHERE c.id = $1 AND c.user_id = $2 ORDER BY t.number";
-        let turns = db.all(sql, &[&id, &user]).await?;
+        let turns: Vec<Turn> = db.all(sql, &[&id, &user]).await?;
         let sql = "SELECT c.agent, c.cwd, h.offer, c.acp_session_id, c.paused
                    FROM conversations c JOIN hosts h ON h.id = c.host_id WHERE c.id = $1 AND c.user_id = $2";
-        let row = db.first::<(_, _, Json<Offer>, Option<Text>, bool)>(sql, &[&id, &user]).await?;
-        let Some((agent, cwd, Json(offer), session, paused)) = row else { return Ok(None) };
-        let permission = |(id, Json(options), form): (_, _, Option<String>)| Permission {
+        let row = db.first::<(_, _, Offer, Option<Text>, bool)>(sql, &[&id, &user]).await?;
+        let Some((agent, cwd, offer, session, paused)) = row else { return Ok(None) };
+        let permission = |(id, options, form): (_, _, Option<String>)| Permission {
             id,
             options,
             form: form.as_deref().and_then(outline),
         };
+        let open = permissions::open(&mut db, id).await?;
         Ok(Some(Report {
             id,
             agent,
             cwd,
             host: offer.host,
             acp_session_id: session.map(|text| text.0),
-            paused: paused && turns.iter().any(|(_, state)| *state == TurnState::Queued),
-            turns: turns.into_iter().map(|(id, state)| Turn { id, state }).collect(),
-            permissions: permissions::open(&mut db, id)
-                .await?
-                .into_iter()
-                .map(permission)
-                .collect(),
+            paused: paused && turns.iter().any(|turn| turn.state == TurnState::Queued),
+            turns,
+            permissions: open.into_iter().map(permission).collect(),
             last_seq: frames::head(&mut db, id).await?.seq,
         }))
     }

@@ -1,19 +1,21 @@
 //! A turn's row, and how its host starts and ends it.
 
 use atlas_model::{commit::Claimed, prompt::Prompt, stop::TurnRow, timing::now};
-use atlas_protocol::{ConversationId, Ending, Note, Seq, TurnId, TurnState};
+use atlas_protocol::{Attachment, ConversationId, Ending, Note, Seq, TurnId, TurnState};
 
 use super::{
     Fence, Result, Store,
-    attachments::Attached,
-    connection::Connection,
+    connection::{Connection, Parameters},
     conversations::Conversation,
-    field::{Json, Text},
+    field::{Columns, Row, Text},
     frames, notifications,
 };
 
-fn turn_row((id, state, marked_at, survived): (TurnId, TurnState, Option<i64>, bool)) -> TurnRow {
-    TurnRow { id, state, marked: marked_at.is_some(), survived }
+impl Row for TurnRow {
+    fn read(row: &mut Columns) -> Result<Self> {
+        let (id, state, marked_at, survived) = row.read::<(_, _, Option<i64>, _)>()?;
+        Ok(Self { id, state, marked: marked_at.is_some(), survived })
+    }
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -25,7 +27,7 @@ pub enum Ended {
 }
 
 pub(super) enum NewTurn {
-    Prompt(Text, Attached),
+    Prompt(Text, Vec<Attachment>),
     /// A Stop came before the prompt.
     Forestalled,
     /// The agent started work by itself.
@@ -40,8 +42,8 @@ pub(super) async fn insert(
 ) -> Result<()> {
     let (state, prompt, attached) = match new {
         NewTurn::Prompt(text, attached) => (TurnState::Queued, Some(text), attached),
-        NewTurn::Unprompted => (TurnState::Queued, None, Json(Vec::new())),
-        NewTurn::Forestalled => (TurnState::Stopped, None, Json(Vec::new())),
+        NewTurn::Unprompted => (TurnState::Queued, None, Vec::new()),
+        NewTurn::Forestalled => (TurnState::Stopped, None, Vec::new()),
     };
     let stopped_at = (state == TurnState::Stopped).then(now);
     let sql = "INSERT INTO turns (conversation_id, id, number, place, state, prompt, created_at,
@@ -50,12 +52,9 @@ pub(super) async fn insert(
                       $3, $4, $5, $6, $6, $7, $8
                FROM turns WHERE conversation_id = $1";
     let withdrawn = stopped_at.is_some();
-    db.run(
-        sql,
-        &[&conversation, &turn, &state, &prompt, &now(), &stopped_at, &withdrawn, &attached],
-    )
-    .await?;
-    Ok(())
+    let values: Parameters =
+        &[&conversation, &turn, &state, &prompt, &now(), &stopped_at, &withdrawn, &attached];
+    db.run(sql, values).await.map(drop)
 }
 
 pub(super) async fn find(
@@ -65,13 +64,13 @@ pub(super) async fn find(
 ) -> Result<Option<TurnRow>> {
     let sql =
         "SELECT id, state, marked_at, survived FROM turns WHERE conversation_id = $1 AND id = $2";
-    Ok(db.first(sql, &[&id, &turn]).await?.map(turn_row))
+    db.first(sql, &[&id, &turn]).await
 }
 
 pub(super) async fn running(db: &mut Connection, id: ConversationId) -> Result<Option<TurnRow>> {
     let sql = "SELECT id, state, marked_at, survived FROM turns
                WHERE conversation_id = $1 AND state = 'running'";
-    Ok(db.first(sql, &[&id]).await?.map(turn_row))
+    db.first(sql, &[&id]).await
 }
 
 /// The turn that ended last, of the one that started last and those withdrawn since.
@@ -83,14 +82,14 @@ pub(super) async fn last_ended(db: &mut Connection, id: ConversationId) -> Resul
                  WHERE conversation_id = $1 AND ended_at IS NOT NULL
                    AND id = (SELECT latest_turn FROM conversations WHERE id = $1)
                ) ended ORDER BY survived DESC, ended_at DESC LIMIT 1";
-    Ok(db.first(sql, &[&id]).await?.map(turn_row))
+    db.first(sql, &[&id]).await
 }
 
 pub(super) async fn claimed(db: &mut Connection, id: ConversationId) -> Result<Option<Claimed>> {
     let sql = "SELECT id, prompt, attachments, marked_at FROM turns
                WHERE conversation_id = $1 AND state = 'running'";
-    let row = db.first::<(_, Option<Text>, Attached, Option<i64>)>(sql, &[&id]).await?;
-    Ok(row.map(|(id, text, Json(attachments), mark)| Claimed {
+    let row = db.first::<(_, Option<Text>, Vec<Attachment>, Option<i64>)>(sql, &[&id]).await?;
+    Ok(row.map(|(id, text, attachments, mark)| Claimed {
         id,
         prompt: text.map(|Text(text)| Prompt::new(text, attachments)),
         marked: mark.is_some(),
@@ -113,7 +112,7 @@ pub(super) async fn start(
     Ok(())
 }
 
-type Queued = (TurnId, Text, Attached);
+type Queued = (TurnId, Text, Vec<Attachment>);
 
 /// The first turn in the queue, unless that is paused.
 pub(super) async fn next(db: &mut Connection, id: ConversationId) -> Result<Option<Queued>> {
@@ -127,7 +126,7 @@ pub(super) async fn next(db: &mut Connection, id: ConversationId) -> Result<Opti
 pub(super) async fn start_queued(
     db: &mut Connection,
     conversation: &Conversation,
-    (turn, Text(text), Json(attachments)): Queued,
+    (turn, Text(text), attachments): Queued,
 ) -> Result<(Claimed, Seq)> {
     start(db, conversation, turn).await?;
     let prompt = Some(Prompt::new(text.clone(), attachments.clone()));

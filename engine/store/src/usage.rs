@@ -2,7 +2,11 @@
 
 use atlas_protocol::ConversationId;
 
-use super::{Result, Store, conversations::HIDDEN, field::Row};
+use super::{
+    Result, Store,
+    conversations::HIDDEN,
+    field::{Columns, struct_row},
+};
 
 pub struct ConversationSize {
     pub id: ConversationId,
@@ -10,6 +14,8 @@ pub struct ConversationSize {
     /// The size of its log as it is stored, and of its attachments.
     pub bytes: u64,
 }
+
+struct_row!(ConversationSize { id, title, bytes });
 
 impl Store {
     /// All conversations' sizes, the largest first. It reads every row, so its wait has no bound.
@@ -19,8 +25,7 @@ impl Store {
                      + (SELECT COALESCE(SUM(size), 0) FROM attachments WHERE conversation_id = c.id)
                    AS BIGINT) AS stored FROM conversations c WHERE user_id <> $1 ORDER BY stored DESC, id";
         let rows = sqlx::query(sql).bind(HIDDEN.to_string()).fetch_all(&self.0.readers).await?;
-        let size = |(id, title, bytes)| ConversationSize { id, title, bytes };
-        rows.iter().map(|row| Row::read(row).map(size)).collect()
+        rows.iter().map(|row| Columns::of(row).read()).collect()
     }
 
     /// The conversations that have frames which cannot be read. It reads every log.

@@ -19,18 +19,12 @@ impl Store {
         Ok((host, Workdir { id, cwd, project, worktree }))
     }
 
-    /// The conversation's folder, if there still is such a conversation.
-    pub async fn folder_of(&self, id: ConversationId) -> Result<Option<String>> {
-        let sql = "SELECT cwd FROM conversations WHERE id = $1";
-        Ok(self.read().await?.first(sql, &[&id]).await?.map(|(cwd,)| cwd))
-    }
-
     /// The folders in which a turn runs now, on this conversation's host. They may be anyone's.
     pub async fn busy_folders(&self, id: ConversationId) -> Result<Vec<String>> {
         let sql = "SELECT c.cwd FROM turns t CROSS JOIN conversations c
                    WHERE t.state = 'running' AND c.id = t.conversation_id
                      AND c.host_id = (SELECT host_id FROM conversations WHERE id = $1)";
-        Ok(self.read().await?.all(sql, &[&id]).await?.into_iter().map(|(cwd,)| cwd).collect())
+        self.read().await?.all(sql, &[&id]).await
     }
 
     /// The folders below `root` in which another conversation's turn ran between these two times.
@@ -46,15 +40,14 @@ impl Store {
                    ) t CROSS JOIN conversations c
                    WHERE c.id = t.conversation_id AND c.id <> $1 AND substr(c.cwd, 1, length($2)) = $2
                      AND c.host_id = (SELECT host_id FROM conversations WHERE id = $1)";
-        let rows = self.read().await?.all(sql, &[&id, &root, &from, &to]).await?;
-        Ok(rows.into_iter().map(|(cwd,)| cwd).collect())
+        self.read().await?.all(sql, &[&id, &root, &from, &to]).await
     }
 
     /// Whether any other conversation's folder is this one, or lies below it.
     pub async fn works_below(&self, id: ConversationId, folder: String) -> Result<bool> {
         let sql = "SELECT id FROM conversations
                    WHERE id <> $1 AND substr(cwd, 1, length($2)) = $2 LIMIT 1";
-        Ok(self.read().await?.first::<(ConversationId,)>(sql, &[&id, &folder]).await?.is_some())
+        self.read().await?.exists(sql, &[&id, &folder]).await
     }
 
     /// Forgets the conversation's worktree, and its snapshots with it.

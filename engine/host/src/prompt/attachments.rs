@@ -112,7 +112,7 @@ async fn clear_once(context: &HostContext) -> Result<(), Box<dyn std::error::Err
         names.filter_map(|name| name.to_str()?.parse().ok()).collect::<Vec<ConversationId>>()
     });
     for id in listing.await {
-        if context.store.folder_of(id).await?.is_none() {
+        if !context.store.has_conversation(id).await? {
             let folder = files_folder(&context.data, id);
             blocking::wait(&context.data, || fs::remove_dir_all(folder)).await?;
         }

@@ -8,7 +8,7 @@ use atlas_model::timing::{COOKIE_LIFETIME, LINK_LIFETIME, as_millis, now};
 use atlas_protocol::{Login, LoginId, UserId};
 use uuid::Uuid;
 
-use super::{Result, Store, Topic, connection::Connection};
+use super::{Result, Store, Topic, connection::Connection, field::struct_row};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct User {
@@ -23,6 +23,9 @@ pub struct Principal {
     pub login: LoginId,
     pub used_at: Option<i64>,
 }
+
+struct_row!(User { id, name });
+struct_row!(Principal { user, login, used_at });
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Credential {
@@ -61,23 +64,18 @@ impl Store {
     /// Adds a user, or gives `None` if the name is taken.
     pub async fn add_user(&self, name: String) -> Result<Option<User>> {
         let id = UserId(Uuid::new_v4());
-        let mut db = self.write().await?;
         let sql =
             "INSERT INTO users (id, name, created_at) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
-        let added = db.run(sql, &[&id, &name, &now()]).await? == 1;
-        db.commit().await?;
+        let added = self.run(sql, &[&id, &name, &now()]).await? == 1;
         Ok(added.then_some(User { id, name }))
     }
 
     pub async fn user_named(&self, name: String) -> Result<Option<User>> {
-        let row =
-            self.read().await?.first("SELECT id FROM users WHERE name = $1", &[&name]).await?;
-        Ok(row.map(|(id,)| User { id, name }))
+        self.read().await?.first("SELECT id, name FROM users WHERE name = $1", &[&name]).await
     }
 
     pub async fn has_user(&self, user: UserId) -> Result<bool> {
-        let sql = "SELECT COUNT(*) FROM users WHERE id = $1";
-        Ok(self.read().await?.one::<(bool,)>(sql, &[&user]).await?.0)
+        self.read().await?.exists("SELECT id FROM users WHERE id = $1", &[&user]).await
     }
 
     pub async fn add_login(
@@ -107,18 +105,17 @@ impl Store {
         let (id, spent) = match by {
             Admission::Link(id) => {
                 let sql = "DELETE FROM logins WHERE id = $1 AND kind = $2 RETURNING user_id";
-                (id, db.first(sql, &[&id, &Credential::Link.name().to_owned()]).await?)
+                (id, db.first(sql, &[&id, &Credential::Link.name()]).await?)
             }
-            Admission::Pairing(id) => (
-                id,
-                db.first("DELETE FROM pairings WHERE id = $1 RETURNING user_id", &[&id]).await?,
-            ),
+            Admission::Pairing(id) => {
+                let sql = "DELETE FROM pairings WHERE id = $1 RETURNING user_id";
+                (id, db.first(sql, &[&id]).await?)
+            }
         };
-        let Some((user,)) = spent else { return Ok(false) };
+        let Some(user) = spent else { return Ok(false) };
         let sql = "DELETE FROM logins WHERE hash = $1 AND kind = $2 RETURNING user_id";
         if let Some(replaced) = replaced
-            && let Some((former,)) =
-                db.first(sql, &[&replaced, &Credential::Cookie.name().to_owned()]).await?
+            && let Some(former) = db.first(sql, &[&replaced, &Credential::Cookie.name()]).await?
         {
             db.wake(Topic::Logins(former));
         }
@@ -138,26 +135,18 @@ impl Store {
     pub async fn principal(&self, kind: Credential, hash: String) -> Result<Option<Principal>> {
         let sql = "SELECT u.id, u.name, l.id, l.used_at FROM logins l JOIN users u ON u.id = l.user_id
                    WHERE l.hash = $1 AND l.kind = $2 AND (l.expires_at IS NULL OR l.expires_at >= $3)";
-        let row = self.read().await?.first(sql, &[&hash, &kind.name().to_owned(), &now()]).await?;
-        Ok(row.map(|(id, name, login, used_at)| Principal {
-            user: User { id, name },
-            login,
-            used_at,
-        }))
+        self.read().await?.first(sql, &[&hash, &kind.name(), &now()]).await
     }
 
     pub async fn note_use(&self, login: LoginId) -> Result<()> {
-        let mut db = self.write().await?;
-        db.run("UPDATE logins SET used_at = $1 WHERE id = $2", &[&now(), &login]).await?;
-        db.commit().await
+        self.run("UPDATE logins SET used_at = $1 WHERE id = $2", &[&now(), &login]).await.map(drop)
     }
 
     pub async fn logins(&self, user: UserId, current: LoginId) -> Result<Vec<Login>> {
         let sql = "SELECT id, kind, name, created_at, used_at FROM logins
                    WHERE user_id = $1 AND kind <> $2 AND (expires_at IS NULL OR expires_at >= $3)
                    ORDER BY created_at DESC, id";
-        let link = Credential::Link.name().to_owned();
-        let rows = self.read().await?.all(sql, &[&user, &link, &now()]).await?;
+        let rows = self.read().await?.all(sql, &[&user, &Credential::Link.name(), &now()]).await?;
         let login = |(id, kind, name, created_at, used_at): (_, String, _, _, _)| {
             let token = kind == Credential::Token.name();
             Login { id, token, name, created_at, used_at, current: id == current }
@@ -179,7 +168,7 @@ async fn insert_login(
     let now = now();
     let used_at = (kind == Credential::Cookie).then_some(now);
     let expires_at = kind.lifetime().map(|lifetime| now + as_millis(lifetime));
-    let kind = kind.name().to_owned();
+    let kind = kind.name();
     db.wake(Topic::Logins(user));
     db.run(sql, &[&id, &hash, &user, &kind, &name, &now, &used_at, &expires_at]).await.map(drop)
 }

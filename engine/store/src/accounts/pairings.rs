@@ -28,7 +28,7 @@ impl Store {
 
     pub async fn pairing_with_link(&self, link: String) -> Result<Option<LoginId>> {
         let sql = "SELECT id FROM pairings WHERE link_hash = $1 AND expires_at >= $2";
-        Ok(self.read().await?.first(sql, &[&link, &now()]).await?.map(|(id,)| id))
+        self.read().await?.first(sql, &[&link, &now()]).await
     }
 
     /// Numbers a guess, and gives the pairing whose code it is, unless that has had its share.
@@ -36,7 +36,7 @@ impl Store {
         // While no code is good, guesses stay away from the writer that turns need.
         let sql =
             "SELECT id FROM pairings, guesses WHERE last_guess > made AND expires_at >= $1 LIMIT 1";
-        if self.read().await?.first::<(LoginId,)>(sql, &[&now()]).await?.is_none() {
+        if !self.read().await?.exists(sql, &[&now()]).await? {
             return Ok(None);
         }
         let mut db = self.write().await?;
@@ -44,7 +44,7 @@ impl Store {
         let sql = "SELECT id FROM pairings WHERE code_hash = $1 AND last_guess >= $2 AND expires_at >= $3";
         let found = db.first(sql, &[&code, &guess, &now()]).await?;
         // No answer leaves before its guess is stored.
-        db.commit().await.map(|()| found.map(|(id,)| id))
+        db.commit().await.map(|()| found)
     }
 
     pub async fn pairing_state(&self, user: UserId, id: LoginId) -> Result<PairingState> {
@@ -52,19 +52,19 @@ impl Store {
         // The pairing first: it turns into the login, which could happen between the two reads.
         let sql = "SELECT last_guess - made FROM pairings, guesses
                    WHERE id = $1 AND user_id = $2 AND expires_at >= $3";
-        if let Some((left,)) = db.first::<(i64,)>(sql, &[&id, &user, &now()]).await? {
+        if let Some(left) = db.first::<i64>(sql, &[&id, &user, &now()]).await? {
             return Ok(if left > 0 { PairingState::Open } else { PairingState::LinkOnly });
         }
         let sql = "SELECT id FROM logins WHERE id = $1 AND user_id = $2";
-        let login = db.first::<(LoginId,)>(sql, &[&id, &user]).await?;
-        Ok(if login.is_some() { PairingState::Paired } else { PairingState::Over })
+        let is_paired = db.exists(sql, &[&id, &user]).await?;
+        Ok(if is_paired { PairingState::Paired } else { PairingState::Over })
     }
 }
 
 /// Counts a guess and gives its number. It wakes the users whose code has now had its last one.
 async fn number_guess(db: &mut Connection) -> Result<i64> {
-    let (guess,) = db.one("UPDATE guesses SET made = made + 1 RETURNING made", &[]).await?;
-    for (user,) in db.all("SELECT user_id FROM pairings WHERE last_guess = $1", &[&guess]).await? {
+    let guess = db.one("UPDATE guesses SET made = made + 1 RETURNING made", &[]).await?;
+    for user in db.all("SELECT user_id FROM pairings WHERE last_guess = $1", &[&guess]).await? {
         db.wake(Topic::Logins(user));
     }
     Ok(guess)

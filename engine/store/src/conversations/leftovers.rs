@@ -3,7 +3,7 @@
 use atlas_model::workdir::{Leftovers, Workdir};
 use atlas_protocol::{ConversationId, HostId, UserId};
 
-use crate::{Fence, Result, Store, Topic, connection::Connection, field::Json};
+use crate::{Fence, Result, Store, Topic, connection::Connection};
 
 /// The failures after which a host leaves its leftovers alone.
 const TRIES: i64 = 5;
@@ -11,9 +11,8 @@ const TRIES: i64 = 5;
 pub async fn insert(db: &mut Connection, host: HostId, items: Leftovers) -> Result<()> {
     let sql = "INSERT INTO leftovers (id, host_id, items) VALUES ($1, $2, $3)
                ON CONFLICT (id) DO UPDATE SET host_id = $2, items = $3, failures = 0";
-    let id = items.workdir.id;
     db.wake(Topic::Leftovers(host));
-    db.run(sql, &[&id, &host, &Json(items)]).await.map(drop)
+    db.run(sql, &[&items.workdir.id, &host, &items]).await.map(drop)
 }
 
 impl Store {
@@ -21,8 +20,7 @@ impl Store {
     pub async fn leftovers(&self, host: HostId) -> Result<Vec<(Leftovers, bool)>> {
         let sql = "SELECT items, failures FROM leftovers
                    WHERE host_id = $1 AND held_by <> (SELECT epoch FROM hosts WHERE id = $1)";
-        let rows = self.read().await?.all(sql, &[&host]).await?;
-        Ok(rows.into_iter().map(|(Json(items), tried)| (items, tried)).collect())
+        self.read().await?.all(sql, &[&host]).await
     }
 
     /// Records a worktree that is about to be made. It counts as left over once it is released,
@@ -52,9 +50,8 @@ impl Store {
         workdir: &Workdir,
     ) -> Result<()> {
         let mut db = self.write_as(fence).await?;
-        if db.run("DELETE FROM leftovers WHERE id = $1 AND held_by <> 0", &[&workdir.id]).await?
-            == 1
-        {
+        let sql = "DELETE FROM leftovers WHERE id = $1 AND held_by <> 0";
+        if db.run(sql, &[&workdir.id]).await? == 1 {
             super::insert(&mut db, user, fence.host, agent, workdir).await?;
         }
         db.commit().await

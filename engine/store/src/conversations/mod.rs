@@ -12,7 +12,7 @@ use uuid::Uuid;
 use super::{
     Result, Store, Topic,
     connection::{Connection, Parameters},
-    field::Field,
+    field::{Columns, Row, fields},
 };
 
 /// The owner of a conversation while it is built or deleted in steps. Nobody can log in as this
@@ -35,29 +35,22 @@ pub struct Conversation {
 
 /// The section of the list in which a conversation stands. It is stored in the column `shelf`.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum ListSection {
+pub enum ListSection {
     Archived = -1,
     Plain = 0,
     Pinned = 1,
 }
 
-impl Field for ListSection {
-    type Column = i64;
-
-    fn to_column(&self) -> i64 {
-        *self as i64
-    }
-
-    fn from_column(column: i64) -> Option<Self> {
-        [Self::Archived, Self::Plain, Self::Pinned].into_iter().find(|it| it.to_column() == column)
-    }
+fields! {
+    ListSection as i64: |section| *section as i64, |column| {
+        [Self::Archived, Self::Plain, Self::Pinned].into_iter().find(|it| *it as i64 == column)
+    };
 }
 
-type Columns = (ConversationId, UserId, HostId, Option<String>);
-
-impl From<Columns> for Conversation {
-    fn from((id, user, host, run): Columns) -> Self {
-        Self { id, user, host, has_run: run.is_some() }
+impl Row for Conversation {
+    fn read(row: &mut Columns) -> Result<Self> {
+        let (id, user, host, run) = row.read::<(_, _, _, Option<String>)>()?;
+        Ok(Self { id, user, host, has_run: run.is_some() })
     }
 }
 
@@ -71,13 +64,13 @@ impl Conversation {
     ) -> Result<Option<Self>> {
         let sql = "UPDATE conversations SET paused = paused WHERE id = $1 AND user_id = $2
                    RETURNING id, user_id, host_id, run_id";
-        Ok(db.first::<Columns>(sql, &[&id, &user]).await?.map(Self::from))
+        db.first(sql, &[&id, &user]).await
     }
 
     pub(super) async fn lock_as_host(db: &mut Connection, id: ConversationId) -> Result<Self> {
         let sql = "UPDATE conversations SET paused = paused WHERE id = $1 AND user_id <> $2
                    RETURNING id, user_id, host_id, run_id";
-        Ok(db.one::<Columns>(sql, &[&id, &HIDDEN]).await?.into())
+        db.one(sql, &[&id, &HIDDEN]).await
     }
 
     /// Has pages look again once the transaction commits.
@@ -128,8 +121,8 @@ impl Store {
         db: &mut Connection,
         id: ConversationId,
     ) -> Result<Option<UserId>> {
-        let row = db.first(self.0.dialect.keep_conversation(), &[&id]).await?;
-        Ok(row.map(|(user,)| user).filter(|user| *user != HIDDEN))
+        let user = db.first(self.0.dialect.keep_conversation(), &[&id]).await?;
+        Ok(user.filter(|user| *user != HIDDEN))
     }
 
     pub async fn create_conversation(
@@ -146,8 +139,7 @@ impl Store {
 
     pub async fn title(&self, user: UserId, id: ConversationId) -> Result<String, Error> {
         let sql = "SELECT title FROM conversations WHERE id = $1 AND user_id = $2";
-        let row = self.read().await?.first::<(String,)>(sql, &[&id, &user]).await?;
-        Ok(row.ok_or_else(Error::no_conversation)?.0)
+        self.read().await?.first(sql, &[&id, &user]).await?.ok_or_else(Error::no_conversation)
     }
 
     pub async fn conversation(
@@ -157,7 +149,7 @@ impl Store {
     ) -> Result<Option<Conversation>> {
         let sql =
             "SELECT id, user_id, host_id, run_id FROM conversations WHERE id = $1 AND user_id = $2";
-        Ok(self.read().await?.first::<Columns>(sql, &[&id, &user]).await?.map(Conversation::from))
+        self.read().await?.first(sql, &[&id, &user]).await
     }
 
     /// The conversation, or an error unless it is the user's.
@@ -167,7 +159,12 @@ impl Store {
 
     pub async fn user_of(&self, id: ConversationId) -> Result<Option<UserId>> {
         let sql = "SELECT user_id FROM conversations WHERE id = $1 AND user_id <> $2";
-        Ok(self.read().await?.first(sql, &[&id, &HIDDEN]).await?.map(|(user,)| user))
+        self.read().await?.first(sql, &[&id, &HIDDEN]).await
+    }
+
+    /// Whether the conversation has a row, as a hidden one does too.
+    pub async fn has_conversation(&self, id: ConversationId) -> Result<bool> {
+        self.read().await?.exists("SELECT id FROM conversations WHERE id = $1", &[&id]).await
     }
 
     pub async fn rename(
@@ -177,29 +174,11 @@ impl Store {
         title: &str,
     ) -> Result<Conversation, Error> {
         let sql = "UPDATE conversations SET title = $2, renamed = 1 WHERE id = $1";
-        self.amend(user, id, sql, &[&id, &title.to_owned()]).await
-    }
-
-    pub async fn pin(
-        &self,
-        user: UserId,
-        id: ConversationId,
-        on: bool,
-    ) -> Result<Conversation, Error> {
-        self.set_section(user, id, ListSection::Pinned, on).await
-    }
-
-    pub async fn archive(
-        &self,
-        user: UserId,
-        id: ConversationId,
-        on: bool,
-    ) -> Result<Conversation, Error> {
-        self.set_section(user, id, ListSection::Archived, on).await
+        self.amend(user, id, sql, &[&id, &title]).await
     }
 
     /// Puts a conversation in a section, or takes it out if it is in that one.
-    async fn set_section(
+    pub async fn set_section(
         &self,
         user: UserId,
         id: ConversationId,

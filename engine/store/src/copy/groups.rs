@@ -8,7 +8,7 @@ use crate::{
     Result,
     connection::Connection,
     conversations::HIDDEN,
-    field::{JsonOrDefault, Row, Value},
+    field::{Columns, Value},
 };
 
 const CONVERSATIONS: usize = 64;
@@ -34,14 +34,12 @@ pub async fn read(db: &mut Connection) -> Result<Vec<Vec<Listed>>> {
                  ELSE CAST((SELECT COALESCE(SUM(size), 0) FROM frames WHERE conversation_id = c.id)
                    + (SELECT COALESCE(SUM(size), 0) FROM attachments WHERE conversation_id = c.id) AS BIGINT) END
                FROM conversations c WHERE user_id <> $3 ORDER BY active_at, id";
-    type Columns =
-        (ConversationId, Option<Seq>, Option<RunId>, Option<JsonOrDefault<Activity>>, bool, u64);
+    type Weighed = (ConversationId, Option<Seq>, Option<RunId>, Option<Activity>, bool, u64);
     let (mut groups, mut weight) = (Vec::<Vec<_>>::new(), 0);
-    let rows = db.all::<Columns>(sql, &[&WEIGHED_FRAMES, &(BYTES + 1), &HIDDEN]).await?;
+    let rows = db.all::<Weighed>(sql, &[&WEIGHED_FRAMES, &(BYTES + 1), &HIDDEN]).await?;
     for (id, end, run, activity, has_open_turn, bytes) in rows {
-        let is_asleep = activity.is_none_or(|JsonOrDefault(it)| {
-            it.agent == AgentState::Asleep && it.background.is_empty()
-        });
+        let is_asleep =
+            activity.is_none_or(|it| it.agent == AgentState::Asleep && it.background.is_empty());
         let at_rest = is_asleep && run.is_none() && !has_open_turn;
         let listed = Listed { id, end: end.unwrap_or_default(), at_rest };
         weight += bytes;
@@ -68,7 +66,7 @@ pub async fn present(
          FROM conversations c {filter}"
     );
     let take = async |row| {
-        let (id, end): (_, Option<Seq>) = Row::read(&row)?;
+        let (id, end): (_, Option<Seq>) = Columns::of(&row).read()?;
         ends.insert(id, end.unwrap_or_default());
         Ok(())
     };

@@ -14,7 +14,7 @@ use uuid::Uuid;
 use super::{
     Conversation, Result, Store, StoreError, Topic,
     connection::Connection,
-    field::{Json, Value},
+    field::{Columns, Value},
     lease_expiry, permissions, queue, turns,
 };
 
@@ -51,18 +51,10 @@ impl Copier {
         for (id, name, created_at) in source.all::<(UserId, String, i64)>(sql, &[]).await? {
             let row: [&dyn Value; 3] = [&Uuid::new_v4(), &name, &created_at];
             db.insert_all("users (id, name, created_at)", &[row]).await?;
-            users.insert(
-                id,
-                db.one::<(_,)>("SELECT id FROM users WHERE name = $1", &[&name]).await?.0,
-            );
+            users.insert(id, db.one("SELECT id FROM users WHERE name = $1", &[&name]).await?);
         }
         // A host that has never run counts as one whose lease has expired, until it registers.
-        let offer = Json(Offer {
-            host: label.into(),
-            agents: Vec::new(),
-            projects: Vec::new(),
-            missing: Vec::new(),
-        });
+        let offer = Offer { host: label.into(), agents: vec![], projects: vec![], missing: vec![] };
         let sql = "INSERT INTO hosts (id, label, instance, epoch, responsive_until, lease_until, stop_wait, offer)
                    VALUES ($1, $1, $1, 0, 0, -1, 0, $2) ON CONFLICT DO NOTHING";
         db.run(sql, &[&host, &offer]).await?;
@@ -138,8 +130,9 @@ impl Copier {
         let (into, width) = (format!("{name} ({names})"), columns.len());
         let mut batch = Batch::default();
         let take = async |row: AnyRow| {
-            for (index, column) in columns.iter().enumerate() {
-                batch.push(&row, index, *column, users, *host)?;
+            let mut row = Columns::of(&row);
+            for column in columns {
+                batch.push(&mut row, *column, users, *host)?;
             }
             if batch.bytes > BATCH_BYTES || batch.values.len() >= BATCH_ROWS * width {
                 std::mem::take(&mut batch).insert(db, &into, width).await?;
@@ -160,29 +153,30 @@ struct Batch {
 impl Batch {
     fn push(
         &mut self,
-        row: &AnyRow,
-        index: usize,
+        row: &mut Columns,
         column: Column,
         users: &HashMap<UserId, UserId>,
         host: HostId,
     ) -> Result<()> {
         self.values.push(match column {
-            Column::Integer => Box::new(Option::<i64>::read(row, index)?),
-            Column::Text => Box::new(Option::<String>::read(row, index)?),
+            Column::Integer => Box::new(row.read::<Option<i64>>()?),
+            Column::Text => Box::new(row.read::<Option<String>>()?),
             Column::Bytes => {
-                let bytes = Option::<Vec<u8>>::read(row, index)?;
+                let bytes = row.read::<Option<Vec<u8>>>()?;
                 self.bytes += bytes.as_ref().map_or(0, Vec::len);
                 Box::new(bytes)
             }
             Column::Frames => {
-                let bytes = Vec::<u8>::read(row, index)?;
+                let bytes = row.read::<Vec<u8>>()?;
                 self.bytes += bytes.len();
                 Box::new(crate::packed::format::redacted(&bytes).unwrap_or(bytes))
             }
-            Column::User => Box::new(
-                *users.get(&UserId::read(row, index)?).ok_or(StoreError::Damaged("a user"))?,
-            ),
-            Column::Host => Box::new(host),
+            Column::User => {
+                let user: UserId = row.read()?;
+                Box::new(*users.get(&user).ok_or(StoreError::Damaged("a user"))?)
+            }
+            // Whichever host it had, it gets the target's.
+            Column::Host => Box::new(row.read::<Option<String>>().map(|_| host)?),
         });
         Ok(())
     }
@@ -225,6 +219,6 @@ impl Store {
         db.expect_bulk().await?;
         let sql = "SELECT COUNT(*) FROM users
              WHERE NOT EXISTS (SELECT 1 FROM pragma_foreign_key_check) AND name <> ''";
-        Ok(db.one::<(bool,)>(sql, &[]).await?.0)
+        db.one(sql, &[]).await
     }
 }

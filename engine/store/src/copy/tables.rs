@@ -45,7 +45,7 @@ pub async fn describe(sqlite: &Store) -> Result<Vec<Table>> {
     let (mut db, mut tables) = (sqlite.read().await?, Vec::new());
     for name in OF_A_CONVERSATION.into_iter().chain(OF_AN_INSTALLATION).chain([SESSION_OWNERS]) {
         let sql = "SELECT name, type FROM pragma_table_info($1) ORDER BY cid";
-        let described = db.all::<(String, String)>(sql, &[&name.to_owned()]).await?;
+        let described = db.all::<(String, String)>(sql, &[&name]).await?;
         let column = |(name, kind): &(String, String)| match (name.as_str(), kind.as_str()) {
             _ if !name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_') => None,
             ("user_id", _) => Some(Column::User),
@@ -82,7 +82,7 @@ async fn every_table_is_copied_or_known_not_to_need_it() {
     let folder = tempfile::tempdir().unwrap();
     let store = Store::open(folder.path(), None, &atlas_model::Timing::default()).await.unwrap();
     let sql = "SELECT name FROM sqlite_schema WHERE type = 'table'";
-    for (table,) in store.read().await.unwrap().all::<(String,)>(sql, &[]).await.unwrap() {
+    for table in store.read().await.unwrap().all::<String>(sql, &[]).await.unwrap() {
         let copied = OF_A_CONVERSATION.iter().chain(&OF_AN_INSTALLATION).any(|name| *name == table);
         let mut left = rebuilt.iter().chain(&transient).chain(&apart);
         assert_ne!(copied, left.any(|name| table.starts_with(name)), "{table}");

@@ -43,8 +43,8 @@ impl Store {
 
     async fn erase(&self) -> Result<()> {
         let sql = "SELECT requested FROM erasures WHERE requested > done";
-        let requested = self.read().await?.first::<(i64,)>(sql, &[]).await?;
-        let Some((requested,)) = requested else {
+        let requested = self.read().await?.first::<i64>(sql, &[]).await?;
+        let Some(requested) = requested else {
             if !self.is_shared() && self.has_room_to_return().await? {
                 self.shrink().await?;
                 self.empty_log().await?;
@@ -73,8 +73,6 @@ impl Store {
                 .map_err(|_| StoreError::Timeout)??;
             }
         }
-        let mut db = self.write().await?;
-        db.run("UPDATE erasures SET done = $1 WHERE done < $1", &[&requested]).await?;
-        db.commit().await
+        self.run("UPDATE erasures SET done = $1 WHERE done < $1", &[&requested]).await.map(drop)
     }
 }

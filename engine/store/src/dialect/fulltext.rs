@@ -83,10 +83,10 @@ impl Store {
             let began = Instant::now();
             // A negative number begins a merge of all segments, and a positive one goes on with it.
             let pages = if is_merging { MERGE_PAGES } else { -MERGE_PAGES };
-            let (before,) = db.one::<(i64,)>("SELECT total_changes()", &[]).await?;
+            let before: i64 = db.one("SELECT total_changes()", &[]).await?;
             let sql = "INSERT INTO passage_terms (passage_terms, rank) VALUES ('merge', $1)";
             db.run(sql, &[&pages]).await?;
-            (is_merging,) = db.one("SELECT total_changes() - $1 > 1", &[&before]).await?;
+            is_merging = db.one("SELECT total_changes() - $1 > 1", &[&before]).await?;
             db.commit().await?;
             give_way(began).await;
             let still = self.marked_segments().await?;
@@ -97,7 +97,7 @@ impl Store {
 
     /// The segments with marks of deletion. The id of a page of marks is 2^16 plus its segment's
     /// id, followed by 37 bits.
-    async fn marked_segments(&self) -> Result<Vec<(i64,)>> {
+    async fn marked_segments(&self) -> Result<Vec<i64>> {
         let sql = "SELECT DISTINCT id >> 37 FROM passage_terms_data WHERE id >= 1 << 53";
         self.read().await?.all(sql, &[]).await
     }

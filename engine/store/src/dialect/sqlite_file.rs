@@ -6,7 +6,7 @@ use atlas_system::blocking;
 use sqlx::{AssertSqlSafe, Executor};
 use tokio::time::Instant;
 
-use crate::{Result, Store, conversations::give_way};
+use crate::{Result, Store, conversations::give_way, field::struct_row};
 
 /// The pages that one transaction gives back.
 const SHRINK_STEP: &str = "PRAGMA incremental_vacuum(512)";
@@ -23,12 +23,13 @@ struct Size {
     can_shrink: bool,
 }
 
+struct_row!(Size { total, free, can_shrink });
+
 impl Store {
     async fn file_size(&self) -> Result<Size> {
         let sql = "SELECT page_count * page_size, freelist_count * page_size, auto_vacuum = 2
                    FROM pragma_page_count, pragma_freelist_count, pragma_page_size, pragma_auto_vacuum";
-        let (total, free, can_shrink) = self.read().await?.one(sql, &[]).await?;
-        Ok(Size { total, free, can_shrink })
+        self.read().await?.one(sql, &[]).await
     }
 
     /// Rewrites a file that cannot shrink, which also drops all that was ever deleted from it. It

@@ -10,7 +10,7 @@ use crate::{
     Result, Store,
     connection::Connection,
     conversations::{HIDDEN, own_sessions, sessions_opened},
-    field::Json,
+    field::struct_row,
 };
 
 /// The most rows, and the most bytes, that one transaction removes or copies.
@@ -24,6 +24,8 @@ struct Span {
     seq: Seq,
 }
 
+struct_row!(Span { earlier, seq });
+
 impl Store {
     /// The logs that are not fully merged: this host's, and those of hosts that have gone.
     pub async fn unmerged_logs(&self, here: HostId) -> Result<Vec<ConversationId>> {
@@ -34,7 +36,7 @@ impl Store {
                    WHERE (h.id = $1 OR h.lease_until <= 0) AND c.user_id <> $2 AND EXISTS (
                      SELECT 1 FROM frames WHERE conversation_id = c.id
                        AND last_seq > COALESCE(m.earlier_seq, 0) AND last_seq <> COALESCE(m.seq, 0))";
-        Ok(db.all(sql, &[&here, &HIDDEN]).await?.into_iter().map(|(id,)| id).collect())
+        db.all(sql, &[&here, &HIDDEN]).await
     }
 
     /// Merges all that a log holds now, and gives the end of its last piece.
@@ -46,9 +48,7 @@ impl Store {
 
     async fn last_piece(&self, id: ConversationId) -> Result<(Span, Replays)> {
         let sql = "SELECT earlier_seq, seq, replays FROM compaction WHERE conversation_id = $1";
-        let row = self.read().await?.first(sql, &[&id]).await?;
-        let read = |(earlier, seq, Json(replays))| (Span { earlier, seq }, replays);
-        Ok(row.map(read).unwrap_or_default())
+        Ok(self.read().await?.first(sql, &[&id]).await?.unwrap_or_default())
     }
 
     /// Makes the next piece, and says whether more are due before `upto`.
@@ -154,7 +154,7 @@ async fn advance(
     let sql = "INSERT INTO compaction (conversation_id, earlier_seq, seq, replays) VALUES ($1, $2, $3, $4)
                ON CONFLICT (conversation_id) DO UPDATE SET earlier_seq = $2, seq = $3, replays = $4
                WHERE compaction.seq = $5";
-    Ok(db.run(sql, &[&id, &span.earlier, &span.seq, &Json(replays), &from]).await? > 0)
+    Ok(db.run(sql, &[&id, &span.earlier, &span.seq, &replays, &from]).await? > 0)
 }
 
 /// The keys and sizes of the last rows whose frames the piece holds, the last first.

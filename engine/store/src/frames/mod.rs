@@ -14,10 +14,16 @@ use atlas_protocol::{ConversationId, Frame, Note, Seq, Source, TurnId};
 pub use compaction::copy_some;
 pub use reader::LogReader;
 
-use super::{Head, Packed, Result, connection::Connection, field::Value};
+use super::{
+    Head, Packed, Result,
+    connection::Connection,
+    field::{Value, struct_row},
+};
 
 /// The size beyond which a write may outlast the usual bound on a slow network.
 const BULK_BYTES: usize = 1 << 20;
+
+struct_row!(Head { seq, spool_offset });
 
 /// Inserts rows. One that is there already was stored by an earlier try of the same commit.
 pub(super) async fn insert(db: &mut Connection, rows: &[(ConversationId, &Packed)]) -> Result<()> {
@@ -38,8 +44,7 @@ pub(super) async fn insert(db: &mut Connection, rows: &[(ConversationId, &Packed
 pub(super) async fn head(db: &mut Connection, id: ConversationId) -> Result<Head> {
     let sql = "SELECT last_seq, spool_offset FROM frames WHERE conversation_id = $1
                ORDER BY last_seq DESC LIMIT 1";
-    let row = db.first(sql, &[&id]).await?;
-    Ok(row.map(|(seq, spool_offset)| Head { seq, spool_offset }).unwrap_or_default())
+    Ok(db.first(sql, &[&id]).await?.unwrap_or_default())
 }
 
 /// Appends a note to the log. The supervisor must have no frames on their way, or be fenced off.
@@ -51,10 +56,8 @@ pub(super) async fn append_note(
 ) -> Result<Seq> {
     let head = head(db, id).await?;
     let (seq, body) = (head.seq.next(), atlas_model::json(note).into());
-    let packed = Packed::new(
-        &[Frame { seq, turn, from: Source::Atlas, time: now(), body }],
-        head.spool_offset,
-    );
+    let frame = Frame { seq, turn, from: Source::Atlas, time: now(), body };
+    let packed = Packed::new(&[frame], head.spool_offset);
     insert(db, packed.as_ref().map(|packed| (id, packed)).as_slice()).await?;
     Ok(seq)
 }

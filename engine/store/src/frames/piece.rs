@@ -7,9 +7,12 @@ use atlas_protocol::{Frame, Seq, Source};
 use serde::{Deserialize, Serialize};
 use zstd::{Encoder, zstd_safe::CParameter};
 
-use crate::packed::{
-    format::{self, Stamp},
-    is_end,
+use crate::{
+    field::fields,
+    packed::{
+        format::{self, Stamp},
+        is_end,
+    },
 };
 
 /// The zstd level. Lower ones lose track of an output that is resent with each new line.
@@ -38,6 +41,8 @@ pub struct Replays {
     /// For each part, the last piece that holds it in full.
     bases: Vec<Seq>,
 }
+
+fields! { Replays as String: atlas_model::json, |column| serde_json::from_str(&column).ok(); }
 
 pub struct Piece {
     pub last_seq: Seq,

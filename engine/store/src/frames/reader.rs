@@ -173,6 +173,11 @@ pub(super) async fn off_runtime<T: Send + 'static>(
 }
 
 impl Store {
+    /// The log's last frame.
+    pub async fn log_end(&self, id: ConversationId) -> Result<Seq> {
+        Ok(head(&mut self.read().await?, id).await?.seq)
+    }
+
     pub fn log_reader(&self, id: ConversationId, after: Seq) -> LogReader {
         LogReader { store: self.clone(), id, after, ahead: Fetched::default() }
     }
@@ -189,7 +194,7 @@ impl Store {
         id: ConversationId,
         after: Seq,
     ) -> Result<impl Stream<Item = Result<Vec<Frame>>> + Send + use<>> {
-        let end = head(&mut self.read().await?, id).await?.seq;
+        let end = self.log_end(id).await?;
         Ok(stream::try_unfold(self.log_reader(id, after), move |mut reader| async move {
             if reader.after >= end {
                 return Ok(None);
@@ -218,6 +223,6 @@ impl Store {
         let mut db = self.read().await?;
         db.expect_bulk().await?;
         let sql = "SELECT packed FROM frames WHERE conversation_id = $1 AND last_seq = $2";
-        Ok(db.first::<(_,)>(sql, &[&id, &last_seq]).await?.unwrap_or_default().0)
+        Ok(db.first(sql, &[&id, &last_seq]).await?.unwrap_or_default())
     }
 }

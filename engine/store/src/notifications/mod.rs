@@ -49,9 +49,9 @@ pub(super) async fn request_opening(
     request: PermissionId,
 ) -> Result<()> {
     let sql = "SELECT id FROM permissions WHERE conversation_id = $1 AND id = $2";
-    match db.first::<(Seq,)>(sql, &[&conversation.id, &request]).await? {
-        Some(_) => Ok(()),
-        None => announce(db, conversation, None, request.0).await,
+    match db.exists(sql, &[&conversation.id, &request]).await? {
+        true => Ok(()),
+        false => announce(db, conversation, None, request.0).await,
     }
 }
 
@@ -95,11 +95,10 @@ async fn event(
         db.one::<Columns>(sql, &[&id, &turn]).await?;
     let unread = latest != read.parse().ok();
     let frame = match ended {
-        None => permissions::open(db, id)
-            .await?
-            .iter()
-            .map(|(request, ..)| request.0)
-            .find(|at| *at >= frame),
+        None => {
+            let open = permissions::open(db, id).await?;
+            open.iter().map(|(request, ..)| request.0).find(|at| *at >= frame)
+        }
         // It is over once a person has sent the next prompt, which ends the pause.
         Some(state) if state.went_wrong() => (unread && paused).then_some(frame),
         // Of a queue, only the last turn is news.
@@ -168,10 +167,8 @@ impl Store {
         id: ConversationId,
         request: PermissionId,
     ) -> Result<()> {
-        let mut db = self.write().await?;
         let sql = "DELETE FROM notifications WHERE turn_id IS NULL AND seq <= $3
                    AND conversation_id = (SELECT id FROM conversations WHERE id = $1 AND user_id = $2)";
-        db.run(sql, &[&id, &user, &request]).await?;
-        db.commit().await
+        self.run(sql, &[&id, &user, &request]).await.map(drop)
     }
 }

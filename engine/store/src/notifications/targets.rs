@@ -5,12 +5,14 @@ use std::collections::BTreeSet;
 use atlas_model::timing::now;
 use atlas_protocol::{HostId, LoginId, PUSH_DEVICES, PushKeys, UserId};
 
-use crate::{Result, Store, connection::Connection, field::Json};
+use crate::{Result, Store, connection::Connection, field::struct_row};
 
 pub struct Endpoint {
     pub url: String,
     pub keys: PushKeys,
 }
+
+struct_row!(Endpoint { url, keys });
 
 /// The user's targets, each with whether it is a webhook.
 pub(super) async fn of(db: &mut Connection, user: UserId) -> Result<Vec<(String, bool)>> {
@@ -22,15 +24,14 @@ pub(super) async fn of(db: &mut Connection, user: UserId) -> Result<Vec<(String,
 
 impl Store {
     pub async fn push_key(&self) -> Result<Option<Vec<u8>>> {
-        let row = self.read().await?.first("SELECT secret FROM push_key", &[]).await?;
-        Ok(row.map(|(secret,)| secret))
+        self.read().await?.first("SELECT secret FROM push_key", &[]).await
     }
 
     /// Stores a key, and gives the one that holds: another instance's, if that one was first.
     pub async fn offer_push_key(&self, secret: Vec<u8>) -> Result<Vec<u8>> {
         let mut db = self.write().await?;
         db.insert_all("push_key (id, secret)", &[[&1_i64, &secret]]).await?;
-        let (secret,) = db.one("SELECT secret FROM push_key", &[]).await?;
+        let secret = db.one("SELECT secret FROM push_key", &[]).await?;
         db.commit().await.map(|()| secret)
     }
 
@@ -45,22 +46,19 @@ impl Store {
             return Ok(false);
         }
         let into = "push_subscriptions (login_id, endpoint, keys)";
-        db.insert_all(into, &[[&login, &new.url, &Json(new.keys)]]).await?;
+        db.insert_all(into, &[[&login, &new.url, &new.keys]]).await?;
         db.commit().await.map(|()| true)
     }
 
     pub async fn endpoint(&self, login: LoginId) -> Result<Option<Endpoint>> {
         let sql = "SELECT endpoint, keys FROM push_subscriptions WHERE login_id = $1";
-        let row = self.read().await?.first(sql, &[&login]).await?;
-        Ok(row.map(|(url, Json(keys))| Endpoint { url, keys }))
+        self.read().await?.first(sql, &[&login]).await
     }
 
     /// Removes a login's subscription: with `url`, only if it has not subscribed elsewhere since.
     pub async fn remove_endpoint(&self, login: LoginId, url: Option<String>) -> Result<()> {
-        let mut db = self.write().await?;
         let sql = "DELETE FROM push_subscriptions WHERE login_id = $1 AND endpoint = COALESCE($2, endpoint)";
-        db.run(sql, &[&login, &url]).await?;
-        db.commit().await
+        self.run(sql, &[&login, &url]).await.map(drop)
     }
 
     /// Replaces the instance's targets, each of which comes with its user's name.

@@ -89,7 +89,7 @@ impl Connection {
 
     /// Stamps the database, inside a transaction.
     pub(crate) async fn stamp(&mut self) -> Result<()> {
-        let (previous,) = self.one::<(i64,)>("PRAGMA user_version", &[]).await?;
+        let previous: i64 = self.one("PRAGMA user_version", &[]).await?;
         let stamp = Uuid::new_v4().as_fields().0.max(1).cast_signed();
         let sql = format!("PRAGMA application_id = {previous}; PRAGMA user_version = {stamp}");
         self.run(AssertSqlSafe(sql), &[]).await.map(drop)
