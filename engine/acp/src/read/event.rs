@@ -2,10 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{
-    AgentError, AgentReply, Content, FormRequest, Job, PermissionRequest, Sent, ToolCall,
-    ToolContent,
-};
+use super::{AgentError, AgentReply, Content, FormRequest, Job, PermissionRequest, Sent, ToolCall};
 use crate::{ClientRequestKind, RequestId, RpcError, SessionUpdate};
 
 /// The meaning of one line.
@@ -62,7 +59,8 @@ pub enum Work {
     ToolCall(Box<ToolCall>),
     /// A plan's key, and all of it, or none if it is removed.
     Plan(String, Option<Plan>),
-    Compaction(Compaction),
+    /// A compaction's id, and an update on it as a tool call whose content is the summary.
+    Compaction(String, Box<ToolCall>),
     Notice(AgentNotice),
 }
 
@@ -76,12 +74,19 @@ pub enum Role {
 }
 
 /// The progress of a tool call or of a plan's step.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub enum WorkStatus {
+    #[default]
     Pending,
     InProgress,
     Completed,
     Failed,
+}
+
+impl WorkStatus {
+    pub fn is_over(self) -> bool {
+        matches!(self, Self::Completed | Self::Failed)
+    }
 }
 
 /// A list of steps, or a document.
@@ -90,24 +95,6 @@ pub struct Plan {
     /// Markdown, and the file that it is kept in. Either may be empty.
     pub document: String,
     pub path: String,
-}
-
-/// An update on the compaction of the context. What is absent stays as it was.
-pub struct Compaction {
-    pub key: String,
-    pub status: Option<CompactionStatus>,
-    /// The whole summary, which replaces its chunks.
-    pub summary: Option<Vec<ToolContent>>,
-    /// More of the summary.
-    pub chunk: String,
-    pub error: Option<String>,
-}
-
-pub enum CompactionStatus {
-    InProgress,
-    Completed,
-    Failed,
-    Cancelled,
 }
 
 /// Words from the agent or its extension that are no part of an answer.

@@ -1,11 +1,12 @@
 //! Session updates, which are nearly all of an agent's lines.
 
+use atlas_protocol::{abridged, headline};
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
 
 use super::{
-    AgentNotice, CLIENT, Compaction, CompactionStatus, Content, Depth, Event, EventKind, Plan,
-    Role, ToolCall, ToolContent, Work, WorkStatus,
+    AgentNotice, CLIENT, Content, Depth, Event, EventKind, Plan, Role, ToolCall, ToolContent,
+    ToolInput, Work, WorkStatus,
 };
 use crate::{
     SessionUpdate,
@@ -13,6 +14,7 @@ use crate::{
 };
 
 const MOST_STEPS: usize = 200;
+const PLAN_BYTES: usize = 256 << 10;
 
 /// A shortcut for a flawless update in its usual envelope. Any other line is taken apart first,
 /// which reads its text three times.
@@ -89,7 +91,7 @@ fn work(kind: &str, update: Value) -> Option<Work> {
         "plan" => Work::Plan(Value::Null.to_string(), plan(&update)),
         "plan_update" => Work::Plan(update["plan"]["planId"].to_string(), plan(&update["plan"])),
         "plan_removed" => Work::Plan(update["planId"].to_string(), None),
-        "compaction_update" | "compaction_summary_chunk" => Work::Compaction(compaction(update)),
+        "compaction_update" | "compaction_summary_chunk" => compaction(update),
         "notice" => Work::Notice(notice(&update)),
         _ => return None,
     })
@@ -117,35 +119,42 @@ pub fn status(value: &Value) -> Option<WorkStatus> {
 /// A plan that holds nothing is none.
 fn plan(plan: &Value) -> Option<Plan> {
     let step = |step: &Value| {
-        (status(&step["status"]).unwrap_or(WorkStatus::Pending), text(&step["content"]).into())
+        let words = headline(&text(&step["content"]).replace('\n', " "), 1000);
+        (status(&step["status"]).unwrap_or_default(), words)
     };
     let plan = Plan {
         steps: items(&plan["entries"]).iter().take(MOST_STEPS).map(step).collect(),
-        document: text(&plan["content"]).into(),
-        path: text(&plan["path"]).into(),
+        document: abridged(text(&plan["content"]), PLAN_BYTES),
+        path: headline(text(&plan["path"]), 4000),
     };
     (!plan.steps.is_empty() || !plan.document.is_empty()).then_some(plan)
 }
 
-fn compaction(mut update: Value) -> Compaction {
-    let status = match text(&update["status"]) {
-        "" => None,
-        "completed" => Some(CompactionStatus::Completed),
-        "failed" => Some(CompactionStatus::Failed),
-        "cancelled" => Some(CompactionStatus::Cancelled),
-        _ => Some(CompactionStatus::InProgress),
+fn compaction(mut update: Value) -> Work {
+    let (status, title) = match text(&update["status"]) {
+        "" => (None, None),
+        "completed" => (Some(WorkStatus::Completed), Some("Compacted the context")),
+        "failed" => (Some(WorkStatus::Failed), Some("Could not compact the context")),
+        "cancelled" => (Some(WorkStatus::Failed), Some("Compacting the context was cancelled")),
+        _ => (Some(WorkStatus::InProgress), None),
     };
-    let summary = match update.get_mut("summary").map(Value::take) {
+    // A whole summary replaces its chunks.
+    let content = match update.get_mut("summary").map(Value::take) {
         Some(Value::Null) => Some(Vec::new()),
         list => list.and_then(|list| ToolContent::read_all(list, |_| false)),
     };
-    Compaction {
-        key: update["compactionId"].to_string(),
+    let cause = |error| ToolInput { command: None, arguments: vec![text(error).into()] };
+    let call = ToolCall {
+        kind: Some("compaction".into()),
+        name: Some("Compacting the context".into()),
+        title: title.map(Into::into),
         status,
-        summary,
-        chunk: text(&update["content"]["text"]).into(),
-        error: update.get("error").map(|error| text(error).into()),
-    }
+        content,
+        input: update.get("error").map(cause),
+        output_delta: text(&update["content"]["text"]).into(),
+        ..ToolCall::default()
+    };
+    Work::Compaction(update["compactionId"].to_string(), Box::new(call))
 }
 
 fn notice(update: &Value) -> AgentNotice {

@@ -2,10 +2,10 @@
 
 use atlas_protocol::{Html, html, html::printable};
 
-use super::{EntryRenderer, decision, format, icon, status_mark};
+use super::{EntryRenderer, decision, duration, icon, status_mark};
 use crate::{
     html::exact,
-    parse::{Call, Decision, Status},
+    parse::{Call, Decision, WorkStatus, status_words},
 };
 
 /// The shortest duration that is shown.
@@ -45,7 +45,7 @@ fn summary(call: &Call, in_turn: bool) -> Html {
         call.diffs().fold((0, 0), |sum, diff| (sum.0 + diff.added, sum.1 + diff.removed));
     let is_refused =
         call.decision.as_ref().is_some_and(|it| matches!(it.state, "rejected" | "withdrawn"));
-    let has_run = matches!(call.status, Status::Completed | Status::InProgress);
+    let has_run = matches!(call.status, WorkStatus::Completed | WorkStatus::InProgress);
     html! {
         (icon(if call.command.is_some() { "execute" } else { &call.kind }))
         (title(call))
@@ -61,19 +61,19 @@ fn summary(call: &Call, in_turn: bool) -> Html {
 
 /// The end of the summary: why the call failed, how long it took, and its status.
 fn outcome(call: &Call, in_turn: bool) -> Html {
-    let status = if in_turn { call.status } else { call.status.outside_turn() };
+    let status = call.status;
     let took = call.times.1.map(|end| end.saturating_sub(call.times.0));
-    let has_failed = status == Status::Completed && call.failure().is_some();
+    let has_failed = status == WorkStatus::Completed && call.failure().is_some();
     html! {
         @if let Some(failure) = call.failure() {
             " " span class="aside" { span class="hd" { (printable(failure)) } }
-        } @else if matches!(status, Status::Failed | Status::Unfinished) {
-            " " span class="aside" { (status.words().1) }
+        } @else if status == WorkStatus::Failed || !in_turn && !status.is_over() {
+            " " span class="aside" { (status_words(status, in_turn).1) }
         }
         @if let Some(took @ NOTABLE_MILLISECONDS..) = took {
-            " " span class="aside" { (format::duration(took)) }
+            " " span class="aside" { (duration(took)) }
         }
-        (status_mark(if has_failed { Status::Failed } else { status }))
+        (status_mark(if has_failed { WorkStatus::Failed } else { status }, in_turn))
     }
 }
 

@@ -5,7 +5,6 @@ mod call;
 mod diff;
 mod field;
 mod form;
-mod format;
 mod notice;
 mod output;
 mod output_cache;
@@ -18,11 +17,12 @@ use std::cell::RefCell;
 use atlas_protocol::{ConversationId, Html, Seq, html, html::printable};
 pub use diff::{draw_lines, paint_lines};
 use output_cache::OutputCache;
+pub use plan::plan_headline;
 
 use crate::{
     TextRef,
     html::{copy_button, exact},
-    parse::Status,
+    parse::{WorkStatus, status_words},
 };
 
 /// The renderer of one conversation's entries.
@@ -72,13 +72,20 @@ impl EntryRenderer {
     }
 }
 
-fn status_mark(status: Status) -> Html {
-    let (name, label) = status.words();
+fn status_mark(status: WorkStatus, can_go_on: bool) -> Html {
+    let (name, label) = status_words(status, can_go_on);
     html! { span class="mark" data-status=(name) role="img" aria-label=(label) {} }
 }
 
 fn icon(kind: &str) -> Html {
     html! { span class="kind" data-kind=(printable(kind)) {} }
+}
+
+fn duration(milliseconds: i64) -> String {
+    match milliseconds {
+        ..10_000 => format!("{:.1} s", milliseconds.max(100) as f64 / 1e3),
+        _ => atlas_protocol::duration_words(milliseconds / 1000),
+    }
 }
 
 /// What was chosen, on the line of what was asked.

@@ -6,7 +6,7 @@ use super::{EntryRenderer, output::pre, status_mark};
 use crate::{
     ansi,
     html::linked,
-    parse::{Excerpt, Extent, Notice, Status},
+    parse::{Excerpt, Extent, Notice, WorkStatus},
     patches::Card,
 };
 
@@ -21,7 +21,7 @@ impl EntryRenderer {
         };
         let html = html! {
             p {
-                @if notice.pending { (status_mark(Status::InProgress)) }
+                @if notice.pending { (status_mark(WorkStatus::InProgress, true)) }
                 @if !notice.label.is_empty() { strong { (printable(&notice.label)) " " } }
                 (ends(&notice.message, with_code))
                 @if let Some((id, words)) = &notice.link {

@@ -7,7 +7,7 @@ use crate::{
     TextRef,
     html::{copy_button, exact},
     markdown,
-    parse::{Call, Excerpt, Output, Status, headline, piece},
+    parse::{Call, Excerpt, Output, WorkStatus, headline, piece},
 };
 
 /// The kinds whose output is written for a person.
@@ -18,15 +18,11 @@ impl EntryRenderer {
         // Some agents have the command only in the title, of which the line shows the beginning.
         let is_abridged = |title: &&Excerpt| headline(&title.head, 300) != title.head;
         let title = Some(&call.title).filter(is_abridged).filter(|_| call.command.is_none());
+        let arguments = call.arguments.as_ref().filter(|_| with_arguments);
         let texts = [
             (piece::TITLE, "title", "the title", title),
             (piece::COMMAND, "shell", "the command", call.command.as_ref()),
-            (
-                piece::ARGUMENTS,
-                "arguments",
-                "the input",
-                call.arguments.as_ref().filter(|_| with_arguments),
-            ),
+            (piece::ARGUMENTS, "arguments", "the input", arguments),
         ];
         let draw = |(piece, class, what, text)| {
             Some(self.text(class, what, text?, text_ref(call, call.frames.0, piece)))
@@ -102,7 +98,7 @@ impl EntryRenderer {
 }
 
 fn is_at_rest(call: &Call, piece: usize) -> bool {
-    call.status.is_over() || (call.status == Status::Pending && piece != piece::STREAMED)
+    call.status.is_over() || (call.status == WorkStatus::Pending && piece != piece::STREAMED)
 }
 
 fn text_ref(call: &Call, first: Seq, piece: usize) -> TextRef {

@@ -5,20 +5,18 @@ use atlas_protocol::{html, html::printable};
 use super::{EntryRenderer, file, status_mark};
 use crate::{
     markdown,
-    parse::{Plan, Status},
+    parse::{Plan, WorkStatus, headline},
     patches::Card,
 };
 
 impl EntryRenderer {
     pub fn plan(plan: &Plan, in_turn: bool) -> Card {
-        let mark = |status| match status {
-            Status::InProgress if !in_turn => status_mark(Status::Unfinished),
-            _ => status_mark(status),
-        };
+        // A step that has not begun still waits after its turn.
+        let mark = |status| status_mark(status, in_turn || status == WorkStatus::Pending);
         let html = html! {
             p {
                 strong { "Plan" } " "
-                @if let Some(progress) = plan.progress() {
+                @if let Some(progress) = progress(plan) {
                     (progress)
                 } @else if !plan.path.is_empty() {
                     (file(&plan.path, None))
@@ -36,4 +34,18 @@ impl EntryRenderer {
         };
         Card::new("plan", html)
     }
+}
+
+/// The count of steps, such as "2 of 5 done". A document has none.
+fn progress(plan: &Plan) -> Option<String> {
+    let done = plan.steps.iter().filter(|(status, _)| *status == WorkStatus::Completed).count();
+    (!plan.steps.is_empty()).then(|| format!("{done} of {} done", plan.steps.len()))
+}
+
+/// A plan in one line, with the step that is under way or else the next.
+pub fn plan_headline(plan: &Plan) -> String {
+    let first = |wanted| plan.steps.iter().find(|(status, _)| *status == wanted);
+    let step = first(WorkStatus::InProgress).or(first(WorkStatus::Pending));
+    let parts = [Some("Plan".to_owned()), progress(plan), step.map(|it| headline(&it.1, 200))];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }

@@ -2,7 +2,7 @@
 
 use atlas_protocol::{Attachment, Frame, Html, Seq, TurnState, html};
 
-use super::{EntryRenderer, block, format};
+use super::{EntryRenderer, block, duration};
 use crate::{
     TextRef,
     html::{copy_button, linked},
@@ -28,7 +28,7 @@ impl EntryRenderer {
             } @else {
                 span { "Started by the agent" }
             }
-            (format::time(frame.time))
+            (time(frame.time))
             a class="link" href={ "/c/" (self.conversation) "#e" (frame.seq) }
                 aria-label=(COPY_LINK) title=(COPY_LINK) {}
         };
@@ -57,9 +57,14 @@ impl EntryRenderer {
             }
             (None, None) => return None,
         };
-        if let Some(took) = took.map(format::duration) {
-            card.html.push(html! { p class="took" { "Took " (took) (format::time(frame.time)) } });
+        if let Some(took) = took.map(duration) {
+            card.html.push(html! { p class="took" { "Took " (took) (time(frame.time)) } });
         }
         Some(card)
     }
+}
+
+/// An empty `time` element. Only the page knows the reader's zone, so it writes the words.
+fn time(milliseconds: i64) -> Html {
+    html! { time data-at=(milliseconds) {} }
 }

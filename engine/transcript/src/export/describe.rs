@@ -6,8 +6,8 @@ use super::{AGENT_HEADING, USER_HEADING};
 use crate::{
     ansi,
     parse::{
-        Answer, Block, Call, Diff, Excerpt, Form, Notice, Output, Plan, Status, form_answers,
-        form_decision,
+        Answer, Block, Call, Diff, Excerpt, Form, Notice, Output, Plan, WorkStatus, form_answers,
+        form_decision, status_words,
     },
 };
 
@@ -24,8 +24,8 @@ pub fn block(block: &Block) -> String {
 }
 
 pub fn plan(plan: &Plan) -> String {
-    let step = |(status, words): &(Status, String)| {
-        format!("- [{}] {words}", if *status == Status::Completed { 'x' } else { ' ' })
+    let step = |(status, words): &(WorkStatus, String)| {
+        format!("- [{}] {words}", if *status == WorkStatus::Completed { 'x' } else { ' ' })
     };
     let steps: Vec<_> = plan.steps.iter().map(step).collect();
     format!("**Plan**\n\n{}{}", steps.join("\n"), plan.document)
@@ -44,7 +44,7 @@ pub fn answer(form: &Form, answer: &Answer) -> String {
 
 pub fn call(call: &Call) -> String {
     let title = call.headline();
-    let status = call.failure().unwrap_or(call.status.outside_turn().words().1);
+    let status = call.failure().unwrap_or(status_words(call.status, false).1);
     let mut text = format!("**Tool:** {} ({status})", code(&title));
     if let Some(command) = call.command.as_ref().filter(|command| command.head != title) {
         text += &fenced("sh", &excerpt(command));

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use atlas_acp::WorkStatus;
 use atlas_protocol::{FormAction, Frame, Seq};
 
 use super::describe::{diff, excerpt};
 use crate::{
     ansi,
-    parse::{Call, Event, Extent, MessageKey, Notice, Output, Parser, Permission, Role, Status},
+    parse::{
+        Call, Event, Extent, MessageKey, Notice, Output, Parser, Permission, Role, WorkStatus,
+    },
 };
 
 /// A piece of a turn as plain text. Its texts are the agent's, and may hold control codes.
@@ -21,6 +22,7 @@ pub enum PlainText {
     Answered(Seq, String),
 }
 
+#[derive(Default)]
 pub struct Question {
     pub frame: Seq,
     pub headline: String,
@@ -35,7 +37,7 @@ pub struct Question {
 pub struct PlainTextStream {
     parser: Parser,
     message_key: Option<MessageKey>,
-    /// The line breaks that end the answer so far. Absent while there is none.
+    /// The line breaks that end the answer so far. `None` before its first words.
     breaks: Option<usize>,
     calls: BTreeMap<String, Call>,
     named: BTreeSet<String>,
@@ -61,27 +63,20 @@ impl PlainTextStream {
                 });
                 call.update(frame, &change);
                 // While a call is pending, its title may still be a placeholder.
-                let named = call.status != Status::Pending && self.named.insert(key.clone());
-                let (headline, status) = (call.headline(), call.status);
-                let line = match status {
-                    Status::Failed => Some(format!("Tool failed: {headline}")),
-                    _ => named.then(|| format!("Tool: {headline}")),
-                };
-                line.filter(|_| named || change.status == Some(WorkStatus::Failed))
-                    .map(PlainText::Aside)
+                let is_new = call.status != WorkStatus::Pending && self.named.insert(key);
+                let what = if call.status == WorkStatus::Failed { "Tool failed" } else { "Tool" };
+                (is_new || change.status == Some(WorkStatus::Failed))
+                    .then(|| PlainText::Aside(format!("{what}: {}", call.headline())))
             }
             Event::Permission(about, choices) => {
                 self.message_key = None;
                 let request = Permission::new(frame, &about, choices, |key| self.calls.get(key));
+                let choices = request.choices.iter().map(|it| (it.id.clone(), it.name.clone()));
                 let question = Question {
                     frame: frame.seq,
                     headline: request.call.headline(),
                     detail: detail(&request.call),
-                    choices: request
-                        .choices
-                        .iter()
-                        .map(|it| (it.id.clone(), it.name.clone()))
-                        .collect(),
+                    choices: choices.collect(),
                 };
                 self.requests.insert(frame.seq, Some(request));
                 Some(PlainText::Question(question))
@@ -89,13 +84,9 @@ impl PlainTextStream {
             Event::Form(form) => {
                 self.message_key = None;
                 self.requests.insert(frame.seq, None);
-                let (frame, headline) = (frame.seq, form.message);
-                Some(PlainText::Question(Question {
-                    frame,
-                    headline,
-                    detail: "".into(),
-                    choices: vec![],
-                }))
+                let question =
+                    Question { frame: frame.seq, headline: form.message, ..Question::default() };
+                Some(PlainText::Question(question))
             }
             Event::Answer(request, answer) => {
                 let words = match self.requests.remove(&request)? {

@@ -71,8 +71,9 @@ impl Media {
             EventKind::Work(Some(Work::Chunk { content, .. })) => {
                 vec![ToolContent::Content(content)]
             }
-            EventKind::Work(Some(Work::ToolCall(call))) => call.content?,
-            EventKind::Work(Some(Work::Compaction(compaction))) => compaction.summary?,
+            EventKind::Work(Some(Work::ToolCall(call) | Work::Compaction(_, call))) => {
+                call.content?
+            }
             EventKind::Permission(_, request) => request.call().content?,
             _ => return None,
         };

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use atlas_protocol::{Frame, Seq, headline};
 
-use super::{Block, Decision, Diff, Excerpt, Extent, Status, Terminal, ToolCall};
+use super::{Block, Decision, Diff, Excerpt, Extent, Terminal, ToolCall, WorkStatus};
 
 /// The numbers by which a call's texts are asked for. Those of its content follow the last.
 pub mod piece {
@@ -35,7 +35,7 @@ pub struct Call {
     name: String,
     pub kind: String,
     pub locations: Vec<(String, Option<u64>)>,
-    pub status: Status,
+    pub status: WorkStatus,
     /// Whether an update has spoken of it, and not only a request.
     pub announced: bool,
     pub decision: Option<Decision>,
@@ -69,7 +69,7 @@ impl Call {
             self.locations =
                 locations.iter().map(|(path, line)| (headline(path, 4000), *line)).collect();
         }
-        self.status = change.status.map_or(self.status, Status::from);
+        self.status = change.status.unwrap_or(self.status);
         self.times.1 = self.times.1.or(Some(frame.time)).filter(|_| self.status.is_over());
         if let Some(input) = &change.input {
             self.arguments = self.excerpt(&input.arguments);
@@ -160,5 +160,17 @@ impl Call {
             Output::Diff(diff) => Some(diff),
             _ => None,
         })
+    }
+}
+
+/// The name of a status in the markup, and its label for a person. Work that is not over is
+/// unfinished once it can no longer go on.
+pub fn status_words(status: WorkStatus, can_go_on: bool) -> (&'static str, &'static str) {
+    match status {
+        WorkStatus::Completed => ("completed", "Done"),
+        WorkStatus::Failed => ("failed", "Failed"),
+        _ if !can_go_on => ("unfinished", "Not finished"),
+        WorkStatus::Pending => ("pending", "Waiting"),
+        WorkStatus::InProgress => ("in_progress", "Running"),
     }
 }

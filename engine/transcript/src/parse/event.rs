@@ -37,10 +37,3 @@ impl MessageKey {
         self.role == open.role && (self.message.is_none() || self.message == open.message)
     }
 }
-
-impl Event {
-    /// An event that is shown as a tool call. A real call's key is JSON, so none is like these.
-    pub(super) fn like_call(kind: &str, id: &str, call: ToolCall) -> Self {
-        Self::Call(format!("{kind} {id}"), Box::new(call))
-    }
-}

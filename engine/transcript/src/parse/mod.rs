@@ -5,7 +5,6 @@
 
 mod block;
 mod call;
-mod compaction;
 mod content;
 mod diff;
 mod event;
@@ -14,29 +13,25 @@ mod form;
 mod note;
 mod notice;
 mod permission;
-mod plan;
 mod settings;
-mod status;
 mod terminal;
 mod update;
 
 use std::collections::{BTreeMap, VecDeque};
 
-pub use atlas_acp::{Answer, Form, PermissionChoice, Role, ToolCall};
+pub use atlas_acp::{Answer, Form, PermissionChoice, Plan, Role, ToolCall, WorkStatus};
 use atlas_acp::{EventKind, LogLine, RequestId, Sent};
 pub use atlas_protocol::headline;
 use atlas_protocol::{Frame, Seq, Source};
 pub use block::{Block, Media, Medium};
-pub use call::{Call, Output, piece};
+pub use call::{Call, Output, piece, status_words};
 pub use diff::{Diff, DiffLine};
 pub use event::{Event, MessageKey};
 pub use excerpt::{Excerpt, Extent, next_line};
 pub use form::{form_answers, form_decision};
 pub use notice::Notice;
 pub use permission::{Decision, Permission, Request};
-pub use plan::Plan;
 use serde::{Deserialize, Serialize};
-pub use status::Status;
 pub use terminal::{Terminal, TerminalEvent, Terminals};
 
 use crate::Checkpoint;

@@ -2,7 +2,7 @@
 
 use atlas_acp::AgentNotice;
 use atlas_protocol::{
-    ConversationId, Ending, Problem, Process, Relation, TurnId, TurnState, headline,
+    ConversationId, Ending, Problem, Process, Relation, TurnId, TurnState, counted, headline,
 };
 
 const MOST_PROCESSES: usize = 50;
@@ -31,14 +31,8 @@ pub struct Notice {
 
 impl From<AgentNotice> for Notice {
     fn from(AgentNotice { level, title, text, key, pending }: AgentNotice) -> Self {
-        Self {
-            level,
-            label: headline(&title, 1000),
-            message: text,
-            key,
-            pending,
-            ..Self::default()
-        }
+        let label = headline(&title, 1000);
+        Self { level, label, message: text, key, pending, ..Self::default() }
     }
 }
 
@@ -72,7 +66,7 @@ impl Notice {
 
     pub fn of_changes(step: TurnId, files: usize, undo: bool) -> Self {
         let verb = if undo { "Undid the changes to" } else { "Changed" };
-        let message = format!("{verb} {files} file{}", if files == 1 { "" } else { "s" });
+        let message = format!("{verb} {}", counted(files, "file"));
         Self { step: Some(step), ..Self::new("info", "", &message) }
     }
 

@@ -52,11 +52,8 @@ impl Permission {
             name: headline(&name, 1000),
             kind: headline(&kind, 40),
         };
-        Self {
-            key,
-            call,
-            choices: choices.into_iter().take(PERMISSION_OPTIONS).map(bounded).collect(),
-        }
+        let choices = choices.into_iter().take(PERMISSION_OPTIONS).map(bounded).collect();
+        Self { key, call, choices }
     }
 
     pub fn decision(&self, answer: &Answer) -> Decision {

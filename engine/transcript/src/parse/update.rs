@@ -3,7 +3,7 @@
 use atlas_acp::{Content, ToolContent, Work, WorkStatus};
 use atlas_protocol::{Seq, headline, stable_hash};
 
-use super::{Block, Event, MessageKey, Parser, Plan, Role, Status, ToolCall, compaction};
+use super::{Block, Event, MessageKey, Parser, Role, ToolCall};
 
 impl Parser {
     pub(super) fn work(&mut self, seq: Seq, work: Work) -> Option<Event> {
@@ -13,8 +13,8 @@ impl Parser {
                 chunk(seq, MessageKey { role, message }, content)
             }
             Work::ToolCall(call) => self.call(seq, call)?,
-            Work::Plan(key, plan) => Event::Plan(key, plan.map(Plan::from)),
-            Work::Compaction(compaction) => compaction::as_call(compaction),
+            Work::Plan(key, plan) => Event::Plan(key, plan),
+            Work::Compaction(id, call) => like_call("compaction", &id, call),
             Work::Notice(notice) => return Some(Event::Notice(notice.into())),
         };
         self.echo_due = false;
@@ -29,7 +29,7 @@ impl Parser {
         if !self.calls.contains_key(&hash) && !is_reused && self.ended_calls.contains(&hash) {
             return None;
         }
-        let is_over = call.status.is_some_and(|status| Status::from(status).is_over());
+        let is_over = call.status.is_some_and(WorkStatus::is_over);
         self.calls.insert(hash, (!is_over, seq));
         Some(Event::Call(key, call))
     }
@@ -47,8 +47,13 @@ fn chunk(seq: Seq, message_key: MessageKey, content: Content) -> Event {
                 content: Some(vec![ToolContent::Content(Content::Resource(file))]),
                 ..ToolCall::default()
             };
-            Event::like_call("file", &seq.to_string(), call)
+            like_call("file", &seq.to_string(), Box::new(call))
         }
         Content::Resource(resource) => Event::Block(Block::new(&resource, seq, 0)),
     }
+}
+
+/// An event that is shown as a tool call. A real call's key is JSON, so none is like these.
+fn like_call(kind: &str, id: &str, call: Box<ToolCall>) -> Event {
+    Event::Call(format!("{kind} {id}"), call)
 }

@@ -41,12 +41,8 @@ pub struct Passages {
 
 impl Passages {
     pub fn new(from: &Checkpoint) -> Self {
-        Self {
-            parser: Parser::at(from),
-            seq: from.seq,
-            checkpoint: from.clone(),
-            ..Self::default()
-        }
+        let (parser, checkpoint) = (Parser::at(from), from.clone());
+        Self { parser, seq: from.seq, checkpoint, ..Self::default() }
     }
 
     /// The last frame folded.

@@ -41,10 +41,8 @@ impl Transcript {
 
     pub(super) fn close_message(&mut self, notice: Option<Html>) {
         let Some((id, _, latest)) = self.open.message else { return };
-        let (seq, trailer) = (
-            self.seq,
-            notice.into_iter().chain([self.renderer.copy_message(id, latest)]).collect(),
-        );
+        let (seq, copy) = (self.seq, self.renderer.copy_message(id, latest));
+        let trailer = notice.into_iter().chain([copy]).collect();
         self.change_message(|message| message.finish(seq, &trailer));
         self.open.message = None;
     }

@@ -10,7 +10,7 @@ use atlas_protocol::{ConversationId, Entry, Frame, Patch, Pins, Seq, TurnId};
 
 use crate::{
     Checkpoint, FinalEntries,
-    entries::EntryRenderer,
+    entries::{EntryRenderer, plan_headline},
     parse::{Answer, Call, Event, Form, MessageKey, Notice, Parser, Plan, Request, Terminals},
     patches::{Body, Card, LiveEntries},
 };
@@ -154,7 +154,7 @@ impl Transcript {
         let pins = Pins {
             began: self.parser.began,
             request: self.open.requests.keys().next().copied(),
-            plan: plan.map(|(id, plan)| (*id, plan.headline())),
+            plan: plan.map(|(id, plan)| (*id, plan_headline(plan))),
         };
         if pins != self.pins.1 {
             self.pins = (self.seq, pins);

@@ -33,14 +33,10 @@ impl Transcript {
         match self.open.requests.remove(&id) {
             Some(Request::Permission(request)) => self.close_permission(id, *request, answer),
             Some(Request::Form(form)) => {
-                self.put(
-                    id,
-                    EntryRenderer::closed_form(&form, form_decision(&form, answer), answer),
-                );
-                if let Some((_, visit)) =
-                    form.visit.clone().filter(|_| answer.action == Some(FormAction::Accept))
-                {
-                    self.open.visits.insert(visit, (id, form));
+                let decision = form_decision(&form, answer);
+                self.put(id, EntryRenderer::closed_form(&form, decision, answer));
+                if let (Some((_, visit)), Some(FormAction::Accept)) = (&form.visit, answer.action) {
+                    self.open.visits.insert(visit.clone(), (id, form));
                 }
             }
             None => {}
@@ -49,10 +45,8 @@ impl Transcript {
 
     pub(super) fn end_visit(&mut self, visit: &str) {
         if let Some((id, form)) = self.open.visits.remove(visit) {
-            self.put(
-                id,
-                EntryRenderer::closed_form(&form, ("allowed", "Completed"), &Answer::default()),
-            );
+            let decision = ("allowed", "Completed");
+            self.put(id, EntryRenderer::closed_form(&form, decision, &Answer::default()));
         }
     }
 
