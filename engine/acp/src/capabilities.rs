@@ -7,7 +7,6 @@ use serde_json::Value;
 
 /// The capabilities that an agent gave at `initialize`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
 pub struct AgentCapabilities {
     /// The agent's name and version.
     pub version: Option<String>,
@@ -47,6 +46,7 @@ impl AgentCapabilities {
         let can = &hello.agent_capabilities;
         let (sessions, prompts) = (&can.session_capabilities, &can.prompt_capabilities);
         let own = |method: &&schema::AuthMethod| matches!(method, schema::AuthMethod::Agent(_));
+        let login_ids = hello.auth_methods.iter().filter(own).map(|it| it.id().to_string());
         Ok(Self {
             version: hello.agent_info.map(|info| format!("{} {}", info.name, info.version)),
             resume: sessions.resume.is_some(),
@@ -64,12 +64,7 @@ impl AgentCapabilities {
                 audio: prompts.audio,
                 embedded: prompts.embedded_context,
             },
-            login_ids: hello
-                .auth_methods
-                .iter()
-                .filter(own)
-                .map(|it| it.id().to_string())
-                .collect(),
+            login_ids: login_ids.collect(),
             logins: hello.auth_methods.iter().map(login).collect(),
         })
     }

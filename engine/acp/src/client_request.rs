@@ -78,10 +78,8 @@ impl ClientRequest {
             let schema::WriteTextFileRequest { path, content, .. } = typed(params)?;
             return Ok(Self::File(FileTask::Write { path, content }));
         } else if line.len() > TERMINAL_REQUEST_BYTES {
-            return Err(RpcError::invalid(format!(
-                "The limit is {} MiB.",
-                TERMINAL_REQUEST_BYTES >> 20
-            )));
+            let limit = TERMINAL_REQUEST_BYTES >> 20;
+            return Err(RpcError::invalid(format!("The limit is {limit} MiB.")));
         } else if method == CLIENT.terminal_create {
             let request: schema::CreateTerminalRequest = typed(params)?;
             return Ok(Self::Terminal(Task::Start(Program {

@@ -1,6 +1,6 @@
 //! Elicitations: a form or a link from the agent, and the check of what a person answers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use atlas_protocol::{Form, FormAction, FormField};
 use regex::Regex;
@@ -9,11 +9,14 @@ use serde_json::{Map, Number, Value, json};
 use time::{OffsetDateTime, format_description::well_known::Rfc3339};
 use url::Url;
 
-use super::{RpcError, json::parse};
+use crate::{
+    Bounds, Field, FieldKind, RpcError, TextFormat,
+    json::{items, parse, text},
+};
 
 const FORM_BYTES: usize = 256 << 10;
-const KINDS: [&str; 5] = ["string", "number", "integer", "boolean", "array"];
 
+/// An open elicitation, as it is stored until its answer has been checked.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Elicitation {
     message: String,
@@ -26,13 +29,11 @@ pub struct Elicitation {
 impl Elicitation {
     pub(super) fn read(params: &str) -> Result<Self, RpcError> {
         if params.len() > FORM_BYTES {
-            return Err(RpcError::invalid(format!(
-                "The limit of a form is {} KiB.",
-                FORM_BYTES >> 10
-            )));
+            let limit = FORM_BYTES >> 10;
+            return Err(RpcError::invalid(format!("The limit of a form is {limit} KiB.")));
         }
         let request = parse(params);
-        let message = request["message"].as_str().unwrap_or_default().into();
+        let message = text(&request["message"]).into();
         let mut form = Self { message, url: None, fields: BTreeMap::new(), required: Vec::new() };
         let schema = &request["requestedSchema"];
         match (request["mode"].as_str(), request["url"].as_str()) {
@@ -42,7 +43,7 @@ impl Elicitation {
             }
             (Some("form"), _) if schema.is_object() => {
                 let fields = schema["properties"].as_object().into_iter().flatten();
-                let known = fields.filter(|(_, field)| KINDS.contains(&kind(field)));
+                let known = fields.filter(|(_, field)| FieldKind::of(field) != FieldKind::Unknown);
                 form.fields = known.map(|(name, field)| (name.clone(), field.clone())).collect();
                 form.required = strings(&schema["required"]).map(Into::into).collect();
             }
@@ -65,14 +66,11 @@ impl Elicitation {
         let field = |(name, field): (String, Value)| FormField {
             required: self.required.contains(&name),
             name,
-            kind: kind(&field).into(),
+            kind: text(&field["type"]).into(),
             choices: choices(&field).into_iter().map(Into::into).collect(),
         };
-        Form {
-            message: self.message,
-            url: self.url,
-            fields: self.fields.into_iter().map(field).collect(),
-        }
+        let fields = self.fields.into_iter().map(field).collect();
+        Form { message: self.message, url: self.url, fields }
     }
 
     /// The result for the agent, as JSON, or what is wrong with the fields.
@@ -94,10 +92,11 @@ impl Elicitation {
             }
         }
         let mut content = Map::new();
-        for (name, field) in &self.fields {
+        for (name, schema) in &self.fields {
             let texts = texts.get(&**name).map_or(&[][..], Vec::as_slice);
-            let title = field["title"].as_str().unwrap_or(name);
-            let value = typed(field, texts, self.required.contains(name));
+            let title = schema["title"].as_str().unwrap_or(name);
+            let value =
+                typed(&Field::read(name, schema, self.required.contains(name)), schema, texts);
             let value = value.map_err(|error| format!("“{title}” {error}."))?;
             content.extend(value.map(|value| (name.clone(), value)));
         }
@@ -109,75 +108,70 @@ fn is_web_address(text: &str) -> bool {
     Url::parse(text).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
 }
 
-fn kind(field: &Value) -> &str {
-    field["type"].as_str().unwrap_or_default()
-}
-
 fn strings(list: &Value) -> impl Iterator<Item = &str> {
-    list.as_array().into_iter().flatten().filter_map(Value::as_str)
+    items(list).iter().filter_map(Value::as_str)
 }
 
-fn choices(field: &Value) -> Vec<&str> {
-    let holder = field.get("items").unwrap_or(field);
-    let titled = [&holder["oneOf"], &holder["anyOf"]].into_iter().filter_map(Value::as_array);
-    let titled = titled.flatten().filter_map(|option| option["const"].as_str());
+/// Every value that a field's schema allows, of which a [`Field`] shows only so many.
+fn choices(schema: &Value) -> Vec<&str> {
+    let holder = schema.get("items").unwrap_or(schema);
+    let titled = items(&holder["oneOf"]).iter().chain(items(&holder["anyOf"]));
+    let titled = titled.filter_map(|option| option["const"].as_str());
     strings(&holder["enum"]).chain(titled).collect()
 }
 
 /// The field's value, if it has one. An error reads on from the field's name.
-fn typed(field: &Value, texts: &[&str], required: bool) -> Result<Option<Value>, String> {
-    let choices = choices(field);
+fn typed(field: &Field, schema: &Value, texts: &[&str]) -> Result<Option<Value>, String> {
+    let choices = choices(schema);
     if !choices.is_empty() && texts.iter().any(|text| !choices.contains(text)) {
         return Err(format!("must be one of {}", choices.join(", ")));
     }
     let number = |number: Option<Number>, what: &str| {
         let number = number.ok_or(format!("must be {what}"))?;
-        within(field, number.as_f64().unwrap_or_default(), ["minimum", "maximum"], "be", "")?;
+        within(&field.range, number.as_f64().unwrap_or_default(), "be", "")?;
         Ok::<_, String>(Value::Number(number))
     };
-    Ok(Some(match (kind(field), texts) {
-        ("boolean", []) => false.into(),
+    Ok(Some(match (field.kind, texts) {
+        (FieldKind::Boolean, []) => false.into(),
         // With a default, leaving the field out would undo what the person unticked.
-        ("array", _) if required || !texts.is_empty() || field["default"].is_array() => {
-            if texts.iter().collect::<std::collections::HashSet<_>>().len() < texts.len() {
+        (FieldKind::List, _)
+            if field.required || !texts.is_empty() || schema["default"].is_array() =>
+        {
+            if texts.iter().collect::<HashSet<_>>().len() < texts.len() {
                 return Err("has a choice twice".into());
             }
-            within(field, texts.len() as f64, ["minItems", "maxItems"], "have", " chosen")?;
+            within(&field.count, texts.len() as f64, "have", " chosen")?;
             texts.into()
         }
-        (_, []) if required => return Err("is required".into()),
+        (_, []) if field.required => return Err("is required".into()),
         (_, []) => return Ok(None),
-        ("boolean", [text]) => text.parse::<bool>().map_err(|_| "must be true or false")?.into(),
-        ("integer", [text]) => {
+        (FieldKind::Boolean, [text]) => {
+            text.parse::<bool>().map_err(|_| "must be true or false")?.into()
+        }
+        (FieldKind::Integer, [text]) => {
             number(text.trim().parse::<i64>().ok().map(Into::into), "a whole number")?
         }
-        ("number", [text]) => {
+        (FieldKind::Number, [text]) => {
             let fraction = || text.trim().parse().ok().and_then(Number::from_f64);
             number(text.trim().parse().ok().or_else(fraction), "a number")?
         }
-        (_, [text]) => check_text(field, text).map(|()| (*text).into())?,
+        (_, [text]) => check_text(field, schema, text).map(|()| (*text).into())?,
         _ => return Err("takes one value".into()),
     }))
 }
 
-fn within(
-    field: &Value,
-    amount: f64,
-    keys: [&str; 2],
-    verb: &str,
-    unit: &str,
-) -> Result<(), String> {
-    match keys.map(|key| field[key].as_f64()) {
+fn within(bounds: &Bounds, amount: f64, verb: &str, unit: &str) -> Result<(), String> {
+    match [&bounds.least, &bounds.most].map(|bound| bound.as_ref()?.as_f64()) {
         [Some(least), _] if amount < least => Err(format!("must {verb} at least {least}{unit}")),
         [_, Some(most)] if amount > most => Err(format!("must {verb} at most {most}{unit}")),
         _ => Ok(()),
     }
 }
 
-fn check_text(field: &Value, text: &str) -> Result<(), String> {
-    within(field, text.chars().count() as f64, ["minLength", "maxLength"], "have", " characters")?;
+fn check_text(field: &Field, schema: &Value, text: &str) -> Result<(), String> {
+    within(&field.length, text.chars().count() as f64, "have", " characters")?;
     // A pattern that needs more than `regex` has, such as a look-ahead, is left to the agent.
-    let pattern = field["pattern"].as_str().and_then(|pattern| Regex::new(pattern).ok());
+    let pattern = schema["pattern"].as_str().and_then(|pattern| Regex::new(pattern).ok());
     if let Some(pattern) = pattern.filter(|pattern| !pattern.is_match(text)) {
         return Err(format!("must match the pattern {pattern}"));
     }
@@ -185,11 +179,12 @@ fn check_text(field: &Value, text: &str) -> Result<(), String> {
     let is_address = |(user, host): (&str, &str)| {
         !user.is_empty() && !text.contains(char::is_whitespace) && url::Host::parse(host).is_ok()
     };
-    let wanted = match field["format"].as_str() {
-        Some("email") if !text.split_once('@').is_some_and(is_address) => "an email address",
-        Some("uri") if Url::parse(text).is_err() => "an address such as https://example.com",
-        Some("date") if !is_time(&format!("{text}T00:00:00Z")) => "a date such as 2030-01-31",
-        Some("date-time") if !is_time(text) => "a time such as 2030-01-31T09:30:00Z",
+    let FieldKind::Text(format) = field.kind else { return Ok(()) };
+    let wanted = match format {
+        TextFormat::Email if !text.split_once('@').is_some_and(is_address) => "an email address",
+        TextFormat::Uri if Url::parse(text).is_err() => "an address such as https://example.com",
+        TextFormat::Date if !is_time(&format!("{text}T00:00:00Z")) => "a date such as 2030-01-31",
+        TextFormat::DateTime if !is_time(text) => "a time such as 2030-01-31T09:30:00Z",
         _ => return Ok(()),
     };
     Err(format!("must be {wanted}"))

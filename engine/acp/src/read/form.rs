@@ -90,30 +90,35 @@ impl Form {
     }
 }
 
+impl FieldKind {
+    pub(crate) fn of(schema: &Value) -> Self {
+        match (text(&schema["type"]), text(&schema["format"])) {
+            ("boolean", _) => Self::Boolean,
+            ("string", "email") => Self::Text(TextFormat::Email),
+            ("string", "uri") => Self::Text(TextFormat::Uri),
+            ("string", "date") => Self::Text(TextFormat::Date),
+            ("string", "date-time") => Self::Text(TextFormat::DateTime),
+            ("string", _) => Self::Text(TextFormat::Plain),
+            ("integer", _) => Self::Integer,
+            ("number", _) => Self::Number,
+            ("array", _) => Self::List,
+            _ => Self::Unknown,
+        }
+    }
+}
+
 impl Field {
-    fn read(name: &str, schema: &Value, required: bool) -> Self {
+    pub(crate) fn read(name: &str, schema: &Value, required: bool) -> Self {
         let bounds = |least: &str, most: &str| Bounds {
             least: schema[least].as_number().cloned(),
             most: schema[most].as_number().cloned(),
-        };
-        let kind = match (text(&schema["type"]), text(&schema["format"])) {
-            ("boolean", _) => FieldKind::Boolean,
-            ("string", "email") => FieldKind::Text(TextFormat::Email),
-            ("string", "uri") => FieldKind::Text(TextFormat::Uri),
-            ("string", "date") => FieldKind::Text(TextFormat::Date),
-            ("string", "date-time") => FieldKind::Text(TextFormat::DateTime),
-            ("string", _) => FieldKind::Text(TextFormat::Plain),
-            ("integer", _) => FieldKind::Integer,
-            ("number", _) => FieldKind::Number,
-            ("array", _) => FieldKind::List,
-            _ => FieldKind::Unknown,
         };
         Self {
             name: name.into(),
             title: headline(schema["title"].as_str().unwrap_or(name), 1000),
             description: abridged(text(&schema["description"]), TEXT_BYTES),
             required,
-            kind,
+            kind: FieldKind::of(schema),
             options: options(schema.get("items").unwrap_or(schema)),
             default: texts(&schema["default"]),
             range: bounds("minimum", "maximum"),
