@@ -3,15 +3,12 @@
 use atlas_model::{Result, review::Branch};
 use atlas_protocol::Error;
 
-use crate::{
-    program::{Git, text},
-    repository::Repository,
-};
+use crate::{program::Git, repository::Repository};
 
 impl Repository {
     /// The branch's full name, or `None` while HEAD is detached.
     async fn head_ref(&self) -> Result<Option<String>> {
-        Ok(self.git("symbolic-ref --quiet HEAD").try_output().await?.map(|name| text(&name)))
+        self.git("symbolic-ref --quiet HEAD").try_line().await
     }
 
     pub async fn branch(&self) -> Result<Option<Branch>> {
@@ -20,11 +17,10 @@ impl Repository {
             self.git("for-each-ref --format=%(upstream:short)").arg(&full).line().await?;
         let ahead = match &*upstream {
             "" => None,
-            _ => self.git("rev-list --count @{upstream}..HEAD --").try_output().await?,
+            _ => self.git("rev-list --count @{upstream}..HEAD --").try_line().await?,
         };
-        let (name, ahead) =
-            (short(&full).into(), ahead.and_then(|count| text(&count).parse().ok()));
-        Ok(Some(Branch { name, upstream, ahead }))
+        let name = full.strip_prefix("refs/heads/").unwrap_or(&full).into();
+        Ok(Some(Branch { name, upstream, ahead: ahead.and_then(|count| count.parse().ok()) }))
     }
 
     /// Pushes the branch. Both ends are named, so no setting can force it or push anything else.
@@ -40,21 +36,7 @@ impl Repository {
             ));
         };
         let remotes = self.git("remote").line().await?;
-        let remote = match &remotes.lines().collect::<Vec<_>>()[..] {
-            _ if !matches!(remote, "" | ".") => remote,
-            [] => {
-                return Err(Error::conflict(
-                    "The repository has no remote. Add one with `git remote add`.",
-                ));
-            }
-            [only] => only,
-            several if several.contains(&"origin") => "origin",
-            _ => {
-                return Err(Error::conflict(
-                    "The repository has several remotes. Choose one with `git config remote.pushDefault NAME`.",
-                ));
-            }
-        };
+        let remote = if matches!(remote, "" | ".") { default_remote(&remotes)? } else { remote };
         // A branch that was started from origin/main has that upstream, and must not land on it.
         let policy = self.git("config --default simple --get push.default").line().await?;
         let to_upstream = matches!(&*policy, "upstream" | "tracking") && remote == upstream_remote;
@@ -65,6 +47,15 @@ impl Repository {
     }
 }
 
-fn short(branch: &str) -> &str {
-    branch.strip_prefix("refs/heads/").unwrap_or(branch)
+/// The remote for a branch that names none, from the output of `git remote`.
+fn default_remote(remotes: &str) -> Result<&str> {
+    let refusal = match remotes.lines().collect::<Vec<_>>()[..] {
+        [only] => return Ok(only),
+        ref several if several.contains(&"origin") => return Ok("origin"),
+        [] => "The repository has no remote. Add one with `git remote add`.",
+        _ => {
+            "The repository has several remotes. Choose one with `git config remote.pushDefault NAME`."
+        }
+    };
+    Err(Error::conflict(refusal))
 }

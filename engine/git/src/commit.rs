@@ -84,10 +84,8 @@ impl Workspace {
         let specs =
             |paths: Vec<&Vec<u8>>| paths.into_iter().map(|path| literal(path)).collect::<Vec<_>>();
         if !new.is_empty() {
-            let add = self
-                .repository
-                .git("add --intent-to-add --pathspec-from-file=- --pathspec-file-nul");
-            add.records(specs(new.clone())).output().await?;
+            let words = "add --intent-to-add --pathspec-from-file=- --pathspec-file-nul";
+            self.repository.git(words).records(specs(new.clone())).output().await?;
         }
         let words = "commit --cleanup=whitespace --pathspec-from-file=- --pathspec-file-nul --file";
         let extent =

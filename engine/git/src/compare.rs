@@ -193,24 +193,25 @@ impl Workspace {
     }
 }
 
+/// Reads the head of a record from `diff-tree --raw`: the old and the new entry, and whether it is
+/// a rename.
+pub fn raw_record(head: &[u8]) -> Option<([Option<TreeEntry>; 2], bool)> {
+    let words: Vec<_> = str::from_utf8(head.strip_prefix(b":")?).ok()?.split(' ').collect();
+    let [old_mode, new_mode, old_id, new_id, status] = words[..] else { return None };
+    let entry = |mode: &str, id: &str| {
+        (mode != "000000").then(|| TreeEntry { mode: mode.into(), id: id.into() })
+    };
+    Some(([entry(old_mode, old_id), entry(new_mode, new_id)], status.starts_with('R')))
+}
+
 /// Reads the raw records, and then any counts of lines, which come in the same order.
 fn parse(output: &[u8]) -> Option<Vec<FileChange>> {
     let (mut fields, mut changes) = (output.split(|byte| *byte == 0).peekable(), Vec::new());
     while let Some(head) = fields.next_if(|field| field.starts_with(b":")) {
-        let words: Vec<_> = str::from_utf8(&head[1..]).ok()?.split(' ').collect();
-        let [old_mode, new_mode, old_id, new_id, status] = words[..] else { return None };
-        let version = |mode: &str, id: &str| {
-            (mode != "000000").then(|| TreeEntry { mode: mode.into(), id: id.into() })
-        };
-        let from = if status.starts_with('R') { Some(fields.next()?.into()) } else { None };
-        let (old, new) = (version(old_mode, old_id), version(new_mode, new_id));
-        changes.push(FileChange {
-            from,
-            path: fields.next()?.into(),
-            old,
-            new,
-            ..FileChange::default()
-        });
+        let ([old, new], is_rename) = raw_record(head)?;
+        let from = if is_rename { Some(fields.next()?.into()) } else { None };
+        let path = fields.next()?.into();
+        changes.push(FileChange { path, from, old, new, ..FileChange::default() });
     }
     let has_counts = fields.peek().is_some_and(|field| !field.is_empty());
     for change in changes.iter_mut().filter(|_| has_counts) {

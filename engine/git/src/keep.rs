@@ -14,10 +14,10 @@ use std::{
 use atlas_model::{Result, workdir::Snapshot};
 
 use crate::{
-    compare::SUBMODULE,
+    compare::{SUBMODULE, TreeEntry, raw_record},
     disk::on_disk,
     objects::{COPIED_HEAD, ObjectStore, ensure_file},
-    program::{Git, literal, text},
+    program::{Git, literal},
     repository::bytes,
     sweep::{BLOCK, path_of},
     workspace::Workspace,
@@ -147,14 +147,7 @@ impl ObjectStore {
 
 /// The old and the new object of each entry that `diff-tree --raw` lists.
 fn sides(listing: &[u8]) -> impl Iterator<Item = [Option<String>; 2]> {
-    listing.split(|byte| *byte == 0).step_by(2).filter_map(|head| {
-        let head = text(head.strip_prefix(b":")?);
-        let [old_mode, new_mode, old, new, _] = head.split(' ').collect::<Vec<_>>()[..] else {
-            return None;
-        };
-        let object = |(mode, id): (&str, &str)| {
-            (mode != "000000" && mode != SUBMODULE).then(|| id.to_owned())
-        };
-        Some([(old_mode, old), (new_mode, new)].map(object))
-    })
+    let object = |side: Option<TreeEntry>| side.filter(|it| it.mode != SUBMODULE).map(|it| it.id);
+    let heads = listing.split(|byte| *byte == 0).step_by(2);
+    heads.filter_map(raw_record).map(move |(sides, _)| sides.map(object))
 }

@@ -125,30 +125,35 @@ impl Git {
         self.input(records.into_iter().flat_map(|one| [one.as_ref(), b"\0"].concat()).collect())
     }
 
-    /// Starts git off the runtime, since searching `PATH` may meet a mount that hangs. Gives its
-    /// input back too.
-    async fn spawn(self) -> Result<(Running, Vec<u8>)> {
-        let Self { mut command, arguments, folder, input, .. } = self;
+    /// Starts git off the runtime, since searching `PATH` may meet a mount that hangs.
+    async fn spawn(self) -> Result<Running> {
+        let Self { mut command, arguments, folder, .. } = self;
         let spawned = blocking::run(folder, move || command.args(arguments).spawn().map(Running));
-        let running = spawned.await?.map_err(|error| match error.kind() {
+        spawned.await?.map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => {
                 Error::conflict("The program git is not installed on the host.")
             }
             _ => Error::conflict(format!("The program git could not be started: {error}.")),
-        })?;
-        Ok((running, input))
+        })
     }
 
-    async fn start(self) -> Result<(Running, impl Future<Output = ()>)> {
-        let (mut running, input) = self.spawn().await?;
+    /// Starts git, and gives the work of writing its input. One that stops reading has failed, and
+    /// says why itself.
+    async fn start(mut self) -> Result<(Running, impl Future<Output = ()>)> {
+        let input = std::mem::take(&mut self.input);
+        let mut running = self.spawn().await?;
         let stdin = running.0.stdin.take();
-        Ok((running, feed(stdin, input)))
+        Ok((running, async move {
+            if let Some(mut stdin) = stdin {
+                stdin.write_all(&input).await.unwrap_or_else(drop);
+            }
+        }))
     }
 
     /// Starts a command that answers each line as it gets it.
     pub async fn batch(mut self) -> Result<BatchProcess> {
         self.command.stderr(Stdio::null());
-        let (mut running, _) = self.spawn().await?;
+        let mut running = self.spawn().await?;
         let pipes = running.0.stdin.take().zip(running.0.stdout.take());
         let (stdin, stdout) = pipes.expect("both are piped");
         Ok(BatchProcess { _running: running, stdin, stdout: BufReader::new(stdout) })
@@ -208,6 +213,11 @@ impl Git {
         Ok(status.filter(ExitStatus::success).map(|_| output))
     }
 
+    /// The output as text, on the same terms.
+    pub async fn try_line(self) -> Result<Option<String>> {
+        Ok(self.try_output().await?.as_deref().map(text))
+    }
+
     /// Gives what it and its hooks said, in order. If it fails, the error holds that.
     pub async fn combined_output(mut self) -> Result<String> {
         let (writer, reader) = pipe::pipe().map_err(disk_error)?;
@@ -246,13 +256,6 @@ impl BatchProcess {
         let mut output = vec![0; bytes as usize];
         self.stdout.read_exact(&mut output).await.map_err(disk_error)?;
         Ok(Some(output))
-    }
-}
-
-/// Writes a program's input. One that stops reading has failed, and says why itself.
-async fn feed(stdin: Option<ChildStdin>, input: Vec<u8>) {
-    if let Some(mut stdin) = stdin {
-        stdin.write_all(&input).await.unwrap_or_else(drop);
     }
 }
 

@@ -130,11 +130,9 @@ impl LegacyRefs {
             // These are yet to be compared with the folder, so they need all that was uncommitted.
             if after.is_none() || number == 0 || changeset.id == BEGINNING {
                 let before = format!("--before=@{} +0000", changeset.began_at / 1000);
-                let commit = self
-                    .git("rev-list --first-parent --max-count=1")
-                    .args([&*before, "HEAD", "--"]);
-                let commit =
-                    commit.try_output().await?.map(|id| text(&id)).filter(|id| !id.is_empty());
+                let commit = self.git("rev-list --first-parent --max-count=1");
+                let commit = commit.args([&*before, "HEAD", "--"]).try_line().await?;
+                let commit = commit.filter(|id| !id.is_empty());
                 // A partial clone may lack that commit's trees.
                 if store.keep_beyond(commit, &changeset.before.files, &paths).await.is_err() {
                     store.keep_beyond(None, &changeset.before.files, &paths).await?;

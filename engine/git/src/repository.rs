@@ -16,7 +16,7 @@ use tokio::sync::{Mutex as Queue, OwnedMutexGuard};
 use crate::{
     disk::{exists, on_disk},
     overrides::Overrides,
-    program::{Git, literal, text},
+    program::{Git, literal},
 };
 
 static QUEUES: LazyLock<Mutex<HashMap<PathBuf, Arc<Queue<()>>>>> = LazyLock::new(Mutex::default);
@@ -127,7 +127,7 @@ impl Repository {
 
     /// HEAD's commit, or `None` before the first.
     pub async fn head(&self) -> Result<Option<String>> {
-        Ok(self.git("rev-parse --quiet --verify HEAD").try_output().await?.map(|id| text(&id)))
+        self.git("rev-parse --quiet --verify HEAD").try_line().await
     }
 }
 

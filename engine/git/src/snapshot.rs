@@ -128,8 +128,8 @@ impl Workspace {
 
     pub async fn files_of(&self, capture: &Capture) -> Result<String> {
         let git = |words| self.git_without_files(capture, words);
-        if let Some(tree) = git("write-tree").try_output().await? {
-            return Ok(text(&tree));
+        if let Some(tree) = git("write-tree").try_line().await? {
+            return Ok(tree);
         }
         // A merge has left conflicts in files that the scan did not take in.
         let unmerged = git("ls-files --unmerged -z").output().await?;

@@ -34,10 +34,8 @@ impl Repository {
             parent.canonicalize()
         });
         let beside = |cause| {
-            Error::conflict(format!(
-                "No folder for worktrees can be made beside {}. {cause}",
-                self.root.display()
-            ))
+            let root = self.root.display();
+            Error::conflict(format!("No folder for worktrees can be made beside {root}. {cause}"))
         };
         let root = made.await.map_err(beside)?.join(&branch);
         let folder = root.join(spelled(&self.prefix)).components().collect::<PathBuf>();
@@ -61,7 +59,7 @@ impl Repository {
 
     async fn tip_of(&self, branch: &str) -> Result<Option<String>> {
         let tip = self.git("rev-parse --quiet --verify").arg(format!("refs/heads/{branch}"));
-        Ok(tip.try_output().await?.map(|id| text(&id)))
+        tip.try_line().await
     }
 
     /// The tracked paths that may hold work of which `git status` says nothing.
@@ -96,9 +94,7 @@ impl Repository {
         }
         Ok(())
     }
-}
 
-impl Repository {
     /// The work that exists only in this worktree. All of it counts, though the conversation may be
     /// in a subfolder.
     pub async fn inspect_worktree(&self, checkout: &Checkout) -> Result<Worktree> {
@@ -125,18 +121,10 @@ impl Repository {
             });
             (uncommitted, other, stamps) = found.await?;
         }
-        let log = self
-            .git("log -z --no-show-signature --no-color --encoding=UTF-8")
-            .arg("--format=%h %s")
-            .args(&tips);
-        let log = log.args([
-            "--not",
-            &format!("--exclude={branch}"),
-            "--branches",
-            "--remotes",
-            "--tags",
-            "--",
-        ]);
+        let log = self.git("log -z --no-show-signature --no-color --encoding=UTF-8");
+        let log = log.arg("--format=%h %s").args(&tips).arg("--not");
+        let log =
+            log.args([&format!("--exclude={branch}"), "--branches", "--remotes", "--tags", "--"]);
         let log = if tips.is_empty() { Vec::new() } else { log.output().await? };
         let unmerged: Vec<_> = records(&log).map(text).collect();
         let work = [&uncommitted, &unmerged, &other];

@@ -72,8 +72,4 @@ impl Workspace {
         let staged = self.stage(before, &done, began).await?;
         Ok(Undo { staged, changed: names(&done), left: names(&left) })
     }
-
-    pub async fn apply_undo(&self, undo: Undo) -> Result<()> {
-        self.restore(undo.staged).await
-    }
 }

@@ -126,11 +126,8 @@ impl Workspace {
             let lines = change.lines.map(|_| (0, 0));
             let change = FileChange { new: Some(merged), lines, ..change };
             let remark = Some("Keeps later edits");
-            return Ok((change.old != change.new).then_some(Item {
-                action: Merge,
-                change,
-                remark,
-            }));
+            let is_needed = change.old != change.new;
+            return Ok(is_needed.then_some(Item { action: Merge, change, remark }));
         }
         let remark = Some(if change.old.is_some() { "Edited since" } else { "Deleted since" });
         Ok(Some(Item { action: Conflict, change, remark }))

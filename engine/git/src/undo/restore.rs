@@ -17,7 +17,7 @@ use atlas_model::{Result, workdir::Snapshot};
 use atlas_protocol::{Error, UndoAction};
 use tempfile::NamedTempFile;
 
-use super::plan::Item;
+use super::{Undo, plan::Item};
 use crate::{
     blobs::Blobs, compare::EXECUTABLE, disk::on_disk, repository::Repository, scratch::Scratch,
     workspace::Workspace,
@@ -89,25 +89,22 @@ impl Workspace {
     }
 
     /// Moves the staged files into place. It goes on past one that fails, and then names it.
-    pub(super) async fn restore(&self, staged: Staged) -> Result<()> {
+    pub async fn apply_undo(&self, undo: Undo) -> Result<()> {
         let top = self.on_disk(&self.prefix);
-        let failure = on_disk(&self.root, move || {
-            let Staged { _scratch, removals, writes } = staged;
+        let failures = on_disk(&self.root, move || {
+            let Staged { _scratch, removals, writes } = undo.staged;
             let removed = removals.iter().map(|path| (path, remove(path, &top)));
             let written = writes.iter().map(|(ready, path)| (path, write(ready, path)));
-            let failures: Vec<_> = removed
-                .chain(written)
-                .filter_map(|(path, outcome)| {
-                    Some(format!("{}: {}", path.display(), outcome.err()?))
-                })
-                .collect();
-            Ok(failures.first().cloned().map(|first| (first, failures.len())))
+            let failure = |(path, outcome): (&PathBuf, io::Result<()>)| {
+                Some(format!("{}: {}", path.display(), outcome.err()?))
+            };
+            Ok(removed.chain(written).filter_map(failure).collect::<Vec<_>>())
         });
-        failure.await?.map_or(Ok(()), |(first, count)| {
-            Err(Error::conflict(format!(
-                "The undo was made, except for {count} of its files. The first is {first}."
-            )))
-        })
+        let failures = failures.await?;
+        let (Some(first), count) = (failures.first(), failures.len()) else { return Ok(()) };
+        Err(Error::conflict(format!(
+            "The undo was made, except for {count} of its files. The first is {first}."
+        )))
     }
 }
 
@@ -133,13 +130,8 @@ fn make_ready(
     if let Some(content) = content {
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
         let mut options = File::options();
-        options
-            .write(true)
-            .create(true)
-            .truncate(true)
-            .mode(mode)
-            .open(path)?
-            .write_all(&content)?;
+        options.write(true).create(true).truncate(true).mode(mode);
+        options.open(path)?.write_all(&content)?;
     }
     match is_private {
         true => fs::set_permissions(path, Permissions::from_mode(mode & 0o700)),
