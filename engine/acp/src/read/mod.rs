@@ -53,7 +53,8 @@ enum Depth {
 
 /// The name of a line in a list of lines.
 pub struct Label {
-    /// The method or the note's kind, or else `result` or `error`. A line may have none of these.
+    /// The method, the note's kind or the extension's event, or else `result` or `error`. A line
+    /// may have none of these.
     pub name: Option<String>,
     /// The update's kind, the request's id, or the start of a line that is no JSON object.
     pub detail: String,
@@ -106,8 +107,9 @@ impl<'a> LogLine<'a> {
 
     /// The line's label. A field of the wrong type is given as its JSON.
     pub fn label(&self) -> Label {
-        let keys = ["id", "method", "error", "note", "type", "params"];
-        let Some([id, method, error, note, kind, params]) = json::try_pick(&self.text, keys) else {
+        let keys = ["id", "method", "error", "note", "event", "params"];
+        let Some([id, method, error, note, event, params]) = json::try_pick(&self.text, keys)
+        else {
             return Label { name: None, detail: self.text.chars().take(DETAIL_CHARS).collect() };
         };
         let word = |raw: &str| json::string(raw).unwrap_or_else(|| raw.into());
@@ -115,7 +117,7 @@ impl<'a> LogLine<'a> {
         let update = params.and_then(|params| field(field(params, "update")?, "sessionUpdate"));
         let outcome = error.map(|_| "error").or(id.map(|_| "result"));
         Label {
-            name: method.or(note).or(kind).map(word).or(outcome.map(Into::into)),
+            name: method.or(note).or(event).map(word).or(outcome.map(Into::into)),
             detail: update.map(word).or(id.map(|id| format!("#{}", word(id)))).unwrap_or_default(),
         }
     }

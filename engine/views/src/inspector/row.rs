@@ -39,13 +39,8 @@ fn describe(body: &[u8]) -> (String, String) {
 fn clock(millis: i64) -> String {
     let millis = millis.rem_euclid(86_400_000);
     let seconds = millis / 1000;
-    format!(
-        "{:02}:{:02}:{:02}.{:03}",
-        seconds / 3600,
-        seconds / 60 % 60,
-        seconds % 60,
-        millis % 1000
-    )
+    let (hours, minutes) = (seconds / 3600, seconds / 60 % 60);
+    format!("{hours:02}:{minutes:02}:{:02}.{:03}", seconds % 60, millis % 1000)
 }
 
 #[test]
@@ -57,6 +52,8 @@ fn each_kind_of_line_gets_a_name() {
         (r#"{"id":"a","result":null}"#, "result", "#a"),
         (r#"{"id":3,"error":{}}"#, "error", "#3"),
         (r#"{"note":"turn_ended"}"#, "turn_ended", ""),
+        (r#"{"event":"work_started"}"#, "work_started", ""),
+        (r#"{"event":"notice","text":"Retrying"}"#, "notice", ""),
         (r#"{"method":7}"#, "7", ""),
         ("[1]", "not a message", "[1]"),
     ] {
