@@ -10,7 +10,7 @@ use atlas_model::{Result, workdir::Workdir};
 use atlas_protocol::{
     ConversationId, Error, ErrorKind, ListedSession, Note, Relation, Sessions, TITLE_CHARS, UserId,
 };
-use atlas_store::{DerivedConversation, Origin, retry};
+use atlas_store::{Continuation, Origin, retry};
 use atlas_system::blocking;
 use futures::{StreamExt, stream};
 use uuid::Uuid;
@@ -133,7 +133,7 @@ pub async fn adopt(
     let workdir = Workdir { id, project: cwd.clone(), cwd, worktree: None };
     create(
         epoch,
-        DerivedConversation { user, agent, workdir, title, origin: Origin::Adopted, frames, saved },
+        Continuation { user, agent, workdir, title, origin: Origin::Adopted, frames, saved },
     )
     .await
 }
@@ -163,7 +163,7 @@ pub async fn fork(epoch: &Arc<Epoch>, user: UserId, id: ConversationId) -> Resul
     });
     let (frames, saved) = probe.end().await;
     forked?;
-    create(epoch, DerivedConversation { user, agent, workdir, title, origin, frames, saved }).await
+    create(epoch, Continuation { user, agent, workdir, title, origin, frames, saved }).await
 }
 
 pub async fn hand_over(
@@ -178,7 +178,7 @@ pub async fn hand_over(
     let note = Note::Related { relation, conversation: id, agent: earlier };
     let (origin, (frames, saved)) = (Origin::HandedOver { transcript, note }, Default::default());
     let derived =
-        DerivedConversation { user, agent: agent.clone(), workdir, title, origin, frames, saved };
+        Continuation { user, agent: agent.clone(), workdir, title, origin, frames, saved };
     let (conversation, workdir) = create(epoch, derived).await?;
     let link = Note::Related { relation: Relation::HandedOverTo, conversation, agent };
     if let Err(error) = epoch.supervisors.note(id, link).await {
@@ -209,9 +209,9 @@ async fn derived_workdir(
     ))
 }
 
-async fn create(epoch: &Arc<Epoch>, derived: DerivedConversation) -> Result<NewConversation> {
+async fn create(epoch: &Arc<Epoch>, derived: Continuation) -> Result<NewConversation> {
     let workdir = derived.workdir.clone();
-    epoch.context.store.create_derived(epoch.fence, derived).await?;
+    epoch.context.store.create_continuation(epoch.fence, derived).await?;
     epoch.settle_log(workdir.id);
     Ok((workdir.id, Some(workdir)))
 }

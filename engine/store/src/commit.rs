@@ -98,7 +98,7 @@ pub(super) async fn apply(
             notifications::request_opening(db, conversation, *request).await?;
             permissions::insert(db, id, *request, question).await?;
         }
-        Change::UndosTold => super::snapshots::told(db, id).await?,
+        Change::UndosTold => super::snapshots::clear_undo_notes(db, id).await?,
         Change::Controls(json) => controls::save(db, id, json).await?,
         Change::Stderr(text) => controls::save_stderr(db, id, text).await?,
         Change::Title(title) => {

@@ -10,7 +10,7 @@ use super::{
 
 /// The turn that a failure ends.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Blame {
+pub enum FailedTurn {
     /// The running one, if any.
     Running,
     /// The running one or else the next in the queue, since that cannot be started.
@@ -19,7 +19,7 @@ pub enum Blame {
 
 /// How much of a failure is stored. Less may pass where more is refused.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Record {
+pub enum FailureDetail {
     /// All that any turn's end stores.
     Whole,
     /// The turn's state, and a frame with the cause.
@@ -34,9 +34,9 @@ impl Store {
         &self,
         fence: Fence,
         id: ConversationId,
-        blame: Blame,
+        failed_turn: FailedTurn,
         ending: &Ending,
-        record: Record,
+        detail: FailureDetail,
     ) -> Result<()> {
         let mut db = self.write_as(fence).await?;
         let conversation = match Conversation::lock_as_host(&mut db, id).await {
@@ -45,11 +45,11 @@ impl Store {
             locked => locked?,
         };
         let running = turns::running(&mut db, id).await?;
-        let next = match (running, blame) {
-            (None, Blame::RunningOrNext) => turns::next(&mut db, id).await?,
+        let next = match (running, failed_turn) {
+            (None, FailedTurn::RunningOrNext) => turns::next(&mut db, id).await?,
             _ => None,
         };
-        let ended = if record == Record::Whole {
+        let ended = if detail == FailureDetail::Whole {
             lease_expiry::note_run_ended(&mut db, &conversation).await?;
             if let Some(next) = next {
                 turns::start_queued(&mut db, &conversation, next).await?;
@@ -59,7 +59,7 @@ impl Store {
             let turn = running.map(|row| row.id).or(next.map(|(turn, ..)| turn));
             let ending = lease_expiry::ending_of(running, ending);
             if let Some(turn) = turn {
-                end_plainly(&mut db, id, turn, &ending, record).await?;
+                end_plainly(&mut db, id, turn, &ending, detail).await?;
             }
             db.run("UPDATE conversations SET run_id = NULL, activity = NULL WHERE id = $1", &[&id])
                 .await?;
@@ -80,14 +80,14 @@ async fn end_plainly(
     id: ConversationId,
     turn: TurnId,
     ending: &Ending,
-    record: Record,
+    detail: FailureDetail,
 ) -> Result<()> {
     let sql = "UPDATE turns SET state = $3, started_at = COALESCE(started_at, $4), ended_at = $4, survived = $5
                WHERE conversation_id = $1 AND id = $2";
     db.run(sql, &[&id, &turn, &ending.state, &now(), &!ending.survivors.is_empty()]).await?;
     let sql = "UPDATE conversations SET latest_turn = $2, paused = $3 WHERE id = $1";
     db.run(sql, &[&id, &turn, &(ending.state != TurnState::Stopped)]).await?;
-    if record == Record::Cause {
+    if detail == FailureDetail::Cause {
         frames::append_note(db, id, Some(turn), &Note::TurnEnded(ending.clone())).await?;
     }
     Ok(())

@@ -74,7 +74,7 @@ pub(super) async fn stop(
             withdraw(db, id, None, queued_by).await?;
         }
         Action::Withdraw(turn) => withdraw(db, id, turn, queued_by).await?,
-        Action::StoreAsStopped(turn) => turns::insert(db, id, turn, NewTurn::Forestalled).await?,
+        Action::StoreAsStopped(turn) => turns::insert(db, id, turn, NewTurn::Stopped).await?,
         Action::Await(_) | Action::EndBackground { .. } | Action::Answer(_) => return Ok(action),
     }
     conversation.changed(db);

@@ -30,7 +30,7 @@ impl Row for Changeset {
 }
 
 /// Records that the prompt which tells of the undos is on its way to the agent.
-pub(super) async fn told(db: &mut Connection, id: ConversationId) -> Result<()> {
+pub(super) async fn clear_undo_notes(db: &mut Connection, id: ConversationId) -> Result<()> {
     let sql =
         "UPDATE snapshots SET untold = NULL WHERE conversation_id = $1 AND untold IS NOT NULL";
     db.run(sql, &[&id]).await.map(drop)
@@ -59,20 +59,21 @@ impl Store {
         Ok(self.read().await?.all(sql, &[&id]).await?.into_iter().map(open).collect())
     }
 
-    /// Stores a changeset's first snapshot, unless it has begun already.
+    /// Stores a changeset's first snapshot, unless it has begun already. An undo has a note, which
+    /// the agent gets with the next prompt.
     pub async fn begin_changeset(
         &self,
         id: ConversationId,
         changeset: TurnId,
         undoes: Option<TurnId>,
         before: &Snapshot,
-        untold: Option<String>,
+        undo_note: Option<String>,
     ) -> Result<()> {
         let mut db = self.write().await?;
         let sql = "INSERT INTO snapshots (conversation_id, id, number, undoes, before_it, began_at, untold)
                    SELECT $1, $2, COALESCE(MAX(number), 0) + 1, $3, $4, $5, $6
                    FROM snapshots WHERE conversation_id = $1 ON CONFLICT DO NOTHING";
-        db.run(sql, &[&id, &changeset, &undoes, before, &now(), &untold.map(Text)]).await?;
+        db.run(sql, &[&id, &changeset, &undoes, before, &now(), &undo_note.map(Text)]).await?;
         db.commit().await
     }
 
@@ -114,7 +115,8 @@ impl Store {
         Ok(self.read().await?.one::<Option<TurnId>>(sql, &[&id, &changeset]).await?.is_some())
     }
 
-    pub async fn untold(&self, id: ConversationId) -> Result<Vec<String>> {
+    /// The notes on the undos of which the agent has yet to be told, oldest first.
+    pub async fn undo_notes(&self, id: ConversationId) -> Result<Vec<String>> {
         let sql = "SELECT untold FROM snapshots
                    WHERE conversation_id = $1 AND untold IS NOT NULL ORDER BY number";
         let rows = self.read().await?.all(sql, &[&id]).await?;

@@ -29,7 +29,7 @@ pub enum Ended {
 pub(super) enum NewTurn {
     Prompt(Text, Vec<Attachment>),
     /// A Stop came before the prompt.
-    Forestalled,
+    Stopped,
     /// The agent started work by itself.
     Unprompted,
 }
@@ -43,7 +43,7 @@ pub(super) async fn insert(
     let (state, prompt, attached) = match new {
         NewTurn::Prompt(text, attached) => (TurnState::Queued, Some(text), attached),
         NewTurn::Unprompted => (TurnState::Queued, None, Vec::new()),
-        NewTurn::Forestalled => (TurnState::Stopped, None, Vec::new()),
+        NewTurn::Stopped => (TurnState::Stopped, None, Vec::new()),
     };
     let stopped_at = (state == TurnState::Stopped).then(now);
     let sql = "INSERT INTO turns (conversation_id, id, number, place, state, prompt, created_at,

@@ -7,8 +7,7 @@ use std::time::SystemTime;
 
 use atlas_model::{Result, workdir::Snapshot};
 use atlas_protocol::{Conflicts, Error, UndoAction, UndoPlan, UndoneFile};
-use plan::Item;
-pub use plan::{Item as UndoItem, LATE};
+pub use plan::{LATE, UndoItem};
 use restore::Staged;
 
 use crate::{
@@ -25,8 +24,8 @@ pub struct Undo {
 }
 
 impl Workspace {
-    pub fn shown_plan(&self, items: &[Item]) -> UndoPlan {
-        let file = |item: &Item| {
+    pub fn shown_plan(&self, items: &[UndoItem]) -> UndoPlan {
+        let file = |item: &UndoItem| {
             let mut change = self.describe(&item.change);
             change.remark = item.remark.map_or(change.remark, String::from);
             UndoneFile { action: item.action, change }
@@ -42,7 +41,7 @@ impl Workspace {
     pub async fn prepare_undo(
         &self,
         before: &Snapshot,
-        items: Vec<Item>,
+        items: Vec<UndoItem>,
         plan: &str,
         conflicts: Option<Conflicts>,
         began: SystemTime,
@@ -50,8 +49,9 @@ impl Workspace {
         if self.shown_plan(&items).plan != plan {
             return Err(restore::outdated());
         }
-        let names =
-            |items: &[Item]| items.iter().map(|it| self.shown(&it.change.path)).collect::<Vec<_>>();
+        let names = |items: &[UndoItem]| {
+            items.iter().map(|it| self.shown(&it.change.path)).collect::<Vec<_>>()
+        };
         let (disputed, rest): (Vec<_>, Vec<_>) =
             items.into_iter().partition(|it| it.action == UndoAction::Conflict);
         let (mut left, mut done): (Vec<_>, Vec<_>) =

@@ -23,7 +23,7 @@ use crate::{
 
 pub const LATE: &str = "May hold edits from after the turn";
 
-pub struct Item {
+pub struct UndoItem {
     pub action: UndoAction,
     /// The change from what is there to what will be.
     pub change: FileChange,
@@ -39,7 +39,7 @@ impl Workspace {
         [before, after, now]: [&Snapshot; 3],
         warning: Option<&'static str>,
         ended: Option<SystemTime>,
-    ) -> Result<Vec<Item>> {
+    ) -> Result<Vec<UndoItem>> {
         // First, since it is the one that says if the snapshots are gone.
         let reversal = self.between(after, before, &[]).await?;
         let (left, current, direct, unseen, flags) = tokio::try_join!(
@@ -73,7 +73,7 @@ impl Workspace {
                 None => unwatched.contains(&*undone.path).then_some("Git is told not to watch it"),
             };
             if obstacle.is_some() {
-                items.push(Item { action: Leave, change: undone, remark: obstacle });
+                items.push(UndoItem { action: Leave, change: undone, remark: obstacle });
             } else if let Some(change) = direct.remove(&undone.path) {
                 let path = &change.path;
                 let warning = if ended.is_some_and(|end| changed_at > Some(&end)) {
@@ -113,12 +113,12 @@ impl Workspace {
         left: Option<TreeEntry>,
         change: FileChange,
         warning: Option<&'static str>,
-    ) -> Result<Option<Item>> {
+    ) -> Result<Option<UndoItem>> {
         if warning.is_some() {
-            return Ok(Some(Item { action: Conflict, change, remark: warning }));
+            return Ok(Some(UndoItem { action: Conflict, change, remark: warning }));
         }
         if change.old == left {
-            return Ok(Some(Item { action: Restore, change, remark: None }));
+            return Ok(Some(UndoItem { action: Restore, change, remark: None }));
         }
         if let (Some(now), Some(left), Some(wanted)) = (&change.old, &left, &change.new)
             && let Some(merged) = self.merge(blobs, [now, left, wanted]).await?
@@ -127,10 +127,10 @@ impl Workspace {
             let change = FileChange { new: Some(merged), lines, ..change };
             let remark = Some("Keeps later edits");
             let is_needed = change.old != change.new;
-            return Ok(is_needed.then_some(Item { action: Merge, change, remark }));
+            return Ok(is_needed.then_some(UndoItem { action: Merge, change, remark }));
         }
         let remark = Some(if change.old.is_some() { "Edited since" } else { "Deleted since" });
-        Ok(Some(Item { action: Conflict, change, remark }))
+        Ok(Some(UndoItem { action: Conflict, change, remark }))
     }
 
     /// Merges the two changes from the middle version, if they are in different lines.
@@ -165,7 +165,7 @@ impl Workspace {
 impl Repository {
     /// Leaves out each item that would be written through a symlink, or in place of anything that
     /// the undo does not remove.
-    fn leave_the_blocked(&self, mut items: Vec<Item>) -> Vec<Item> {
+    fn leave_the_blocked(&self, mut items: Vec<UndoItem>) -> Vec<UndoItem> {
         let removed = items.iter().filter(|it| it.action == Restore && it.change.new.is_none());
         let removed: HashSet<_> = removed.map(|it| self.on_disk(&it.change.path)).collect();
         for item in items.iter_mut().filter(|it| it.action != Leave && it.change.new.is_some()) {

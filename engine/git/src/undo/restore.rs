@@ -17,7 +17,7 @@ use atlas_model::{Result, workdir::Snapshot};
 use atlas_protocol::{Error, UndoAction};
 use tempfile::NamedTempFile;
 
-use super::{Undo, plan::Item};
+use super::{Undo, plan::UndoItem};
 use crate::{
     blobs::Blobs, compare::EXECUTABLE, disk::on_disk, repository::Repository, scratch::Scratch,
     workspace::Workspace,
@@ -41,15 +41,16 @@ impl Workspace {
     pub(super) async fn stage(
         &self,
         before: &Snapshot,
-        items: &[Item],
+        items: &[UndoItem],
         looked: SystemTime,
     ) -> Result<Staged> {
         let (scratch, exact) = tokio::try_join!(self.store.scratch(), self.exact_in(before))?;
         let (index, folder) = (scratch.path().join("index"), scratch.path().join("files/"));
         let written: Vec<_> =
             items.iter().filter_map(|it| Some((it, it.change.new.as_ref()?))).collect();
-        let verbatim =
-            |item: &Item| exact.get(&item.change.path).filter(|_| item.action != UndoAction::Merge);
+        let verbatim = |item: &UndoItem| {
+            exact.get(&item.change.path).filter(|_| item.action != UndoAction::Merge)
+        };
         // A filter may be unable to give back a file that was never added, as that of Git LFS is.
         let converted = written.iter().filter(|(item, _)| verbatim(item).is_none());
         let entries: Vec<_> = converted.map(|(item, new)| new.entry(&item.change.path)).collect();
@@ -148,7 +149,7 @@ async fn read(path: &Path) -> Result<Vec<u8>> {
 /// not put them back.
 async fn with_present_endings(
     blobs: &mut Blobs<'_>,
-    item: &Item,
+    item: &UndoItem,
     ready: &Path,
     target: &Path,
 ) -> Result<Option<Vec<u8>>> {

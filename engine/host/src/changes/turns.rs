@@ -119,7 +119,7 @@ pub async fn before_turn(
 ) -> Option<String> {
     begin(repositories, id, cwd, turn).await;
     // What cannot be read now stays untold until the next prompt.
-    let untold = repositories.store.untold(id).await.ok()?;
+    let untold = repositories.store.undo_notes(id).await.ok()?;
     Some(untold.join("\n\n")).filter(|text| !text.is_empty())
 }
 

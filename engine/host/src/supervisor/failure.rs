@@ -3,7 +3,7 @@
 //! from the rows.
 
 use atlas_protocol::{ConversationId, Ending, Error, Problem, RunId, TurnState};
-use atlas_store::{Blame, Record, StoreError, retry};
+use atlas_store::{FailedTurn, FailureDetail, StoreError, retry};
 use atlas_system::blocking::{self, remove_folder};
 
 use crate::{epoch::Epoch, keeper::sweep, mailbox::Inbox};
@@ -11,13 +11,13 @@ use crate::{epoch::Epoch, keeper::sweep, mailbox::Inbox};
 pub struct Failure {
     /// The store's error, or `None` after a panic.
     pub error: Option<StoreError>,
-    pub blame: Blame,
+    pub failed_turn: FailedTurn,
     /// The run that the supervisor had, which the database may not know of.
     pub run: Option<RunId>,
 }
 
 pub async fn fail_turn(epoch: &Epoch, id: ConversationId, mut inbox: Inbox, failure: Failure) {
-    let Failure { error, blame, run } = failure;
+    let Failure { error, failed_turn, run } = failure;
     let is_fenced = matches!(error, Some(StoreError::Fenced));
     let panicked = || Error::conflict("Atlas failed on this conversation. Its log has the cause.");
     let error = error.map_or_else(panicked, Error::from);
@@ -42,8 +42,10 @@ pub async fn fail_turn(epoch: &Epoch, id: ConversationId, mut inbox: Inbox, fail
     }
     epoch.context.settings.secrets.hide_in_commands(&mut ending.survivors);
     inbox.slot = None;
-    for record in [Record::Whole, Record::Cause, Record::State] {
-        match retry(|| epoch.context.store.fail(epoch.fence, id, blame, &ending, record)).await {
+    for detail in [FailureDetail::Whole, FailureDetail::Cause, FailureDetail::State] {
+        match retry(|| epoch.context.store.fail(epoch.fence, id, failed_turn, &ending, detail))
+            .await
+        {
             Ok(()) => return epoch.settle_log(id),
             Err(error) => tracing::error!(%error, conversation = %id, "a failure was not stored"),
         }

@@ -22,7 +22,7 @@ use atlas_keeper::wire::{Command, Deadline};
 use atlas_machine::{Machine, Setup};
 use atlas_model::{commit::Saved, prompt::Prompt, timing};
 use atlas_protocol::{ConversationId, Problem, Resumed, StopOutcome, TurnId, UserId};
-use atlas_store::{Blame, Loaded, Result, StoreError, retry};
+use atlas_store::{FailedTurn, Loaded, Result, StoreError, retry};
 use atlas_system::disk;
 use client_requests::ClientRequests;
 use commit::{AfterCommit, Committing};
@@ -78,7 +78,7 @@ struct Supervisor {
     pending: AfterCommit,
     committing: Committing,
     /// The turn that fails if the supervisor has to give up.
-    blame: Blame,
+    failed_turn: FailedTurn,
 }
 
 /// Acts for the conversation until it has neither a run nor a turn, or the host loses its lease.
@@ -86,7 +86,8 @@ pub async fn supervise(epoch: Arc<Epoch>, id: ConversationId, inbox: Inbox) {
     let loaded = match retry(|| epoch.context.store.load(id)).await {
         Ok(loaded) => loaded,
         Err(error) => {
-            let failure = Failure { error: Some(error), blame: Blame::RunningOrNext, run: None };
+            let failure =
+                Failure { error: Some(error), failed_turn: FailedTurn::RunningOrNext, run: None };
             return failure::fail_turn(&epoch, id, inbox, failure).await;
         }
     };
@@ -143,7 +144,7 @@ impl Supervisor {
             saved: loaded.saved,
             pending: AfterCommit::default(),
             committing: Committing::default(),
-            blame: Blame::RunningOrNext,
+            failed_turn: FailedTurn::RunningOrNext,
         }
     }
 
@@ -152,7 +153,7 @@ impl Supervisor {
         self.recover_session_id().await?;
         self.adopt_run(spool_offset).await?;
         self.recall_stop().await;
-        self.blame = Blame::Running;
+        self.failed_turn = FailedTurn::Running;
         Ok(())
     }
 
@@ -164,7 +165,11 @@ impl Supervisor {
         self.inbox.slot = self.slot;
         (
             self.inbox,
-            Failure { error, blame: self.blame, run: self.keeper.map(|keeper| keeper.run) },
+            Failure {
+                error,
+                failed_turn: self.failed_turn,
+                run: self.keeper.map(|keeper| keeper.run),
+            },
         )
     }
 

@@ -1,7 +1,7 @@
 //! A supervisor's turns: claiming one from the queue, preparing its prompt, and storing its end.
 
 use atlas_protocol::TurnId;
-use atlas_store::{Blame, Ended, Result, retry};
+use atlas_store::{Ended, FailedTurn, Result, retry};
 use atlas_system::{blocking, metrics::METRICS};
 
 use super::Supervisor;
@@ -24,7 +24,7 @@ impl Supervisor {
     pub(super) async fn claim(&mut self) -> Result<()> {
         let (store, fence) = (&self.epoch.context.store, self.epoch.fence);
         let claimed = retry(|| store.claim(fence, self.id)).await;
-        let claimed = claimed.inspect_err(|_| self.blame = Blame::RunningOrNext)?;
+        let claimed = claimed.inspect_err(|_| self.failed_turn = FailedTurn::RunningOrNext)?;
         self.queued = false;
         if let Some((turn, seq)) = claimed {
             tracing::info!(conversation = %self.id, turn = %turn.id, "a turn has started");

@@ -2,7 +2,7 @@
 
 use atlas_protocol::{Html, Seq, TurnId, TurnState, html};
 
-use super::{Message, Part};
+use super::{Part, StreamedMessage};
 use crate::parse::Role;
 
 /// The content of an entry, by the way in which its changes reach a viewer.
@@ -10,7 +10,7 @@ pub enum Body {
     Card(Card),
     /// A tool call's summary and details. The element stays, so a reader's choice to open it does too.
     Call([Part; 2]),
-    Message(Box<Message>),
+    Message(Box<StreamedMessage>),
 }
 
 /// An entry that is replaced whole when it changes.

@@ -8,7 +8,7 @@ use crate::{
     parse::Role,
 };
 
-pub struct Message {
+pub struct StreamedMessage {
     pub role: Role,
     markdown: Markdown,
     /// The length of the source after each chunk.
@@ -27,7 +27,7 @@ struct Freeze {
     boundary: Boundary,
 }
 
-impl Message {
+impl StreamedMessage {
     pub fn new(role: Role) -> Self {
         // A thought's first part is its summary.
         let path = NodePath::start_of(u32::from(role == Role::Thought));

@@ -12,7 +12,7 @@ use std::{
 
 use atlas_protocol::{Entry, Patch, Seq, TurnId};
 pub use body::{Body, Card};
-pub use message::Message;
+pub use message::StreamedMessage;
 pub use part::Part;
 
 const NOW: Seq = Seq(u64::MAX);

@@ -5,7 +5,7 @@ use atlas_protocol::Html;
 use super::Transcript;
 use crate::{
     parse::MessageKey,
-    patches::{Body, Message},
+    patches::{Body, StreamedMessage},
 };
 
 /// The longest chunk that is shown whole. Of a longer one only the beginning is shown.
@@ -18,7 +18,7 @@ impl Transcript {
         match &mut self.open.message {
             Some((_, open, latest)) if message_key.continues(open) => *latest = seq,
             _ => {
-                self.add(Body::Message(Box::new(Message::new(message_key.role))));
+                self.add(Body::Message(Box::new(StreamedMessage::new(message_key.role))));
                 self.open.message = Some((seq, message_key, seq));
             }
         }
@@ -30,7 +30,7 @@ impl Transcript {
         self.close_message(Some(self.renderer.cut_short(seq)));
     }
 
-    fn change_message(&mut self, change: impl FnOnce(&mut Message)) {
+    fn change_message(&mut self, change: impl FnOnce(&mut StreamedMessage)) {
         let Some((id, ..)) = self.open.message else { return };
         self.live.change(id, self.seq, |body| {
             let Body::Message(message) = body else { return false };

@@ -1,4 +1,4 @@
-//! Derived conversations: those that are adopted, forked or handed over. Each is built in steps, so
+//! Continuations: conversations that are adopted, forked or handed over. Each is built in steps, so
 //! that no other write waits long, and is hidden until it is whole.
 
 use atlas_model::{
@@ -21,8 +21,8 @@ const FRAMES_IN_ROW: usize = 64;
 /// The bytes of a probe's frames that one transaction stores, unless a single row is larger.
 const STEP_BYTES: u64 = 1 << 20;
 
-/// A conversation that begins with a past.
-pub struct DerivedConversation {
+/// A new conversation that goes on from earlier work.
+pub struct Continuation {
     pub user: UserId,
     pub agent: String,
     pub workdir: Workdir,
@@ -101,57 +101,53 @@ impl Store {
         last_turn(&mut self.read().await?, user, id).await
     }
 
-    pub async fn create_derived(
-        &self,
-        fence: Fence,
-        derived: DerivedConversation,
-    ) -> Result<(), Error> {
-        let id = derived.workdir.id;
-        let built = self.build(fence, derived).await;
+    pub async fn create_continuation(&self, fence: Fence, new: Continuation) -> Result<(), Error> {
+        let id = new.workdir.id;
+        let built = self.build(fence, new).await;
         if built.is_err() {
             retry(|| self.purge(id)).await?;
         }
         built
     }
 
-    async fn build(&self, fence: Fence, derived: DerivedConversation) -> Result<(), Error> {
-        let (id, user) = (derived.workdir.id, derived.user);
-        if let Some(inheritance) = self.begin_building(fence, &derived).await? {
+    async fn build(&self, fence: Fence, new: Continuation) -> Result<(), Error> {
+        let (id, user) = (new.workdir.id, new.user);
+        if let Some(inheritance) = self.begin_building(fence, &new).await? {
             self.inherit(id, inheritance).await?;
         }
-        self.append(id, derived.frames).await?;
+        self.append(id, new.frames).await?;
 
         let mut db = self.write_as(fence).await?;
         lock_hidden(&mut db, id).await?;
         // The agent's title would no longer say where the conversation comes from.
-        let renamed = !matches!(derived.origin, Origin::Adopted);
+        let renamed = !matches!(new.origin, Origin::Adopted);
         let sql =
             "UPDATE conversations SET user_id = $2, title = $3, renamed = $4, building_epoch = NULL
              WHERE id = $1";
-        db.run(sql, &[&id, &user, &derived.title, &renamed]).await?;
+        db.run(sql, &[&id, &user, &new.title, &renamed]).await?;
         let conversation = Conversation { id, user, host: fence.host, has_run: false };
-        commit::apply(&mut db, &conversation, &Change::Saved(derived.saved)).await?;
+        commit::apply(&mut db, &conversation, &Change::Saved(new.saved)).await?;
         conversation.wake_viewers(&mut db);
         Ok(db.commit().await?)
     }
 
-    /// Stores the hidden conversation, with all of its past that is small.
+    /// Stores the hidden conversation, with all of its history that is small.
     async fn begin_building(
         &self,
         fence: Fence,
-        derived: &DerivedConversation,
+        new: &Continuation,
     ) -> Result<Option<Inheritance>, Error> {
-        let end = match derived.origin {
+        let end = match new.origin {
             Origin::Forked { original, .. } => self.compact(original).await?,
             _ => Seq(0),
         };
-        let (mut db, id, user) = (self.write_as(fence).await?, derived.workdir.id, derived.user);
-        insert(&mut db, HIDDEN, fence.host, derived.agent.clone(), &derived.workdir).await?;
+        let (mut db, id, user) = (self.write_as(fence).await?, new.workdir.id, new.user);
+        insert(&mut db, HIDDEN, fence.host, new.agent.clone(), &new.workdir).await?;
         let sql =
             "UPDATE conversations SET building_epoch = (SELECT epoch FROM hosts WHERE id = $2)
              WHERE id = $1";
         db.run(sql, &[&id, &fence.host]).await?;
-        let inheritance = match derived.origin {
+        let inheritance = match new.origin {
             Origin::Adopted => None,
             Origin::Forked { original, after } => {
                 Conversation::lock(&mut db, user, original).await?;
