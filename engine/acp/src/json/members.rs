@@ -15,7 +15,21 @@ pub fn items(json: &str, most: usize) -> Option<Vec<&str>> {
 
 /// The first and last fields of an object, `most` in all, and the number that it has.
 pub fn fields(json: &str, most: usize) -> Option<(Fields<'_>, usize)> {
-    split(json, OuterFields(most))
+    let (mut first, mut last, mut count) = (Vec::new(), VecDeque::new(), 0);
+    let take = |key, value| {
+        count += 1;
+        if first.len() < most / 2 {
+            first.push((key, value));
+        } else {
+            last.push_back((key, value));
+        }
+        if count > most {
+            last.pop_front();
+        }
+    };
+    split(json, EachField(take))?;
+    first.extend(last);
+    Some((first, count))
 }
 
 /// The JSON of the fields with these keys, or nothing if the text is not an object.
@@ -23,7 +37,15 @@ pub fn try_pick<'a, const N: usize>(
     json: &'a str,
     keys: [&str; N],
 ) -> Option<[Option<&'a str>; N]> {
-    split(json, NamedFields(keys))
+    let mut found = [None; N];
+    let take = |key: &str, value| {
+        let unescaped = key.contains('\\').then(|| super::string(key)).flatten();
+        let key = unescaped.as_deref().unwrap_or(key.trim_matches('"'));
+        if let Some(index) = keys.iter().position(|wanted| *wanted == key) {
+            found[index] = (value != "null").then_some(value);
+        }
+    };
+    split(json, EachField(take)).map(|()| found)
 }
 
 fn split<'a, V: Visitor<'a>>(json: &'a str, visitor: V) -> Option<V::Value> {
@@ -51,52 +73,20 @@ impl<'de> Visitor<'de> for FirstItems {
     }
 }
 
-struct OuterFields(usize);
+/// A visitor that gives the JSON of each key and of its value to a function.
+struct EachField<F>(F);
 
-impl<'de> Visitor<'de> for OuterFields {
-    type Value = (Fields<'de>, usize);
+impl<'de, F: FnMut(&'de str, &'de str)> Visitor<'de> for EachField<F> {
+    type Value = ();
 
     fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str("an object")
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<Self::Value, A::Error> {
-        let (mut first, mut last, mut count) = (Vec::new(), VecDeque::new(), 0);
+    fn visit_map<A: MapAccess<'de>>(mut self, mut object: A) -> Result<(), A::Error> {
         while let Some((key, value)) = object.next_entry::<&RawValue, &RawValue>()? {
-            count += 1;
-            if first.len() < self.0 / 2 {
-                first.push((key.get(), value.get()));
-            } else {
-                last.push_back((key.get(), value.get()));
-            }
-            if count > self.0 {
-                last.pop_front();
-            }
+            self.0(key.get(), value.get());
         }
-        first.extend(last);
-        Ok((first, count))
-    }
-}
-
-struct NamedFields<'k, const N: usize>([&'k str; N]);
-
-impl<'de, const N: usize> Visitor<'de> for NamedFields<'_, N> {
-    type Value = [Option<&'de str>; N];
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<Self::Value, A::Error> {
-        let mut found = [None; N];
-        while let Some((key, value)) = object.next_entry::<&RawValue, Option<&RawValue>>()? {
-            let key = key.get();
-            let unescaped = key.contains('\\').then(|| super::string(key)).flatten();
-            let key = unescaped.as_deref().unwrap_or(key.trim_matches('"'));
-            if let Some(index) = self.0.iter().position(|wanted| *wanted == key) {
-                found[index] = value.map(RawValue::get);
-            }
-        }
-        Ok(found)
+        Ok(())
     }
 }
