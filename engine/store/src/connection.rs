@@ -108,7 +108,7 @@ impl Connection {
 
     pub async fn all<R: Row>(
         &mut self,
-        sql: &'static str,
+        sql: impl SqlSafeStr,
         parameters: Parameters<'_>,
     ) -> Result<Vec<R>> {
         let (wait, raw) = self.send();

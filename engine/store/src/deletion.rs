@@ -3,6 +3,7 @@
 
 use atlas_model::workdir::Leftovers;
 use atlas_protocol::{ConversationId, Error, UserId};
+use sqlx::AssertSqlSafe;
 use tokio::time::Instant;
 
 use crate::{
@@ -17,40 +18,15 @@ const STEP_BYTES: u64 = 2 << 20;
 /// The bytes that each row counts for beyond its size, which bounds their number.
 const ROW_BYTES: u64 = 4 << 10;
 
-/// A table in which a conversation can be large.
-struct Table {
-    name: &'static str,
-    /// The first `$2` rows of the conversation `$1`, as a query from its `FROM` on.
-    first_rows: &'static str,
-    /// The query for their sizes.
-    sizes: &'static str,
-}
-
-macro_rules! table {
-    ($name:literal by $order:literal, $size:literal) => {
-        table!(
-            $name,
-            $size,
-            concat!("FROM ", $name, " WHERE conversation_id = $1 ORDER BY ", $order, " LIMIT $2")
-        )
-    };
-    ($name:literal, $size:literal, $rows:expr) => {
-        Table {
-            name: $name,
-            first_rows: $rows,
-            sizes: concat!("SELECT CAST(", $size, " AS BIGINT) ", $rows),
-        }
-    };
-}
-
-/// The tables that are emptied in steps. The rows of all others go with the conversation's own.
-const LARGE: [Table; 6] = [
-    table!("passages" by "seq, part", "length(words)"),
-    table!("entries" by "renderer, id", "length(html)"),
-    table!("frames" by "last_seq", "length(packed)"),
-    table!("attachment_bytes" by "id", "length(bytes)"),
-    table!("turns" by "number", "COALESCE(length(prompt), 0)"),
-    table!("snapshots" by "number", "0"),
+/// The tables that are emptied in steps, each with the order of its rows and a row's size. The rows
+/// of all others go with the conversation's own.
+const LARGE: [(&str, &str, &str); 6] = [
+    ("passages", "seq, part", "length(words)"),
+    ("entries", "renderer, id", "length(html)"),
+    ("frames", "last_seq", "length(packed)"),
+    ("attachment_bytes", "id", "length(bytes)"),
+    ("turns", "number", "COALESCE(length(prompt), 0)"),
+    ("snapshots", "number", "0"),
 ];
 
 impl Store {
@@ -108,7 +84,10 @@ impl Store {
     /// Deletes one step's rows, and says whether there may be more.
     async fn delete_some(&self, db: &mut Connection, id: ConversationId) -> Result<bool> {
         let mut bytes = 0;
-        for Table { name, first_rows, sizes } in LARGE {
+        for (table, order, size) in LARGE {
+            let first_rows =
+                format!("FROM {table} WHERE conversation_id = $1 ORDER BY {order} LIMIT $2");
+            let sizes = AssertSqlSafe(format!("SELECT CAST({size} AS BIGINT) {first_rows}"));
             let mut rows = 0_u64;
             for size in db.all::<u64>(sizes, &[&id, &(STEP_BYTES / ROW_BYTES)]).await? {
                 if bytes < STEP_BYTES {
@@ -116,7 +95,7 @@ impl Store {
                 }
             }
             if rows > 0 {
-                db.run(self.0.dialect.delete_rows(name, first_rows), &[&id, &rows]).await?;
+                db.run(self.0.dialect.delete_rows(table, &first_rows), &[&id, &rows]).await?;
             }
             if bytes >= STEP_BYTES {
                 return Ok(true);

@@ -145,7 +145,7 @@ impl Store {
 async fn the_live_list_reads_conversations_only_through_indexes_that_bound_it() {
     let folder = tempfile::tempdir().unwrap();
     let store = Store::open(folder.path(), None, &atlas_model::Timing::default()).await.unwrap();
-    let sql = format!("EXPLAIN QUERY PLAN {LIVE}").leak();
+    let sql = sqlx::AssertSqlSafe(format!("EXPLAIN QUERY PLAN {LIVE}"));
     let mut db = store.read().await.unwrap();
     let plan = db.all::<(i64, i64, i64, String)>(sql, &[&0_i64, &1_i64, &1_i64, &1_i64]).await;
     let steps: Vec<_> = plan.unwrap().into_iter().map(|(.., step)| step).collect();

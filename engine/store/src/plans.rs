@@ -3,6 +3,7 @@
 use std::{collections::BTreeSet, fs, path::Path};
 
 use regex::Regex;
+use sqlx::AssertSqlSafe;
 
 use super::Store;
 
@@ -40,7 +41,7 @@ const UNPLANNED: [&str; 13] = [
     "(SELECT label FROM hosts WHERE id = c.host_id), c.cwd",
     "p.id IN ({})",
     // The steps of a deletion.
-    "SELECT CAST(\"",
+    "SELECT CAST({size}",
     "DELETE FROM {table}",
     // A copy, which reads everything.
     "FROM {name} {filter}",
@@ -77,7 +78,7 @@ async fn no_query_reads_every_conversation_or_every_turn_without_need() {
     for query in queries.captures_iter(&source).filter(|query| reads(&query[1])) {
         let (sql, mut db) =
             (format!("EXPLAIN QUERY PLAN {}", &query[1]), store.read().await.unwrap());
-        let plan = match db.all::<(i64, i64, i64, String)>(sql.leak(), &[]).await {
+        let plan = match db.all::<(i64, i64, i64, String)>(AssertSqlSafe(sql), &[]).await {
             Ok(plan) => plan,
             Err(error) => {
                 if !is_listed(&UNPLANNED, &query[0]) {

@@ -88,7 +88,7 @@ impl Store {
         for some in ids.chunks(AT_ONCE) {
             let mut parameters = vec![&user as &dyn Value];
             parameters.extend(some.iter().cycle().take(AT_ONCE).map(|id| id as &dyn Value));
-            let rows = db.all(&SQL, &parameters).await?;
+            let rows = db.all(SQL.as_str(), &parameters).await?;
             hits.extend(rows.into_iter().map(|(id, hit, Text(text))| (id, hit, text)));
         }
         Ok(hits)

@@ -29,7 +29,7 @@ impl Tail {
     pub fn after(&self, after: Seq) -> Option<Vec<Frame>> {
         self.rows.back()?;
         let mut frames = Vec::new();
-        for row in self.rows.iter().filter(|row| row.last_seq() > after) {
+        for row in self.rows.iter().filter(|row| row.head.seq > after) {
             frames.extend(row.frames()?);
         }
         frames.iter().zip(after.0 + 1..).all(|(frame, due)| frame.seq.0 == due).then_some(frames)

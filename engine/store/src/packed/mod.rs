@@ -45,10 +45,6 @@ impl Packed {
         self.has_end
     }
 
-    pub(super) fn last_seq(&self) -> Seq {
-        self.head.seq
-    }
-
     pub(super) fn frames(&self) -> Option<Vec<Frame>> {
         format::unpack(self.head.seq, self.bytes.clone()).ok()
     }
