@@ -251,7 +251,7 @@ on_both_databases! {
         assert_eq!(it.store.pending_work(it.fence.host).await.unwrap()[&it.id].answers, [(id, "yes\0".into())]);
     }
 
-    async fn a_host_is_buried_once_its_lease_has_lapsed_and_then_changes_nothing(it) {
+    async fn a_host_is_expired_once_its_lease_has_lapsed_and_then_changes_nothing(it) {
         let turn = it.running().await;
         it.store.expire_leases(None).await.unwrap();
         assert_eq!(it.states().await, ["running"]);

@@ -1,13 +1,13 @@
 //! Every route and server function, against each kind of caller who must not get in.
 
-mod doors;
+mod routes;
 
 use std::{collections::BTreeSet, sync::Arc};
 
 use atlas_protocol::TurnState;
 use atlas_testkit::*;
-use doors::{METRICS, OPEN, SECRET, Stranger, doors};
 use reqwest::{Method, RequestBuilder};
+use routes::{METRICS, OPEN, OtherUser, SECRET, all_routes};
 use serde_json::{Value, json};
 
 use crate::login::{link, log_in, paste, status};
@@ -23,11 +23,11 @@ pub fn upgrade(request: RequestBuilder) -> RequestBuilder {
 #[tokio::test]
 async fn the_table_has_every_route_and_server_function() {
     let atlas = Atlas::start(Store::Sqlite).await;
-    let routes = atlas.run(&["routes"]).await;
-    let served: BTreeSet<_> = routes.lines().collect();
+    let printed = atlas.run(&["routes"]).await;
+    let served: BTreeSet<_> = printed.lines().collect();
 
-    let (_, doors) = doors(&atlas).await;
-    let listed = doors.iter().map(|door| door.route.as_str()).chain(OPEN).chain([METRICS]);
+    let (_, routes) = all_routes(&atlas).await;
+    let listed = routes.iter().map(|route| route.pattern.as_str()).chain(OPEN).chain([METRICS]);
     assert_eq!(served, listed.collect());
 }
 
@@ -57,8 +57,8 @@ async fn only_their_own_token_opens_the_metrics() {
 on_both_databases!(only_the_owner_reads_or_changes_a_conversation);
 async fn only_the_owner_reads_or_changes_a_conversation(store: Store) {
     let atlas = Atlas::start(store).await;
-    let (conversation, doors) = doors(&atlas).await;
-    let stranger = atlas.user("stranger").await;
+    let (conversation, routes) = all_routes(&atlas).await;
+    let other_user = atlas.user("other").await;
     let (cookie, old_cookie) = (log_in(&atlas).await, log_in(&atlas).await);
     let old_token = atlas.run(&["token", "create"]).await;
     let log_out = || atlas.client.anonymous(Method::POST, "/api/log_out");
@@ -76,34 +76,34 @@ async fn only_the_owner_reads_or_changes_a_conversation(store: Store) {
     };
     let before = state().await;
 
-    for door in &doors {
-        let knock = || door.knock(&atlas.client);
-        let from = |origin| knock().header("cookie", &cookie).header("origin", origin);
-        let (strangers_status, strangers_answer) = match door.stranger {
-            Stranger::NotFound => (404, ""),
-            Stranger::Conflict => (409, ""),
-            Stranger::Answer(text) => (if door.route == "/api/feed" { 101 } else { 200 }, text),
+    for route in &routes {
+        let anonymous = || route.request(&atlas.client);
+        let from = |origin| anonymous().header("cookie", &cookie).header("origin", origin);
+        let (other_users_status, other_users_answer) = match route.other_user {
+            OtherUser::NotFound => (404, ""),
+            OtherUser::Conflict => (409, ""),
+            OtherUser::Answer(text) => (if route.pattern == "/api/feed" { 101 } else { 200 }, text),
         };
         for (who, request, expected, answer) in [
-            ("no login", knock(), 401, ""),
-            ("a made-up token", knock().bearer_auth("made-up"), 401, ""),
-            ("the metrics token", knock().bearer_auth(METRICS_TOKEN), 401, ""),
-            ("a revoked token", knock().bearer_auth(&old_token), 401, ""),
-            ("a revoked cookie", knock().header("cookie", &old_cookie), 401, ""),
+            ("no login", anonymous(), 401, ""),
+            ("a made-up token", anonymous().bearer_auth("made-up"), 401, ""),
+            ("the metrics token", anonymous().bearer_auth(METRICS_TOKEN), 401, ""),
+            ("a revoked token", anonymous().bearer_auth(&old_token), 401, ""),
+            ("a revoked cookie", anonymous().header("cookie", &old_cookie), 401, ""),
             ("another site", from("http://other.test"), 403, ""),
             ("another port", from("http://127.0.0.1:1"), 403, ""),
             (
                 "another user",
-                knock().bearer_auth(&stranger.token),
-                strangers_status,
-                strangers_answer,
+                anonymous().bearer_auth(&other_user.token),
+                other_users_status,
+                other_users_answer,
             ),
         ] {
             let response = request.send().await.unwrap();
             let (status, body) = (response.status(), response.text().await.unwrap());
-            assert_eq!(status, expected, "{} for {who}: {body}", door.route);
-            assert!(body.contains(answer), "{} for {who}: {body}", door.route);
-            assert!(!body.contains(SECRET), "{} for {who}: {body}", door.route);
+            assert_eq!(status, expected, "{} for {who}: {body}", route.pattern);
+            assert!(body.contains(answer), "{} for {who}: {body}", route.pattern);
+            assert!(!body.contains(SECRET), "{} for {who}: {body}", route.pattern);
         }
     }
     assert_eq!(state().await, before);
@@ -113,18 +113,22 @@ async fn only_the_owner_reads_or_changes_a_conversation(store: Store) {
     assert_eq!(text["text"], SECRET);
 
     // The same requests do work for the owner, so none was refused for being malformed.
-    for door in &doors {
-        let request = door.knock(&atlas.client).header("cookie", &cookie);
+    for route in &routes {
+        let request = route.request(&atlas.client).header("cookie", &cookie);
         let status = status(request.header("origin", atlas.client.url())).await;
-        assert!(matches!(status, 101 | 200 | 204 | 409), "{} for the owner: {status}", door.route);
+        assert!(
+            matches!(status, 101 | 200 | 204 | 409),
+            "{} for the owner: {status}",
+            route.pattern
+        );
     }
 }
 
 #[tokio::test]
 async fn another_users_feed_shows_nothing_of_a_conversation() {
     let atlas = Atlas::start(Store::Sqlite).await;
-    let (conversation, _) = doors(&atlas).await;
-    let viewer = conversation.via(&atlas.user("stranger").await).watch().await;
+    let (conversation, _) = all_routes(&atlas).await;
+    let viewer = conversation.via(&atlas.user("other").await).watch().await;
     assert_eq!(viewer.cursor.conversation, None);
     assert_eq!((viewer.html().as_str(), &viewer.status), ("", &None));
     assert_eq!(viewer.list.conversations, []);
@@ -149,21 +153,21 @@ async fn no_secret_reaches_the_log_whatever_fails() {
     assert_has(&crashing.fails(turn).await, &[KEY]);
     let missing = atlas.conversation_with("missing").await;
     missing.fails(missing.prompt("x").await).await;
-    let (_, doors) = doors(&atlas).await;
-    let knock_everywhere = async |suffix: &str| {
-        let logins = doors.iter().flat_map(|door| {
-            let knock = || door.knock(&atlas.client);
-            let by_cookie = knock().header("cookie", format!("{cookie}{suffix}"));
-            [knock().bearer_auth(format!("{token}{suffix}")), by_cookie]
+    let (_, routes) = all_routes(&atlas).await;
+    let request_all = async |suffix: &str| {
+        let logins = routes.iter().flat_map(|route| {
+            let anonymous = || route.request(&atlas.client);
+            let by_cookie = anonymous().header("cookie", format!("{cookie}{suffix}"));
+            [anonymous().bearer_auth(format!("{token}{suffix}")), by_cookie]
         });
         let link = format!("{link}{suffix}");
         let open = [&link, "/healthz"].map(|path| atlas.client.anonymous(Method::GET, path));
         futures::future::join_all(logins.chain(open).chain([paste(&atlas, &link)]).map(status))
             .await
     };
-    assert!(knock_everywhere("x").await.contains(&401));
+    assert!(request_all("x").await.contains(&401));
     proxy.set(Link::Cut);
-    assert!(knock_everywhere("").await.contains(&503));
+    assert!(request_all("").await.contains(&503));
 
     let log = atlas.log();
     assert_has(&log, &["a run has ended", "The health check failed"]);

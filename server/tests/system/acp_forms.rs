@@ -24,8 +24,8 @@ async fn a_form_outlives_a_restart_and_takes_one_answer(store: Store) {
     atlas.restart(Signal::KILL).await;
     chat.watch().await.until(|viewer| viewer.list.conversations[0].asking).await;
 
-    let stranger = chat.via(&atlas.user("stranger").await);
-    let refused = stranger.answer_form(request.id, "accept", &FILLED).await.unwrap_err();
+    let other_user = chat.via(&atlas.user("other").await);
+    let refused = other_user.answer_form(request.id, "accept", &FILLED).await.unwrap_err();
     assert_eq!(refused.kind, ErrorKind::NotFound);
     let as_option = json!({"request": request.id, "option": "yes"});
     let refused = chat.try_call::<Accepted>("answer", as_option).await.unwrap_err();

@@ -67,9 +67,9 @@ async fn settings_are_known_while_asleep_set_at_any_time_and_restored(store: Sto
     assert_eq!(chat.complete("settings").await, "mode: plan, model: large, fast");
     assert_valid(&chat).await;
 
-    let stranger = chat.via(&atlas.user("stranger").await);
-    assert_eq!(stranger.configure("fast", "false").await.unwrap_err().kind, ErrorKind::NotFound);
-    assert!(stranger.try_call::<Controls>("controls", json!({})).await.is_err());
+    let other_user = chat.via(&atlas.user("other").await);
+    assert_eq!(other_user.configure("fast", "false").await.unwrap_err().kind, ErrorKind::NotFound);
+    assert!(other_user.try_call::<Controls>("controls", json!({})).await.is_err());
 }
 
 #[tokio::test]
@@ -96,7 +96,7 @@ async fn a_prompt_waits_for_an_earlier_setting_through_an_edge() {
     let prompt = async {
         cluster.a.called("session/set_mode").await;
         let turn = c.prompt("settings").await;
-        // The host has read its orders again by the time another conversation has had a turn.
+        // The host has read its pending work again by the time another conversation has had a turn.
         cluster.a.conversation().await.complete("say hello").await;
         assert_eq!(c.state(turn).await, Queued);
         c.open("go");

@@ -125,10 +125,10 @@ async fn no_upload_is_served_as_active_content(store: Store) {
 async fn uploads_belong_to_their_user_and_conversation(store: Store) {
     let atlas = Atlas::start(store).await;
     let (chat, other) = (atlas.conversation().await, atlas.conversation().await);
-    let (file, stranger) = (chat.upload("a", PNG).await, chat.via(&atlas.user("mallory").await));
-    assert_eq!(stranger.try_upload("b", PNG).await.status(), 404);
-    assert_eq!(ask(&stranger, Method::DELETE, &file).await.0, 404);
-    for wrong in [&stranger, &other] {
+    let (file, other_user) = (chat.upload("a", PNG).await, chat.via(&atlas.user("other").await));
+    assert_eq!(other_user.try_upload("b", PNG).await.status(), 404);
+    assert_eq!(ask(&other_user, Method::DELETE, &file).await.0, 404);
+    for wrong in [&other_user, &other] {
         assert_eq!(ask(wrong, Method::GET, &file).await.0, 404);
     }
     let refusal = other.try_call::<Prompted>("prompt", prompt("a", &[&file])).await.unwrap_err();

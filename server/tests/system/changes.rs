@@ -51,8 +51,8 @@ async fn a_turns_changes_are_told_from_what_came_before_and_after(store: Store) 
     assert_eq!(conversation.changed(json!({"uncommitted": true})).await, uncommitted);
     assert_has(&conversation.markdown().await, &["Changed 2 files", "Changed 1 file"]);
 
-    let stranger = conversation.via(&atlas.user("stranger").await);
-    assert_has(&stranger.refusal("changes", json!({})).await, &["no such conversation"]);
+    let other_user = conversation.via(&atlas.user("other").await);
+    assert_has(&other_user.refusal("changes", json!({})).await, &["no such conversation"]);
 }
 
 #[tokio::test]

@@ -14,7 +14,7 @@ async fn opening_a_conversation_takes_a_few_queries_however_long_it_is(store: St
             chat.complete("words 20").await;
         }
 
-        // The server's own chores can only add to a count, so one low count proves the bound.
+        // The server's own housekeeping can only add to a count, so one low count proves the bound.
         let mut counts = Vec::new();
         while counts.last().is_none_or(|&count| count > 10.0) {
             assert!(counts.len() < 8, "{turns} more turns: {counts:?}");

@@ -188,10 +188,10 @@ async fn logins_are_listed_and_revoked_by_their_owner_alone(store: Store) {
         listed.iter().map(|it| (&*it.name, it.token, it.current, it.used_at.is_some())).collect();
     assert_eq!(lines, [("<b>nightly</b>", true, false, false), ("Command line", true, true, true)]);
 
-    let (nightly, stranger) = (atlas.client.with_token(token), atlas.user("stranger").await);
+    let (nightly, other_user) = (atlas.client.with_token(token), atlas.user("other").await);
     let revoke = json!({"login": listed[0].id});
-    assert_eq!(logins(&stranger).await.len(), 1);
-    let refused = stranger.try_call::<()>("revoke", revoke.clone()).await.unwrap_err();
+    assert_eq!(logins(&other_user).await.len(), 1);
+    let refused = other_user.try_call::<()>("revoke", revoke.clone()).await.unwrap_err();
     assert_eq!(refused.kind, ErrorKind::NotFound);
     let used = logins(&nightly).await.remove(0).used_at;
     assert!(used.is_some());

@@ -101,15 +101,15 @@ async fn another_users_stop_changes_no_row_and_reads_like_nothing_there() {
     let [a, ..] = cluster.conversation().await;
     let (turn, _) = a.hold("", "").await;
     let queued = a.prompt("queued").await;
-    let token = cluster.c.user("stranger").await.token;
+    let token = cluster.c.user("other").await.token;
     let rows = "SELECT xmin, xmax, * FROM turns ORDER BY number;
                 SELECT xmin, xmax FROM conversations; SELECT * FROM requests";
     let before = cluster.database.query(rows);
 
     for instance in [&cluster.a, &cluster.c] {
-        let stranger = a.via(&instance.client.with_token(token.clone()));
+        let other_user = a.via(&instance.client.with_token(token.clone()));
         for named in [Some(turn), Some(queued), Some(new_turn()), None] {
-            assert_eq!(stranger.stop(named).await, NOT_FOUND);
+            assert_eq!(other_user.stop(named).await, NOT_FOUND);
         }
     }
     assert_eq!(cluster.database.query(rows), before);

@@ -59,11 +59,11 @@ async fn a_frozen_host_changes_nothing_when_it_wakes() {
 
     b.ends(turn, Interrupted).await;
     assert!(!agent.is_alive());
-    let buried = b.frames().await;
+    let at_expiry = b.frames().await;
     cluster.a.process().thaw();
     b.status(|status| !status.host_away).await;
     assert_eq!(a.complete("recall").await, "recall: [words 5]");
-    assert!(b.frames().await.starts_with(&buried));
+    assert!(b.frames().await.starts_with(&at_expiry));
     assert_eq!(b.ending(turn).await.state, Interrupted);
     assert_words(&b.markdown().await, 5);
 }

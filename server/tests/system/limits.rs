@@ -76,7 +76,7 @@ async fn a_user_has_so_many_feeds_and_no_more_and_can_still_stop() {
     poll(&atlas.user("other").await).await.unwrap();
     assert_eq!(chat.stop(turn).await, ABORTED);
     open.pop();
-    until("a free seat", async || poll(&atlas.client).await.is_ok()).await;
+    until("a free feed permit", async || poll(&atlas.client).await.is_ok()).await;
 }
 
 #[tokio::test]

@@ -62,9 +62,9 @@ async fn a_title_that_a_person_gives_stays_and_is_found(store: Store) {
     assert_eq!(line(&chat, |_| true).await.title, "ÜBER 100% <b>");
 
     does(&chat, "archive", json!({"archived": true})).await;
-    let stranger = atlas.user("stranger").await;
+    let other_user = atlas.user("other").await;
     for (client, query, count) in
-        [(&atlas.client, "% über", 1), (&atlas.client, "_", 0), (&stranger, "über", 0)]
+        [(&atlas.client, "% über", 1), (&atlas.client, "_", 0), (&other_user, "über", 0)]
     {
         let found: Vec<Titled> = client.call("find_titles", json!({"query": query})).await;
         assert_eq!(found.len(), count, "{query}");

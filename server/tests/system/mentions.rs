@@ -60,8 +60,8 @@ async fn the_search_is_fuzzy_and_honours_ignore_files(store: Store) {
             assert_eq!(find(chat, query).await, [""; 0], "{query}");
         }
     }
-    let stranger = chat.via(&atlas.user("mallory").await);
-    let refusal = stranger.try_call::<Mentions>("mentions", json!({"query": ""})).await;
+    let other_user = chat.via(&atlas.user("other").await);
+    let refusal = other_user.try_call::<Mentions>("mentions", json!({"query": ""})).await;
     assert_eq!(refusal.unwrap_err().kind, ErrorKind::NotFound);
 }
 

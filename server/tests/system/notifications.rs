@@ -39,8 +39,8 @@ fn fields<'a>(pushes: &'a [Value], name: &str) -> Vec<&'a str> {
 
 async fn a_question_and_each_end_of_a_turn_are_pushed(store: Store) {
     let (service, atlas) = subscribed(Setup::new(store)).await;
-    let stranger = atlas.user("stranger").await;
-    service.subscribe(&stranger, "stranger").await;
+    let other_user = atlas.user("other").await;
+    service.subscribe(&other_user, "other").await;
     let (asking, form, failing) =
         tokio::join!(atlas.conversation(), atlas.conversation(), atlas.conversation());
     asking.call::<()>("rename", json!({"title": "Größe <b>\"💥\""})).await;
@@ -59,7 +59,7 @@ async fn a_question_and_each_end_of_a_turn_are_pushed(store: Store) {
     let failure = service.about("own", &failing);
     assert_eq!(fields(&failure, "event"), ["failed"]);
     assert!(fields(&failure, "body")[0].contains("Out of quota"), "{failure:?}");
-    assert!(service.posted("stranger").is_empty());
+    assert!(service.posted("other").is_empty());
 }
 
 #[tokio::test]

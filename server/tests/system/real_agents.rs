@@ -13,21 +13,21 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use crate::real_schema::assert_valid;
 
 /// A real agent takes a core while it starts, and hundreds of megabytes.
-static ROOM: Semaphore = Semaphore::const_new(2);
+static SLOTS: Semaphore = Semaphore::const_new(2);
 
 pub struct Real {
     pub conversation: Conversation,
     pub atlas: Atlas,
-    _room: SemaphorePermit<'static>,
+    _slot: SemaphorePermit<'static>,
 }
 
 impl Real {
     pub async fn start(agent: &str, adjust: impl FnOnce(Setup) -> Setup) -> Self {
-        let room = ROOM.acquire().await.unwrap();
+        let slot = SLOTS.acquire().await.unwrap();
         let setup = Setup::new(Store::Sqlite).real_agent(agent);
         let setup = setup.set("timeouts.start", "60s").set("timeouts.cancel", "40s");
         let atlas = adjust(setup).start().await;
-        Self { conversation: atlas.conversation_with(agent).await, atlas, _room: room }
+        Self { conversation: atlas.conversation_with(agent).await, atlas, _slot: slot }
     }
 
     pub async fn allow(&self) {

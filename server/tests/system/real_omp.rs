@@ -87,7 +87,7 @@ async fn the_page_names_both_models_of_a_fallback() {
 async fn work_that_omp_starts_itself_is_a_turn_that_is_shown_kept_and_stopped() {
     let real = Real::start("omp", |setup| setup.set("timeouts.idle", "100ms")).await;
     let conversation = &real.conversation;
-    // This keeps omp from the reaper until its own turn has begun.
+    // This keeps omp from being retired until its own turn has begun.
     real.finish("RUN setsid sh -c 'until [ -e begun ]; do sleep 0.05; done' >/dev/null 2>&1 &")
         .await;
     let turn = real.wakes_to("RUN touch begun; sleep 1; echo $((6 * 7))").await;

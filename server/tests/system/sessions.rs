@@ -1,6 +1,6 @@
 //! Sessions from a terminal and back to one, forks, and hand-overs to another agent.
 
-mod heirs;
+mod derived;
 mod owners;
 mod real;
 
@@ -126,17 +126,17 @@ async fn everything_works_through_an_edge() {
     let host = able(Setup::on(&database)).set("agents.scripted.preset", "codex").start().await;
     let edge = Setup::on(&database).edge().start().await;
     let chat = adopts(&host, &edge.client).await;
-    let fork = heirs::fork(&chat).await.unwrap();
-    let heir = heirs::hand_over(&fork, "plain").await.unwrap();
-    heir.complete("Go on").await;
-    assert!(heirs::briefing(&host).unwrap().contains("aardvark"));
+    let fork = derived::fork(&chat).await.unwrap();
+    let handed_over = derived::hand_over(&fork, "plain").await.unwrap();
+    handed_over.complete("Go on").await;
+    assert!(derived::briefing(&host).unwrap().contains("aardvark"));
     let command = chat.call::<Value>("release", json!({})).await["text"].take();
     assert_eq!(command, format!("cd '{}' && codex-acp cli resume s3", chat.folder.display()));
 }
 
 async fn only_sessions_in_the_projects_that_no_other_user_has_can_be_adopted(store: Store) {
     let atlas = able(Setup::new(store)).start().await;
-    let (project, stranger) = (atlas.path("project"), atlas.user("stranger").await);
+    let (project, other_user) = (atlas.path("project"), atlas.user("other").await);
     store_session(&atlas, "inside", &project);
     store_session(&atlas, "outside", &atlas.path("elsewhere"));
     std::os::unix::fs::symlink(atlas.path("elsewhere"), project.join("link")).unwrap();
@@ -148,22 +148,22 @@ async fn only_sessions_in_the_projects_that_no_other_user_has_can_be_adopted(sto
     let ids = async |client| {
         Vec::from_iter(listed(client, "scripted", &project).await.into_iter().map(|it| it.id))
     };
-    assert_eq!(ids(&stranger).await, ["inside"]);
+    assert_eq!(ids(&other_user).await, ["inside"]);
     assert_eq!(adopt(&atlas.client, "scripted", &project, &private).await.unwrap().id, own.id);
     adopt(&atlas.client, "scripted", &project, "inside").await.unwrap();
-    assert!(ids(&stranger).await.is_empty());
+    assert!(ids(&other_user).await.is_empty());
     for id in ["inside", "outside", "linked", "absent", &private] {
-        let answer = adopt(&stranger, "scripted", &project, id).await;
+        let answer = adopt(&other_user, "scripted", &project, id).await;
         refused(answer, ErrorKind::NotFound, "no such session");
     }
-    let answer = adopt(&stranger, "scripted", &atlas.path("elsewhere"), "outside").await;
+    let answer = adopt(&other_user, "scripted", &atlas.path("elsewhere"), "outside").await;
     refused(answer, ErrorKind::BadRequest, "outside this host's");
     for call in ["fork", "hand_over", "release"] {
         let body = if call == "hand_over" { json!({"agent": "plain"}) } else { json!({}) };
-        let answer = own.via(&stranger).try_call::<Value>(call, body).await;
+        let answer = own.via(&other_user).try_call::<Value>(call, body).await;
         refused(answer, ErrorKind::NotFound, "no such conversation");
     }
-    assert!(titles(&stranger).await.is_empty());
+    assert!(titles(&other_user).await.is_empty());
 }
 
 async fn a_failed_adoption_says_why_and_leaves_nothing(store: Store) {

@@ -6,6 +6,6 @@ use atlas_testkit::*;
 on_both_databases!(every_promise_holds_under_faults);
 
 async fn every_promise_holds_under_faults(store: Store) {
-    let verdict = soak::run(Plan { store, seed: 1, turns: 20, faults: 5, people: 6 }).await;
+    let verdict = soak::run(Plan { store, seed: 1, turns: 20, faults: 5, conversations: 6 }).await;
     assert!(verdict.is_clean(), "{verdict}");
 }

@@ -30,7 +30,7 @@ async fn main() -> ExitCode {
     let Flags { sqlite, seed, turns, faults, people } = Flags::parse();
     let store = if sqlite { Store::Sqlite } else { Store::Postgres };
     let seed = seed.unwrap_or_else(|| fastrand::u64(..1_000_000));
-    let plan = Plan { store, seed, turns, faults, people: people.into() };
+    let plan = Plan { store, seed, turns, faults, conversations: people.into() };
     eprintln!("{plan:?}");
     let verdict = soak::run(plan).await;
     print!("{verdict}");

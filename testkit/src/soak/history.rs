@@ -38,8 +38,8 @@ pub struct History {
     pub records: Vec<Record>,
     pub tasks: Vec<Task>,
     pub faults: Vec<Fault>,
-    /// From a storm's first fault until the recovery from its last. No fault is active outside.
-    pub storms: Vec<Span>,
+    /// From a burst's first fault until the recovery from its last. No fault is active outside.
+    pub bursts: Vec<Span>,
     pub samples: Vec<Sample>,
 }
 

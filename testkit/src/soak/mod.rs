@@ -1,20 +1,20 @@
 //! A seeded fault test of the real system. `docs/soak.md` says what it does and checks.
 //!
-//! People, viewers and faults act at once and write one history. The checker reads that afterwards,
-//! with the logs, what the agents received and what their tools wrote.
+//! Simulated users, viewers and faults act at once and write one history. The checker reads that
+//! afterwards, with the logs, what the agents received and what their tools wrote.
 
+mod bursts;
 mod check;
 mod database;
 mod faults;
 mod history;
 mod page;
-mod person;
 mod requests;
 mod resources;
 mod scripts;
 mod site;
 mod stops;
-mod storms;
+mod user;
 mod verdict;
 
 use std::cell::{Cell, RefCell, RefMut};
@@ -34,12 +34,12 @@ use site::Site;
 #[derive(Clone, Copy, Debug)]
 pub struct Plan {
     pub store: Store,
-    /// It fixes the choices of each person and each storm, but not how they interleave.
+    /// It fixes the choices of each simulated user and each burst, but not how they interleave.
     pub seed: u64,
     pub turns: usize,
     pub faults: usize,
     /// How many conversations go on at once.
-    pub people: usize,
+    pub conversations: usize,
 }
 
 struct Soak {
@@ -49,7 +49,8 @@ struct Soak {
     /// Turns that are known to have run. The logs show a few more.
     turns: Cell<usize>,
     over: Cell<bool>,
-    /// Shared by the Stops on their way. A storm waits for them, or it would excuse one that hangs.
+    /// A lock that the Stops on their way share. A burst waits for them, so that it cannot be blamed
+    /// for one that hangs.
     stopping: RwLock<()>,
 }
 
@@ -65,13 +66,13 @@ pub async fn run(plan: Plan) -> Verdict {
     let soak = Soak { plan, site, history, turns, over, stopping };
     let (start, at_rest) = (Instant::now(), resources::sample(&soak.site).await);
 
-    let people: Vec<_> = (0..plan.people).map(|n| person::live(&soak, n, rng.fork())).collect();
+    let users: Vec<_> = (0..plan.conversations).map(|n| user::run(&soak, n, rng.fork())).collect();
     let hosts = site::hosts_with_tasks(soak.site.instances.len());
-    let requesters: Vec<_> = hosts.map(|host| requests::live(&soak, host, rng.fork())).collect();
+    let requesters: Vec<_> = hosts.map(|host| requests::run(&soak, host, rng.fork())).collect();
     tokio::join!(
-        join_all(people),
+        join_all(users),
         join_all(requesters),
-        storms::rage(&soak, rng),
+        bursts::run(&soak, rng),
         resources::watch(&soak)
     );
 
@@ -86,6 +87,6 @@ pub async fn run(plan: Plan) -> Verdict {
 }
 
 /// Picks the moment of the next act. Nothing depends on how long it takes.
-async fn dawdle(rng: &mut Rng, within_millis: u64) {
+async fn random_pause(rng: &mut Rng, within_millis: u64) {
     sleep(Duration::from_micros(rng.u64(..within_millis * 1000))).await;
 }

@@ -1,4 +1,4 @@
-//! A person's page. It loses its connection at random, and goes on from its cursor anywhere.
+//! A simulated user's page. It loses its connection at random, and resumes on any instance.
 
 use std::cell::Cell;
 use std::panic::AssertUnwindSafe;
@@ -10,13 +10,13 @@ use serde_json::json;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::history::{Record, Sight};
-use super::person::Person;
+use super::user::SimulatedUser;
 use super::verdict::Promise;
 use crate::Viewer;
 use crate::script::word_numbers;
 use crate::viewer::try_open_feed;
 
-impl Person<'_> {
+impl SimulatedUser<'_> {
     pub async fn watch_during(&self, episodes: impl Future<Output = ()>) {
         let done = Cell::new(false);
         // The viewer panics at a patch that does not fit what it shows.

@@ -1,4 +1,4 @@
-//! A person who asks a host for things that must not happen twice, and then deletes them.
+//! A simulated user who asks a host for things that must not happen twice, and then deletes them.
 //!
 //! Each task has a repository of its own: a worktree, a turn, a commit, a fork, and their deletion.
 //! Each request is sent once, through another instance where there is one.
@@ -18,7 +18,7 @@ use uuid::Uuid;
 use super::history::{Deletion, Effect, Reply, Request, Span, Task, now};
 use super::scripts::{Script, Traces};
 use super::site::{FORKING_AGENT, SLOW_STEP, label};
-use super::{Soak, dawdle};
+use super::{Soak, random_pause};
 use crate::{Repository, eventually, new_turn, until};
 
 /// The user who owns every task.
@@ -35,7 +35,7 @@ struct Requester<'a> {
     rng: Rng,
 }
 
-pub async fn live(soak: &Soak, host: usize, mut rng: Rng) {
+pub async fn run(soak: &Soak, host: usize, mut rng: Rng) {
     while !soak.over.get() {
         let marker = Uuid::new_v4().simple().to_string();
         let project = soak.site.instances[host].home.join("project");
@@ -90,7 +90,7 @@ impl Requester<'_> {
             self.wait_for(id, script.turn, || traces().bytes > 0).await;
         }
         self.delete(id, || traces().tool_lives).await;
-        dawdle(&mut self.rng, 500).await;
+        random_pause(&mut self.rng, 500).await;
     }
 
     async fn request<T: DeserializeOwned>(&mut self, effect: Effect, body: Value) -> Option<T> {

@@ -1,4 +1,4 @@
-//! What people tell the scripted agent, and the traces that its tools leave.
+//! What simulated users tell the scripted agent, and the traces that its tools leave.
 
 use std::fs;
 use std::path::Path;

@@ -1,4 +1,4 @@
-//! The system under test, and the load balancer through which people reach it.
+//! The system under test, and the load balancer through which simulated users reach it.
 
 use std::cell::{Cell, RefCell};
 use std::fs;
@@ -58,7 +58,7 @@ impl Site {
         let postgres = (plan.store == Store::Postgres).then(|| Arc::new(Postgres::create()));
         let count = if postgres.is_some() { 3 } else { 1 };
         // One too few, so that agents are retired to make room.
-        let max_agents = (plan.people / count).max(3) - 1;
+        let max_agents = (plan.conversations / count).max(3) - 1;
         let max_agents = |host| max_agents + usize::from(hosts_with_tasks(count).contains(&host));
         let start = |host| Instance::start(host, postgres.as_deref(), max_agents(host));
         let instances = join_all((0..count).map(start)).await;
@@ -113,7 +113,7 @@ impl Site {
         let folder = TempDir::with_prefix("atlas-soak").expect("a folder").keep();
         let keep = |name: String, text: String| fs::write(folder.join(name), text).expect("room");
         let faults = history.faults.iter().map(|fault| format!("{fault:?}\n"));
-        keep("faults".into(), format!("{}{:?}\n", faults.collect::<String>(), history.storms));
+        keep("faults".into(), format!("{}{:?}\n", faults.collect::<String>(), history.bursts));
         keep("tasks".into(), history.tasks.iter().map(|task| format!("{task:?}\n")).collect());
         for (host, instance) in self.instances.iter().enumerate() {
             keep(format!("{}.log", label(host)), instance.atlas.lock().await.log());

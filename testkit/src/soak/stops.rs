@@ -1,4 +1,4 @@
-//! How a person stops a turn.
+//! How a simulated user stops a turn.
 
 use std::time::Duration;
 
@@ -7,15 +7,15 @@ use fastrand::Rng;
 use serde_json::json;
 use tokio::time::timeout;
 
-use super::dawdle;
 use super::history::{Aim, Record, Span, Stop, now};
-use super::person::Person;
+use super::random_pause;
 use super::scripts::{Script, Traces};
 use super::site::USERS;
+use super::user::SimulatedUser;
 use super::verdict::Promise;
 use crate::{PATIENCE, until};
 
-impl Person<'_> {
+impl SimulatedUser<'_> {
     pub async fn stop_at_work(&self, rng: &mut Rng) {
         let turn = self.send(Script::endless(rng)).await;
         self.let_it_work(turn, rng).await;
@@ -40,7 +40,7 @@ impl Person<'_> {
             let writes = until("a tool", async || self.traces(turn).bytes > 0);
             timeout(Duration::from_secs(2), writes).await.unwrap_or_default();
         }
-        dawdle(rng, 100).await;
+        random_pause(rng, 100).await;
     }
 
     /// Tries until the outcome is known, as the page does.
@@ -63,7 +63,7 @@ impl Person<'_> {
             if confirmed {
                 return;
             }
-            dawdle(&mut luck, 100).await;
+            random_pause(&mut luck, 100).await;
         }
         self.report(Promise::EverythingSettles, format!("no Stop of {turn} is ever confirmed"));
     }

@@ -36,7 +36,7 @@ pub struct Posted {
 }
 
 #[derive(Default)]
-struct Door {
+struct Endpoint {
     posted: Vec<Posted>,
     /// The statuses of its next answers. After them it answers 201.
     answers: VecDeque<u16>,
@@ -46,7 +46,7 @@ struct Door {
 
 pub struct Service {
     pub origin: String,
-    doors: Arc<Mutex<HashMap<String, Door>>>,
+    endpoints: Arc<Mutex<HashMap<String, Endpoint>>>,
     held: watch::Sender<Option<&'static str>>,
     _task: JoinSet<()>,
 }
@@ -55,16 +55,16 @@ impl Service {
     pub async fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let origin = format!("http://{}", listener.local_addr().unwrap());
-        let (doors, (held, holding)) =
-            (Arc::<Mutex<HashMap<_, Door>>>::default(), watch::channel(None));
-        let all = doors.clone();
+        let (endpoints, (held, holding)) =
+            (Arc::<Mutex<HashMap<_, Endpoint>>>::default(), watch::channel(None));
+        let all = endpoints.clone();
         let take = async move |uri: Uri, headers, body| {
             let name = &uri.path()[1..];
             let status = {
-                let mut doors = all.lock().unwrap();
-                let door = doors.entry(name.to_owned()).or_default();
-                door.posted.push(Posted { headers, body });
-                door.answers.pop_front().unwrap_or(201)
+                let mut endpoints = all.lock().unwrap();
+                let endpoint = endpoints.entry(name.to_owned()).or_default();
+                endpoint.posted.push(Posted { headers, body });
+                endpoint.answers.pop_front().unwrap_or(201)
             };
             drop(holding.clone().wait_for(|held| *held != Some(name)).await);
             let body = json!({"reason": "BadJwtToken", "echo": uri.to_string()}).to_string();
@@ -72,7 +72,7 @@ impl Service {
         };
         let mut task = JoinSet::new();
         task.spawn(async { axum::serve(listener, Router::new().fallback(take)).await.unwrap() });
-        Self { origin, doors, held, _task: task }
+        Self { origin, endpoints, held, _task: task }
     }
 
     pub fn allowed_in(&self, setup: Setup) -> Setup {
@@ -83,18 +83,18 @@ impl Service {
         format!("{}/{name}", self.origin)
     }
 
-    fn door<T>(&self, name: &str, read: impl FnOnce(&mut Door) -> T) -> T {
-        read(self.doors.lock().unwrap().entry(name.into()).or_default())
+    fn endpoint<T>(&self, name: &str, read: impl FnOnce(&mut Endpoint) -> T) -> T {
+        read(self.endpoints.lock().unwrap().entry(name.into()).or_default())
     }
 
     pub async fn subscribe(&self, client: &Client, name: &str) {
         let state: NotificationState = client.call("notifications", json!({})).await;
-        self.door(name, |door| door.key = state.key);
+        self.endpoint(name, |endpoint| endpoint.key = state.key);
         client.call("subscribe", json!({"endpoint": self.url(name), "keys": keys()})).await
     }
 
     pub fn answer(&self, name: &str, statuses: &[u16]) {
-        self.door(name, |door| door.answers.extend(statuses));
+        self.endpoint(name, |endpoint| endpoint.answers.extend(statuses));
     }
 
     /// Requests at this name get no answer, until another name or none is given.
@@ -103,7 +103,7 @@ impl Service {
     }
 
     pub fn posted(&self, name: &str) -> Vec<Posted> {
-        self.door(name, |door| door.posted.clone())
+        self.endpoint(name, |endpoint| endpoint.posted.clone())
     }
 
     pub async fn until_posted(&self, name: &str, count: usize) -> Vec<Posted> {
@@ -112,7 +112,7 @@ impl Service {
 
     /// Verified and decrypted.
     pub fn pushes(&self, name: &str) -> Vec<Value> {
-        let key = self.door(name, |door| door.key.clone());
+        let key = self.endpoint(name, |endpoint| endpoint.key.clone());
         let open = |push: &Posted| {
             assert_eq!(verify(&push.headers, &key)["aud"], self.origin);
             assert_eq!(push.headers["content-encoding"], "aes128gcm");

@@ -149,7 +149,7 @@ async fn what_any_release_wrote_opens_whole_and_goes_on(store: Store) {
         let atlas = setup.start().await;
         record.is_whole_in(&atlas, Queued).await;
 
-        let [main, heir, apart, asking] =
+        let [main, handed_over, apart, asking] =
             ["main", "heir", "apart", "asking"].map(|name| record.conversation(name, &atlas));
         let push: Value = main.client.call("notifications", json!({})).await;
         assert_eq!(
@@ -162,7 +162,7 @@ async fn what_any_release_wrote_opens_whole_and_goes_on(store: Store) {
         assert_eq!(apart.changed(json!({})).await, ["added b"]);
 
         assert_has(&main.complete("recall\nsettings").await, &["zebra", "large"]);
-        heir.complete("hello").await;
+        handed_over.complete("hello").await;
         let prompts = atlas.calls("session/prompt");
         assert_has(&prompts[prompts.len() - 2].to_string(), &["undid"]);
         assert_has(&prompts[prompts.len() - 1].to_string(), &["chosen: always"]);

@@ -60,7 +60,7 @@ async fn they_follow_turns_stops_agents_and_viewers_and_name_nobody() {
 }
 
 #[tokio::test]
-async fn a_host_without_its_database_shows_it_and_an_edge_counts_the_turn_that_it_buries() {
+async fn a_host_without_its_database_shows_it_and_an_edge_counts_the_turn_that_it_interrupts() {
     let database = Arc::new(Database::create());
     let proxy = Proxy::before(&database).await;
     let setup = || Setup::on(&database).set("timeouts.lease", SHORT_LEASE);

@@ -88,7 +88,7 @@ async fn a_failure_that_cannot_be_stored_is_not_tried_again_until_somebody_acts(
     refuse(&atlas, "UPDATE ON turns", &format!("NEW.conversation_id = '{}'", chat.id)).await;
     chat.open("go");
     agent.ends().await;
-    // The host reads its orders again for each of these turns.
+    // The host reads its pending work again for each of these turns.
     for _ in 0..5 {
         other.complete("words 5 10").await;
     }

@@ -10,7 +10,7 @@ use tokio::{
     time::timeout,
 };
 
-use super::{adopt, heirs::fork, listed};
+use super::{adopt, derived::fork, listed};
 use crate::real_agents::Real;
 
 /// Has one turn with the agent, as another client would, and gives the session's id.

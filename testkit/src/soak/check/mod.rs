@@ -2,10 +2,10 @@
 
 mod answers;
 mod deletions;
-mod excuses;
 mod log;
 mod requests;
 mod stops;
+mod tolerances;
 mod turns;
 
 use std::collections::HashMap;
@@ -75,10 +75,10 @@ pub async fn promises(site: &Site, history: &History, verdict: &mut Verdict) {
 fn figures(history: &History, verdict: &mut Verdict) {
     let lapses = history.faults.iter().filter(|fault| fault.span.length() > super::site::LEASE);
     verdict.figure("faults that outlasted the lease", lapses.count());
-    let stormy: Duration = history.storms.iter().map(|storm| storm.length()).sum();
-    let calm = 100.0 * (1.0 - stormy.div_duration_f64(verdict.length));
+    let faulty: Duration = history.bursts.iter().map(|burst| burst.length()).sum();
+    let calm = 100.0 * (1.0 - faulty.div_duration_f64(verdict.length));
     verdict.figure("time with no fault active", format!("{calm:.0}%"));
-    for (name, calm) in [("Stops with no fault active", true), ("Stops in storms", false)] {
+    for (name, calm) in [("Stops with no fault active", true), ("Stops in bursts", false)] {
         let stops = history.records.iter().flat_map(|record| &record.stops);
         let stops = stops.filter(|stop| history.is_calm(stop.span) == calm);
         verdict.tally(name, stops.map(|stop| stop.reply.map(|reply| reply.outcome)));

@@ -33,14 +33,14 @@ impl Case<'_> {
         }
         let ceased = stop.traces.were_final(stop.turn, &self.record.folder)
             && self.deliveries(stop.turn).iter().all(|received| received.at <= stop.span.to);
-        // A host that is cut off stops its own turn, and may be buried before it can store that.
-        let buried = ran.is_some_and(|ran| {
+        // A cut-off host stops its own turn, and may lose its lease before it can store that.
+        let expired = ran.is_some_and(|ran| {
             ran.ending.state == TurnState::Interrupted && self.may_have_lost_lease(ran.span)
         });
         // Where the turn has ended by itself, a Stop that names none ends what it left running.
         let too_late =
             stop.aim == Aim::Unnamed && ran.is_some_and(|ran| ran.span.to <= stop.span.to);
-        ceased && (stopped || buried || too_late)
+        ceased && (stopped || expired || too_late)
     }
 
     pub(super) fn check_who_stopped(&self, prompt: &Prompt, verdict: &mut Verdict) {

@@ -80,7 +80,7 @@ impl Case<'_> {
         frames.any(|frame| frame.json()["params"]["update"]["title"] == REFUSED_TITLE)
     }
 
-    /// Frames are stamped in whole milliseconds, a moment after the reaper's clock is read.
+    /// Frames are stamped in whole milliseconds, a moment after the stall time-out's clock is read.
     fn longest_silence(&self, turn: TurnId) -> Duration {
         let frames = self.frames.iter().filter(|frame| frame.turn == Some(turn));
         let times: Vec<_> =

@@ -1,4 +1,4 @@
-//! A person, who holds one conversation after another, each request through any instance.
+//! A simulated user, who holds one conversation after another, each request through any instance.
 
 use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
@@ -17,45 +17,45 @@ use super::history::{Aim, Answer, Prompt, Record, Span, now};
 use super::scripts::{Script, Traces};
 use super::site::{USERS, label};
 use super::verdict::Promise;
-use super::{Soak, dawdle};
+use super::{Soak, random_pause};
 use crate::{PATIENCE, eventually};
 
 const EPISODES_A_CONVERSATION: usize = 50;
 /// After this long without a reply, a request that is safe to repeat goes to another instance.
 const REPLY_WAIT: Duration = Duration::from_secs(1);
 
-pub struct Person<'a> {
+pub struct SimulatedUser<'a> {
     pub soak: &'a Soak,
     pub record: RefCell<Record>,
     /// For the choices whose number depends on timing, which must not shift those of the episodes.
     luck: RefCell<Rng>,
-    /// The person's page shows something that may need an act.
+    /// The user's page shows something that may need an act.
     pub news: Notify,
     pub paused: Cell<bool>,
 }
 
-pub async fn live(soak: &Soak, number: usize, mut rng: Rng) {
+pub async fn run(soak: &Soak, number: usize, mut rng: Rng) {
     let host = number % soak.site.instances.len();
     // So that even a short run has a turn that falls silent, some that work for long, and one
     // that meets a permanent error.
     let mut first = [1, 0, 0, 225].get(number).copied();
     while !soak.over.get() {
-        let person = Person::arrive(soak, host, rng.usize(..USERS), rng.fork()).await;
+        let simulated = SimulatedUser::start(soak, host, rng.usize(..USERS), rng.fork()).await;
         let episodes = async {
             for _ in 0..EPISODES_A_CONVERSATION {
-                person.episode(first.take().unwrap_or(rng.u16(..400)), &mut rng).await;
-                if soak.over.get() || !person.record.borrow().broken.is_empty() {
+                simulated.episode(first.take().unwrap_or(rng.u16(..400)), &mut rng).await;
+                if soak.over.get() || !simulated.record.borrow().broken.is_empty() {
                     break;
                 }
             }
         };
-        person.watch_during(episodes).await;
-        soak.history().records.push(person.record.into_inner());
+        simulated.watch_during(episodes).await;
+        soak.history().records.push(simulated.record.into_inner());
     }
 }
 
-impl<'a> Person<'a> {
-    async fn arrive(soak: &'a Soak, host: usize, user: usize, mut luck: Rng) -> Self {
+impl<'a> SimulatedUser<'a> {
+    async fn start(soak: &'a Soak, host: usize, user: usize, mut luck: Rng) -> Self {
         let project = soak.site.instances[host].home.join("project");
         let folder: PathBuf = tempfile::tempdir_in(project).expect("a folder").keep();
         let body = json!({"agent": "scripted", "cwd": folder, "host": label(host)});
@@ -91,20 +91,20 @@ impl<'a> Person<'a> {
             50..140 => self.stop_at_work(rng).await,
             140..170 => {
                 let turn = self.send(Script::brief(rng)).await;
-                dawdle(rng, 200).await;
+                random_pause(rng, 200).await;
                 self.stop(turn, if rng.bool() { Aim::Named } else { Aim::Unnamed }).await;
             }
             170..185 => {
                 let script = Script::endless(rng);
                 let (turn, head_start) = (script.turn, rng.u64(1..10));
                 tokio::join!(self.stop(turn, Aim::Named), async {
-                    dawdle(rng, head_start).await;
+                    random_pause(rng, head_start).await;
                     self.send(script).await
                 });
             }
             185..225 => {
                 let turn = self.send(Script::brief(rng)).await;
-                dawdle(rng, 50).await;
+                random_pause(rng, 50).await;
                 match earlier.filter(|_| rng.bool()) {
                     Some(earlier) => self.stop(earlier, Aim::Stale).await,
                     None => self.stop(turn, Aim::Foreign).await,

@@ -1,4 +1,4 @@
-//! When faults strike: in storms, where they overlap, between calms in which none is active.
+//! When faults strike: in bursts, where they overlap, between pauses in which none is active.
 
 use std::time::{Duration, Instant};
 
@@ -10,30 +10,30 @@ use tokio::time::{sleep, timeout};
 
 use super::history::{Harm, Harm::*, Span, now};
 use super::site::{LEASE, SLOW_STEP};
-use super::{Soak, dawdle};
+use super::{Soak, random_pause};
 use crate::until;
 
-/// For how long a storm starts new faults.
+/// For how long a burst starts new faults.
 const ONSET: Duration = Duration::from_secs(3);
 const PAST_THE_LEASE: Duration = LEASE.saturating_add(Duration::from_millis(1500));
 /// Atlas reads again after this long whatever a lost wake-up was about.
 const POLL: Duration = Duration::from_secs(1);
 
-pub async fn rage(soak: &Soak, mut rng: Rng) {
+pub async fn run(soak: &Soak, mut rng: Rng) {
     sleep(POLL).await;
     for number in 0.. {
         drop(soak.stopping.write().await);
         let from = now();
-        Storm { soak, number, start: Instant::now() }.blow(&mut rng).await;
+        Burst { soak, number, start: Instant::now() }.strike(&mut rng).await;
         recover(soak).await;
-        let storm = Span::since(from);
-        soak.history().storms.push(storm);
-        sleep(storm.length() * 2 / 3).await;
+        let burst = Span::since(from);
+        soak.history().bursts.push(burst);
+        sleep(burst.length() * 2 / 3).await;
 
         let (turns, faults) = (soak.turns.get(), soak.history().faults.len());
-        eprintln!("After storm {number}: {turns} turns, {faults} faults");
+        eprintln!("After burst {number}: {turns} turns, {faults} faults");
         let stuck = soak.history().records.iter().any(|record| !record.broken.is_empty());
-        // The first two storms are of different kinds.
+        // The first two bursts are of different kinds.
         if stuck || number > 0 && turns >= soak.plan.turns && faults >= soak.plan.faults {
             return soak.over.set(true);
         }
@@ -54,7 +54,7 @@ async fn recover(soak: &Soak) {
     sleep(POLL).await;
 }
 
-struct Storm<'a> {
+struct Burst<'a> {
     soak: &'a Soak,
     number: usize,
     start: Instant,
@@ -68,8 +68,8 @@ fn briefly(rng: &mut Rng) -> Duration {
     Duration::from_millis(rng.u64(..900))
 }
 
-impl Storm<'_> {
-    async fn blow(mut self, rng: &mut Rng) {
+impl Burst<'_> {
+    async fn strike(mut self, rng: &mut Rng) {
         let hosts = self.soak.site.instances.len();
         // Nothing reaches a run whose server and keeper are both gone, so this fault comes alone,
         // where no other can stretch it past the lease.
@@ -87,7 +87,7 @@ impl Storm<'_> {
         let hosts: Vec<_> = (0..hosts).map(on_host).collect();
         tokio::join!(join_all(hosts), async {
             if self.number % 2 == 1 {
-                dawdle(rng, 2000).await;
+                random_pause(rng, 2000).await;
                 self.soak.restart_database().await;
             }
         });
@@ -101,9 +101,9 @@ impl Storm<'_> {
         host + 1 < hosts || hosts == 1 && early
     }
 
-    /// Waits for the moment of a further fault, and says whether the storm still has one.
+    /// Waits for the moment of a further fault, and says whether the burst still has one.
     async fn goes_on(&self, rng: &mut Rng, within_millis: u64) -> bool {
-        dawdle(rng, within_millis).await;
+        random_pause(rng, within_millis).await;
         self.start.elapsed() < ONSET
     }
 
@@ -111,11 +111,11 @@ impl Storm<'_> {
     async fn await_request(&self, host: usize, rng: &mut Rng) {
         let (asked, mut rng) = (self.soak.site.instances[host].asked.notified(), rng.fork());
         if rng.bool() && timeout(POLL, asked).await.is_ok() {
-            dawdle(&mut rng, 2 * SLOW_STEP.as_millis() as u64).await;
+            random_pause(&mut rng, 2 * SLOW_STEP.as_millis() as u64).await;
         }
     }
 
-    /// One storm harms a host's server or its keepers, never both.
+    /// One burst harms a host's server or its keepers, never both.
     async fn on_host(&self, host: usize, lapses: bool, mut rng: Rng) {
         let (soak, proxy) = (self.soak, self.soak.site.instances[host].proxy.as_ref());
         let on_server = self.number < 2 && host == 0 || rng.u8(..3) > 0;

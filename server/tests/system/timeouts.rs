@@ -8,7 +8,7 @@ on_both_databases!(
     an_idle_agent_is_retired_and_resumed_but_a_working_one_is_not,
     silence_inside_a_turn_ends_it_loudly_as_stalled,
     background_commands_keep_the_agent_until_they_are_ended,
-    at_the_limit_the_longest_idle_agent_makes_room,
+    at_the_limit_the_longest_idle_agent_gives_up_its_slot,
     at_the_limit_with_every_agent_busy_a_prompt_waits_visibly,
 );
 
@@ -62,7 +62,7 @@ async fn background_commands_keep_the_agent_until_they_are_ended(store: Store) {
         let chat = atlas.conversation().await;
         chat.complete(&format!("touch agent\ndaemon {}", sleeper("server"))).await;
         let (agent, server) = (chat.process("agent").await, chat.process("server").await);
-        // The first survey may find `setsid`, which has yet to fork.
+        // The first listing may find `setsid`, which has yet to fork.
         chat.status(|status| status.activity.background.iter().map(|it| it.pid).eq([server.pid]))
             .await;
         outlast_an_idle_agent(&atlas).await;
@@ -96,7 +96,7 @@ async fn the_agents_own_helpers_and_chatter_do_not_keep_it() {
 }
 
 #[tokio::test]
-async fn a_prompt_that_races_the_reaper_is_not_lost() {
+async fn a_prompt_that_races_the_idle_time_out_is_not_lost() {
     let atlas = Setup::new(Store::Sqlite).set("timeouts.idle", "3s").start().await;
     let chat = atlas.conversation().await;
     chat.complete("touch agent").await;
@@ -113,7 +113,7 @@ async fn a_prompt_that_races_the_reaper_is_not_lost() {
     assert!(!agent.is_alive());
 }
 
-async fn at_the_limit_the_longest_idle_agent_makes_room(store: Store) {
+async fn at_the_limit_the_longest_idle_agent_gives_up_its_slot(store: Store) {
     let atlas = Setup::new(store).set("max_agents", 2).start().await;
     let (kept, retired) = (atlas.conversation().await, atlas.conversation().await);
     for chat in [&kept, &retired, &kept] {
@@ -145,7 +145,7 @@ async fn at_the_limit_with_every_agent_busy_a_prompt_waits_visibly(store: Store)
 }
 
 #[tokio::test]
-async fn a_restart_gives_no_waiting_prompt_the_room_of_a_running_agent() {
+async fn a_restart_gives_no_waiting_prompt_the_slot_of_a_running_agent() {
     let mut atlas = Setup::new(Store::Sqlite).set("max_agents", 2).start().await;
     for _ in 0..2 {
         atlas.conversation().await.hold("", "").await;
@@ -161,14 +161,14 @@ async fn a_restart_gives_no_waiting_prompt_the_room_of_a_running_agent() {
 }
 
 #[tokio::test]
-async fn an_agent_that_cannot_resume_is_the_last_to_make_room() {
+async fn an_agent_that_cannot_resume_is_the_last_to_give_up_its_slot() {
     let setup = Setup::new(Store::Sqlite).agent("forgetful", &["--resume", "none"]);
     let atlas = setup.set("max_agents", 2).start().await;
     let (forgetful, other) =
         (atlas.conversation_with("forgetful").await, atlas.conversation().await);
     forgetful.complete("first").await;
     other.complete("second").await;
-    // Only a run that the keeper has surveyed is idle, and a Stop's answer comes after that.
+    // A run is idle only once its background commands are listed, and a Stop answers after that.
     other.stop(None).await;
     atlas.conversation().await.complete("third").await;
     assert_eq!(forgetful.complete("recall").await, "recall: [first]");

@@ -10,33 +10,34 @@ use crate::notifications::service::keys;
 
 pub const SECRET: &str = "the-owners-words";
 
-/// These need no login, and have tests of their own.
+/// The routes that need no login. They have tests of their own.
 pub const OPEN: [&str; 4] = ["/login", "/healthz", "/assets/{*name}", "/service-worker.js"];
 
-/// This takes no login but a token of its own, which opens nothing else.
+/// The route that takes no login but a token of its own, which opens nothing else.
 pub const METRICS: &str = "/metrics";
 
-/// What a door shows to a user who does not own the conversation.
+/// What a route shows to a user who does not own the conversation.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Stranger {
+pub enum OtherUser {
     NotFound,
     Conflict,
     /// It answers, with this in its body.
     Answer(&'static str),
 }
 
-pub struct Door {
-    /// As the router spells it, or the path of a server function.
-    pub route: String,
-    pub stranger: Stranger,
+/// A route, with a request that it serves for the owner.
+pub struct Route {
+    /// The path as the router spells it, or the path of a server function.
+    pub pattern: String,
+    pub other_user: OtherUser,
     method: Method,
     path: String,
     body: Value,
 }
 
-impl Door {
+impl Route {
     /// The request, without a login.
-    pub fn knock(&self, client: &Client) -> RequestBuilder {
+    pub fn request(&self, client: &Client) -> RequestBuilder {
         let request = client.anonymous(self.method.clone(), &self.path);
         match &self.body {
             _ if self.path == "/api/feed" => upgrade(request),
@@ -48,8 +49,8 @@ impl Door {
 
 /// Makes a conversation with a running turn, an open permission request, a queued prompt and files,
 /// and lists the requests that would read or change it. The last ones delete it and end the login.
-pub async fn doors(atlas: &Atlas) -> (Conversation, Vec<Door>) {
-    use Stranger::{Answer, Conflict, NotFound};
+pub async fn all_routes(atlas: &Atlas) -> (Conversation, Vec<Route>) {
+    use OtherUser::{Answer, Conflict, NotFound};
     let conversation = atlas.conversation().await;
     let (id, cwd) = (conversation.id, &conversation.folder);
     std::fs::write(cwd.join("a"), SECRET).unwrap();
@@ -73,18 +74,19 @@ pub async fn doors(atlas: &Atlas) -> (Conversation, Vec<Door>) {
         ("{attachment}", attachment.id.to_string()),
         ("{turn}", running.to_string()),
     ];
-    let door = |method, address: &str, body, stranger| Door {
-        route: address.split('?').next().unwrap().into(),
+    let route = |method, address: &str, body, other_user| Route {
+        pattern: address.split('?').next().unwrap().into(),
         path: places.iter().fold(address.into(), |path, (name, value)| path.replace(name, value)),
         method,
         body,
-        stranger,
+        other_user,
     };
-    let get = |route, stranger| door(Method::GET, route, Value::Null, stranger);
+    let get = |address, other_user| route(Method::GET, address, Value::Null, other_user);
     let below = |method, rest| {
-        door(method, &format!("/api/conversations/{{id}}/{rest}"), Value::Null, NotFound)
+        route(method, &format!("/api/conversations/{{id}}/{rest}"), Value::Null, NotFound)
     };
-    let call = |name, body, stranger| door(Method::POST, &format!("/api/{name}"), body, stranger);
+    let call =
+        |name, body, other_user| route(Method::POST, &format!("/api/{name}"), body, other_user);
     let on = |name, mut body: Value| {
         body["conversation"] = json!(id);
         call(name, body, NotFound)
@@ -92,7 +94,7 @@ pub async fn doors(atlas: &Atlas) -> (Conversation, Vec<Door>) {
     let nothing = Answer(r#"{"outcome":"not_found","running":null}"#);
     // Nothing is sent there: the next call ends the subscription.
     let subscription = json!({"endpoint": "https://push.invalid/a", "keys": keys()});
-    let doors = vec![
+    let routes = vec![
         get("/", Answer("<html")),
         get("/c/{id}", NotFound),
         get("/api/feed", Answer("")),
@@ -105,7 +107,7 @@ pub async fn doors(atlas: &Atlas) -> (Conversation, Vec<Door>) {
         below(Method::GET, "file?path=a"),
         below(Method::GET, "attachments/{attachment}"),
         below(Method::DELETE, "attachments/{attachment}"),
-        Door { body: json!("bytes"), ..below(Method::POST, "attachments?name=a") },
+        Route { body: json!("bytes"), ..below(Method::POST, "attachments?name=a") },
         call("hosts", json!({}), Answer("scripted")),
         call("folder", json!({"path": cwd}), Answer("children")),
         call("create_conversation", json!({"agent": "scripted", "cwd": cwd}), Answer("id")),
@@ -164,5 +166,5 @@ pub async fn doors(atlas: &Atlas) -> (Conversation, Vec<Door>) {
         on("delete", json!({})),
         call("log_out", json!({}), Answer("null")),
     ];
-    (conversation, doors)
+    (conversation, routes)
 }

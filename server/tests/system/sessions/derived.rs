@@ -79,20 +79,20 @@ async fn another_agent_is_told_the_transcript_once_though_the_first_cannot_start
     assert!(chat.fails(chat.prompt("Again").await).await.contains("not found"));
     refused(hand_over(&chat, "nobody").await, ErrorKind::BadRequest, "unknown");
 
-    let heir = hand_over(&chat, "plain").await.unwrap();
-    assert_eq!((&heir.folder, &*heir.report().await.agent), (&chat.folder, "plain"));
-    chat.watch().await.shows(&format!("/c/{}", heir.id)).await;
-    heir.watch().await.shows(&format!("/c/{}", chat.id)).await;
-    heir.complete("/compact").await;
+    let handed_over = hand_over(&chat, "plain").await.unwrap();
+    assert_eq!((&handed_over.folder, &*handed_over.report().await.agent), (&chat.folder, "plain"));
+    chat.watch().await.shows(&format!("/c/{}", handed_over.id)).await;
+    handed_over.watch().await.shows(&format!("/c/{}", chat.id)).await;
+    handed_over.complete("/compact").await;
     assert_eq!(briefing(&atlas), None);
-    heir.complete("Go on").await;
+    handed_over.complete("Go on").await;
     let told = briefing(&atlas).unwrap();
     assert!(["The task", "left out", "echo: The latest"].iter().all(|part| told.contains(part)));
     assert!(!told.contains("Middle") && told.len() < HANDED_OVER_BYTES + 1000);
-    heir.complete("Further").await;
+    handed_over.complete("Further").await;
     assert_eq!(briefing(&atlas), None);
 
-    hand_over(&heir, "scripted").await.unwrap().complete("And on").await;
+    hand_over(&handed_over, "scripted").await.unwrap().complete("And on").await;
     let told = briefing(&atlas).unwrap();
     assert!(told.contains("The task") && told.contains("echo: Further"));
 }
@@ -105,15 +105,15 @@ async fn a_shared_worktree_goes_with_its_last_conversation() {
     let chat = created(&atlas.client, "create_conversation", body).await.unwrap();
     chat.work("touch b").await;
     chat.watch().await.shows("data-undo").await;
-    let heir = fork(&chat).await.unwrap();
-    assert_eq!(heir.folder, chat.folder);
-    let mut viewer = heir.watch().await;
+    let forked = fork(&chat).await.unwrap();
+    assert_eq!(forked.folder, chat.folder);
+    let mut viewer = forked.watch().await;
     viewer.shows("Forked").await;
     assert!(viewer.html().contains("Changed 1 file") && !viewer.html().contains("data-undo"));
-    heir.work("rm b").await;
-    assert_eq!(heir.changed(json!({})).await, ["deleted b"]);
+    forked.work("rm b").await;
+    assert_eq!(forked.changed(json!({})).await, ["deleted b"]);
     chat.call::<()>("delete", json!({})).await;
-    assert!(heir.folder.exists());
-    heir.call::<()>("delete", json!({})).await;
-    assert!(!heir.folder.exists());
+    assert!(forked.folder.exists());
+    forked.call::<()>("delete", json!({})).await;
+    assert!(!forked.folder.exists());
 }

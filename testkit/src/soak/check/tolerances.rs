@@ -10,13 +10,13 @@ use crate::soak::site::LEASE;
 
 impl History {
     pub(super) fn is_calm(&self, span: Span) -> bool {
-        !self.storms.iter().any(|storm| storm.meets(span))
+        !self.bursts.iter().any(|burst| burst.meets(span))
     }
 
-    /// What happens in a storm may take effect until the recovery from it.
+    /// What happens in a burst may take effect until the recovery from it.
     pub(super) fn with_aftermath(&self, span: Span) -> Span {
-        let storms = self.storms.iter().filter(|storm| storm.meets(span));
-        Span { to: storms.map(|storm| storm.to).fold(span.to, Duration::max), ..span }
+        let bursts = self.bursts.iter().filter(|burst| burst.meets(span));
+        Span { to: bursts.map(|burst| burst.to).fold(span.to, Duration::max), ..span }
     }
 }
 
