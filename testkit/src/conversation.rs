@@ -86,8 +86,11 @@ impl Conversation {
         response.json().await.expect(name)
     }
 
+    /// Waits until the index has caught up, and says whether a search finds the conversation.
     pub async fn is_found_by(&self, query: &str) -> bool {
-        let found: Found = self.client.call("search", json!({"query": query})).await;
+        let search = async || self.client.call::<Found>("search", json!({"query": query})).await;
+        let found =
+            eventually("the index", async || Some(search().await).filter(|it| !it.indexing)).await;
         found.hits.iter().any(|hit| hit.conversation == self.id)
     }
 
@@ -216,7 +219,7 @@ impl Conversation {
         self.get("transcript.md").await
     }
 
-    /// Waits until the transcript has this text.
+    /// Waits until the transcript has this text. A prompt counts too, unlike in [`Self::says`].
     pub async fn shows(&self, text: &str) {
         until(&format!("the text {text:?}"), async || self.markdown().await.contains(text)).await;
     }
@@ -274,6 +277,11 @@ impl Conversation {
             }
         }
         text.trim().into()
+    }
+
+    /// Waits until the agent has said this text in the turn.
+    pub async fn says(&self, turn: TurnId, text: &str) {
+        until(&format!("the words {text:?}"), async || self.said(turn).await.contains(text)).await;
     }
 
     /// Lets the scripted agent through `gate NAME`.

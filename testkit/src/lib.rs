@@ -33,7 +33,7 @@ pub use repository::Repository;
 pub use script::{ABORTED, NOT_FOUND, assert_words, new_turn, sleeper};
 pub use setup::{METRICS_TOKEN, Received, Setup, binary};
 pub use viewer::{FeedSocket, Viewer, open_feed};
-pub use wait::{PATIENCE, SHORT_LEASE, any_moment, eventually, until};
+pub use wait::{PATIENCE, SHORT_LEASE, any_moment, eventually, until, until_raced};
 
 /// Makes two tests, `NAME::sqlite` and `NAME::postgres`, of each `async fn NAME(store: Store)`.
 #[macro_export]

@@ -57,7 +57,14 @@ enum Server {
 #[derive(Clone)]
 struct Trap {
     text: String,
-    deliver: bool,
+    fault: CommitFault,
+}
+
+#[derive(Clone, Copy)]
+enum CommitFault {
+    ReplyLost,
+    LinkCut,
+    Withheld,
 }
 
 impl Drop for Proxy {
@@ -102,18 +109,31 @@ impl Proxy {
         self.shared.link.send_replace(link);
     }
 
+    /// Waits until there is a listener to cut, and then sets [`Link::NoListener`].
+    pub async fn cut_listener(&self) {
+        until("a listener", async || self.statements().iter().any(|sql| is_listen(sql))).await;
+        self.set(Link::NoListener);
+    }
+
     /// The next transaction that carries this text commits, but its connection closes in place
     /// of the reply.
     pub fn swallow_commit_reply(&self, text: &str) {
-        *self.shared.trap.lock().expect("the trap") =
-            Some(Trap { text: text.into(), deliver: true });
+        self.set_trap(text, CommitFault::ReplyLost);
+    }
+
+    /// The next transaction that carries this text commits, and the link is cut before the reply.
+    pub fn cut_after_commit(&self, text: &str) {
+        self.set_trap(text, CommitFault::LinkCut);
     }
 
     /// The next transaction that carries this text never gets its `COMMIT`, and so keeps its locks
     /// for as long as the server lets it.
     pub fn withhold_commit(&self, text: &str) {
-        *self.shared.trap.lock().expect("the trap") =
-            Some(Trap { text: text.into(), deliver: false });
+        self.set_trap(text, CommitFault::Withheld);
+    }
+
+    fn set_trap(&self, text: &str, fault: CommitFault) {
+        *self.shared.trap.lock().expect("the trap") = Some(Trap { text: text.into(), fault });
     }
 
     /// Waits until that transaction has come.
@@ -200,7 +220,7 @@ impl<'a> Connection<'a> {
             self.link_becomes(|link| link != Link::BlackHole).await;
 
             let sql = statement(&message, &mut prepared).unwrap_or_default();
-            self.listens.fetch_or(sql.starts_with("LISTEN"), SeqCst);
+            self.listens.fetch_or(is_listen(&sql), SeqCst);
             let link = *self.shared.link.borrow();
             if self.is_cut(link) {
                 return Ok(());
@@ -209,9 +229,15 @@ impl<'a> Connection<'a> {
             carried |= trap.is_some_and(|t| memmem::find(&message, t.text.as_bytes()).is_some());
             if sql == "COMMIT" {
                 let trap = self.shared.trap.lock().expect("the trap").take_if(|_| carried);
-                match (trap, link) {
-                    (Some(Trap { deliver: true, .. }), _) => self.swallows.store(true, SeqCst),
-                    (Some(_), _) => std::future::pending().await,
+                match (trap.map(|trap| trap.fault), link) {
+                    (Some(CommitFault::ReplyLost), _) => self.swallows.store(true, SeqCst),
+                    (Some(CommitFault::LinkCut), _) => {
+                        server.write_all(&message).await?;
+                        server.flush().await?;
+                        self.shared.link.send_replace(Link::Cut);
+                        return Ok(());
+                    }
+                    (Some(CommitFault::Withheld), _) => std::future::pending().await,
                     (None, Link::SlowCommits(delay)) => sleep(delay).await,
                     (None, _) => {}
                 }
@@ -242,6 +268,10 @@ impl<'a> Connection<'a> {
             client.write_all(&buffer[..length]).await?;
         }
     }
+}
+
+fn is_listen(sql: &str) -> bool {
+    sql.starts_with("LISTEN")
 }
 
 /// The SQL that a message runs: a simple query's own, or that of the statement that it binds.

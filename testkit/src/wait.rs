@@ -27,6 +27,18 @@ pub async fn until(what: &str, mut holds: impl AsyncFnMut() -> bool) {
     eventually(what, async || holds().await.then_some(())).await;
 }
 
+/// Repeats a scenario, with all its assertions, until it reports that its race took place.
+pub async fn until_raced(race: &str, mut scenario: impl AsyncFnMut() -> bool) {
+    const ATTEMPTS: usize = 20;
+    for _ in 0..ATTEMPTS {
+        if scenario().await {
+            return;
+        }
+        println!("an attempt missed the race: {race}");
+    }
+    panic!("{ATTEMPTS} attempts missed the race: {race}");
+}
+
 /// Picks the moment of a kill or a race. No test depends on how long it takes.
 pub async fn any_moment(within_millis: u64) {
     sleep(Duration::from_micros(fastrand::u64(..within_millis * 1000))).await;

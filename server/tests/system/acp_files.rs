@@ -128,11 +128,16 @@ async fn a_request_that_meets_a_restart_is_served_once(store: Store) {
     let mut atlas = Atlas::start(store).await;
     let chat = atlas.conversation().await;
     let pair = |n: u32| write("$CWD/count", &n.to_string()) + &read("$CWD/count");
-    let (turn, _) = chat.hold("", &(0..30).map(pair).collect::<String>()).await;
-    chat.open("go");
-    for _ in 0..3 {
-        any_moment(80).await;
-        atlas.restart(Signal::KILL).await;
+    let batch = |n: u32| format!("gate {n}\n{}", String::from_iter((n * 5..n * 5 + 5).map(pair)));
+    let turn = chat.prompt(&(0..6).map(batch).collect::<String>()).await;
+    // The kill falls in or after one batch, and the next is let in while no server runs.
+    for round in 0..3 {
+        chat.open(&(2 * round).to_string());
+        until("the batch to begin", async || atlas.replies().len() > round * 20).await;
+        any_moment(20).await;
+        atlas.end(Signal::KILL).await;
+        chat.open(&(2 * round + 1).to_string());
+        atlas.start_again().await;
     }
     chat.ends(turn, Completed).await;
     let results: Vec<Value> = atlas.replies().iter().map(|it| it["result"].clone()).collect();

@@ -177,6 +177,7 @@ async fn archiving_closes_the_session_and_deleting_deletes_it_awake_or_not(store
     put_to_sleep(&asleep).await;
     delete(asleep).await;
     awake.complete(&format!("daemon {}", sleeper("left"))).await;
+    awake.process("left").await;
     delete(awake).await;
     working.hold("", "").await;
     working.prompt("say never").await;
@@ -193,11 +194,12 @@ async fn archiving_closes_the_session_and_deleting_deletes_it_awake_or_not(store
 async fn an_agent_that_ignores_the_deletion_is_ended_all_the_same() {
     let flags = ["--offers", "delete", "--before", "session/delete", "gate never"];
     let setup = Setup::new(Store::Sqlite).agent("scripted", &flags);
-    let atlas = setup.set("timeouts.cancel", "1s").start().await;
+    let atlas = setup.start().await;
     let chat = atlas.conversation().await;
     chat.resume().await;
     chat.call::<()>("delete", json!({})).await;
     atlas.is_left_alone().await;
+    assert_eq!(atlas.calls("session/delete").len(), 1);
 }
 
 #[tokio::test]

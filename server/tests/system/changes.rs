@@ -175,6 +175,7 @@ async fn atlass_own_files_are_neither_snapshotted_nor_shown() {
     }
     let kept =
         "export GIT_DIR=$(echo data/snapshots/*.git); git cat-file --batch-all-objects --batch";
+    assert_ne!(repository.sh(&format!("{kept} | grep -ac seen || true")), "0");
     assert_eq!(repository.sh(&format!("{kept} | grep -ac -e data -e secret || true")), "0");
     for name in ["HEAD:config.toml".into(), repository.sh("git rev-parse HEAD^{tree}")] {
         let part = json!({"lines": {"path": "x", "new": name, "split": false, "whole": true}});

@@ -23,7 +23,7 @@ async fn opening_a_conversation_takes_a_few_queries_however_long_it_is(store: St
             let before = at_rest(&atlas).await;
             let page = atlas.client.get(&format!("/c/{}", chat.id)).await;
             counts.push(atlas.metric(STATEMENTS).await - before);
-            assert!(page.contains("w20"));
+            assert!(page.contains("w20") && counts.last() > Some(&0.0));
         }
     }
 }
@@ -52,6 +52,7 @@ async fn idle_viewers_make_no_queries() {
     };
     // What is left is the lease's renewals, and one check of the login that they share.
     let before = heartbeat().await;
+    assert!(before > VIEWERS.into(), "statements are not counted");
     let made = heartbeat().await - before;
     assert!(made < VIEWERS.into(), "{made} statements between two heartbeats");
 }

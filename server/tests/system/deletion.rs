@@ -31,6 +31,14 @@ pub fn found(setup: &Setup, markers: &[impl AsRef<str>]) -> BTreeSet<String> {
     markers.iter().map(|it| it.as_ref().to_owned()).filter(|it| text.contains(it)).collect()
 }
 
+/// Whether the installation's database holds the text: in SQLite's files, or in a row on Postgres.
+pub fn stores(setup: &Setup, text: &str) -> bool {
+    let Some(database) = &setup.database else { return !found(setup, &[text]).is_empty() };
+    let hex: String = text.bytes().map(|byte| format!("{byte:02x}")).collect();
+    let dump = database.dump();
+    dump.contains(text) || dump.contains(&hex)
+}
+
 /// Waits until none of the markers is in the data folder. The wait's bound is the promised minute.
 pub async fn vanish(atlas: &Atlas, markers: &[impl AsRef<str>]) {
     let mut last = BTreeSet::new();

@@ -209,15 +209,22 @@ async fn a_use_is_stored_again_once_the_last_is_old() {
     logins(&one.client).await;
     one.database.as_ref().unwrap().query("UPDATE logins SET used_at = 1");
     let listed = logins(&two.client.with_token(one.client.token.clone())).await;
+    assert_eq!(listed.iter().filter(|login| login.current).count(), 1);
     assert!(listed.iter().all(|login| login.current == (login.used_at > Some(1))), "{listed:?}");
 }
 
+/// Waits until the instance holds a socket and a long poll, which are then past the login check.
+async fn has_two_feeds(atlas: &Atlas) {
+    until("the long poll to be open", async || atlas.metric("atlas_viewers").await == 2.0).await;
+}
+
 /// The socket must close before its first heartbeat, which would have found out by itself.
-async fn ends_at_once(revoker: &Client, leaving: &Client, login: &Login) {
-    let mut viewer = Viewer::connect(leaving, Cursor::default()).await;
+async fn ends_at_once(revoker: &Client, atlas: &Atlas) {
+    let (leaving, login) = script(&atlas.client, "leaving").await;
+    let mut viewer = Viewer::connect(&leaving, Cursor::default()).await;
     let poll = leaving.try_call::<Update>("poll", json!({"cursor": viewer.cursor}));
     let revoke = async {
-        logins(leaving).await;
+        has_two_feeds(atlas).await;
         revoker.call::<()>("revoke", json!({"login": login.id})).await;
         viewer.try_next().await
     };
@@ -228,15 +235,13 @@ async fn ends_at_once(revoker: &Client, leaving: &Client, login: &Login) {
 
 async fn revoking_ends_a_socket_and_a_long_poll(store: Store) {
     let atlas = Atlas::start(store).await;
-    let (leaving, login) = script(&atlas.client, "leaving").await;
-    ends_at_once(&atlas.client, &leaving, &login).await;
+    ends_at_once(&atlas.client, &atlas).await;
 }
 
 #[tokio::test]
 async fn revoking_ends_them_on_another_instance() {
     let (one, two) = two_instances().await;
-    let (leaving, login) = script(&two.client, "leaving").await;
-    ends_at_once(&one.client, &leaving, &login).await;
+    ends_at_once(&one.client, &two).await;
 }
 
 async fn each_way_in_ends_the_login_that_it_replaces_with_its_feed_and_subscription(store: Store) {
@@ -257,6 +262,7 @@ async fn each_way_in_ends_the_login_that_it_replaces_with_its_feed_and_subscript
         paste(&atlas, &pair(&atlas.client).await.link),
     ];
     let bystander = log_in(&atlas).await;
+    let viewer = Viewer::connect(&atlas.client, Cursor::default()).await;
     for way in ways {
         let old = log_in(&atlas).await;
         let subscription = json!({"endpoint": service.url("replaced"), "keys": keys()});
@@ -264,9 +270,11 @@ async fn each_way_in_ends_the_login_that_it_replaces_with_its_feed_and_subscript
         assert_eq!(status(paste(&atlas, WRONG).header("cookie", &old)).await, 401);
         assert_eq!(status(call(&old, "logins", json!({}))).await, 200, "a failed try ends nothing");
 
-        let cursor = Viewer::connect(&atlas.client, Cursor::default()).await.cursor;
-        let poll = status(call(&old, "poll", json!({"cursor": cursor})));
-        let (poll, admitted) = tokio::join!(poll, way.header("cookie", &old).send());
+        let poll = status(call(&old, "poll", json!({"cursor": viewer.cursor})));
+        let (poll, admitted) = tokio::join!(poll, async {
+            has_two_feeds(&atlas).await;
+            way.header("cookie", &old).send().await
+        });
         assert_eq!(poll, 401);
         let new = cookie_of(&admitted.unwrap());
         for (cookie, expected) in [(old, 401), (new, 200), (bystander.clone(), 200)] {

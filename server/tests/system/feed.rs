@@ -12,7 +12,7 @@ on_both_databases!(
 );
 
 const MIXED: &str = "think hmm\nwords 40 400\nsay \\n\\n```rust\\nlet a = 1;\\n\nwords 20 400\n\
-                     say \\n```\\n\\n- \nwords 20 400\nrun echo output\nwords 40 400";
+                     gate joined\nsay \\n```\\n\\n- \nwords 20 400\nrun echo output\nwords 40 400";
 
 /// Follows until the viewer has the whole log, and gives its transcript.
 async fn caught_up(viewer: &mut Viewer, chat: &Conversation) -> String {
@@ -29,7 +29,12 @@ async fn viewers_agree_whenever_they_join_or_reconnect(store: Store) {
     let mut joiners = Vec::new();
     while matches!(chat.state(turn).await, Queued | Running) {
         flaky.reconnect(&atlas.client).await;
-        joiners.push(chat.watch().await);
+        let joiner = chat.watch().await;
+        // The turn waits inside its block of code until a viewer has joined there.
+        if joiner.html().contains("w60") {
+            chat.open("joined");
+        }
+        joiners.push(joiner);
     }
 
     let whole = caught_up(&mut chat.watch().await, &chat).await;

@@ -221,6 +221,7 @@ async fn a_folder_that_turns_into_a_symlink_meanwhile_gives_nothing_away() {
     });
     let (mut served, mut refused) = (0, 0);
     while served < 50 || refused < 50 {
+        assert!(!swapper.is_finished(), "a swap failed");
         let response = download(&chat, "folder/file").await;
         *if response.status().is_success() { &mut served } else { &mut refused } += 1;
         assert!(!response.text().await.unwrap().contains(SECRET));

@@ -16,6 +16,7 @@ async fn a_dead_hosts_turn_is_interrupted_once_and_only_after_its_work_has_cease
     let [a, b, c] = cluster.conversation().await;
     let turn = b.prompt(&format!("words 5\ndaemon {}\nask", sleeper("tool"))).await;
     let request = b.permission().await.id;
+    b.process("tool").await;
     let queued = b.prompt("queued").await;
     let mut viewer = c.watch().await;
     cluster.a.end(Signal::KILL).await;

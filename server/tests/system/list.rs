@@ -200,7 +200,9 @@ async fn it_all_works_through_edges_and_a_deletion_leaves_no_row() {
     delete_at_work(&b, &c).await;
     let sql =
         "SELECT table_name FROM information_schema.columns WHERE column_name = 'conversation_id'";
-    for table in cluster.database.query(sql).lines().chain(["conversations"]) {
+    let tables = cluster.database.query(sql);
+    assert_has(&tables, &["frames", "turns"]);
+    for table in tables.lines().chain(["conversations"]) {
         assert_eq!(
             cluster.database.query(&format!("SELECT COUNT(*) FROM {table}")),
             "0",

@@ -64,6 +64,7 @@ async fn the_log_can_be_read_from_any_point(store: Store) {
     let chat = atlas.conversation().await;
     chat.complete("words 20\nwords 5 200").await;
     let all = chat.frames().await;
+    assert!(all.len() > 25);
     for after in 0..=all.len() {
         assert_eq!(chat.frames_after(after as u64).await, all[after..]);
     }
@@ -74,8 +75,10 @@ async fn floods_in_several_conversations_lose_and_mix_nothing(store: Store) {
     let atlas = &Atlas::start(store).await;
     join_all((3000..3004).map(|count| async move {
         let chat = atlas.conversation().await;
-        let turn = chat.prompt(&format!("words {count}")).await;
+        let turn = chat.prompt(&format!("words 1500\ngate go\nwords {}", count - 1500)).await;
+        chat.says(turn, "w1").await;
         let prefix = chat.frames().await;
+        chat.open("go");
         chat.ends(turn, Completed).await;
         assert!(chat.frames().await.starts_with(&prefix));
         assert_words(&chat.said(turn).await, count);

@@ -55,8 +55,8 @@ async fn a_question_and_each_end_of_a_turn_are_pushed(store: Store) {
     let pushes = service.until_about("own", &asking, 2).await;
     assert_eq!(fields(&pushes, "event"), ["asking", "completed"]);
     assert_eq!(pushes[1]["body"], "Finished");
-    assert_eq!(fields(&service.about("own", &form), "event"), ["asking"]);
-    let failure = service.about("own", &failing);
+    assert_eq!(fields(&service.until_about("own", &form, 1).await, "event"), ["asking"]);
+    let failure = service.until_about("own", &failing, 1).await;
     assert_eq!(fields(&failure, "event"), ["failed"]);
     assert!(fields(&failure, "body")[0].contains("Out of quota"), "{failure:?}");
     assert!(service.posted("other").is_empty());

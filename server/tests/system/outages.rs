@@ -15,10 +15,13 @@ async fn a_turn_goes_on_through_a_crash_of_postgres() {
     let setup = || Setup::new(Store::Sqlite).flag("--database-url", &postgres.url());
     let (host, edge) = tokio::join!(setup().start(), setup().edge().start());
     let chat = host.conversation().await.via(&edge.client);
-    let turn = chat.prompt("words 300 300\ntouch streamed\nask\nwords 300").await;
+    let turn = chat
+        .prompt("words 150 300\ngate crashed\nwords 150 300\ntouch streamed\nask\nwords 300")
+        .await;
     chat.shows("w10").await;
 
     postgres.crash();
+    chat.open("crashed");
     chat.process("streamed").await;
     postgres.start();
     assert!(chat.answer(chat.permission().await.id, "yes").await);
@@ -31,7 +34,11 @@ async fn a_turn_goes_on_through_a_crash_of_postgres() {
 async fn cut_and_silent_connections_lose_and_double_no_frame() {
     let cluster = Cluster::start().await;
     let [_, b, _] = cluster.conversation().await;
-    let part = |n| format!("words 100 500\ntouch lost-{n}\nwords 100 500\ngate back-{n}\n");
+    let part = |n| {
+        format!(
+            "words 50 500\ngate cut-{n}\nwords 50 500\ntouch lost-{n}\nwords 100 500\ngate back-{n}\n"
+        )
+    };
     let turn = b.prompt(&(0..4).map(part).collect::<String>()).await;
     let mut viewer = b.watch().await;
     for (n, fault) in
@@ -39,6 +46,7 @@ async fn cut_and_silent_connections_lose_and_double_no_frame() {
     {
         viewer.shows(&format!("w{}", n * 200 + 10)).await;
         cluster.proxy.set(fault);
+        b.open(&format!("cut-{n}"));
         b.process(&format!("lost-{n}")).await;
         cluster.proxy.set(Link::Open);
         b.open(&format!("back-{n}"));
@@ -87,7 +95,7 @@ async fn a_prompt_whose_commit_was_not_confirmed_can_be_sent_again() {
 async fn with_the_listener_dead_prompts_answers_and_stops_still_land() {
     let cluster = Cluster::start().await;
     let [a, b, c] = cluster.conversation().await;
-    cluster.proxy.set(Link::NoListener);
+    cluster.proxy.cut_listener().await;
     let mut viewer = a.watch().await;
     let turn = b.prompt("ask\ntouch allowed\ngate never").await;
     assert!(b.answer(b.permission().await.id, "yes").await);
@@ -100,14 +108,21 @@ async fn with_the_listener_dead_prompts_answers_and_stops_still_land() {
 #[tokio::test]
 async fn a_marked_turn_that_finishes_before_its_host_hears_of_the_mark_is_stopped_and_swept() {
     let cluster = Cluster::start().await;
-    let [_, b, _] = cluster.conversation().await;
-    let (turn, _) = b.hold(&format!("daemon {}", sleeper("tool")), "").await;
-    let tool = b.process("tool").await;
-    cluster.proxy.set(Link::NoListener);
-    b.interrupt("next").await;
-    b.open("go");
-    b.ends(turn, Stopped).await;
-    assert!(!tool.is_alive());
+    cluster.proxy.cut_listener().await;
+    // The host's poll may find the mark first, and then it sends a cancel.
+    let cancels = || cluster.a.calls("session/cancel").len();
+    until_raced("the turn's end ahead of the poll", async || {
+        let ([_, b, _], before) = (cluster.conversation().await, cancels());
+        let (turn, _) = b.hold(&format!("daemon {}", sleeper("tool")), "").await;
+        let tool = b.process("tool").await;
+        let next = b.interrupt("next").await;
+        b.open("go");
+        b.ends(turn, Stopped).await;
+        assert!(!tool.is_alive());
+        b.ends(next, Completed).await;
+        cancels() == before
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -115,7 +130,7 @@ async fn an_instance_whose_listener_is_dead_still_streams_and_confirms_stops() {
     let cluster = Cluster::start().await;
     let host = Setup::on(&cluster.database).flag("--host", "z").start().await;
     let chat = host.conversation().await.via(&cluster.a.client);
-    cluster.proxy.set(Link::NoListener);
+    cluster.proxy.cut_listener().await;
     let (turn, _) = chat.hold("", "words 3\ngate never").await;
     let mut viewer = chat.watch().await;
     chat.open("go");
@@ -192,13 +207,14 @@ async fn an_idle_watcher_makes_no_query() {
     b.complete("hello").await;
     let since = cluster.proxy.statements().len();
     let is_renewal = |sql: &String| sql.starts_with("UPDATE hosts SET responsive_until");
-    let between = eventually("three renewals", async || {
+    let is_read = |sql: &String| sql.contains("marked_at");
+    let between = eventually("three renewals, and a read after one", async || {
         let statements = cluster.proxy.statements();
         let rounds: Vec<_> = statements[since..].split(is_renewal).collect();
-        (rounds.len() > 3).then(|| rounds[2].to_vec())
+        (rounds.len() > 3 && rounds[1..].concat().iter().any(is_read)).then(|| rounds[2].to_vec())
     })
     .await;
-    let reads = between.iter().filter(|sql| sql.contains("marked_at")).count();
+    let reads = between.iter().filter(|sql| is_read(sql)).count();
     assert!(reads <= 1, "only the renewal looks for lost work: {between:#?}");
 }
 

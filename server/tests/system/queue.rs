@@ -57,15 +57,19 @@ async fn stop_withdraws_the_queue_and_keeps_its_text(store: Store) {
 
 async fn a_repeated_stop_withdraws_nothing(store: Store) {
     let atlas = Setup::new(store).set("timeouts.cancel", "3s").start().await;
-    let chat = atlas.conversation().await;
-    let (running, _) = chat.hold("on-cancel ignore", "").await;
-    let prompt_and_repeat = async {
-        chat.status(|status| status.stopping || status.running().is_none()).await;
-        (chat.prompt("kept").await, chat.stop(running).await)
-    };
-    let (first, (kept, repeat)) = tokio::join!(chat.stop(running), prompt_and_repeat);
-    assert_eq!([first.outcome, repeat.outcome], [StopOutcome::Aborted; 2]);
-    chat.ends(kept, Completed).await;
+    until_raced("a repeat while the turn is still stopping", async || {
+        let chat = atlas.conversation().await;
+        let (running, _) = chat.hold("on-cancel ignore", "").await;
+        let prompt_and_repeat = async {
+            chat.status(|status| status.stopping || status.running().is_none()).await;
+            (chat.prompt("kept").await, chat.state(running).await, chat.stop(running).await)
+        };
+        let (first, (kept, state, repeat)) = tokio::join!(chat.stop(running), prompt_and_repeat);
+        assert_eq!([first.outcome, repeat.outcome], [StopOutcome::Aborted; 2]);
+        chat.ends(kept, Completed).await;
+        state == Running
+    })
+    .await;
 }
 
 async fn a_stop_that_names_a_queued_turn_withdraws_only_that(store: Store) {

@@ -115,7 +115,9 @@ async fn one_frame_is_served_as_inert_text_and_wrong_addresses_are_refused() {
     let get = |path: &str| {
         atlas.client.request(Method::GET, &format!("/api/conversations/{}/{path}", conversation.id))
     };
-    for frame in conversation.frames().await {
+    let frames = conversation.frames().await;
+    assert!(frames.iter().any(|frame| String::from_utf8_lossy(&frame.body).contains("<script>")));
+    for frame in frames {
         let response = get(&format!("frames/{}", frame.seq)).send().await.unwrap();
         assert_has(header(&response, "content-type"), &["text/plain"]);
         assert_has(header(&response, "content-security-policy"), &["default-src 'none'"]);

@@ -120,6 +120,7 @@ async fn ctrl_c_ends_the_agents_and_records_that(store: Store) {
     idle.complete(&format!("daemon {}", sleeper("server"))).await;
     let turn = busy.prompt(&format!("words 3\ndaemon {}\nask", sleeper("tool"))).await;
     busy.permission().await;
+    tokio::join!(idle.process("server"), busy.process("tool"));
     let queued = busy.prompt("queued").await;
 
     assert!(atlas.end(Signal::INT).await.success());

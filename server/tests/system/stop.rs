@@ -120,7 +120,8 @@ async fn stop_harms_no_other_conversation_and_no_bystander(store: Store) {
 async fn stop_reaches_an_agent_that_floods(store: Store) {
     let atlas = Atlas::start(store).await;
     let chat = atlas.conversation().await;
-    let turn = chat.prompt("words 2000\ntouch flooding\nwords 10000\ngate never").await;
+    // The stream has no end, so the Stop meets it however late that comes.
+    let turn = chat.prompt("words 2000\ntouch flooding\nwords 10000\nwords 1000000000 500").await;
     chat.process("flooding").await;
     assert_eq!(chat.stop(turn).await.outcome, StopOutcome::Aborted);
     chat.ends(turn, Stopped).await;

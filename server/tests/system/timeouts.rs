@@ -82,17 +82,22 @@ async fn a_background_command_keeps_the_agent_only_up_to_the_stall_bound() {
     let chat = atlas.conversation().await;
     chat.complete(&format!("daemon {}", sleeper("server"))).await;
     atlas.is_left_alone().await;
+    // The run of an agent that was only idle ends without a problem.
+    let is_at_the_bound = |note: &Note| matches!(note, Note::RunEnded { problem: Some(_), .. });
+    until("the run's end", async || chat.notes().await.iter().any(is_at_the_bound)).await;
 }
 
 #[tokio::test]
 async fn the_agents_own_helpers_and_chatter_do_not_keep_it() {
     // It pauses without a child process, which would count as a turn's background command.
-    let chatter = "while :; do echo noise; echo noise >&2; read -t 0.1 <> fifo; done";
-    let helper = &format!("run mkfifo fifo\nshare-stdout exec bash -c '{chatter}'");
+    let chatter = "while :; do echo noise; echo noise >&2; : > begun; read -t 0.1 <> fifo; done";
+    let helper = &format!("run mkfifo fifo\nshare-stdout exec bash -c '{chatter}'\ngate begun");
     let setup = Setup::new(Store::Sqlite).agent("scripted", &["--before", "initialize", helper]);
     let atlas = setup.set("timeouts.idle", "1s").start().await;
-    atlas.conversation().await.complete("hello").await;
+    let chat = atlas.conversation().await;
+    chat.complete("hello").await;
     atlas.is_left_alone().await;
+    assert!(chat.frames().await.iter().any(|frame| frame.body == b"noise"));
 }
 
 #[tokio::test]

@@ -97,7 +97,9 @@ async fn an_agent_gets_its_own_variables_and_none_of_the_servers_settings_or_des
     let chat = atlas.conversation().await;
     assert_eq!(chat.complete("env OWN\nenv ATLAS_HOST").await, "OWN=given\n\nATLAS_HOST=");
 
-    let (_, agent) = chat.hold("", "").await;
+    // By its next words, the agent has closed the file that it touched.
+    chat.says(chat.prompt("touch agent\nsay ready\ngate never").await, "ready").await;
+    let agent = chat.process("agent").await;
     for descriptor in std::fs::read_dir(format!("/proc/{}/fd", agent.pid)).unwrap() {
         let target = std::fs::read_link(descriptor.unwrap().path()).unwrap();
         let own = target.starts_with(atlas.path("agent"));

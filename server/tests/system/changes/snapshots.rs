@@ -7,7 +7,8 @@ use std::{
 
 use atlas_protocol::{Created, Report, TurnId, TurnState};
 use atlas_testkit::{
-    Atlas, Conversation, Repository, Setup, Signal, Store, assert_has, on_both_databases, until,
+    Atlas, Conversation, Repository, Setup, Signal, Store, assert_has, eventually,
+    on_both_databases, until, until_raced,
 };
 use serde_json::{Value, json};
 use uuid::Uuid;
@@ -69,7 +70,9 @@ async fn turns_reviews_and_undos_change_no_byte_of_the_git_folder_and_run_no_hoo
     let turn = conversation.work("echo secret-two | tee -a vault media .env; sed -i 1d a").await;
     repository.sh("echo secret-three >> a");
     for scope in [json!({}), json!({"uncommitted": true}), json!({"turn": turn})] {
-        for file in conversation.changes(scope).await {
+        let files = conversation.changes(scope).await;
+        assert!(files.iter().any(|file| file.path == "vault"), "{files:?}");
+        for file in files {
             lines(&conversation, &file, false).await;
         }
     }
@@ -81,6 +84,8 @@ async fn turns_reviews_and_undos_change_no_byte_of_the_git_folder_and_run_no_hoo
     assert_eq!(repository.sh(GIT_FOLDER), before);
     assert_eq!(occurrences(&repository.0.join(".git"), "secret-"), 0);
     assert_ne!(occurrences(&store_of(&atlas, &conversation), "secret-"), 0);
+    repository.sh("git add a");
+    assert!(repository.read(".git/hooked").is_some(), "the user's own git runs no hook either");
 }
 
 #[tokio::test]
@@ -120,6 +125,7 @@ async fn a_turn_is_undone_though_all_that_it_borrowed_is_gone() {
     repository.sh("git update-ref refs/remotes/origin/main HEAD");
     let conversation = repository.conversation(&atlas).await;
     let turn = conversation.work("echo new > x/a").await;
+    assert_ne!(occurrences(&store_of(&atlas, &conversation), "old-a"), 0);
     assert_eq!(occurrences(&store_of(&atlas, &conversation), "old-b"), 0, "it is not copied");
 
     repository.sh(&format!(
@@ -229,16 +235,22 @@ async fn a_backup_without_snapshots_takes_those_of_the_data_folder() {
 
 #[tokio::test]
 async fn a_deletion_while_a_snapshot_is_written_leaves_nothing() {
-    let atlas = Atlas::start(Store::Sqlite).await;
-    let conversation = Repository::of(&atlas, "").conversation(&atlas).await;
     let script = "run for d in $(seq 30); do mkdir $d; for f in $(seq 100); do echo $d-$f > $d/$f; done; done";
-    let (turn, _) = conversation.hold(script, "").await;
-    conversation.stop(turn).await;
-    let data = Repository(atlas.path("data"));
-    let objects = || data.sh("find snapshots -type f | wc -l").trim().parse::<usize>().unwrap();
-    until("the snapshot to begin", async || objects() > 50).await;
-    conversation.call::<Value>("delete", json!({})).await;
-    until("the snapshots to go", async || data.sh("ls -A snapshots").is_empty()).await;
+    until_raced("a deletion during the snapshot", async || {
+        let atlas = Atlas::start(Store::Sqlite).await;
+        let conversation = Repository::of(&atlas, "").conversation(&atlas).await;
+        let (turn, _) = conversation.hold(script, "").await;
+        conversation.stop(turn).await;
+        let data = Repository(atlas.path("data"));
+        let objects = || data.sh("find snapshots -type f | wc -l").parse::<usize>().unwrap();
+        let written =
+            eventually("the snapshot to begin", async || Some(objects()).filter(|it| *it > 50))
+                .await;
+        conversation.call::<Value>("delete", json!({})).await;
+        until("the snapshots to go", async || data.sh("ls -A snapshots").is_empty()).await;
+        written < 30 * 100
+    })
+    .await;
 }
 
 #[tokio::test]

@@ -4,7 +4,7 @@ use atlas_protocol::{Created, Worktree};
 use atlas_testkit::{Conversation, Repository, Setup, Signal, Store, until};
 use serde_json::{Value, json};
 
-use super::{delete, found, send_file};
+use super::{delete, found, send_file, stores};
 
 #[tokio::test]
 async fn it_removes_the_worktree_the_files_and_the_session_but_no_work() {
@@ -24,13 +24,12 @@ async fn it_removes_the_worktree_the_files_and_the_session_but_no_work() {
         chats.push((chat.report().await.acp_session_id.unwrap(), worktree, chat));
     }
     host.end(Signal::INT).await;
+    assert!(stores(&host, "zqattached"));
     for (.., chat) in &chats {
         chat.status(|status| status.host_away).await;
         delete(chat).await;
     }
-    let hex: String = "zqattached".bytes().map(|byte| format!("{byte:02x}")).collect();
-    let dump = database.dump();
-    assert!(!dump.contains("zqattached") && !dump.contains(&hex));
+    assert!(!stores(&host, "zqattached"));
     assert_eq!(found(&host, &["zqattached"]).len(), 1);
 
     host.start_again().await;

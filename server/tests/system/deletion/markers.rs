@@ -3,7 +3,7 @@
 use atlas_testkit::{Repository, Setup, Signal, Store, on_both_databases};
 use serde_json::json;
 
-use super::{bytes_below, delete, found, send_file, vanish};
+use super::{bytes_below, delete, found, send_file, stores, vanish};
 
 on_both_databases!(no_marker_is_left_in_the_data_folder_or_in_git);
 
@@ -35,6 +35,7 @@ async fn no_marker_is_left_in_the_data_folder_or_in_git(store: Store) {
     let id = chat.id.to_string();
     markers.extend([SECRET.into(), id.clone()]);
     assert!(found(&atlas, &markers).contains("zqattachedmarker"));
+    assert!([&id, "zqattachedmarker", "zqtitlemarker"].iter().all(|it| stores(&atlas, it)));
     delete(&chat).await;
     vanish(&atlas, &markers).await;
 

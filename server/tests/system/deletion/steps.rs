@@ -5,11 +5,11 @@ use std::{process::Stdio, sync::Arc};
 use atlas_protocol::{Created, List};
 use atlas_testkit::{
     Atlas, Conversation, Database, Link, Process, Proxy, Setup, Signal, Store, any_moment,
-    on_both_databases, until,
+    on_both_databases, until, until_raced,
 };
 use serde_json::{Value, json};
 
-use super::{bytes_below, delete, send_file, vanish};
+use super::{bytes_below, delete, send_file, stores, vanish};
 
 const MARKER: &str = "zqlargemarker";
 
@@ -32,43 +32,55 @@ async fn listed(atlas: &Atlas) -> usize {
     atlas.client.call::<List>("conversations", json!({})).await.conversations.len()
 }
 
+/// Kills the server soon after a deletion has begun, and checks that the next leaves nothing.
+/// Says whether the first had left anything.
+async fn crash_in_a_deletion(atlas: &mut Atlas, within_millis: u64) -> bool {
+    let chat = large(atlas).await;
+    let deleter = chat.clone();
+    let deleting = tokio::spawn(async move { deleter.try_call::<()>("delete", json!({})).await });
+    until("it to leave the list", async || listed(atlas).await == 0).await;
+    any_moment(within_millis).await;
+    deleting.abort();
+    atlas.end(Signal::KILL).await;
+    let was_cut_short = stores(atlas, MARKER);
+    atlas.start_again().await;
+    assert_eq!(listed(atlas).await, 0);
+    vanish(atlas, &[MARKER, &chat.id.to_string()]).await;
+    was_cut_short
+}
+
 #[tokio::test]
 async fn a_deletion_that_a_crash_cuts_short_is_finished_by_the_next_server() {
     let mut atlas = Atlas::start(Store::Sqlite).await;
-    for moment in [1, 1500] {
-        let chat = large(&atlas).await;
-        let (deleter, gone) = (chat.clone(), async || listed(&atlas).await == 0);
-        let deleting =
-            tokio::spawn(async move { deleter.try_call::<()>("delete", json!({})).await });
-        until("it to leave the list", gone).await;
-        any_moment(moment).await;
-        deleting.abort();
-        atlas.restart(Signal::KILL).await;
-        assert_eq!(listed(&atlas).await, 0);
-        vanish(&atlas, &[MARKER, &chat.id.to_string()]).await;
-    }
+    until_raced("a crash in mid-deletion", async || crash_in_a_deletion(&mut atlas, 1).await).await;
+    crash_in_a_deletion(&mut atlas, 1500).await;
 }
 
 #[tokio::test]
 async fn a_backup_that_is_reading_holds_up_no_write_and_the_traces_go_when_it_ends() {
-    let atlas = Atlas::start(Store::Sqlite).await;
-    let (chat, other) = (large(&atlas).await, atlas.conversation().await);
-    let copy = atlas.path("copy");
-    let mut backup =
-        tokio::process::Command::from(atlas.command(&["backup", copy.to_str().unwrap()]));
-    let mut backup = backup.stdout(Stdio::null()).kill_on_drop(true).spawn().unwrap();
-    let reader = Process::find(backup.id().unwrap() as i32).unwrap();
-    until("the copy to grow", async || bytes_below(&copy).len() > 2 << 20).await;
-    reader.signal(Signal::STOP);
+    until_raced("a deletion while the backup reads", async || {
+        let atlas = Atlas::start(Store::Sqlite).await;
+        let (chat, other) = (large(&atlas).await, atlas.conversation().await);
+        let copy = atlas.path("copy");
+        let mut backup =
+            tokio::process::Command::from(atlas.command(&["backup", copy.to_str().unwrap()]));
+        let mut backup = backup.stdout(Stdio::null()).kill_on_drop(true).spawn().unwrap();
+        let reader = Process::find(backup.id().unwrap() as i32).unwrap();
+        until("the copy to grow", async || bytes_below(&copy).len() > 2 << 20).await;
+        reader.signal(Signal::STOP);
 
-    delete(&chat).await;
-    for _ in 0..3 {
-        other.complete("words 20 20").await;
-    }
-    reader.thaw();
-    assert!(backup.wait().await.unwrap().success());
-    assert!(String::from_utf8_lossy(&bytes_below(&copy)).contains(MARKER));
-    vanish(&atlas, &[MARKER]).await;
+        delete(&chat).await;
+        for _ in 0..3 {
+            other.complete("words 20 20").await;
+        }
+        let was_reading = reader.is_alive() && stores(&atlas, MARKER);
+        reader.thaw();
+        assert!(backup.wait().await.unwrap().success());
+        assert!(String::from_utf8_lossy(&bytes_below(&copy)).contains(MARKER));
+        vanish(&atlas, &[MARKER]).await;
+        was_reading
+    })
+    .await;
 }
 
 async fn a_long_log_is_forked_whole(store: Store) {

@@ -32,7 +32,7 @@ async fn read_everywhere(atlas: &Atlas, line: &str) -> String {
             status.latest.is_some_and(|it| it.id == turn) && status.running().is_none()
         })
         .await;
-    until("the index", async || chat.is_found_by("Walrus").await).await;
+    assert!(chat.is_found_by("Walrus").await);
     assert_has(&chat.markdown().await, &["Walrus"]);
     chat.call::<Value>("inspect", json!({})).await;
     assert!(chat.get("frames").await.len() > line.len());

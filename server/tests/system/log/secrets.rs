@@ -6,7 +6,7 @@ use atlas_protocol::TurnState::*;
 use atlas_testkit::*;
 use serde_json::json;
 
-use crate::deletion::{bytes_below, vanish};
+use crate::deletion::{bytes_below, stores, vanish};
 
 on_both_databases!(what_the_first_release_logged_is_removed);
 
@@ -23,10 +23,13 @@ fn with_secrets(setup: Setup) -> Setup {
 async fn a_line_that_is_resent_after_a_restart_has_its_secrets() {
     let mut cluster = Cluster::start_with(with_secrets).await;
     let [_, chat, _] = cluster.conversation().await;
-    cluster.proxy.swallow_commit_reply("session/new");
+    cluster.proxy.cut_after_commit("session/new");
     let turn = chat.prompt("hello").await;
     until("the request's commit", async || chat.get("frames").await.contains("session/new")).await;
-    cluster.a.restart(Signal::KILL).await;
+    cluster.a.end(Signal::KILL).await;
+    assert!(cluster.a.calls("session/new").is_empty(), "the first server sent it");
+    cluster.proxy.set(Link::Open);
+    cluster.a.start_again().await;
     chat.ends(turn, Completed).await;
 
     let [request] = &cluster.a.calls("session/new")[..] else { panic!("it is sent once") };
@@ -64,6 +67,7 @@ async fn a_secret_that_comes_back_is_hidden_in_the_log_and_whole_in_files() {
     assert_has(&stderr, &["cannot connect with [secret tickets.TICKETS_TOKEN]"]);
     // A prompt is kept as it was typed.
     let logged = chat.get("frames").await;
+    assert_has(&logged, &["TOKEN=[secret tickets.TICKETS_TOKEN]"]);
     assert!(logged.lines().all(|line| line.contains("turn_started") || !line.contains("hush")));
 }
 
@@ -78,7 +82,8 @@ async fn an_accounts_holder_is_not_logged() {
         json!({"method": "_auth/status_update", "params": {"authStatus": {"account": account}}}),
     ];
     fs::write(chat.folder.join("lines"), format!("{}\n{}\n", lines[0], lines[1])).unwrap();
-    chat.complete("share-stdout cat lines; touch done\ngate done\nsay ask ada@example.com").await;
+    let script = "share-stdout cat lines; touch done\ngate done\nsay ask ada@example.com";
+    assert_eq!(chat.complete(script).await, "ask ada@example.com");
 
     let logged = chat.get("frames").await;
     assert_eq!([logged.matches("Pro").count(), logged.matches("[private]").count()], [2, 8]);
@@ -109,6 +114,7 @@ async fn what_the_first_release_logged_is_removed(store: Store) {
         let values = format!("'{}', {seq}, 0, {}, {bytes}", chat.id, row.len());
         atlas.sql(&format!("INSERT INTO frames VALUES ({values})")).await;
     }
+    assert!(stores(&atlas, "hush"));
     let backup = atlas.path("backup");
     atlas.run(&["backup", backup.to_str().unwrap()]).await;
     let saved = String::from_utf8_lossy(&bytes_below(&backup)).into_owned();
@@ -120,5 +126,6 @@ async fn what_the_first_release_logged_is_removed(store: Store) {
     assert!(!logged.contains("hush"));
     until("one piece", async || atlas.sql("SELECT COUNT(*) FROM frames").await == 1).await;
     vanish(&atlas, &["hush"]).await;
+    assert!(!stores(&atlas, "hush"));
     assert_eq!(chat.get("frames").await, logged);
 }

@@ -1,10 +1,11 @@
 //! A frame that crashes the server, or is damaged, harms only its own conversation.
 
-use std::fs;
+use std::{fs, time::Duration};
 
 use atlas_protocol::{Found, TurnState};
 use atlas_testkit::*;
 use serde_json::json;
+use tokio::time::{sleep, timeout};
 
 on_both_databases!(
     a_damaged_row_costs_only_its_own_frames,
@@ -17,7 +18,8 @@ async fn before_a_slow_frame(atlas: &Atlas) -> (Conversation, atlas_protocol::Tu
     let call = format!(r#""title":"Marmot","rawOutput":[{}0]"#, "0,".repeat(3_000_000));
     fs::write(chat.folder.join("call"), format!(r#"{{"sessionUpdate":"tool_call",{call}}}"#))
         .unwrap();
-    let (turn, _) = chat.hold("say Walrus", "play call\nsay Zebra").await;
+    // "Zebra" is not spelled out, so only a reader that gets past the slow frame sees it.
+    let (turn, _) = chat.hold("say Walrus", "play call\nsay \\x5aebra").await;
     (chat, turn)
 }
 
@@ -30,7 +32,13 @@ async fn crash_in(atlas: &mut Atlas, reader: &str, crashes: u64) {
                 && file.metadata().is_ok_and(|file| file.len() == crashes)
         })
     };
-    until("the reader to be at the frame", async || is_reading()).await;
+    // The pauses of `until` grow, and a fast machine could read the whole frame within one.
+    let watch = async {
+        while !is_reading() {
+            sleep(Duration::from_millis(1)).await;
+        }
+    };
+    timeout(PATIENCE, watch).await.expect("the reader to be at the frame");
     atlas.restart(Signal::KILL).await;
 }
 
@@ -50,7 +58,8 @@ async fn a_frame_that_has_crashed_the_indexer_twice_is_passed_over() {
         crash_in(&mut atlas, "search", crashes).await;
     }
     others_are_unharmed(&atlas).await;
-    assert!(chat.is_found_by("Zebra").await && !chat.is_found_by("Marmot").await);
+    until("the words after the frame", async || chat.is_found_by("Zebra").await).await;
+    assert!(!chat.is_found_by("Marmot").await);
     assert_has(&atlas.log(), &["a frame is passed over"]);
     assert_has(&chat.get("frames").await, &["Marmot"]);
 }
@@ -88,7 +97,7 @@ async fn a_damaged_row_costs_only_its_own_frames(store: Store) {
     let mut atlas = Atlas::start(store).await;
     let chat = atlas.conversation().await;
     let (turn, _) = chat.hold("say Walrus", "").await;
-    chat.shows("Walrus").await;
+    chat.says(turn, "Walrus").await;
     atlas.end(Signal::KILL).await;
     let last = "(SELECT MAX(last_seq) FROM frames)";
     let cut = format!("UPDATE frames SET packed = substr(packed, 1, 3) WHERE last_seq = {last}");

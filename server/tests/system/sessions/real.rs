@@ -63,6 +63,7 @@ async fn lists_adopts_and_forks(agent: &str) {
     assert_eq!(forked.complete("RECALL").await, "recall: [aardvark | RECALL]");
     assert_eq!(chat.complete("RECALL").await, "recall: [aardvark | RECALL | zebra]");
     let sessions = listed(&atlas.client, agent, cwd).await;
+    assert!(sessions.iter().any(|session| session.conversation == Some(chat.id)), "{sessions:?}");
     assert!(sessions.iter().all(|session| session.conversation.is_some()), "{sessions:?}");
 
     for deleted in [&chat, &forked] {
