@@ -39,6 +39,7 @@ fn fuzz_any_line_is_logged_as_it_came_and_leaves_a_state_that_can_be_stored_and_
             _ => rig = Rig::working().0,
         }
         let machine = &mut rig.machine;
+        let prompted = machine.turn();
         for _ in 0..8 {
             let sample = *pick(rng, LINES);
             let from = if sample.contains("event") { Source::Extension } else { Source::Agent };
@@ -50,6 +51,7 @@ fn fuzz_any_line_is_logged_as_it_came_and_leaves_a_state_that_can_be_stored_and_
             let state = machine.saved().state.unwrap();
             assert!(serde_json::from_str::<State>(&state).is_ok() && !state.contains('\0'));
         }
+        assert!(prompted.is_none() || machine.turn() == prompted, "a line made the turn vanish");
         if let Some(turn) = machine.turn() {
             machine.stop(turn);
             machine.exited(Exit {

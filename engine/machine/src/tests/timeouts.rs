@@ -78,6 +78,9 @@ fn an_agent_is_not_idle_before_the_keeper_has_looked_for_background_commands() {
     rig.end();
     rig.machine.retire();
     assert!(!rig.machine.is_leaving());
+    rig.machine.background_listed(Vec::new());
+    rig.machine.retire();
+    assert!(rig.machine.is_leaving());
 }
 
 #[test]
@@ -102,4 +105,7 @@ fn a_new_server_looks_for_background_commands_before_it_calls_an_agent_idle() {
     rig.restart();
     rig.machine.retire();
     assert!(!rig.machine.is_leaving());
+    rig.machine.background_listed(Vec::new());
+    rig.machine.retire();
+    assert!(rig.machine.is_leaving());
 }

@@ -62,6 +62,7 @@ fn a_small_frame_that_crashes_the_server_is_told_from_its_neighbours() {
 fn crashes_are_forgotten_once_the_frame_has_been_read() {
     let fresh = tempfile::tempdir().unwrap();
     let left = (0..FRAME_CRASHES).fold(fresh, |folder, _| after_a_crash(folder.path()));
+    assert_ne!(fs::read_dir(left.path()).unwrap().count(), 0);
     assert_eq!(sources(left.path(), || {}), [Source::Agent; 3]);
     assert_eq!(fs::read_dir(left.path()).unwrap().count(), 0);
 }

@@ -40,7 +40,7 @@ fn a_late_chunk_of_any_long_block_is_small() {
             log.say(str::from_utf8(chunk).unwrap());
         }
         let bytes = bytes(&mut log, from).into_iter().max().unwrap();
-        assert!(bytes <= most, "{bytes} bytes for a chunk of {repeated:?}");
+        assert!(bytes > "[]".len() && bytes <= most, "{bytes} bytes for a chunk of {repeated:?}");
     }
 }
 
@@ -73,7 +73,7 @@ fn assert_only_growth_is_sent(log: &mut Log, from: usize, growth: usize) {
     let sent = bytes(log, from);
     let moves = sent.iter().filter(|bytes| **bytes > growth + 150).count();
     assert!(moves <= sent.len() * growth / 8000, "{sent:?}");
-    assert!(sent.iter().all(|bytes| *bytes < 3000), "{sent:?}");
+    assert!(sent.iter().all(|bytes| (growth..3000).contains(bytes)), "{sent:?}");
 }
 
 #[test]

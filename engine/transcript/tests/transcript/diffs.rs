@@ -32,6 +32,7 @@ fn a_diff_has_numbers_and_colours_and_marks_the_words_that_changed() {
 #[test]
 fn lines_with_little_in_common_have_no_marks() {
     let page = edit("one thing here\n", "something else entirely\n");
+    assert_eq!(page.texts("pre"), ["-one thing here\n+something else entirely\n"]);
     assert!(page.find("").iter().all(|node| node.name() != "mark"));
 }
 

@@ -48,6 +48,7 @@ fn a_form_has_a_control_for_each_field_with_its_default() {
 fn an_open_form_gets_no_patch_and_a_closed_one_says_what_was_answered() {
     let mut log = asked(form());
     let patches = log.say("More").announce("a", json!({})).folded().patches_since(Seq(2));
+    assert_eq!(patches.len(), 2);
     assert!(patches.iter().all(|patch| matches!(patch, Patch::Put(entry) if entry.id > Seq(2))));
     let content = json!({"name": "<i>", "size": "s", "urgent": false, "colours": ["red", "blue"]});
     let page = log.reply(Source::Client, 1, json!({"action": "accept", "content": content})).page();

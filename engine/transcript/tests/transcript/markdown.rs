@@ -115,7 +115,9 @@ fn no_markdown_yields_active_content() {
     for seed in 1000..1500 {
         let mut log = Log::default();
         log.say(&noise(&mut Rng::with_seed(seed)));
-        page_of(&mut log.folded()).0.values().for_each(|entry| assert_inert(entry, &[]));
+        let page = page_of(&mut log.folded());
+        assert!(!page.0.is_empty(), "seed {seed}");
+        page.0.values().for_each(|entry| assert_inert(entry, &[]));
     }
 }
 
