@@ -1,6 +1,7 @@
 // One instance of the real binary, with its config, data and project in a scratch folder.
 
 import { type ChildProcess, execFile, spawn } from "node:child_process";
+import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import {
   existsSync,
@@ -11,6 +12,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { rm } from "node:fs/promises";
+import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
@@ -28,6 +30,25 @@ export interface Options {
   flags?: Record<string, string>;
   /** Dotted config keys, such as `timeouts.idle`. */
   config?: Record<string, string | number | boolean | string[]>;
+}
+
+/**
+ * A free port that stays free while its server restarts. It is in this worker's own range, which
+ * lies below the ports that the kernel gives out.
+ */
+async function workerPort(): Promise<number> {
+  const first = 20_000 + 500 * Number(process.env.TEST_PARALLEL_INDEX ?? 0);
+  for (;;) {
+    const port = first + randomInt(500);
+    const probe = createServer().listen(port, "127.0.0.1");
+    try {
+      await once(probe, "listening");
+      await once(probe.close(), "close");
+      return port;
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== "EADDRINUSE") throw error;
+    }
+  }
 }
 
 export class Atlas {
@@ -69,7 +90,6 @@ export class Atlas {
     mkdirSync(this.project);
     writeFileSync(join(this.folder, "config.toml"), lines.join(""));
     this.#flags = {
-      "--listen": "127.0.0.1:0",
       "--data-dir": join(this.folder, "data"),
       "--config": join(this.folder, "config.toml"),
       ...flags,
@@ -82,6 +102,8 @@ export class Atlas {
   }
 
   async start(): Promise<void> {
+    // A restart must come back where the open pages look for it.
+    this.#flags["--listen"] ??= `127.0.0.1:${await workerPort()}`;
     const from = this.log.length;
     const server = spawn(this.binary, Object.entries(this.#flags).flat(), {
       env: this.#env,
@@ -96,8 +118,6 @@ export class Atlas {
     const listening = /Atlas is listening on (\S+)/;
     await expect.poll(() => this.log.slice(from), { intervals: [20] }).toMatch(listening);
     this.url = listening.exec(this.log.slice(from))?.[1] ?? "";
-    // A restart must come back where the open pages look for it.
-    this.#flags["--listen"] = new URL(this.url).host;
   }
 
   /** SIGINT ends the agents too. After the other two, they go when the lease does. */

@@ -13,7 +13,14 @@ export const request = (id: string, method: string, params: object) =>
 export const paragraphs = (from: number, count: number) =>
   Array.from({ length: count }, (_, index) => `say line ${from + index}\\n\\n`);
 
-export const top = async (locator: Locator) => (await locator.boundingBox())?.y;
+/** An element's place and size. A hidden one has none, and two of those must not pass for equal. */
+export async function bounds(locator: Locator) {
+  const box = await locator.boundingBox();
+  if (!box) throw new Error(`${locator} is not visible`);
+  return box;
+}
+
+export const top = async (locator: Locator) => (await bounds(locator)).y;
 
 /** Observers and scroll events have run by the frame after next. */
 export const nextFrames = (tab: Tab) =>

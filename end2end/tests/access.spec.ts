@@ -19,6 +19,8 @@ test("a pasted link logs in once, and logging out leaves nothing behind", async 
   await paste();
   await tab.start();
   await tab.message.fill("a private draft");
+  const stored = () => tab.page.evaluate(() => JSON.stringify(localStorage));
+  await expect.poll(stored).toContain("private");
   const otherTab = await tab.page.context().newPage();
   await otherTab.goto(tab.page.url());
 
@@ -28,7 +30,7 @@ test("a pasted link logs in once, and logging out leaves nothing behind", async 
   for (const page of [tab.page, otherTab]) {
     await expect(page.getByRole("heading", { name: "Log in" })).toBeVisible();
   }
-  expect(await tab.page.evaluate(() => JSON.stringify(localStorage))).not.toContain("private");
+  await expect.poll(stored).not.toContain("private");
   await paste();
   await expect(tab.alert).toContainText("link");
 });

@@ -17,10 +17,13 @@ test("a new conversation's agent starts at once, and an old one's at a keystroke
   await tab.reload();
   await expect(tab.button("Model: Small")).toBeVisible();
   await tab.message.click();
+  // A round trip later, a request that the click made would have been seen.
+  await tab.turns();
   expect([resumes, methods().slice(3)]).toEqual([[], []]);
 
   await tab.message.press("h");
   await expect.poll(() => methods().slice(3)).toEqual(["initialize", "session/resume"]);
+  await expect.poll(() => resumes).not.toEqual([]);
   await tab.message.pressSequentially("ello\n");
   await expect(tab.said("echo: hello")).toBeVisible();
 });

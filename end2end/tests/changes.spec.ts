@@ -2,6 +2,7 @@
 
 import { randomUUID } from "node:crypto";
 import { commitProject, Review, sh } from "../harness/repository.ts";
+import { top } from "../harness/script.ts";
 import { expect, test } from "../harness/test.ts";
 
 const SOURCE = String.raw`mkdir src; { seq -f '// line %g' 30; printf 'fn main() {\n    let limit = 10;\n}\n'; } > src/main.rs`;
@@ -28,15 +29,16 @@ test("a diff is coloured, unified or side by side, and follows the turns @ipad",
   await expect(main.locator(".hk").first()).toHaveText("fn");
   await tab.accessible();
 
-  const top = async (which: string) => (await review.line("src/main.rs", which).boundingBox())?.y;
-  expect(await top("removed line 32")).not.toBe(await top("added line 32"));
+  const topOf = (which: string) => top(review.line("src/main.rs", which));
+  expect(await topOf("removed line 32")).not.toBe(await topOf("added line 32"));
   await tab.button("Side by side").click();
   await expect(review.line("src/main.rs", "line 31")).toHaveCount(2);
-  expect(await top("removed line 32")).toBe(await top("added line 32"));
+  expect(await topOf("removed line 32")).toBe(await topOf("added line 32"));
   await main.getByRole("button", { name: "Show the whole file" }).click();
   await expect(main).toContainText("// line 2");
   await tab.accessible();
 
+  await expect(tab.button("Undo this turn…")).toBeVisible();
   await review.scope.selectOption("Whole conversation");
   await expect(tab.button("Undo this turn…")).toBeHidden();
   await tab.call("prompt", {
@@ -129,6 +131,7 @@ test("a hook's refusal keeps the message, and then it commits and pushes @ipad",
 
   await tab.button("Push").click();
   await expect(review.pane.getByRole("alert")).toContainText("no remote");
+  await expect(review.pane).toContainText("not pushed");
   sh(atlas.project, "git init -q --bare ../remote; git remote add origin ../remote");
   await tab.button("Push").click();
   await expect(review.pane.getByRole("status")).toContainText("main -> main");
@@ -169,6 +172,7 @@ test("a long diff is laid out only near the screen, and all of it takes comments
   await expect(lines).toHaveCount(1400);
   const laidOut = (all: Element[]) =>
     all.filter((line) => line.checkVisibility({ contentVisibilityAuto: true })).length;
+  await expect.poll(() => lines.evaluateAll(laidOut)).toBeGreaterThan(0);
   expect(await lines.evaluateAll(laidOut)).toBeLessThan(500);
 
   await lines.nth(999).getByRole("button").focus();

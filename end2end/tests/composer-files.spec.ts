@@ -59,6 +59,7 @@ test("files come by picker, paste and drop, and stay through a reload @ipad", as
   await expect(chips(tab)).toHaveText([/shot/, /pasted/, /dropped/]);
   await expect(chips(tab).locator("img")).toHaveJSProperty("naturalWidth", 300);
   await tab.accessible();
+  await expect(tab.page.locator(".composer li")).toHaveCount(3);
   await tab.button("Send").click();
   await expect(tab.page.locator(".composer li")).toHaveCount(0);
   await expect.poll(() => blocks(atlas).length).toBe(1);
@@ -95,6 +96,10 @@ test("too large a file and too many are refused before any upload @ipad", async 
   await expect(tab.alert).toHaveText("A prompt may have 10 attachments.");
   await expect(chips(tab)).toHaveCount(0);
   expect(uploads).toEqual([]);
+
+  await choose(tab, text("fits.txt"));
+  await expect(chips(tab)).toHaveText([/fits\.txt.*8 B/]);
+  expect(uploads).toEqual([expect.stringContaining("fits.txt")]);
 });
 
 test("Send waits for an upload, which outlasts time offline @ipad", async ({

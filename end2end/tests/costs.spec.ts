@@ -8,8 +8,10 @@ test("a cold load is live within 250 KB, and the next within 10", async ({ devic
   const tab = await device();
   const bytes = await wire.coldLoad(tab);
   expect(bytes, "it holds for a build without QUICK_PAGE").toBeLessThan(250_000);
+  expect(bytes).toBeGreaterThan(0);
   wire.bytes = 0;
   await tab.reload();
+  expect(wire.bytes).toBeGreaterThan(0);
   expect(wire.bytes).toBeLessThan(10_000);
 });
 

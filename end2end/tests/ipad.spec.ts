@@ -1,6 +1,7 @@
 // What an iPad does to a page: plain http on a LAN, phone links, the keyboard and its zoom.
 
 import { devices, type Locator } from "@playwright/test";
+import { bounds } from "../harness/script.ts";
 import type { Tab } from "../harness/tab.ts";
 import { expect, test } from "../harness/test.ts";
 
@@ -72,6 +73,8 @@ test("no field makes iOS zoom in, and pinching stays allowed", async ({ atlas, d
   await expect(tab.button("Submit")).toBeVisible();
   await tab.command("Devices and tokens");
   await tab.button("New token").tap();
+  const dialog = tab.page.getByRole("dialog", { name: "New token" });
+  await expect(dialog.getByRole("textbox")).toBeVisible();
   await expectNoZoom(tab);
   const viewport = tab.page.locator("meta[name=viewport]");
   await expect(viewport).not.toHaveAttribute("content", /maximum-scale|user-scalable/);
@@ -91,13 +94,13 @@ test("the box and dialogs stay in what the keyboard leaves, also when iOS pans t
       visualViewport?.dispatchEvent(new Event("resize"));
     }, viewport);
   const expectBetween = async (element: Locator, top: number, bottom: number) => {
-    const { y = -1, height = 0 } = (await element.boundingBox()) ?? {};
+    const { y, height } = await bounds(element);
     expect(y).toBeGreaterThanOrEqual(top);
     expect(y + height).toBeLessThanOrEqual(bottom);
   };
-  const atRest = await tab.message.boundingBox();
+  const atRest = await bounds(tab.message);
   await see({ height: 600, offsetTop: 300, scale: 2 });
-  expect(await tab.message.boundingBox(), "after a pinch").toEqual(atRest);
+  expect(await bounds(tab.message), "after a pinch").toEqual(atRest);
 
   await tab.message.fill("a long draft\n".repeat(40));
   await see({ height: 380, offsetTop: 300, scale: 1 });

@@ -26,6 +26,8 @@ test("each state has its word, and the tab says what needs me @ipad", async ({ a
   await tab.accessible();
 
   for (const title of ["Breaks", "Ends"]) {
+    await tab.showList();
+    await expect(tab.row(title)).toHaveClass(/fresh/);
     await tab.open(title);
     await expect(tab.page.getByRole("heading", { level: 1 })).toHaveText(title);
     await expect(tab.page.locator(".list a[aria-current=page]")).not.toHaveClass(/fresh/);
@@ -61,6 +63,7 @@ test("only a page in sight reads, and it does so for every device @ipad", async 
   await tab.setHidden(false);
   await expect(other.row("gate go")).toContainText("Idle");
   await expect(other.page).toHaveTitle("New conversation · Atlas");
+  expect(marks).not.toEqual([]);
 });
 
 test("rename, pin, archive and the ways back @ipad", async ({ tab, atlas }) => {
@@ -110,6 +113,8 @@ test("deleting asks first, stops the agent, and tells other pages @ipad", async 
   const other = await logIn(atlas);
   await other.open("touch agent");
   await other.message.fill("a draft");
+  const stored = () => other.page.evaluate(() => JSON.stringify(localStorage));
+  await expect.poll(stored).toContain("a draft");
 
   await tab.act("touch agent", "Delete");
   await expect(tab.page.getByRole("dialog", { name: "Delete" })).toContainText("stopped first");
@@ -123,7 +128,7 @@ test("deleting asks first, stops the agent, and tells other pages @ipad", async 
   await expect(tab.button("Start conversation")).toBeVisible();
   expect(existsSync(`/proc/${atlas.read("agent").trim()}/cwd`)).toBe(false);
   await expect(other.page.getByText("It has been deleted")).toBeVisible();
-  expect(await other.page.evaluate(() => JSON.stringify(localStorage))).not.toContain("a draft");
+  expect(await stored()).not.toContain("a draft");
   await other.showList();
   await expect(other.list).toContainText("No conversations yet.");
 });

@@ -67,6 +67,7 @@ test("at 320 px nothing sticks out, and a sheet holds the focus and gives it bac
   const { page } = tab;
   await page.setViewportSize({ width: 320, height: 640 });
   await tab.send("A title that is a good deal too long for a screen as narrow as this one");
+  await expect(heading(tab)).toContainText("A title that is");
   await tab.idle();
   const overhang = () =>
     page.evaluate(() =>
@@ -75,13 +76,16 @@ test("at 320 px nothing sticks out, and a sheet holds the focus and gives it bac
         .filter((part) => part.getBoundingClientRect().right > 320)
         .map((part) => part.outerHTML),
     );
-  for (const [opener, item, name] of [
-    ["Show conversations", "", "Conversations"],
-    ["Conversation actions", "Inspect frames", "Side pane"],
+  for (const [opener, item, name, row] of [
+    ["Show conversations", "", "Conversations", "footer"],
+    ["Conversation actions", "Inspect frames", "Side pane", ".tools"],
   ] as const) {
     await tab.button(opener).click();
     if (item) await page.getByRole("menuitem", { name: item }).click();
     await expect(page.getByRole("dialog", { name }).locator(":focus")).toBeVisible();
+    for (const part of [".bar", row]) {
+      await expect(page.getByRole("dialog", { name }).locator(part)).toBeVisible();
+    }
     expect(await overhang()).toEqual([]);
     await tab.accessible();
     for (let press = 0; press < 12; press++) {

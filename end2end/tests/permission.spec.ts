@@ -1,7 +1,7 @@
 // Permission requests: judging one, answering it on purpose, and seeing what was chosen.
 
 import type { Atlas } from "../harness/atlas.ts";
-import { line, paragraphs, request } from "../harness/script.ts";
+import { bounds, line, paragraphs, request } from "../harness/script.ts";
 import type { Tab } from "../harness/tab.ts";
 import { expect, test } from "../harness/test.ts";
 
@@ -56,10 +56,9 @@ test("a long command and a diff are shown whole, with nothing to scroll or unfol
     ).length;
   expect(await card(tab).locator(".shell > code").textContent()).toBe(command);
   expect(await card(tab).evaluate(hidden)).toBe(0);
-  const [left, right] = await Promise.all(
-    ["Reject", "Always reject"].map((name) => tab.button(name).boundingBox()),
-  );
-  expect([right?.y, right?.width]).toEqual([left?.y, left?.width]);
+  const left = await bounds(tab.button("Reject"));
+  const right = await bounds(tab.button("Always reject"));
+  expect([right.y, right.width]).toEqual([left.y, left.width]);
   await tab.button("Allow once").click();
   await expect(card(tab).locator("ins").first()).toBeVisible();
   expect(await card(tab).evaluate(hidden)).toBe(0);
@@ -79,6 +78,7 @@ test("a second request that appears under the pointer is not answered by that pr
   await tab.page.clock.pauseAt(Date.now() + 5000);
   atlas.openGate("a");
   await expect(card(tab)).toHaveCount(2);
+  await expect(tab.page.locator(".reader")).toHaveClass(/click-guard/);
   await tab.button("Allow once").last().dispatchEvent("click");
   await tab.page.clock.resume();
   await calm(tab);

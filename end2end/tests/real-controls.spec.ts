@@ -30,7 +30,7 @@ for (const { offers, mode, command, answer } of AGENTS) {
     await tab.message.pressSequentially(`/${command.slice(0, -1)}`);
     await tab.page.getByRole("option", { name: new RegExp(`^/${command}\\b`) }).click();
     await tab.button("Send").click();
-    await expect(tab.log).toContainText(answer);
+    await expect(tab.log.locator(".answer").last()).toContainText(answer);
     await tab.idle();
 
     await select(/^Mode: /, /^plan/i);

@@ -21,14 +21,19 @@ const entries = (tab: Tab) => tab.log.locator("> *");
 /** Scrolls to one end until no more comes. Each time, what was in sight must stay where it was. */
 async function scrollThrough(tab: Tab, more: "Show earlier" | "Show later"): Promise<void> {
   const edge = more === "Show earlier" ? entries(tab).first() : entries(tab).last();
-  while (await tab.button(more).isVisible()) {
-    const [id, before] = await edge.evaluate((entry) => {
+  const button = more === "Show earlier" ? "button.earlier" : "button.later";
+  for (;;) {
+    // In one step, since a load that is under way may bring the last entries between two.
+    const scrolled = await edge.evaluate((entry, button) => {
+      if (!document.querySelector(button)) return null;
       entry.scrollIntoView({ block: "center" });
       return [entry.id, entry.getBoundingClientRect().top] as const;
-    });
+    }, button);
+    if (!scrolled) return;
+    const [id, before] = scrolled;
     await expect(edge).not.toHaveId(id);
     await nextFrames(tab);
-    expect(Math.abs(Number(await top(tab.page.locator(`#${id}`))) - before)).toBeLessThanOrEqual(1);
+    expect(Math.abs((await top(tab.page.locator(`#${id}`))) - before)).toBeLessThanOrEqual(1);
   }
 }
 
@@ -105,7 +110,8 @@ test("a selection in the paragraph that is growing stays", async ({ tab, atlas }
   await tab.said("chosen").selectText();
   await tab.page.evaluate(() => {
     const text = document.querySelector(".answer p")?.firstChild;
-    if (text) getSelection()?.setBaseAndExtent(text, 0, text, 6);
+    if (!text) throw new Error("The answer has no paragraph");
+    getSelection()?.setBaseAndExtent(text, 0, text, 6);
   });
   atlas.openGate("more");
   await expect(tab.log).toContainText("w200");
@@ -152,12 +158,12 @@ test("a plan is at hand when out of sight, and moves nothing as it grows @ipad",
   await expect(tab.button("Plan · 0 of 1 done · Step 0")).toBeVisible();
   await tab.said("line 20").evaluate((line) => line.scrollIntoView());
   await expect(tab.button("Jump to the latest")).toBeVisible();
-  const before = Number(await top(tab.said("line 20")));
+  const before = await top(tab.said("line 20"));
   atlas.openGate("a");
   const pin = tab.button("Plan · 1 of 4 done · Step 1");
   await expect(pin).toBeVisible();
   await nextFrames(tab);
-  expect(Math.abs(Number(await top(tab.said("line 20"))) - before)).toBeLessThanOrEqual(1);
+  expect(Math.abs((await top(tab.said("line 20"))) - before)).toBeLessThanOrEqual(1);
   await pin.click();
   await expect(tab.said("Step 3")).toBeInViewport();
   await expect(pin).toBeHidden();
@@ -240,7 +246,7 @@ test("Working stands right under the text, with the time so far @ipad", async ({
   const working = tab.page.locator(".progress");
   await expect(tab.said("Hello")).toBeVisible();
   await expect(working).toHaveText(/^Working…\d+ s$/);
-  expect(Number(await top(working)) - Number(await top(tab.said("Hello")))).toBeLessThan(50);
+  expect((await top(working)) - (await top(tab.said("Hello")))).toBeLessThan(50);
   await tab.page.clock.setFixedTime(Date.now() + 3_600_000);
   await expect(working).toHaveText(/^Working…1 h \d min$/);
   await expect(tab.log).toHaveAttribute("aria-live", "off");
