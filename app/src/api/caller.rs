@@ -22,15 +22,23 @@ pub struct Caller {
 }
 
 impl Caller {
-    pub(super) fn current() -> (Arc<Engine>, UserId) {
-        let caller = expect_context::<Self>();
-        (caller.engine, caller.user.id)
-    }
-
     /// Checks that the login still holds, for a request that lasts.
     pub async fn verify(&self) -> Result<(), Error> {
         self.engine.accounts.authenticate(self.login.kind, &self.login.secret).await.map(drop)
     }
+}
+
+/// The caller of the server function that is running.
+pub fn caller() -> Caller {
+    expect_context()
+}
+
+pub fn engine() -> Arc<Engine> {
+    caller().engine
+}
+
+pub fn user() -> UserId {
+    caller().user.id
 }
 
 /// The address at which a caller finds Atlas.

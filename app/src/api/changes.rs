@@ -3,12 +3,9 @@
 #[cfg(feature = "ssr")]
 use atlas_engine::Scope;
 use atlas_protocol::{Changes, Conflicts, ConversationId, Html, TurnId, UndoPlan, Worktree};
-use leptos::server;
 use serde::{Deserialize, Serialize};
 
-#[cfg(feature = "ssr")]
-use super::Caller;
-use super::{ApiError, Call, Text};
+use super::prelude::*;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Undone {
@@ -17,12 +14,12 @@ pub struct Undone {
 }
 
 #[cfg(feature = "ssr")]
-fn scope(turn: Option<TurnId>, uncommitted: bool) -> Result<Scope, atlas_protocol::Error> {
+fn scope(turn: Option<TurnId>, uncommitted: bool) -> Result<Scope, Error> {
     match (turn, uncommitted) {
         (None, false) => Ok(Scope::Conversation),
         (None, true) => Ok(Scope::Uncommitted),
         (Some(turn), false) => Ok(Scope::Changeset(turn)),
-        _ => Err(atlas_protocol::Error::bad_request("Give `turn` or `uncommitted`, not both.")),
+        _ => Err(Error::bad_request("Give `turn` or `uncommitted`, not both.")),
     }
 }
 
@@ -31,15 +28,13 @@ pub async fn changes(
     conversation: ConversationId,
     turn: Option<TurnId>,
     #[server(default)] uncommitted: bool,
-) -> Result<Changes, ApiError> {
-    let (engine, user) = Caller::current();
-    Ok(engine.changes.changes(user, conversation, scope(turn, uncommitted)?).await?)
+) -> Result<Changes> {
+    Ok(engine().changes.changes(user(), conversation, scope(turn, uncommitted)?).await?)
 }
 
 #[server(name = GetUndoPlan, endpoint = "undo_plan", protocol = Call)]
-pub async fn undo_plan(conversation: ConversationId, turn: TurnId) -> Result<UndoPlan, ApiError> {
-    let (engine, user) = Caller::current();
-    Ok(engine.changes.undo_plan(user, conversation, turn).await?)
+pub async fn undo_plan(conversation: ConversationId, turn: TurnId) -> Result<UndoPlan> {
+    Ok(engine().changes.undo_plan(user(), conversation, turn).await?)
 }
 
 #[server(endpoint = "undo", protocol = Call)]
@@ -48,9 +43,8 @@ pub async fn undo(
     turn: TurnId,
     plan: String,
     conflicts: Option<Conflicts>,
-) -> Result<Undone, ApiError> {
-    let (engine, user) = Caller::current();
-    Ok(Undone { undo: engine.changes.undo(user, conversation, turn, plan, conflicts).await? })
+) -> Result<Undone> {
+    Ok(Undone { undo: engine().changes.undo(user(), conversation, turn, plan, conflicts).await? })
 }
 
 /// Answers with what git and the hooks said.
@@ -59,30 +53,23 @@ pub async fn commit(
     conversation: ConversationId,
     paths: Vec<String>,
     message: String,
-) -> Result<Text, ApiError> {
-    let (engine, user) = Caller::current();
-    Ok(Text { text: engine.changes.commit(user, conversation, paths, message).await? })
+) -> Result<Text> {
+    Ok(Text { text: engine().changes.commit(user(), conversation, paths, message).await? })
 }
 
 #[server(endpoint = "push", protocol = Call)]
-pub async fn push(conversation: ConversationId) -> Result<Text, ApiError> {
-    let (engine, user) = Caller::current();
-    Ok(Text { text: engine.changes.push(user, conversation).await? })
+pub async fn push(conversation: ConversationId) -> Result<Text> {
+    Ok(Text { text: engine().changes.push(user(), conversation).await? })
 }
 
 #[server(name = GetWorktree, endpoint = "worktree", protocol = Call)]
-pub async fn worktree(conversation: ConversationId) -> Result<Worktree, ApiError> {
-    let (engine, user) = Caller::current();
-    Ok(engine.changes.worktree(user, conversation).await?)
+pub async fn worktree(conversation: ConversationId) -> Result<Worktree> {
+    Ok(engine().changes.worktree(user(), conversation).await?)
 }
 
 #[server(endpoint = "remove_worktree", protocol = Call)]
-pub async fn remove_worktree(
-    conversation: ConversationId,
-    discard: Option<String>,
-) -> Result<(), ApiError> {
-    let (engine, user) = Caller::current();
-    Ok(engine.changes.remove_worktree(user, conversation, discard).await?)
+pub async fn remove_worktree(conversation: ConversationId, discard: Option<String>) -> Result<()> {
+    Ok(engine().changes.remove_worktree(user(), conversation, discard).await?)
 }
 
 /// The parts of the page that the server draws.
@@ -97,21 +84,18 @@ pub enum Part {
 }
 
 #[server(endpoint = "changes_view", protocol = Call)]
-pub async fn changes_view(
-    conversation: ConversationId,
-    part: Part,
-) -> Result<Text<Html>, ApiError> {
-    let ((engine, user), id) = (Caller::current(), conversation);
+pub async fn changes_view(conversation: ConversationId, part: Part) -> Result<Text<Html>> {
+    let (changes, id) = (&engine().changes, conversation);
     let html = match part {
         Part::Files { turn, uncommitted, most } => {
-            engine.changes.changes_view(user, id, scope(turn, uncommitted)?, most).await
+            changes.changes_view(user(), id, scope(turn, uncommitted)?, most).await
         }
         Part::Lines { path, old, new, split, whole } => {
-            engine.changes.diff_view(user, id, path, [old, new], split, whole).await
+            changes.diff_view(user(), id, path, [old, new], split, whole).await
         }
-        Part::Undo(turn) => engine.changes.undo_view(user, id, turn).await,
-        Part::Commit => engine.changes.commit_view(user, id).await,
-        Part::Worktree => engine.changes.worktree_view(user, id).await,
+        Part::Undo(turn) => changes.undo_view(user(), id, turn).await,
+        Part::Commit => changes.commit_view(user(), id).await,
+        Part::Worktree => changes.worktree_view(user(), id).await,
     };
     Ok(Text { text: html? })
 }

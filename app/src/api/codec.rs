@@ -3,46 +3,33 @@
 use atlas_protocol::Error;
 use futures::future::BoxFuture;
 use leptos::server_fn::{
-    Bytes, ContentType, Decodes, Encodes, Format, FormatType, Http, Protocol,
+    ContentType, Protocol,
     client::Client,
-    codec::{Json, JsonEncoding, Post},
+    codec::JsonEncoding,
     error::{FromServerFnError, ServerFnErrorErr},
-    request::ClientReq,
-    response::ClientRes,
+    request::{ClientReq, Req},
+    response::{ClientRes, TryRes},
     server::Server,
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
+const JSON: &str = JsonEncoding::CONTENT_TYPE;
+
 /// A refusal by the server, or the failure to reach it, which has the kind `Unavailable`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[serde(transparent)]
-pub struct ApiError(pub Error);
-
-impl From<Error> for ApiError {
-    fn from(error: Error) -> Self {
-        Self(error)
-    }
-}
-
-impl std::fmt::Display for ApiError {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.0.fmt(f)
-    }
-}
+#[error(transparent)]
+pub struct ApiError(#[from] pub Error);
 
 impl FromServerFnError for ApiError {
     type Encoder = JsonEncoding;
 
     fn from_server_fn_error(error: ServerFnErrorErr) -> Self {
-        Self(match error {
-            // The server reads only requests, and the page only replies.
-            ServerFnErrorErr::Deserialization(cause) if cfg!(feature = "ssr") => {
-                Error::bad_request(cause)
-            }
-            ServerFnErrorErr::Request(_) => Error::unavailable("Atlas cannot be reached."),
-            other => garbled(other).0,
-        })
+        match error {
+            ServerFnErrorErr::Request(_) => Self(Error::unavailable("Atlas cannot be reached.")),
+            other => garbled(other),
+        }
     }
 }
 
@@ -50,27 +37,23 @@ impl FromServerFnError for ApiError {
 /// would be inlined into each caller.
 pub struct Call;
 
-type Plain = Http<Post<StrictJson>, Json>;
-
 impl<I, O, C, S> Protocol<I, O, C, S, ApiError> for Call
 where
-    Plain: Protocol<I, O, C, S, ApiError>,
-    I: Serialize,
-    O: DeserializeOwned + 'static,
+    I: Serialize + DeserializeOwned + Send,
+    O: Serialize + DeserializeOwned + 'static,
     C: Client<ApiError> + 'static,
     S: Server<ApiError>,
 {
-    const METHOD: http::Method = <Plain as Protocol<I, O, C, S, ApiError>>::METHOD;
+    const METHOD: http::Method = http::Method::POST;
 
-    fn run_server<F, R>(
-        request: S::Request,
-        function: F,
-    ) -> impl Future<Output = Result<S::Response, ApiError>> + Send
+    async fn run_server<F, R>(request: S::Request, function: F) -> Result<S::Response, ApiError>
     where
         F: Fn(I) -> R + Send,
         R: Future<Output = Result<O, ApiError>> + Send,
     {
-        Plain::run_server(request, function)
+        let arguments = arguments(&request.try_into_bytes().await?).map_err(Error::bad_request)?;
+        let reply = function(arguments).await?;
+        S::Response::try_from_string(JSON, serde_json::to_string(&reply).map_err(garbled)?)
     }
 
     fn run_client(path: &str, arguments: I) -> impl Future<Output = Result<O, ApiError>> + Send {
@@ -85,9 +68,9 @@ fn exchange<C: Client<ApiError> + 'static>(
     path: &str,
     body: serde_json::Result<String>,
 ) -> Reply<String> {
-    let (path, json) = (path.to_owned(), JsonEncoding::CONTENT_TYPE);
+    let path = path.to_owned();
     Box::pin(async move {
-        let request = C::Request::try_new_post(&path, json, json, body.map_err(garbled)?)?;
+        let request = C::Request::try_new_post(&path, JSON, JSON, body.map_err(garbled)?)?;
         let response = C::send(request).await?;
         let (status, text) = (response.status(), response.try_into_string().await?);
         if status < 400 {
@@ -107,44 +90,21 @@ fn garbled<E>(_: E) -> ApiError {
     ApiError(Error::unavailable("Atlas did not answer properly. Try again."))
 }
 
-/// A JSON object, read so that each refusal names its field.
-pub struct StrictJson;
-
-impl ContentType for StrictJson {
-    const CONTENT_TYPE: &'static str = JsonEncoding::CONTENT_TYPE;
-}
-
-impl FormatType for StrictJson {
-    const FORMAT_TYPE: Format = Format::Text;
-}
-
-impl<T: Serialize> Encodes<T> for StrictJson {
-    type Error = serde_json::Error;
-
-    fn encode(arguments: &T) -> Result<Bytes, Self::Error> {
-        JsonEncoding::encode(arguments)
-    }
-}
-
-impl<T: DeserializeOwned + Serialize> Decodes<T> for StrictJson {
-    type Error = String;
-
-    fn decode(body: Bytes) -> Result<T, String> {
-        let fields = Value::Object(fields(&body)?);
-        let arguments: T =
-            serde_path_to_error::deserialize(&fields).map_err(|error| {
-                match error.path().iter().next() {
-                    Some(_) => format!("The field `{}` is wrong: {}.", error.path(), error.inner()),
-                    None => format!("The request is incomplete: {}.", error.inner()),
-                }
-            })?;
-        // Ignoring a misspelt `turn` would let a Stop hit some other turn.
-        let known = serde_json::to_value(&arguments).map_err(|error| error.to_string())?;
-        let mut names = fields.as_object().into_iter().flat_map(Map::keys);
-        match names.find(|name| known.get(name).is_none()) {
-            Some(name) => Err(format!("This call has no field `{name}`.")),
-            None => Ok(arguments),
+/// Reads a call's arguments from a JSON object, so that each refusal names its field.
+fn arguments<T: DeserializeOwned + Serialize>(body: &[u8]) -> Result<T, String> {
+    let fields = Value::Object(fields(body)?);
+    let arguments: T = serde_path_to_error::deserialize(&fields).map_err(|error| {
+        match error.path().iter().next() {
+            Some(_) => format!("The field `{}` is wrong: {}.", error.path(), error.inner()),
+            None => format!("The request is incomplete: {}.", error.inner()),
         }
+    })?;
+    // Ignoring a misspelt `turn` would let a Stop hit some other turn.
+    let known = serde_json::to_value(&arguments).map_err(|error| error.to_string())?;
+    let mut names = fields.as_object().into_iter().flat_map(Map::keys);
+    match names.find(|name| known.get(name).is_none()) {
+        Some(name) => Err(format!("This call has no field `{name}`.")),
+        None => Ok(arguments),
     }
 }
 

@@ -1,11 +1,8 @@
-//! Starting a conversation, reporting on it, and stopping its work.
+//! Starting a conversation, reporting on it, looking at its files, and stopping its work.
 
-use atlas_protocol::{ConversationId, Created, Folder, Offer, Report, Stopped, TurnId};
-use leptos::server;
+use atlas_protocol::{ConversationId, Created, Folder, Html, Offer, Report, Stopped, TurnId};
 
-#[cfg(feature = "ssr")]
-use super::Caller;
-use super::{ApiError, Call};
+use super::prelude::*;
 
 #[server(endpoint = "create_conversation", protocol = Call)]
 pub async fn create_conversation(
@@ -13,37 +10,41 @@ pub async fn create_conversation(
     cwd: String,
     host: Option<String>,
     worktree: Option<bool>,
-) -> Result<Created, ApiError> {
-    let (engine, user) = Caller::current();
-    Ok(engine.conversations.create(user, agent, cwd, host, worktree == Some(true)).await?)
+) -> Result<Created> {
+    Ok(engine().conversations.create(user(), agent, cwd, host, worktree == Some(true)).await?)
 }
 
 #[server(endpoint = "stop", protocol = Call)]
-pub async fn stop(conversation: ConversationId, turn: Option<TurnId>) -> Result<Stopped, ApiError> {
-    let (engine, user) = Caller::current();
-    Ok(engine.stops.stop(user, conversation, turn).await)
+pub async fn stop(conversation: ConversationId, turn: Option<TurnId>) -> Result<Stopped> {
+    Ok(engine().stops.stop(user(), conversation, turn).await)
 }
 
 #[server(endpoint = "conversation", protocol = Call)]
-pub async fn conversation(conversation: ConversationId) -> Result<Report, ApiError> {
-    let (engine, user) = Caller::current();
-    Ok(engine.conversations.report(user, conversation).await?)
+pub async fn conversation(conversation: ConversationId) -> Result<Report> {
+    Ok(engine().conversations.report(user(), conversation).await?)
 }
 
 #[server(endpoint = "hosts", protocol = Call)]
-pub async fn hosts() -> Result<Vec<Offer>, ApiError> {
-    let (engine, _) = Caller::current();
-    Ok(engine.hosts.offers().await?)
+pub async fn hosts() -> Result<Vec<Offer>> {
+    Ok(engine().hosts.offers().await?)
 }
 
 #[server(name = ListFolder, endpoint = "folder", protocol = Call)]
-pub async fn folder(host: Option<String>, path: String) -> Result<Folder, ApiError> {
-    let (engine, _) = Caller::current();
-    Ok(engine.hosts.folder(host, path).await?)
+pub async fn folder(host: Option<String>, path: String) -> Result<Folder> {
+    Ok(engine().hosts.folder(host, path).await?)
 }
 
 #[server(endpoint = "end_background", protocol = Call)]
-pub async fn end_background(conversation: ConversationId) -> Result<Stopped, ApiError> {
-    let (engine, user) = Caller::current();
-    Ok(engine.stops.end_background(user, conversation).await?)
+pub async fn end_background(conversation: ConversationId) -> Result<Stopped> {
+    Ok(engine().stops.end_background(user(), conversation).await?)
+}
+
+/// A file or a folder, as HTML.
+#[server(endpoint = "browse", protocol = Call)]
+pub async fn browse(
+    conversation: ConversationId,
+    path: String,
+    line: Option<u32>,
+) -> Result<Text<Html>> {
+    Ok(Text { text: engine().files.browse(user(), conversation, path, line).await? })
 }

@@ -1,11 +1,8 @@
 //! The inspector: a conversation's raw frames, and its agent's stderr.
 
 use atlas_protocol::{ConversationId, Inspection, Rendered, Seq, Source};
-use leptos::server;
 
-#[cfg(feature = "ssr")]
-use super::Caller;
-use super::{ApiError, Call};
+use super::prelude::*;
 
 /// `zone` is the reader's time zone, in minutes east of UTC.
 #[server(endpoint = "inspect", protocol = Call)]
@@ -16,10 +13,9 @@ pub async fn inspect(
     source: Option<Source>,
     #[server(default)] text: String,
     #[server(default)] zone: i32,
-) -> Result<Inspection, ApiError> {
-    let (engine, user) = Caller::current();
+) -> Result<Inspection> {
     let filter = atlas_protocol::FrameFilter { after, upto, source, text, zone };
-    Ok(engine.inspector.inspect(user, conversation, filter).await?)
+    Ok(engine().inspector.inspect(user(), conversation, filter).await?)
 }
 
 #[server(endpoint = "inspect_frame", protocol = Call)]
@@ -27,13 +23,11 @@ pub async fn inspect_frame(
     conversation: ConversationId,
     seq: Seq,
     #[server(default)] pretty: bool,
-) -> Result<Rendered, ApiError> {
-    let (engine, user) = Caller::current();
-    Ok(engine.inspector.inspect_frame(user, conversation, seq, pretty).await?)
+) -> Result<Rendered> {
+    Ok(engine().inspector.inspect_frame(user(), conversation, seq, pretty).await?)
 }
 
 #[server(endpoint = "stderr", protocol = Call)]
-pub async fn stderr(conversation: ConversationId) -> Result<Rendered, ApiError> {
-    let (engine, user) = Caller::current();
-    Ok(engine.inspector.stderr_html(user, conversation).await?)
+pub async fn stderr(conversation: ConversationId) -> Result<Rendered> {
+    Ok(engine().inspector.stderr_html(user(), conversation).await?)
 }

@@ -6,33 +6,41 @@ mod changes;
 mod codec;
 mod conversation;
 mod feed;
-mod files;
 mod inspector;
 mod list;
 mod logins;
 mod notifications;
 mod prompts;
-mod search;
 mod session;
-mod transcript;
 
 #[cfg(feature = "ssr")]
 pub use caller::{Caller, Login, Site};
 pub use changes::*;
 pub use codec::ApiError;
-use codec::Call;
 pub use conversation::*;
 pub use feed::*;
-pub use files::*;
 pub use inspector::*;
 pub use list::*;
 pub use logins::*;
 pub use notifications::*;
 pub use prompts::*;
-pub use search::*;
 use serde::{Deserialize, Serialize};
 pub use session::*;
-pub use transcript::*;
+
+/// What every file of server functions needs. Their bodies are compiled only for the server.
+mod prelude {
+    pub use leptos::server;
+    #[cfg(feature = "ssr")]
+    pub use {
+        super::caller::{caller, engine, user},
+        atlas_protocol::Error,
+        leptos::prelude::expect_context,
+    };
+
+    pub use super::{Text, codec::Call};
+
+    pub type Result<T, E = super::ApiError> = std::result::Result<T, E>;
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Text<T = String> {

@@ -3,16 +3,12 @@
 use atlas_protocol::{
     Accepted, Controls, ConversationId, Created, FormAction, PermissionId, Resumed, Sessions,
 };
-use leptos::server;
 
-#[cfg(feature = "ssr")]
-use super::Caller;
-use super::{ApiError, Call, Text};
+use super::prelude::*;
 
 #[server(endpoint = "resume", protocol = Call)]
-pub async fn resume(conversation: ConversationId) -> Result<Resumed, ApiError> {
-    let (engine, user) = Caller::current();
-    Ok(engine.sessions.resume(user, conversation).await?)
+pub async fn resume(conversation: ConversationId) -> Result<Resumed> {
+    Ok(engine().sessions.resume(user(), conversation).await?)
 }
 
 #[server(endpoint = "answer", protocol = Call)]
@@ -20,15 +16,13 @@ pub async fn answer(
     conversation: ConversationId,
     request: PermissionId,
     option: String,
-) -> Result<Accepted, ApiError> {
-    let (engine, user) = Caller::current();
-    Ok(engine.sessions.answer(user, conversation, request, option).await?)
+) -> Result<Accepted> {
+    Ok(engine().sessions.answer(user(), conversation, request, option).await?)
 }
 
 #[server(endpoint = "fresh_start", protocol = Call)]
-pub async fn fresh_start(conversation: ConversationId) -> Result<(), ApiError> {
-    let (engine, user) = Caller::current();
-    Ok(engine.sessions.fresh_start(user, conversation).await?)
+pub async fn fresh_start(conversation: ConversationId) -> Result<()> {
+    Ok(engine().sessions.fresh_start(user(), conversation).await?)
 }
 
 /// `fields` are as a form posts them: a name is repeated for each choice of a multi-select.
@@ -38,25 +32,18 @@ pub async fn answer_form(
     request: PermissionId,
     action: FormAction,
     #[server(default)] fields: Vec<(String, String)>,
-) -> Result<Accepted, ApiError> {
-    let (engine, user) = Caller::current();
-    Ok(engine.sessions.answer_form(user, conversation, request, action, fields).await?)
+) -> Result<Accepted> {
+    Ok(engine().sessions.answer_form(user(), conversation, request, action, fields).await?)
 }
 
 #[server(name = GetControls, endpoint = "controls", protocol = Call)]
-pub async fn controls(conversation: ConversationId) -> Result<Controls, ApiError> {
-    let (engine, user) = Caller::current();
-    Ok(engine.sessions.controls(user, conversation).await?)
+pub async fn controls(conversation: ConversationId) -> Result<Controls> {
+    Ok(engine().sessions.controls(user(), conversation).await?)
 }
 
 #[server(endpoint = "configure", protocol = Call)]
-pub async fn configure(
-    conversation: ConversationId,
-    setting: String,
-    value: String,
-) -> Result<(), ApiError> {
-    let (engine, user) = Caller::current();
-    Ok(engine.sessions.configure(user, conversation, setting, value).await?)
+pub async fn configure(conversation: ConversationId, setting: String, value: String) -> Result<()> {
+    Ok(engine().sessions.configure(user(), conversation, setting, value).await?)
 }
 
 #[server(name = ListSessions, endpoint = "sessions", protocol = Call)]
@@ -65,9 +52,8 @@ pub async fn sessions(
     cwd: String,
     host: Option<String>,
     cursor: Option<String>,
-) -> Result<Sessions, ApiError> {
-    let (engine, user) = Caller::current();
-    Ok(engine.sessions.list(user, agent, cwd, host, cursor).await?)
+) -> Result<Sessions> {
+    Ok(engine().sessions.list(user(), agent, cwd, host, cursor).await?)
 }
 
 #[server(endpoint = "adopt", protocol = Call)]
@@ -76,26 +62,22 @@ pub async fn adopt(
     cwd: String,
     host: Option<String>,
     session: String,
-) -> Result<Created, ApiError> {
-    let (engine, user) = Caller::current();
-    Ok(engine.sessions.adopt(user, agent, cwd, host, session).await?)
+) -> Result<Created> {
+    Ok(engine().sessions.adopt(user(), agent, cwd, host, session).await?)
 }
 
 #[server(endpoint = "fork", protocol = Call)]
-pub async fn fork(conversation: ConversationId) -> Result<Created, ApiError> {
-    let (engine, user) = Caller::current();
-    Ok(engine.sessions.fork(user, conversation).await?)
+pub async fn fork(conversation: ConversationId) -> Result<Created> {
+    Ok(engine().sessions.fork(user(), conversation).await?)
 }
 
 #[server(endpoint = "hand_over", protocol = Call)]
-pub async fn hand_over(conversation: ConversationId, agent: String) -> Result<Created, ApiError> {
-    let (engine, user) = Caller::current();
-    Ok(engine.sessions.hand_over(user, conversation, agent).await?)
+pub async fn hand_over(conversation: ConversationId, agent: String) -> Result<Created> {
+    Ok(engine().sessions.hand_over(user(), conversation, agent).await?)
 }
 
 /// Puts the agent to sleep, and gives the command that opens its session in a terminal.
 #[server(endpoint = "release", protocol = Call)]
-pub async fn release(conversation: ConversationId) -> Result<Text, ApiError> {
-    let (engine, user) = Caller::current();
-    Ok(Text { text: engine.sessions.release(user, conversation).await? })
+pub async fn release(conversation: ConversationId) -> Result<Text> {
+    Ok(Text { text: engine().sessions.release(user(), conversation).await? })
 }
