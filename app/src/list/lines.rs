@@ -1,16 +1,20 @@
-//! The list's headings and rows as markup.
+//! The list's headings and rows, each a view that is drawn anew only when its version changes.
 
 use atlas_protocol::{ConversationId, Summary, stable_hash};
+use leptos::{either::Either, prelude::*};
 
 use super::groups::{Group, Heading, RowStatus, needs_me};
-use crate::widgets::{folder_name, printable, title_or_default};
+use crate::{
+    route::path_of,
+    widgets::{aria, folder_name, printable, title_or_default},
+};
 
 /// A heading or a row: an element with an id and two controls.
-pub struct Line {
+pub struct Line<V> {
     pub id: String,
-    /// A digest that tells one state of the line from another.
+    /// A digest of all that the line shows, the same on the server and in the browser.
     pub version: String,
-    pub html: String,
+    pub view: V,
 }
 
 /// What the lines depend on besides the list.
@@ -21,17 +25,25 @@ pub struct LineContext<'a> {
     pub now: i64,
 }
 
-pub fn lines(groups: &[Group], context: &LineContext) -> Vec<Line> {
+pub fn lines(groups: &[Group], context: &LineContext) -> Vec<Line<impl IntoView + use<>>> {
     let mut lines = Vec::new();
+    let mut add = |id: String, class: &'static str, version: String, controls| {
+        let view =
+            view! { <div id=id.clone() class=class data-version=version.clone()>{controls}</div> };
+        lines.push(Line { id, version, view });
+    };
     let hosts = || groups.iter().flat_map(|(_, rows)| rows).map(|row| &row.host);
     let several_hosts = hosts().any(|host| Some(host) != hosts().next());
     for group @ (heading, rows) in groups {
         let id = heading_id(*heading);
         let folded = context.folded.contains(&id);
-        lines.push(heading_line(id, group, folded, several_hosts));
+        let (version, controls) = heading_controls(id.clone(), group, folded, several_hosts);
+        add(id, "project", version, Either::Left(controls));
         // Folding hides only what can wait.
-        let shown = |row: &&&Summary| !folded || row.asking || Some(row.id) == context.open;
-        lines.extend(rows.iter().filter(shown).map(|row| row_line(row, context)));
+        for row in rows.iter().filter(|row| !folded || row.asking || Some(row.id) == context.open) {
+            let (version, controls) = row_controls(row, context);
+            add(format!("row-{}", row.id), "listed", version, Either::Right(controls));
+        }
     }
     lines
 }
@@ -39,61 +51,69 @@ pub fn lines(groups: &[Group], context: &LineContext) -> Vec<Line> {
 fn heading_id(heading: Heading) -> String {
     match heading {
         Heading::Pinned => "pinned".into(),
-        Heading::Project { host, path } => {
-            format!("project-{}", stable_hash(&format!("{host}\n{path}")))
-        }
+        Heading::Project { host, path } => format!("project-{}", digest(&[host, path])),
     }
 }
 
-fn heading_line(id: String, (heading, rows): &Group, folded: bool, with_host: bool) -> Line {
-    let (name, place, start) = match *heading {
-        Heading::Pinned => ("Pinned".into(), String::new(), String::new()),
-        Heading::Project { host, path } => {
-            let folder = escape(folder_name(path));
-            let name = if with_host { format!("{folder} · {}", escape(host)) } else { folder };
-            let (like, label) = (rows[0].id, format!("Start a conversation in {name}"));
-            let start = format!(
-                r#"<button class="icon-button plus" data-like="{like}" aria-label="{label}" title="{label}"></button>"#
-            );
-            (name, escape(path), start)
+/// A heading's version and controls.
+fn heading_controls(
+    id: String,
+    (heading, rows): &Group,
+    folded: bool,
+    with_host: bool,
+) -> (String, impl IntoView + use<>) {
+    let (name, path) = match *heading {
+        Heading::Pinned => ("Pinned".into(), ""),
+        Heading::Project { host, path } if with_host => {
+            (format!("{} · {host}", folder_name(path)), path)
         }
+        Heading::Project { path, .. } => (folder_name(path).into(), path),
     };
-    let count = match rows.iter().filter(|row| needs_me(row)).count() {
-        count if folded && count > 0 => format!(r#"<b class="count">{count}</b>"#),
-        _ => String::new(),
+    let (like, count) = (rows[0].id.to_string(), rows.iter().filter(|row| needs_me(row)).count());
+    let version = digest(&[&name, &like, &count.to_string(), aria(folded)]);
+    let count = (folded && count > 0).then(|| view! { <b class="count">{count.to_string()}</b> });
+    let start = (*heading != Heading::Pinned).then(|| {
+        let label = format!("Start a conversation in {name}");
+        view! { <button class="icon-button plus" data-like=like aria-label=label.clone() title=label></button> }
+    });
+    let controls = view! {
+        <h2>
+            <button class="fold" data-fold=id aria-expanded=aria(!folded) title=path.to_owned()>
+                <span>{printable(&name)}</span>
+                {count}
+            </button>
+        </h2>
+        {start}
     };
-    let fold = format!(
-        r#"<button class="fold" data-fold="{id}" aria-expanded="{}" title="{place}"><span>{name}</span>{count}</button>"#,
-        !folded
-    );
-    line(id, "project", &format!("<h2>{fold}</h2>{start}"))
+    (version, controls)
 }
 
-fn row_line(row: &Summary, context: &LineContext) -> Line {
-    let (class, standing) = RowStatus::of(row).class_and_label();
-    let (id, title) = (row.id, escape(&title_or_default(&row.title)));
-    let current = if context.open == Some(id) { "page" } else { "false" };
-    let fresh = if needs_me(row) { " fresh" } else { "" };
-    let mut detail = escape(&row.agent);
+/// A row's version and controls.
+fn row_controls(row: &Summary, context: &LineContext) -> (String, impl IntoView + use<>) {
+    let (class, status) = RowStatus::of(row).class_and_label();
+    let class = [class, if needs_me(row) { " fresh" } else { "" }].concat();
+    let current = if context.open == Some(row.id) { "page" } else { "false" };
+    let title = title_or_default(&row.title);
+    let label = format!("Actions for {title}");
+    let mut detail = printable(&row.agent);
     if row.pinned {
-        detail = format!("{detail} · {}", escape(folder_name(&row.project)));
+        detail.extend([" · ", folder_name(&row.project)]);
     }
-    let age = age(context.now - row.active_at);
-    let controls = format!(
-        r#"<a class="{class}{fresh}" href="/c/{id}" data-route aria-current="{current}"><span class="title" title="{title}">{title}</span> <small><span class="standing">{standing}</span> · <span class="agent">{detail}</span> · {age}</small></a><button class="icon-button more" data-menu="{id}" aria-haspopup="menu" aria-label="Actions for {title}"></button>"#
-    );
-    line(format!("row-{id}"), "listed", &controls)
+    let age = format!(" · {}", age(context.now - row.active_at));
+    let version = digest(&[&class, current, &title, status, &detail, &age]);
+    let controls = view! {
+        <a class=class href=path_of(row.id) data-route aria-current=current>
+            <span class="title" title=title.clone()>{title.clone()}</span>
+            " "
+            <small><span class="standing">{status}</span>" · "<span class="agent">{detail}</span>{age}</small>
+        </a>
+        <button class="icon-button more" data-menu=row.id.to_string() aria-haspopup="menu" aria-label=label></button>
+    };
+    (version, controls)
 }
 
-fn line(id: String, class: &str, controls: &str) -> Line {
-    let version = stable_hash(controls).to_string();
-    let html =
-        format!(r#"<div id="{id}" class="{class}" data-version="{version}">{controls}</div>"#);
-    Line { id, version, html }
-}
-
-fn escape(text: &str) -> String {
-    printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('"', "&quot;")
+fn digest(texts: &[&str]) -> String {
+    stable_hash(&texts.join("\n")).to_string()
 }
 
 fn age(millis: i64) -> String {

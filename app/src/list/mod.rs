@@ -43,11 +43,14 @@ pub fn view(page: Page) -> AnyView {
     Effect::new(move || {
         aged.track();
         if let Some(holder) = holder.get().filter(|_| page.screen.visible.get()) {
-            browser::report(redraw::redraw(&holder, &current_lines(page)));
+            browser::report(redraw::redraw(&holder, current_lines(page)));
         }
     });
-    let markup: String =
-        untrack(|| current_lines(page)).into_iter().map(|line| line.html).collect();
+    // The server's lines go in as markup, which hydration leaves alone for `redraw` to take over.
+    let markup: String = match cfg!(feature = "ssr") {
+        true => untrack(|| current_lines(page)).into_iter().map(|it| it.view.to_html()).collect(),
+        false => String::new(),
+    };
     let ending = Memo::new(move |_| {
         let (list, archive) = (page.listing.read(), archive.get());
         let more = if archive { list.more_archived } else { list.more };
@@ -110,7 +113,7 @@ pub fn view(page: Page) -> AnyView {
     .erased()
 }
 
-fn current_lines(page: Page) -> Vec<Line> {
+fn current_lines(page: Page) -> Vec<Line<impl IntoView>> {
     let (list, folded) = (page.listing.read(), page.list.folded.read());
     let context = LineContext { open: page.conversation(), folded: &folded, now: browser::now() };
     lines::lines(&groups::groups(&list, page.list.archive.get()), &context)

@@ -3,22 +3,24 @@
 //! A line's element and its two controls stay the same for as long as the line exists, so the focus,
 //! and a menu that will give it back, survive every update.
 
-use leptos::prelude::document;
-use wasm_bindgen::{JsCast, JsValue};
-use web_sys::{Element, HtmlTemplateElement};
+use js_sys::Array;
+use leptos::prelude::*;
+use wasm_bindgen::JsValue;
+use web_sys::Element;
 
 use super::lines::Line;
 use crate::browser;
 
 /// Brings the list up to date, touching only the lines that differ, have moved or have gone.
-pub fn redraw(holder: &Element, lines: &[Line]) -> Result<(), JsValue> {
+pub fn redraw(holder: &Element, lines: Vec<Line<impl IntoView>>) -> Result<(), JsValue> {
     let focused = document().active_element().filter(|it| holder.contains(Some(it)));
-    let neighbour = focused.as_ref().and_then(|it| it.closest(".listed").ok()?).and_then(|row| {
-        row.next_element_sibling()
-            .or(row.previous_element_sibling())?
-            .query_selector("a, button")
-            .ok()?
-    });
+    let neighbour =
+        focused.as_ref().and_then(|it| browser::around(it, ".listed")).and_then(|row| {
+            browser::first(
+                &row.next_element_sibling().or(row.previous_element_sibling())?,
+                "a, button",
+            )
+        });
     let mut next = holder.first_element_child();
     for line in lines {
         let element = element_of(line)?;
@@ -44,26 +46,23 @@ pub fn redraw(holder: &Element, lines: &[Line]) -> Result<(), JsValue> {
     Ok(())
 }
 
-fn element_of(line: &Line) -> Result<Element, JsValue> {
+fn element_of(line: Line<impl IntoView>) -> Result<Element, JsValue> {
     let known = document().get_element_by_id(&line.id);
     let is_current =
         |it: &&Element| it.get_attribute("data-version").as_ref() == Some(&line.version);
     if let Some(current) = known.as_ref().filter(is_current) {
         return Ok(current.clone());
     }
-    let template: HtmlTemplateElement = document().create_element("template")?.unchecked_into();
-    template.set_inner_html(&line.html);
-    let new = template.content().first_element_child().ok_or("A line is one element.")?;
+    let new = line.view.build().elements().pop().ok_or("A line is one element.")?;
     let Some(known) = known else { return Ok(new) };
     known.set_attribute("data-version", &line.version)?;
     for control in ["a, .fold", ".icon-button"] {
-        if let (Some(old), Some(new)) =
-            (known.query_selector(control)?, new.query_selector(control)?)
+        if let Some((old, new)) = browser::first(&known, control).zip(browser::first(&new, control))
         {
             for name in new.get_attribute_names().iter().filter_map(|name| name.as_string()) {
-                old.set_attribute(&name, &new.get_attribute(&name).unwrap_or_default())?;
+                old.set_attribute(&name, &browser::attribute(&new, &name))?;
             }
-            old.set_inner_html(&new.inner_html());
+            old.replace_children_with_node(&Array::from(&new.child_nodes()));
         }
     }
     Ok(known)

@@ -56,6 +56,11 @@ pub fn printable(text: &str) -> String {
     text.replace('\0', "\u{fffd}")
 }
 
+/// A truth as an ARIA attribute spells it. Leptos would leave the attribute out for `false`.
+pub fn aria(holds: bool) -> &'static str {
+    if holds { "true" } else { "false" }
+}
+
 pub fn title_or_default(title: &str) -> String {
     if title.is_empty() { "Untitled".into() } else { printable(title) }
 }
