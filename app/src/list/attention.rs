@@ -1,6 +1,6 @@
 //! What needs the user: marking what has been seen, and showing the rest on the browser's tab.
 
-use atlas_protocol::{ConversationId, TurnState};
+use atlas_protocol::{ConversationId, Summary, TurnState};
 use leptos::{prelude::*, task::spawn_local};
 
 use super::groups::needs_me;
@@ -55,16 +55,28 @@ pub fn watch(page: Page) {
         icon.as_ref().map(|icon| browser::report(icon.set_attribute("href", &href)));
     });
 
-    // The turn that the list last showed as read. A row that then goes may have been deleted.
-    let read = StoredValue::new(None);
+    mark_read(page);
+}
+
+/// Tells the server when the end of the open conversation's latest turn has been seen.
+fn mark_read(page: Page) {
+    // The open conversation's row as the list last had it.
+    let last_row = Memo::new(move |before: Option<&Option<Summary>>| {
+        let open = page.conversation()?;
+        page.row(open).or_else(|| before?.clone().filter(|row| row.id == open))
+    });
     let seen = Memo::new(move |_| {
-        let open = page.watched()?;
-        let turn = page.with_status(|status| status.latest)?;
-        let row = page.row(open);
-        if row.as_ref().is_some_and(|row| !row.unread && row.state != Some(TurnState::Running)) {
-            read.set_value(Some(turn.id));
-        }
-        let unread = row.map_or_else(|| read.get_value() != Some(turn.id), |row| row.unread);
+        let (last_row, open) = (last_row.get(), page.watched());
+        let (turn, archived) = page.with_status(|status| (status.latest, status.archived));
+        let (open, turn) = open.zip(turn)?;
+        let unread = match (page.row(open), last_row) {
+            (Some(row), _) => row.unread,
+            // The list may tell of a deletion before the feed says that the conversation is
+            // missing. Otherwise only an archived conversation leaves the list unread.
+            (None, Some(row)) => archived && (row.unread || row.state == Some(TurnState::Running)),
+            // It is older than the list reaches.
+            (None, None) => true,
+        };
         (unread && turn.state != TurnState::Running).then_some((open, turn.id))
     });
     Effect::new(move || {
