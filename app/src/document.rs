@@ -5,7 +5,13 @@ use leptos::{nonce::use_nonce, prelude::*};
 use serde::{Deserialize, Serialize};
 
 pub use crate::devices::login::LoginForm;
-use crate::{devices, erase::Erase, layout, page::Page};
+use crate::{
+    devices,
+    erase::Erase,
+    layout,
+    list::attention::{Attention, tab_icon},
+    page::Page,
+};
 
 /// All that the server loads before it renders a page.
 #[derive(Serialize, Deserialize)]
@@ -27,15 +33,11 @@ pub struct Assets {
     pub build: &'static str,
 }
 
-const FAVICON: &str = "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg' \
-    viewBox='0 0 24 24'%3E%3Crect width='24' height='24' rx='6' fill='%233d5bd9'/%3E%3Cpath \
-    d='M6.5 17.5 12 6l5.5 11.5L12 14z' fill='%23fff'/%3E%3C/svg%3E";
-
 /// The whole document. Its script carries the nonce in context.
 pub fn shell(mut boot: Boot, assets: &Assets) -> impl IntoView + use<> {
     // The entries travel once, as markup: hydration leaves the log's children alone.
     let entries = boot.update.screen.iter_mut().flat_map(|screen| screen.entries.drain(..));
-    let transcript = entries.map(|entry| entry.html.into_string()).collect();
+    let transcript = entries.map(|entry| entry.html).collect();
     // No `<` may stand in a script element, or a title could end it.
     let data = serde_json::to_string(&boot).expect("a Boot is plain data").replace('<', "\\u003c");
     let Assets { script, wasm, .. } = assets;
@@ -63,7 +65,7 @@ pub fn shell(mut boot: Boot, assets: &Assets) -> impl IntoView + use<> {
 pub fn hydrate() {
     let data = document().get_element_by_id("boot").and_then(|data| data.text_content());
     let boot = serde_json::from_str(&data.unwrap_or_default()).expect("the shell embeds a Boot");
-    leptos::mount::hydrate_body(|| layout::view(Page::new(boot), String::new()));
+    leptos::mount::hydrate_body(|| layout::view(Page::new(boot), Default::default()));
 }
 
 pub fn login_page(assets: &Assets, form: LoginForm) -> impl IntoView + use<> {
@@ -91,7 +93,7 @@ fn html(title: String, assets: &Assets, head: AnyView, body: AnyView) -> AnyView
                 <meta name="apple-mobile-web-app-title" content="Atlas" />
                 <script nonce=use_nonce() inner_html=layout::RESTORE_APPEARANCE></script>
                 <title>{title}</title>
-                <link rel="icon" href=FAVICON />
+                <link rel="icon" href=tab_icon(Attention::default()) />
                 <link rel="apple-touch-icon" href="/assets/apple-touch-icon.png" />
                 <link rel="manifest" href="/assets/manifest.webmanifest" />
                 <link rel="stylesheet" href=assets.style.clone() />

@@ -12,7 +12,7 @@ use crate::{
     page::Page,
     palette::{self, Matches},
     pane,
-    widgets::{Command, Tone, button, notice},
+    widgets::{Command, Tone, aria, button, folder_name, notice},
 };
 
 /// What the tab shows. It is kept while the tab is closed.
@@ -118,7 +118,7 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
         } else if let Some(mention) = button.get_attribute("data-mention") {
             page.add_to_draft(conversation, (mention + " ").into());
             page.uncover();
-            request_animation_frame(|| browser::focus(browser::find(".dock textarea")));
+            browser::focus_soon(&[".dock textarea"]);
         } else if button.get_attribute("data-copy").is_some_and(|path| browser::copy(&path)) {
             button.set_class_name("icon-button copied");
             spawn_local(async move {
@@ -134,20 +134,19 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
             // A message often names a file without its folder.
             ErrorKind::NotFound if !path.is_empty() => button("button", "Look for it", move || {
                 let line = line.map(|line| format!(":{line}")).unwrap_or_default();
-                find(page, conversation, [crate::widgets::folder_name(&path), &line].concat());
+                find(page, conversation, [folder_name(&path), &line].concat());
             }),
             _ => button("button", "Try again", move || load(false)),
         };
         let top = button("button", "Show the folder", move || show(page, String::new(), None));
-        Some(
-            view! { {notice(Tone::Danger, &error.message, None)}<div class="remedies">{remedy}{top}</div> },
-        )
+        let notice = notice(Tone::Danger, &error.message, None);
+        Some(view! { {notice}<div class="remedies">{remedy}{top}</div> })
     };
     view! {
         {failure}
         <div
             class="files"
-            aria-busy=move || if busy.get() { "true" } else { "false" }
+            aria-busy=move || aria(busy.get())
             inner_html=move || html.get()
             on:click=click
         ></div>

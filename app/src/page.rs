@@ -1,7 +1,6 @@
 //! The state of one open page, which every part of it shares.
 
 use atlas_protocol::{ConversationId, List, Offer, Status};
-
 use futures::future::LocalBoxFuture;
 use leptos::{prelude::*, task::spawn_local};
 
@@ -23,7 +22,7 @@ use crate::{
 
 /// The shared state. It lives as long as the page, so work that it starts goes on after a switch of
 /// conversation.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Page {
     pub user: StoredValue<String>,
     /// Whether the controls work, which they do not on the server or before hydration.
@@ -56,26 +55,11 @@ impl Page {
         let route = Route::of_first_update(&boot.update);
         let page = Self {
             user: StoredValue::new(boot.user),
-            hydrated: RwSignal::new(false),
             route: RwSignal::new(route),
-            listing: RwSignal::default(),
             offers: RwSignal::new(boot.offers),
-            status: RwSignal::new(None),
-            feed: Feed::new(route.conversation()),
-            transcript: Transcript::default(),
-            draft: RwSignal::default(),
-            composer: Composer::default(),
-            changes: Default::default(),
-            outbox: RwSignal::default(),
-            stops: RwSignal::default(),
-            error: RwSignal::new(None),
-            screen: ScreenState::default(),
-            list: ListState::default(),
-            pane: RwSignal::default(),
-            file: RwSignal::default(),
-            toast: Toast::default(),
-            lazy: Loader::default(),
+            ..Self::default()
         };
+        page.feed.switch(route.conversation());
         page.receive(boot.update);
         page
     }
@@ -97,6 +81,11 @@ impl Page {
     /// Reads from the open conversation's status. While that loads, gives the default.
     pub fn with_status<T: Default>(self, read: impl FnOnce(&Status) -> T) -> T {
         self.status.with(|status| status.as_ref().map(read).unwrap_or_default())
+    }
+
+    /// The host with this label, if it is running.
+    pub fn host(self, label: &str) -> Option<Offer> {
+        self.offers.read().iter().find(|offer| offer.host == label).cloned()
     }
 
     pub fn title(self) -> String {

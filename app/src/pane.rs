@@ -10,7 +10,7 @@ use crate::{
     files,
     inspector::{frames, stderr},
     page::Page,
-    widgets::{Command, Icon, button, icon_button},
+    widgets::{Command, Icon, aria, button, icon_button},
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -64,11 +64,8 @@ impl Pane {
         let mut parts = query.trim_start_matches('?').split('&');
         let name = parts.clone().find_map(|part| part.strip_prefix("pane="));
         let tab = TABS.into_iter().find(|tab| Some(&*tab.name()) == name);
-        Self {
-            open: tab.is_some(),
-            tab: tab.unwrap_or_default(),
-            wide: parts.any(|part| part == "wide"),
-        }
+        let wide = parts.any(|part| part == "wide");
+        Self { open: tab.is_some(), tab: tab.unwrap_or_default(), wide }
     }
 
     pub fn query(self) -> String {
@@ -100,7 +97,7 @@ fn set(page: Page, pane: Pane) {
     if pane.open && !was_open {
         page.screen.list_open.set(false);
         OPENER.set(document().active_element());
-        request_animation_frame(|| browser::focus(browser::find(".pane [aria-selected=true]")));
+        browser::focus_soon(&[".pane [aria-selected=true]"]);
     } else if !pane.open && browser::find(".pane:focus-within").is_some() {
         let opener = OPENER.take().filter(|it| it.is_connected() && it.tag_name() != "BODY");
         request_animation_frame(|| browser::focus(opener.or(browser::find("main"))));
@@ -156,7 +153,7 @@ pub fn open_view(page: Page) -> AnyView {
             <button
                 type="button"
                 role="tab"
-                aria-selected=move || if chosen.get() == tab { "true" } else { "false" }
+                aria-selected=move || aria(chosen.get() == tab)
                 tabindex=move || if chosen.get() == tab { "0" } else { "-1" }
                 on:click=move |_| show(page, tab)
             >

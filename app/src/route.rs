@@ -6,8 +6,9 @@ use wasm_bindgen::JsValue;
 
 use crate::{browser, page::Page, pane::Pane, transcript};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Route {
+    #[default]
     Start,
     Conversation(ConversationId),
     Missing,
@@ -79,10 +80,8 @@ impl Page {
 
     pub fn show_pane_in_address(self) {
         let (path, place) = (location_pathname(), location().hash().unwrap_or_default());
-        record(
-            &[path.unwrap_or_default(), self.pane.get_untracked().query(), place].concat(),
-            false,
-        );
+        let query = self.pane.get_untracked().query();
+        record(&[path.unwrap_or_default(), query, place].concat(), false);
     }
 
     /// Shows that the conversation on screen does not exist, or no longer does.

@@ -52,7 +52,6 @@ fn follow(
 ) -> palette::Listing {
     let fetch = async move |text: String| {
         let (within, older) = (start.within, start.page.clone().filter(|_| text == start.text));
-
         if text.trim().is_empty() {
             let remark = "Find words in prompts, answers and tool calls. Put a phrase in quotes.";
             return Ok(Matches { remark: remark.into(), ..Matches::default() });

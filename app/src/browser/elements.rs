@@ -1,6 +1,6 @@
 //! Finding elements, listening to them, and moving the focus and the view to them.
 
-use leptos::prelude::document;
+use leptos::prelude::{document, request_animation_frame};
 use wasm_bindgen::{JsCast, closure::Closure};
 use web_sys::{Element, Event, EventTarget, HtmlElement};
 
@@ -35,6 +35,10 @@ pub fn attribute(element: &Element, name: &str) -> String {
     element.get_attribute(name).unwrap_or_default()
 }
 
+pub fn set_attribute(element: &Element, name: &str, value: &str) {
+    report(element.set_attribute(name, value));
+}
+
 /// Listens for as long as the page lives.
 pub fn listen(target: &EventTarget, event: &str, listener: impl Fn() + 'static) {
     on(target, event, move |_| listener());
@@ -48,6 +52,16 @@ pub fn on(target: &EventTarget, event: &str, listener: impl Fn(Event) + 'static)
 
 pub fn focus(element: Option<Element>) {
     element.map(|element| report(element.unchecked_into::<HtmlElement>().focus()));
+}
+
+/// Focuses the first selector that matches, once the page reflects the signals that have just been
+/// set.
+pub fn focus_soon(selectors: &'static [&'static str]) {
+    request_animation_frame(|| focus(selectors.iter().find_map(|it| find(it))));
+}
+
+pub fn click(element: &Element) {
+    element.unchecked_ref::<HtmlElement>().click();
 }
 
 /// Scrolls no further than it takes to show the element.

@@ -5,7 +5,6 @@ use std::{pin::pin, time::Duration};
 use futures::future::{Either, select};
 pub use gloo_timers::future::sleep;
 use js_sys::{Date, JSON};
-
 use wasm_bindgen::JsValue;
 
 /// Milliseconds since the Unix epoch, on the server too.

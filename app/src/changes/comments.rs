@@ -28,14 +28,10 @@ pub(super) fn key(conversation: ConversationId) -> String {
 fn load(page: Page) {
     let saved =
         page.conversation_untracked().map(|open| browser::stored(&key(open))).unwrap_or_default();
-    let mut fields = saved.split('\0').map(String::from);
-    let mut next = || {
-        Some(Comment {
-            code_line: [fields.next()?, fields.next()?, fields.next()?],
-            text: fields.next()?,
-        })
-    };
-    page.changes.comments.set(std::iter::from_fn(&mut next).collect());
+    let fields: Vec<_> = saved.split('\0').map(String::from).collect();
+    let comment =
+        |[path, at, code, text]: [String; 4]| Comment { code_line: [path, at, code], text };
+    page.changes.comments.set(fields.as_chunks().0.iter().cloned().map(comment).collect());
 }
 
 fn change(page: Page, change: impl Fn(&mut Vec<Comment>)) {

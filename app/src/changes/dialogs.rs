@@ -1,7 +1,6 @@
 //! The dialogs that undo a turn, commit, and remove a worktree. Each acts on just what it showed.
 
 use atlas_protocol::{ChangesAction, Conflicts, ConversationId, TurnId};
-
 use leptos::{html::Div, prelude::*, task::spawn_local};
 use web_sys::Element;
 
@@ -14,15 +13,6 @@ use crate::{
     widgets::{Dialog, dialog},
 };
 
-struct GitDialog {
-    title: &'static str,
-    /// The paragraph over the fields.
-    text: String,
-    part: Part,
-    verb: &'static str,
-    danger: bool,
-}
-
 fn values(fields: &Element, name: &str) -> Vec<String> {
     let selector = format!("[name={name}]:is(textarea, [type=hidden], :checked)");
     all(fields, &selector).map(|it| field(&it).value()).collect()
@@ -32,17 +22,20 @@ pub fn message_key(conversation: ConversationId) -> String {
     format!("atlas.commit.{conversation}")
 }
 
-/// Opens the dialog. On submission, `act` gets the element that holds the fields.
+/// Opens a dialog with `text` over the fields that the server draws for `part`. On submission, `act`
+/// gets the element that holds them.
 fn ask(
     page: Page,
     conversation: ConversationId,
-    GitDialog { title, text, part, verb, danger }: GitDialog,
+    part: Part,
+    title: &str,
+    text: String,
+    verb: &str,
     act: impl AsyncFn(Element) -> Result<(), ApiError> + 'static,
 ) {
     let content = move |dialog: Dialog| {
         let (root, is_commit) = (NodeRef::<Div>::new(), matches!(part, Part::Commit));
-        // The server discards nothing unasked, so a host that is away need not prevent a deletion.
-        let is_optional = matches!(part, Part::Worktree);
+        let is_removal = matches!(part, Part::Worktree);
         let load = move || {
             let request = api::changes_view(conversation, part.clone());
             async move {
@@ -52,8 +45,9 @@ fn ask(
                     Ok(html) => fields.set_inner_html(&html.text),
                     Err(error) => fields.set_text_content(Some(&error.0.message)),
                 }
-                if is_optional || answer.is_ok() {
-                    browser::report(fields.set_attribute("data-ready", ""));
+                // The server discards nothing unasked, so a host that is away need not prevent this.
+                if is_removal || answer.is_ok() {
+                    browser::set_attribute(&fields, "data-ready", "");
                 }
                 if let Some(message) = first(&fields, "textarea") {
                     field(&message).set_value(&browser::stored(&message_key(conversation)));
@@ -90,16 +84,15 @@ fn ask(
             <p>{text}</p>
             <div class="fields" node_ref=root on:click=move |click| clicked(click).unwrap_or(()) on:input=typed></div>
         };
-        let class = if danger { "button primary danger" } else { "button primary" };
+        let class = if is_removal { "button primary danger" } else { "button primary" };
         dialog.form(fields, class, verb, submit)
     };
     dialog("git", title, content);
 }
 
 pub fn undo(page: Page, conversation: ConversationId, turn: TurnId) {
-    let (title, text, part) = ("Undo these changes?", String::new(), Part::Undo(turn));
-    let dialog = GitDialog { title, text, part, verb: "Undo", danger: false };
-    ask(page, conversation, dialog, async move |fields| {
+    let (part, title) = (Part::Undo(turn), "Undo these changes?");
+    ask(page, conversation, part, title, String::new(), "Undo", async move |fields| {
         let conflicts = Conflicts::from_name(&values(&fields, "conflicts").concat());
         api::undo(conversation, turn, values(&fields, "plan").concat(), conflicts).await?;
         page.toast("Undone.", None);
@@ -108,9 +101,7 @@ pub fn undo(page: Page, conversation: ConversationId, turn: TurnId) {
 }
 
 pub fn commit(page: Page, conversation: ConversationId) {
-    let (title, text, part) = ("Commit", String::new(), Part::Commit);
-    let dialog = GitDialog { title, text, part, verb: "Commit", danger: false };
-    ask(page, conversation, dialog, async move |fields| {
+    ask(page, conversation, Part::Commit, "Commit", String::new(), "Commit", async move |fields| {
         let (paths, message) = (values(&fields, "paths"), values(&fields, "message").concat());
         let output = api::commit(conversation, paths, message).await?.text;
         browser::store(&message_key(conversation), "");
@@ -124,9 +115,8 @@ pub fn commit(page: Page, conversation: ConversationId) {
 
 pub fn remove_worktree(page: Page, conversation: ConversationId) {
     let text = "The transcript stays, but the conversation cannot go on without its folder.".into();
-    let (title, part) = ("Remove the worktree?", Part::Worktree);
-    let dialog = GitDialog { title, text, part, verb: "Remove", danger: true };
-    ask(page, conversation, dialog, async move |fields| {
+    let title = "Remove the worktree?";
+    ask(page, conversation, Part::Worktree, title, text, "Remove", async move |fields| {
         api::remove_worktree(conversation, values(&fields, "discard").pop()).await
     });
 }
@@ -138,9 +128,8 @@ pub fn delete_with_worktree(
     text: String,
     delete: impl AsyncFn() -> Result<(), ApiError> + 'static,
 ) {
-    let (title, part) = ("Delete the conversation?", Part::Worktree);
-    let dialog = GitDialog { title, text, part, verb: "Delete", danger: true };
-    ask(page, conversation, dialog, async move |fields| {
+    let title = "Delete the conversation?";
+    ask(page, conversation, Part::Worktree, title, text, "Delete", async move |fields| {
         if let discard @ Some(_) = values(&fields, "discard").pop() {
             api::remove_worktree(conversation, discard).await?;
         }

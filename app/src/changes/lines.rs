@@ -51,7 +51,7 @@ pub fn clicked(page: Page, conversation: ConversationId, click: &web_sys::Event)
         browser::closest(click, &format!("summary, {}", selector(ChangesAction::WholeFile)))?;
     let file = around(&pressed, "details")?;
     if pressed.has_attribute("data-do") {
-        browser::report(file.set_attribute("data-whole", ""));
+        browser::set_attribute(&file, "data-whole", "");
         browser::focus(file.first_element_child());
     } else if file.has_attribute("open") || first(&file, ".patch > *").is_some() {
         return None;

@@ -11,7 +11,7 @@ use crate::{
     erase::Erase,
     latest::Latest,
     page::Page,
-    widgets::{Icon, Tone, icon_button, notice},
+    widgets::{Icon, Tone, aria, icon_button, notice},
 };
 
 const FIRST_FILES: usize = 300;
@@ -77,7 +77,7 @@ impl Tab {
                 None => file.has_attribute("data-unfold"),
             };
             if open {
-                browser::report(file.set_attribute("open", ""));
+                browser::set_attribute(&file, "open", "");
                 lines::load(self.page, self.conversation, file);
             }
         }
@@ -156,9 +156,9 @@ impl Tab {
 }
 
 fn mark_split(root: &Element) {
-    let pressed = if lines::is_split() { "true" } else { "false" };
-    first(root, &selector(ChangesAction::Split))
-        .map(|button| browser::report(button.set_attribute("aria-pressed", pressed)));
+    if let Some(button) = first(root, &selector(ChangesAction::Split)) {
+        browser::set_attribute(&button, "aria-pressed", aria(lines::is_split()));
+    }
 }
 
 pub fn view(page: Page, conversation: ConversationId) -> AnyView {

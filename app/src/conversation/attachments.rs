@@ -6,9 +6,8 @@ use atlas_protocol::{Attachment, ConversationId, Error, Message};
 use futures::future::{AbortHandle, Abortable};
 use leptos::{ev, prelude::*, task::spawn_local};
 use uuid::Uuid;
-use wasm_bindgen::JsCast;
 use wasm_bindgen_futures::JsFuture;
-use web_sys::{File, FileList, HtmlElement, HtmlInputElement};
+use web_sys::{File, FileList, HtmlInputElement};
 
 use super::{chips, composer, photo, upload};
 use crate::{api::ApiError, browser, erase::Erase, page::Page, retry};
@@ -25,18 +24,13 @@ pub struct Upload {
 }
 
 pub fn is_uploading(page: Page) -> bool {
-    page.composer
-        .uploads
-        .read()
-        .iter()
-        .any(|upload| Some(upload.conversation) == page.conversation())
+    let uploads = page.composer.uploads.read();
+    uploads.iter().any(|upload| Some(upload.conversation) == page.conversation())
 }
 
 pub fn cancel(page: Page, which: impl Fn(&Upload) -> bool) {
-    page.composer
-        .uploads
-        .write()
-        .retain(|upload| which(upload).then(|| upload.task.abort()).is_none());
+    let mut uploads = page.composer.uploads.write();
+    uploads.extract_if(.., |upload| which(upload)).for_each(|upload| upload.task.abort());
 }
 
 pub fn picker(page: Page) -> AnyView {
@@ -50,7 +44,7 @@ pub fn picker(page: Page) -> AnyView {
 }
 
 pub fn choose() {
-    browser::find("#picker").inspect(|picker| picker.unchecked_ref::<HtmlElement>().click());
+    browser::find("#picker").inspect(browser::click);
 }
 
 /// Says whether files are being dragged, and if so keeps the browser from opening them.
@@ -94,13 +88,8 @@ fn add(page: Page, files: Option<FileList>) {
     let mut batch = Vec::new();
     for file in (0..files.length()).filter_map(|index| files.get(index)) {
         let ((task, registration), key) = (AbortHandle::new_pair(), browser::random_id());
-        uploads.write().push(Upload {
-            key,
-            conversation,
-            name: file.name(),
-            per_cent: Some(0),
-            task,
-        });
+        let name = file.name();
+        uploads.write().push(Upload { key, conversation, name, per_cent: Some(0), task });
         let store =
             async move { (page.lazy.load().await.upload)(page, conversation, key, file).await };
         batch.push((key, Abortable::new(store, registration)));

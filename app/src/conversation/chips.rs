@@ -1,6 +1,6 @@
 //! The chips that show a message's attachments, each with a button that removes it.
 
-use atlas_protocol::{Attachment, ConversationId};
+use atlas_protocol::{Attachment, ConversationId, size_words};
 use leptos::{ev, prelude::*};
 
 use super::composer;
@@ -17,12 +17,7 @@ pub fn of_stored(
     let one = |attachment: &Attachment| {
         let picture = attachment.is_image().then(|| attachment.path(conversation));
         let own = attachment.clone();
-        chip(
-            &attachment.name,
-            picture,
-            atlas_protocol::size_words(attachment.size),
-            Box::new(move || remove(&own)),
-        )
+        chip(&attachment.name, picture, size_words(attachment.size), Box::new(move || remove(&own)))
     };
     attachments.iter().map(one).collect()
 }

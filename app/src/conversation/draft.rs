@@ -65,11 +65,8 @@ impl Page {
     pub(super) fn save_draft(self) {
         if let Some(open) = self.conversation_untracked() {
             let history = self.composer.history.read_value();
-            save(
-                open,
-                Earlier { number: history.number, message: self.message() },
-                history.aside(),
-            );
+            let shown = Earlier { number: history.number, message: self.message() };
+            save(open, shown, history.aside());
         }
     }
 

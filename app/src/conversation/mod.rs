@@ -16,8 +16,7 @@ pub mod toolbar;
 mod upload;
 pub mod wake;
 
-use atlas_protocol::{Attachment, ConversationId, TurnId, WhenBusy};
-
+use atlas_protocol::{Attachment, ConversationId, Html, TurnId, WhenBusy};
 use leptos::prelude::*;
 
 use crate::{erase::Erase, page::Page, stop, transcript, widgets::Command};
@@ -43,7 +42,7 @@ pub struct Composer {
     held: RwSignal<Option<WhenBusy>>,
 }
 
-pub fn view(page: Page, entries: String) -> AnyView {
+pub fn view(page: Page, entries: Html) -> AnyView {
     page.composer.restored.set(Vec::new());
     page.composer.woken.set_value(None);
     let dragging = RwSignal::new(false);

@@ -3,7 +3,6 @@
 use atlas_protocol::{
     AgentState, ConversationId, Error, Status, StopOutcome, Turn, TurnState, WhenBusy,
 };
-
 use leptos::prelude::*;
 
 use super::{
@@ -45,17 +44,13 @@ fn delay_notice(status: &Status) -> Option<AnyView> {
 /// with what was to be sent.
 fn context_lost(page: Page, status: &Status) -> AnyView {
     let (has_draft, again) = (page.has_draft(), Retry::of(page, status));
-    let label = match again {
-        _ if has_draft => "Start afresh and send",
-        Some(_) => "Start afresh and retry",
-        None => "Start afresh",
+    let (label, action) = match again {
+        _ if has_draft => ("Start afresh and send", NoticeAction::StartAfreshAndSend),
+        Some(_) => ("Start afresh and retry", NoticeAction::StartAfresh(again)),
+        None => ("Start afresh", NoticeAction::StartAfresh(None)),
     };
-    let start = press(
-        page,
-        if has_draft { NoticeAction::StartAfreshAndSend } else { NoticeAction::StartAfresh(again) },
-    );
     let text = "The agent can go on in a new session, knowing nothing of the above.";
-    notice(Tone::Warning, text, Some(button("button", label, start)))
+    notice(Tone::Warning, text, Some(button("button", label, press(page, action))))
 }
 
 /// What a notice's button does.

@@ -15,7 +15,7 @@ use crate::{
     erase::Erase,
     latest::{Latest, Ticket},
     page::Page,
-    widgets::{paragraph, printable},
+    widgets::{aria, paragraph, printable},
 };
 
 /// The time between requests to a host that is still reading the folder.
@@ -122,10 +122,8 @@ impl Suggestions {
     /// Does what the key would have done, had the answer been there.
     fn flush_pending_key(self, page: Page, input: NodeRef<Textarea>) {
         let pending_key = self.list.write_untracked().pending_key.take();
-        let Some((is_tab, input)) = pending_key.and_then(|it| Some((it, input.get_untracked()?)))
-        else {
-            return;
-        };
+        let Some(is_tab) = pending_key else { return };
+        let Some(input) = input.get_untracked() else { return };
         if !self.list.read_untracked().items.is_empty() {
             self.take(0, is_tab, &input);
         } else if !is_tab && !browser::has_keyboard_on_screen() {
@@ -154,11 +152,8 @@ impl Suggestions {
                 true => "No file matches.",
                 false => "",
             };
-            self.show(
-                ticket,
-                found.paths.iter().map(|path| Completion::file(path)).collect(),
-                note.into(),
-            );
+            let items = found.paths.iter().map(|path| Completion::file(path)).collect();
+            self.show(ticket, items, note.into());
             if self.requests.is(ticket) && !(found.searching && found.paths.is_empty()) {
                 self.flush_pending_key(page, input);
             }
@@ -189,7 +184,7 @@ pub fn view(page: Page, input: NodeRef<Textarea>) -> AnyView {
     });
     let option = move |(index, item): (usize, &Completion)| {
         let take = move |_| input.get_untracked().iter().for_each(|at| this.take(index, false, at));
-        let selected = if this.at.get() == index { "true" } else { "false" };
+        let selected = aria(this.at.get() == index);
         view! {
             <div role="option" id=format!("suggestion{index}") aria-selected=selected on:click=take>
                 <b>{printable(&item.name)}</b>

@@ -29,12 +29,9 @@ pub fn when_new(page: Page) {
 /// Asks for the agent to be started, once each time that it is asleep.
 pub fn wake(page: Page) {
     let woken = page.composer.woken;
-    let Some(conversation) =
-        page.conversation_untracked().filter(|_| untrack(|| page.with_status(can_wake)))
-    else {
-        return;
-    };
-    if woken.write_value().replace(conversation) != Some(conversation) {
+    let Some(conversation) = page.conversation_untracked() else { return };
+    let is_asleep = untrack(|| page.with_status(can_wake));
+    if is_asleep && woken.write_value().replace(conversation) != Some(conversation) {
         spawn_local(async move {
             // After a failure it stays marked: the prompt will meet the same one, and report it.
             if api::resume(conversation).await.is_ok() {

@@ -5,7 +5,7 @@ mod pair;
 mod token;
 
 use atlas_protocol::Login;
-use leptos::{prelude::*, task::spawn_local};
+use leptos::prelude::*;
 
 use crate::{
     api::{self, ApiError},
@@ -16,16 +16,7 @@ use crate::{
 };
 
 /// The logins that the open dialog shows, which are absent while they load.
-#[derive(Clone, Copy)]
-struct Logins(RwSignal<Option<Result<Vec<Login>, ApiError>>>);
-
-impl Logins {
-    fn load(self) {
-        spawn_local(async move {
-            self.0.try_set(Some(api::logins().await));
-        });
-    }
-}
+type Logins = LocalResource<Result<Vec<Login>, ApiError>>;
 
 pub fn commands() -> Vec<Command> {
     vec![
@@ -47,8 +38,7 @@ pub fn log_out(page: Page) {
 
 pub fn open() {
     let content = |_| {
-        let logins = Logins(RwSignal::new(None));
-        logins.load();
+        let logins = LocalResource::new(api::logins);
         let pair = button("button", "Pair a device", move || pair::open(Some(logins)));
         let create = button("button", "New token", move || token::open(logins));
         [crate::notifications::view(), section(logins, false, pair), section(logins, true, create)]
@@ -61,7 +51,7 @@ fn section(logins: Logins, tokens: bool, add: AnyView) -> AnyView {
         true => ("Tokens", "None yet. A token lets a script use the API as you."),
         false => ("Devices", "No browser is logged in."),
     };
-    let rows = move || match &*logins.0.read() {
+    let rows = move || match logins.get() {
         None => hint("Loading…"),
         Some(Err(error)) => notice(Tone::Danger, &error.0.message, None),
         Some(Ok(all)) => {
@@ -82,7 +72,7 @@ fn row(logins: Logins, login: &Login) -> AnyView {
         let text = format!("“{name}” loses its access at once. Running turns go on.");
         let revoke = async move || {
             let revoked = api::revoke(id).await;
-            logins.load();
+            logins.refetch();
             revoked
         };
         confirm("Revoke this login?", &text, "Revoke", revoke);

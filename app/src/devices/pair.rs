@@ -25,7 +25,7 @@ pub(super) fn open(logins: Option<Logins>) {
         let stage = RwSignal::new(Stage::Making);
         spawn_local_scoped_with_cancellation(async move {
             stage.set(pair(stage).await.unwrap_or_else(|error| Stage::Over(error.0.message)));
-            logins.into_iter().for_each(Logins::load);
+            logins.iter().for_each(Logins::refetch);
         });
         let again = move || {
             button("button", "New code", move || {

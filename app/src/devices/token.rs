@@ -20,7 +20,7 @@ pub(super) fn open(logins: Logins) {
         };
         let create = async move || {
             let token = api::create_token(name.get_untracked()).await?.text;
-            logins.load();
+            logins.refetch();
             // First, so that the focus returns to the list and not to a form that is gone.
             dialog.close();
             show(token);

@@ -10,8 +10,9 @@ use leptos::{prelude::*, task::spawn_local};
 
 use crate::{browser, page::Page};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Connection {
+    #[default]
     Opening,
     Live,
     Lost,
@@ -27,7 +28,7 @@ enum Wakeup {
     Yield,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Feed {
     /// Where the log ends, while the cursor asks for every frame.
     pub log_end: RwSignal<Seq>,
@@ -39,16 +40,6 @@ pub struct Feed {
 }
 
 impl Feed {
-    pub fn new(conversation: Option<ConversationId>) -> Self {
-        Self {
-            log_end: RwSignal::default(),
-            connection: RwSignal::new(Connection::Opening),
-            cursor: StoredValue::new(Cursor { conversation, ..Cursor::default() }),
-            may_wait: StoredValue::new(false),
-            wakeups: StoredValue::new(None),
-        }
-    }
-
     /// The last frame that the transcript has been given.
     pub fn seq(self) -> Option<Seq> {
         self.cursor.read_value().seq

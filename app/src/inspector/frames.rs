@@ -182,10 +182,8 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
         window.error.get().map(|message| notice(Tone::Danger, &message, Some(retry())))
     };
     let resume = move || {
-        window
-            .detached
-            .get()
-            .then(|| button("button follow", "Follow the log", move || window.follow()))
+        let follow = move || window.follow();
+        window.detached.get().then(|| button("button follow", "Follow the log", follow))
     };
     view! {
         <div class="tools">

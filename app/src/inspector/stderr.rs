@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use atlas_protocol::ConversationId;
+use atlas_protocol::{ConversationId, Html};
 use leptos::{html::Pre, prelude::*, task::spawn_local};
 
 use super::{follow_every_frame, is_at_end};
 use crate::{
-    api, browser,
+    api::{self, ApiError},
+    browser,
     erase::Erase,
     page::Page,
     widgets::{Tone, button, notice},
@@ -21,7 +22,7 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
     follow_every_frame(page);
     let output = NodeRef::<Pre>::new();
     let (stale, busy) = (RwSignal::new(true), RwSignal::new(false));
-    let answer = RwSignal::new(None::<Result<String, String>>);
+    let answer = RwSignal::new(None::<Result<Html, ApiError>>);
     Effect::new(move || {
         page.feed.log_end.track();
         stale.set(true);
@@ -31,10 +32,7 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
             stale.set(false);
             busy.set(true);
             spawn_local(async move {
-                let read = api::stderr(conversation).await;
-                answer.try_set(Some(
-                    read.map(|it| it.html.into_string()).map_err(|error| error.0.message),
-                ));
+                answer.try_set(Some(api::stderr(conversation).await.map(|it| it.html)));
                 browser::sleep(PACE).await;
                 busy.try_set(false);
             });
@@ -52,7 +50,7 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
     });
     let remark = move || match answer.get() {
         None => notice(Tone::Plain, "Loading…", None),
-        Some(Err(message)) => notice(Tone::Danger, &message, None),
+        Some(Err(error)) => notice(Tone::Danger, &error.0.message, None),
         Some(Ok(html)) if html.is_empty() => {
             notice(Tone::Plain, "The agent has written nothing to stderr.", None)
         }

@@ -24,7 +24,7 @@ pub fn appearance(name: &str) -> String {
 
 pub fn set_appearance(name: &str, value: &str) {
     browser::store(&format!("atlas.{name}"), value);
-    root().map(|root| browser::report(root.set_attribute(&format!("data-{name}"), value)));
+    root().inspect(|root| browser::set_attribute(root, &format!("data-{name}"), value));
 }
 
 pub fn themes() -> Vec<Command> {

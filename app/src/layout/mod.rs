@@ -8,6 +8,7 @@ mod toast;
 use std::mem::discriminant;
 
 pub use appearance::{RESTORE_APPEARANCE, themes};
+use atlas_protocol::Html;
 use leptos::prelude::*;
 pub use screen::{ScreenState, commands};
 pub use toast::Toast;
@@ -25,7 +26,7 @@ use crate::{
 };
 
 /// The whole page. `transcript` is the markup that the log starts with on the server.
-pub fn view(page: Page, transcript: String) -> AnyView {
+pub fn view(page: Page, transcript: Html) -> AnyView {
     provide_context(Hydrated(page.hydrated));
     Effect::new(move || untrack(|| on_hydrate(page)));
 
@@ -69,6 +70,7 @@ fn on_hydrate(page: Page) {
     palette::listen(page);
     crate::changes::listen(page);
     crate::files::follow_paths(page);
+    crate::transcript::listen(page);
     // The first update is the last thing that a load waits for, so the link is idle from then on.
     Effect::new(move || {
         if page.feed.connection.get() == Connection::Live {

@@ -3,7 +3,12 @@
 use leptos::{ev, prelude::*};
 
 use super::appearance::{appearance, set_appearance};
-use crate::{browser, page::Page, pane, widgets::Command};
+use crate::{
+    browser::{self, focus_soon},
+    page::Page,
+    pane,
+    widgets::Command,
+};
 
 /// The widths below which the list and the side pane are sheets. The style sheets have them too.
 const NARROW: &str = "(max-width: 899px)";
@@ -77,7 +82,7 @@ impl Page {
             pane::toggle(self);
         }
         // The two buttons take each other's place.
-        let pressed = document().active_element().and_then(|it| it.closest(".list").ok()?);
+        let pressed = document().active_element().and_then(|it| browser::around(&it, ".list"));
         match shown {
             true => focus_soon(&[".list > .bar button"]),
             false if pressed.is_some() => focus_soon(&[".opener button"]),
@@ -112,12 +117,6 @@ const MAIN: &[&str] = &[".dock textarea", ".start .primary", "main"];
 
 pub(super) fn focus_main() {
     focus_soon(MAIN);
-}
-
-/// Focuses the first selector that matches, once the page reflects the signals that have just been
-/// set.
-fn focus_soon(selectors: &'static [&'static str]) {
-    request_animation_frame(|| browser::focus(selectors.iter().find_map(|it| browser::find(it))));
 }
 
 pub fn commands(page: Page) -> Vec<Command> {

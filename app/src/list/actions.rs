@@ -1,12 +1,11 @@
 //! What can be done to a conversation from its row, from the header and from the palette.
 
-use atlas_protocol::{ConversationId, Summary, TITLE_CHARS};
+use atlas_protocol::{ConversationId, Summary, TITLE_CHARS, TurnState};
 use leptos::{html::Input, prelude::*};
-
 use web_sys::Element;
 
 use super::{
-    groups::{RowStatus, groups, needs_me},
+    groups::{groups, needs_me},
     show_archive,
 };
 use crate::{
@@ -41,17 +40,9 @@ pub struct ActionTarget {
 
 impl ActionTarget {
     fn of_row(row: &Summary) -> Self {
-        let busy = matches!(
-            RowStatus::of(row),
-            RowStatus::Asking | RowStatus::Running | RowStatus::Queued
-        );
-        Self {
-            id: row.id,
-            title: row.title.clone(),
-            pinned: row.pinned,
-            archived: row.archived,
-            busy,
-        }
+        let Summary { id, pinned, archived, .. } = *row;
+        let busy = row.asking || row.queued || row.state == Some(TurnState::Running);
+        Self { id, title: row.title.clone(), pinned, archived, busy }
     }
 
     pub fn on_screen(page: Page) -> Option<Self> {

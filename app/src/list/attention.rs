@@ -48,11 +48,10 @@ pub fn watch(page: Page) {
     Effect::new(move || document().set_title(&title.read()));
 
     let icon = browser::find("link[rel=icon]");
-    let plain = icon.as_ref().and_then(|icon| icon.get_attribute("href")).unwrap_or_default();
     let attention = Memo::new(move |_| page.attention());
     Effect::new(move || {
-        let href = marked_icon(attention.get()).unwrap_or_else(|| plain.clone());
-        icon.as_ref().map(|icon| browser::report(icon.set_attribute("href", &href)));
+        let href = tab_icon(attention.get());
+        icon.iter().for_each(|icon| browser::set_attribute(icon, "href", &href));
     });
 
     mark_read(page);
@@ -87,19 +86,16 @@ fn mark_read(page: Page) {
     });
 }
 
-/// The tab's icon: an exclamation mark on amber for a question, and the logo with a dot for
-/// anything unread.
-fn marked_icon(attention: Attention) -> Option<String> {
-    let (colour, shape, dot) = match attention {
-        Attention { count: 0, .. } => return None,
-        Attention { asking: true, .. } => {
-            ("c2700a", "M10.2 4h3.6l-.6 10h-2.4zM10.3 16.5h3.4V20h-3.4z", 0)
-        }
-        _ => ("3d5bd9", Icon::MARK.0, 5),
+/// The tab's icon: the logo, with a dot for anything unread, or an exclamation mark on amber for a
+/// question.
+pub fn tab_icon(Attention { count, asking }: Attention) -> String {
+    let (colour, shape, dot) = match asking {
+        true => ("c2700a", "M10.2 4h3.6l-.6 10h-2.4zM10.3 16.5h3.4V20h-3.4z", 0),
+        false => ("3d5bd9", Icon::MARK.0, if count > 0 { 5 } else { 0 }),
     };
-    Some(format!(
+    format!(
         "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 24 24'%3E\
          %3Crect width='24' height='24' rx='6' fill='%23{colour}'/%3E%3Cpath d='{shape}' fill='%23fff'/%3E\
          %3Ccircle cx='18.5' cy='5.5' r='{dot}' fill='%2330c46c' stroke='%23fff'/%3E%3C/svg%3E"
-    ))
+    )
 }

@@ -105,7 +105,7 @@ fn row_controls(row: &Summary, context: &LineContext) -> (String, impl IntoView 
         <a class=class href=path_of(row.id) data-route aria-current=current>
             <span class="title" title=title.clone()>{title.clone()}</span>
             " "
-            <small><span class="standing">{status}</span>" · "<span class="agent">{detail}</span>{age}</small>
+            <small><span class="row-status">{status}</span>" · "<span class="agent">{detail}</span>{age}</small>
         </a>
         <button class="icon-button more" data-menu=row.id.to_string() aria-haspopup="menu" aria-label=label></button>
     };

@@ -7,7 +7,7 @@ use super::push::{self, Work};
 use crate::{
     api,
     erase::Erase,
-    widgets::{Tone, button, notice},
+    widgets::{Tone, aria, button, notice},
 };
 
 #[derive(Clone, Default)]
@@ -56,12 +56,8 @@ pub fn view() -> AnyView {
     };
     let message = move || {
         let obstacle = || push::obstacle().map(|why| (Tone::Warning, why.into()));
-        switch
-            .read()
-            .message
-            .clone()
-            .or_else(obstacle)
-            .map(|(tone, text)| notice(tone, &text, None))
+        let (tone, text) = switch.read().message.clone().or_else(obstacle)?;
+        Some(notice(tone, &text, None))
     };
     let hooks = move || match &switch.read().state {
         Some(state) if !state.webhooks.is_empty() => {
@@ -80,8 +76,8 @@ pub fn view() -> AnyView {
                 <button
                     type="button"
                     role="switch"
-                    aria-checked=move || if switch.read().on { "true" } else { "false" }
-                    aria-busy=move || if switch.read().busy { "true" } else { "false" }
+                    aria-checked=move || aria(switch.read().on)
+                    aria-busy=move || aria(switch.read().busy)
                     disabled=move || switch.read().state.is_none() || push::obstacle().is_some()
                     on:click=toggle
                 ></button>

@@ -8,7 +8,6 @@ mod shortcuts;
 use std::sync::Arc;
 
 use atlas_protocol::ConversationId;
-
 use leptos::prelude::*;
 pub use picker::{Listing, NO_MATCH, open as open_picker, pick};
 pub use remote::{Matches, remote};
@@ -76,8 +75,8 @@ pub fn open(page: Page) {
         let rows = list.conversations.iter().filter(|row| !row.archived && !page.is_open(row.id));
         let listed: Listed =
             rows.map(|row| (row.id, goto(page, row.id, &row.title, &row.project, false))).collect();
-        let (unlisted_matches, hits) =
-            (unlisted_matches(page, query, listed.clone()), search::hits(page, query));
+        let unlisted = unlisted_matches(page, query, listed.clone());
+        let hits = search::hits(page, query);
         Signal::derive(move || {
             let query = query.read();
             if query.trim().is_empty() {
@@ -88,9 +87,8 @@ pub fn open(page: Page) {
             let matches = picker::matcher(&query, false);
             let mut found: Vec<_> = commands.iter().filter(|it| matches(it)).cloned().collect();
             found.extend(listed_matches(&listed, &query).map(|(_, command)| command.clone()));
-            let ((unlisted_matches, no_titles), (hits, no_hits)) =
-                (unlisted_matches.get(), hits.get());
-            found.extend(unlisted_matches.into_iter().filter(matches).chain(hits));
+            let ((unlisted, no_titles), (hits, no_hits)) = (unlisted.get(), hits.get());
+            found.extend(unlisted.into_iter().filter(matches).chain(hits));
             (found, if no_titles.is_empty() { no_hits } else { no_titles })
         })
     };
@@ -111,12 +109,10 @@ fn listed_matches<'a>(
 /// The other conversations that the server finds by their titles.
 fn unlisted_matches(page: Page, query: RwSignal<String>, listed: Listed) -> Listing {
     let fetch = async move |text: String| {
-        let listed_matches: Vec<_> = listed_matches(&listed, &text).map(|(id, _)| *id).collect();
-
+        let shown: Vec<_> = listed_matches(&listed, &text).map(|(id, _)| *id).collect();
         let titles = if text.is_empty() { Vec::new() } else { api::find_titles(text).await? };
-        let unlisted_matches = titles.iter().filter(|it| !listed_matches.contains(&it.id));
-        let commands =
-            unlisted_matches.map(|it| goto(page, it.id, &it.title, &it.project, it.archived));
+        let others = titles.iter().filter(|it| !shown.contains(&it.id));
+        let commands = others.map(|it| goto(page, it.id, &it.title, &it.project, it.archived));
         Ok(Matches { commands: commands.collect(), ..Matches::default() })
     };
     remote(query, fetch)

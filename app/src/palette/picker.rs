@@ -7,7 +7,7 @@ use web_sys::HtmlInputElement;
 use crate::{
     browser,
     erase::Erase,
-    widgets::{Command, Dialog, Icon, icon, printable},
+    widgets::{Command, Dialog, Icon, aria, icon, printable},
 };
 
 /// The commands for the text in the field, and what to say if there are none.
@@ -49,7 +49,7 @@ pub fn open(
     };
     let dialog = Dialog::open("palette", name, content);
     // A source may begin with a query, and typing is to go on from its end.
-    if let Some(field) = dialog.and_then(|it| it.query_selector("input").ok()?) {
+    if let Some(field) = dialog.and_then(|it| browser::first(&it, "input")) {
         browser::report(field.unchecked_into::<HtmlInputElement>().set_selection_range(END, END));
     }
 }
@@ -96,7 +96,7 @@ fn view(
                     role="option"
                     id=format!("option{index}")
                     class=command.class()
-                    aria-selected=move || if at.get() == index { "true" } else { "false" }
+                    aria-selected=move || aria(at.get() == index)
                     on:click=move |_| run(index)
                 >
                     {command.label_view()}
@@ -113,7 +113,7 @@ fn view(
             {icon(Icon::SEARCH)}
             <input
                 role="combobox" aria-label=name aria-controls="options" placeholder=placeholder
-                aria-expanded=move || if empty.get() { "false" } else { "true" }
+                aria-expanded=move || aria(!empty.get())
                 aria-activedescendant=move || (!empty.get()).then(|| format!("option{}", at.get()))
                 autocomplete="off" autocapitalize="off" spellcheck="false" enterkeyhint="go"
                 value=query.get_untracked()

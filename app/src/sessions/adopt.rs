@@ -2,8 +2,6 @@
 
 use atlas_protocol::{ListedSession, Sessions};
 use leptos::{prelude::*, task::spawn_local};
-use wasm_bindgen::JsCast;
-use web_sys::HtmlElement;
 
 use crate::{
     api, browser,
@@ -11,7 +9,7 @@ use crate::{
     page::Page,
     route::path_of,
     start::{self, StartChoice},
-    widgets::{Dialog, Tone, button, dialog, folder_name, notice, title_or_default},
+    widgets::{Dialog, Tone, aria, button, dialog, folder_name, notice, title_or_default},
 };
 
 pub const ADOPT: &str = "Adopt a session from the terminal…";
@@ -32,7 +30,7 @@ struct Chooser {
 /// screen.
 pub fn choose_here(page: Page) {
     if let Some(button) = browser::find(".start .adopt") {
-        return button.unchecked_into::<HtmlElement>().click();
+        return browser::click(&button);
     }
     let here = page.with_status(|it| {
         Some(StartChoice { host: it.host.clone(), agent: it.agent.clone(), cwd: it.cwd.clone() })
@@ -56,51 +54,45 @@ pub fn choose(page: Page, choice: StartChoice) {
 }
 
 impl Chooser {
-    /// Marks the dialog as busy, and says whether it was free.
-    fn begin(self, what: &'static str) -> bool {
-        let free = self.busy.get_untracked().is_empty();
-        if free {
-            self.busy.set(what);
-            self.error.set(None);
+    /// Makes a request unless one is under way. Its answer is taken only if the dialog is still there.
+    fn request<T>(
+        self,
+        what: &'static str,
+        request: impl Future<Output = Result<T, api::ApiError>> + 'static,
+        take: impl FnOnce(T) + 'static,
+    ) {
+        if !self.busy.get_untracked().is_empty() {
+            return;
         }
-        free
-    }
-
-    /// Ends the wait, and gives the answer or shows the refusal. It gives nothing once the dialog
-    /// has closed.
-    fn finish<T>(self, answer: Result<T, api::ApiError>) -> Option<T> {
-        let is_open = self.busy.try_set("").is_none();
-        answer
-            .map_err(|refusal| self.error.try_set(Some(refusal.0.message)))
-            .ok()
-            .filter(|_| is_open)
+        self.busy.set(what);
+        self.error.set(None);
+        spawn_local(async move {
+            match request.await {
+                _ if self.busy.is_disposed() => return,
+                Ok(answer) => take(answer),
+                Err(refusal) => self.error.set(Some(refusal.0.message)),
+            }
+            self.busy.try_set("");
+        });
     }
 
     fn fetch(self, cursor: Option<String>) {
-        if !self.begin("Asking the agent…") {
-            return;
-        }
         let StartChoice { host, agent, cwd } = self.choice.get_value();
-        spawn_local(async move {
-            if let Some(more) = self.finish(api::sessions(agent, cwd, Some(host), cursor).await) {
-                let mut found = self.found.write();
-                let found = found.get_or_insert_default();
-                found.sessions.extend(more.sessions);
-                found.next = more.next;
-            }
+        let request = api::sessions(agent, cwd, Some(host), cursor);
+        self.request("Asking the agent…", request, move |more| {
+            let mut found = self.found.write();
+            let found = found.get_or_insert_default();
+            found.sessions.extend(more.sessions);
+            found.next = more.next;
         });
     }
 
     fn adopt(self, session: String) {
-        if !self.begin("Loading its history…") {
-            return;
-        }
         let StartChoice { host, agent, cwd } = self.choice.get_value();
-        spawn_local(async move {
-            if let Some(created) = self.finish(api::adopt(agent, cwd, Some(host), session).await) {
-                self.dialog.close();
-                self.page.go_and_write(&path_of(created.id));
-            }
+        let request = api::adopt(agent, cwd, Some(host), session);
+        self.request("Loading its history…", request, move |created| {
+            self.dialog.close();
+            self.page.go_and_write(&path_of(created.id));
         });
     }
 
@@ -136,7 +128,7 @@ impl Chooser {
             (busy, _) => busy,
         };
         view! {
-            <div class="found" aria-busy=move || if self.busy.get().is_empty() { "false" } else { "true" }>
+            <div class="found" aria-busy=move || aria(!self.busy.get().is_empty())>
                 {rows}
             </div>
             {move || self.error.get().map(|message| notice(Tone::Danger, &message, None))}

@@ -2,11 +2,11 @@
 
 mod adopt;
 
+use std::rc::Rc;
+
 pub use adopt::{ADOPT, choose, choose_here};
 use atlas_protocol::{ConversationId, Created};
-use leptos::{prelude::*, task::spawn_local};
-use wasm_bindgen::JsCast;
-use web_sys::HtmlElement;
+use leptos::prelude::*;
 
 use crate::{
     api, browser,
@@ -14,8 +14,7 @@ use crate::{
     page::Page,
     route::path_of,
     widgets::{
-        Command, Dialog, Tone, command_line, copy_button, dialog, notice, paragraph, radio,
-        radio_group,
+        Command, Dialog, Tone, command_line, copy_button, dialog, notice, paragraph, radio_group,
     },
 };
 
@@ -61,32 +60,25 @@ fn fork(page: Page, id: ConversationId) {
 fn hand_over(page: Page, id: ConversationId) {
     let (host, own) = page.with_status(|status| (status.host.clone(), status.agent.clone()));
     let mut others = Vec::new();
-    for offer in page.offers.read_untracked().iter().filter(|offer| offer.host == host) {
-        let names = offer.agents.iter().map(|agent| agent.name.clone());
+    if let Some(offer) = untrack(|| page.host(&host)) {
+        let names = offer.agents.into_iter().map(|agent| agent.name);
         others.extend(names.filter(|name| *name != own && !offer.missing.contains(name)));
     }
     let form = move |dialog: Dialog| {
         let Some(chosen) = others.first().cloned().map(RwSignal::new) else {
-            return paragraph(&format!(
-                "{host} has no other agent. Install one, and restart Atlas."
-            ));
+            let text = format!("{host} has no other agent. Install one, and restart Atlas.");
+            return paragraph(&text);
         };
-        let agent = |name: String| {
-            let (label, value) = (name.clone(), name.clone());
-            let checked = Signal::derive(move || *chosen.read() == name);
-            radio("successor", label, checked, Box::new(move || chosen.set(value.clone())))
-        };
+        let options = others.into_iter().map(|name| (name.clone(), name)).collect();
         let fields = vec![
             paragraph(
                 "This starts a conversation in the same folder. Your first prompt there carries \
                  this transcript, or its beginning and end if it is long.",
             ),
-            radio_group("Agent", others.into_iter().map(agent).collect(), None),
+            radio_group("Agent", options, chosen.into(), Rc::new(move |it| chosen.set(it)), None),
         ];
         let hand_over = async move || {
-            api::hand_over(id, chosen.get_untracked())
-                .await
-                .map(|created| enter(page, dialog, created))
+            api::hand_over(id, chosen.get_untracked()).await.map(|it| enter(page, dialog, it))
         };
         dialog.form(fields, "button primary", "Hand over", hand_over)
     };
@@ -96,8 +88,7 @@ fn hand_over(page: Page, id: ConversationId) {
 fn continue_in_terminal(page: Page, id: ConversationId) {
     let (host, agent) = page.with_status(|status| (status.host.clone(), status.agent.clone()));
     let content = move |_| {
-        let answer = RwSignal::new(None);
-        spawn_local(async move { drop(answer.try_set(Some(api::release(id).await))) });
+        let answer = LocalResource::new(move || api::release(id));
         move || match answer.get() {
             None => notice(Tone::Plain, &format!("Putting {agent} to sleep…"), None),
             Some(Err(refusal)) => notice(Tone::Danger, &refusal.0.message, None),
@@ -120,7 +111,7 @@ fn continue_in_terminal(page: Page, id: ConversationId) {
 /// browsers.
 fn download(id: ConversationId) {
     let Some(link) = browser::report(document().create_element("a")) else { return };
-    browser::report(link.set_attribute("href", &format!("/api/conversations/{id}/transcript.md")));
-    browser::report(link.set_attribute("download", ""));
-    link.unchecked_into::<HtmlElement>().click();
+    browser::set_attribute(&link, "href", &format!("/api/conversations/{id}/transcript.md"));
+    browser::set_attribute(&link, "download", "");
+    browser::click(&link);
 }

@@ -19,7 +19,7 @@ pub fn view(page: Page, choice: RwSignal<StartChoice>, proposed: Memo<Vec<String
             let class = if *path == cwd.get() { "chip chosen" } else { "chip" };
             step(choice, class, Icon::FOLDER, folder_name(path).into(), path.clone())
         };
-        let chips = folders.iter().map(chip).collect_view();
+        let chips = folders.iter().map(chip).collect::<Vec<_>>();
         (folders.len() > 1)
             .then(|| view! { <div class="chips" role="group" aria-label="Projects">{chips}</div> })
     };
@@ -48,12 +48,13 @@ fn step(
     shape: Icon,
     label: String,
     path: String,
-) -> impl IntoView {
+) -> AnyView {
     view! {
         <button type="button" class=class title=path.clone() on:click=move |_| choice.write().cwd = path.clone()>
             {icon(shape)}<span>{label}</span>
         </button>
     }
+    .erased()
 }
 
 /// The buttons that lead from the chosen folder to its parent and its children.
@@ -68,11 +69,7 @@ pub fn steps(page: Page, choice: RwSignal<StartChoice>) -> AnyView {
                 listed.set(Some(answer.map_err(|error| error.0.message)));
                 // The step that was pressed may not be there in the new folder.
                 if browser::find(".folders:focus-within").is_some() {
-                    request_animation_frame(|| {
-                        browser::focus(
-                            browser::find(".folders button").or(browser::find("#folder")),
-                        )
-                    });
+                    browser::focus_soon(&[".folders button", "#folder"]);
                 }
             }
         });
@@ -82,20 +79,17 @@ pub fn steps(page: Page, choice: RwSignal<StartChoice>) -> AnyView {
         None => Vec::new(),
         // From a path that cannot be listed, the projects are the way back.
         Some(Err(message)) => {
-            let offer = page.offers.get().into_iter().find(|offer| offer.host == place.get().0);
-            let projects = offer.into_iter().flat_map(|offer| offer.projects);
-            let back = projects
-                .map(|path| step(choice, "down", Icon::FOLDER, path.clone(), path).erased());
+            let projects = page.host(&place.get().0).into_iter().flat_map(|offer| offer.projects);
+            let back = projects.map(|path| step(choice, "down", Icon::FOLDER, path.clone(), path));
             [hint(&message)].into_iter().chain(back).collect()
         }
         Some(Ok(Folder { path, parent, children })) => {
             let up = parent.map(|parent| {
                 step(choice, "up", Icon::UP, format!("Up to {}", folder_name(&parent)), parent)
-                    .erased()
             });
             let down = children.into_iter().map(|name| {
                 let below = format!("{}/{name}", path.trim_end_matches('/'));
-                step(choice, "down", Icon::FOLDER, name, below).erased()
+                step(choice, "down", Icon::FOLDER, name, below)
             });
             up.into_iter().chain(down).collect()
         }

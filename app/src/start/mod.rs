@@ -3,7 +3,7 @@
 mod choice;
 pub mod folder;
 
-use std::time::Duration;
+use std::{rc::Rc, time::Duration};
 
 use atlas_protocol::Offer;
 pub use choice::StartChoice;
@@ -16,7 +16,7 @@ use crate::{
     page::Page,
     route::path_of,
     sessions,
-    widgets::{Tone, button, notice, radio, radio_group},
+    widgets::{Tone, button, notice, radio_group},
 };
 
 /// The time between requests for the hosts, which come and go, and which the feed does not carry.
@@ -26,10 +26,7 @@ const REFRESHES: u8 = 12;
 
 pub fn view(page: Page) -> AnyView {
     let choice = RwSignal::new(propose(page, None));
-    let offer = Memo::new(move |_| {
-        let host = choice.read().host.clone();
-        page.offers.read().iter().find(|offer| offer.host == host).cloned()
-    });
+    let offer = Memo::new(move |_| page.host(&choice.read().host));
     let refreshes = StoredValue::new(REFRESHES);
     let note_activity = move || refreshes.set_value(REFRESHES);
     Effect::new(move || page.screen.visible.with(|_| note_activity()));
@@ -83,8 +80,8 @@ pub fn view(page: Page) -> AnyView {
             <form class="start" on:submit=start>
                 <h2>"What shall we work on?"</h2>
                 <fieldset disabled=move || !page.hydrated.get() || starting.get()>
-                    {move || hosts(page, choice)}
-                    {move || offer.get().map(|offer| agents(offer, choice))}
+                    {move || host_radios(page, choice)}
+                    {move || offer.get().map(|offer| agent_radios(offer, choice))}
                     {missing}
                     {folder::view(page, choice, proposed)}
                     <label class="worktree">
@@ -105,11 +102,11 @@ pub fn view(page: Page) -> AnyView {
     view! { <div class="sheet" on:mousemove=move |_| note_activity() on:keydown=move |_| note_activity()>{content}</div> }.erased()
 }
 
-pub fn propose(page: Page, host: Option<&Offer>) -> StartChoice {
+pub fn propose(page: Page, host: Option<Offer>) -> StartChoice {
     let listing = page.listing.read_untracked();
     let latest = listing.conversations.first();
     match host {
-        Some(offer) => StartChoice::on(offer, latest),
+        Some(offer) => StartChoice::on(&offer, latest),
         None => StartChoice::among(&page.offers.read_untracked(), latest),
     }
 }
@@ -138,31 +135,27 @@ pub async fn watch_hosts(page: Page, choice: RwSignal<StartChoice>, refreshes: S
     }
 }
 
-fn hosts(page: Page, choice: RwSignal<StartChoice>) -> Option<AnyView> {
-    let offers = page.offers.get();
-    let several = offers.len() > 1;
-    let host = |offer: Offer| {
-        let (label, host) = (offer.host.clone(), offer.host.clone());
-        let chosen = Signal::derive(move || choice.read().host == host);
-        radio("host", label, chosen, Box::new(move || choice.set(propose(page, Some(&offer)))))
-    };
-    several.then(|| radio_group("Host", offers.into_iter().map(host).collect(), None))
+fn host_radios(page: Page, choice: RwSignal<StartChoice>) -> Option<AnyView> {
+    let offers = page.offers.read();
+    let options: Vec<_> = offers.iter().map(|it| (it.host.clone(), it.host.clone())).collect();
+    let chosen = Signal::derive(move || choice.read().host.clone());
+    let choose = move |host: String| choice.set(propose(page, untrack(|| page.host(&host))));
+    (options.len() > 1).then(|| radio_group("Host", options, chosen, Rc::new(choose), None))
 }
 
-fn agents(offer: Offer, choice: RwSignal<StartChoice>) -> AnyView {
-    let only_demo = offer.agents.iter().all(|agent| agent.demo);
-    let radios = offer.agents.into_iter().map(|agent| {
+fn agent_radios(offer: Offer, choice: RwSignal<StartChoice>) -> AnyView {
+    let options = offer.agents.iter().map(|agent| {
         let label = match offer.missing.contains(&agent.name) {
             _ if agent.demo => "Demo (scripted, no model)".into(),
             true => format!("{} (not found)", agent.name),
             false => agent.name.clone(),
         };
-        let name = agent.name.clone();
-        let chosen = Signal::derive(move || choice.read().agent == name);
-        let choose = move || choice.update(|choice| choice.agent.clone_from(&agent.name));
-        radio("agent", label, chosen, Box::new(choose))
+        (agent.name.clone(), label)
     });
-    radio_group("Agent", radios.collect(), only_demo.then(install_hint))
+    let chosen = Signal::derive(move || choice.read().agent.clone());
+    let choose = Rc::new(move |agent| choice.write().agent = agent);
+    let note = offer.agents.iter().all(|agent| agent.demo).then(install_hint);
+    radio_group("Agent", options.collect(), chosen, choose, note)
 }
 
 fn install_hint() -> AnyView {

@@ -7,7 +7,7 @@ use web_sys::Element;
 
 use super::cut::fetch;
 use crate::{
-    browser::{self, all, report},
+    browser::{self, first, report},
     page::Page,
 };
 
@@ -16,7 +16,7 @@ const CONFIRMATION: Duration = Duration::from_millis(1500);
 /// Copies an entry's text. It is fetched if the server rendered it from Markdown or cut it short.
 pub fn text(page: Page, button: Element) {
     let shown = button.next_element_sibling();
-    let gap = shown.as_ref().and_then(|shown| all(shown, ".cut").next());
+    let gap = shown.as_ref().and_then(|shown| first(shown, ".cut"));
     let Some(url) = gap.as_ref().unwrap_or(&button).get_attribute("data-url") else {
         let text = shown.and_then(|shown| shown.text_content()).unwrap_or_default();
         // With its last line break, a command would run as it is pasted.
@@ -49,7 +49,7 @@ pub fn link(page: Page, link: Element) {
 fn put(page: Page, button: Element, text: &str) -> bool {
     let (copied, announcement) = (browser::copy(text), page.transcript.announcement);
     let words = if copied { "Copied" } else { "Press again to copy" };
-    report(button.set_attribute("data-said", words));
+    browser::set_attribute(&button, "data-said", words);
     announcement.set(words.into());
     if copied {
         let forget = move || {

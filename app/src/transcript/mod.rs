@@ -11,7 +11,7 @@ mod times;
 mod typed;
 mod window;
 
-use atlas_protocol::{Entry, Patch, Pins, Screen, Seq};
+use atlas_protocol::{Entry, Html, Patch, Pins, Screen, Seq};
 use leptos::{ev, html::Div, prelude::*};
 pub use pins::commands;
 use wasm_bindgen::{JsCast, JsValue};
@@ -19,7 +19,7 @@ use web_sys::Element;
 pub use window::seek;
 
 use crate::{
-    browser::{self, all},
+    browser::{self, first},
     erase::Erase,
     latest::Latest,
     page::Page,
@@ -68,7 +68,6 @@ struct State {
     last_top: i32,
     /// The first entry in sight, and how far down the column it stood.
     anchor: Option<(Seq, f64)>,
-    listening: bool,
     /// An address, and the text from it that the browser would not copy so long after the press.
     uncopied: Option<(String, String)>,
 }
@@ -86,7 +85,7 @@ impl Transcript {
     pub fn apply(self, screen: Option<Screen>, patches: &[Patch]) -> Result<(), JsValue> {
         let log = self.log.get_untracked();
         let draws = screen.is_some() || patches.iter().any(|it| matches!(it, Patch::Put(_)));
-        let focused = log.as_ref().filter(|_| draws).and_then(|log| all(log, "form :focus").next());
+        let focused = log.as_ref().filter(|_| draws).and_then(|log| first(log, "form :focus"));
         if let Some(screen) = screen {
             self.replace(screen.entries, screen.older, false);
             set(self.detached, false);
@@ -152,14 +151,19 @@ fn set(flag: RwSignal<bool>, value: bool) {
     }
 }
 
-fn markup(entries: Vec<Entry>) -> String {
-    entries.into_iter().map(|entry| entry.html.into_string()).collect()
+fn markup(entries: Vec<Entry>) -> Html {
+    entries.into_iter().map(|entry| entry.html).collect()
 }
 
-pub fn view(page: Page, entries: String) -> AnyView {
+pub fn view(page: Page, entries: Html) -> AnyView {
     let transcript = page.transcript;
     transcript.has_entries.set(!entries.is_empty());
-    Effect::new(move || untrack(|| on_mount(page)));
+    Effect::new(move || {
+        untrack(|| {
+            transcript.after_insert();
+            transcript.take_over_scrolling();
+        })
+    });
     Effect::new(move || {
         transcript.scroll_request.track();
         let scroll_request = transcript.scroll_request.write_untracked().take();
@@ -193,7 +197,7 @@ pub fn view(page: Page, entries: String) -> AnyView {
                             aria-label="Transcript"
                             aria-live="off"
                             node_ref=transcript.log
-                            inner_html=entries
+                            inner_html=entries.into_string()
                         ></div>
                     </fieldset>
                     <div class="foot">
@@ -209,15 +213,10 @@ pub fn view(page: Page, entries: String) -> AnyView {
     .erased()
 }
 
-fn on_mount(page: Page) {
-    let transcript = page.transcript;
-    transcript.after_insert();
-    transcript.take_over_scrolling();
-    if !std::mem::replace(&mut transcript.state.write_value().listening, true) {
-        browser::listen(&window(), "hashchange", move || seek(page));
-        let pressed = move |key: web_sys::Event| requests::key_pressed(page, key.unchecked_ref());
-        browser::on(&window(), "keydown", pressed);
-    }
+/// Follows the address's fragment, and the keys that answer a request.
+pub fn listen(page: Page) {
+    browser::listen(&window(), "hashchange", move || seek(page));
+    browser::on(&window(), "keydown", move |key| requests::key_pressed(page, key.unchecked_ref()));
 }
 
 fn invitation(page: Page) -> Option<AnyView> {

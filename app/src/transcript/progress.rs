@@ -24,9 +24,8 @@ pub fn view(page: Page) -> AnyView {
     });
     let line = move || {
         let words = doing(page)?;
-        Some(
-            view! { <p class="progress"><span>{words}</span><span>{move || elapsed.get()}</span></p> },
-        )
+        let elapsed = move || elapsed.get();
+        Some(view! { <p class="progress"><span>{words}</span><span>{elapsed}</span></p> })
     };
     line.erased()
 }

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     api,
-    browser::{self, all, report},
+    browser::{self, all},
     page::Page,
 };
 
@@ -40,13 +40,12 @@ pub fn chosen(page: Page, choice: &Element, click: &Event) {
     if page.transcript.click_guard.get_untracked() {
         return click.prevent_default();
     }
-    let action = match choice.get_attribute("data-action").as_deref() {
-        None => return choose(page, choice),
-        Some("accept") => FormAction::Accept,
-        Some("decline") => FormAction::Decline,
-        Some(_) => FormAction::Cancel,
-    };
-    submit_form(page, click, action);
+    match choice.get_attribute("data-action") {
+        Some(name) => {
+            submit_form(page, click, FormAction::from_name(&name).unwrap_or(FormAction::Cancel))
+        }
+        None => choose(page, choice),
+    }
 }
 
 pub fn submitted(page: Page, submit: &ev::SubmitEvent) {
@@ -95,23 +94,18 @@ fn submit_form(page: Page, event: &Event, action: FormAction) {
 
 /// Sends the answer to a form. A refusal shows in the form, which keeps what was typed.
 pub fn answer_form(page: Page, card: Element, action: FormAction) {
-    let Some((request, refusal)) =
-        id_of(&card).map(PermissionId).zip(all(&card, ".refusal").next())
-    else {
-        return;
-    };
+    let Some(request) = id_of(&card).map(PermissionId) else { return };
+    let Some(refusal) = browser::first(&card, ".refusal") else { return };
     let posted = all(&card, "[name]:not([type=radio], [type=checkbox]), [name]:checked");
     let fields = posted.filter(|_| action == FormAction::Accept).filter_map(|control| {
         let control: HtmlInputElement = control.unchecked_into();
         let (name, value) = (control.name().strip_prefix(':')?.to_owned(), control.value());
-        Some((
-            name,
-            if control.type_() == "datetime-local" { times::with_zone(&value) } else { value },
-        ))
+        let is_time = control.type_() == "datetime-local";
+        Some((name, if is_time { times::with_zone(&value) } else { value }))
     });
     let fields = fields.collect();
     refusal.set_text_content(None);
-    report(refusal.set_attribute("role", "alert"));
+    browser::set_attribute(&refusal, "role", "alert");
     page.spawn_conversation_request(|conversation| async move {
         if let Err(error) = api::answer_form(conversation, request, action, fields).await {
             refusal.set_text_content(Some(&error.0.message));

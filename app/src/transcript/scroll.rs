@@ -3,7 +3,7 @@
 use atlas_protocol::Seq;
 use leptos::prelude::*;
 use wasm_bindgen::{JsCast, closure::Closure};
-use web_sys::{Element, ResizeObserver};
+use web_sys::{Element, HtmlDivElement, ResizeObserver};
 
 use super::{
     Transcript,
@@ -86,12 +86,15 @@ impl Transcript {
         selecting || self.detached.get_untracked()
     }
 
+    /// The scroller and the log inside it, while they are on the page.
+    fn elements(self) -> Option<(HtmlDivElement, HtmlDivElement)> {
+        self.scroller.get_untracked().zip(self.log.get_untracked())
+    }
+
     fn resized(self) {
-        let Some(scroller) = self.scroller.get_untracked() else { return };
+        let Some((scroller, log)) = self.elements() else { return };
         // The log's place shrinks only here. Elsewhere, that would pass for the reader scrolling up.
-        if let Some((place, log)) =
-            self.log.get_untracked().and_then(|log| Some((log.parent_element()?, log)))
-        {
+        if let Some(place) = log.parent_element() {
             set_pixels(&place, "min-height", (bottom(&log) - top(&log)).ceil());
         }
         let stays = self.stays();
@@ -134,10 +137,8 @@ impl Transcript {
     /// the style sheet turns it off in the others, and all get this.
     fn hold_still(self, scroller: &Element, from: i32) {
         let anchor = self.state.read_value().anchor;
-        let Some((id, was, is)) = anchor.and_then(|(id, was)| Some((id, was, self.depth(id)?)))
-        else {
-            return;
-        };
+        let Some((id, was)) = anchor else { return };
+        let Some(is) = self.depth(id) else { return };
         let shift = (is - was).round();
         if shift != 0.0 {
             self.scroll_to(scroller, from + shift as i32);
@@ -147,10 +148,7 @@ impl Transcript {
 
     /// Notes what is in sight, once any shift since the last time is made up for.
     pub(super) fn update_anchor(self) {
-        let (Some(scroller), Some(log)) = (self.scroller.get_untracked(), self.log.get_untracked())
-        else {
-            return;
-        };
+        let Some((scroller, log)) = self.elements() else { return };
         self.hold_still(&scroller, scroller.scroll_top());
         let first =
             self.detached.get_untracked().then(|| log.children().item(self.first_in_sight()));
@@ -169,10 +167,7 @@ impl Transcript {
 
     /// The index of the first entry in sight.
     pub(super) fn first_in_sight(self) -> u32 {
-        let (Some(scroller), Some(log)) = (self.scroller.get_untracked(), self.log.get_untracked())
-        else {
-            return 0;
-        };
+        let Some((scroller, log)) = self.elements() else { return 0 };
         let (entries, edge) = (log.children(), top(&scroller));
         let (mut low, mut high) = (0, entries.length());
         while low < high {

@@ -125,10 +125,10 @@ impl Transcript {
         }
         report(entry.class_list().add_1("sought"));
         if entry.tag_name() == "DETAILS" {
-            report(entry.set_attribute("open", ""));
+            browser::set_attribute(entry, "open", "");
         }
         // The next Tab goes on from here.
-        report(entry.set_attribute("tabindex", "-1"));
+        browser::set_attribute(entry, "tabindex", "-1");
         browser::focus(Some(entry.clone()));
         self.scroll_to_entry(entry);
     }

@@ -1,11 +1,12 @@
 //! Modal dialogs. The browser traps the focus in one, closes it on Escape and gives the focus back.
 
-use leptos::{ev, prelude::*, task::spawn_local};
 use std::{cell::Cell, rc::Rc};
+
+use leptos::{ev, prelude::*, task::spawn_local};
 use wasm_bindgen::JsCast;
 use web_sys::HtmlDialogElement;
 
-use super::{Icon, Tone, icon, notice, paragraph};
+use super::{Icon, Tone, aria, icon, notice, paragraph};
 use crate::{api::ApiError, browser, erase::Erase};
 
 /// An open dialog. Its content's signals and effects end when it closes.
@@ -22,7 +23,7 @@ impl Dialog {
         let element = browser::report(document().create_element("dialog"))?;
         let element: HtmlDialogElement = element.unchecked_into();
         element.set_class_name(class);
-        browser::report(element.set_attribute("aria-label", name));
+        browser::set_attribute(&element, "aria-label", name);
         // It has no parent, so it outlives the row or button that opened it.
         let owner = Owner::default();
         let dialog = || Self(StoredValue::new_local(element.clone()));
@@ -83,7 +84,7 @@ impl Dialog {
             });
         };
         view! {
-            <form on:submit=submit aria-busy=move || if busy.get() { "true" } else { "false" }>
+            <form on:submit=submit aria-busy=move || aria(busy.get())>
                 {fields}
                 {move || error.get().map(|message| notice(Tone::Danger, &message, None))}
                 <footer>

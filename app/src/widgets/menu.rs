@@ -4,7 +4,7 @@ use leptos::{ev, prelude::*};
 use wasm_bindgen::JsCast;
 use web_sys::Element;
 
-use super::{Command, Dialog, printable};
+use super::{Command, Dialog, aria, printable};
 use crate::{browser, erase::Erase};
 
 const GAP: f64 = 6.0;
@@ -27,7 +27,7 @@ pub fn menu(anchor: &Element, name: &str, commands: Vec<Command>) {
             .erased()
     };
     if let Some(popup) = Dialog::open("menu", name, content) {
-        browser::report(anchor.set_attribute("aria-expanded", "true"));
+        browser::set_attribute(anchor, "aria-expanded", "true");
         let opener = anchor.clone();
         browser::listen(&popup, "close", move || {
             browser::report(opener.remove_attribute("aria-expanded"));
@@ -39,7 +39,7 @@ pub fn menu(anchor: &Element, name: &str, commands: Vec<Command>) {
 
 fn item(dialog: Dialog, command: Command) -> AnyView {
     let role = if command.checked.is_some() { "menuitemradio" } else { "menuitem" };
-    let checked = command.checked.map(|checked| if checked { "true" } else { "false" });
+    let checked = command.checked.map(aria);
     let (class, label_view) = (command.class(), command.label_view());
     let choose = move |_| {
         dialog.close();

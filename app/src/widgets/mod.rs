@@ -3,19 +3,22 @@
 mod button;
 mod command;
 mod dialog;
-mod icon;
 mod menu;
 mod radio;
 
+pub use atlas_protocol::Icon;
 pub use button::{Hydrated, button, copy_button, icon_button, menu_button, popup_button};
 pub use command::{Command, shortcut_label};
 pub use dialog::{Dialog, confirm, dialog};
-pub use icon::{Icon, icon};
 use leptos::prelude::*;
 pub use menu::{menu, rove};
-pub use radio::{radio, radio_group};
+pub use radio::radio_group;
 
 use crate::erase::Erase;
+
+pub fn icon(icon: Icon) -> impl IntoView {
+    view! { <svg class="icon" viewBox="0 0 24 24" aria-hidden="true"><path d=icon.0 /></svg> }
+}
 
 pub fn brand() -> impl IntoView {
     view! { <div class="brand">{icon(Icon::MARK)}<span>"Atlas"</span></div> }

@@ -1,38 +1,36 @@
 //! A choice of one among a few chips.
 
+use std::rc::Rc;
+
 use leptos::prelude::*;
 
 use crate::erase::Erase;
 
-pub fn radio_group(legend: &'static str, radios: Vec<AnyView>, note: Option<AnyView>) -> AnyView {
-    view! {
-        <fieldset class="field">
-            <legend>{legend}</legend>
-            <div class="chips">{radios}</div>
-            {note}
-        </fieldset>
-    }
-    .erased()
-}
-
-pub fn radio(
-    name: &'static str,
-    label: String,
-    chosen: Signal<bool>,
-    choose: Box<dyn Fn()>,
+/// A group of radio buttons. Each option is a value and its label.
+pub fn radio_group(
+    legend: &'static str,
+    options: Vec<(String, String)>,
+    chosen: Signal<String>,
+    choose: Rc<dyn Fn(String)>,
+    note: Option<AnyView>,
 ) -> AnyView {
-    let checked = move || chosen.try_get().unwrap_or(false);
+    let radio = |(value, label): (String, String)| {
+        let (own, choose) = (value.clone(), choose.clone());
+        let checked = move || chosen.try_get().as_ref() == Some(&own);
+        view! {
+            <label class="chip">
+                <input
+                    type="radio" name=legend checked=checked.clone() prop:checked=checked
+                    on:change=move |_| choose(value.clone())
+                />
+                {label}
+            </label>
+        }
+        .erased()
+    };
+    let radios: Vec<_> = options.into_iter().map(radio).collect();
     view! {
-        <label class="chip">
-            <input
-                type="radio"
-                name=name
-                checked=checked
-                prop:checked=checked
-                on:change=move |_| choose()
-            />
-            {label}
-        </label>
+        <fieldset class="field"><legend>{legend}</legend><div class="chips">{radios}</div>{note}</fieldset>
     }
     .erased()
 }
