@@ -18,10 +18,8 @@ pub struct Activity {
     pub accepts: Option<Accepts>,
     pub usage: Option<Usage>,
     /// Whether the agent has a session, and can fork it.
-    #[serde(default)]
     pub forks: bool,
     /// Whether the agent has a session, and Atlas knows the command that opens it in a terminal.
-    #[serde(default)]
     pub has_command: bool,
 }
 

@@ -8,7 +8,6 @@ pub struct Offer {
     pub host: String,
     pub agents: Vec<OfferedAgent>,
     /// The names of the agents whose command was not found when the host started.
-    #[serde(default)]
     pub missing: Vec<String>,
     /// Conversations may start in these folders, or below them.
     pub projects: Vec<String>,

@@ -57,7 +57,6 @@ impl Attachment {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Message {
     pub text: String,
-    #[serde(default)]
     pub attachments: Vec<Attachment>,
 }
 
