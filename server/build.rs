@@ -23,10 +23,10 @@ fn main() -> Result<()> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     // Tests get the page that users get. Optimising it takes a minute, which an edit can do without.
     println!("cargo::rerun-if-env-changed=QUICK_PAGE");
-    let release = env::var("PROFILE")? == "release" || env::var_os("QUICK_PAGE").is_none();
+    let optimise = env::var("PROFILE")? == "release" || env::var_os("QUICK_PAGE").is_none();
 
     require_target()?;
-    let mut files = split(&compile(&workspace, &out, release)?, &out.join("split"))?;
+    let mut files = split(&compile(&workspace, &out, optimise)?, &out.join("split"))?;
     files.push(("page.css".into(), concatenate(&workspace.join("style"))?));
 
     let mut table = format!("static PAGE: &str = {:?};\n", digest(&files));
@@ -34,8 +34,8 @@ fn main() -> Result<()> {
     for (name, bytes) in &files {
         table += &format!("Asset {{ name: {name:?}, ");
         for (field, bytes) in [
-            ("brotli", &brotli(bytes, release)?),
-            ("gzip", &gzip(bytes, release)?),
+            ("brotli", &brotli(bytes, optimise)?),
+            ("gzip", &gzip(bytes, optimise)?),
             ("plain", bytes),
         ] {
             let file = out.join(format!("{name}.{field}"));
@@ -66,10 +66,10 @@ fn require_target() -> Result<()> {
 }
 
 /// Runs cargo again, in a target folder of its own, because the outer cargo has locked its one.
-fn compile(workspace: &Path, out: &Path, release: bool) -> Result<PathBuf> {
+fn compile(workspace: &Path, out: &Path, optimise: bool) -> Result<PathBuf> {
     // OUT_DIR is TARGET/PROFILE/build/PACKAGE/out.
     let target_dir = out.ancestors().nth(4).context("OUT_DIR is in no target folder")?.join("page");
-    let (profile, folder) = if release { ("wasm", "wasm") } else { ("dev", "debug") };
+    let (profile, folder) = if optimise { ("wasm", "wasm") } else { ("dev", "debug") };
     let mut cargo = Command::new(env::var("CARGO")?);
     cargo
         .current_dir(workspace)
@@ -190,16 +190,16 @@ fn concatenate(folder: &Path) -> Result<Vec<u8>> {
     Ok(without_comments(&sheets.join("\n")).into())
 }
 
-fn brotli(mut bytes: &[u8], release: bool) -> Result<Vec<u8>> {
-    let quality = if release { 11 } else { 0 };
+fn brotli(mut bytes: &[u8], optimise: bool) -> Result<Vec<u8>> {
+    let quality = if optimise { 11 } else { 0 };
     let mut packed = Vec::new();
     let params = brotli::enc::BrotliEncoderParams { quality, ..Default::default() };
     brotli::BrotliCompress(&mut bytes, &mut packed, &params)?;
     Ok(packed)
 }
 
-fn gzip(bytes: &[u8], release: bool) -> Result<Vec<u8>> {
-    let level = flate2::Compression::new(if release { 9 } else { 1 });
+fn gzip(bytes: &[u8], optimise: bool) -> Result<Vec<u8>> {
+    let level = flate2::Compression::new(if optimise { 9 } else { 1 });
     let mut encoder = flate2::write::GzEncoder::new(Vec::new(), level);
     encoder.write_all(bytes)?;
     Ok(encoder.finish()?)
