@@ -4,6 +4,7 @@ mod push;
 mod switch;
 
 use leptos::{prelude::*, task::spawn_local};
+pub use push::follow_taps;
 pub use switch::view;
 
 use crate::{
@@ -16,10 +17,6 @@ use crate::{
 pub fn commands() -> Vec<Command> {
     let open = || dialog("", "Notifications", |_| view());
     vec![Command::new("Notifications", open).group("Atlas")]
-}
-
-pub fn follow_taps(page: Page) {
-    push::on_tap(move |path| page.go(&path));
 }
 
 pub fn watch(page: Page) {

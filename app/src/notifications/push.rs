@@ -11,7 +11,7 @@ use web_sys::{
     ServiceWorkerContainer, ServiceWorkerRegistration,
 };
 
-use crate::{api, browser};
+use crate::{api, browser, page::Page};
 
 const BLOCKED: &str = "Notifications are blocked for this site. Allow them in the browser's or \
                        the device's settings, and come back.";
@@ -123,9 +123,9 @@ pub async fn dismiss(path: &str) {
     }
 }
 
-/// Calls `go` with the address that a tapped notification is about, which the worker names.
-pub fn on_tap(go: impl Fn(String) + 'static) {
+/// Goes to the address that a tapped notification is about, which the worker names.
+pub fn follow_taps(page: Page) {
     if let Some(workers) = workers() {
-        browser::on(&workers, "message", move |event| go(text(&event, "data")));
+        browser::on(&workers, "message", move |event| page.go(&text(&event, "data")));
     }
 }
