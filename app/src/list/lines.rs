@@ -10,11 +10,9 @@ use crate::{
 };
 
 /// A heading or a row: an element with an id and two controls.
-pub struct Line<V> {
-    pub id: String,
-    /// A digest of all that the line shows, the same on the server and in the browser.
-    pub version: String,
-    pub view: V,
+pub enum Line<'a> {
+    Heading { group: &'a Group<'a>, folded: bool, with_host: bool },
+    Row { row: &'a Summary, open: bool, age: String },
 }
 
 /// What the lines depend on besides the list.
@@ -25,27 +23,62 @@ pub struct LineContext<'a> {
     pub now: i64,
 }
 
-pub fn lines(groups: &[Group], context: &LineContext) -> Vec<Line<impl IntoView + use<>>> {
+pub fn lines<'a>(groups: &'a [Group], context: &LineContext) -> Vec<Line<'a>> {
     let mut lines = Vec::new();
-    let mut add = |id: String, class: &'static str, version: String, controls| {
-        let view =
-            view! { <div id=id.clone() class=class data-version=version.clone()>{controls}</div> };
-        lines.push(Line { id, version, view });
-    };
     let hosts = || groups.iter().flat_map(|(_, rows)| rows).map(|row| &row.host);
-    let several_hosts = hosts().any(|host| Some(host) != hosts().next());
+    let with_host = hosts().any(|host| Some(host) != hosts().next());
     for group @ (heading, rows) in groups {
-        let id = heading_id(*heading);
-        let folded = context.folded.contains(&id);
-        let (version, controls) = heading_controls(id.clone(), group, folded, several_hosts);
-        add(id, "project", version, Either::Left(controls));
-        // Folding hides only what can wait.
-        for row in rows.iter().filter(|row| !folded || row.asking || Some(row.id) == context.open) {
-            let (version, controls) = row_controls(row, context);
-            add(format!("row-{}", row.id), "listed", version, Either::Right(controls));
+        let folded = context.folded.contains(&heading_id(*heading));
+        lines.push(Line::Heading { group, folded, with_host });
+        for row in rows {
+            let open = Some(row.id) == context.open;
+            // Folding hides only what can wait.
+            if !folded || row.asking || open {
+                lines.push(Line::Row { row, open, age: age(context.now - row.active_at) });
+            }
         }
     }
     lines
+}
+
+impl Line<'_> {
+    pub fn id(&self) -> String {
+        match self {
+            Self::Heading { group: (heading, _), .. } => heading_id(*heading),
+            Self::Row { row, .. } => format!("row-{}", row.id),
+        }
+    }
+
+    /// A digest of all that can change in the view, the same on the server and in the browser.
+    pub fn version(&self) -> String {
+        match self {
+            Self::Heading { group: (_, rows), folded, with_host } => {
+                let (first, count) = (rows[0].id.to_string(), needing_me(rows).to_string());
+                digest(&[&first, &count, aria(*folded), aria(*with_host)])
+            }
+            Self::Row { row, open, age } => {
+                let (_, status) = RowStatus::of(row).class_and_label();
+                let [open, fresh, pinned] = [*open, needs_me(row), row.pinned].map(aria);
+                digest(&[&row.title, &row.agent, &row.project, status, age, open, fresh, pinned])
+            }
+        }
+    }
+
+    pub fn view(&self) -> impl IntoView + use<> {
+        let (class, controls) = match self {
+            Self::Heading { group, folded, with_host } => {
+                ("project", Either::Left(heading_controls(group, *folded, *with_host)))
+            }
+            Self::Row { row, open, age } => {
+                ("listed", Either::Right(row_controls(row, *open, age)))
+            }
+        };
+        view! { <div id=self.id() class=class data-version=self.version()>{controls}</div> }
+    }
+}
+
+fn needing_me(rows: &[&Summary]) -> usize {
+    rows.iter().filter(|row| needs_me(row)).count()
 }
 
 fn heading_id(heading: Heading) -> String {
@@ -55,13 +88,11 @@ fn heading_id(heading: Heading) -> String {
     }
 }
 
-/// A heading's version and controls.
 fn heading_controls(
-    id: String,
     (heading, rows): &Group,
     folded: bool,
     with_host: bool,
-) -> (String, impl IntoView + use<>) {
+) -> impl IntoView + use<> {
     let (name, path) = match *heading {
         Heading::Pinned => ("Pinned".into(), ""),
         Heading::Project { host, path } if with_host => {
@@ -69,47 +100,42 @@ fn heading_controls(
         }
         Heading::Project { path, .. } => (folder_name(path).into(), path),
     };
-    let (like, count) = (rows[0].id.to_string(), rows.iter().filter(|row| needs_me(row)).count());
-    let version = digest(&[&name, &like, &count.to_string(), aria(folded)]);
+    let count = needing_me(rows);
     let count = (folded && count > 0).then(|| view! { <b class="count">{count.to_string()}</b> });
     let start = (*heading != Heading::Pinned).then(|| {
         let label = format!("Start a conversation in {name}");
-        view! { <button class="icon-button plus" data-like=like aria-label=label.clone() title=label></button> }
+        view! { <button class="icon-button plus" data-like=rows[0].id.to_string() aria-label=label.clone() title=label></button> }
     });
-    let controls = view! {
+    view! {
         <h2>
-            <button class="fold" data-fold=id aria-expanded=aria(!folded) title=path.to_owned()>
+            <button class="fold" data-fold=heading_id(*heading) aria-expanded=aria(!folded) title=path.to_owned()>
                 <span>{printable(&name)}</span>
                 {count}
             </button>
         </h2>
         {start}
-    };
-    (version, controls)
+    }
 }
 
-/// A row's version and controls.
-fn row_controls(row: &Summary, context: &LineContext) -> (String, impl IntoView + use<>) {
+fn row_controls(row: &Summary, open: bool, age: &str) -> impl IntoView + use<> {
     let (class, status) = RowStatus::of(row).class_and_label();
     let class = [class, if needs_me(row) { " fresh" } else { "" }].concat();
-    let current = if context.open == Some(row.id) { "page" } else { "false" };
+    let current = if open { "page" } else { "false" };
     let title = title_or_default(&row.title);
     let label = format!("Actions for {title}");
     let mut detail = printable(&row.agent);
     if row.pinned {
         detail.extend([" · ", folder_name(&row.project)]);
     }
-    let age = format!(" · {}", age(context.now - row.active_at));
-    let version = digest(&[&class, current, &title, status, &detail, &age]);
-    let controls = view! {
+    let age = format!(" · {age}");
+    view! {
         <a class=class href=path_of(row.id) data-route aria-current=current>
             <span class="title" title=title.clone()>{title.clone()}</span>
             " "
             <small><span class="row-status">{status}</span>" · "<span class="agent">{detail}</span>{age}</small>
         </a>
         <button class="icon-button more" data-menu=row.id.to_string() aria-haspopup="menu" aria-label=label></button>
-    };
-    (version, controls)
+    }
 }
 
 fn digest(texts: &[&str]) -> String {

@@ -43,12 +43,13 @@ pub fn view(page: Page) -> AnyView {
     Effect::new(move || {
         aged.track();
         if let Some(holder) = holder.get().filter(|_| page.screen.visible.get()) {
-            browser::report(redraw::redraw(&holder, current_lines(page)));
+            browser::report(with_lines(page, |lines| redraw::redraw(&holder, lines)));
         }
     });
     // The server's lines go in as markup, which hydration leaves alone for `redraw` to take over.
+    let to_html = |lines: &[Line]| lines.iter().map(|line| line.view().to_html()).collect();
     let markup: String = match cfg!(feature = "ssr") {
-        true => untrack(|| current_lines(page)).into_iter().map(|it| it.view.to_html()).collect(),
+        true => untrack(|| with_lines(page, to_html)),
         false => String::new(),
     };
     let ending = Memo::new(move |_| {
@@ -113,10 +114,10 @@ pub fn view(page: Page) -> AnyView {
     .erased()
 }
 
-fn current_lines(page: Page) -> Vec<Line<impl IntoView>> {
+fn with_lines<T>(page: Page, read: impl FnOnce(&[Line]) -> T) -> T {
     let (list, folded) = (page.listing.read(), page.list.folded.read());
     let context = LineContext { open: page.conversation(), folded: &folded, now: browser::now() };
-    lines::lines(&groups::groups(&list, page.list.archive.get()), &context)
+    read(&lines::lines(&groups::groups(&list, page.list.archive.get()), &context))
 }
 
 impl Page {

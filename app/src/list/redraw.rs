@@ -12,7 +12,7 @@ use super::lines::Line;
 use crate::browser;
 
 /// Brings the list up to date, touching only the lines that differ, have moved or have gone.
-pub fn redraw(holder: &Element, lines: Vec<Line<impl IntoView>>) -> Result<(), JsValue> {
+pub fn redraw(holder: &Element, lines: &[Line]) -> Result<(), JsValue> {
     let focused = document().active_element().filter(|it| holder.contains(Some(it)));
     let neighbour =
         focused.as_ref().and_then(|it| browser::around(it, ".listed")).and_then(|row| {
@@ -46,16 +46,15 @@ pub fn redraw(holder: &Element, lines: Vec<Line<impl IntoView>>) -> Result<(), J
     Ok(())
 }
 
-fn element_of(line: Line<impl IntoView>) -> Result<Element, JsValue> {
-    let known = document().get_element_by_id(&line.id);
-    let is_current =
-        |it: &&Element| it.get_attribute("data-version").as_ref() == Some(&line.version);
+fn element_of(line: &Line) -> Result<Element, JsValue> {
+    let (known, version) = (document().get_element_by_id(&line.id()), line.version());
+    let is_current = |it: &&Element| it.get_attribute("data-version").as_ref() == Some(&version);
     if let Some(current) = known.as_ref().filter(is_current) {
         return Ok(current.clone());
     }
-    let new = line.view.build().elements().pop().ok_or("A line is one element.")?;
+    let new = line.view().build().elements().pop().ok_or("A line is one element.")?;
     let Some(known) = known else { return Ok(new) };
-    known.set_attribute("data-version", &line.version)?;
+    known.set_attribute("data-version", &version)?;
     for control in ["a, .fold", ".icon-button"] {
         if let Some((old, new)) = browser::first(&known, control).zip(browser::first(&new, control))
         {
