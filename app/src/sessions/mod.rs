@@ -2,7 +2,7 @@
 
 mod adopt;
 
-use std::rc::Rc;
+use std::{rc::Rc, sync::Arc};
 
 pub use adopt::{ADOPT, choose, choose_here};
 use atlas_protocol::{ConversationId, Created};
@@ -70,12 +70,13 @@ fn hand_over(page: Page, id: ConversationId) {
             return paragraph(&text);
         };
         let options = others.into_iter().map(|name| (name.clone(), name)).collect();
+        let choose = Rc::new(move |name| chosen.set(name));
         let fields = vec![
             paragraph(
                 "This starts a conversation in the same folder. Your first prompt there carries \
                  this transcript, or its beginning and end if it is long.",
             ),
-            radio_group("Agent", options, chosen.into(), Rc::new(move |it| chosen.set(it)), None),
+            radio_group("Agent", options, Arc::new(move || chosen.try_get()), choose, None),
         ];
         let hand_over = async move || {
             api::hand_over(id, chosen.get_untracked()).await.map(|it| enter(page, dialog, it))

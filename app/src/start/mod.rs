@@ -3,7 +3,7 @@
 mod choice;
 pub mod folder;
 
-use std::{rc::Rc, time::Duration};
+use std::{rc::Rc, sync::Arc, time::Duration};
 
 use atlas_protocol::Offer;
 pub use choice::StartChoice;
@@ -138,7 +138,7 @@ pub async fn watch_hosts(page: Page, choice: RwSignal<StartChoice>, refreshes: S
 fn host_radios(page: Page, choice: RwSignal<StartChoice>) -> Option<AnyView> {
     let offers = page.offers.read();
     let options: Vec<_> = offers.iter().map(|it| (it.host.clone(), it.host.clone())).collect();
-    let chosen = Signal::derive(move || choice.read().host.clone());
+    let chosen = Arc::new(move || Some(choice.try_get()?.host));
     let choose = move |host: String| choice.set(propose(page, untrack(|| page.host(&host))));
     (options.len() > 1).then(|| radio_group("Host", options, chosen, Rc::new(choose), None))
 }
@@ -152,7 +152,7 @@ fn agent_radios(offer: Offer, choice: RwSignal<StartChoice>) -> AnyView {
         };
         (agent.name.clone(), label)
     });
-    let chosen = Signal::derive(move || choice.read().agent.clone());
+    let chosen = Arc::new(move || Some(choice.try_get()?.agent));
     let choose = Rc::new(move |agent| choice.write().agent = agent);
     let note = offer.agents.iter().all(|agent| agent.demo).then(install_hint);
     radio_group("Agent", options.collect(), chosen, choose, note)

@@ -1,6 +1,6 @@
 //! A choice of one among a few chips.
 
-use std::rc::Rc;
+use std::{rc::Rc, sync::Arc};
 
 use leptos::prelude::*;
 
@@ -10,13 +10,13 @@ use crate::erase::Erase;
 pub fn radio_group(
     legend: &'static str,
     options: Vec<(String, String)>,
-    chosen: Signal<String>,
+    chosen: Arc<dyn Fn() -> Option<String> + Send + Sync>,
     choose: Rc<dyn Fn(String)>,
     note: Option<AnyView>,
 ) -> AnyView {
     let radio = |(value, label): (String, String)| {
-        let (own, choose) = (value.clone(), choose.clone());
-        let checked = move || chosen.try_get().as_ref() == Some(&own);
+        let (own, chosen, choose) = (value.clone(), chosen.clone(), choose.clone());
+        let checked = move || chosen().as_ref() == Some(&own);
         view! {
             <label class="chip">
                 <input
