@@ -1,6 +1,6 @@
 //! The HTML documents, and the handover from the server's rendering to the browser's.
 
-use atlas_protocol::{Offer, Update};
+use atlas_protocol::{HostInfo, Update};
 use leptos::{nonce::use_nonce, prelude::*};
 use serde::{Deserialize, Serialize};
 
@@ -19,7 +19,7 @@ pub struct Boot {
     pub user: String,
     /// The first update: the list, and the conversation for `/c/ID`.
     pub update: Update,
-    pub offers: Vec<Offer>,
+    pub hosts: Vec<HostInfo>,
 }
 
 /// The URLs of the page's files, with content hashes.

@@ -1,6 +1,6 @@
 //! The state of one open page, which every part of it shares.
 
-use atlas_protocol::{ConversationId, List, Offer, Status};
+use atlas_protocol::{ConversationId, HostInfo, List, Status};
 use futures::future::LocalBoxFuture;
 use leptos::{prelude::*, task::spawn_local};
 
@@ -29,7 +29,7 @@ pub struct Page {
     pub hydrated: RwSignal<bool>,
     pub route: RwSignal<Route>,
     pub listing: RwSignal<List>,
-    pub offers: RwSignal<Vec<Offer>>,
+    pub hosts: RwSignal<Vec<HostInfo>>,
     /// The open conversation's status, which is absent while it loads.
     pub status: RwSignal<Option<Status>>,
     pub feed: Feed,
@@ -56,7 +56,7 @@ impl Page {
         let page = Self {
             user: StoredValue::new(boot.user),
             route: RwSignal::new(route),
-            offers: RwSignal::new(boot.offers),
+            hosts: RwSignal::new(boot.hosts),
             ..Self::default()
         };
         page.feed.switch(route.conversation());
@@ -84,8 +84,8 @@ impl Page {
     }
 
     /// The host with this label, if it is running.
-    pub fn host(self, label: &str) -> Option<Offer> {
-        self.offers.read().iter().find(|offer| offer.host == label).cloned()
+    pub fn host_info(self, label: &str) -> Option<HostInfo> {
+        self.hosts.read().iter().find(|info| info.host == label).cloned()
     }
 
     pub fn title(self) -> String {

@@ -7,7 +7,7 @@ use atlas_host::{
     calls::{self, HostCall},
 };
 use atlas_model::{Result, Timing, timing::POLL};
-use atlas_protocol::{Error, Folder, HostId, Offer};
+use atlas_protocol::{Error, Folder, HostId, HostInfo};
 use atlas_store::{HostRow, Store, Topic, retry};
 use tokio::time::timeout;
 use uuid::Uuid;
@@ -35,7 +35,7 @@ impl Hosts {
         Ok(self.live_hosts().await?.iter().any(|live| live.id == host))
     }
 
-    pub async fn offers(&self) -> Result<Vec<Offer>> {
+    pub async fn offers(&self) -> Result<Vec<HostInfo>> {
         Ok(self.live_hosts().await?.into_iter().map(|host| host.offer).collect())
     }
 

@@ -2,11 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
+/// A host, with its agents and projects.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Offer {
+pub struct HostInfo {
     /// The host's label.
     pub host: String,
-    pub agents: Vec<OfferedAgent>,
+    pub agents: Vec<AgentInfo>,
     /// The names of the agents whose command was not found when the host started.
     pub missing: Vec<String>,
     /// Conversations may start in these folders, or below them.
@@ -14,7 +15,7 @@ pub struct Offer {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct OfferedAgent {
+pub struct AgentInfo {
     pub name: String,
     /// Whether it is the built-in demo, which a host offers only when it has no real agent.
     pub demo: bool,

@@ -64,7 +64,7 @@ impl List {
             let changed = std::mem::take(&mut news.conversations);
             all.retain(|row| !gone.contains(&row.id) && changed.iter().all(|new| new.id != row.id));
             for row in changed {
-                all.insert(all.partition_point(|other| other.place() < row.place()), row);
+                all.insert(all.partition_point(|other| other.sort_key() < row.sort_key()), row);
             }
             news.conversations = all;
         }
@@ -74,7 +74,7 @@ impl List {
 
 impl Summary {
     /// The key by which a list is sorted.
-    pub fn place(&self) -> impl Ord + use<> {
+    pub fn sort_key(&self) -> impl Ord + use<> {
         Reverse((self.active_at, self.id))
     }
 }

@@ -1,6 +1,6 @@
 //! Starting a conversation, reporting on it, looking at its files, and stopping its work.
 
-use atlas_protocol::{ConversationId, Created, Folder, Html, Offer, Report, Stopped, TurnId};
+use atlas_protocol::{ConversationId, Created, Folder, HostInfo, Html, Report, Stopped, TurnId};
 
 use super::prelude::*;
 
@@ -25,7 +25,7 @@ pub async fn conversation(conversation: ConversationId) -> Result<Report> {
 }
 
 #[server(endpoint = "hosts", protocol = Call)]
-pub async fn hosts() -> Result<Vec<Offer>> {
+pub async fn hosts() -> Result<Vec<HostInfo>> {
     Ok(engine().hosts.offers().await?)
 }
 

@@ -60,9 +60,9 @@ fn fork(page: Page, id: ConversationId) {
 fn hand_over(page: Page, id: ConversationId) {
     let (host, own) = page.with_status(|status| (status.host.clone(), status.agent.clone()));
     let mut others = Vec::new();
-    if let Some(offer) = untrack(|| page.host(&host)) {
-        let names = offer.agents.into_iter().map(|agent| agent.name);
-        others.extend(names.filter(|name| *name != own && !offer.missing.contains(name)));
+    if let Some(info) = untrack(|| page.host_info(&host)) {
+        let names = info.agents.into_iter().map(|agent| agent.name);
+        others.extend(names.filter(|name| *name != own && !info.missing.contains(name)));
     }
     let form = move |dialog: Dialog| {
         let Some(chosen) = others.first().cloned().map(RwSignal::new) else {

@@ -79,7 +79,8 @@ pub fn steps(page: Page, choice: RwSignal<StartChoice>) -> AnyView {
         None => Vec::new(),
         // From a path that cannot be listed, the projects are the way back.
         Some(Err(message)) => {
-            let projects = page.host(&place.get().0).into_iter().flat_map(|offer| offer.projects);
+            let projects =
+                page.host_info(&place.get().0).into_iter().flat_map(|info| info.projects);
             let back = projects.map(|path| step(choice, "down", Icon::FOLDER, path.clone(), path));
             [hint(&message)].into_iter().chain(back).collect()
         }

@@ -5,7 +5,7 @@ pub mod folder;
 
 use std::{rc::Rc, sync::Arc, time::Duration};
 
-use atlas_protocol::Offer;
+use atlas_protocol::HostInfo;
 pub use choice::StartChoice;
 use leptos::{ev, prelude::*};
 
@@ -26,7 +26,7 @@ const REFRESHES: u8 = 12;
 
 pub fn view(page: Page) -> AnyView {
     let choice = RwSignal::new(propose(page, None));
-    let offer = Memo::new(move |_| page.host(&choice.read().host));
+    let info = Memo::new(move |_| page.host_info(&choice.read().host));
     let refreshes = StoredValue::new(REFRESHES);
     let note_activity = move || refreshes.set_value(REFRESHES);
     Effect::new(move || page.screen.visible.with(|_| note_activity()));
@@ -54,15 +54,15 @@ pub fn view(page: Page) -> AnyView {
     };
     let proposed = Memo::new(move |_| {
         let latest = &page.listing.read_untracked().conversations;
-        offer.get().map(|offer| choice::proposed_folders(&offer, latest)).unwrap_or_default()
+        info.get().map(|info| choice::proposed_folders(&info, latest)).unwrap_or_default()
     });
     let missing = move || {
         let agent = choice.get().agent;
-        offer.get().filter(|offer| offer.missing.contains(&agent)).map(|offer| {
+        info.get().filter(|info| info.missing.contains(&agent)).map(|info| {
             let text = format!(
                 "Atlas did not find the command of {agent} when it started on {}. \
                  Install it, or correct it in the config. “atlas doctor” says more.",
-                offer.host
+                info.host
             );
             notice(Tone::Warning, &text, None)
         })
@@ -71,7 +71,7 @@ pub fn view(page: Page) -> AnyView {
         let choice = choice.get_untracked();
         page.lazy.run(move |it| (it.open_sessions)(page, choice));
     };
-    let any_host = Memo::new(move |_| !page.offers.read().is_empty());
+    let any_host = Memo::new(move |_| !page.hosts.read().is_empty());
     let content = move || {
         if !any_host.get() {
             return no_host(page);
@@ -81,7 +81,7 @@ pub fn view(page: Page) -> AnyView {
                 <h2>"What shall we work on?"</h2>
                 <fieldset disabled=move || !page.hydrated.get() || starting.get()>
                     {move || host_radios(page, choice)}
-                    {move || offer.get().map(|offer| agent_radios(offer, choice))}
+                    {move || info.get().map(|info| agent_radios(info, choice))}
                     {missing}
                     {folder::view(page, choice, proposed)}
                     <label class="worktree">
@@ -102,12 +102,12 @@ pub fn view(page: Page) -> AnyView {
     view! { <div class="sheet" on:mousemove=move |_| note_activity() on:keydown=move |_| note_activity()>{content}</div> }.erased()
 }
 
-pub fn propose(page: Page, host: Option<Offer>) -> StartChoice {
+pub fn propose(page: Page, host: Option<HostInfo>) -> StartChoice {
     let listing = page.listing.read_untracked();
     let latest = listing.conversations.first();
     match host {
-        Some(offer) => StartChoice::on(&offer, latest),
-        None => StartChoice::among(&page.offers.read_untracked(), latest),
+        Some(info) => StartChoice::on(&info, latest),
+        None => StartChoice::among(&page.hosts.read_untracked(), latest),
     }
 }
 
@@ -117,16 +117,16 @@ pub async fn watch_hosts(page: Page, choice: RwSignal<StartChoice>, refreshes: S
     while let Some(left) = refreshes.try_get_value() {
         refreshes.set_value(left.saturating_sub(1));
         // Whoever sees that no host runs is waiting for one.
-        if (left > 0 || page.offers.read_untracked().is_empty())
+        if (left > 0 || page.hosts.read_untracked().is_empty())
             && !document().hidden()
-            && let Ok(offers) = api::hosts().await
+            && let Ok(hosts) = api::hosts().await
             && let Some(chosen) = choice.try_get_untracked()
-            && page.offers.with_untracked(|held| *held != offers)
+            && page.hosts.with_untracked(|held| *held != hosts)
         {
-            let stands = offers.iter().any(|offer| {
-                offer.host == chosen.host && offer.agents.iter().any(|a| a.name == chosen.agent)
+            let stands = hosts.iter().any(|info| {
+                info.host == chosen.host && info.agents.iter().any(|a| a.name == chosen.agent)
             });
-            page.offers.set(offers);
+            page.hosts.set(hosts);
             if !stands {
                 choice.set(propose(page, None));
             }
@@ -136,16 +136,16 @@ pub async fn watch_hosts(page: Page, choice: RwSignal<StartChoice>, refreshes: S
 }
 
 fn host_radios(page: Page, choice: RwSignal<StartChoice>) -> Option<AnyView> {
-    let offers = page.offers.read();
-    let options: Vec<_> = offers.iter().map(|it| (it.host.clone(), it.host.clone())).collect();
+    let hosts = page.hosts.read();
+    let options: Vec<_> = hosts.iter().map(|it| (it.host.clone(), it.host.clone())).collect();
     let chosen = Arc::new(move || Some(choice.try_get()?.host));
-    let choose = move |host: String| choice.set(propose(page, untrack(|| page.host(&host))));
+    let choose = move |host: String| choice.set(propose(page, untrack(|| page.host_info(&host))));
     (options.len() > 1).then(|| radio_group("Host", options, chosen, Rc::new(choose), None))
 }
 
-fn agent_radios(offer: Offer, choice: RwSignal<StartChoice>) -> AnyView {
-    let options = offer.agents.iter().map(|agent| {
-        let label = match offer.missing.contains(&agent.name) {
+fn agent_radios(info: HostInfo, choice: RwSignal<StartChoice>) -> AnyView {
+    let options = info.agents.iter().map(|agent| {
+        let label = match info.missing.contains(&agent.name) {
             _ if agent.demo => "Demo (scripted, no model)".into(),
             true => format!("{} (not found)", agent.name),
             false => agent.name.clone(),
@@ -154,7 +154,7 @@ fn agent_radios(offer: Offer, choice: RwSignal<StartChoice>) -> AnyView {
     });
     let chosen = Arc::new(move || Some(choice.try_get()?.agent));
     let choose = Rc::new(move |agent| choice.write().agent = agent);
-    let note = offer.agents.iter().all(|agent| agent.demo).then(install_hint);
+    let note = info.agents.iter().all(|agent| agent.demo).then(install_hint);
     radio_group("Agent", options.collect(), chosen, choose, note)
 }
 

@@ -1,7 +1,7 @@
 //! Hosts and their leases.
 
 use atlas_model::{Timing, timing::as_millis};
-use atlas_protocol::{HostId, Offer};
+use atlas_protocol::{HostId, HostInfo};
 use uuid::Uuid;
 
 use super::{
@@ -19,7 +19,7 @@ pub struct Fence {
 #[derive(Clone, Debug)]
 pub struct HostRow {
     pub id: HostId,
-    pub offer: Offer,
+    pub offer: HostInfo,
     pub responsive: bool,
 }
 
@@ -52,7 +52,7 @@ impl Store {
         host: HostId,
         instance: Uuid,
         from_anyone: bool,
-        offer: &Offer,
+        offer: &HostInfo,
         timing: &Timing,
     ) -> Result<Registration> {
         let mut db = self.write().await?;

@@ -2,7 +2,8 @@
 
 use atlas_model::stop::TurnRow;
 use atlas_protocol::{
-    Activity, AgentState, ConversationId, Ending, HostId, Note, Offer, Problem, TurnId, TurnState,
+    Activity, AgentState, ConversationId, Ending, HostId, HostInfo, Note, Problem, TurnId,
+    TurnState,
 };
 use atlas_system::metrics::METRICS;
 
@@ -31,7 +32,7 @@ impl Store {
         // A lease of -1 marks the expiry as done. One that was renewed meanwhile no longer matches.
         let sql = "UPDATE hosts SET epoch = epoch + 1, lease_until = -1
                    WHERE id = $1 AND lease_until = $2 RETURNING offer";
-        let Some(offer) = db.first::<Offer>(sql, &[&host, &lapsed]).await? else {
+        let Some(offer) = db.first::<HostInfo>(sql, &[&host, &lapsed]).await? else {
             return Ok(());
         };
         tracing::warn!(host = offer.host, "a host's lease has ended; closing its turns");

@@ -77,7 +77,7 @@ impl Row for Summary {
 }
 
 fn in_order(mut summaries: Vec<Summary>) -> Vec<Summary> {
-    summaries.sort_by_key(Summary::place);
+    summaries.sort_by_key(Summary::sort_key);
     summaries
 }
 

@@ -1,7 +1,7 @@
 //! The views of one conversation: the page's status, and a script's report.
 
 use atlas_protocol::{
-    Activity, Attachment, ConversationId, Form, HostId, Offer, Permission, Report, Status, Turn,
+    Activity, Attachment, ConversationId, Form, HostId, HostInfo, Permission, Report, Status, Turn,
     TurnId, TurnState, UserId, Waiting,
 };
 
@@ -24,7 +24,7 @@ impl Row for Status {
             title: row.read()?,
             agent: row.read()?,
             cwd: row.read()?,
-            host: row.read::<Offer>()?.host,
+            host: row.read::<HostInfo>()?.host,
             host_away: row.read()?,
             stop_wait: row.read::<u64>()?.try_into().unwrap_or(u32::MAX),
             paused: row.read()?,
@@ -106,7 +106,7 @@ impl Store {
         let turns: Vec<Turn> = db.all(sql, &[&id, &user]).await?;
         let sql = "SELECT c.agent, c.cwd, h.offer, c.acp_session_id, c.paused
                    FROM conversations c JOIN hosts h ON h.id = c.host_id WHERE c.id = $1 AND c.user_id = $2";
-        let row = db.first::<(_, _, Offer, Option<Text>, bool)>(sql, &[&id, &user]).await?;
+        let row = db.first::<(_, _, HostInfo, Option<Text>, bool)>(sql, &[&id, &user]).await?;
         let Some((agent, cwd, offer, session, paused)) = row else { return Ok(None) };
         let permission = |(id, options, form): (_, _, Option<String>)| Permission {
             id,

@@ -4,8 +4,8 @@ use std::sync::OnceLock;
 
 use atlas_model::{Timing, commit::Change, stop::Action};
 use atlas_protocol::{
-    ConversationId, Ending, ErrorKind, Frame, HostId, Offer, PermissionId, PermissionOption, Seq,
-    Source, StopOutcome, TurnId, TurnState, UserId, WhenBusy,
+    ConversationId, Ending, ErrorKind, Frame, HostId, HostInfo, PermissionId, PermissionOption,
+    Seq, Source, StopOutcome, TurnId, TurnState, UserId, WhenBusy,
 };
 use futures::TryStreamExt;
 use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
@@ -54,7 +54,7 @@ pub struct Fixture {
 }
 
 async fn register(store: &Store, host: HostId, from_anyone: bool) -> Registration {
-    let offer = Offer {
+    let offer = HostInfo {
         host: "label".into(),
         agents: Vec::new(),
         missing: Vec::new(),

@@ -3,7 +3,7 @@
 use std::{env, path, pin::pin};
 
 use anyhow::{Context, Result};
-use atlas_protocol::{ConversationId, Created, List, Offer, Report, Seq, TurnId};
+use atlas_protocol::{ConversationId, Created, HostInfo, List, Report, Seq, TurnId};
 use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 use uuid::Uuid;
@@ -67,7 +67,7 @@ async fn create(client: &Client, ask: &Ask, host: Option<&str>) -> Result<Conver
 
 /// The agent of the latest conversation that the host still offers, or else its first.
 async fn usual_agent(client: &Client, host: Option<&str>) -> Result<String> {
-    let offers: Vec<Offer> = client.call("hosts", &json!({})).await?;
+    let offers: Vec<HostInfo> = client.call("hosts", &json!({})).await?;
     let offer = offers.iter().find(|offer| host.is_none_or(|host| offer.host == host));
     let offer = offer.with_context(|| match host {
         Some(host) => format!("No live host is named {host:?}."),

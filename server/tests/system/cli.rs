@@ -2,7 +2,7 @@
 
 use std::{fs, net::TcpListener, process::Command};
 
-use atlas_protocol::Offer;
+use atlas_protocol::HostInfo;
 use atlas_testkit::{
     Atlas, PATIENCE, Setup, Signal, Store, assert_has, binary, on_both_databases, succeeded,
 };
@@ -159,7 +159,7 @@ async fn a_login_link_names_the_address_of_the_last_server() {
 #[tokio::test]
 async fn the_host_takes_its_label_from_the_flag_and_both_signals_exit_cleanly() {
     let mut atlas = Setup::new(Store::Sqlite).flag("--host", "attic").start().await;
-    let offers: Vec<Offer> = atlas.client.call("hosts", json!({})).await;
+    let offers: Vec<HostInfo> = atlas.client.call("hosts", json!({})).await;
     assert_eq!(offers[0].host, "attic");
     assert!(atlas.end(Signal::TERM).await.success());
     atlas.start_again().await;

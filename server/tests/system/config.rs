@@ -5,7 +5,7 @@ use std::{
     os::unix::fs::{PermissionsExt, symlink},
 };
 
-use atlas_protocol::{Created, Offer, TurnState};
+use atlas_protocol::{Created, HostInfo, TurnState};
 use atlas_testkit::{Atlas, Setup, Store, assert_has};
 use serde_json::json;
 
@@ -17,8 +17,8 @@ pub async fn start_with(config: &str) -> Atlas {
     setup.start().await
 }
 
-pub async fn offer(atlas: &Atlas) -> Offer {
-    atlas.client.call::<Vec<Offer>>("hosts", json!({})).await.remove(0)
+pub async fn offer(atlas: &Atlas) -> HostInfo {
+    atlas.client.call::<Vec<HostInfo>>("hosts", json!({})).await.remove(0)
 }
 
 fn real(atlas: &Atlas, name: &str) -> String {
@@ -172,5 +172,5 @@ async fn a_known_program_gets_its_acp_arguments_unless_the_config_has_its_own() 
 #[tokio::test]
 async fn an_edge_offers_no_host() {
     let atlas = start_with("host_agents = false").await;
-    assert_eq!(atlas.client.call::<Vec<Offer>>("hosts", json!({})).await, []);
+    assert_eq!(atlas.client.call::<Vec<HostInfo>>("hosts", json!({})).await, []);
 }

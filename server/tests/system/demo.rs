@@ -2,7 +2,7 @@
 
 use std::{fs, os::unix::fs::symlink};
 
-use atlas_protocol::{Note, OfferedAgent, StopOutcome, TurnId, TurnState};
+use atlas_protocol::{AgentInfo, Note, StopOutcome, TurnId, TurnState};
 use atlas_testkit::{Atlas, Conversation, Setup, Signal, Store, assert_has, binary};
 
 use crate::config::{offer, start_with};
@@ -26,7 +26,7 @@ async fn play(conversation: &Conversation, choice: &str) -> TurnId {
 
 #[tokio::test]
 async fn the_demo_is_offered_only_where_no_real_agent_is_found_or_configured() {
-    let agent = |name: &str, demo| [OfferedAgent { name: name.into(), demo }];
+    let agent = |name: &str, demo| [AgentInfo { name: name.into(), demo }];
     assert_eq!(offer(&Atlas::start(Store::Sqlite).await).await.agents, agent("scripted", false));
 
     let setup = Setup::new(Store::Sqlite);

@@ -2,7 +2,7 @@
 
 mod host_requests;
 
-use atlas_protocol::{Cursor, Folder, Offer, TurnState::*};
+use atlas_protocol::{Cursor, Folder, HostInfo, TurnState::*};
 use atlas_testkit::*;
 use futures::future::join_all;
 use serde_json::json;
@@ -36,7 +36,7 @@ async fn each_live_host_is_offered_and_answers_for_its_own_folders() {
     let cluster = Cluster::start().await;
     let other = Setup::on(&cluster.database).flag("--host", "z").agent("extra", &[]).start().await;
     let edge = &cluster.b.client;
-    let offers: Vec<Offer> = edge.call("hosts", json!({})).await;
+    let offers: Vec<HostInfo> = edge.call("hosts", json!({})).await;
     let hosts: Vec<_> = offers.iter().map(|offer| (&*offer.host, offer.agents.len())).collect();
     assert_eq!(hosts, [("a", 1), ("z", 2)]);
 
@@ -123,7 +123,7 @@ async fn instances_that_start_together_migrate_once() {
     let database = Database::create().into();
     let start = |n: u8| Setup::on(&database).flag("--host", &n.to_string()).start();
     let instances = join_all((0..5).map(start)).await;
-    assert_eq!(instances[0].client.call::<Vec<Offer>>("hosts", json!({})).await.len(), 5);
+    assert_eq!(instances[0].client.call::<Vec<HostInfo>>("hosts", json!({})).await.len(), 5);
     assert_eq!(database.query("SELECT name FROM users"), "owner");
 }
 

@@ -1,6 +1,6 @@
 //! Hosts that die, freeze, leave and return.
 
-use atlas_protocol::{Offer, StopOutcome, TurnState::*};
+use atlas_protocol::{HostInfo, StopOutcome, TurnState::*};
 use atlas_testkit::*;
 use serde_json::json;
 
@@ -114,7 +114,7 @@ async fn a_prompt_for_an_absent_host_waits_and_can_be_withdrawn() {
     let mut cluster = Cluster::start().await;
     let [_, b, c] = cluster.conversation().await;
     cluster.a.end(Signal::INT).await;
-    assert_eq!(cluster.b.client.call::<Vec<Offer>>("hosts", json!({})).await, []);
+    assert_eq!(cluster.b.client.call::<Vec<HostInfo>>("hosts", json!({})).await, []);
     let (withdrawn, kept) = (b.prompt("never").await, b.prompt("later").await);
     let status = c.status(|status| status.queue.len() == 2).await;
     assert!(status.host_away);

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use atlas_protocol::Offer;
+use atlas_protocol::HostInfo;
 use fastrand::Rng;
 use futures::future::join_all;
 use serde_json::json;
@@ -46,7 +46,7 @@ async fn recover(soak: &Soak) {
     for instance in 0..hosts {
         let client = soak.site.client(0, instance);
         until("every host to be live", async || {
-            let offers = client.reach::<Vec<Offer>>("hosts", &json!({})).await;
+            let offers = client.reach::<Vec<HostInfo>>("hosts", &json!({})).await;
             matches!(offers, Ok(Ok(offers)) if offers.len() == hosts)
         })
         .await;

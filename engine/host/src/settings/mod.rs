@@ -6,7 +6,7 @@ mod project;
 use std::{num::NonZeroUsize, path::PathBuf, sync::Arc, time::Duration};
 
 use atlas_acp::{Agent, secrets::SecretValues};
-use atlas_protocol::{Offer, OfferedAgent};
+use atlas_protocol::{AgentInfo, HostInfo};
 pub use project::Project;
 
 pub struct HostSettings {
@@ -30,15 +30,14 @@ impl HostSettings {
         self.agents.iter().find(|agent| agent.name == name)
     }
 
-    pub(crate) fn offer(&self) -> Offer {
-        let agents =
-            self.agents.iter().map(|a| OfferedAgent { name: a.name.clone(), demo: a.demo });
+    pub(crate) fn offer(&self) -> HostInfo {
+        let agents = self.agents.iter().map(|a| AgentInfo { name: a.name.clone(), demo: a.demo });
         let projects = self.roots();
         let missing = self.agents.iter().filter(|agent| {
             let path = agent.env.get("PATH").map(Into::into).or(std::env::var_os("PATH"));
             which::which_in(&agent.command, path, ".").is_err()
         });
         let missing = missing.map(|agent| agent.name.clone()).collect();
-        Offer { host: self.label.clone(), agents: agents.collect(), missing, projects }
+        HostInfo { host: self.label.clone(), agents: agents.collect(), missing, projects }
     }
 }

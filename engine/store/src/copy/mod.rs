@@ -5,7 +5,7 @@ mod tables;
 
 use std::collections::HashMap;
 
-use atlas_protocol::{ConversationId, Ending, HostId, Offer, Problem, TurnState, UserId};
+use atlas_protocol::{ConversationId, Ending, HostId, HostInfo, Problem, TurnState, UserId};
 use groups::Listed;
 use sqlx::any::AnyRow;
 use tables::{Column, OF_A_CONVERSATION, OF_AN_INSTALLATION, SESSION_OWNERS, Table, describe};
@@ -54,7 +54,8 @@ impl Copier {
             users.insert(id, db.one("SELECT id FROM users WHERE name = $1", &[&name]).await?);
         }
         // A host that has never run counts as one whose lease has expired, until it registers.
-        let offer = Offer { host: label.into(), agents: vec![], projects: vec![], missing: vec![] };
+        let offer =
+            HostInfo { host: label.into(), agents: vec![], projects: vec![], missing: vec![] };
         let sql = "INSERT INTO hosts (id, label, instance, epoch, responsive_until, lease_until, stop_wait, offer)
                    VALUES ($1, $1, $1, 0, 0, -1, 0, $2) ON CONFLICT DO NOTHING";
         db.run(sql, &[&host, &offer]).await?;
