@@ -35,8 +35,8 @@ impl Hosts {
         Ok(self.live_hosts().await?.iter().any(|live| live.id == host))
     }
 
-    pub async fn offers(&self) -> Result<Vec<HostInfo>> {
-        Ok(self.live_hosts().await?.into_iter().map(|host| host.offer).collect())
+    pub async fn list(&self) -> Result<Vec<HostInfo>> {
+        Ok(self.live_hosts().await?.into_iter().map(|host| host.info).collect())
     }
 
     /// The host with this label or, without one, the first that has the agent.
@@ -47,14 +47,14 @@ impl Hosts {
     ) -> Result<HostId> {
         let hosts = self.live_hosts().await?;
         let chosen = match &label {
-            Some(label) => hosts.iter().find(|host| host.offer.host == *label),
+            Some(label) => hosts.iter().find(|host| host.info.host == *label),
             None => (hosts.iter())
-                .find(|host| host.offer.agents.iter().any(|offered| Some(&*offered.name) == agent))
+                .find(|host| host.info.agents.iter().any(|offered| Some(&*offered.name) == agent))
                 .or(hosts.first()),
         };
         chosen.map(|host| host.id).ok_or_else(|| match label {
             Some(label) => {
-                let live: Vec<_> = hosts.iter().map(|host| &host.offer.host).collect();
+                let live: Vec<_> = hosts.iter().map(|host| &host.info.host).collect();
                 Error::bad_request(format!("No live host is named {label:?}. These are: {live:?}."))
             }
             None => Error::conflict("No host is live, so there is nowhere to run an agent."),
@@ -74,7 +74,7 @@ impl Hosts {
         if let Some(here) = self.local(host) {
             return here.serve(call).await;
         }
-        let reply = self.post(host, calls::encode(&call), C::WORK.time_limit(&self.timing)).await?;
+        let reply = self.post(host, calls::encode(&call), C::KIND.time_limit(&self.timing)).await?;
         calls::decode_reply::<C>(&reply.ok_or_else(|| C::unanswered(calls::NO_ANSWER))?)
     }
 

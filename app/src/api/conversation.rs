@@ -26,7 +26,7 @@ pub async fn conversation(conversation: ConversationId) -> Result<Report> {
 
 #[server(endpoint = "hosts", protocol = Call)]
 pub async fn hosts() -> Result<Vec<HostInfo>> {
-    Ok(engine().hosts.offers().await?)
+    Ok(engine().hosts.list().await?)
 }
 
 #[server(name = ListFolder, endpoint = "folder", protocol = Call)]

@@ -30,7 +30,7 @@ pub struct Epoch {
 
 impl Epoch {
     /// Has a log rendered and compressed, after a turn's end.
-    pub fn settle_log(&self, id: ConversationId) {
+    pub fn render_and_compact(&self, id: ConversationId) {
         self.compactor.merge_soon(id);
         self.tasks.spawn((self.context.render)(id));
     }

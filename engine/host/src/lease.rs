@@ -153,11 +153,11 @@ async fn take_lease(
     from_anyone: bool,
 ) -> Result<Result<Arc<Epoch>, String>, StoreError> {
     let owned = context.clone();
-    let offer = blocking::wait(&context.data, move || owned.settings.offer()).await;
+    let info = blocking::wait(&context.data, move || owned.settings.info()).await;
     let deadline = context.next_deadline();
-    let label = &offer.host;
+    let label = &info.host;
     let registration =
-        context.store.register(context.id, instance, from_anyone, &offer, &context.timing).await?;
+        context.store.register(context.id, instance, from_anyone, &info, &context.timing).await?;
     Ok(match registration {
         Registration::Granted(fence) => Ok(begin_epoch(context.clone(), fence, deadline).await?),
         Registration::LabelInUse => Err(format!(

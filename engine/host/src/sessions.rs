@@ -212,6 +212,6 @@ async fn derived_workdir(
 async fn create(epoch: &Arc<Epoch>, derived: Continuation) -> Result<NewConversation> {
     let workdir = derived.workdir.clone();
     epoch.context.store.create_continuation(epoch.fence, derived).await?;
-    epoch.settle_log(workdir.id);
+    epoch.render_and_compact(workdir.id);
     Ok((workdir.id, Some(workdir)))
 }

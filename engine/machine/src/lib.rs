@@ -60,7 +60,7 @@ pub struct Machine {
     /// The time at which the keeper was last asked what is running in the background.
     background_asked_at: Instant,
     /// The last prompt or answer from a person.
-    last_go_ahead: Seq,
+    last_user_line: Seq,
     /// The stopped turn whose work ceased last, and whether all of its processes died.
     pub ceased: Option<(TurnId, bool)>,
     /// The reason why the last run never became ready.
@@ -107,7 +107,7 @@ impl Machine {
             waiting_since: now,
             last_work: now,
             background_asked_at: now,
-            last_go_ahead: Seq(0),
+            last_user_line: Seq(0),
             ceased: None,
             failure: None,
             owes_deletion: false,

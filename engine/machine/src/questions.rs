@@ -44,7 +44,7 @@ impl Machine {
         let given = answer.is_some();
         let seq = self.send(reply(&request, is_form, answer));
         if given {
-            self.last_go_ahead = seq;
+            self.last_user_line = seq;
         }
     }
 

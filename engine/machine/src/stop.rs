@@ -45,7 +45,7 @@ impl Machine {
             (Step::Working { request: Some(request) }, Some(_)) => {
                 let cancel = atlas_acp::cancel(self.session_id());
                 // A prompt or a person's answer that came after the cancel would start work anew.
-                if self.last_go_ahead <= self.effects.committed {
+                if self.last_user_line <= self.effects.committed {
                     self.effects.keeper_commands.push(KeeperCommand::WriteAhead(cancel.clone()));
                     self.send_as(cancel, None);
                 } else {

@@ -83,7 +83,7 @@ impl Machine {
         }
         let first = !std::mem::replace(&mut self.state.session.prompted, true);
         self.state.turn.iter_mut().for_each(|turn| turn.first_of_session = first);
-        (self.last_go_ahead, self.last_work) = (self.effects.last_seq, self.now);
+        (self.last_user_line, self.last_work) = (self.effects.last_seq, self.now);
         self.step_to(Step::Working { request: Some(request) });
     }
 

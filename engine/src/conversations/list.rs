@@ -71,7 +71,7 @@ impl Conversations {
             && self.is_live(&conversation).await?
             && let Err(error) = self.hosts.call(conversation.host, calls::CloseSession { id }).await
         {
-            tracing::debug!(%error, conversation = %id, "the agent is left to the reaper");
+            tracing::debug!(%error, conversation = %id, "the agent is left to its idle time-out");
         }
         Ok(())
     }

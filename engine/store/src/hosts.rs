@@ -19,7 +19,7 @@ pub struct Fence {
 #[derive(Clone, Debug)]
 pub struct HostRow {
     pub id: HostId,
-    pub offer: HostInfo,
+    pub info: HostInfo,
     pub responsive: bool,
 }
 
@@ -52,13 +52,13 @@ impl Store {
         host: HostId,
         instance: Uuid,
         from_anyone: bool,
-        offer: &HostInfo,
+        info: &HostInfo,
         timing: &Timing,
     ) -> Result<Registration> {
         let mut db = self.write().await?;
         let now = db.now().await?;
         let sql = "UPDATE hosts SET label = id WHERE label = $1 AND id <> $2 RETURNING lease_until";
-        let namesake = db.first(sql, &[&offer.host, &host]).await?;
+        let namesake = db.first(sql, &[&info.host, &host]).await?;
         if namesake.is_some_and(|lease_until| !provably_dead(lease_until, now)) {
             return Ok(Registration::LabelInUse);
         }
@@ -70,7 +70,7 @@ impl Store {
                    WHERE hosts.instance = $3 OR $5 = 1
                    RETURNING epoch";
         let stop_wait = as_millis(timing.stop_wait());
-        let values: Parameters = &[&host, &offer.host, &instance, offer, &from_anyone, &stop_wait];
+        let values: Parameters = &[&host, &info.host, &instance, info, &from_anyone, &stop_wait];
         let epoch = match db.first(sql, values).await {
             Ok(Some(epoch)) => epoch,
             Ok(None) => return Ok(Registration::Superseded),
@@ -104,8 +104,7 @@ impl Store {
         let mut db = self.read().await?;
         let now = db.now().await?;
         let sql = "SELECT id, offer, responsive_until FROM hosts ORDER BY label";
-        let host =
-            |(id, offer, until): (_, _, i64)| HostRow { id, offer, responsive: until >= now };
+        let host = |(id, info, until): (_, _, i64)| HostRow { id, info, responsive: until >= now };
         Ok(db.all(sql, &[]).await?.into_iter().map(host).collect())
     }
 }

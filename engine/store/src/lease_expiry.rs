@@ -32,11 +32,11 @@ impl Store {
         // A lease of -1 marks the expiry as done. One that was renewed meanwhile no longer matches.
         let sql = "UPDATE hosts SET epoch = epoch + 1, lease_until = -1
                    WHERE id = $1 AND lease_until = $2 RETURNING offer";
-        let Some(offer) = db.first::<HostInfo>(sql, &[&host, &lapsed]).await? else {
+        let Some(info) = db.first::<HostInfo>(sql, &[&host, &lapsed]).await? else {
             return Ok(());
         };
-        tracing::warn!(host = offer.host, "a host's lease has ended; closing its turns");
-        let problem = Problem::new(format!("The host {} stopped responding.", offer.host));
+        tracing::warn!(host = info.host, "a host's lease has ended; closing its turns");
+        let problem = Problem::new(format!("The host {} stopped responding.", info.host));
         let ending = Ending::new(TurnState::Interrupted, Some(problem));
         let sql = "SELECT id FROM conversations WHERE host_id = $1 AND run_id IS NOT NULL
                    UNION SELECT c.id FROM turns t JOIN conversations c ON c.id = t.conversation_id

@@ -107,7 +107,7 @@ impl Store {
         let sql = "SELECT c.agent, c.cwd, h.offer, c.acp_session_id, c.paused
                    FROM conversations c JOIN hosts h ON h.id = c.host_id WHERE c.id = $1 AND c.user_id = $2";
         let row = db.first::<(_, _, HostInfo, Option<Text>, bool)>(sql, &[&id, &user]).await?;
-        let Some((agent, cwd, offer, session, paused)) = row else { return Ok(None) };
+        let Some((agent, cwd, info, session, paused)) = row else { return Ok(None) };
         let permission = |(id, options, form): (_, _, Option<String>)| Permission {
             id,
             options,
@@ -118,7 +118,7 @@ impl Store {
             id,
             agent,
             cwd,
-            host: offer.host,
+            host: info.host,
             acp_session_id: session.map(|text| text.0),
             paused: paused && turns.iter().any(|turn| turn.state == TurnState::Queued),
             turns,

@@ -54,13 +54,13 @@ pub struct Fixture {
 }
 
 async fn register(store: &Store, host: HostId, from_anyone: bool) -> Registration {
-    let offer = HostInfo {
+    let info = HostInfo {
         host: "label".into(),
         agents: Vec::new(),
         missing: Vec::new(),
         projects: Vec::new(),
     };
-    store.register(host, Uuid::new_v4(), from_anyone, &offer, &Timing::default()).await.unwrap()
+    store.register(host, Uuid::new_v4(), from_anyone, &info, &Timing::default()).await.unwrap()
 }
 
 impl Fixture {

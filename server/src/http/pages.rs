@@ -47,7 +47,7 @@ async fn app(
     };
     let mut subscriber =
         server.engine.feeds.follow(user.id, Cursor { conversation, ..Cursor::default() });
-    let (update, hosts) = tokio::try_join!(subscriber.next(), server.engine.hosts.offers())?;
+    let (update, hosts) = tokio::try_join!(subscriber.next(), server.engine.hosts.list())?;
     let status = if update.missing { StatusCode::NOT_FOUND } else { StatusCode::OK };
     let boot = Boot { user: user.name, update, hosts };
     Ok((status, render(|| shell(boot, &assets::urls()))).into_response())

@@ -5,7 +5,7 @@
 macro_rules! host_calls {
     ($(
         $(#[$doc:meta])*
-        $call:ident { $($field:ident: $type:ty),+ } -> $reply:ty, $effect:ident, $work:ident,
+        $call:ident { $($field:ident: $type:ty),+ } -> $reply:ty, $effect:ident, $kind:ident,
         |$epoch:ident| $handler:expr;
     )+) => {
         $(
@@ -17,7 +17,7 @@ macro_rules! host_calls {
                 type Reply = $reply;
                 const NAME: &str = stringify!($call);
                 const EFFECT: super::Effect = super::Effect::$effect;
-                const WORK: super::Work = super::Work::$work;
+                const KIND: super::CallKind = super::CallKind::$kind;
 
                 async fn handle(self, $epoch: &super::Arc<super::Epoch>) -> super::Result<$reply> {
                     let Self { $($field),+ } = self;
@@ -63,7 +63,7 @@ pub trait HostCall: Serialize + DeserializeOwned + Send + 'static {
     type Reply: Serialize + DeserializeOwned + Send + 'static;
     const NAME: &str;
     const EFFECT: Effect;
-    const WORK: Work;
+    const KIND: CallKind;
 
     fn handle(self, epoch: &Arc<Epoch>) -> impl Future<Output = Result<Self::Reply>> + Send;
 
@@ -85,7 +85,7 @@ pub enum Effect {
 
 /// The slowest thing that a call waits for, which sets its time limit.
 #[derive(Clone, Copy)]
-pub enum Work {
+pub enum CallKind {
     /// A supervisor or a keeper.
     Supervisor,
     /// A folder that may not respond. That is then named as the cause.
@@ -101,7 +101,7 @@ pub enum Work {
     GitWrite,
 }
 
-impl Work {
+impl CallKind {
     pub fn time_limit(self, timing: &Timing) -> Duration {
         match self {
             Self::Supervisor => timing.call_wait(false),
@@ -118,13 +118,13 @@ pub(crate) async fn serve<C: HostCall>(epoch: &Arc<Epoch>, call: C) -> Result<C:
     let owned = epoch.clone();
     let handling = Box::pin(async move { call.handle(&owned).await });
     let reply = async {
-        match C::WORK {
-            Work::Probe => epoch.tasks.complete(handling).await,
-            Work::GitRead => within(GIT_WAIT, handling).await,
-            Work::GitWrite => epoch.tasks.complete(within(GIT_WRITE_WAIT, handling)).await,
+        match C::KIND {
+            CallKind::Probe => epoch.tasks.complete(handling).await,
+            CallKind::GitRead => within(GIT_WAIT, handling).await,
+            CallKind::GitWrite => epoch.tasks.complete(within(GIT_WRITE_WAIT, handling)).await,
             _ => handling.await,
         }
     };
-    let reply = timeout(C::WORK.time_limit(&epoch.context.timing), reply).await;
+    let reply = timeout(C::KIND.time_limit(&epoch.context.timing), reply).await;
     reply.unwrap_or_else(|_| Err(C::unanswered(NO_ANSWER)))
 }

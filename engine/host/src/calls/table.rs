@@ -1,4 +1,4 @@
-//! Every host call: its fields, its reply, its [`Effect`], its [`Work`] and its handler.
+//! Every host call: its fields, its reply, its [`Effect`], its [`CallKind`] and its handler.
 //!
 //! Instances know a call by its name, so a rename has to wait until all are upgraded together.
 

@@ -30,7 +30,7 @@ impl HostSettings {
         self.agents.iter().find(|agent| agent.name == name)
     }
 
-    pub(crate) fn offer(&self) -> HostInfo {
+    pub(crate) fn info(&self) -> HostInfo {
         let agents = self.agents.iter().map(|a| AgentInfo { name: a.name.clone(), demo: a.demo });
         let projects = self.roots();
         let missing = self.agents.iter().filter(|agent| {

@@ -46,7 +46,7 @@ pub async fn fail_turn(epoch: &Epoch, id: ConversationId, mut inbox: Inbox, fail
         match retry(|| epoch.context.store.fail(epoch.fence, id, failed_turn, &ending, detail))
             .await
         {
-            Ok(()) => return epoch.settle_log(id),
+            Ok(()) => return epoch.render_and_compact(id),
             Err(error) => tracing::error!(%error, conversation = %id, "a failure was not stored"),
         }
     }

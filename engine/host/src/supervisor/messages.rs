@@ -27,10 +27,12 @@ impl Supervisor {
             Message::Stop(turn) => self.stop_locally(turn).await,
             Message::Retire if self.queued || !self.setting_changes.is_empty() => {}
             Message::Retire => self.machine().retire(),
-            Message::Resume(reply) if !self.disposing.is_empty() => {
+            Message::Resume(reply) if !self.awaiting_deletion.is_empty() => {
                 self.pending.reply([reply], Err(Error::conflict(DELETING)));
             }
-            Message::Configure(SettingChange { reply, .. }) if !self.disposing.is_empty() => {
+            Message::Configure(SettingChange { reply, .. })
+                if !self.awaiting_deletion.is_empty() =>
+            {
                 self.pending.reply([reply], Err(Error::conflict(DELETING)));
             }
             Message::Configure(change) => self.queue_setting_change(change),
@@ -57,16 +59,16 @@ impl Supervisor {
             Message::HandToTerminal(reply) => match self.machine().hand_to_terminal() {
                 Ok(command) => {
                     self.refuse_waiters(Error::conflict("The session is going on in a terminal."));
-                    self.releasing.push((reply, command));
+                    self.awaiting_exit.push((reply, command));
                 }
                 Err(error) => self.pending.reply([reply], Err(error)),
             },
             Message::DeleteSession(reply) => {
                 self.refuse_waiters(Error::conflict(DELETING));
-                if self.disposing.is_empty() {
+                if self.awaiting_deletion.is_empty() {
                     self.machine().dispose();
                 }
-                self.disposing.push(reply);
+                self.awaiting_deletion.push(reply);
             }
             Message::Resume(reply) => {
                 self.machine().keep_awake();

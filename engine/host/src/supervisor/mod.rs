@@ -66,9 +66,9 @@ struct Supervisor {
     recovered: bool,
     resuming: Vec<Reply<Resumed>>,
     ending_background: Vec<Reply<StopOutcome>>,
-    disposing: Vec<Reply>,
+    awaiting_deletion: Vec<Reply>,
     /// The callers that wait for the run's end, each with the command for a terminal that it gets.
-    releasing: Vec<(Reply<String>, String)>,
+    awaiting_exit: Vec<(Reply<String>, String)>,
     setting_changes: SettingChanges,
     client_requests: ClientRequests,
     folder: FolderChecks,
@@ -134,8 +134,8 @@ impl Supervisor {
             recovered: false,
             resuming: Vec::new(),
             ending_background: Vec::new(),
-            disposing: Vec::new(),
-            releasing: Vec::new(),
+            awaiting_deletion: Vec::new(),
+            awaiting_exit: Vec::new(),
             setting_changes: SettingChanges::default(),
             client_requests: ClientRequests::default(),
             folder: FolderChecks::default(),
@@ -255,7 +255,7 @@ impl Supervisor {
             && !self.wants_turn()
             && self.resuming.is_empty()
             && self.setting_changes.is_empty()
-            && self.disposing.is_empty()
+            && self.awaiting_deletion.is_empty()
     }
 
     fn publish(&mut self, settled: bool) {

@@ -23,11 +23,11 @@ impl Supervisor {
         if self.keeper.is_some() {
             return;
         }
-        for (reply, command) in self.releasing.drain(..) {
+        for (reply, command) in self.awaiting_exit.drain(..) {
             self.pending.reply([reply], Ok(command));
         }
-        if !self.disposing.is_empty() {
-            return self.finish_disposal().await;
+        if !self.awaiting_deletion.is_empty() {
+            return self.finish_deletion().await;
         }
         let awaited = !self.resuming.is_empty() || !self.setting_changes.is_empty();
         let needed_now = self.machine.awaits_run() || awaited && !self.closing;
@@ -52,7 +52,7 @@ impl Supervisor {
     }
 
     /// Deletes the agent's session. That run opens none and is soon over, so it waits for no slot.
-    async fn finish_disposal(&mut self) {
+    async fn finish_deletion(&mut self) {
         (self.slot, self.acquiring_slot) = (None, None);
         if self.machine.turn().is_some() {
             return;
@@ -62,7 +62,7 @@ impl Supervisor {
             self.launch(exists).await;
         }
         if self.keeper.is_none() {
-            self.pending.reply(self.disposing.drain(..), Ok(()));
+            self.pending.reply(self.awaiting_deletion.drain(..), Ok(()));
         }
     }
 

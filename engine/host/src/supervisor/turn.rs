@@ -9,7 +9,10 @@ use crate::keeper::KeeperClient;
 
 impl Supervisor {
     pub(super) fn wants_turn(&self) -> bool {
-        self.queued && self.machine.turn().is_none() && !self.closing && self.disposing.is_empty()
+        self.queued
+            && self.machine.turn().is_none()
+            && !self.closing
+            && self.awaiting_deletion.is_empty()
     }
 
     /// Whether a prompt can leave the queue, which takes a run that can have it, or a slot for one.
@@ -83,7 +86,7 @@ impl Supervisor {
                 self.forget_stop().await;
                 // The pending work from before this end may be out of date, and will be read again.
                 self.queued = false;
-                self.epoch.settle_log(self.id);
+                self.epoch.render_and_compact(self.id);
             }
         }
         Ok(())

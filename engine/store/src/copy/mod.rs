@@ -54,11 +54,11 @@ impl Copier {
             users.insert(id, db.one("SELECT id FROM users WHERE name = $1", &[&name]).await?);
         }
         // A host that has never run counts as one whose lease has expired, until it registers.
-        let offer =
+        let info =
             HostInfo { host: label.into(), agents: vec![], projects: vec![], missing: vec![] };
         let sql = "INSERT INTO hosts (id, label, instance, epoch, responsive_until, lease_until, stop_wait, offer)
                    VALUES ($1, $1, $1, 0, 0, -1, 0, $2) ON CONFLICT DO NOTHING";
-        db.run(sql, &[&host, &offer]).await?;
+        db.run(sql, &[&host, &info]).await?;
         db.commit().await?;
         let mut copier =
             Self { source, target: target.clone(), writing: None, tables, users, host };
