@@ -5,13 +5,13 @@
 macro_rules! host_calls {
     ($(
         $(#[$doc:meta])*
-        $call:ident { $($field:ident: $type:ty),+ } -> $reply:ty, $effect:ident, $kind:ident,
+        $call:ident { $($field:ident: $type:ty),* $(,)? } -> $reply:ty, $effect:ident, $kind:ident,
         |$epoch:ident| $handler:expr;
     )+) => {
         $(
             $(#[$doc])*
             #[derive(serde::Serialize, serde::Deserialize)]
-            pub struct $call { $(pub $field: $type),+ }
+            pub struct $call { $(pub $field: $type),* }
 
             impl super::HostCall for $call {
                 type Reply = $reply;
@@ -20,7 +20,7 @@ macro_rules! host_calls {
                 const KIND: super::CallKind = super::CallKind::$kind;
 
                 async fn handle(self, $epoch: &super::Arc<super::Epoch>) -> super::Result<$reply> {
-                    let Self { $($field),+ } = self;
+                    let Self { $($field),* } = self;
                     $handler
                 }
             }
