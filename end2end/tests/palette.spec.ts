@@ -10,7 +10,11 @@ test("the palette finds a conversation that the list does not hold @ipad", async
   atlas,
 }) => {
   const conversation = await tab.create(atlas.project, "Über the hills");
+  // The palette offers the list as it was when it opened.
+  const row = tab.page.locator(`nav a[href="/c/${conversation}"]`);
+  await expect(row).toBeAttached();
   await tab.call("archive", { conversation, archived: true });
+  await expect(row).not.toBeAttached();
   await tab.button("Search and commands").click();
   await tab.accessible();
   await tab.page.keyboard.type("zzz");
