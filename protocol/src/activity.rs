@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Accepts, Digest, PermissionId, Process, Usage, named_enum};
+use crate::{Accepts, Digest, PermissionId, Process, Seq, Usage, named_enum};
 
 /// What the host says of the conversation's agent.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,6 +21,43 @@ pub struct Activity {
     pub forks: bool,
     /// Whether the agent has a session, and Atlas knows the command that opens it in a terminal.
     pub has_command: bool,
+    /// Whether the agent took prompts into a running turn when it last ran.
+    #[serde(default)]
+    pub steers: bool,
+    /// The work that goes on beside turns, or is due later.
+    #[serde(default)]
+    pub tasks: Vec<Task>,
+}
+
+/// One piece of background work.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Task {
+    pub id: String,
+    pub kind: TaskKind,
+    /// The command as it was written, the subagent's title, or what a wake-up is for.
+    pub label: String,
+    /// The frame that first told of it. A process that the agent does not report has none.
+    pub since: Option<Seq>,
+    /// The time at which a wake-up is due, or else the agent's words for its schedule.
+    pub due_at: Option<i64>,
+    pub schedule: Option<String>,
+    /// Whether `end_task` can end it.
+    pub can_end: bool,
+    /// The prompt that has the agent end it, where nothing else can.
+    pub end_prompt: Option<String>,
+}
+
+named_enum! {
+    pub enum TaskKind {
+        /// A command that the agent reports, with its output.
+        Command = "command",
+        /// A command that only Atlas has seen.
+        Process = "process",
+        Subagent = "subagent",
+        WakeUp = "wake_up",
+        /// Other work that a tool has begun, such as a workflow.
+        Tool = "tool",
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -38,6 +38,17 @@ pub enum Note {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         attachments: Vec<Attachment>,
     },
+    /// A prompt that was given to the running turn. `prompt_id` is the id that it was sent under.
+    Steered {
+        prompt_id: TurnId,
+        prompt: String,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        attachments: Vec<Attachment>,
+    },
+    /// A form that the turn before this frame left open, and that still takes an answer.
+    StillAsking {
+        request: Seq,
+    },
     /// A turn's last frame. It closes the turn's tool calls and permission requests.
     TurnEnded(Ending),
     RunStarted {

@@ -14,6 +14,8 @@ named_enum! {
         Failed = "failed",
         Interrupted = "interrupted",
         Stalled = "stalled",
+        /// A prompt that went into another turn, and so never ran by itself.
+        Steered = "steered",
     }
 }
 
@@ -38,6 +40,8 @@ pub enum WhenBusy {
     Queue,
     /// Stops the running turn and goes to the front. Withdraws nothing.
     Interrupt,
+    /// Goes into the running turn. It is queued if that has ended, or the agent cannot be steered.
+    Steer,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

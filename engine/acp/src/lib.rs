@@ -17,11 +17,11 @@ pub mod secrets;
 mod session_config;
 mod sessions;
 
-pub use capabilities::AgentCapabilities;
+pub use capabilities::{AgentCapabilities, Protocol};
 pub use client_request::{ClientRequest, ClientRequestKind, FileTask};
 pub use elicitation::Elicitation;
 pub use mcp::{McpServer, Transport};
-pub use presets::{Agent, Extension, Preset};
+pub use presets::{Agent, Extension, Goals, Preset};
 pub use prompt::PromptBlocks;
 pub use read::*;
 pub use request::{AgentRequest, Opening, cancel, withdraw};

@@ -6,7 +6,7 @@ use atlas_keeper::wire::MCP_VARIABLE;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::AgentCapabilities;
+use super::{AgentCapabilities, Protocol};
 
 #[derive(Clone, Debug)]
 pub struct McpServer {
@@ -47,14 +47,19 @@ impl McpServer {
         }
     }
 
-    pub(crate) fn describe(&self) -> Value {
+    pub(crate) fn describe(&self, protocol: Protocol) -> Value {
         let pair = |name: &str, value: &str| json!({"name": name, "value": value});
         let mut secrets: Vec<_> =
             self.secrets.iter().map(|(name, value)| pair(name, value)).collect();
         let (kind, url) = match &self.transport {
             Transport::Stdio { command, args } => {
                 secrets.push(pair(MCP_VARIABLE, &self.name));
-                return json!({"name": self.name, "command": command, "args": args, "env": secrets});
+                let mut server =
+                    json!({"name": self.name, "command": command, "args": args, "env": secrets});
+                if protocol == Protocol::V2 {
+                    server["type"] = "stdio".into();
+                }
+                return server;
             }
             Transport::Http(url) => ("http", url),
             Transport::Sse(url) => ("sse", url),

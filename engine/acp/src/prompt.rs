@@ -16,8 +16,7 @@ impl PromptBlocks {
         let typed = Some(&prompt.text).filter(|text| !text.trim().is_empty()).cloned().map(text);
         let mentioned = prompt.mentioned.iter().map(|it| ContentBlock::ResourceLink(link(it)));
         let files = prompt.files.iter().flat_map(|file| file_blocks(file, accepts));
-        let undos = prompt.undos.clone().map(text);
-        Self(typed.into_iter().chain(mentioned).chain(files).chain(undos).collect())
+        Self(typed.into_iter().chain(mentioned).chain(files).collect())
     }
 
     pub fn push_text(&mut self, words: String) {

@@ -9,23 +9,68 @@ use agent_client_protocol_schema::{
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{McpServer, OptionChoice, PromptBlocks};
+use super::{McpServer, OptionChoice, PromptBlocks, Protocol};
 
 pub(super) const CANCEL_REQUEST: &str = "$/cancel_request";
 
 /// A request from Atlas to the agent.
 pub enum AgentRequest<'a> {
-    Initialize { client_tools: bool },
-    Authenticate { method: String },
+    Initialize {
+        client_tools: bool,
+        offered: Protocol,
+    },
+    Authenticate {
+        method: String,
+    },
     LoginStatus,
-    Open { how: Opening, session: String, cwd: &'a str, mcp: Vec<&'a McpServer> },
-    List { cwd: &'a str, cursor: Option<String> },
-    SetMode { session: String, mode: String },
-    SetOption { session: String, choice: OptionChoice },
-    SetTitle { session: String, title: String },
-    Prompt { session: String, blocks: PromptBlocks },
-    Close { session: String },
-    Delete { session: String },
+    Open {
+        how: Opening,
+        session: String,
+        cwd: &'a str,
+        mcp: Vec<&'a McpServer>,
+    },
+    List {
+        cwd: &'a str,
+        cursor: Option<String>,
+    },
+    SetMode {
+        session: String,
+        mode: String,
+    },
+    SetOption {
+        session: String,
+        choice: OptionChoice,
+    },
+    SetTitle {
+        session: String,
+        title: String,
+    },
+    Prompt {
+        session: String,
+        blocks: PromptBlocks,
+    },
+    /// A prompt for the turn that is running.
+    Steer {
+        session: String,
+        blocks: PromptBlocks,
+    },
+    CancelTerminal {
+        session: String,
+        terminal: String,
+    },
+    CancelToolCall {
+        session: String,
+        call: String,
+    },
+    PauseGoal {
+        session: String,
+    },
+    Close {
+        session: String,
+    },
+    Delete {
+        session: String,
+    },
 }
 
 /// A way to open a session.
@@ -65,32 +110,39 @@ fn client_capabilities(client_tools: bool) -> Value {
         "elicitation": {"form": {}, "url": {}},
         "plan": {},
         "session": {"compaction": {}, "configOptions": {"boolean": {}}, "notices": {}},
-        "_meta": {"terminal_output": true},
+        "_meta": {"terminal_output": true, "terminal_output_delta": true},
     })
 }
 
 impl AgentRequest<'_> {
-    pub fn line(self, id: u64) -> Vec<u8> {
+    pub fn line(self, id: u64, protocol: Protocol) -> Vec<u8> {
         use schema::*;
         fn request(id: u64, method: &str, params: impl Serialize) -> Vec<u8> {
             let params = atlas_model::json(&params);
             format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"{method}","params":{params}}}"#).into()
         }
         match self {
-            Self::Initialize { client_tools } => {
+            Self::Initialize { client_tools, offered } => {
                 let atlas = Implementation::new("atlas", env!("CARGO_PKG_VERSION")).title("Atlas");
                 let mut hello =
                     json!(InitializeRequest::new(ProtocolVersion::V1).client_info(atlas));
                 hello["clientCapabilities"] = client_capabilities(client_tools);
+                // Which shape the agent reads is known only from its answer.
+                if offered == Protocol::V2 {
+                    hello["protocolVersion"] = 2.into();
+                    hello["info"] = hello["clientInfo"].clone();
+                    hello["capabilities"] = json!({"elicitation": {"form": {}, "url": {}}});
+                }
                 request(id, AGENT.initialize, hello)
             }
             Self::Authenticate { method } => {
-                request(id, AGENT.authenticate, AuthenticateRequest::new(method))
+                let name = if protocol == Protocol::V2 { "auth/login" } else { AGENT.authenticate };
+                request(id, name, AuthenticateRequest::new(method))
             }
             Self::LoginStatus => request(id, "auth/status", json!({})),
             Self::Open { how, session, cwd, mcp } => {
                 // The schema lets a resume leave `mcpServers` out, but not every agent does.
-                let servers: Vec<_> = mcp.iter().map(|server| server.describe()).collect();
+                let servers: Vec<_> = mcp.iter().map(|server| server.describe(protocol)).collect();
                 let mut params = json!({"cwd": cwd, "mcpServers": servers});
                 if how != Opening::New {
                     params["sessionId"] = session.into();
@@ -111,14 +163,34 @@ impl AgentRequest<'_> {
                         value: id.as_str().unwrap_or_default().to_owned().into(),
                     },
                 };
-                let params = SetSessionConfigOptionRequest::new(session, choice.id, value);
+                let mut params =
+                    json!(SetSessionConfigOptionRequest::new(session, choice.id, value));
+                if protocol == Protocol::V2 && params["type"].is_null() {
+                    params["type"] = "id".into();
+                }
                 request(id, AGENT.session_set_config_option, params)
             }
             Self::SetTitle { session, title } => {
                 request(id, "session/set_title", json!({"sessionId": session, "title": title}))
             }
-            Self::Prompt { session, blocks } => {
+            Self::Steer { session, blocks } if protocol == Protocol::V1 => {
+                let mut params = json!(PromptRequest::new(session, blocks.0));
+                params["_meta"] = json!({"steering": {"idleBehavior": "promptRequired"}});
+                request(id, "_session/steering", params)
+            }
+            Self::Prompt { session, blocks } | Self::Steer { session, blocks } => {
                 request(id, AGENT.session_prompt, PromptRequest::new(session, blocks.0))
+            }
+            Self::CancelTerminal { session, terminal } => request(
+                id,
+                "terminal/cancel",
+                json!({"sessionId": session, "terminalId": terminal}),
+            ),
+            Self::CancelToolCall { session, call } => {
+                request(id, "tool_call/cancel", json!({"sessionId": session, "toolCallId": call}))
+            }
+            Self::PauseGoal { session } => {
+                request(id, "_session/goal", json!({"sessionId": session, "action": "pause"}))
             }
             Self::Close { session } => {
                 request(id, AGENT.session_close, CloseSessionRequest::new(session))

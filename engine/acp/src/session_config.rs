@@ -118,6 +118,7 @@ pub struct SessionInfo {
     pub mode: Option<String>,
     pub modes: Option<Setting>,
     pub options: Option<ConfigOptions>,
+    pub commands: Option<Vec<SlashCommand>>,
 }
 
 impl SessionInfo {
@@ -137,6 +138,7 @@ impl SessionInfo {
             mode,
             modes,
             options: options(answer),
+            commands: commands(answer),
         }
     }
 }
@@ -165,7 +167,9 @@ fn options(holder: &Value) -> Option<ConfigOptions> {
     for option in holder["configOptions"].as_array()?.iter().take(OPTIONS) {
         let current = &option["currentValue"];
         let usable = current.is_boolean() || id(current).is_some();
-        let Some(id) = id(&option["id"]).filter(|_| usable) else { continue };
+        let Some(id) = id(&option["configId"]).or(id(&option["id"])).filter(|_| usable) else {
+            continue;
+        };
         let choice = OptionChoice { id: id.clone(), current_value: current.clone() };
         let values =
             items(&option["options"]).iter().filter(|_| current.is_string()).flat_map(|item| {

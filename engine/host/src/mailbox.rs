@@ -19,6 +19,7 @@ pub enum Message {
     Resume(Reply<Resumed>),
     FreshStart(Reply),
     EndBackground(Reply<StopOutcome>),
+    EndTask(String, Reply<StopOutcome>),
     Configure(SettingChange),
     Retitle(String, Reply),
     Note(Box<Note>, Reply),

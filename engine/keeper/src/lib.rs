@@ -15,9 +15,11 @@ mod terminal;
 #[cfg(all(test, target_os = "linux"))]
 mod tests;
 mod tree;
+mod usage;
 pub mod wire;
 
 pub use agent::stderr_left_in;
 pub use relay::run;
 pub use system::{SocketPath, memory_bytes, own_executable};
-pub use tree::sweep_strays;
+pub use tree::{sweep_command, sweep_strays};
+pub use usage::work_done;

@@ -184,12 +184,31 @@ impl Tree {
 
 /// Kills all that is left of a run whose keeper cannot: it was killed, or does not answer.
 pub fn sweep_strays(run: RunId, folder: &Path) -> io::Result<Swept> {
+    let mut tracker = tracker_of(run, folder)?;
+    let swept = kill_until_gone(|| tracker.whole_run(), || ())?;
+    Ok(with_unexplained(swept, &tracker, Since::Run))
+}
+
+/// Kills one process with all that is below it, if it is one of the run's.
+pub fn sweep_command(run: RunId, folder: &Path, pid: i32) -> io::Result<Swept> {
+    let mut tracker = tracker_of(run, folder)?;
+    let root = tracker.whole_run()?.into_iter().find(|process| process.identity.pid == pid);
+    // A child whose parent has been killed is no longer below it.
+    let mut known: HashSet<_> = root.iter().map(|process| process.identity).collect();
+    let find = || {
+        let found = descendants(tracker.whole_run()?, |process| known.contains(&process.identity));
+        known.extend(found.iter().map(|process| process.identity));
+        Ok(found)
+    };
+    kill_until_gone(find, || ())
+}
+
+/// A run's processes, as seen from outside its keeper.
+fn tracker_of(run: RunId, folder: &Path) -> io::Result<Tracker> {
     let first_tag = first_tag(run, folder)?;
     let recorded = fs::read(keeper_file(folder, first_tag)).unwrap_or_default();
     let keeper: Option<Identity> = serde_json::from_slice(&recorded).unwrap_or_default();
-    let mut tracker = Tracker::recover(folder, first_tag, keeper)?;
-    let swept = kill_until_gone(|| tracker.whole_run(), || ())?;
-    Ok(with_unexplained(swept, &tracker, Since::Run))
+    Tracker::recover(folder, first_tag, keeper)
 }
 
 /// Counts as a survivor each process that may be the run's, so that Stop claims nothing of it.

@@ -9,7 +9,7 @@ impl Machine {
     /// Asks the keeper what the turns have left running. The agent does not count as idle until it
     /// has said.
     pub(super) fn forget_and_list_background(&mut self) {
-        if let Some(run) = self.state.run.as_mut().filter(|run| run.last_prompt.is_some()) {
+        if let Some(run) = self.state.run.as_mut().filter(|run| run.has_had_turn()) {
             run.background.take_if(|known| known.is_empty());
             self.list_background();
         }
@@ -45,17 +45,22 @@ impl Machine {
         possible
     }
 
-    pub fn background_swept(&mut self, Swept { killed, survivors }: Swept) -> StopOutcome {
+    pub fn background_swept(&mut self, swept: Swept) -> StopOutcome {
+        self.background_listed(swept.survivors.clone());
+        self.note_swept(swept)
+    }
+
+    /// Logs what a person has had killed outside a Stop, and says how that went.
+    pub(super) fn note_swept(&mut self, Swept { killed, survivors }: Swept) -> StopOutcome {
         let outcome = match (killed.is_empty(), survivors.is_empty()) {
             (_, false) => StopOutcome::Unconfirmed,
             (false, true) => StopOutcome::Aborted,
             (true, true) => StopOutcome::NotFound,
         };
-        self.expect_reaction(&killed);
         if !killed.is_empty() {
+            self.expect_reaction(self.reacts_to_kills());
             self.note(&Note::BackgroundEnded { killed });
         }
-        self.background_listed(survivors);
         outcome
     }
 }

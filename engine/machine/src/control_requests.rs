@@ -61,7 +61,7 @@ impl Machine {
         let mut outcome = Ok(());
         match (control, result) {
             (ControlRequest::LoginStatus, Ok(reply)) if reply.is_logged_out() => {
-                let error = AgentError { needs_login: true, message: String::new() };
+                let error = AgentError::default();
                 outcome = Err(self.login_problem(&error).message);
             }
             (ControlRequest::LoginStatus | ControlRequest::Title(_), _) => {}

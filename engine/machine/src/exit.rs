@@ -43,6 +43,7 @@ impl Machine {
         if self.awaits_run() {
             self.step_to(Step::Over(ending));
         } else {
+            self.state.run.iter_mut().for_each(|run| run.restarts = false);
             self.end_run(ending, true);
         }
     }
@@ -84,10 +85,14 @@ impl Machine {
             problem.detail = exit.stderr;
         }
         self.failure = ending.problem.clone().filter(|_| !run.was_ready);
-        let ends_turn = self.turn().is_some() && self.ending().is_none();
+        let waits_for_next = run.restarts && self.awaits_run();
+        let ends_turn = self.turn().is_some() && self.ending().is_none() && !waits_for_next;
         // An agent that was at rest loses nothing by an interruption, and one that could not be
         // warmed up fails again, with the same words, for the prompt that follows.
         let worth_saying = !ends_turn && run.was_ready && ending.state != TurnState::Interrupted;
+        if run.was_ready {
+            self.suspend_schedules();
+        }
         self.note(&Note::RunEnded {
             run: run.id,
             problem: ending.problem.clone().filter(|_| worth_saying),

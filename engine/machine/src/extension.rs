@@ -1,6 +1,6 @@
 //! What an extension inside the agent says of work that neither ACP nor the keeper can see.
 
-use atlas_acp::EventKind;
+use atlas_acp::{AgentError, EventKind};
 use atlas_protocol::{Note, Source};
 
 use super::{Machine, state::Step};
@@ -14,17 +14,28 @@ impl Machine {
             }
         } else if let Some(run) = &mut self.state.run {
             match event {
-                EventKind::ExtensionReady => run.extension_ready = true,
+                EventKind::ExtensionReady { steers } => {
+                    run.extension_ready = true;
+                    run.capabilities.steering |= steers;
+                    self.state.session.steerable |= steers;
+                }
+                EventKind::ModelError(Some(message)) => {
+                    self.set_outcome(Err(&AgentError { message, ..AgentError::default() }))
+                }
+                EventKind::ModelError(None) => {
+                    self.state.turn.iter_mut().for_each(|turn| turn.outcome = None)
+                }
                 EventKind::Busy(busy) => run.busy = busy,
                 EventKind::Jobs(running) => run.jobs = running,
                 _ => {}
             }
         }
         self.last_work = self.now;
-        self.begin_unprompted();
+        self.begin_if_reported();
         self.log(Source::Extension, line.into());
-        self.end_unprompted();
-        self.sweep_once_at_rest();
+        if self.state.run.iter().any(|run| run.extension_ready) {
+            self.settle(true);
+        }
     }
 
     pub(super) fn warn_of_missing_extension(&mut self) {

@@ -11,22 +11,28 @@ mod controls;
 mod effects;
 mod exit;
 mod extension;
+mod fallback;
 mod import;
 mod questions;
+mod schedules;
 mod secrets;
 mod session;
 mod state;
+mod steering;
 mod stop;
+mod tasks;
 #[cfg(test)]
 mod tests;
 mod timeouts;
 mod turn;
+mod unprompted;
+mod work_state;
 
 use std::{sync::Arc, time::Instant};
 
 use atlas_acp::{
-    Agent, AgentError, AgentReply, AgentRequest, Event, EventKind, LogLine, RequestId,
-    SessionConfig, secrets::SecretValues,
+    Agent, AgentError, AgentReply, AgentRequest, Event, EventKind, LogLine, Progress, Protocol,
+    RequestId, SessionConfig, secrets::SecretValues,
 };
 use atlas_keeper::wire::{Command, SweepScope};
 use atlas_model::{
@@ -37,6 +43,8 @@ use atlas_protocol::{Activity, AgentState, Problem, RunId, Seq, Source, TurnId};
 pub use close_session::session_to_delete;
 pub use effects::{Effects, KeeperCommand, Write};
 use state::{Dirty, Phase, Run, State, Step};
+pub use tasks::TaskEnding;
+use timeouts::Usage;
 
 /// The settings that do not change over a supervisor's life.
 pub struct Setup {
@@ -57,6 +65,14 @@ pub struct Machine {
     /// The time at which the run's phase or the turn's step began to wait.
     waiting_since: Instant,
     last_work: Instant,
+    /// The time at which the agent last reported something that left its turn at rest.
+    rested_at: Instant,
+    /// The times at which a Stop last killed commands, and at which background work last ended.
+    killed_at: Instant,
+    task_ended_at: Option<Instant>,
+    /// The time since which text has kept coming outside a turn.
+    speaking_since: Option<Instant>,
+    usage: Usage,
     /// The time at which the keeper was last asked what is running in the background.
     background_asked_at: Instant,
     /// The last prompt or answer from a person.
@@ -72,6 +88,10 @@ pub struct Machine {
     deleting: bool,
     /// Whether the run is a probe, which serves no conversation and opens no session by itself.
     pub probing: bool,
+    /// The latest version of ACP that the next run is offered.
+    pub protocol: Protocol,
+    /// The reason why the last run could not go on in version 2.
+    fallback: Option<String>,
     /// The text that tells the agent of the conversation that was handed over to it.
     pub briefing: Option<String>,
 }
@@ -99,6 +119,8 @@ impl Machine {
                 || matches!(turn.step, Step::Waiting { .. })
         });
         let mut machine = Self {
+            protocol: setup.agent.latest_protocol(),
+            fallback: None,
             setup,
             state: state.into(),
             config,
@@ -106,6 +128,11 @@ impl Machine {
             now,
             waiting_since: now,
             last_work: now,
+            rested_at: now,
+            killed_at: now,
+            task_ended_at: None,
+            speaking_since: None,
+            usage: Usage::default(),
             background_asked_at: now,
             last_user_line: Seq(0),
             ceased: None,
@@ -154,6 +181,8 @@ impl Machine {
             usage: self.state.session.usage.clone(),
             forks: self.state.session.forkable && self.has_history(),
             has_command: self.resume_command().is_some() && self.has_history(),
+            steers: self.state.session.steerable,
+            tasks: self.tasks(),
         };
         let (session, state) =
             (self.state.session.id.clone(), Some(atlas_model::json(&*self.state)));
@@ -174,6 +203,11 @@ impl Machine {
 
     pub fn turn(&self) -> Option<TurnId> {
         self.state.turn.as_ref().map(|turn| turn.id)
+    }
+
+    /// The version of ACP that the run speaks.
+    fn spoken(&self) -> Protocol {
+        self.state.run.as_ref().map_or(Protocol::V1, |run| run.capabilities.protocol)
     }
 
     fn phase(&self) -> Option<&Phase> {
@@ -202,6 +236,9 @@ impl Machine {
         if from == Source::Extension {
             return self.on_extension_line(line, kind);
         }
+        let is_followed = matches!(kind, EventKind::Work(_)) && self.follows_progress();
+        let progress = is_followed.then(|| message.progress()).flatten();
+        self.begin_if_shown(&kind, progress.as_ref());
         let seq = self.log(from, line.into());
         match kind {
             EventKind::Response(id, result) => self.answered(&id, &result),
@@ -209,6 +246,12 @@ impl Machine {
             EventKind::Work(_) => {
                 self.last_work = self.now;
                 self.cancel_reaction();
+                let session = || session.map_or_else(|| self.session_id(), Into::into);
+                match progress {
+                    Some(Progress::State(state)) => self.on_work_state(session(), state),
+                    Some(Progress::Task(update)) => self.on_task_update(seq, session(), update),
+                    Some(Progress::Words) | None => {}
+                }
             }
             EventKind::SessionUpdate(update) => self.on_session_update(session.as_deref(), update),
             EventKind::Permission(id, request) => self.on_question(seq, request.check(&id), id),
@@ -231,6 +274,7 @@ impl Machine {
         self.control_request_answered(id, result);
         self.session_answered(id, result);
         self.turn_answered(id, result);
+        self.open_request_answered(id, result);
     }
 
     fn log(&mut self, from: Source, body: Vec<u8>) -> Seq {
@@ -259,7 +303,7 @@ impl Machine {
     /// Sends a request, and gives the id that its answer will carry.
     pub fn request(&mut self, call: AgentRequest) -> u64 {
         let id = self.next_request();
-        self.send(call.line(id));
+        self.send(call.line(id, self.spoken()));
         id
     }
 

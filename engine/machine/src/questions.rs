@@ -60,6 +60,14 @@ impl Machine {
         }
     }
 
+    /// Cancels the permission requests, and leaves the forms open.
+    pub(super) fn cancel_permissions(&mut self) {
+        let forms: Vec<_> = self.state.run.iter().flat_map(|run| run.forms.clone()).collect();
+        while let Some((request, _)) = self.close_question(|(id, _)| !forms.contains(id)) {
+            self.send(request.permit(None));
+        }
+    }
+
     /// Closes the first open request that is `wanted`. Gives its id, and whether it is a form.
     fn close_question(
         &mut self,

@@ -17,7 +17,7 @@ impl Machine {
 
     /// A logged line for the agent, with the config's secrets back in their places.
     pub fn as_sent(&self, logged: &[u8]) -> Vec<u8> {
-        secrets::with_servers(logged, &self.mcp_servers())
+        secrets::with_servers(logged, &self.mcp_servers(), self.spoken())
             .unwrap_or_else(|| self.setup.secrets.reveal(logged).into())
     }
 

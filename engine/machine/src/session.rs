@@ -1,7 +1,8 @@
 //! From a new process to a session that is ready for a prompt.
 
 use atlas_acp::{
-    AgentCapabilities, AgentError, AgentReply, AgentRequest, McpServer, Opening, SessionInfo,
+    AgentCapabilities, AgentError, AgentReply, AgentRequest, McpServer, Opening, Protocol,
+    SessionInfo,
 };
 use atlas_model::SESSION_ID_BYTES;
 use atlas_protocol::{Error, Note, Problem, RunId};
@@ -24,9 +25,11 @@ impl Machine {
 
     pub fn launched(&mut self, run: RunId) {
         self.note(&Note::RunStarted { run });
-        self.state.run = Some(Run::new(run, self.effects.last_seq));
-        let request =
-            self.request(AgentRequest::Initialize { client_tools: self.setup.agent.client_tools });
+        let (offered, client_tools) = (self.protocol, self.setup.agent.client_tools);
+        let mut run = Run::new(run, self.effects.last_seq);
+        run.offered = offered;
+        self.state.run = Some(run);
+        let request = self.request(AgentRequest::Initialize { client_tools, offered });
         self.enter(Phase::Initializing { request });
     }
 
@@ -79,6 +82,7 @@ impl Machine {
         if *request != id {
             return;
         }
+        let offered = self.state.run.as_ref().map_or(Protocol::V1, |run| run.offered);
         match (phase.clone(), result) {
             (Phase::Opening { .. }, Err(error)) if error.needs_login => self.log_in(error),
             (Phase::LoggingIn { .. }, Ok(_)) => self.open_session(),
@@ -87,10 +91,21 @@ impl Machine {
             {
                 self.fail(self.login_problem(error))
             }
-            (Phase::Initializing { .. }, Ok(reply)) => match reply.capabilities() {
+            (Phase::Initializing { .. }, Ok(reply)) => match reply.capabilities(offered) {
                 Ok(capabilities) => self.initialized(capabilities),
+                Err(cause) if offered == Protocol::V2 => self.fall_back(&cause),
                 Err(cause) => self.fail_to_start(&cause),
             },
+            (Phase::Initializing { .. }, Err(error)) if offered == Protocol::V2 => {
+                self.fall_back(&error.message)
+            }
+            (Phase::Opening { resuming, .. }, Err(error))
+                if error.is_malformed
+                    && self.spoken() == Protocol::V2
+                    && (!resuming || self.state.session.prompted) =>
+            {
+                self.fall_back(&error.message)
+            }
             (Phase::Opening { resuming, .. }, Ok(reply)) => self.opened(resuming, reply.session()),
             (Phase::Opening { resuming: true, .. }, Err(error)) => {
                 self.cannot_resume(&error.message)
@@ -110,7 +125,7 @@ impl Machine {
     fn initialized(&mut self, capabilities: AgentCapabilities) {
         let session = &mut self.state.session;
         (session.accepts, session.deletable) = (Some(capabilities.accepts), capabilities.delete);
-        session.forkable = capabilities.fork;
+        (session.forkable, session.steerable) = (capabilities.fork, capabilities.steering);
         if let Some(run) = &mut self.state.run {
             (run.capabilities, run.initialized) = (capabilities, true);
         }
@@ -182,7 +197,7 @@ impl Machine {
         let request = self.next_request();
         let call =
             AgentRequest::Open { how, session, cwd: &self.setup.cwd, mcp: self.mcp_servers() };
-        self.send(call.line(request));
+        self.send(call.line(request, self.spoken()));
         request
     }
 
@@ -219,8 +234,14 @@ impl Machine {
             self.note(&Note::SessionOpened { session });
         }
         self.state.session.lost = false;
-        if facts.modes.is_some() {
+        if self.spoken() == Protocol::V2 {
+            // It has a mode only as an option.
+            (self.config.modes, self.state.session.choices.mode) = (None, None);
+        } else if facts.modes.is_some() {
             self.config.modes = facts.modes;
+        }
+        if let Some(commands) = facts.commands {
+            self.config.commands = commands;
         }
         self.choices_changed(facts.mode, facts.options);
         self.restore(self.choices_to_restore());
@@ -229,10 +250,12 @@ impl Machine {
     pub(super) fn ready(&mut self) {
         self.enter(Phase::Ready);
         self.warn_of_missing_extension();
+        self.warn_of_fallback();
         self.state.run.iter_mut().for_each(|run| run.was_ready = true);
         self.last_work = self.now;
         self.choices_changed(None, None);
         self.send_prompt();
+        self.begin_if_reported();
     }
 
     pub fn fresh_start(&mut self) -> Result<(), Error> {

@@ -2,7 +2,9 @@
 
 use std::ops::{Deref, DerefMut};
 
-use atlas_acp::{AgentCapabilities, ClientRequestKind, Job, OptionChoice, RequestId};
+use atlas_acp::{
+    AgentCapabilities, ClientRequestKind, Due, Job, OptionChoice, Protocol, RequestId, TaskId,
+};
 use atlas_model::{commit::Saved, prompt::Prompt};
 use atlas_protocol::{
     Accepts, Digest, Ending, PermissionId, Problem, Process, RunId, Seq, TurnId, TurnState, Usage,
@@ -79,12 +81,43 @@ pub struct Session {
     pub accepts: Option<Accepts>,
     pub deletable: bool,
     pub forkable: bool,
+    pub steerable: bool,
     /// Whether a person uses it in the agent's own CLI too, so that it is not Atlas's to delete.
     pub shared: bool,
     /// Whether it has been sent the transcript that was handed over, if there is one.
     pub briefed: bool,
     /// The MCP servers that the agent cannot be given, of which a person has been warned.
     pub lacks: Vec<String>,
+    /// The reason for going back to version 1 of ACP of which a person has been warned.
+    pub fallback: Option<String>,
+    pub schedules: Vec<Schedule>,
+}
+
+/// Work that the agent will begin by itself.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Schedule {
+    pub due: Due,
+    pub label: String,
+    pub since: Seq,
+}
+
+/// A terminal, a tool call or a subagent that the agent has reported, and that is not over.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct OpenTask {
+    pub id: TaskId,
+    /// The session that reported it, which may be a subagent's.
+    pub session: String,
+    /// The turn in which it began, and the frame.
+    pub turn: Option<TurnId>,
+    pub since: Seq,
+    pub label: String,
+    pub tool: Option<String>,
+    pub can_cancel: bool,
+    pub is_cancelled: bool,
+    /// Whether its session lists it as background work.
+    pub is_background: bool,
+    /// Whether it is a subagent at work.
+    pub is_working: bool,
 }
 
 impl Session {
@@ -121,7 +154,7 @@ pub struct Run {
     /// keeper has looked.
     pub background: Option<Vec<Process>>,
     pub extension_ready: bool,
-    /// Whether the extension says that the agent is at work.
+    /// Whether the agent, or its extension, says that it is at work.
     pub busy: bool,
     /// The agent's own background commands: now, and when the turn began.
     pub jobs: Vec<Job>,
@@ -138,6 +171,17 @@ pub struct Run {
     /// The last request of a run that is leaving. The keeper ends the run once it is answered.
     #[serde(rename = "farewell")]
     pub close_request: Option<u64>,
+    /// The latest version of ACP that the agent was offered.
+    #[serde(default)]
+    pub offered: Protocol,
+    /// Whether it is ending only so that another can take its place.
+    #[serde(default)]
+    pub restarts: bool,
+    /// Whether the agent has begun a turn in it by itself.
+    #[serde(default)]
+    pub has_worked_unprompted: bool,
+    #[serde(default)]
+    pub tasks: Vec<OpenTask>,
 }
 
 /// A request for a file or a terminal. Its parameters are read from the log, so they take no room here.
@@ -183,7 +227,24 @@ impl Run {
             control_requests: Vec::new(),
             tried_login: false,
             close_request: None,
+            offered: Protocol::V1,
+            restarts: false,
+            has_worked_unprompted: false,
+            tasks: Vec::new(),
         }
+    }
+
+    pub fn has_had_turn(&self) -> bool {
+        self.last_prompt.is_some() || self.has_worked_unprompted
+    }
+
+    /// Whether the agent says when it works. If not, that has to be told from what it shows.
+    pub fn reports_work(&self) -> bool {
+        self.capabilities.protocol == Protocol::V2 || self.extension_ready
+    }
+
+    pub fn is_working(&self) -> bool {
+        self.busy || self.tasks.iter().any(|task| task.is_working)
     }
 
     /// A job that is one plain command is listed once, as its process.
@@ -232,11 +293,33 @@ pub struct Turn {
     /// Whether stopping it closed the agent's session.
     pub closed_session: bool,
     pub first_of_session: bool,
+    /// Whether its prompt carried the transcript that was handed over.
+    #[serde(default)]
+    pub briefed: bool,
+    /// The ending that it gets unless the agent goes on.
+    #[serde(default)]
+    pub outcome: Option<Ending>,
+    /// Whether another step may follow a rest, as in a goal.
+    #[serde(default)]
+    pub has_steps: bool,
+    /// The unanswered requests that its end waits for, each with the prompt that it steers with.
+    #[serde(default)]
+    pub open_requests: Vec<(u64, Option<TurnId>)>,
 }
 
 impl Turn {
     pub fn new(id: TurnId, step: Step) -> Self {
-        Self { id, step, stopped: false, closed_session: false, first_of_session: false }
+        Self {
+            id,
+            step,
+            stopped: false,
+            closed_session: false,
+            first_of_session: false,
+            briefed: false,
+            outcome: None,
+            has_steps: false,
+            open_requests: Vec::new(),
+        }
     }
 }
 
@@ -248,14 +331,17 @@ pub enum Step {
         #[serde(skip)]
         prompt: Prompt,
     },
-    /// The agent's work. It has no request if the agent started it by itself.
+    /// The agent's work, with the prompt's request until that is answered. Only in version 1 does
+    /// the answer end it.
     Working {
         request: Option<u64>,
     },
+    /// The wait, after that end in version 1, to learn whether the agent took a steering prompt.
+    Finishing,
     Cancelling {
         request: u64,
     },
-    /// The wait, after the cancel's answer, for the extension to say that the work has ceased.
+    /// The wait, after the prompt's answer, for the agent to say that the stopped work has ceased.
     Unwinding,
     Sweeping,
     /// An end that is decided, and is yet to be stored.

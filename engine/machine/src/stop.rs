@@ -1,12 +1,12 @@
 //! Stopping a turn: the cancel, the wait for the agent to rest, and the sweep.
 
-use atlas_acp::AgentRequest;
+use atlas_acp::{AgentRequest, Protocol, TaskId};
 use atlas_keeper::wire::{Command, SweepScope, Swept};
 use atlas_model::{
     commit::Change,
-    timing::{STOP_STORE_WAIT, as_millis},
+    timing::{REACTION_WAIT, STOP_STORE_WAIT, as_millis},
 };
-use atlas_protocol::{Ending, Process, TurnId, TurnState};
+use atlas_protocol::{Ending, TurnId, TurnState};
 
 use super::{KeeperCommand, Machine, state::Step};
 
@@ -42,19 +42,13 @@ impl Machine {
             }
             // The run's end will end the turn.
             (_, None) => self.step_to(Step::Sweeping),
-            (Step::Working { request: Some(request) }, Some(_)) => {
-                let cancel = atlas_acp::cancel(self.session_id());
-                // A prompt or a person's answer that came after the cancel would start work anew.
-                if self.last_user_line <= self.effects.committed {
-                    self.effects.keeper_commands.push(KeeperCommand::WriteAhead(cancel.clone()));
-                    self.send_as(cancel, None);
-                } else {
-                    self.send(cancel);
-                }
-                self.cancel_questions();
-                self.step_to(Step::Cancelling { request });
+            (Step::Working { request }, Some(_))
+                if request.is_some() || self.spoken() == Protocol::V2 =>
+            {
+                self.cancel(request)
             }
-            // A cancel does not reach work that no prompt started. Closing the session does.
+            // In version 1, a cancel does not reach work that no prompt started. Closing the session
+            // does.
             (Step::Working { request: None }, Some(run)) if run.capabilities.close => {
                 self.cancel_questions();
                 let request = self.request(AgentRequest::Close { session: self.session_id() });
@@ -62,22 +56,57 @@ impl Machine {
                 self.step_to(Step::Cancelling { request });
             }
             (Step::Working { request: None }, Some(_)) => self.end_run(stopped, false),
-            (_, Some(_)) => self.sweep(),
+            (_, Some(_)) => {
+                self.cancel_questions();
+                // Its end was decided, but a goal or a task of its own may yet go on.
+                if self.spoken() == Protocol::V2 { self.cancel(None) } else { self.sweep() }
+            }
         }
         self.cancel_client_requests();
+    }
+
+    /// Asks the agent to end the turn's work. `request` is the prompt's, if that is still open.
+    fn cancel(&mut self, request: Option<u64>) {
+        let cancel = atlas_acp::cancel(self.session_id());
+        // A prompt or a person's answer that came after the cancel would start work anew.
+        if self.last_user_line <= self.effects.committed {
+            self.effects.keeper_commands.push(KeeperCommand::WriteAhead(cancel.clone()));
+            self.send_as(cancel, None);
+        } else {
+            self.send(cancel);
+        }
+        self.cancel_questions();
+        if self.goals().is_some() {
+            let pause = self.request(AgentRequest::PauseGoal { session: self.session_id() });
+            self.state.turn.iter_mut().for_each(|turn| turn.open_requests.push((pause, None)));
+        }
+        self.step_to(request.map_or(Step::Unwinding, |request| Step::Cancelling { request }));
+        (self.waiting_since, self.rested_at) = (self.now, self.now);
+        self.cancel_stopped_tasks();
+    }
+
+    /// Has the agent end the stopped turn's subagents and background work. Commands are left to the
+    /// sweep, unless the agent would take their death as news.
+    pub(super) fn cancel_stopped_tasks(&mut self) {
+        let (Some(turn), true) = (self.turn(), self.is_unwinding()) else { return };
+        let reacts = self.reacts_to_kills();
+        let has_subagent = self.cancel_tasks(|task| {
+            let is_wanted = match task.id {
+                TaskId::Subagent(_) => task.is_working,
+                TaskId::Terminal(_) => reacts && task.turn == Some(turn),
+                TaskId::ToolCall(_) => task.turn == Some(turn),
+            };
+            is_wanted && !task.is_cancelled
+        });
+        // The agent goes on when a subagent ends.
+        self.state.turn.iter_mut().for_each(|turn| turn.has_steps |= has_subagent);
     }
 
     pub fn is_stopping(&self) -> bool {
         self.state.turn.as_ref().is_some_and(|turn| turn.stopped)
     }
 
-    pub(super) fn sweep_once_at_rest(&mut self) {
-        if self.is_resting() && matches!(self.step(), Some(Step::Unwinding)) {
-            self.sweep();
-        }
-    }
-
-    fn sweep(&mut self) {
+    pub(super) fn sweep(&mut self) {
         if self.turn_hides_work() {
             self.end_run(Ending::new(TurnState::Stopped, None), false);
         } else {
@@ -90,7 +119,8 @@ impl Machine {
         if !matches!(self.step(), Some(Step::Sweeping)) || self.is_leaving() {
             return;
         }
-        self.expect_reaction(&killed);
+        let has_steps = self.state.turn.iter().any(|turn| turn.has_steps);
+        self.expect_reaction(has_steps || self.reacts_to_kills() && !killed.is_empty());
         self.step_to(Step::Over(Ending {
             killed,
             survivors,
@@ -101,14 +131,24 @@ impl Machine {
         }
     }
 
-    pub(super) fn expect_reaction(&mut self, killed: &[Process]) {
-        let reacts = self.setup.agent.preset.is_some_and(|preset| preset.reacts_to_kills);
-        self.state.run.iter_mut().for_each(|run| run.may_react |= reacts && !killed.is_empty());
+    pub(super) fn reacts_to_kills(&self) -> bool {
+        self.setup.agent.preset.is_some_and(|preset| preset.reacts_to_kills)
     }
 
-    /// Cancels work that a Stop has set off, at its first sign.
+    pub(super) fn expect_reaction(&mut self, is_likely: bool) {
+        if let Some(run) = self.state.run.as_mut().filter(|_| is_likely) {
+            (run.may_react, self.killed_at) = (true, self.now);
+        }
+    }
+
+    /// Whether work that the agent begins now was set off by a Stop.
+    pub(super) fn may_react(&self) -> bool {
+        self.state.run.iter().any(|run| run.may_react) && self.now < self.killed_at + REACTION_WAIT
+    }
+
+    /// Cancels such work at its first sign, in version 1. In version 2 it is a turn, and is stopped.
     pub(super) fn cancel_reaction(&mut self) {
-        if self.state.run.as_ref().is_some_and(|run| run.may_react) {
+        if self.may_react() && self.spoken() == Protocol::V1 {
             self.state.run.iter_mut().for_each(|run| run.may_react = false);
             self.send(atlas_acp::cancel(self.session_id()));
         }

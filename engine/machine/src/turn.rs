@@ -1,16 +1,15 @@
-//! A turn, from its prompt to its end. Work that the agent starts itself is one too.
+//! A turn, from its prompt to its end.
 
-use atlas_acp::{AgentError, AgentReply, AgentRequest};
+use atlas_acp::{AgentError, AgentReply, AgentRequest, Goals, PromptBlocks, Protocol};
 use atlas_model::{
     commit::{Change, Claimed},
-    prompt::Prompt,
+    prompt::{Prompt, command_name},
 };
 use atlas_protocol::{Ending, Note, Problem, Seq, TurnId, TurnState};
-use uuid::Uuid;
 
 use super::{
     KeeperCommand, Machine,
-    state::{Step, Turn},
+    state::{Run, Step, Turn},
 };
 
 impl Machine {
@@ -39,7 +38,7 @@ impl Machine {
         {
             self.ceased = Some((turn.id, ending.survivors.is_empty()));
         }
-        if matches!(step, Step::Cancelling { .. } | Step::Sweeping) {
+        if matches!(step, Step::Finishing | Step::Cancelling { .. } | Step::Sweeping) {
             self.waiting_since = self.now;
         }
         turn.step = step;
@@ -66,15 +65,18 @@ impl Machine {
         if prompt.unprepared {
             return;
         }
-        let mut blocks =
-            atlas_acp::PromptBlocks::new(prompt, self.state.session.accepts.unwrap_or_default());
-        let may_brief = !prompt.is_slash_command();
-        if prompt.undos.is_some() {
+        // The agent would take any text of Atlas's for the command's argument.
+        let command = self.offered_command(prompt);
+        let has_steps = self.goals().is_some_and(|goals| Some(goals.command) == command);
+        let is_command = command.is_some();
+        let undos = prompt.undos.clone().filter(|_| !is_command);
+        let mut blocks = self.blocks(prompt);
+        if let Some(undos) = undos {
+            blocks.push_text(undos);
             self.effects.changes.push(Change::UndosTold);
         }
-        if may_brief && let Some(briefing) = self.take_briefing() {
-            blocks.push_text(briefing);
-        }
+        let briefing = if is_command { None } else { self.take_briefing() };
+        let briefed = briefing.map(|briefing| blocks.push_text(briefing)).is_some();
         let request = self.request(AgentRequest::Prompt { session: self.session_id(), blocks });
         if let Some(run) = &mut self.state.run {
             run.last_prompt = Some(run.last_write);
@@ -82,47 +84,97 @@ impl Machine {
             run.may_react = false;
         }
         let first = !std::mem::replace(&mut self.state.session.prompted, true);
-        self.state.turn.iter_mut().for_each(|turn| turn.first_of_session = first);
+        if let Some(turn) = &mut self.state.turn {
+            (turn.first_of_session, turn.briefed) = (first, briefed);
+            (turn.has_steps, turn.outcome) = (has_steps, None);
+        }
         (self.last_user_line, self.last_work) = (self.effects.last_seq, self.now);
         self.step_to(Step::Working { request: Some(request) });
     }
 
-    pub(super) fn turn_answered(&mut self, id: u64, result: &Result<AgentReply, AgentError>) {
-        let ending = match (self.step(), result) {
-            // Whatever the answer to a cancel is, it is no error.
-            (Some(Step::Cancelling { request }), _) if *request == id => {
-                self.step_to(Step::Unwinding);
-                return self.sweep_once_at_rest();
-            }
-            (Some(Step::Working { request }), result) if *request == Some(id) => match result {
-                Ok(reply) => Ending {
-                    stop_reason: reply.stop_reason(),
-                    ..Ending::new(TurnState::Completed, None)
-                },
-                // The process may not notice a login that is made while it runs.
-                Err(error) if error.needs_login => {
-                    // A refused first prompt has left the session with no context to lose.
-                    let first = self.state.turn.iter().any(|turn| turn.first_of_session);
-                    self.state.session.prompted &= !first;
-                    self.state.session.briefed &= !first;
-                    return self.fail(self.login_problem(error));
-                }
-                Err(AgentError { message, .. }) => {
-                    let problem = Problem::new(format!(
-                        "{} reported an error: {message}",
-                        self.setup.agent.name
-                    ));
-                    Ending::new(TurnState::Failed, Some(problem))
-                }
-            },
-            _ => return,
-        };
-        self.cancel_questions();
-        self.step_to(Step::Over(ending));
+    pub(super) fn blocks(&self, prompt: &Prompt) -> PromptBlocks {
+        PromptBlocks::new(prompt, self.state.session.accepts.unwrap_or_default())
     }
 
-    pub(super) fn is_resting(&self) -> bool {
-        self.state.run.as_ref().is_some_and(|run| !run.busy) && !self.is_leaving()
+    /// The slash command that a prompt is. An agent may announce its commands after its first prompt.
+    fn offered_command<'a>(&self, prompt: &'a Prompt) -> Option<&'a str> {
+        let offered = &self.config.commands;
+        command_name(&prompt.text)
+            .filter(|name| offered.is_empty() || offered.iter().any(|it| it.name == *name))
+    }
+
+    pub(super) fn goals(&self) -> Option<&'static Goals> {
+        self.setup.agent.preset?.goals.as_ref().filter(|_| self.spoken() == Protocol::V2)
+    }
+
+    pub(super) fn turn_answered(&mut self, id: u64, result: &Result<AgentReply, AgentError>) {
+        let is_stopping = match self.step() {
+            Some(Step::Cancelling { request }) if *request == id => true,
+            Some(Step::Working { request }) if *request == Some(id) => false,
+            _ => return,
+        };
+        let stop_reason = result.as_ref().ok().and_then(AgentReply::stop_reason);
+        let has_outcome = self.state.turn.iter().any(|turn| turn.outcome.is_some());
+        let has_begun = self.spoken() == Protocol::V2 && result.is_ok() && stop_reason.is_none();
+        if has_begun && !has_outcome {
+            // It may say so only after this.
+            self.state.run.iter_mut().for_each(|run| run.busy = true);
+        }
+        // Whatever the answer to a cancelled prompt is, it is no error.
+        if is_stopping || has_begun {
+            self.step_to(if is_stopping {
+                Step::Unwinding
+            } else {
+                Step::Working { request: None }
+            });
+            return self.settle(!has_begun);
+        }
+        match result {
+            // An extension may know of a failure that ACP does not show.
+            Ok(_) if has_outcome && self.spoken() == Protocol::V1 => {}
+            Ok(_) => self.set_outcome(Ok(stop_reason)),
+            Err(error) => self.set_outcome(Err(error)),
+        }
+        match self.state.turn.iter().all(|turn| turn.open_requests.is_empty()) {
+            true => self.finish(),
+            false => self.step_to(Step::Finishing),
+        }
+    }
+
+    /// Takes in how the agent's work has ended: with its stop reason, or with an error.
+    pub(super) fn set_outcome(&mut self, end: Result<Option<String>, &AgentError>) {
+        let ending = match end {
+            Ok(stop_reason) => Ending { stop_reason, ..Ending::new(TurnState::Completed, None) },
+            // The process may not notice a login that is made while it runs.
+            Err(error) if error.needs_login => {
+                // A refused first prompt has left the session with no context to lose.
+                let first = self.state.turn.iter().any(|turn| turn.first_of_session);
+                self.state.session.prompted &= !first;
+                return self.fail(self.login_problem(error));
+            }
+            Err(AgentError { message, .. }) => {
+                let message = format!("{} reported an error: {message}", self.setup.agent.name);
+                Ending::new(TurnState::Failed, Some(Problem::new(message)))
+            }
+        };
+        if let Some(turn) = &mut self.state.turn {
+            turn.outcome = Some(ending);
+        }
+    }
+
+    /// Ends a turn whose work is over, with its outcome.
+    pub(super) fn finish(&mut self) {
+        if self.is_leaving() {
+            return;
+        }
+        let outcome = self.state.turn.as_mut().and_then(|turn| turn.outcome.take());
+        let ending = outcome.unwrap_or_else(|| Ending::new(TurnState::Completed, None));
+        // In version 2 a question need not hold up the work, and its answer begins more.
+        match self.spoken() == Protocol::V2 && ending.state == TurnState::Completed {
+            true => self.cancel_permissions(),
+            false => self.cancel_questions(),
+        }
+        self.step_to(Step::Over(ending));
     }
 
     /// The turn whose end is decided and has to be stored.
@@ -136,35 +188,25 @@ impl Machine {
     /// Takes in that the store has ended the turn, with the log reaching to `seq`.
     pub fn ended(&mut self, seq: Seq) {
         self.effects.continue_after(seq);
-        (self.state.turn, self.last_work) = (None, self.now);
-        if self
-            .state
-            .run
-            .iter()
-            .any(|run| run.last_prompt.is_some() && run.extension_ready && !run.busy)
-        {
-            self.effects.keeper_commands.push(KeeperCommand::EndTurn);
+        let has_failed = self.ending().is_some_and(|(_, ending)| ending.state == TurnState::Failed);
+        if self.state.turn.take().is_some_and(|turn| turn.briefed && has_failed) {
+            self.state.session.briefed = false;
         }
+        (self.last_work, self.speaking_since) = (self.now, None);
+        for request in self.state.run.iter().flat_map(|run| run.forms.clone()).collect::<Vec<_>>() {
+            self.note(&Note::StillAsking { request: request.0 });
+        }
+        self.forget_finished_tasks();
+        self.forget_due_wake_up();
         self.forget_and_list_background();
-        self.begin_unprompted();
+        self.begin_if_reported();
     }
 
-    pub(super) fn begin_unprompted(&mut self) {
-        let busy = self.state.run.as_ref().is_some_and(|run| run.busy);
-        let (Some(run), None, true) = (self.ready_run(), self.turn(), busy) else { return };
-        self.state.run.iter_mut().for_each(|run| run.earlier_jobs.clone_from(&run.jobs));
-        let (high, low) = run.0.as_u64_pair();
-        let id = TurnId(Uuid::from_u64_pair(high, low ^ self.effects.last_seq.next().0));
-        let step = Step::Working { request: None };
-        self.state.turn = Some(Turn::new(id, step));
-        self.effects.changes.push(Change::UnpromptedTurn(id));
-        self.note(&Note::TurnStarted { prompt: None, attachments: Vec::new() });
-    }
-
-    pub(super) fn end_unprompted(&mut self) {
-        if self.is_resting() && matches!(self.step(), Some(Step::Working { request: None })) {
-            self.cancel_questions();
-            self.step_to(Step::Over(Ending::new(TurnState::Completed, None)));
+    /// Has the keeper tell what starts from now on from what the last turn started, unless the
+    /// agent has begun another already. All of the agent's lines so far must have been taken in.
+    pub fn separate_next_turn(&mut self) {
+        if self.turn().is_none() && self.state.run.iter().any(Run::has_had_turn) {
+            self.effects.keeper_commands.push(KeeperCommand::EndTurn);
         }
     }
 }

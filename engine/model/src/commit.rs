@@ -21,6 +21,11 @@ pub enum Change {
         queued_by: i64,
     },
     UnpromptedTurn(TurnId),
+    /// The prompt that was claimed for the running turn is on its way, or the agent has refused it.
+    Steered {
+        prompt: TurnId,
+        is_taken: bool,
+    },
     OpenPermission(PermissionId, StoredQuestion),
     ClosePermission(PermissionId),
     /// The agent's modes, options and commands, as JSON.

@@ -21,12 +21,11 @@ impl Prompt {
     pub fn new(text: String, attachments: Vec<Attachment>) -> Self {
         Self { text, attachments, unprepared: true, ..Self::default() }
     }
+}
 
-    /// Whether it is a slash command. Atlas adds no text to one, which the agent would take for the
-    /// command's argument.
-    pub fn is_slash_command(&self) -> bool {
-        self.text.starts_with('/')
-    }
+/// The name of the slash command that a text would be, if the agent has such a command.
+pub fn command_name(text: &str) -> Option<&str> {
+    text.strip_prefix('/')?.split(char::is_whitespace).next().filter(|name| !name.contains('/'))
 }
 
 /// A link to a file on the host.

@@ -20,6 +20,16 @@ pub const RETRY: (Duration, Duration) = (millis(25), millis(500));
 pub const KEEPER_PATIENCE: Duration = seconds(5);
 /// The pause between listings of the commands that turns have left running.
 pub const BACKGROUND_POLL: Duration = seconds(1);
+/// How long a turn stays open for its next step: that of a goal, or what follows a subagent's end.
+pub const NEXT_STEP_WAIT: Duration = seconds(2);
+/// The same for a turn that is being stopped, so that its next step is stopped too.
+pub const STOPPED_STEP_WAIT: Duration = millis(500);
+/// How long after a Stop the work that an agent begins counts as its reaction, and is stopped too.
+pub const REACTION_WAIT: Duration = seconds(5);
+/// How long text must keep coming outside a turn to be work, from an agent that reports none.
+pub const LATE_WORDS: Duration = seconds(1);
+/// The silence that ends a turn which such an agent began.
+pub const QUIET: Duration = seconds(3);
 /// The pause between looks for an idle agent to retire, while a prompt waits for a slot.
 pub const SLOT_POLL: Duration = millis(100);
 /// How long Stop waits for the database before it trusts a login that was verified earlier.
@@ -88,6 +98,16 @@ impl Default for Timing {
 }
 
 impl Timing {
+    /// How long an agent may be silent while it waits: for a person, a busy command or a wake-up.
+    pub fn longest_wait(&self) -> Duration {
+        self.stall * 18
+    }
+
+    /// The pause between measurements of a silent agent's commands.
+    pub fn usage_poll(&self) -> Duration {
+        self.stall / 8
+    }
+
     pub fn renewal(&self) -> Duration {
         (self.lease / 6).min(seconds(5))
     }

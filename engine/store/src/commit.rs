@@ -94,6 +94,9 @@ pub(super) async fn apply(
                 turns::start(db, conversation, *turn).await?;
             }
         }
+        Change::Steered { prompt, is_taken } => {
+            super::steering::settle(db, id, *prompt, *is_taken).await?
+        }
         Change::OpenPermission(request, question) => {
             notifications::request_opening(db, conversation, *request).await?;
             permissions::insert(db, id, *request, question).await?;

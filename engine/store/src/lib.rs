@@ -35,6 +35,7 @@ mod requests;
 mod search;
 mod snapshots;
 mod status;
+mod steering;
 mod tail;
 #[cfg(test)]
 mod tests;

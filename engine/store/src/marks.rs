@@ -10,6 +10,7 @@ use super::{
     connection::Connection,
     conversations::Conversation,
     queue::{mark_running, withdraw},
+    steering,
     turns::{self, NewTurn},
 };
 
@@ -56,7 +57,10 @@ pub(super) async fn stop(
 ) -> Result<Action> {
     let id = conversation.id;
     let facts = match turn {
-        Some(turn) => Facts::Named { id: turn, row: turns::find(db, id, turn).await? },
+        Some(named) => {
+            let turn = steering::carrier(db, id, named).await?;
+            Facts::Named { id: turn, row: turns::find(db, id, turn).await? }
+        }
         None => {
             let sql = "SELECT t.id FROM turns t JOIN conversations c ON c.id = t.conversation_id
                        WHERE c.id = $1 AND c.paused = 0 AND t.state = 'queued' LIMIT 1";
@@ -71,6 +75,7 @@ pub(super) async fn stop(
     match action {
         Action::Mark(_) => {
             mark_running(db, id).await?;
+            steering::requeue(db, id).await?;
             withdraw(db, id, None, queued_by).await?;
         }
         Action::Withdraw(turn) => withdraw(db, id, turn, queued_by).await?,

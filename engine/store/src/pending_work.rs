@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use atlas_protocol::{ConversationId, HostId, PermissionId, RunId, TurnId};
+use atlas_protocol::{ConversationId, HostId, PermissionId, RunId, Seq, TurnId};
 
 use super::{Result, Store, field::json_or_default};
 
@@ -14,6 +14,8 @@ pub struct PendingWork {
     pub marked: bool,
     /// Whether a prompt waits in a queue that is not paused.
     pub queued: bool,
+    /// The queued prompts that are meant to go into a turn, by their numbers.
+    pub steering: Vec<u64>,
     pub answers: Vec<(PermissionId, String)>,
 }
 
@@ -24,15 +26,13 @@ impl Store {
                      AND (SELECT host_id FROM conversations WHERE id = t.conversation_id) = $1
                    UNION ALL SELECT conversation_id, NULL, id, answer FROM permissions p WHERE answer IS NOT NULL
                      AND (SELECT host_id FROM conversations WHERE id = p.conversation_id) = $1
-                   UNION ALL SELECT conversation_id, NULL, NULL, NULL FROM turns t WHERE state = 'queued'
+                   UNION ALL SELECT conversation_id, NULL, CASE WHEN steers IS NOT NULL THEN number END, NULL
+                     FROM turns t WHERE state = 'queued'
                      AND (SELECT host_id FROM conversations WHERE id = t.conversation_id AND paused = 0) = $1";
         let mut all = HashMap::<_, PendingWork>::new();
-        // The third column is a request's id, or else a mark's time, which only has to be there.
-        let rows = self
-            .read()
-            .await?
-            .all::<(_, _, Option<PermissionId>, Option<String>)>(sql, &[&host])
-            .await?;
+        // The third column is a mark's time, a request's id, or the number of a prompt that steers.
+        let rows =
+            self.read().await?.all::<(_, _, Option<u64>, Option<String>)>(sql, &[&host]).await?;
         for (conversation, turn, number, answer) in rows {
             let pending_work = all.entry(conversation).or_default();
             match (turn, number, answer) {
@@ -42,9 +42,14 @@ impl Store {
                 // A damaged answer is none, and must not hide other conversations' pending work.
                 (None, Some(request), Some(answer)) => {
                     let option: Option<String> = json_or_default(&answer);
-                    pending_work.answers.extend(option.map(|option| (request, option)))
+                    pending_work
+                        .answers
+                        .extend(option.map(|option| (PermissionId(Seq(request)), option)))
                 }
-                _ => pending_work.queued = true,
+                (None, steering, _) => {
+                    pending_work.queued = true;
+                    pending_work.steering.extend(steering);
+                }
             }
         }
         Ok(all)

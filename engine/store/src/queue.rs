@@ -1,6 +1,6 @@
 //! What people do to turns: prompt, edit, reorder and withdraw.
 
-use atlas_model::timing::now;
+use atlas_model::{prompt::command_name, timing::now};
 use atlas_protocol::{
     AttachmentId, ConversationId, Earlier, Error, Message, TurnId, TurnState, UserId, WhenBusy,
     limits::QUEUED_PROMPTS,
@@ -11,6 +11,7 @@ use super::{
     connection::Connection,
     conversations::Conversation,
     field::{Columns, Row, Text, struct_row},
+    steering,
     turns::{self, NewTurn},
 };
 
@@ -55,9 +56,13 @@ impl Store {
             let attached = attachments::mark_sent(&mut db, id, attachments).await?;
             let named = attached.first().filter(|_| title.is_empty());
             let title = named.map_or(title, |first| self::title(&first.name));
+            // An agent runs a command only at the start of a turn.
+            let is_command = command_name(&text.0).is_some();
             turns::insert(&mut db, id, turn, NewTurn::Prompt(text, attached)).await?;
-            if when_busy == WhenBusy::Interrupt {
-                take_over(&mut db, id, turn).await?;
+            match when_busy {
+                WhenBusy::Interrupt => take_over(&mut db, id, turn).await?,
+                WhenBusy::Steer if !is_command => steering::aim(&mut db, id, turn).await?,
+                WhenBusy::Steer | WhenBusy::Queue => {}
             }
             let sql = "UPDATE conversations SET paused = 0, active_at = $2,
                        shelf = CASE WHEN shelf = -1 THEN 0 ELSE shelf END,

@@ -8,7 +8,7 @@ use super::{
     connection::{Connection, Parameters},
     conversations::Conversation,
     field::{Columns, Row, Text},
-    frames, notifications,
+    frames, notifications, steering,
 };
 
 impl Row for TurnRow {
@@ -148,6 +148,7 @@ pub(super) async fn end(
                  AND (marked_at IS NULL OR $3 = 'stopped')";
     if db.run(sql, &[&id, &turn, &ending.state, &now(), &survived]).await? == 1 {
         let seq = frames::append_note(db, id, Some(turn), &Note::TurnEnded(ending.clone())).await?;
+        steering::requeue(db, id).await?;
         notifications::turn_ended(db, conversation, turn, ending.state, seq).await?;
         if ending.state.went_wrong() {
             db.run("UPDATE conversations SET paused = 1 WHERE id = $1", &[&id]).await?;

@@ -198,6 +198,6 @@ fn exit(ending: &Ending) -> Exit {
         (TurnState::Stopped, _) => Exit::Stopped,
         (TurnState::Interrupted, _) => Exit::Interrupted,
         (TurnState::Stalled, _) => Exit::Stalled,
-        (TurnState::Queued | TurnState::Running, _) => Exit::Unknown,
+        (TurnState::Queued | TurnState::Running | TurnState::Steered, _) => Exit::Unknown,
     }
 }

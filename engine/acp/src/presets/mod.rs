@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use crate::McpServer;
+use crate::{McpServer, Protocol, Transport};
 
 #[derive(Clone, Debug, Default)]
 pub struct Agent {
@@ -32,10 +32,20 @@ pub struct Preset {
     pub extension: Option<Extension>,
     /// Whether the death of a background command sets it to work unprompted.
     pub reacts_to_kills: bool,
+    /// A part of the command line of the shell in which it runs each command.
+    pub shell_wrapper: Option<&'static str>,
+    pub goals: Option<Goals>,
     /// The command that logs in, in a terminal.
     pub login: &'static str,
     /// The command that goes on with a session there. The session's id follows it.
     pub resume: Option<&'static str>,
+}
+
+/// Goals, which an agent pursues step by step. A cancel ends one step, so Stop also pauses the goal.
+#[derive(Debug)]
+pub struct Goals {
+    /// The slash command that sets or resumes one.
+    pub command: &'static str,
 }
 
 /// Code that is loaded into the agent, to report over a side channel what ACP does not show.
@@ -57,6 +67,8 @@ const PLAIN: Preset = Preset {
     helpers: &[],
     extension: None,
     reacts_to_kills: false,
+    shell_wrapper: None,
+    goals: None,
     login: "",
     resume: None,
 };
@@ -96,6 +108,7 @@ static PRESETS: [Preset; 7] = [
         commands: &["claude-agent-acp", "claude-code-acp"],
         helpers: &["/claude auth status --json"],
         reacts_to_kills: true,
+        shell_wrapper: Some("/shell-snapshots/"),
         login: "claude-agent-acp --cli auth login",
         resume: Some("claude-agent-acp --cli --resume"),
         ..PLAIN
@@ -103,6 +116,7 @@ static PRESETS: [Preset; 7] = [
     Preset {
         name: "codex",
         commands: &["codex-acp"],
+        goals: Some(Goals { command: "goal" }),
         login: "codex-acp cli login",
         resume: Some("codex-acp cli resume"),
         ..PLAIN
@@ -161,6 +175,12 @@ impl Agent {
             })
         };
         PRESETS.iter().filter_map(find).collect()
+    }
+
+    /// The latest version of ACP that can carry its config. Version 2 has no MCP over SSE.
+    pub fn latest_protocol(&self) -> Protocol {
+        let has_sse = self.mcp.iter().any(|server| matches!(server.transport, Transport::Sse(_)));
+        if has_sse { Protocol::V1 } else { Protocol::V2 }
     }
 
     /// The agent that is built into the program at `atlas`.

@@ -35,8 +35,12 @@ pub enum EventKind<'a> {
     Unsupported(RequestId, RpcError),
     /// A request whose answer the agent no longer wants.
     Withdrawn(RequestId),
-    /// The first line of an extension that has loaded.
-    ExtensionReady,
+    /// The first line of an extension that has loaded, which may let the agent be steered.
+    ExtensionReady {
+        steers: bool,
+    },
+    /// The error of the model's latest answer, or that it had none, where ACP reports neither.
+    ModelError(Option<String>),
     /// An extension's notice of what ACP does not show, such as a retry.
     ExtensionNotice(AgentNotice),
     /// A change in whether the agent is at work, whoever began that.

@@ -17,7 +17,8 @@ pub struct Job {
 pub fn read(line: &str, depth: Depth) -> Option<EventKind<'static>> {
     let [event, update, running] = pick(line, ["event", "update", "running"]);
     Some(match &*json::string(event?)? {
-        "ready" => EventKind::ExtensionReady,
+        "ready" => EventKind::ExtensionReady { steers: json::parse(line)["steers"] == true },
+        "model_error" => EventKind::ModelError(json::string_field(line, "text")),
         "work_started" => EventKind::Busy(true),
         "work_ended" => EventKind::Busy(false),
         "jobs" => EventKind::Jobs(Vec::deserialize(json::parse(running?)).ok()?),

@@ -7,9 +7,11 @@ mod content;
 mod event;
 mod extension;
 mod form;
+mod progress;
 mod questions;
 mod raw;
 mod response;
+mod schedule;
 mod sent;
 #[cfg(test)]
 mod tests;
@@ -24,8 +26,10 @@ pub use content::{Content, Resource};
 pub use event::*;
 pub use extension::Job;
 pub use form::{Bounds, Field, FieldKind, FieldOption, Form, TextFormat};
+pub use progress::{Progress, TaskId, TaskUpdate, WorkState};
 pub use questions::{FormRequest, PermissionChoice, PermissionRequest};
 pub use response::{AgentError, AgentReply};
+pub use schedule::{Due, ScheduleChange};
 pub use sent::{Answer, Sent};
 pub use tool_call::{FileEdit, ToolCall, ToolContent, ToolInput};
 
@@ -91,6 +95,13 @@ impl<'a> LogLine<'a> {
             Source::Atlas => None,
         };
         event.unwrap_or(Event::without_session(EventKind::Other))
+    }
+
+    /// What an update says of the course of the work. It costs further passes over the text, so it
+    /// is no part of the line's event.
+    pub fn progress(&self) -> Option<Progress> {
+        let [params] = pick(&self.text, ["params"]);
+        progress::read(pick(params?, ["update"])[0]?)
     }
 
     /// A title made of the line, if it replays something that the user said.

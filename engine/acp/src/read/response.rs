@@ -5,23 +5,30 @@ use std::borrow::Cow;
 use atlas_protocol::Sessions;
 use serde_json::Value;
 
-use crate::{AgentCapabilities, SessionInfo, json, sessions};
+use crate::{AgentCapabilities, Protocol, SessionInfo, json, sessions};
 
 const AUTH_REQUIRED: i64 = -32000;
+/// An invalid request, an unknown method, and invalid parameters.
+const MALFORMED: [i64; 3] = [-32600, -32601, -32602];
 const MESSAGE_CHARS: usize = 2000;
 
 /// The result of a request. Only the asker knows what kind it is, and reads it as that.
 pub struct AgentReply<'a>(Cow<'a, str>);
 
 /// The error with which the agent answered a request.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct AgentError {
     pub needs_login: bool,
+    /// Whether the agent did not understand the request.
+    pub is_malformed: bool,
     pub message: String,
 }
 
 pub fn read<'a>(result: &'a str, error: Option<&str>) -> Result<AgentReply<'a>, AgentError> {
-    let Some(raw) = error else { return Ok(AgentReply(result.into())) };
+    error.map_or_else(|| Ok(AgentReply(result.into())), |raw| Err(read_error(raw)))
+}
+
+pub fn read_error(raw: &str) -> AgentError {
     let error = json::parse(raw);
     // Some agents give every error the same message, and put the cause in its data.
     let data = &error["data"];
@@ -31,8 +38,13 @@ pub fn read<'a>(result: &'a str, error: Option<&str>) -> Result<AgentReply<'a>, 
         (Some(message), _) => message.into(),
         (None, _) => raw.into(),
     };
-    let message = message.chars().take(MESSAGE_CHARS).collect();
-    Err(AgentError { needs_login: error["code"] == AUTH_REQUIRED, message })
+    // The name of the code says nothing to a person.
+    let message = message.strip_prefix("Internal error: ").unwrap_or(&message);
+    AgentError {
+        needs_login: error["code"] == AUTH_REQUIRED,
+        is_malformed: MALFORMED.iter().any(|code| error["code"] == *code),
+        message: message.chars().take(MESSAGE_CHARS).collect(),
+    }
 }
 
 impl AgentReply<'_> {
@@ -41,8 +53,8 @@ impl AgentReply<'_> {
     }
 
     /// The answer to `initialize`. The error says what is wrong with the agent.
-    pub fn capabilities(&self) -> Result<AgentCapabilities, String> {
-        AgentCapabilities::read(&json::parse(&self.0))
+    pub fn capabilities(&self, offered: Protocol) -> Result<AgentCapabilities, String> {
+        AgentCapabilities::read(&json::parse(&self.0), offered)
     }
 
     /// The answer to a request that opens a session or changes a setting.
@@ -58,6 +70,12 @@ impl AgentReply<'_> {
     /// The answer to a prompt.
     pub fn stop_reason(&self) -> Option<String> {
         json::string_field(&self.0, "stopReason")
+    }
+
+    /// The answer to a steering prompt: whether the agent has declined it.
+    pub fn declines_steering(&self) -> bool {
+        json::string_field(&self.0, "outcome")
+            .is_some_and(|it| matches!(&*it, "promptRequired" | "failed"))
     }
 
     /// The answer to a request for the state of the login.

@@ -4,7 +4,7 @@ use atlas_keeper::wire::MCP_VARIABLE;
 use serde_json::Value;
 use url::{Position, Url};
 
-use crate::{McpServer, Opening, json::pick};
+use crate::{McpServer, Opening, Protocol, json::pick};
 
 /// The bytes that are in every request that names a server.
 pub const SIGN: &[u8] = br#""mcpServers":[{"#;
@@ -18,8 +18,11 @@ fn servers_in(line: &[u8]) -> Option<(&str, &str)> {
 }
 
 /// A request for a session, with these servers in place of its own.
-pub fn with_servers(line: &[u8], servers: &[&McpServer]) -> Option<Vec<u8>> {
-    replace_servers(line, &servers.iter().map(|server| server.describe()).collect::<Vec<_>>())
+pub fn with_servers(line: &[u8], servers: &[&McpServer], protocol: Protocol) -> Option<Vec<u8>> {
+    replace_servers(
+        line,
+        &servers.iter().map(|server| server.describe(protocol)).collect::<Vec<_>>(),
+    )
 }
 
 fn replace_servers(line: &[u8], servers: &[Value]) -> Option<Vec<u8>> {

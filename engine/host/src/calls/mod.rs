@@ -5,7 +5,7 @@
 macro_rules! host_calls {
     ($(
         $(#[$doc:meta])*
-        $call:ident { $($field:ident: $type:ty),* $(,)? } -> $reply:ty, $effect:ident, $kind:ident,
+        $call:ident { $($field:ident: $type:ty),+ } -> $reply:ty, $effect:ident, $kind:ident,
         |$epoch:ident| $handler:expr;
     )+) => {
         $(

@@ -34,6 +34,10 @@ host_calls! {
     EndBackground { id: ConversationId } -> StopOutcome, Writes, Supervisor,
         |epoch| epoch.supervisors.ask(id, Message::EndBackground).await;
 
+    /// Ends one piece of background work, and answers once it is over.
+    EndTask { id: ConversationId, task: String } -> StopOutcome, Writes, Supervisor,
+        |epoch| epoch.supervisors.ask(id, |reply| Message::EndTask(task, reply)).await;
+
     /// Has the agent take a value for a setting.
     Configure { id: ConversationId, setting: String, value: String } -> (), Writes, AgentStart,
         |epoch| {

@@ -63,6 +63,15 @@ where
 /// Takes a changeset's first snapshot. It returns as soon as the files have been read, and the
 /// snapshot is stored while the agent begins.
 pub async fn begin(repositories: &Repositories, id: ConversationId, cwd: &str, changeset: TurnId) {
+    drop(start_first(repositories, id, cwd, changeset).await);
+}
+
+fn start_first(
+    repositories: &Repositories,
+    id: ConversationId,
+    cwd: &str,
+    changeset: TurnId,
+) -> Hold {
     let (owned, cwd) = (repositories.clone(), cwd.to_owned());
     let work = move |holding| async move {
         let (repositories, mut holding) = (&owned, Some(holding));
@@ -107,7 +116,7 @@ pub async fn begin(repositories: &Repositories, id: ConversationId, cwd: &str, c
         history.close_changesets(over, &snapshot).await?;
         history.workspace.keep_start(&snapshot).await
     };
-    drop(start(repositories, id, work).await);
+    start(repositories, id, work)
 }
 
 /// Takes the running turn's first snapshot. Gives what the agent has to be told of undos.
@@ -146,7 +155,7 @@ async fn end(
             if was_prepared || repositories.store.has_changeset(id, turn).await? {
                 return Ok(());
             }
-            let why = "The agent began it by itself, or Atlas was restarted around its start.";
+            let why = "Atlas was restarted around its start.";
             repositories.warn(id, NO_SNAPSHOT, why).await
         }
         Err(error) => {
@@ -163,13 +172,27 @@ async fn end(
 /// that end counts as the turn's.
 #[derive(Default)]
 pub struct LastSnapshot {
-    /// The latest turn whose prompt this supervisor has prepared, with its first snapshot.
+    /// The latest turn whose first snapshot this supervisor has begun.
     pub prepared: Option<TurnId>,
     turn: Option<TurnId>,
     taking: Option<Hold>,
 }
 
 impl LastSnapshot {
+    /// Takes a turn's first snapshot beside the agent's work, unless that has been begun. The last
+    /// one waits for it.
+    pub fn begin(
+        &mut self,
+        repositories: &Repositories,
+        id: ConversationId,
+        turn: TurnId,
+        cwd: &str,
+    ) {
+        if self.prepared.replace(turn) != Some(turn) {
+            self.taking = Some(start_first(repositories, id, cwd, turn));
+        }
+    }
+
     /// Whether the turn's last snapshot has been taken. The first call for a turn starts it.
     pub fn is_taken(
         &mut self,
@@ -178,7 +201,7 @@ impl LastSnapshot {
         turn: TurnId,
         cwd: &str,
     ) -> bool {
-        if self.turn.replace(turn) != Some(turn) {
+        if self.taking.is_none() && self.turn.replace(turn) != Some(turn) {
             let (owned, cwd, was_prepared) =
                 (repositories.clone(), cwd.to_owned(), self.prepared == Some(turn));
             let work = move |holding| async move {

@@ -39,6 +39,8 @@ impl DetachedRun {
         let keeper = crate::keeper::start(&setup.agent, &setup.cwd, run, folder, until).await?;
         let (nothing, now) = (Saved::default(), Instant::now());
         let mut machine = Machine::load(setup, &nothing, Default::default(), None, Seq(0), now);
+        // It cannot be started again, as a fallback would need, and version 1 does all that it is for.
+        machine.protocol = atlas_acp::Protocol::V1;
         machine.at(now, timing::now()).launched(run);
         Ok(Self { machine, keeper })
     }

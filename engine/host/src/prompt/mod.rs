@@ -6,29 +6,22 @@ mod links;
 use std::sync::Arc;
 
 use atlas_model::{Result, prompt::Prompt};
-use atlas_protocol::{ConversationId, Mention, Problem, TurnId};
+use atlas_protocol::{ConversationId, Mention, Problem};
 use atlas_system::blocking;
 pub use attachments::{clear_attachments, files_folder};
 
-use crate::{
-    changes::{Repositories, before_turn},
-    context::HostContext,
-};
+use crate::context::HostContext;
 
-/// Does on the host whatever the prompt needs before it is sent. It is safe to repeat, and to
-/// drop halfway, as a Stop does.
+/// Writes a prompt's attachments to files, and finds those that it mentions. It is safe to repeat,
+/// and to drop halfway, as a Stop does.
 pub async fn prepare(
     prompt: Prompt,
     context: Arc<HostContext>,
-    repositories: &Repositories,
     id: ConversationId,
-    turn: TurnId,
     cwd: String,
 ) -> Result<Prompt, Problem> {
     let files = attachments::write_all(&context, id, &prompt.attachments).await?;
-    let undos = before_turn(repositories, id, turn, &cwd).await;
-    let undos = undos.filter(|_| !prompt.is_slash_command());
-    let ready = Prompt { unprepared: false, files, undos, ..prompt };
+    let ready = Prompt { unprepared: false, files, ..prompt };
     if Mention::all(&ready.text).next().is_none() {
         return Ok(ready);
     }

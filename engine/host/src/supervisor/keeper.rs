@@ -41,7 +41,7 @@ impl Supervisor {
     pub(super) async fn on_keeper_event(&mut self, event: KeeperEvent) {
         match event {
             KeeperEvent::Lines(record) => self.on_lines(&record),
-            KeeperEvent::Background(processes) => self.machine().background_listed(processes),
+            KeeperEvent::Background(processes) => self.commands_listed(processes).await,
             KeeperEvent::Swept(SweepScope::Turn, swept) => {
                 // So that the end of its terminals is logged inside the turn.
                 self.catch_up().await;
@@ -77,7 +77,7 @@ impl Supervisor {
         }
     }
 
-    async fn catch_up(&mut self) {
+    pub(super) async fn catch_up(&mut self) {
         self.keeper.iter_mut().for_each(|keeper| keeper.look_again());
         while self.is_reading()
             && let Some(keeper) = &mut self.keeper

@@ -14,6 +14,7 @@ impl Supervisor {
     pub(super) fn apply_pending_work(&mut self) {
         let pending_work = self.inbox.pending_work.borrow_and_update().clone();
         self.queued = pending_work.queued;
+        self.steering.is_wanted = !pending_work.steering.is_empty();
         for (request, option) in pending_work.answers {
             self.machine().answer(request, Some(option));
         }
@@ -78,6 +79,7 @@ impl Supervisor {
                 let started = self.machine().fresh_start();
                 self.pending.reply([reply], started);
             }
+            Message::EndTask(task, reply) => self.end_task(task, reply).await,
             Message::EndBackground(reply) if self.machine().end_background() => {
                 self.ending_background.push(reply)
             }

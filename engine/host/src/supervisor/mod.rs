@@ -13,6 +13,8 @@ mod local_stop;
 mod messages;
 mod run;
 mod setting_changes;
+mod steering;
+mod tasks;
 mod turn;
 
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Instant};
@@ -30,6 +32,7 @@ use failure::Failure;
 use folder::FolderChecks;
 use futures::{FutureExt, future::BoxFuture};
 use setting_changes::SettingChanges;
+use steering::Steering;
 use tokio::{
     sync::{OwnedSemaphorePermit, watch},
     time::sleep_until,
@@ -66,10 +69,12 @@ struct Supervisor {
     recovered: bool,
     resuming: Vec<Reply<Resumed>>,
     ending_background: Vec<Reply<StopOutcome>>,
+    ending_tasks: Vec<(String, Reply<StopOutcome>)>,
     awaiting_deletion: Vec<Reply>,
     /// The callers that wait for the run's end, each with the command for a terminal that it gets.
     awaiting_exit: Vec<(Reply<String>, String)>,
     setting_changes: SettingChanges,
+    steering: Steering,
     client_requests: ClientRequests,
     folder: FolderChecks,
     preparing: Option<(TurnId, BoxFuture<'static, Result<Prompt, Problem>>)>,
@@ -134,6 +139,8 @@ impl Supervisor {
             recovered: false,
             resuming: Vec::new(),
             ending_background: Vec::new(),
+            ending_tasks: Vec::new(),
+            steering: Steering::default(),
             awaiting_deletion: Vec::new(),
             awaiting_exit: Vec::new(),
             setting_changes: SettingChanges::default(),
@@ -185,6 +192,9 @@ impl Supervisor {
             self.send_setting_changes();
             self.provide_run(None).await;
             self.prepare_prompt();
+            self.snapshot_unprompted();
+            self.claim_steering();
+            self.answer_ended_tasks();
             self.probe_during_turn();
             self.command_keeper();
             self.answer_resumes();
@@ -223,6 +233,11 @@ impl Supervisor {
             prompt = maybe(self.preparing.as_mut().map(|(_, work)| work)) => {
                 self.preparing = None;
                 self.machine().prepared(prompt);
+            }
+            claimed = self.steering.claimed() => {
+                if let Some((turn, id, prompt)) = claimed? {
+                    self.machine().steer(turn, id, prompt);
+                }
             }
             finding = self.folder.next() => self.folder_checked(finding).await,
             () = self.last_snapshot.taken() => {}

@@ -1,11 +1,12 @@
 //! A supervisor's turns: claiming one from the queue, preparing its prompt, and storing its end.
 
+use atlas_model::prompt::Prompt;
 use atlas_protocol::TurnId;
 use atlas_store::{Ended, FailedTurn, Result, retry};
 use atlas_system::{blocking, metrics::METRICS};
 
 use super::Supervisor;
-use crate::keeper::KeeperClient;
+use crate::{changes::before_turn, keeper::KeeperClient};
 
 impl Supervisor {
     pub(super) fn wants_turn(&self) -> bool {
@@ -45,18 +46,27 @@ impl Supervisor {
             let (prompt, epoch, id) = (prompt.clone(), self.epoch.clone(), self.id);
             let work = async move {
                 blocking::check_folder(cwd.as_ref()).await?;
-                crate::prompt::prepare(
-                    prompt,
-                    epoch.context.clone(),
-                    &epoch.repositories,
-                    id,
-                    turn,
-                    cwd,
-                )
-                .await
+                let prompt =
+                    crate::prompt::prepare(prompt, epoch.context.clone(), id, cwd.clone()).await?;
+                Ok(Prompt {
+                    undos: before_turn(&epoch.repositories, id, turn, &cwd).await,
+                    ..prompt
+                })
             };
             self.preparing = Some((turn, Box::pin(work)));
             self.last_snapshot.prepared = Some(turn);
+        }
+    }
+
+    /// Starts the first snapshot of a turn that the agent has begun, which cannot wait for it.
+    pub(super) fn snapshot_unprompted(&mut self) {
+        if let Some(turn) = self.machine.unprompted_turn() {
+            self.last_snapshot.begin(
+                &self.epoch.repositories,
+                self.id,
+                turn,
+                &self.machine.setup.cwd,
+            );
         }
     }
 
@@ -87,6 +97,8 @@ impl Supervisor {
                 // The pending work from before this end may be out of date, and will be read again.
                 self.queued = false;
                 self.epoch.render_and_compact(self.id);
+                self.catch_up().await;
+                self.machine().separate_next_turn();
             }
         }
         Ok(())

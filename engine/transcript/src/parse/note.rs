@@ -33,7 +33,9 @@ impl Parser {
                 self.ended_calls.clear();
                 return None;
             }
-            Note::SessionOpened { .. } => return None,
+            Note::SessionOpened { .. } | Note::Steered { .. } | Note::StillAsking { .. } => {
+                return None;
+            }
             Note::TerminalOutput { terminal, text } => {
                 return Some(Event::Terminal(terminal, TerminalEvent::Printed(text)));
             }

@@ -57,7 +57,7 @@ impl Case<'_> {
                         && self.suffered(&[ServerKilled, ServerTerminated], *span)
             }
             Stalled => self.longest_silence(turn) >= STALL && !self.logged_title(turn),
-            Stopped | Queued | Running => true,
+            Stopped | Queued | Running | Steered => true,
         };
         let promise = match ending.state {
             Stalled => Promise::EverythingSettles,

@@ -1,0 +1,81 @@
+//! The wake-ups and jobs that an agent has scheduled, for which its process has to stay.
+
+use atlas_acp::{Due, ScheduleChange};
+use atlas_model::timing::REACTION_WAIT;
+use atlas_protocol::{Note, Task, TaskKind};
+
+use super::{
+    Machine,
+    state::{OpenTask, Schedule},
+    tasks::task,
+};
+
+/// The most schedules that are listed. Claude allows as many.
+const MOST_SCHEDULES: usize = 50;
+
+impl Machine {
+    pub(super) fn tool_finished(&mut self, call: OpenTask, result: &str) {
+        let read = |tool| ScheduleChange::read(tool, result, self.effects.time);
+        let Some(change) = call.tool.as_deref().and_then(read) else { return };
+        let schedules = &mut self.state.session.schedules;
+        schedules.retain(|schedule| match (&change, &schedule.due) {
+            (ScheduleChange::Add(Due::WakeUp(_)) | ScheduleChange::EndWakeUp, Due::WakeUp(_)) => {
+                false
+            }
+            (ScheduleChange::EndJob(text), Due::Job { id, .. }) => !text.contains(id),
+            _ => true,
+        });
+        if let (ScheduleChange::Add(due), ..MOST_SCHEDULES) = (change, schedules.len()) {
+            schedules.push(Schedule { due, label: call.label, since: call.since });
+        }
+    }
+
+    pub(super) fn scheduled_tasks(&self) -> impl Iterator<Item = Task> {
+        self.state.session.schedules.iter().map(|Schedule { due, label, since }| {
+            let (due_at, schedule) = match due {
+                Due::WakeUp(at) => (Some(*at), None),
+                Due::Job { when, .. } => (None, Some(when.clone())),
+            };
+            let (base, end_prompt) = (task(TaskKind::WakeUp, since, label), Some(due.end_prompt()));
+            Task { since: Some(*since), due_at, schedule, end_prompt, ..base }
+        })
+    }
+
+    /// Forgets the wake-up if its time has come, and says whether it had.
+    pub(super) fn forget_due_wake_up(&mut self) -> bool {
+        // The agent rounds its time to seconds.
+        let now = self.effects.time + 2000;
+        let is_due = |schedule: &mut Schedule| matches!(schedule.due, Due::WakeUp(at) if at <= now);
+        self.state.session.schedules.extract_if(.., is_due).count() > 0
+    }
+
+    /// Forgets what has begun the agent's turn. That is not reported, so a job that runs once is
+    /// taken for the cause only where there is no other.
+    pub(super) fn forget_fired_schedule(&mut self) {
+        let follows_task = self.task_ended_at.is_some_and(|at| self.now < at + REACTION_WAIT);
+        if !self.forget_due_wake_up()
+            && !follows_task
+            && let [Schedule { due: Due::Job { repeats: false, .. }, .. }] =
+                self.state.session.schedules[..]
+        {
+            self.state.session.schedules.clear();
+        }
+    }
+
+    /// Takes in that the agent's process has ended, and says what that costs.
+    pub(super) fn suspend_schedules(&mut self) {
+        let schedules = &mut self.state.session.schedules;
+        let had_wake_up =
+            schedules.extract_if(.., |it| matches!(it.due, Due::WakeUp(_))).count() > 0;
+        let loss = match (had_wake_up, schedules.is_empty()) {
+            (false, true) => return,
+            (true, true) => "its wake-up will not come",
+            (false, false) => "its scheduled jobs wait until it is started again",
+            (true, false) => {
+                "its wake-up will not come, and its jobs wait until it is started again"
+            }
+        };
+        let message = format!("{} has ended, so {loss}.", self.setup.agent.name);
+        self.note(&Note::Warning { message });
+    }
+}
