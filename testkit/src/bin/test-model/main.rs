@@ -1,6 +1,7 @@
 //! A stand-in model on loopback, so that real agents run with no account and no network.
 
 mod dialect;
+mod refusal;
 mod reply;
 
 use std::convert::Infallible;
@@ -21,11 +22,12 @@ use axum::{Json, Router};
 use clap::Parser;
 use futures::{StreamExt, stream};
 use rustix::process::{Signal, set_parent_process_death_signal};
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::net::TcpListener;
 use tokio::time::{Instant, sleep_until};
 
 use crate::dialect::Dialect;
+use crate::refusal::refuse;
 use crate::reply::Reply;
 
 #[derive(Parser)]
@@ -69,8 +71,9 @@ async fn answer(dialect: Dialect, State(log): State<Log>, Json(request): Json<Va
     {
         return refuse(StatusCode::BAD_REQUEST, &format!("cannot log the request: {error}"));
     }
-    let Some(reply) = Reply::to(&request) else {
-        return refuse(StatusCode::INTERNAL_SERVER_ERROR, "the model fails, as it was told to");
+    let reply = match Reply::to(&request) {
+        Ok(reply) => reply,
+        Err(refusal) => return refusal.response(dialect),
     };
     if request["stream"] != true {
         return refuse(StatusCode::BAD_REQUEST, "this model only streams");
@@ -85,10 +88,4 @@ async fn answer(dialect: Dialect, State(log): State<Log>, Json(request): Json<Va
         Ok::<_, Infallible>(event.data(data.as_str().map_or_else(|| data.to_string(), Into::into)))
     });
     Sse::new(paced).into_response()
-}
-
-/// The header spares agents a long and silent back-off.
-fn refuse(status: StatusCode, message: &str) -> Response {
-    let body = json!({"type": "error", "error": {"type": "api_error", "message": message}});
-    (status, [("retry-after-ms", "10")], Json(body)).into_response()
 }

@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
+use axum::http::StatusCode;
 use serde_json::{Value, json};
+
+use crate::refusal::Refusal;
 
 #[derive(Default)]
 pub struct Reply {
@@ -13,14 +16,13 @@ pub struct Reply {
 }
 
 impl Reply {
-    /// `None` stands for a failing model.
-    pub fn to(request: &Value) -> Option<Self> {
+    pub fn to(request: &Value) -> Result<Self, Refusal> {
         let tools: Vec<&str> = items(&request["tools"])
             .filter_map(|tool| tool.get("function").unwrap_or(tool)["name"].as_str())
             .collect();
         // Agents ask for titles and summaries without offering tools.
         if tools.is_empty() {
-            return Some(Self::text("A title".into()));
+            return Ok(Self::text("A title".into()));
         }
         let (mut prompts, outputs, answered) = read(request);
         // Agents put words of their own around an image, before the prompt or after it.
@@ -31,21 +33,23 @@ impl Reply {
         // An agent passes on the output of a background command as a prompt of its own.
         let prompt = prompt.lines().find_map(|line| line.strip_prefix("NEXT ")).unwrap_or(&prompt);
         let Some(step) = prompt.split(" THEN ").nth(outputs.len()) else {
-            return Some(Self::text(format!("done: {}", outputs.join("\n"))));
+            return Ok(Self::text(format!("done: {}", outputs.join("\n"))));
         };
-        Some(match step.split_once(' ').unwrap_or((step, "")) {
+        let model = request["model"].as_str().unwrap_or("primary");
+        Ok(match step.split_once(' ').unwrap_or((step, "")) {
             ("RUN", command) => Self::shell(&tools, command),
             ("CALL", call) if let Some((name, arguments)) = call.split_once(' ') => {
                 Self { call: Some((name.into(), arguments.into())), ..Self::default() }
             }
             ("STREAM", numbers) if let Some(reply) = Self::words(numbers) => reply,
             ("RECALL", "") => Self::text(format!("recall: [{}]", prompts.join(" | "))),
-            ("MODEL", "") => Self::text(format!("model: {}", request["model"].as_str()?)),
+            ("MODEL", "") => Self::text(format!("model: {model}")),
             ("IMAGES", _) => Self::text(format!("images: [{}]", images(request).join(", "))),
-            ("FAIL", "") => match request["model"].as_str() {
-                Some("primary") | None => return None,
-                Some(model) => Self::text(format!("answered by {model}")),
-            },
+            ("FAIL", "") if model == "primary" => {
+                return Err(Refusal::Status(StatusCode::INTERNAL_SERVER_ERROR));
+            }
+            ("FAIL", "") => Self::text(format!("answered by {model}")),
+            ("REFUSE", how) if let Some(refusal) = Refusal::parse(how) => return Err(refusal),
             _ => Self::text(format!("echo: {step}")),
         })
     }
