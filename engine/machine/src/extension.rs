@@ -33,9 +33,7 @@ impl Machine {
         self.last_work = self.now;
         self.begin_if_reported();
         self.log(Source::Extension, line.into());
-        if self.state.run.iter().any(|run| run.extension_ready) {
-            self.settle(true);
-        }
+        self.settle(true);
     }
 
     pub(super) fn warn_of_missing_extension(&mut self) {

@@ -95,7 +95,7 @@ pub(super) async fn apply(
             }
         }
         Change::Steered { prompt, is_taken } => {
-            super::steering::settle(db, id, *prompt, *is_taken).await?
+            super::steering::settle(db, conversation, *prompt, *is_taken).await?
         }
         Change::OpenPermission(request, question) => {
             notifications::request_opening(db, conversation, *request).await?;

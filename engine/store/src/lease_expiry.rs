@@ -93,7 +93,8 @@ pub(super) async fn close(
     }
     let sql = "SELECT activity FROM conversations WHERE id = $1";
     let last = db.one::<Option<Activity>>(sql, &[&id]).await?.unwrap_or_default();
-    let asleep = Activity { agent: AgentState::Asleep, background: Vec::new(), ..last };
+    let asleep =
+        Activity { agent: AgentState::Asleep, background: Vec::new(), tasks: Vec::new(), ..last };
     let sql = "UPDATE conversations SET run_id = NULL, activity = $2 WHERE id = $1";
     db.run(sql, &[&id, &asleep]).await?;
     permissions::close_all(db, id).await?;

@@ -4,7 +4,8 @@ use atlas_model::{prompt::Prompt, timing::now};
 use atlas_protocol::{Attachment, ConversationId, TurnId};
 
 use super::{
-    Fence, Result, Store, connection::Connection, conversations::Conversation, field::Text,
+    Fence, Result, Store, connection::Connection, conversations::Conversation, field::Text, queue,
+    turns,
 };
 
 /// Aims a queued prompt at the running turn, if there is one.
@@ -15,16 +16,31 @@ pub(super) async fn aim(db: &mut Connection, id: ConversationId, prompt: TurnId)
     db.run(sql, &[&id, &prompt]).await.map(drop)
 }
 
-/// Records that a claimed prompt is on its way, or that the agent has refused it.
+/// Records that a claimed prompt is on its way, or queues one that the agent has refused. If the
+/// turn has been stopped meanwhile, that one is withdrawn.
 pub(super) async fn settle(
     db: &mut Connection,
-    id: ConversationId,
+    conversation: &Conversation,
     prompt: TurnId,
     is_taken: bool,
 ) -> Result<()> {
-    let sql = "UPDATE turns SET ended_at = $3
-               WHERE conversation_id = $1 AND id = $2 AND state = 'steered'";
-    db.run(sql, &[&id, &prompt, &is_taken.then(now)]).await.map(drop)
+    let id = conversation.id;
+    let sql = match is_taken {
+        true => {
+            "UPDATE turns SET ended_at = $3
+                 WHERE conversation_id = $1 AND id = $2 AND state = 'steered'"
+        }
+        false => {
+            "UPDATE turns SET state = 'queued', steers = NULL, ended_at = $3
+                  WHERE conversation_id = $1 AND id = $2 AND state = 'steered'"
+        }
+    };
+    db.run(sql, &[&id, &prompt, &is_taken.then(now)]).await?;
+    if !is_taken && turns::running(db, id).await?.is_some_and(|turn| turn.marked) {
+        queue::withdraw(db, id, Some(prompt), i64::MAX).await?;
+    }
+    conversation.changed(db);
+    Ok(())
 }
 
 /// Puts the claimed prompts that the agent does not have back in the queue.

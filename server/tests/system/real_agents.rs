@@ -1,11 +1,12 @@
 //! What every real agent must do under Atlas, and what the real tests share.
 
+mod own_work;
 mod storage;
 
 use std::{fs, net::TcpListener};
 
 use atlas_protocol::{Note, TurnId, TurnState};
-use atlas_testkit::{ABORTED, Atlas, Conversation, Setup, Store, until};
+use atlas_testkit::{ABORTED, Atlas, Conversation, Setup, Store, eventually, until};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 use tokio::sync::{Semaphore, SemaphorePermit};
@@ -77,6 +78,15 @@ impl Real {
         self.conversation.ends(turn, TurnState::Stopped).await;
     }
 
+    /// Waits for a turn that the agent begins after this one.
+    pub async fn turn_after(&self, turn: TurnId) -> TurnId {
+        let next = async || {
+            let turns = self.conversation.report().await.turns;
+            Some(turns.get(turns.iter().position(|it| it.id == turn)? + 1)?.id)
+        };
+        eventually("a turn that the agent begins", next).await
+    }
+
     pub async fn runs(&self) -> usize {
         let notes = self.conversation.notes().await;
         notes.iter().filter(|note| matches!(note, Note::RunStarted { .. })).count()
@@ -110,6 +120,7 @@ async fn works_stops_and_resumes(agent: &str) {
         "{recalled}"
     );
     assert_eq!(real.runs().await, runs + 1);
+    assert_eq!(conversation.markdown().await.matches("echo: Remember me").count(), 1);
 
     let notes = conversation.notes().await;
     assert!(!notes.iter().any(|note| matches!(note, Note::Warning { .. })), "{notes:?}");
@@ -136,24 +147,17 @@ async fn claude_works_stops_and_resumes() {
 }
 
 #[tokio::test]
-async fn what_claude_does_about_a_command_that_stop_killed_is_cancelled_too() {
+async fn claude_does_nothing_about_a_background_command_that_stop_ended() {
     let real = Real::start("claude", |setup| setup).await;
     let conversation = &real.conversation;
     real.start_dev_server().await;
     let job = json!({"command": appending("job"), "run_in_background": true});
-    // The model gives the same endless answer to the news of the job's death.
+    // The model would give the same endless answer to the news of the job's death.
     let turn = real.begin(&format!("CALL Bash {job} THEN STREAM 99999 20")).await;
     conversation.shows("w1 ").await;
     real.stop_ends_the_growth_of("job", turn).await;
-    until("a second cancel, and then silence", async || {
-        let frames = conversation.frames().await;
-        real.grows("server").await;
-        let cancels = frames.iter().filter(|frame| frame.json()["method"] == "session/cancel");
-        cancels.count() == 2 && conversation.frames().await.len() == frames.len()
-    })
-    .await;
     assert_eq!(conversation.complete("Hello").await, "echo: Hello");
-    assert_valid(conversation).await;
+    assert!(assert_valid(conversation).await.contains("terminal/cancel"));
 }
 
 #[tokio::test]

@@ -11,9 +11,9 @@ use atlas_testkit::Conversation;
 use boon::{Compiler, Schemas};
 use serde_json::{Value, json};
 
-const SCHEMA: &str = concat!(
+const SCHEMAS: &str = concat!(
     env!("CARGO_MANIFEST_DIR"),
-    "/../.tools/agents/schema/node_modules/@agentclientprotocol/sdk/schema/v1/schema.json"
+    "/../.tools/agents/schema/node_modules/@agentclientprotocol/sdk/schema"
 );
 
 struct Schema {
@@ -23,11 +23,12 @@ struct Schema {
 }
 
 impl Schema {
-    fn load() -> Self {
-        let text = fs::read(SCHEMA).expect("the schema, from testkit/agents/install.sh");
+    fn load(version: u8) -> Self {
+        let text = fs::read(format!("{SCHEMAS}/v{version}/schema.json"))
+            .expect("the schema, from testkit/agents/install.sh");
         let (document, mut compiler) =
             (serde_json::from_slice::<Value>(&text).unwrap(), Compiler::new());
-        compiler.add_resource("urn:acp:v1", document.clone()).unwrap();
+        compiler.add_resource("urn:acp", document.clone()).unwrap();
         Self { document, compiler, compiled: Schemas::new() }
     }
 
@@ -47,23 +48,35 @@ impl Schema {
                 _ => definition["x-method"] == method && name.ends_with(kind),
             })
             .ok_or(format!("ACP has no {kind} for {method}"))?;
-        let address = format!("urn:acp:v1#/$defs/{name}");
+        let address = format!("urn:acp#/$defs/{name}");
         let index = self.compiler.compile(&address, &mut self.compiled).unwrap();
         self.compiled.validate(&frame[part], index).map_err(|error| format!("{error:#}"))
     }
 }
 
-/// Gives the methods that Atlas called or answered.
+/// Checks each frame by the version that its run speaks, and `initialize` by both. Gives the methods
+/// that Atlas called or answered.
 pub async fn assert_valid(conversation: &Conversation) -> BTreeSet<String> {
     let frames = conversation.frames().await;
-    let (mut schema, mut asked, mut sent) = (Schema::load(), HashMap::new(), BTreeSet::new());
+    let (mut schemas, mut spoken) = ([1, 2].map(Schema::load), 0);
+    let (mut asked, mut sent) = (HashMap::new(), BTreeSet::new());
     for (from, frame) in frames.iter().map(|frame| (frame.from, frame.json())) {
         let (id, method) = (frame["id"].to_string(), frame["method"].as_str().map(str::to_owned));
         if from == Source::Agent {
             asked.extend(method.map(|method| (id, method)));
+            spoken =
+                frame["result"]["protocolVersion"].as_u64().map_or(spoken, |it| it as usize - 1);
         } else if from == Source::Client {
             let method = method.or_else(|| asked.remove(&id)).expect("an answer has a question");
-            assert_eq!(schema.check(&method, &frame), Ok(()), "{frame}");
+            let versions = match &*method {
+                "initialize" => 0..frame["params"]["protocolVersion"].as_u64().unwrap() as usize,
+                // An extension's method, which no schema has.
+                _ if method.starts_with('_') => 0..0,
+                _ => spoken..spoken + 1,
+            };
+            for schema in &mut schemas[versions] {
+                assert_eq!(schema.check(&method, &frame), Ok(()), "{frame}");
+            }
             sent.insert(method);
         }
     }
@@ -72,18 +85,23 @@ pub async fn assert_valid(conversation: &Conversation) -> BTreeSet<String> {
 
 #[test]
 fn a_malformed_frame_does_not_validate() {
-    let mut schema = Schema::load();
-    let mut prompt = |method: &str, block: Value| {
-        let params = json!({"sessionId": "s", "prompt": [block]});
-        schema
-            .check(method, &json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}))
-    };
-    let text = json!({"type": "text", "text": "Hello"});
-    assert_eq!(prompt("session/prompt", text.clone()), Ok(()));
-    assert!(prompt("session/prompt", json!({"type": "text"})).is_err());
-    for method in ["session/new", "session/cancel", "session/unheard_of"] {
-        assert!(prompt(method, text.clone()).is_err(), "{method}");
+    for version in [1, 2] {
+        let mut schema = Schema::load(version);
+        let mut prompt = |method: &str, block: Value| {
+            let params = json!({"sessionId": "s", "prompt": [block]});
+            schema.check(
+                method,
+                &json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}),
+            )
+        };
+        let text = json!({"type": "text", "text": "Hello"});
+        assert_eq!(prompt("session/prompt", text.clone()), Ok(()));
+        assert!(prompt("session/prompt", json!({"type": "text"})).is_err());
+        for method in ["session/new", "session/cancel", "session/unheard_of"] {
+            assert!(prompt(method, text.clone()).is_err(), "{method}");
+        }
+        let answer =
+            json!({"jsonrpc": "2.0", "id": 1, "result": {"outcome": {"outcome": "selected"}}});
+        assert!(schema.check("session/request_permission", &answer).is_err());
     }
-    let answer = json!({"jsonrpc": "2.0", "id": 1, "result": {"outcome": {"outcome": "selected"}}});
-    assert!(schema.check("session/request_permission", &answer).is_err());
 }

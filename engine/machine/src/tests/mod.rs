@@ -3,13 +3,17 @@
 mod client_requests;
 mod fuzz;
 mod properties;
+mod properties_v2;
 mod sessions;
+mod steering;
 mod timeouts;
 mod turns;
+mod unprompted;
+mod version_2;
 
 use std::time::{Duration, Instant};
 
-use atlas_acp::Agent;
+use atlas_acp::{Agent, Preset};
 use atlas_keeper::wire::{Cause, Command, Exit, Swept};
 use atlas_model::{
     Timing,
@@ -22,6 +26,7 @@ use uuid::Uuid;
 
 use super::{KeeperCommand, Machine, Setup};
 
+const SECOND: Duration = Duration::from_secs(1);
 const MINUTE: Duration = Duration::from_secs(60);
 
 struct Rig {
@@ -37,6 +42,11 @@ fn setup() -> Setup {
     let (name, command) = ("agent".into(), "agent".into());
     let agent = Agent { name, command, client_tools: true, ..Agent::default() };
     Setup { agent, cwd: "/project".into(), timing: Timing::default(), secrets: Default::default() }
+}
+
+fn hello_v2() -> Value {
+    let info = json!({"name": "agent", "version": "1"});
+    json!({"protocolVersion": 2, "info": info, "capabilities": {"session": {}}})
 }
 
 fn server() -> Process {
@@ -68,6 +78,45 @@ impl Rig {
         let mut rig = Self::ready();
         let turn = rig.prompt();
         (rig, turn)
+    }
+
+    /// A ready agent that speaks version 2, with this preset.
+    fn version_2(preset: &str) -> Self {
+        let mut rig = Self::new();
+        rig.machine.setup.agent.preset = Preset::named(preset);
+        rig.machine.launched(RunId(Uuid::new_v4()));
+        rig.answer("initialize", hello_v2());
+        rig.answer("session/new", json!({"sessionId": "s"}));
+        rig
+    }
+
+    /// Prompts an agent of version 2, which sets to work.
+    fn begin(&mut self, text: &str) -> TurnId {
+        let turn = self.claim_with(|_| ready(text));
+        self.answer("session/prompt", json!({"messageId": "m"}));
+        self.running();
+        turn
+    }
+
+    fn running(&mut self) {
+        self.update(json!({"sessionUpdate": "state_update", "state": "running"}));
+    }
+
+    fn idle(&mut self, reason: &str) {
+        self.update(
+            json!({"sessionUpdate": "state_update", "state": "idle", "stopReason": reason}),
+        );
+    }
+
+    fn subagent(&mut self, state: &str) {
+        self.update(json!({
+            "sessionUpdate": "subagent_update", "sessionId": "child", "title": "Look",
+            "capabilities": {"cancel": {}}, "state": {"state": state},
+        }));
+    }
+
+    fn was_swept(&self) -> bool {
+        self.commands.iter().any(|command| matches!(command, Command::Sweep(_)))
     }
 
     fn start(&mut self, capabilities: Value) {
@@ -135,10 +184,14 @@ impl Rig {
     }
 
     fn claim(&mut self) -> TurnId {
+        self.claim_with(ready)
+    }
+
+    fn claim_with(&mut self, prompt: impl FnOnce(TurnId) -> Prompt) -> TurnId {
         self.commit();
         let id = TurnId(Uuid::new_v4());
         let seq = self.machine.effects.last_seq.next();
-        self.machine.begin(Claimed { id, prompt: Some(ready(id)), marked: false }, seq);
+        self.machine.begin(Claimed { id, prompt: Some(prompt(id)), marked: false }, seq);
         id
     }
 
@@ -184,8 +237,9 @@ impl Rig {
         let prompt = |id: TurnId| Claimed { id, prompt: Some(ready(id)), marked: false };
         let (saved, running) = (self.machine.saved(), self.machine.turn().map(prompt));
         let seq = self.machine.effects.last_seq;
+        let setup = Setup { agent: self.machine.setup.agent.clone(), ..setup() };
         self.machine =
-            Machine::load(setup(), &saved, self.machine.config.clone(), running, seq, self.now);
+            Machine::load(setup, &saved, self.machine.config.clone(), running, seq, self.now);
     }
 }
 

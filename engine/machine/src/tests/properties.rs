@@ -113,6 +113,10 @@ fn history(seed: u64) -> Vec<TurnState> {
             _ => world.comply(&mut rig),
         }
         world.observe(&rig);
+        // A request outside a turn has begun one.
+        if let Some(turn) = rig.machine.turn().filter(|turn| !world.turns.contains(turn)) {
+            world.turns.push(turn);
+        }
     }
     // With the agent silent from here on, everything settles.
     for _ in 0..6 {

@@ -128,7 +128,7 @@ fn a_starting_agent_is_not_timed_out_while_it_waits_for_a_person() {
     rig.ask(json!(1));
     rig.wait(60 * MINUTE);
     assert!(!rig.machine.is_leaving());
-    rig.wait(Timing::default().stall);
+    rig.wait(Timing::default().longest_wait());
     assert!(rig.machine.is_leaving());
 }
 

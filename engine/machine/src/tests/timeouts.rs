@@ -30,9 +30,43 @@ fn a_turn_that_shows_signs_of_work_runs_for_days() {
 }
 
 #[test]
-fn four_hours_of_silence_stall_a_turn_even_with_a_permission_open() {
+fn a_permission_may_stay_open_for_three_days() {
     let (mut rig, _) = Rig::working();
     rig.ask(json!(0));
+    rig.wait(MINUTE * (3 * 24 * 60 - 1));
+    assert!(!rig.machine.is_leaving());
+    rig.wait(MINUTE);
+    rig.exit(Cause::Asked);
+    assert!(rig.end().problem.unwrap().message.contains("3days"));
+}
+
+/// The half hours until a silent turn is ended, if its command has done `work` by each.
+fn half_hours_until_stalled(work: impl Fn(u64) -> u64) -> u64 {
+    let (mut rig, _) = Rig::working();
+    rig.complete(vec![server()]);
+    rig.prompt();
+    let is_ended = |count: &u64| {
+        rig.wait(MINUTE * 30);
+        let listed = [server(), Process { pid: 8, command: "make".into() }];
+        if let Some(pids) = rig.machine.commands_to_measure(&listed) {
+            assert_eq!(pids, [8], "an earlier turn's command says nothing of this one");
+            rig.machine.measured(work(*count));
+        }
+        rig.machine.is_leaving()
+    };
+    (1..200).find(is_ended).unwrap()
+}
+
+#[test]
+fn a_busy_command_is_no_silence_for_up_to_three_days() {
+    assert_eq!(half_hours_until_stalled(|_| 5), 8);
+    assert_eq!(half_hours_until_stalled(|count| count.min(20)), 28);
+    assert_eq!(half_hours_until_stalled(|count| count), 144);
+}
+
+#[test]
+fn four_hours_of_silence_stall_a_turn() {
+    let (mut rig, _) = Rig::working();
     rig.wait(MINUTE * 239);
     rig.update(json!({"sessionUpdate": "session_info_update"}));
     assert!(!rig.machine.is_leaving());
