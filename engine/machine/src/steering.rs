@@ -4,7 +4,10 @@ use atlas_acp::{AgentError, AgentReply, AgentRequest, Protocol};
 use atlas_model::{commit::Change, prompt::Prompt};
 use atlas_protocol::{Note, TurnId};
 
-use super::{Machine, state::Step};
+use super::{
+    Machine,
+    state::{Run, Step},
+};
 
 impl Machine {
     /// The running turn, if it would take a prompt now.
@@ -55,6 +58,8 @@ impl Machine {
         } else if self.spoken() == Protocol::V2 {
             // A prompt that was taken may begin work that has yet to be reported.
             self.settle(has_outcome && (prompt.is_none() || refusal.is_some()));
+        } else if self.state.run.iter().any(Run::reports_work) {
+            self.settle(true);
         }
     }
 }

@@ -52,7 +52,7 @@ impl Machine {
     /// Whether all that the turn waits for has come to rest.
     fn is_resting(&self) -> bool {
         let (Some(run), Some(turn)) = (&self.state.run, &self.state.turn) else { return false };
-        let awaits_answer = self.spoken() == Protocol::V2 && !turn.open_requests.is_empty();
+        let awaits_answer = run.reports_work() && !turn.open_requests.is_empty();
         let awaits_task =
             turn.stopped && run.tasks.iter().any(|it| it.is_cancelled && it.is_background);
         matches!(turn.step, Step::Working { request: None } | Step::Unwinding)

@@ -55,6 +55,22 @@ fn a_prompt_that_is_declined_after_the_turns_answer_goes_back_to_the_queue() {
 }
 
 #[test]
+fn a_prompt_that_is_declined_after_an_extension_reports_the_end_goes_back_to_the_queue() {
+    let mut rig = Rig::new();
+    rig.machine.launched(RunId(Uuid::new_v4()));
+    rig.answer("initialize", json!({"protocolVersion": 1}));
+    rig.machine.on_line(Source::Extension, br#"{"event":"ready","steers":true}"#);
+    rig.answer("session/new", json!({"sessionId": "s"}));
+    rig.event("work_started");
+    let turn = rig.machine.turn().unwrap();
+    let id = steer(&mut rig, turn);
+    rig.event("work_ended");
+    assert_eq!(rig.state(), None);
+    rig.answer("_session/steering", json!({"outcome": "promptRequired"}));
+    assert_eq!((rig.state(), is_taken(&rig, id)), (Some(TurnState::Completed), Some(false)));
+}
+
+#[test]
 fn a_prompt_that_a_stop_overtakes_does_not_come_back() {
     let mut rig = Rig::version_2("claude");
     let turn = rig.begin("work");
