@@ -1,15 +1,16 @@
 //! What an extension inside the agent says of work that neither ACP nor the keeper can see.
 
-use atlas_acp::{AgentError, EventKind};
+use atlas_acp::{AgentError, Event, EventKind, LogLine, Progress, TaskId, TaskUpdate, Work};
 use atlas_protocol::{Note, Source};
 
 use super::{Machine, state::Step};
 
 impl Machine {
-    pub(super) fn on_extension_line(&mut self, line: &[u8], event: EventKind) {
+    pub(super) fn on_extension_line(&mut self, line: &[u8], message: &LogLine) {
+        let Event { session, kind: event } = message.skim();
         if matches!(event, EventKind::Work(_) | EventKind::SessionUpdate(_)) {
-            // ACP carries the same while a prompt is open.
-            if matches!(self.step(), Some(Step::Working { request: Some(_) })) {
+            let is_prompted = matches!(self.step(), Some(Step::Working { request: Some(_) }));
+            if is_prompted && session.is_none() && comes_over_acp(message) {
                 return;
             }
         } else if let Some(run) = &mut self.state.run {
@@ -61,5 +62,14 @@ impl Machine {
             self.has_inner_work() && !run.extension_ready
                 || run.jobs.iter().any(|job| !run.earlier_jobs.contains(job))
         })
+    }
+}
+
+/// Whether ACP carries the same update while a prompt is open. It lacks subagents and whole plans.
+fn comes_over_acp(update: &LogLine) -> bool {
+    match update.progress() {
+        Some(Progress::Task(TaskUpdate { id: TaskId::Subagent(_), .. })) => false,
+        Some(_) => true,
+        None => !matches!(update.read().kind, EventKind::Work(Some(Work::Plan(..)))),
     }
 }

@@ -232,10 +232,10 @@ impl Machine {
         // All that is stored of the line, such as a title or an error, then has markers too.
         let line = &*self.setup.secrets.hide(line);
         let message = LogLine::new(from, line);
-        let Event { session, kind } = message.skim();
         if from == Source::Extension {
-            return self.on_extension_line(line, kind);
+            return self.on_extension_line(line, &message);
         }
+        let Event { session, kind } = message.skim();
         let is_followed = matches!(kind, EventKind::Work(_)) && self.follows_progress();
         let progress = is_followed.then(|| message.progress()).flatten();
         self.begin_if_shown(&kind, progress.as_ref());

@@ -1,14 +1,18 @@
-//! Real omp with Atlas's extension: its inner shell, its fallbacks and the turns that it starts.
+//! Real omp with Atlas's extension: its inner shell, its failures and the turns that it starts.
+
+mod steering;
+mod subagents;
 
 use std::fs;
 
 use atlas_protocol::{TurnId, TurnState};
-use atlas_testkit::{ABORTED, Logged, eventually};
-use serde_json::json;
+use atlas_testkit::{ABORTED, Logged, Repository, assert_has, eventually, until};
+use serde_json::{Value, json};
 
 use crate::{
     real_agents::{Real, appending},
     real_schema::assert_valid,
+    undo::undo,
 };
 
 fn in_background(command: &str) -> String {
@@ -84,6 +88,21 @@ async fn the_page_names_both_models_of_a_fallback() {
 }
 
 #[tokio::test]
+async fn a_turn_fails_when_every_model_refuses_and_says_why_once() {
+    let real = Real::start("omp", |setup| setup).await;
+    let conversation = &real.conversation;
+    let cause = "400 the model fails, as it was told to";
+    let turn = conversation.prompt("REFUSE 400").await;
+    assert_eq!(conversation.fails(turn).await.trim(), format!("omp reported an error: {cause}"));
+    assert_eq!(conversation.said(turn).await, "");
+
+    let reason = conversation.fails(real.wakes_to("REFUSE 429").await).await;
+    assert_has(&reason, &["429 the model fails"]);
+    let reason = conversation.fails(conversation.prompt("REFUSE CONTEXT").await).await;
+    assert_has(&reason, &["maximum context length"]);
+}
+
+#[tokio::test]
 async fn work_that_omp_starts_itself_is_a_turn_that_is_shown_kept_and_stopped() {
     let real = Real::start("omp", |setup| setup.set("timeouts.idle", "100ms")).await;
     let conversation = &real.conversation;
@@ -107,14 +126,49 @@ async fn work_that_omp_starts_itself_is_a_turn_that_is_shown_kept_and_stopped() 
 }
 
 #[tokio::test]
-async fn a_subagent_is_not_taken_for_omp_itself() {
+async fn omps_own_turn_is_reviewed_and_undone_and_a_resume_shows_it_once() {
     let real = Real::start("omp", |setup| setup).await;
-    let task = json!({"context": "A test", "tasks": [{"task": "Count.\nNEXT STREAM 1\n"}]});
-    real.conversation.complete(&format!("CALL task {task}")).await;
-    real.conversation.shows("task-result").await;
-    let lines: Vec<_> = real.conversation.frames().await.iter().map(Logged::json).collect();
-    assert_eq!(lines.iter().filter(|line| line["event"] == "ready").count(), 1);
-    assert!(!lines.iter().any(|line| line["update"]["content"]["text"] == "w1 "));
+    let conversation = &real.conversation;
+    let repository = Repository::at(conversation.folder.clone());
+    let turn = real.wakes_to("RUN echo $((6 * 7)) | tee made").await;
+    // The snapshot is taken beside omp's work, which here waits for its permission.
+    let changes = async || conversation.try_call::<Value>("changes", json!({"turn": turn})).await;
+    until("the turn's first snapshot", async || changes().await.is_ok()).await;
+    real.allow().await;
+    conversation.ends(turn, TurnState::Completed).await;
+    assert_eq!(conversation.changed(json!({"turn": turn})).await, ["added made"]);
+    undo(conversation, turn).await;
+    assert_eq!(repository.read("made"), None);
+
+    // A Stop of omp's own turn closes the session and resumes it.
+    let turn = real.wakes_to("STREAM 9999 20").await;
+    conversation.shows("w1 ").await;
+    assert_eq!(conversation.stop(turn).await, ABORTED);
+    conversation.complete("Hello").await;
+    let shown = conversation.markdown().await;
+    for text in ["done: 42", "w1 "] {
+        assert_eq!(shown.matches(text).count(), 1, "{text} in {shown}");
+    }
+    assert!(assert_valid(conversation).await.contains("session/resume"));
+}
+
+#[tokio::test]
+async fn the_whole_plan_comes_before_the_request_to_approve_it() {
+    let real = Real::start("omp", |setup| setup).await;
+    let conversation = &real.conversation;
+    conversation.complete("Hello").await;
+    conversation.configure("mode", "plan").await.unwrap();
+    let plan: String = (1..=20).map(|step| format!("- Step {step}\n")).collect();
+    let write = |path, content| format!("CALL write {}", json!({"path": path, "content": content}));
+    let steps = [write("local://long-plan.md", &*plan), write("xd://propose", "long")];
+    conversation.prompt(&steps.join(" THEN ")).await;
+    let before_the_form = async || {
+        let lines: Vec<_> = conversation.frames().await.iter().map(Logged::json).collect();
+        let form = lines.iter().position(|line| line["method"] == "elicitation/create")?;
+        Some(lines[..form].to_vec())
+    };
+    let lines = eventually("the request", before_the_form).await;
+    assert!(lines.iter().any(|line| line["update"]["plan"]["content"] == plan));
 }
 
 #[tokio::test]

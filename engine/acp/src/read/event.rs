@@ -7,7 +7,8 @@ use crate::{ClientRequestKind, RequestId, RpcError, SessionUpdate};
 
 /// The meaning of one line.
 pub struct Event<'a> {
-    /// The session that the line names. A response and an extension's line name none.
+    /// The session that the line names. A response names none, and an extension names only
+    /// a subagent's.
     pub session: Option<Cow<'a, str>>,
     pub kind: EventKind<'a>,
 }

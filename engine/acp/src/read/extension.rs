@@ -3,7 +3,7 @@
 use atlas_protocol::Process;
 use serde::{Deserialize, Serialize};
 
-use super::{AgentNotice, Depth, EventKind, update};
+use super::{AgentNotice, Depth, Event, EventKind, update};
 use crate::json::{self, pick, text};
 
 /// A background command that the agent runs inside its own process.
@@ -14,9 +14,9 @@ pub struct Job {
     pub process: Process,
 }
 
-pub fn read(line: &str, depth: Depth) -> Option<EventKind<'static>> {
-    let [event, update, running] = pick(line, ["event", "update", "running"]);
-    Some(match &*json::string(event?)? {
+pub fn read(line: &str, depth: Depth) -> Option<Event<'static>> {
+    let [event, session, update, running] = pick(line, ["event", "session", "update", "running"]);
+    let kind = match &*json::string(event?)? {
         "ready" => EventKind::ExtensionReady { steers: json::parse(line)["steers"] == true },
         "model_error" => EventKind::ModelError(json::string_field(line, "text")),
         "work_started" => EventKind::Busy(true),
@@ -34,5 +34,6 @@ pub fn read(line: &str, depth: Depth) -> Option<EventKind<'static>> {
             })
         }
         _ => return None,
-    })
+    };
+    Some(Event { session: session.and_then(json::string).map(Into::into), kind })
 }

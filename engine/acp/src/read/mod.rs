@@ -91,7 +91,7 @@ impl<'a> LogLine<'a> {
         let event = match self.from {
             Source::Agent => update::in_one_pass(text, depth).or_else(|| from_agent(text, depth)),
             Source::Client => sent::read(text),
-            Source::Extension => extension::read(text, depth).map(Event::without_session),
+            Source::Extension => extension::read(text, depth),
             Source::Atlas => None,
         };
         event.unwrap_or(Event::without_session(EventKind::Other))
@@ -100,8 +100,11 @@ impl<'a> LogLine<'a> {
     /// What an update says of the course of the work. It costs further passes over the text, so it
     /// is no part of the line's event.
     pub fn progress(&self) -> Option<Progress> {
-        let [params] = pick(&self.text, ["params"]);
-        progress::read(pick(params?, ["update"])[0]?)
+        let params = match self.from {
+            Source::Extension => &self.text,
+            _ => pick(&self.text, ["params"])[0]?,
+        };
+        progress::read(pick(params, ["update"])[0]?)
     }
 
     /// A title made of the line, if it replays something that the user said.
