@@ -34,6 +34,18 @@ test("a refused form keeps what was typed, and an accepted one shows it @ipad", 
   await expect(tab.log.locator("dd")).toHaveText(["Ada <b>", "Large", "3", "Yes", "red, blue"]);
 });
 
+test("a form that is taller than the view opens at its first question @ipad", async ({ tab }) => {
+  const fields = Array.from({ length: 20 }, (_, index) => [`field${index}`, { type: "string" }]);
+  const schema = { type: "object", properties: Object.fromEntries(fields) };
+  await tab.send(`form ${JSON.stringify(schema)}`, "words 400");
+  await expect(question(tab).getByRole("textbox").first()).toBeInViewport();
+  await expect(tab.button("Submit")).not.toBeInViewport();
+  await tab.button("Submit").click();
+  await expect(tab.log.getByText(/w400/)).toBeInViewport();
+  await tab.idle();
+  await expect(tab.log.locator("> :last-child")).toBeInViewport();
+});
+
 test("every kind of field gives a value of its type", async ({ atlas, logIn }) => {
   const tab = await logIn(atlas, { timezoneId: "Asia/Tokyo" });
   await tab.start();

@@ -19,7 +19,8 @@ pub fn watch(page: Page) {
         let (running, request) = transcript.pins.with(|pins| (pins.began.is_some(), pins.request));
         let (was_running, earlier) = before.unwrap_or_default();
         transcript.update_anchor();
-        if request.is_some() && request != earlier {
+        if let Some(new) = request.filter(|_| request != earlier) {
+            untrack(|| transcript.show_form(new));
             transcript.guard_clicks();
             transcript.announcement.set("The agent waits for your answer.".into());
         } else if was_running && !running && page.status.read_untracked().is_some() {

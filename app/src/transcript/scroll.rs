@@ -11,7 +11,7 @@ use super::{
     set,
     window::Direction,
 };
-use crate::browser::{report, set_pixels};
+use crate::browser::{first, report, set_pixels};
 
 /// Pixels from the bottom that count as being there: scroll positions are fractional.
 const AT_BOTTOM: i32 = 2;
@@ -70,6 +70,16 @@ impl Transcript {
         self.scroll_to(&scroller, scroller.scroll_top() + distance);
         set(self.detached, self.newer.get_untracked() || gap(&scroller) > AT_BOTTOM);
         self.update_anchor();
+    }
+
+    /// Shows a new form from its first question, if the view's end would leave that out of sight.
+    pub(super) fn show_form(self, request: Seq) {
+        let form = find(request).filter(|entry| first(entry, "form").is_some() && !self.stays());
+        let Some((entry, scroller)) = form.zip(self.scroller.get_untracked()) else { return };
+        self.scroll_to_end();
+        if top(&entry) < top(&scroller) {
+            self.scroll_to_entry(&entry);
+        }
     }
 
     pub(super) fn detach(self) {
