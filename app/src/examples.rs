@@ -26,6 +26,7 @@ pub fn fresh() -> Status {
         queue: Vec::new(),
         paused: false,
         withdrawn: Vec::new(),
+        steered: Vec::new(),
         request: None,
         activity: Activity::default(),
     }

@@ -8,7 +8,9 @@ use atlas_model::{
     stop::{self, Action},
     timing::{POLL, STOP_STORE_WAIT},
 };
-use atlas_protocol::{ConversationId, Error, StopOutcome, Stopped, TurnId, UserId};
+use atlas_protocol::{
+    ConversationId, Error, ErrorKind, StopOutcome, Stopped, TaskEnded, TurnId, UserId,
+};
 use atlas_store::{Conversation, Marked, Store, Topic, retry};
 use atlas_system::metrics::METRICS;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
@@ -152,5 +154,32 @@ impl Stops {
             )),
             stopped => Ok(stopped),
         }
+    }
+
+    /// Ends one piece of background work, during a turn too.
+    pub async fn end_task(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        task: String,
+    ) -> Result<TaskEnded> {
+        let conversation = self.store.authorize(user, id).await?;
+        let tasks = self.store.status(&conversation, None).await?.activity.tasks;
+        let outcome = match tasks.iter().find(|listed| listed.id == task) {
+            None => StopOutcome::NotFound,
+            Some(listed) if !listed.can_end => {
+                return Err(Error::conflict(match listed.end_prompt {
+                    Some(_) => "Only the agent can end this task. Send it the task's `end_prompt`.",
+                    None => "The agent offers no way to end this task alone.",
+                }));
+            }
+            Some(_) => {
+                match self.hosts.call(conversation.host, calls::EndTask { id, task }).await {
+                    Err(error) if error.kind == ErrorKind::Unavailable => StopOutcome::Unconfirmed,
+                    outcome => outcome?,
+                }
+            }
+        };
+        Ok(TaskEnded { outcome })
     }
 }

@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Accepts, Digest, PermissionId, Process, Seq, Usage, named_enum};
+use crate::{
+    Accepts, ConversationId, Digest, Html, PermissionId, Process, Seq, StopOutcome, Usage,
+    named_enum,
+};
 
 /// What the host says of the conversation's agent.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,6 +35,7 @@ pub struct Activity {
 /// One piece of background work.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Task {
+    /// Its kind's name, a hyphen, and `since` if it has that.
     pub id: String,
     pub kind: TaskKind,
     /// The command as it was written, the subagent's title, or what a wake-up is for.
@@ -45,6 +49,37 @@ pub struct Task {
     pub can_end: bool,
     /// The prompt that has the agent end it, where nothing else can.
     pub end_prompt: Option<String>,
+}
+
+impl Task {
+    /// The `since` of the task with this id, which may have ended.
+    pub fn since_of(id: &str) -> Option<Seq> {
+        let (kind, number) = id.split_once('-')?;
+        TaskKind::from_name(kind).filter(|kind| *kind != TaskKind::Process)?;
+        number.parse().ok().map(Seq)
+    }
+}
+
+/// The answer to `POST /api/end_task`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TaskEnded {
+    pub outcome: StopOutcome,
+}
+
+/// The latest output of a task.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TaskView {
+    pub html: Html,
+    /// The last frame that it reflects.
+    pub seq: Seq,
+}
+
+/// A conversation whose agent keeps its slot only for background work.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SlotHolder {
+    pub id: ConversationId,
+    pub title: String,
+    pub tasks: Vec<Task>,
 }
 
 named_enum! {

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Activity, Attachment, ConversationId, Permission, PermissionId, Seq, Turn, TurnId, TurnState,
+    Activity, Attachment, ConversationId, Permission, PermissionId, Seq, Task, Turn, TurnId,
+    TurnState,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,6 +35,8 @@ pub struct Status {
     pub paused: bool,
     /// The prompts withdrawn since the latest turn started, whose text a person may want back.
     pub withdrawn: Vec<Waiting>,
+    /// The last prompts that have gone into the latest turn.
+    pub steered: Vec<TurnId>,
     /// The newest request that waits for an answer.
     pub request: Option<PermissionId>,
     pub activity: Activity,
@@ -68,6 +71,9 @@ pub struct Report {
     pub paused: bool,
     /// The requests that wait for an answer.
     pub permissions: Vec<Permission>,
+    /// The work that goes on beside turns, or is due later.
+    #[serde(default)]
+    pub tasks: Vec<Task>,
     /// How far the log reaches.
     pub last_seq: Seq,
 }

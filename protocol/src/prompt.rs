@@ -72,6 +72,11 @@ impl From<String> for Message {
     }
 }
 
+/// The name of the slash command that a text would be, if the agent has such a command.
+pub fn command_name(text: &str) -> Option<&str> {
+    text.strip_prefix('/')?.split(char::is_whitespace).next().filter(|name| !name.contains('/'))
+}
+
 /// A step back through a conversation's prompts.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Earlier {

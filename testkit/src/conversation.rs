@@ -104,6 +104,11 @@ impl Conversation {
         self.call::<Prompted>("prompt", body).await.turn
     }
 
+    pub async fn steer(&self, text: &str) -> TurnId {
+        let body = json!({"turn": new_turn(), "text": text, "when_busy": "steer"});
+        self.call::<Prompted>("prompt", body).await.turn
+    }
+
     /// Prompts, waits for the turn to complete, and gives what the agent said in it.
     pub async fn complete(&self, text: &str) -> String {
         let turn = self.prompt(text).await;

@@ -34,11 +34,6 @@ pub async fn folder(host: Option<String>, path: String) -> Result<Folder> {
     Ok(engine().hosts.folder(host, path).await?)
 }
 
-#[server(endpoint = "end_background", protocol = Call)]
-pub async fn end_background(conversation: ConversationId) -> Result<Stopped> {
-    Ok(engine().stops.end_background(user(), conversation).await?)
-}
-
 /// A file or a folder, as HTML.
 #[server(endpoint = "browse", protocol = Call)]
 pub async fn browse(

@@ -12,6 +12,7 @@ mod logins;
 mod notifications;
 mod prompts;
 mod session;
+mod tasks;
 
 #[cfg(feature = "ssr")]
 pub use caller::{Caller, Login, Site};
@@ -26,6 +27,7 @@ pub use notifications::*;
 pub use prompts::*;
 use serde::{Deserialize, Serialize};
 pub use session::*;
+pub use tasks::*;
 
 /// What every file of server functions needs. Their bodies are compiled only for the server.
 mod prelude {

@@ -75,3 +75,8 @@ pub fn set_pixels(element: &Element, property: &str, pixels: f64) {
     let style = element.unchecked_ref::<HtmlElement>().style();
     report(style.set_property(property, &format!("{}px", pixels.round() as i32)));
 }
+
+/// Whether an element is scrolled to its end.
+pub fn is_at_end(scroller: &Element) -> bool {
+    scroller.scroll_height() - scroller.scroll_top() - scroller.client_height() < 8
+}

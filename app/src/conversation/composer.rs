@@ -4,7 +4,7 @@ use atlas_protocol::{Attachment, WhenBusy, limits::PROMPT_BYTES};
 use leptos::{ev, html::Textarea, prelude::*};
 use web_sys::HtmlTextAreaElement;
 
-use super::{attachments, toolbar};
+use super::{attachments, toolbar, when_busy};
 use crate::{browser, changes::comments, erase::Erase, page::Page, stop};
 
 /// The length of the hidden copy that sizes the box. This much text fills it at its tallest.
@@ -14,6 +14,13 @@ const ONE_LINE_PIXELS: i32 = 52;
 
 pub fn focus() {
     browser::focus(browser::find(".composer textarea"));
+}
+
+/// Focuses the box, except on a touch screen, where that would raise a keyboard over the transcript.
+pub fn focus_unless_touch() {
+    if browser::matches_media("(pointer: fine)") {
+        focus();
+    }
 }
 
 pub fn view(page: Page) -> AnyView {
@@ -32,10 +39,8 @@ pub fn view(page: Page) -> AnyView {
     });
     Effect::new(move || {
         page.route.track();
-        // On a touch screen the focus would raise a keyboard over the transcript.
-        if browser::matches_media("(pointer: fine)") {
-            focus();
-        }
+        when_busy::load_habit(page);
+        focus_unless_touch();
     });
 
     let list = page.composer.suggestions;
@@ -50,6 +55,7 @@ pub fn view(page: Page) -> AnyView {
     };
     let sizing = move || page.draft.read().chars().take(SIZING_CHARS).collect::<String>();
     let placeholder = move || match stop::is_busy(page) {
+        true if when_busy::chosen(page) == WhenBusy::Steer => "Steer the running turn…".into(),
         true => "Queue a follow-up…".into(),
         // A narrow box leaves out whole hints.
         false => page.with_status(|status| {
@@ -90,7 +96,7 @@ fn pressed(page: Page, key: &ev::KeyboardEvent) {
         key.stop_propagation();
     } else if name == "Enter" && !(plain && browser::has_keyboard_on_screen()) {
         // An on-screen keyboard has no Shift+Enter, so there Enter adds the line.
-        send(page, WhenBusy::Queue);
+        submit(page);
     } else if !(plain && step(page, &name, &input)) {
         return;
     }
@@ -118,6 +124,11 @@ fn step(page: Page, key: &str, input: &HtmlTextAreaElement) -> bool {
         page.lazy.run(move |it| (it.step_back)(page));
     }
     goes_back
+}
+
+/// Sends the message in the way that the box shows.
+pub fn submit(page: Page) {
+    send(page, untrack(|| when_busy::chosen(page)));
 }
 
 /// Sends the message, or holds it: it must not leave without a file that is meant for it, or ahead

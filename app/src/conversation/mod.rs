@@ -11,10 +11,13 @@ mod panel;
 mod photo;
 pub mod queue;
 mod settings;
+pub mod slot_holders;
 pub mod suggestions;
+pub mod tasks;
 pub mod toolbar;
 mod upload;
 pub mod wake;
+pub mod when_busy;
 
 use atlas_protocol::{Attachment, ConversationId, Html, TurnId, WhenBusy};
 use leptos::prelude::*;
@@ -40,6 +43,8 @@ pub struct Composer {
     woken: StoredValue<Option<ConversationId>>,
     /// A press of Send that waits for an upload or a setting.
     held: RwSignal<Option<WhenBusy>>,
+    /// Whether the person's habit is to steer a running turn, rather than queue behind it.
+    prefers_steering: RwSignal<bool>,
 }
 
 pub fn view(page: Page, entries: Html) -> AnyView {
@@ -68,9 +73,10 @@ fn dock(page: Page) -> AnyView {
         <div class="dock">
             <div class="tray">
                 <div>
-                    {move || page.with_status(|status| notices::background(page, status))}
+                    {page.lazy.view(move |it| (it.tasks)(page))}
                     {queue::view(page)}
                     {notices::view(page)}
+                    {page.lazy.view(move |it| (it.slot_holders)(page))}
                     {move || stop::outcome(page)}
                     {page.error_notice()}
                 </div>
@@ -92,12 +98,12 @@ pub fn commands(page: Page) -> Vec<Command> {
     ];
     if stop::is_busy(page) {
         commands.push(Command::new("Stop", move || stop::press(page)).keys(stop::SHORTCUT));
-        if page.has_draft() {
-            let send = move || composer::send(page, WhenBusy::Interrupt);
-            commands.push(Command::new("Send now", send).keys("Shift+Enter"));
-        }
+        commands.extend(when_busy::send_now(page));
     }
     let mut commands: Vec<_> = commands.into_iter().map(|c| c.group("Message")).collect();
+    if page.with_status(|status| status.activity.steers) {
+        commands.extend(when_busy::habits(page));
+    }
     commands.extend(settings::commands(page));
     commands
 }

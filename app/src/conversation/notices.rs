@@ -1,14 +1,9 @@
 //! What stands between a conversation and its next answer, with the way on.
 
-use atlas_protocol::{
-    AgentState, ConversationId, Error, Status, StopOutcome, Turn, TurnState, WhenBusy,
-};
+use atlas_protocol::{AgentState, ConversationId, Status, Turn, TurnState, WhenBusy};
 use leptos::prelude::*;
 
-use super::{
-    composer,
-    panel::{panel, row},
-};
+use super::composer;
 use crate::{
     api::{self, ApiError},
     page::Page,
@@ -124,24 +119,4 @@ fn retry(page: Page, status: &Status) -> Option<AnyView> {
         _ => "The last turn did not finish.",
     };
     Some(notice(Tone::Plain, text, Some(button("button", "Retry", again))))
-}
-
-pub fn background(page: Page, status: &Status) -> Option<AnyView> {
-    let commands = &status.activity.background;
-    let end = move || page.lazy.run(move |it| (it.end_background)(page));
-    let rows = commands.iter().map(|process| row("row code", &process.command, &[], Vec::new()));
-    // During a turn, its own commands could not be told from these.
-    let end = status.running().is_none().then(|| button("button quiet", "End all", end));
-    panel("In the background", None, end, rows.collect())
-}
-
-pub fn end_background(page: Page) {
-    page.spawn_conversation_request(|conversation| async move {
-        match api::end_background(conversation).await?.outcome {
-            StopOutcome::Aborted | StopOutcome::NotFound => Ok(()),
-            StopOutcome::Unconfirmed => Err(ApiError(Error::unavailable(
-                "The host has not confirmed it, so the commands may still be running.",
-            ))),
-        }
-    });
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use atlas_protocol::{ConversationId, WhenBusy};
+use atlas_protocol::ConversationId;
 use leptos::{html::Textarea, prelude::*, task::spawn_local};
 use web_sys::HtmlTextAreaElement;
 
@@ -127,7 +127,7 @@ impl Suggestions {
         if !self.list.read_untracked().items.is_empty() {
             self.take(0, is_tab, &input);
         } else if !is_tab && !browser::has_keyboard_on_screen() {
-            composer::send(page, WhenBusy::Queue);
+            composer::submit(page);
         }
     }
 

@@ -5,9 +5,9 @@ use leptos::prelude::*;
 
 use super::{
     attachments,
-    composer::send,
+    composer::{send, submit},
     settings::{self, SettingKind},
-    wake,
+    wake, when_busy,
 };
 use crate::{
     erase::Erase,
@@ -39,9 +39,10 @@ pub fn view(page: Page) -> AnyView {
                 "Send now"
             </button>
             {stop::view(page)}
+            {when_busy::view(page)}
             <button
                 type="button" class="button primary" disabled=is_blank aria-busy=held
-                on:click=move |_| send(page, WhenBusy::Queue)
+                on:click=move |_| submit(page)
             >
                 {icon(Icon::UP)}"Send"
             </button>

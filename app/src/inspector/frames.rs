@@ -6,7 +6,7 @@ use atlas_protocol::{ConversationId, Inspection, Seq, Source};
 use leptos::{ev, html::Div, prelude::*, task::spawn_local};
 use web_sys::Element;
 
-use super::{follow_every_frame, is_at_end};
+use super::follow_every_frame;
 use crate::{
     api, browser,
     erase::Erase,
@@ -172,7 +172,7 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
     let window = FrameWindow::default();
     Effect::new(move || window.advance(page, conversation));
     let scrolled = move |_| {
-        let detached = window.scroller.get_untracked().is_some_and(|it| !is_at_end(&it));
+        let detached = window.scroller.get_untracked().is_some_and(|it| !browser::is_at_end(&it));
         if detached != window.detached.get_untracked() {
             window.detached.set(detached);
         }

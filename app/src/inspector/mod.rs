@@ -4,7 +4,6 @@ pub mod frames;
 pub mod stderr;
 
 use leptos::prelude::*;
-use web_sys::Element;
 
 use crate::page::Page;
 
@@ -13,8 +12,4 @@ fn follow_every_frame(page: Page) {
     // An effect, so that the tab before this one has been cleaned up.
     Effect::new(move || page.feed.adjust(|cursor| cursor.every_frame = true));
     on_cleanup(move || page.feed.adjust(|cursor| cursor.every_frame = false));
-}
-
-fn is_at_end(scroller: &Element) -> bool {
-    scroller.scroll_height() - scroller.scroll_top() - scroller.client_height() < 8
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use atlas_protocol::{ConversationId, Html};
 use leptos::{html::Pre, prelude::*, task::spawn_local};
 
-use super::{follow_every_frame, is_at_end};
+use super::follow_every_frame;
 use crate::{
     api::{self, ApiError},
     browser,
@@ -41,7 +41,7 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
     let html = Memo::new(move |_| answer.get().and_then(Result::ok).unwrap_or_default());
     Effect::new(move || {
         if let Some(output) = output.get() {
-            let following = is_at_end(&output);
+            let following = browser::is_at_end(&output);
             output.set_inner_html(&html.read());
             if following {
                 output.set_scroll_top(output.scroll_height());

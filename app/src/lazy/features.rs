@@ -13,7 +13,9 @@ use web_sys::{Element, File};
 use crate::{
     api::ApiError,
     changes::{self, comments},
-    conversation::{attachments, notices, queue, suggestions, toolbar, wake},
+    conversation::{
+        attachments, notices, queue, slot_holders, suggestions, tasks, toolbar, wake, when_busy,
+    },
     devices, layout, list,
     page::Page,
     palette, pane, sessions,
@@ -34,7 +36,9 @@ pub struct Features {
     pub pane: fn(Page) -> AnyView,
     pub pins: fn(Page) -> AnyView,
     pub queue_editor: fn(Page) -> AnyView,
+    pub slot_holders: fn(Page) -> AnyView,
     pub suggestions: fn(Page, NodeRef<Textarea>) -> AnyView,
+    pub tasks: fn(Page) -> AnyView,
 
     // Dialogs, and menus beside the given button.
     pub open_devices: fn(),
@@ -45,13 +49,13 @@ pub struct Features {
     pub header_menu: fn(Page, &Element),
     pub row_menu: fn(Page, &Element, &Summary),
     pub settings_menu: fn(Page, &Element),
+    pub when_busy_menu: fn(Page, &Element),
 
     // Actions.
     pub answer_form: fn(Page, Element, FormAction),
     pub clear_comments: fn(Page),
     pub copy_entry: fn(Page, Element),
     pub copy_link: fn(Page, Element),
-    pub end_background: fn(Page),
     pub notice_action: fn(Page, notices::NoticeAction),
     pub queue_action: fn(Page, TurnId, queue::QueueAction),
     pub shortcut: fn(Page, &str) -> Option<Command>,
@@ -73,7 +77,9 @@ pub(super) fn fetch() -> Result<&'static Features, SplitLoaderError> {
         pane: pane::open_view,
         pins: pins::view,
         queue_editor: queue::editor_view,
+        slot_holders: slot_holders::view,
         suggestions: suggestions::view,
+        tasks: tasks::view,
 
         open_devices: devices::open,
         open_palette: palette::open,
@@ -83,12 +89,12 @@ pub(super) fn fetch() -> Result<&'static Features, SplitLoaderError> {
         header_menu: list::header_menu,
         row_menu: list::row_menu,
         settings_menu: palette::settings_menu,
+        when_busy_menu: when_busy::menu,
 
         answer_form: requests::answer_form,
         clear_comments: comments::clear,
         copy_entry: copy::text,
         copy_link: copy::link,
-        end_background: notices::end_background,
         notice_action: notices::act,
         queue_action: queue::act,
         shortcut: palette::shortcut,

@@ -80,6 +80,7 @@ impl PendingPrompt {
     pub fn is_settled_by(&self, status: &Status, moved_on: bool) -> bool {
         status.latest.is_some_and(|latest| latest.id == self.turn)
             || status.queue.iter().chain(&status.withdrawn).any(|waiting| waiting.id == self.turn)
+            || status.steered.contains(&self.turn)
             || (moved_on && self.delivery == Delivery::Stored)
     }
 }
@@ -108,6 +109,7 @@ mod tests {
         assert!(prompt.is_settled_by(&latest(FIRST, TurnState::Completed), true));
         assert!(prompt.is_settled_by(&Status { queue: waiting(FIRST), ..fresh() }, false));
         assert!(prompt.is_settled_by(&Status { withdrawn: waiting(FIRST), ..fresh() }, false));
+        assert!(prompt.is_settled_by(&Status { steered: vec![FIRST], ..fresh() }, false));
     }
 
     #[test]
@@ -116,6 +118,14 @@ mod tests {
         assert!(!prompt(FIRST, Delivery::Retrying).is_settled_by(&status, true));
         assert!(!prompt(FIRST, Delivery::Stored).is_settled_by(&status, false));
         assert!(prompt(FIRST, Delivery::Stored).is_settled_by(&status, true));
+    }
+
+    #[test]
+    fn a_prompt_that_the_first_release_saved_is_read() {
+        let saved = format!(
+            r#"{{"conversation":"{A}","turn":"{FIRST}","text":"text","attachments":[],"when_busy":"queue"}}"#
+        );
+        assert_eq!(serde_json::from_str(&saved).ok(), Some(prompt(FIRST, Delivery::Sending)));
     }
 
     #[test]

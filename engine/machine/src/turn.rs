@@ -3,9 +3,9 @@
 use atlas_acp::{AgentError, AgentReply, AgentRequest, Goals, PromptBlocks, Protocol};
 use atlas_model::{
     commit::{Change, Claimed},
-    prompt::{Prompt, command_name},
+    prompt::Prompt,
 };
-use atlas_protocol::{Ending, Note, Problem, Seq, TurnId, TurnState};
+use atlas_protocol::{Ending, Note, Problem, Seq, TurnId, TurnState, command_name};
 
 use super::{
     KeeperCommand, Machine,

@@ -23,11 +23,6 @@ impl Prompt {
     }
 }
 
-/// The name of the slash command that a text would be, if the agent has such a command.
-pub fn command_name(text: &str) -> Option<&str> {
-    text.strip_prefix('/')?.split(char::is_whitespace).next().filter(|name| !name.contains('/'))
-}
-
 /// A link to a file on the host.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Link {

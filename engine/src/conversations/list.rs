@@ -3,8 +3,8 @@
 use atlas_host::calls;
 use atlas_model::Result;
 use atlas_protocol::{
-    ConversationId, Error, LIST_PAGE, LONGEST_PAGE, List, TITLE_CHARS, Titled, TurnId, UserId,
-    one_line,
+    ConversationId, Error, LIST_PAGE, LONGEST_PAGE, List, SlotHolder, TITLE_CHARS, Titled, TurnId,
+    UserId, one_line,
 };
 use atlas_store::{Conversation, ListSection};
 
@@ -42,6 +42,12 @@ impl Conversations {
             query.split_whitespace().all(|word| text.contains(word))
         };
         Ok(self.store.titles(user).await?.into_iter().filter(matches).take(FOUND).collect())
+    }
+
+    /// The user's conversations in which ending background work would free a slot for this one.
+    pub async fn slot_holders(&self, user: UserId, id: ConversationId) -> Result<Vec<SlotHolder>> {
+        let host = self.store.authorize(user, id).await?.host;
+        Ok(self.store.slot_holders(user, host).await?)
     }
 
     pub async fn rename(&self, user: UserId, id: ConversationId, title: &str) -> Result<()> {

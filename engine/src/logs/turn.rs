@@ -23,9 +23,10 @@ struct TurnLog {
 
 impl TurnLog {
     async fn check(&mut self) -> Result<()> {
-        let (row, _) = self.store.turn_state(&self.conversation, Some(self.turn)).await?;
-        let row = row.ok_or_else(|| Error::new(ErrorKind::NotFound, "There is no such turn."))?;
-        self.over = !matches!(row.state, TurnState::Queued | TurnState::Running);
+        let state = self.store.work_state(&self.conversation, self.turn).await?;
+        let state =
+            state.ok_or_else(|| Error::new(ErrorKind::NotFound, "There is no such turn."))?;
+        self.over = !matches!(state, TurnState::Queued | TurnState::Running);
         Ok(())
     }
 
@@ -55,7 +56,7 @@ impl TurnLog {
 
 impl Logs {
     /// All frames that follow `after`, as they are committed. A turn that never starts has none of
-    /// its own, and ends the stream all the same.
+    /// its own, and ends the stream all the same. A steered one ends with the turn that it went into.
     pub async fn follow_turn(
         &self,
         user: UserId,

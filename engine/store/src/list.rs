@@ -1,6 +1,8 @@
 //! A user's list of conversations.
 
-use atlas_protocol::{Depth, LIST_PAGE, List, Summary, Titled, TurnState, UserId};
+use atlas_protocol::{
+    Activity, Depth, HostId, LIST_PAGE, List, SlotHolder, Summary, Titled, TurnState, UserId,
+};
 
 use super::{
     Result, Store,
@@ -138,6 +140,23 @@ impl Store {
             archived: matches!(section, ListSection::Archived),
         };
         Ok(self.read().await?.all(sql, &[&user]).await?.into_iter().map(titled).collect())
+    }
+
+    /// The user's conversations on a host that have background work and no other, the least recently
+    /// active first.
+    pub async fn slot_holders(&self, user: UserId, host: HostId) -> Result<Vec<SlotHolder>> {
+        let sql = "SELECT c.id, c.title, c.activity
+                   FROM (SELECT id FROM conversations WHERE host_id = $2 AND run_id IS NOT NULL) awake
+                   CROSS JOIN conversations c
+                   WHERE c.id = awake.id AND c.user_id = $1
+                     AND (SELECT COUNT(*) FROM turns WHERE conversation_id = c.id AND state = 'running') = 0
+                   ORDER BY c.active_at, c.id";
+        let holder = |(id, title, activity): (_, _, Option<Activity>)| {
+            let tasks = activity?.tasks;
+            (!tasks.is_empty()).then_some(SlotHolder { id, title, tasks })
+        };
+        let rows = self.read().await?.all(sql, &[&user, &host]).await?;
+        Ok(rows.into_iter().filter_map(holder).collect())
     }
 }
 

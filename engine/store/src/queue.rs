@@ -1,9 +1,9 @@
 //! What people do to turns: prompt, edit, reorder and withdraw.
 
-use atlas_model::{prompt::command_name, timing::now};
+use atlas_model::timing::now;
 use atlas_protocol::{
     AttachmentId, ConversationId, Earlier, Error, Message, TurnId, TurnState, UserId, WhenBusy,
-    limits::QUEUED_PROMPTS,
+    command_name, limits::QUEUED_PROMPTS,
 };
 
 use super::{

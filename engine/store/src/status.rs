@@ -34,11 +34,12 @@ impl Row for Status {
             stopping: false,
             queue: Vec::new(),
             withdrawn: Vec::new(),
+            steered: Vec::new(),
         })
     }
 }
 
-/// A status's turn, if any: the latest, which has no preview, or a queued or withdrawn one.
+/// A status's turn, if any: the latest, which has no preview, or a queued, withdrawn or steered one.
 type ShownTurn =
     (Option<TurnId>, Option<TurnState>, Option<i64>, Option<Text>, Option<Vec<Attachment>>);
 
@@ -66,6 +67,12 @@ impl Store {
                        WHERE conversation_id = $1 AND state = 'queued'
                      UNION ALL SELECT id, state, marked_at, place, substr(prompt, 1, 1200), attachments FROM turns
                        WHERE conversation_id = $1 AND just_withdrawn = 1 AND prompt IS NOT NULL
+                     UNION ALL SELECT * FROM (
+                       SELECT id, state, marked_at, place, substr(prompt, 1, 0), attachments FROM turns
+                       WHERE conversation_id = $1 AND state = 'steered'
+                         AND number > (SELECT number FROM turns WHERE conversation_id = $1
+                                         AND id = (SELECT latest_turn FROM conversations WHERE id = $1))
+                       ORDER BY number DESC LIMIT 20) steered
                    ) t ON 1 = 1
                    WHERE c.id = $1 AND c.user_id = $2 ORDER BY t.place";
         let rows: Vec<(Status, ShownTurn)> =
@@ -77,6 +84,7 @@ impl Store {
             let preview = preview.map(|text| text.0.chars().take(PREVIEW_CHARS).collect());
             let attachments = attachments.unwrap_or_default();
             match (preview, state) {
+                (_, TurnState::Steered) => status.steered.push(id),
                 (None, _) => {
                     status.latest = Some(Turn { id, state });
                     status.stopping = state == TurnState::Running && marked_at.is_some();
@@ -104,10 +112,12 @@ impl Store {
                    JOIN conversations c ON c.id = t.conversation_id
                    WHERE c.id = $1 AND c.user_id = $2 ORDER BY t.number";
         let turns: Vec<Turn> = db.all(sql, &[&id, &user]).await?;
-        let sql = "SELECT c.agent, c.cwd, h.offer, c.acp_session_id, c.paused
+        let sql = "SELECT c.agent, c.cwd, h.offer, c.acp_session_id, c.paused, c.activity
                    FROM conversations c JOIN hosts h ON h.id = c.host_id WHERE c.id = $1 AND c.user_id = $2";
-        let row = db.first::<(_, _, HostInfo, Option<Text>, bool)>(sql, &[&id, &user]).await?;
-        let Some((agent, cwd, info, session, paused)) = row else { return Ok(None) };
+        let row = db
+            .first::<(_, _, HostInfo, Option<Text>, bool, Option<Activity>)>(sql, &[&id, &user])
+            .await?;
+        let Some((agent, cwd, info, session, paused, activity)) = row else { return Ok(None) };
         let permission = |(id, options, form): (_, _, Option<String>)| Permission {
             id,
             options,
@@ -123,7 +133,21 @@ impl Store {
             paused: paused && turns.iter().any(|turn| turn.state == TurnState::Queued),
             turns,
             permissions: open.into_iter().map(permission).collect(),
+            tasks: activity.unwrap_or_default().tasks,
             last_seq: frames::head(&mut db, id).await?.seq,
         }))
+    }
+
+    /// The state of the turn that does a prompt's work: the one that it went into, or else its own.
+    pub async fn work_state(
+        &self,
+        conversation: &Conversation,
+        prompt: TurnId,
+    ) -> Result<Option<TurnState>> {
+        let sql =
+            "SELECT COALESCE((SELECT state FROM turns WHERE conversation_id = $1 AND id = t.steers
+                                      AND t.state = 'steered'), t.state)
+                   FROM turns t WHERE t.conversation_id = $1 AND t.id = $2";
+        self.read().await?.first(sql, &[&conversation.id, &prompt]).await
     }
 }

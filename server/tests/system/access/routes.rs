@@ -155,6 +155,8 @@ pub async fn all_routes(atlas: &Atlas) -> (Conversation, Vec<Route>) {
         on("answer", json!({"request": request, "option": "yes"})),
         on("answer_form", json!({"request": request, "action": "cancel"})),
         on("end_background", json!({})),
+        on("end_task", json!({"task": "process-1"})),
+        on("slot_holders", json!({})),
         on("withdraw", json!({"turn": turn})),
         on("send_now", json!({"turn": turn})),
         call("stop", json!({"conversation": id, "turn": running}), nothing),

@@ -38,7 +38,7 @@ struct Flags {
     /// Ends its lines with CRLF
     #[arg(long)]
     crlf: bool,
-    /// What it advertises besides: image, audio, embeddedContext, http, sse, close, delete, list, fork, title, status
+    /// What it advertises besides: image, audio, embeddedContext, http, sse, close, delete, list, fork, title, status, steering
     #[arg(long, value_delimiter = ',')]
     offers: Vec<String>,
     /// Repeats its modes as a config option
@@ -64,6 +64,9 @@ struct Agent {
     next_request: AtomicU64,
     deaf: AtomicBool,
     logged_in: AtomicBool,
+    /// Whether a turn runs that takes further prompts. One that runs in it holds the lock, for which
+    /// the turn's end waits.
+    steerable: Mutex<bool>,
 }
 
 impl Agent {
@@ -73,6 +76,10 @@ impl Agent {
 
     fn session(&self) -> MutexGuard<'_, Session> {
         self.session.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn steerable(&self) -> MutexGuard<'_, bool> {
+        self.steerable.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -103,6 +110,7 @@ fn main() -> Result<()> {
         next_request: AtomicU64::new(0),
         deaf: AtomicBool::new(false),
         logged_in: AtomicBool::new(false),
+        steerable: Mutex::new(false),
     }));
 
     let mut scripts: Vec<SyncSender<Event>> = Vec::new();

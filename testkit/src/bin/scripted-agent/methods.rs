@@ -70,13 +70,18 @@ fn handle(script: &mut Script, method: &str, params: &Value) -> Result<Option<Va
         }
         ("session/prompt", _) => {
             ensure!(text("sessionId")? == agent.session().id, "That session is not open");
-            let prompt = params["prompt"][0]["text"].as_str().unwrap_or("blocks");
-            agent.session().remember(Record::Prompt(prompt.into()))?;
-            agent.session().blocks = params["prompt"].clone();
-            let outcome = script.run(prompt);
-            agent.session().remember(Record::Answer(std::mem::take(&mut script.said)))?;
-            outcome?;
+            script.begin_turn();
+            run_prompt(script, &params["prompt"])?;
             json!({"stopReason": "end_turn"})
+        }
+        ("_session/steering", _) if agent.offers("steering") => {
+            let steerable = agent.steerable();
+            let result = json!({"outcome": if *steerable { "injected" } else { "promptRequired" }});
+            if *steerable {
+                script.answer(json!({"result": result}))?;
+                run_prompt(script, &params["prompt"])?;
+            }
+            result
         }
         ("session/list", _) if agent.offers("list") => list(agent, params["cursor"].as_str())?,
         ("session/fork", _) if agent.offers("fork") => {
@@ -92,6 +97,15 @@ fn handle(script: &mut Script, method: &str, params: &Value) -> Result<Option<Va
         _ => return Ok(None),
     };
     Ok(Some(result))
+}
+
+fn run_prompt(script: &mut Script, blocks: &Value) -> Result<()> {
+    let (agent, prompt) = (script.agent, blocks[0]["text"].as_str().unwrap_or("blocks"));
+    agent.session().remember(Record::Prompt(prompt.into()))?;
+    agent.session().blocks = blocks.clone();
+    let outcome = script.run(prompt);
+    agent.session().remember(Record::Answer(std::mem::take(&mut script.said)))?;
+    outcome
 }
 
 /// Two to a page, by their ids, and whatever their folder: a client has to check that itself.
@@ -148,7 +162,7 @@ fn introduce(agent: &Agent) -> Value {
     if agent.flags.resume == Reopening::Resume {
         sessions["resume"] = json!({});
     }
-    json!({
+    let mut result = json!({
         "protocolVersion": 1,
         "agentInfo": {"name": "scripted-agent", "version": env!("CARGO_PKG_VERSION")},
         "authMethods": [{"id": "login", "name": "Log in", "description": "Run `scripted login`"}],
@@ -159,7 +173,11 @@ fn introduce(agent: &Agent) -> Value {
             "sessionCapabilities": sessions,
             "auth": offered(&["status"], json!({})),
         },
-    })
+    });
+    if agent.offers("steering") {
+        result["_meta"] = json!({"steering": {"supported": true}});
+    }
+    result
 }
 
 fn announce_commands(agent: &Agent) -> Result<()> {

@@ -38,6 +38,8 @@ pub struct Script {
     pub words: u64,
     /// The terminal that was created last.
     pub terminal: String,
+    /// Whether the request is a prompt, whose answer ends a turn.
+    is_turn: bool,
     /// The request's id, until it has been answered.
     request: Option<Value>,
     events: Receiver<Event>,
@@ -48,8 +50,13 @@ pub struct Script {
 impl Script {
     pub fn new(agent: &'static Agent, request: Value, events: Receiver<Event>) -> Self {
         let (request, on_cancel) = (Some(request), "cancelled".into());
-        let (said, terminal) = Default::default();
-        Self { agent, said, words: 0, terminal, request, events, on_cancel, next_id: None }
+        let (said, terminal, is_turn) = Default::default();
+        Self { agent, said, words: 0, terminal, is_turn, request, events, on_cancel, next_id: None }
+    }
+
+    pub fn begin_turn(&mut self) {
+        self.is_turn = true;
+        *self.agent.steerable() = true;
     }
 
     pub fn run(&mut self, mut script: &str) -> Result<()> {
@@ -134,6 +141,7 @@ impl Script {
             "env" => {
                 self.say(&format!("{argument}={}\n\n", env::var(argument).unwrap_or_default()))?
             }
+            "decline-steering" => *agent.steerable() = false,
             "on-cancel" => self.on_cancel = argument.into(),
             "end" => self.end(if argument.is_empty() { "end_turn" } else { argument })?,
             "fail" => {
@@ -209,6 +217,9 @@ impl Script {
     /// Only the first answer is sent, so a script can go on after its turn's end.
     pub fn answer(&mut self, mut message: Value) -> Result<()> {
         let Some(id) = self.request.take() else { return Ok(()) };
+        if self.is_turn {
+            *self.agent.steerable() = false;
+        }
         message["id"] = id;
         Ok(self.agent.send(message)?)
     }

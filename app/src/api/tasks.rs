@@ -1,0 +1,20 @@
+//! Reading and ending background work.
+
+use atlas_protocol::{ConversationId, SlotHolder, Stopped, TaskEnded};
+
+use super::prelude::*;
+
+#[server(endpoint = "end_background", protocol = Call)]
+pub async fn end_background(conversation: ConversationId) -> Result<Stopped> {
+    Ok(engine().stops.end_background(user(), conversation).await?)
+}
+
+#[server(endpoint = "end_task", protocol = Call)]
+pub async fn end_task(conversation: ConversationId, task: String) -> Result<TaskEnded> {
+    Ok(engine().stops.end_task(user(), conversation, task).await?)
+}
+
+#[server(endpoint = "slot_holders", protocol = Call)]
+pub async fn slot_holders(conversation: ConversationId) -> Result<Vec<SlotHolder>> {
+    Ok(engine().conversations.slot_holders(user(), conversation).await?)
+}
