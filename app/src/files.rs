@@ -23,7 +23,7 @@ pub struct FileLocation {
     line: Option<u32>,
 }
 
-fn show(page: Page, path: String, line: Option<u32>) {
+pub fn show(page: Page, path: String, line: Option<u32>) {
     page.file.set(FileLocation { conversation: page.conversation_untracked(), path, line });
     pane::show(page, pane::Tab::Files);
 }
@@ -33,7 +33,8 @@ pub fn follow_paths(page: Page) {
     window_event_listener(ev::click, move |click| {
         if let Some(button) = browser::closest(&click, "button[data-path]") {
             let line = button.get_attribute("data-line").and_then(|line| line.parse().ok());
-            page.lazy.run(move |_| show(page, browser::attribute(&button, "data-path"), line));
+            let path = browser::attribute(&button, "data-path");
+            page.lazy.run(move |it| (it.show_file)(page, path, line));
         }
     });
 }

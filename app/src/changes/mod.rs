@@ -29,7 +29,7 @@ pub struct Changes {
     git_output: RwSignal<Option<(String, bool)>>,
 }
 
-fn show(page: Page, scope: String) {
+pub fn show(page: Page, scope: String) {
     page.changes.scope.set(page.conversation_untracked().map(|open| (open, scope)));
     pane::show(page, pane::Tab::Changes);
 }
@@ -43,7 +43,7 @@ pub fn listen(page: Page) {
             (Some(open), Ok(turn)) if button.has_attribute("data-undo") => {
                 page.lazy.run(move |it| (it.open_undo)(page, open, turn))
             }
-            _ => page.lazy.run(move |_| show(page, step)),
+            _ => page.lazy.run(move |it| (it.show_changes)(page, step)),
         }
     };
     browser::on(&document(), "click", clicked);

@@ -50,8 +50,10 @@ pub fn view(page: Page) -> AnyView {
         page.composer.history.write_value().stop_stepping();
         page.cancel_held_send();
         page.save_draft();
-        list.follow_caret(&input);
-        page.lazy.if_loaded(|it| (it.wake_agent)(page));
+        page.lazy.if_loaded(|it| {
+            (it.follow_caret)(list, &input);
+            (it.wake_agent)(page);
+        });
     };
     let sizing = move || page.draft.read().chars().take(SIZING_CHARS).collect::<String>();
     let placeholder = move || match stop::is_busy(page) {
@@ -91,7 +93,8 @@ fn pressed(page: Page, key: &ev::KeyboardEvent) {
     }
     let (input, name): (HtmlTextAreaElement, _) = (event_target(key), key.key());
     let plain = !key.ctrl_key() && !key.meta_key() && !key.alt_key();
-    if plain && page.composer.suggestions.take_key(&name, &input) {
+    let features = untrack(|| page.lazy.get()).filter(|_| plain);
+    if features.is_some_and(|it| (it.suggestion_key)(page.composer.suggestions, &name, &input)) {
         // Escape means something to the rest of the page too.
         key.stop_propagation();
     } else if name == "Enter" && !(plain && browser::has_keyboard_on_screen()) {

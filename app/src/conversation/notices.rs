@@ -6,21 +6,25 @@ use leptos::prelude::*;
 use super::composer;
 use crate::{
     api::{self, ApiError},
+    erase::Erase,
     page::Page,
     stop,
     widgets::{Tone, button, notice},
 };
 
 pub fn view(page: Page) -> impl IntoView {
-    move || {
-        page.with_status(|status| {
-            let recovery = match status.activity.context_lost {
-                true => Some(context_lost(page, status)),
-                false => retry(page, status),
-            };
-            delay_notice(status).into_iter().chain(recovery).collect_view()
+    (move || page.with_status(delay_notice), page.lazy.view(move |it| (it.recovery)(page)))
+}
+
+/// The way on after a turn that went wrong, or a lost context.
+pub fn recovery(page: Page) -> AnyView {
+    let offer = move || {
+        page.with_status(|status| match status.activity.context_lost {
+            true => Some(context_lost(page, status)),
+            false => retry(page, status),
         })
-    }
+    };
+    offer.erased()
 }
 
 fn delay_notice(status: &Status) -> Option<AnyView> {
@@ -50,18 +54,18 @@ fn context_lost(page: Page, status: &Status) -> AnyView {
 
 /// What a notice's button does.
 #[derive(Clone, Copy)]
-pub enum NoticeAction {
+enum NoticeAction {
     Retry(Retry),
     StartAfresh(Option<Retry>),
     StartAfreshAndSend,
 }
 
 fn press(page: Page, action: NoticeAction) -> impl Fn() {
-    move || page.lazy.run(move |it| (it.notice_action)(page, action))
+    move || act(page, action)
 }
 
 /// Carries out the action unless one is under way, so that a double click sends one prompt.
-pub fn act(page: Page, action: NoticeAction) {
+fn act(page: Page, action: NoticeAction) {
     let recovering = page.composer.recovering;
     page.spawn_conversation_request(|conversation| async move {
         if std::mem::replace(&mut *recovering.write_value(), true) {
@@ -96,7 +100,7 @@ async fn recover(
 
 /// A turn that went wrong, and how to send its prompt again.
 #[derive(Clone, Copy)]
-pub struct Retry {
+struct Retry {
     turn: Turn,
     when_busy: WhenBusy,
 }

@@ -25,14 +25,7 @@ pub struct Edit {
 }
 
 pub fn view(page: Page) -> impl IntoView {
-    let restored = page.composer.restored;
-    let withdrawn = move || {
-        page.with_status(|status| {
-            let left = status.withdrawn.iter().filter(|w| !restored.read().contains(&w.id));
-            let rows = left.map(|w| withdrawn(page, w));
-            panel("Withdrawn", None, None, rows.collect())
-        })
-    };
+    let withdrawn = page.lazy.view(move |it| (it.withdrawn)(page));
     let queued = move || {
         page.with_status(|status| {
             let rows = status.queue.iter().map(|waiting| queued(page, waiting));
@@ -42,6 +35,18 @@ pub fn view(page: Page) -> impl IntoView {
     };
     let editor = page.lazy.view(move |it| (it.queue_editor)(page));
     (withdrawn, queued, editor, move || unsent(page))
+}
+
+pub fn withdrawn_view(page: Page) -> AnyView {
+    let restored = page.composer.restored;
+    let list = move || {
+        page.with_status(|status| {
+            let left = status.withdrawn.iter().filter(|w| !restored.read().contains(&w.id));
+            let rows = left.map(|w| withdrawn(page, w));
+            panel("Withdrawn", None, None, rows.collect())
+        })
+    };
+    list.erased()
 }
 
 fn unsent(page: Page) -> Option<AnyView> {

@@ -20,8 +20,6 @@ use crate::{
 const NEARLY_FULL: u64 = 85;
 
 pub fn view(page: Page) -> AnyView {
-    let usage =
-        move || page.with_status(|status| status.activity.usage.clone()).map(|it| usage(page, it));
     let is_blank = move || !page.has_draft() && !attachments::is_uploading(page);
     let held = move || page.composer.held.get().map(|_| "true");
     view! {
@@ -30,7 +28,7 @@ pub fn view(page: Page) -> AnyView {
             {attachments::picker(page)}
             {page.lazy.view(move |it| (it.agent_settings)(page))}
             <span class="gap"></span>
-            {usage}
+            {page.lazy.view(move |it| (it.usage)(page))}
             <button
                 type="button" class="button quiet now" title="Stop the running turn and send this instead"
                 disabled=is_blank hidden=move || is_blank() || !stop::is_busy(page)
@@ -79,7 +77,12 @@ fn setting(page: Page, kind: SettingKind) -> Option<AnyView> {
     Some(popup_button(class, &name, "dialog", content, open))
 }
 
-fn usage(page: Page, usage: Usage) -> AnyView {
+/// The button that shows how full the agent's context is.
+pub fn usage_view(page: Page) -> AnyView {
+    (move || page.with_status(|status| status.activity.usage.clone()).map(usage)).erased()
+}
+
+fn usage(usage: Usage) -> AnyView {
     let Usage { used, size, cost } = &usage;
     let per_cent = (used.saturating_mul(100) / (*size).max(1)).min(100);
     let cost = cost.as_deref().map(printable);
@@ -93,15 +96,12 @@ fn usage(page: Page, usage: Usage) -> AnyView {
         </svg>
         <span>{short}</span>
     };
-    let open = move |_| {
-        let usage = usage.clone();
-        page.lazy.run(move |it| (it.open_usage)(usage));
-    };
+    let open = move |_| open_usage(usage.clone());
     let class = if per_cent >= NEARLY_FULL { "control usage full" } else { "control usage" };
     popup_button(class, &name, "dialog", content.erased(), open)
 }
 
-pub fn open_usage(Usage { used, size, cost }: Usage) {
+fn open_usage(Usage { used, size, cost }: Usage) {
     let mut text =
         format!("The agent's context holds {} of {} tokens.", grouped(used), grouped(size));
     text.extend(cost.map(|cost| format!(" This session has cost {cost} so far.")));

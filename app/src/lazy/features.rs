@@ -3,20 +3,22 @@
 //! The build moves whatever only this table reaches into a second WebAssembly file. So code that is
 //! in the first load must call these functions through the table, or it pulls them in.
 
-use atlas_protocol::{Attachment, ConversationId, FormAction, Summary, TurnId, Usage};
+use atlas_protocol::{Attachment, ConversationId, FormAction, Summary, TurnId};
 use futures::future::LocalBoxFuture;
 use leptos::{html::Textarea, prelude::*, task::spawn_local};
 use uuid::Uuid;
 use wasm_split_helpers::{SplitLoaderError, wasm_split};
-use web_sys::{Element, File};
+use web_sys::{Element, File, HtmlTextAreaElement};
 
 use crate::{
     api::ApiError,
     changes::{self, comments},
     conversation::{
-        attachments, notices, queue, slot_holders, suggestions, tasks, toolbar, wake, when_busy,
+        attachments, notices, queue, slot_holders,
+        suggestions::{self, Suggestions},
+        tasks, toolbar, wake, when_busy,
     },
-    devices, layout, list,
+    devices, files, layout, list,
     page::Page,
     palette, pane, sessions,
     start::{self, StartChoice},
@@ -36,16 +38,18 @@ pub struct Features {
     pub pane: fn(Page) -> AnyView,
     pub pins: fn(Page) -> AnyView,
     pub queue_editor: fn(Page) -> AnyView,
+    pub recovery: fn(Page) -> AnyView,
     pub slot_holders: fn(Page) -> AnyView,
     pub suggestions: fn(Page, NodeRef<Textarea>) -> AnyView,
     pub tasks: fn(Page) -> AnyView,
+    pub usage: fn(Page) -> AnyView,
+    pub withdrawn: fn(Page) -> AnyView,
 
     // Dialogs, and menus beside the given button.
     pub open_devices: fn(),
     pub open_palette: fn(Page),
     pub open_sessions: fn(Page, StartChoice),
     pub open_undo: fn(Page, ConversationId, TurnId),
-    pub open_usage: fn(Usage),
     pub header_menu: fn(Page, &Element),
     pub row_menu: fn(Page, &Element, &Summary),
     pub settings_menu: fn(Page, &Element),
@@ -56,11 +60,14 @@ pub struct Features {
     pub clear_comments: fn(Page),
     pub copy_entry: fn(Page, Element),
     pub copy_link: fn(Page, Element),
-    pub notice_action: fn(Page, notices::NoticeAction),
+    pub follow_caret: fn(Suggestions, &HtmlTextAreaElement),
     pub queue_action: fn(Page, TurnId, queue::QueueAction),
     pub shortcut: fn(Page, &str) -> Option<Command>,
+    pub show_changes: fn(Page, String),
+    pub show_file: fn(Page, String, Option<u32>),
     pub show_more: fn(Page, Element),
     pub step_back: fn(Page),
+    pub suggestion_key: fn(Suggestions, &str, &HtmlTextAreaElement) -> bool,
     pub upload: fn(Page, ConversationId, Uuid, File) -> Upload,
     pub wake_agent: fn(Page),
     pub watch_hosts: fn(Page, RwSignal<StartChoice>, StoredValue<u8>),
@@ -77,15 +84,17 @@ pub(super) fn fetch() -> Result<&'static Features, SplitLoaderError> {
         pane: pane::open_view,
         pins: pins::view,
         queue_editor: queue::editor_view,
+        recovery: notices::recovery,
         slot_holders: slot_holders::view,
         suggestions: suggestions::view,
         tasks: tasks::view,
+        usage: toolbar::usage_view,
+        withdrawn: queue::withdrawn_view,
 
         open_devices: devices::open,
         open_palette: palette::open,
         open_sessions: sessions::choose,
         open_undo: changes::undo,
-        open_usage: toolbar::open_usage,
         header_menu: list::header_menu,
         row_menu: list::row_menu,
         settings_menu: palette::settings_menu,
@@ -95,11 +104,14 @@ pub(super) fn fetch() -> Result<&'static Features, SplitLoaderError> {
         clear_comments: comments::clear,
         copy_entry: copy::text,
         copy_link: copy::link,
-        notice_action: notices::act,
+        follow_caret: Suggestions::follow_caret,
         queue_action: queue::act,
         shortcut: palette::shortcut,
+        show_changes: changes::show,
+        show_file: files::show,
         show_more: cut::show_more,
         step_back: Page::step_back,
+        suggestion_key: Suggestions::take_key,
         upload: |page, id, key, file| Box::pin(attachments::store_file(page, id, key, file)),
         wake_agent: wake::wake,
         watch_hosts: |page, choice, left| spawn_local(start::watch_hosts(page, choice, left)),
