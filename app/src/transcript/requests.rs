@@ -7,12 +7,7 @@ use leptos::{ev, prelude::*};
 use wasm_bindgen::JsCast;
 use web_sys::{Element, Event, HtmlInputElement, KeyboardEvent};
 
-use super::{
-    Transcript,
-    patch::{find, id_of},
-    times,
-    window::open_at,
-};
+use super::{Transcript, patch::find, times, window::open_at};
 use crate::{
     api,
     browser::{self, all},
@@ -94,7 +89,9 @@ fn submit_form(page: Page, event: &Event, action: FormAction) {
 
 /// Sends the answer to a form. A refusal shows in the form, which keeps what was typed.
 pub fn answer_form(page: Page, card: Element, action: FormAction) {
-    let Some(request) = id_of(&card).map(PermissionId) else { return };
+    // A form that has outlived its turn stands in a later entry than its request.
+    let request = browser::first(&card, "form").and_then(|form| form.get_attribute("data-request"));
+    let Some(request) = request.and_then(|id| PermissionId::try_from(id).ok()) else { return };
     let Some(refusal) = browser::first(&card, ".refusal") else { return };
     let posted = all(&card, "[name]:not([type=radio], [type=checkbox]), [name]:checked");
     let fields = posted.filter(|_| action == FormAction::Accept).filter_map(|control| {

@@ -6,7 +6,7 @@ use crate::{
     TextRef, ansi,
     entries::draw_lines,
     html::{exact, linked},
-    parse::{Call, Event, Excerpt, Extent, Output, Parser, Role, TerminalEvent, next_line, piece},
+    parse::{Call, Event, Excerpt, Extent, Output, Parser, Role, Terminal, next_line, piece},
 };
 
 /// The most that one request for more brings.
@@ -15,8 +15,9 @@ const MORE_LINES: usize = 2000;
 
 enum Subject {
     Prompt,
-    Message(Role),
-    Terminal(String),
+    /// A message's role, and the subagent that says it.
+    Message(Role, Option<u64>),
+    Terminal(String, Terminal),
     Call(Option<String>, Box<Call>),
 }
 
@@ -36,36 +37,45 @@ impl FullText {
     /// Takes the frames from the origin's first on, and returns whether it wants another.
     pub fn fold(&mut self, frame: &Frame) -> bool {
         let TextRef { first, last, .. } = self.text_ref;
-        let event = self.parser.read(frame);
         if frame.seq == first {
-            self.subject = event.as_ref().and_then(|event| subject(frame, event));
+            self.parser = Parser::starting_at(frame);
+        }
+        let (speaker, event) = match self.parser.read(frame) {
+            Some(Event::Subagent(subagent, work)) => (Some(subagent.id), work.map(|work| *work)),
+            event => (None, event),
+        };
+        if frame.seq == first {
+            self.subject = event.as_ref().and_then(|event| subject(frame, speaker, event));
         }
         match (&mut self.subject, event) {
             (None, _) | (_, Some(Event::End(..))) => return false,
-            (Some(Subject::Prompt), Some(Event::Prompt(prompt, _))) => {
-                self.text.push(&prompt.unwrap_or_default(), Extent::Full);
+            (
+                Some(Subject::Prompt),
+                Some(Event::Prompt(Some(prompt), _) | Event::Steered(prompt, _)),
+            ) => {
+                self.text.push(&prompt, Extent::Full);
                 return false;
             }
-            (Some(Subject::Message(role)), Some(Event::Chunk(message_key, text)))
-                if message_key.role == *role =>
+            (Some(Subject::Prompt), _) => return false,
+            (Some(Subject::Message(role, own)), Some(Event::Chunk(message_key, text)))
+                if (message_key.role, speaker) == (*role, *own) =>
             {
                 self.text.push(&text, Extent::Full);
             }
-            (
-                Some(Subject::Terminal(own)),
-                Some(Event::Terminal(id, TerminalEvent::Printed(text))),
-            ) if *own == id => {
-                self.text.push(&text, Extent::Full);
+            (Some(Subject::Terminal(own, terminal)), Some(Event::Terminal(id, event)))
+                if *own == id =>
+            {
+                terminal.update(frame.seq, event, Extent::Full);
             }
             (Some(Subject::Call(Some(own), call)), Some(Event::Call(key, change)))
                 if *own == key =>
             {
                 call.update(frame, &change)
             }
-            (Some(Subject::Call(_, call)), Some(Event::Permission(about, _)))
+            (Some(Subject::Call(_, call)), Some(Event::Permission(ask)))
                 if [first, last].contains(&frame.seq) =>
             {
-                call.update(frame, &about)
+                call.update(frame, &ask.about)
             }
             _ => {}
         }
@@ -75,6 +85,7 @@ impl FullText {
     fn output(self) -> Option<Output> {
         match self.subject? {
             Subject::Call(_, call) => call.piece(self.text_ref.piece),
+            Subject::Terminal(_, terminal) => terminal.output.map(|(_, output)| output),
             _ => Some(Output::Text(String::new(), self.text)),
         }
     }
@@ -115,14 +126,14 @@ impl FullText {
     }
 }
 
-fn subject(frame: &Frame, event: &Event) -> Option<Subject> {
+fn subject(frame: &Frame, speaker: Option<u64>, event: &Event) -> Option<Subject> {
     let call = |key| Subject::Call(key, Box::new(Call::new(frame, Extent::Full)));
     Some(match event {
-        Event::Prompt(..) => Subject::Prompt,
-        Event::Chunk(message_key, _) => Subject::Message(message_key.role),
-        Event::Terminal(id, _) => Subject::Terminal(id.clone()),
+        Event::Prompt(..) | Event::Steered(..) => Subject::Prompt,
+        Event::Chunk(message_key, _) => Subject::Message(message_key.role, speaker),
+        Event::Terminal(id, _) => Subject::Terminal(id.clone(), Terminal::default()),
         Event::Call(key, _) => call(Some(key.clone())),
-        Event::Permission(about, _) => call(about.key.clone()),
+        Event::Permission(ask) => call(ask.about.key.clone()),
         _ => return None,
     })
 }

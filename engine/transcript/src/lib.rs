@@ -13,6 +13,7 @@ mod markdown;
 mod parse;
 mod passages;
 mod patches;
+mod task_output;
 mod text_ref;
 mod transcript;
 
@@ -28,8 +29,9 @@ pub use html::exact;
 pub use markdown::{Highlighter, grammar_licences};
 pub use parse::{DiffLine, Media};
 pub use passages::{Passages, Revision};
+pub use task_output::TaskOutput;
 pub use text_ref::TextRef;
 pub use transcript::Transcript;
 
 /// The version of the HTML and of a checkpoint's state. Raise it when either changes: stored entries are then rebuilt.
-pub const VERSION: i64 = 2;
+pub const VERSION: i64 = 3;

@@ -29,6 +29,15 @@ impl Content {
             None => Self::Resource(Box::new(Resource::read(block))),
         }
     }
+
+    /// The text of a whole message, in which any other block stands by its name.
+    pub fn join(blocks: impl IntoIterator<Item = Self>) -> String {
+        let words = |block| match block {
+            Self::Text(text) => text,
+            Self::Resource(resource) => format!("\n\n[{}]\n\n", resource.name),
+        };
+        blocks.into_iter().map(words).collect()
+    }
 }
 
 impl Resource {

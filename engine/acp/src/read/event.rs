@@ -2,7 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::{AgentError, AgentReply, Content, FormRequest, Job, PermissionRequest, Sent, ToolCall};
+use super::{
+    AgentError, AgentReply, Content, FormRequest, Job, ModelState, PermissionRequest, Sent,
+    SessionMessage, SubagentUpdate, TerminalUpdate, ToolCall, WorkState,
+};
 use crate::{ClientRequestKind, RequestId, RpcError, SessionUpdate};
 
 /// The meaning of one line.
@@ -42,6 +45,8 @@ pub enum EventKind<'a> {
     },
     /// The error of the model's latest answer, or that it had none, where ACP reports neither.
     ModelError(Option<String>),
+    /// What the agent itself says of its model, which is no sign of work.
+    ModelState(ModelState),
     /// An extension's notice of what ACP does not show, such as a retry.
     ExtensionNotice(AgentNotice),
     /// A change in whether the agent is at work, whoever began that.
@@ -60,8 +65,21 @@ pub enum Work {
         /// The id of the message that it belongs to.
         message: Option<String>,
         content: Content,
+        /// The key of the call whose subagent says this, where that has no session of its own.
+        parent: Option<String>,
+    },
+    /// All of a message, which replaces what came under its id.
+    Message {
+        role: Role,
+        message: Option<String>,
+        content: Vec<Content>,
     },
     ToolCall(Box<ToolCall>),
+    /// A terminal's id, and news of it.
+    Terminal(String, TerminalUpdate),
+    State(WorkState),
+    Subagent(SubagentUpdate),
+    SessionMessage(SessionMessage),
     /// A plan's key, and all of it, or none if it is removed.
     Plan(String, Option<Plan>),
     /// A compaction's id, and an update on it as a tool call whose content is the summary.
@@ -84,13 +102,15 @@ pub enum WorkStatus {
     #[default]
     Pending,
     InProgress,
+    Paused,
     Completed,
     Failed,
+    Cancelled,
 }
 
 impl WorkStatus {
     pub fn is_over(self) -> bool {
-        matches!(self, Self::Completed | Self::Failed)
+        matches!(self, Self::Completed | Self::Failed | Self::Cancelled)
     }
 }
 

@@ -1,6 +1,7 @@
 //! An elicitation as it is shown: a form to fill in, or a link to visit.
 
 use atlas_protocol::{abridged, headline};
+use serde::{Deserialize, Serialize};
 use serde_json::{Number, Value};
 
 use crate::json::{items, text};
@@ -11,8 +12,11 @@ const TEXT_BYTES: usize = 64 << 10;
 /// The longest name of a field. The page repeats it for each of the field's options.
 const NAME_BYTES: usize = 1000;
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Form {
     pub message: String,
+    /// A plan that it asks to approve, or its beginning, as Markdown. It may be empty.
+    pub plan: String,
     /// The title and the description of the whole, where it has them.
     pub about: Vec<String>,
     pub fields: Vec<Field>,
@@ -22,6 +26,7 @@ pub struct Form {
     pub visit: Option<(String, String)>,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Field {
     pub name: String,
     pub title: String,
@@ -37,7 +42,7 @@ pub struct Field {
     pub count: Bounds,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum FieldKind {
     Boolean,
     Text(TextFormat),
@@ -47,7 +52,7 @@ pub enum FieldKind {
     Unknown,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum TextFormat {
     Plain,
     Email,
@@ -56,15 +61,19 @@ pub enum TextFormat {
     DateTime,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Bounds {
     pub least: Option<Number>,
     pub most: Option<Number>,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct FieldOption {
     pub value: String,
     pub title: String,
     pub description: String,
+    /// A sketch or a piece of code that shows what the option means. It may be empty.
+    pub preview: String,
 }
 
 impl Form {
@@ -75,11 +84,19 @@ impl Form {
         };
         let properties = schema["properties"].as_object();
         let shown = properties.into_iter().flatten().filter(|(name, _)| name.len() <= NAME_BYTES);
-        let fields: Vec<_> = shown.take(MOST_FIELDS).map(field).collect();
+        let mut fields: Vec<_> = shown.take(MOST_FIELDS).map(field).collect();
+        // omp gives the field of each of its questions this name, and no title.
+        if let [only] = &mut fields[..]
+            && only.title == "value"
+        {
+            only.title = "Your answer".into();
+        }
+        let (message, plan) = split_plan(text(&params["message"]));
         let about = [&schema["title"], &schema["description"]].map(text);
         let visit = || (text(&params["url"]).to_owned(), text(&params["elicitationId"]).to_owned());
         Self {
-            message: abridged(text(&params["message"]), TEXT_BYTES),
+            message: abridged(message, TEXT_BYTES),
+            plan: abridged(plan, TEXT_BYTES),
             about: (about.into_iter().filter(|words| !words.is_empty()))
                 .map(|words| abridged(words, TEXT_BYTES))
                 .collect(),
@@ -88,6 +105,14 @@ impl Form {
             visit: (params["mode"] == "url").then(visit),
         }
     }
+}
+
+/// A message, and the plan that follows it where omp asks to approve one.
+fn split_plan(message: &str) -> (&str, &str) {
+    let is_approval = |(question, _): &(&str, &str)| {
+        question.starts_with("Approve plan \"") && question.ends_with("start implementation?")
+    };
+    message.split_once("\n\n").filter(is_approval).unwrap_or((message, ""))
 }
 
 impl FieldKind {
@@ -146,6 +171,10 @@ fn options(schema: &Value) -> Vec<FieldOption> {
             value: value.to_owned(),
             title: headline(option["title"].as_str().unwrap_or(value), 1000),
             description: abridged(text(&option["description"]), 4000),
+            preview: abridged(
+                text(&option["_meta"]["_claude/askUserQuestionOption"]["preview"]),
+                16 << 10,
+            ),
         })
     };
     let list = lists.into_iter().find(|list| !list.is_empty()).unwrap_or_default();

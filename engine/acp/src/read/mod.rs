@@ -4,15 +4,19 @@
 //! for one flaw, and the rest of it still counts.
 
 mod content;
+mod edit;
 mod event;
 mod extension;
 mod form;
+mod model;
 mod progress;
 mod questions;
 mod raw;
 mod response;
 mod schedule;
 mod sent;
+mod subagent;
+mod terminal;
 #[cfg(test)]
 mod tests;
 mod tool_call;
@@ -23,15 +27,19 @@ use std::borrow::Cow;
 use agent_client_protocol_schema::v1::CLIENT_METHOD_NAMES as CLIENT;
 use atlas_protocol::{Source, limits::PERMISSION_BYTES};
 pub use content::{Content, Resource};
+pub use edit::{EditText, FileEdit};
 pub use event::*;
 pub use extension::Job;
 pub use form::{Bounds, Field, FieldKind, FieldOption, Form, TextFormat};
+pub use model::ModelState;
 pub use progress::{Progress, TaskId, TaskUpdate, WorkState};
 pub use questions::{FormRequest, PermissionChoice, PermissionRequest};
 pub use response::{AgentError, AgentReply};
 pub use schedule::{Due, ScheduleChange};
 pub use sent::{Answer, Sent};
-pub use tool_call::{FileEdit, ToolCall, ToolContent, ToolInput};
+pub use subagent::{SessionMessage, SubagentUpdate};
+pub use terminal::{ExitStatus, TerminalUpdate};
+pub use tool_call::{ToolCall, ToolContent, ToolInput};
 
 use crate::{
     ClientRequestKind, RequestId, RpcError,

@@ -81,7 +81,7 @@ fn short(string: Option<&str>) -> Option<String> {
     json::string(string.filter(|string| string.len() <= TEXT_BYTES)?)
 }
 
-fn state(update: &str) -> WorkState {
+pub fn state(update: &str) -> WorkState {
     let [state, reason, error, background] =
         pick(update, ["state", "stopReason", "error", "background"]);
     let is_working = match short(state).as_deref() {

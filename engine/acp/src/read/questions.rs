@@ -5,12 +5,12 @@ use atlas_protocol::{
     PermissionOption,
     limits::{PERMISSION_BYTES, PERMISSION_OPTIONS},
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Form, ToolCall};
 use crate::{
     Elicitation, RequestId, RpcError,
-    json::{self, items, pick, text},
+    json::{self, items, pick, take, text},
 };
 
 /// The parameters of a permission request.
@@ -32,9 +32,30 @@ impl PermissionRequest<'_> {
         pick(self.0, [key])[0].map(json::parse).unwrap_or_default()
     }
 
-    /// The call that it asks about.
+    /// The call that it asks about. A command that is no call's is given as one.
     pub fn call(&self) -> ToolCall {
-        ToolCall::read(self.field("toolCall"))
+        let mut subject = self.field("subject");
+        let mut call = ToolCall::read(match text(&subject["type"]) {
+            "" => self.field("toolCall"),
+            "tool_call" => take(&mut subject, "toolCall"),
+            "command" => json!({
+                "toolCallId": subject["toolCallId"],
+                "kind": "execute",
+                "rawInput": {"command": subject["command"], "cwd": subject["cwd"]},
+            }),
+            // Whatever is asked for must show.
+            _ => json!({"rawInput": subject}),
+        });
+        // Claude asks for a plan's approval with an empty input and content, after it sent both.
+        call.content.take_if(|content| content.is_empty());
+        call.input.take_if(|input| input.command.is_none() && input.arguments.is_empty());
+        call
+    }
+
+    /// The request's own title, and the reason for it. Version 1 has neither.
+    pub fn wording(&self) -> [String; 2] {
+        pick(self.0, ["title", "description"])
+            .map(|it| it.and_then(json::string).unwrap_or_default())
     }
 
     pub fn choices(&self) -> Vec<PermissionChoice> {

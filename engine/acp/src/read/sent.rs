@@ -14,6 +14,10 @@ use crate::{
 pub enum Sent {
     /// A request that has the agent replay a session's history.
     Load(RequestId),
+    /// A prompt, whose session is the conversation's own.
+    Prompt,
+    /// An end to the work of a session.
+    Cancel,
     /// A request for a change, with the id of the option or of the mode that it names.
     Setting(RequestId, String),
     /// The response to a request of the agent's.
@@ -35,13 +39,16 @@ pub fn read(line: &str) -> Option<Event<'_>> {
     let Some(method) = method else {
         return Some(Event::without_session(EventKind::Sent(Sent::Answer(id?, answer(result)))));
     };
-    let is_setting = [AGENT.session_set_mode, AGENT.session_set_config_option].contains(&&*method);
-    let id = id.filter(|_| is_setting || method == AGENT.session_load)?;
     let [session, option, mode] =
         pick(params, ["sessionId", "configId", "modeId"]).map(|it| it.and_then(json::string));
-    let sent = match is_setting {
-        true => Sent::Setting(id, option.or(mode).unwrap_or_default()),
-        false => Sent::Load(id),
+    let sent = match &*method {
+        name if name == AGENT.session_load => Sent::Load(id?),
+        name if name == AGENT.session_prompt => Sent::Prompt,
+        name if [AGENT.session_cancel, AGENT.session_close].contains(&name) => Sent::Cancel,
+        name if [AGENT.session_set_mode, AGENT.session_set_config_option].contains(&name) => {
+            Sent::Setting(id?, option.or(mode).unwrap_or_default())
+        }
+        _ => return None,
     };
     Some(Event { session: session.map(Into::into), kind: EventKind::Sent(sent) })
 }

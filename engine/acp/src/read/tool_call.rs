@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Content, WorkStatus, raw, update::status};
+use super::{Content, FileEdit, WorkStatus, raw, update::status};
 use crate::json::{items, take, take_string, text};
 
 const MOST_LOCATIONS: usize = 50;
@@ -15,6 +15,8 @@ pub struct ToolCall {
     /// The call's id as JSON, since an agent may use any type.
     pub key: Option<String>,
     pub is_announcement: bool,
+    /// The key of the call whose subagent makes this one, where that has no session of its own.
+    pub parent: Option<String>,
     pub name: Option<String>,
     pub kind: Option<String>,
     pub title: Option<String>,
@@ -23,10 +25,10 @@ pub struct ToolCall {
     pub status: Option<WorkStatus>,
     pub input: Option<ToolInput>,
     pub content: Option<Vec<ToolContent>>,
+    /// Whether that content adds to what came before. Otherwise it replaces it.
+    pub adds_content: bool,
     /// The raw output as plain text, in pieces.
     pub output: Option<Vec<String>>,
-    /// A command's output, which from some agents is what is new, and from some all so far.
-    pub terminal_output: Option<String>,
     /// Output to add to what came before.
     pub output_delta: String,
     pub exit_code: Option<i64>,
@@ -45,31 +47,25 @@ pub enum ToolContent {
     Edit(FileEdit),
     /// The id of a terminal whose output belongs here.
     Terminal(String),
+    /// The id of a session that the call works on, such as a subagent's.
+    Session(String),
     /// A stand-in for the items past the limit.
     More,
 }
 
-pub struct FileEdit {
-    pub path: String,
-    pub old: String,
-    pub new: String,
-    /// Whether the texts are only the passage that is replaced. ACP speaks of whole files.
-    pub is_passage: bool,
-}
-
 impl ToolCall {
     pub(super) fn read(mut call: Value) -> Self {
-        let [input, output, mut meta] =
+        let [mut input, output, mut meta] =
             ["rawInput", "rawOutput", "_meta"].map(|key| take(&mut call, key));
         let is_passage = |old: &str| {
             meta["claudeCode"].is_object()
                 || input["old_string"] == old
                 || input["oldString"] == old
         };
-        let content = ToolContent::read_all(take(&mut call, "content"), is_passage);
+        let mut content = ToolContent::read_all(take(&mut call, "content"), is_passage);
+        move_plan(&mut input, &mut content, call["kind"] == "switch_mode");
         let mut printed = |key| take_string(meta.get_mut(key)?, "data");
-        let (terminal_output, delta) =
-            (printed("terminal_output"), printed("terminal_output_delta"));
+        let delta = printed("terminal_output_delta").or_else(|| printed("terminal_output"));
         let exit = &meta["terminal_exit"];
         let codes = [&exit["exit_code"], &output["metadata"]["exit"], &output["exit_code"]];
         let exit_code = codes.into_iter().find_map(Value::as_i64);
@@ -79,6 +75,7 @@ impl ToolCall {
             locations: call["locations"].is_array().then(|| locations.collect()),
             key: call.get("toolCallId").filter(|id| !id.is_null()).map(Value::to_string),
             is_announcement: false,
+            parent: parent(&meta),
             name: take_string(&mut call, "name"),
             kind: take_string(&mut call, "kind"),
             title: take_string(&mut call, "title"),
@@ -88,9 +85,35 @@ impl ToolCall {
             input: (!input.is_null()).then(|| raw::input(input)),
             output: (!output.is_null()).then(|| raw::output(output)),
             content,
-            terminal_output,
+            adds_content: false,
             output_delta: delta.unwrap_or_default(),
         }
+    }
+
+    /// Reads an update that adds one item to a call's content.
+    pub(super) fn read_chunk(mut chunk: Value) -> Self {
+        let content = ToolContent::read_all(vec![take(&mut chunk, "content")].into(), |_| false);
+        Self { content, adds_content: true, ..Self::read(chunk) }
+    }
+}
+
+/// The key of the call that began the subagent which an update is from, as Claude gives it.
+pub fn parent(meta: &Value) -> Option<String> {
+    Some(&meta["claudeCode"]["parentToolUseId"]).filter(|id| id.is_string()).map(Value::to_string)
+}
+
+/// Makes a plan that is up for approval content, and no argument. Claude sends it as both, and
+/// Codex only as the latter.
+fn move_plan(input: &mut Value, content: &mut Option<Vec<ToolContent>>, switches_mode: bool) {
+    let Some(plan) = input["plan"].as_str() else { return };
+    let is_shown = content.iter().flatten().any(|item| {
+        matches!(item, ToolContent::Content(Content::Text(text)) if text.trim() == plan.trim())
+    });
+    if !is_shown && switches_mode {
+        content.get_or_insert_default().push(ToolContent::Content(Content::Text(plan.into())));
+    }
+    if let Some(fields) = input.as_object_mut().filter(|_| is_shown || switches_mode) {
+        fields.retain(|key, _| key != "plan");
     }
 }
 
@@ -98,19 +121,21 @@ impl ToolContent {
     /// The items of a list, each in its place. `is_passage` judges an edit by its old text.
     pub(super) fn read_all(list: Value, is_passage: impl Fn(&str) -> bool) -> Option<Vec<Self>> {
         let Value::Array(list) = list else { return None };
-        let more = (list.len() > MOST_CONTENT).then_some(Self::More);
         let read = |mut item: Value| match text(&item["type"]) {
             "diff" => {
-                let [path, old, new] = ["path", "oldText", "newText"]
-                    .map(|key| take_string(&mut item, key).unwrap_or_default());
-                let is_passage = !old.is_empty() && is_passage(&old);
-                Self::Edit(FileEdit { path, old, new, is_passage })
+                let edits = FileEdit::read(item, MOST_CONTENT + 1, &is_passage);
+                edits.into_iter().map(Self::Edit).collect()
             }
-            "terminal" => Self::Terminal(text(&item["terminalId"]).into()),
-            _ => Self::Content(Content::read(
+            "terminal" => vec![Self::Terminal(text(&item["terminalId"]).into())],
+            "session" => vec![Self::Session(text(&item["sessionId"]).into())],
+            _ => vec![Self::Content(Content::read(
                 item.get_mut("content").map(Value::take).unwrap_or(item),
-            )),
+            ))],
         };
-        Some(list.into_iter().take(MOST_CONTENT).map(read).chain(more).collect())
+        let mut items: Vec<_> = list.into_iter().flat_map(read).take(MOST_CONTENT + 1).collect();
+        if let Some(excess) = items.get_mut(MOST_CONTENT) {
+            *excess = Self::More;
+        }
+        Some(items)
     }
 }

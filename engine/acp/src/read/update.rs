@@ -5,8 +5,9 @@ use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
 
 use super::{
-    AgentNotice, CLIENT, Content, Depth, Event, EventKind, Plan, Role, ToolCall, ToolContent,
-    ToolInput, Work, WorkStatus,
+    AgentNotice, CLIENT, Content, Depth, Event, EventKind, ModelState, Plan, Role, SessionMessage,
+    SubagentUpdate, TerminalUpdate, ToolCall, ToolContent, ToolInput, Work, WorkStatus, progress,
+    tool_call::parent,
 };
 use crate::{
     SessionUpdate,
@@ -74,7 +75,8 @@ pub fn read(update: &str, depth: Depth) -> Option<EventKind<'static>> {
 fn from_tree(mut update: Value) -> Option<EventKind<'static>> {
     let kind = take_string(&mut update, "sessionUpdate")?;
     match SessionUpdate::reader(&kind) {
-        Some(read) => read(&update).map(EventKind::SessionUpdate),
+        Some(read) => (read(&update).map(EventKind::SessionUpdate))
+            .or_else(|| ModelState::read(&update).map(EventKind::ModelState)),
         None => Some(EventKind::Work(work(&kind, update))),
     }
 }
@@ -84,6 +86,18 @@ fn work(kind: &str, update: Value) -> Option<Work> {
         "agent_message_chunk" => chunk(Role::Answer, update)?,
         "agent_thought_chunk" => chunk(Role::Thought, update)?,
         "user_message_chunk" => chunk(Role::User, update)?,
+        "agent_message" => message(Role::Answer, update)?,
+        "agent_thought" => message(Role::Thought, update)?,
+        "user_message" => message(Role::User, update)?,
+        "tool_call_content_chunk" => Work::ToolCall(Box::new(ToolCall::read_chunk(update))),
+        "terminal_update" | "terminal_output_chunk" => {
+            Work::Terminal(update["terminalId"].as_str()?.into(), TerminalUpdate::read(&update))
+        }
+        "state_update" => Work::State(progress::state(&update.to_string())),
+        "subagent_update" => Work::Subagent(SubagentUpdate::read(update)?),
+        "session_message" | "session_message_chunk" => {
+            Work::SessionMessage(SessionMessage::read(update))
+        }
         "tool_call" | "tool_call_update" => {
             let is_announcement = kind == "tool_call";
             Work::ToolCall(Box::new(ToolCall { is_announcement, ..ToolCall::read(update) }))
@@ -103,13 +117,30 @@ fn chunk(role: Role, mut update: Value) -> Option<Work> {
         return None;
     }
     let message = take_string(&mut update, "messageId");
-    Some(Work::Chunk { role, message, content: Content::read(block) })
+    Some(Work::Chunk {
+        role,
+        message,
+        content: Content::read(block),
+        parent: parent(&update["_meta"]),
+    })
+}
+
+/// An update without `content` leaves the message as it is.
+fn message(role: Role, mut update: Value) -> Option<Work> {
+    let content = match update.get_mut("content")?.take() {
+        Value::Array(blocks) => blocks.into_iter().map(Content::read).collect(),
+        Value::Null => Vec::new(),
+        _ => return None,
+    };
+    Some(Work::Message { role, message: take_string(&mut update, "messageId"), content })
 }
 
 pub fn status(value: &Value) -> Option<WorkStatus> {
     Some(match value.as_str()? {
         "pending" => WorkStatus::Pending,
         "in_progress" => WorkStatus::InProgress,
+        "paused" => WorkStatus::Paused,
+        "cancelled" => WorkStatus::Cancelled,
         "completed" => WorkStatus::Completed,
         "failed" => WorkStatus::Failed,
         _ => return None,
@@ -135,7 +166,7 @@ fn compaction(mut update: Value) -> Work {
         "" => (None, None),
         "completed" => (Some(WorkStatus::Completed), Some("Compacted the context")),
         "failed" => (Some(WorkStatus::Failed), Some("Could not compact the context")),
-        "cancelled" => (Some(WorkStatus::Failed), Some("Compacting the context was cancelled")),
+        "cancelled" => (Some(WorkStatus::Cancelled), Some("Compacting the context was cancelled")),
         _ => (Some(WorkStatus::InProgress), None),
     };
     // A whole summary replaces its chunks.

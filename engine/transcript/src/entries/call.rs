@@ -2,10 +2,10 @@
 
 use atlas_protocol::{Html, html, html::printable};
 
-use super::{EntryRenderer, decision, duration, icon, status_mark};
+use super::{EntryRenderer, decision, duration, icon, mark, status_aside};
 use crate::{
     html::exact,
-    parse::{Call, Decision, WorkStatus, status_words},
+    parse::{Call, Decision, WorkStatus},
 };
 
 /// The shortest duration that is shown.
@@ -31,6 +31,7 @@ impl EntryRenderer {
         let differs = match (&asked.command, digests(asked)) {
             (Some(_), _) => asked.command != call.command,
             (None, diffs) if !diffs.is_empty() => diffs != digests(call),
+            _ if asked.plan().is_some() => asked.plan() != call.plan(),
             _ => asked.arguments.is_some() && asked.arguments != call.arguments,
         };
         html! {
@@ -45,7 +46,8 @@ fn summary(call: &Call, in_turn: bool) -> Html {
         call.diffs().fold((0, 0), |sum, diff| (sum.0 + diff.added, sum.1 + diff.removed));
     let is_refused =
         call.decision.as_ref().is_some_and(|it| matches!(it.state, "rejected" | "withdrawn"));
-    let has_run = matches!(call.status, WorkStatus::Completed | WorkStatus::InProgress);
+    let has_run =
+        matches!(call.status, WorkStatus::Completed | WorkStatus::InProgress | WorkStatus::Paused);
     html! {
         (icon(if call.command.is_some() { "execute" } else { &call.kind }))
         (title(call))
@@ -61,19 +63,19 @@ fn summary(call: &Call, in_turn: bool) -> Html {
 
 /// The end of the summary: why the call failed, how long it took, and its status.
 fn outcome(call: &Call, in_turn: bool) -> Html {
-    let status = call.status;
-    let took = call.times.1.map(|end| end.saturating_sub(call.times.0));
-    let has_failed = status == WorkStatus::Completed && call.failure().is_some();
+    let status = call.status_words(in_turn);
+    let took =
+        call.times.1.filter(|_| call.is_finished()).map(|end| end.saturating_sub(call.times.0));
     html! {
         @if let Some(failure) = call.failure() {
             " " span class="aside" { span class="hd" { (printable(failure)) } }
-        } @else if status == WorkStatus::Failed || !in_turn && !status.is_over() {
-            " " span class="aside" { (status_words(status, in_turn).1) }
+        } @else {
+            (status_aside(status))
         }
         @if let Some(took @ NOTABLE_MILLISECONDS..) = took {
             " " span class="aside" { (duration(took)) }
         }
-        (status_mark(if has_failed { WorkStatus::Failed } else { status }, in_turn))
+        (mark(status))
     }
 }
 

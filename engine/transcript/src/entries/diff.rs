@@ -29,15 +29,20 @@ impl EntryRenderer {
         };
         *drawn += lines.len();
         let rest = match diff.length - shown {
-            0 if diff.length == 0 => html! { small { "No change" } },
+            0 if diff.length == 0 && diff.remark.is_empty() => html! { small { "No change" } },
             0 => Html::default(),
             1 => self.gap(text_ref, shown, diff.length, "1 line"),
             more => self.gap(text_ref, shown, diff.length, &format!("{more} lines")),
         };
         let class = if diff.start.is_some() { "diff numbered" } else { "diff" };
         html! {
-            p class="file" { (file(&diff.path, None)) }
-            pre class=(class) data-path=(printable(&diff.path)) { code tabindex="0" { (lines) (rest) } }
+            p class="file" {
+                (file(&diff.path, None))
+                @if !diff.remark.is_empty() { small { (exact(&diff.remark)) } }
+            }
+            @if diff.length > 0 || diff.remark.is_empty() {
+                pre class=(class) data-path=(printable(&diff.path)) { code tabindex="0" { (lines) (rest) } }
+            }
         }
     }
 }

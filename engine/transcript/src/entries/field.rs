@@ -19,6 +19,7 @@ struct Control<'a> {
 pub fn draw(id: &str, field: &Field) -> Html {
     let Field { name, title, description, required, options, .. } = field;
     let kind = field.kind;
+    let has_previews = options.iter().any(|option| !option.preview.is_empty());
     let is_required = *required && kind != FieldKind::Boolean;
     let title = html! {
         (printable(title))
@@ -41,7 +42,9 @@ pub fn draw(id: &str, field: &Field) -> Html {
                 (hint)
             }
         },
-        FieldKind::Text(_) if options.len() > MOST_RADIOS => labelled(menu(field, &control)),
+        FieldKind::Text(_) if options.len() > MOST_RADIOS && !has_previews => {
+            labelled(menu(field, &control))
+        }
         FieldKind::Text(_) | FieldKind::List if !options.is_empty() => html! {
             fieldset class="ask" aria-describedby=[control.hint] {
                 legend { (title) }
@@ -102,6 +105,7 @@ fn boxes(field: &Field, kind: &str, Control { name, required, .. }: &Control) ->
                     @if !it.description.is_empty() { " " small { (printable(&it.description)) } }
                 }
             }
+            @if !it.preview.is_empty() { pre class="preview" { code { (printable(&it.preview)) } } }
         }
     }
 }

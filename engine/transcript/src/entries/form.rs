@@ -2,20 +2,22 @@
 
 use atlas_protocol::{Html, Seq, html, html::printable};
 
-use super::{EntryRenderer, decision, field, icon};
+use super::{EntryRenderer, asked_by, decision, field, icon};
 use crate::{
     html::{exact, has_scheme},
+    markdown,
     parse::{Answer, Form, form_answers, headline},
     patches::Card,
 };
 
 impl EntryRenderer {
     /// The form. Nothing changes it until it is answered, so what a person types in it stays.
-    pub fn open_form(id: Seq, form: &Form) -> Card {
+    pub fn open_form(id: Seq, form: &Form, asker: Option<&str>) -> Card {
         let url = form.visit.as_ref().map(|(url, _)| url);
         let safe_url = url.filter(|url| has_scheme(url, &["http", "https"]));
         let html = html! {
             p { strong { "The agent asks" } }
+            (asked_by(asker))
             form data-request=(id) {
                 (question(form))
                 @for (index, it) in form.fields.iter().enumerate() {
@@ -41,10 +43,9 @@ impl EntryRenderer {
 
     pub fn closed_form(form: &Form, (state, words): (&str, &str), answer: &Answer) -> Card {
         let answers = form_answers(form, answer);
-        let words = match &answers[..] {
-            [(_, only)] if !only.is_empty() => &headline(only, 100),
-            _ => words,
-        };
+        let given = answers.iter().map(|(_, value)| headline(value, 100));
+        let given = Vec::from_iter(given.filter(|value| !value.is_empty())).join(" · ");
+        let words = if given.is_empty() { words } else { &headline(&given, 300) };
         let summary = html! {
             (icon("question"))
             span class="what" { (printable(&headline(&form.message, 300))) }
@@ -60,7 +61,7 @@ impl EntryRenderer {
                 }
             }
         };
-        Card::folded("tool", &summary, "io", &details)
+        Card::folded("tool answered", &summary, "io", &details)
     }
 }
 
@@ -70,6 +71,7 @@ fn question(form: &Form) -> Html {
         @for words in [&form.message].into_iter().chain(&form.about) {
             p class="words" { (exact(words)) }
         }
+        @if !form.plan.is_empty() { div class="md" { (markdown::render(&form.plan)) } }
         @if let Some((url, _)) = &form.visit { p class="address" { code { (address(url)) } } }
     }
 }

@@ -10,6 +10,7 @@ mod output;
 mod output_cache;
 mod permission;
 mod plan;
+mod subagent;
 mod turn;
 
 use std::cell::RefCell;
@@ -18,6 +19,7 @@ use atlas_protocol::{ConversationId, Html, Seq, html, html::printable};
 pub use diff::{draw_lines, paint_lines};
 use output_cache::OutputCache;
 pub use plan::plan_headline;
+pub use subagent::SubagentLine;
 
 use crate::{
     TextRef,
@@ -73,8 +75,32 @@ impl EntryRenderer {
 }
 
 fn status_mark(status: WorkStatus, can_go_on: bool) -> Html {
-    let (name, label) = status_words(status, can_go_on);
+    mark(status_words(status, can_go_on))
+}
+
+fn mark((name, label): (&str, &str)) -> Html {
     html! { span class="mark" data-status=(name) role="img" aria-label=(label) {} }
+}
+
+/// The end of a line: its status in words, unless its mark says enough.
+fn status_aside((name, label): (&str, &str)) -> Html {
+    let is_plain = matches!(name, "completed" | "pending" | "in_progress");
+    html! { @if !is_plain { " " span class="aside" { (label) } } }
+}
+
+/// The line of a request that names the subagent which asks.
+fn asked_by(asker: Option<&str>) -> Html {
+    html! {
+        @if let Some(name) = asker {
+            p class="asker" {
+                (icon("subagent"))
+                span {
+                    @if name.is_empty() { "Asked by a subagent" }
+                    @else { "Asked by the subagent " strong { (exact(name)) } }
+                }
+            }
+        }
+    }
 }
 
 fn icon(kind: &str) -> Html {

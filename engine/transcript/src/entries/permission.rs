@@ -2,26 +2,21 @@
 
 use atlas_protocol::{Html, Seq, html, html::printable};
 
-use super::{EntryRenderer, call::title};
+use super::{EntryRenderer, asked_by, call::title};
 use crate::{
     html::exact,
+    markdown,
     parse::{Call, Permission, PermissionChoice, headline},
     patches::Card,
 };
 
 impl EntryRenderer {
-    pub fn permission(&self, id: Seq, Permission { call, choices, .. }: &Permission) -> Card {
-        let what = match &call.command {
-            Some(command)
-                if call.title.is_blank() || call.title.head.contains(command.head.trim()) =>
-            {
-                html! { "Run a command" }
-            }
-            Some(_) => exact(&headline(&call.title.head, 300)),
-            None => title(call),
-        };
+    pub fn permission(&self, id: Seq, request: &Permission) -> Card {
+        let Permission { call, choices, reason, asker, .. } = request;
         let html = html! {
-            p { strong { "Permission needed" } " " (what) }
+            p { strong { "Permission needed" } " " (heading(request)) }
+            (asked_by(asker.as_deref()))
+            @if !reason.trim().is_empty() { div class="md reason" { (markdown::render(reason)) } }
             (self.subject(call))
             div class="choices" {
                 @for (number, choice) in (1..).zip(choices) { (button(id, number, choice)) }
@@ -38,6 +33,24 @@ impl EntryRenderer {
     pub(super) fn subject(&self, call: &Call) -> Html {
         let input = self.input(call, call.diffs().next().is_none());
         html! { div class="io" { (input) (self.outputs(call)) } }
+    }
+}
+
+/// What is asked, in a few words: the request's own, where they are not just the call's.
+fn heading(Permission { call, title: own, .. }: &Permission) -> Html {
+    let own = Some(own.trim())
+        .filter(|own| !own.is_empty() && !call.title.head.starts_with(own.trim_end_matches('…')));
+    let shows_itself = call.diffs().next().is_some() || call.plan().is_some();
+    match (own, &call.command) {
+        (Some(own), None) if !shows_itself => html! { (exact(own)) " " (title(call)) },
+        (Some(own), _) => exact(own),
+        (None, Some(command))
+            if call.title.is_blank() || call.title.head.contains(command.head.trim()) =>
+        {
+            html! { "Run a command" }
+        }
+        (None, Some(_)) => exact(&headline(&call.title.head, 300)),
+        (None, None) => title(call),
     }
 }
 

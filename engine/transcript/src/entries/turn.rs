@@ -14,8 +14,19 @@ const COPY_LINK: &str = "Copy a link to this turn";
 
 impl EntryRenderer {
     pub fn prompt(&self, frame: &Frame, prompt: Option<&str>, attachments: &[Attachment]) -> Card {
+        let html = self.words(frame, prompt, attachments);
+        Card::new(if prompt.is_some() { "prompt" } else { "unprompted" }, html)
+    }
+
+    /// A person's message that went into the running turn.
+    pub fn steered(&self, frame: &Frame, text: &str, attachments: &[Attachment]) -> Card {
+        let words = self.words(frame, Some(text), attachments);
+        Card::new("prompt steered", html! { (words) small { "Sent into the running turn" } })
+    }
+
+    fn words(&self, frame: &Frame, prompt: Option<&str>, attachments: &[Attachment]) -> Html {
         let text_ref = TextRef { first: frame.seq, last: Seq(0), piece: 0 };
-        let html = html! {
+        html! {
             @if let Some(prompt) = prompt {
                 @if !attachments.is_empty() {
                     div class="attached" { @for file in attachments { (self.attachment(file)) } }
@@ -31,8 +42,7 @@ impl EntryRenderer {
             (time(frame.time))
             a class="link" href={ "/c/" (self.conversation) "#e" (frame.seq) }
                 aria-label=(COPY_LINK) title=(COPY_LINK) {}
-        };
-        Card::new(if prompt.is_some() { "prompt" } else { "unprompted" }, html)
+        }
     }
 
     fn attachment(&self, file: &Attachment) -> Html {

@@ -6,8 +6,8 @@ use super::{AGENT_HEADING, USER_HEADING};
 use crate::{
     ansi,
     parse::{
-        Answer, Block, Call, Diff, Excerpt, Form, Notice, Output, Plan, WorkStatus, form_answers,
-        form_decision, status_words,
+        Answer, Block, Call, Diff, Excerpt, Form, Notice, Output, Plan, Subagent, WorkStatus,
+        form_answers, form_decision, status_words,
     },
 };
 
@@ -16,6 +16,33 @@ const CUT_SHORT: &str = "\n[cut short: the log has all of it]\n";
 pub fn prompt(prompt: &str, attachments: &[Attachment]) -> String {
     let names = attachments.iter().map(|file| format!("\n\n*Attached:* {}", code(&file.name)));
     format!("{USER_HEADING}{prompt}{}{}", names.collect::<String>(), AGENT_HEADING.trim_end())
+}
+
+pub fn steered(text: &str, attachments: &[Attachment]) -> String {
+    prompt(&format!("*Sent into the running turn:*\n\n{text}"), attachments)
+}
+
+/// A subagent, with its work as a quotation.
+pub fn subagent(Subagent { name, state, .. }: &Subagent, work: &str) -> String {
+    let mut text = "**Subagent:**".to_owned();
+    if !name.is_empty() {
+        text += &format!(" {}", code(name));
+    }
+    if let Some(status) = state.status {
+        text += &format!(" ({})", status_words(status, false).1);
+    }
+    let work = format!("{work}\n\n{}", state.error);
+    let lines = work.trim().lines().map(|line| format!("\n> {line}"));
+    format!("{text}\n{}", lines.collect::<String>()).trim_end().to_owned()
+}
+
+/// The words that name the subagent which asks, if one does.
+pub fn asker(name: Option<&str>) -> String {
+    match name {
+        None => String::new(),
+        Some("") => " (asked by a subagent)".into(),
+        Some(name) => format!(" (asked by the subagent {})", code(name)),
+    }
 }
 
 pub fn block(block: &Block) -> String {
@@ -33,7 +60,13 @@ pub fn plan(plan: &Plan) -> String {
 
 pub fn question(form: &Form) -> String {
     let url = form.visit.as_ref().map(|(url, _)| format!(" {}", code(url)));
-    format!("**The agent asks:** {}{}", form.message, url.unwrap_or_default())
+    let plan = if form.plan.is_empty() { "" } else { "\n\n" };
+    format!(
+        "**The agent asks:** {}{}{plan}{}",
+        form.message,
+        url.unwrap_or_default(),
+        form.plan.trim_end()
+    )
 }
 
 pub fn answer(form: &Form, answer: &Answer) -> String {
@@ -44,7 +77,7 @@ pub fn answer(form: &Form, answer: &Answer) -> String {
 
 pub fn call(call: &Call) -> String {
     let title = call.headline();
-    let status = call.failure().unwrap_or(status_words(call.status, false).1);
+    let status = call.failure().unwrap_or(call.status_words(false).1);
     let mut text = format!("**Tool:** {} ({status})", code(&title));
     if let Some(command) = call.command.as_ref().filter(|command| command.head != title) {
         text += &fenced("sh", &excerpt(command));
@@ -66,7 +99,8 @@ pub fn diff(diff: &Diff) -> String {
         sign => format!("\n{sign}{}", line.text),
     });
     let rest = if diff.length > diff.lines.len() { CUT_SHORT } else { "" };
-    format!("+++ {}{}{rest}", diff.path, lines.collect::<String>())
+    let remark = if diff.remark.is_empty() { String::new() } else { format!(" ({})", diff.remark) };
+    format!("+++ {}{remark}{}{rest}", diff.path, lines.collect::<String>())
 }
 
 pub fn notice(notice: &Notice) -> String {

@@ -71,6 +71,9 @@ impl Media {
             EventKind::Work(Some(Work::Chunk { content, .. })) => {
                 vec![ToolContent::Content(content)]
             }
+            EventKind::Work(Some(Work::Message { content, .. })) => {
+                content.into_iter().map(ToolContent::Content).collect()
+            }
             EventKind::Work(Some(Work::ToolCall(call) | Work::Compaction(_, call))) => {
                 call.content?
             }

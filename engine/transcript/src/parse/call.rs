@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use atlas_protocol::{Frame, Seq, headline};
 
-use super::{Block, Decision, Diff, Excerpt, Extent, Terminal, ToolCall, WorkStatus};
+use super::{Block, Decision, Diff, Excerpt, Exit, Extent, Terminal, ToolCall, WorkStatus};
 
 /// The numbers by which a call's texts are asked for. Those of its content follow the last.
 pub mod piece {
@@ -41,7 +41,9 @@ pub struct Call {
     pub decision: Option<Decision>,
     /// The time at which it began or was allowed to, and that at which it was over.
     pub times: (i64, Option<i64>),
-    exit: Option<String>,
+    exit: Option<Exit>,
+    /// Whether the agent has listed the call itself as going on in the background.
+    pub is_background: bool,
     pub command: Option<Excerpt>,
     /// The arguments, apart from the command.
     pub arguments: Option<Excerpt>,
@@ -49,6 +51,8 @@ pub struct Call {
     streamed: Option<Output>,
     raw_output: Option<Output>,
     pub terminals: BTreeMap<String, Terminal>,
+    /// The ids of the subagents that its content names.
+    pub subagents: Vec<u64>,
 }
 
 impl Call {
@@ -76,27 +80,23 @@ impl Call {
             self.command = input.command.as_ref().map(|command| Excerpt::new(command, self.extent));
         }
         if let Some(content) = &change.content {
-            self.set_content(frame.seq, content);
+            self.set_content(frame.seq, content, change.adds_content);
         }
         if let Some(output) = &change.output {
             self.raw_output = self.excerpt(output).map(|text| Output::Text(String::new(), text));
         }
         self.stream(change);
-        let exit = Terminal::failure(change.exit_code, change.exit_signal.as_deref());
-        self.exit = exit.or(self.exit.take());
+        let exit = Exit::new(change.exit_code, change.exit_signal.as_deref());
+        self.exit = Some(exit).filter(|exit| *exit != Exit::Well).or(self.exit.take());
     }
 
     fn stream(&mut self, change: &ToolCall) {
-        let printed = change.terminal_output.as_deref();
-        self.streamed.take_if(|before| match (before, printed) {
-            (Output::Text(_, before), Some(printed)) => printed.starts_with(&before.head),
-            // In all but a tool, content replaces what came in chunks.
-            _ => change.content.is_some() && change.key.is_none(),
-        });
-        for text in printed.into_iter().chain([&*change.output_delta]).filter(|it| !it.is_empty()) {
+        // In all but a tool, content replaces what came in chunks.
+        self.streamed.take_if(|_| change.content.is_some() && change.key.is_none());
+        if !change.output_delta.is_empty() {
             let empty = Output::Text(String::new(), Excerpt::default());
             if let Output::Text(_, all) = self.streamed.get_or_insert(empty) {
-                all.push(text, self.extent);
+                all.push(&change.output_delta, self.extent);
             }
         }
     }
@@ -113,10 +113,42 @@ impl Call {
         headline(name.unwrap_or("Tool call"), 300)
     }
 
-    /// The way in which its command ended, if not well.
+    fn exits(&self) -> impl Iterator<Item = &Exit> {
+        self.terminals.values().map(|terminal| &terminal.exit).chain([&self.exit]).flatten()
+    }
+
+    fn is_stopped(&self) -> bool {
+        self.status == WorkStatus::Cancelled || self.exits().any(|exit| *exit == Exit::Stopped)
+    }
+
+    /// Whether it goes on beside the agent's work, though the call itself may be over.
+    fn is_in_background(&self) -> bool {
+        let runs = |terminal: &Terminal| terminal.is_background && terminal.exit.is_none();
+        self.is_background && !self.status.is_over() || self.terminals.values().any(runs)
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.status.is_over() && !self.is_in_background()
+    }
+
+    /// The way in which its command ended, if that is a failure.
     pub fn failure(&self) -> Option<&str> {
-        let ends = self.terminals.values().map(|terminal| &terminal.failure);
-        ends.chain([&self.exit]).find_map(Option::as_deref)
+        self.exits().filter(|_| !self.is_stopped()).find_map(|exit| match exit {
+            Exit::Failed(words) => Some(&**words),
+            _ => None,
+        })
+    }
+
+    /// Its status as [`status_words`] gives it, with what is known of its command.
+    pub fn status_words(&self, can_go_on: bool) -> (&'static str, &'static str) {
+        match self.status {
+            _ if self.is_stopped() => status_words(WorkStatus::Cancelled, can_go_on),
+            _ if self.is_in_background() => ("background", "In the background"),
+            WorkStatus::Completed if self.failure().is_some() => {
+                status_words(WorkStatus::Failed, can_go_on)
+            }
+            status => status_words(status, can_go_on),
+        }
     }
 
     /// The outputs, each with the frame from which it can be read again, and its piece.
@@ -169,8 +201,10 @@ pub fn status_words(status: WorkStatus, can_go_on: bool) -> (&'static str, &'sta
     match status {
         WorkStatus::Completed => ("completed", "Done"),
         WorkStatus::Failed => ("failed", "Failed"),
+        WorkStatus::Cancelled => ("cancelled", "Stopped"),
         _ if !can_go_on => ("unfinished", "Not finished"),
         WorkStatus::Pending => ("pending", "Waiting"),
+        WorkStatus::Paused => ("paused", "Paused"),
         WorkStatus::InProgress => ("in_progress", "Running"),
     }
 }

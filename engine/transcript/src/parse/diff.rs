@@ -1,7 +1,8 @@
-//! Compares the two texts of a file that a tool changes.
+//! The lines of a tool's change to a file, from its two texts or from a patch.
 
 use std::{ops::Range, sync::OnceLock};
 
+use atlas_acp::EditText;
 use atlas_protocol::{Html, stable_hash};
 use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices, group_diff_ops};
 
@@ -14,6 +15,7 @@ const MOST_COMPARED: usize = 300_000;
 const MOST_SHOWN: usize = 64 << 10;
 const MOST_LINES: usize = 1000;
 const CONTEXT: usize = 3;
+const NO_LINE_BREAK: &str = " No line break at the end";
 
 pub struct DiffLine {
     /// The sign, as in a unified diff: `+`, `-`, a space, `\` for a remark, or `@` between two
@@ -24,22 +26,32 @@ pub struct DiffLine {
     pub text: String,
 }
 
-/// The two texts, and the line of the file at which they begin, if that is known.
+/// A change, and the line of the file at which its texts begin, if that is known.
 pub struct Texts<'a> {
     pub path: &'a str,
-    pub old: &'a str,
-    pub new: &'a str,
+    pub remark: &'a str,
+    pub text: &'a EditText,
     pub start: Option<usize>,
 }
 
 impl Texts<'_> {
-    pub fn digest(&self) -> [u64; 3] {
-        [self.path, self.old, self.new].map(stable_hash)
+    pub fn digest(&self) -> [u64; 4] {
+        match self.text {
+            EditText::Sides { old, new } => [self.path, self.remark, old, new].map(stable_hash),
+            EditText::Patch(patch) => [self.path, self.remark, patch, patch].map(stable_hash),
+        }
     }
 
     /// Gives the sign, the number and the text of each line of the diff.
-    fn compare(&self, mut each: impl FnMut(char, Option<usize>, &str)) {
-        let Self { old, new, start, .. } = *self;
+    fn for_each_line(&self, each: impl FnMut(char, Option<usize>, &str)) {
+        match self.text {
+            EditText::Sides { old, new } => self.compare(old, new, each),
+            EditText::Patch(patch) => read_patch(patch, each),
+        }
+    }
+
+    fn compare(&self, old: &str, new: &str, mut each: impl FnMut(char, Option<usize>, &str)) {
+        let start = self.start;
         // Line ends are shown only where they are what changes.
         let is_same =
             |has: fn(&str) -> bool| old.is_empty() || new.is_empty() || has(old) == has(new);
@@ -63,9 +75,41 @@ impl Texts<'_> {
                     let text = text.unwrap_or(line.trim_end_matches('\n'));
                     each(sign, start.map(|start| start.saturating_add(at)), text);
                     if !same_ending && !line.ends_with('\n') {
-                        each('\\', None, " No line break at the end");
+                        each('\\', None, NO_LINE_BREAK);
                     }
                 }
+            }
+        }
+    }
+}
+
+/// Gives the lines of one file's patch. A line that fits no form shows as it is.
+fn read_patch(patch: &str, mut each: impl FnMut(char, Option<usize>, &str)) {
+    let hunks = || lines(patch).skip_while(|line| !line.starts_with("@@"));
+    // Line ends are shown only where they may be what changes.
+    let hides_returns = hunks().all(|line| line.starts_with(['@', '\\']) || line.ends_with("\r\n"));
+    let mut numbers = [None::<usize>; 2];
+    for (index, line) in hunks().enumerate() {
+        let line = line.strip_suffix(if hides_returns { "\r\n" } else { "\n" }).unwrap_or(line);
+        let mut next = |side: usize| {
+            let number = numbers[side];
+            numbers[side] = number.map(|number| number.saturating_add(1));
+            number
+        };
+        match line.split_at_checked(1) {
+            Some(("-", text)) => each('-', next(0), text),
+            Some(("+", text)) => each('+', next(1), text),
+            Some(("\\", _)) => each('\\', None, NO_LINE_BREAK),
+            Some(("@", _)) => {
+                let first = |sign| line.split_once(sign)?.1.split([',', ' ']).next()?.parse().ok();
+                numbers = ['-', '+'].map(first);
+                if index > 0 {
+                    each('@', None, "");
+                }
+            }
+            _ => {
+                next(0);
+                each(' ', next(1), line.strip_prefix(' ').unwrap_or(line));
             }
         }
     }
@@ -74,30 +118,33 @@ impl Texts<'_> {
 #[derive(Default)]
 pub struct Diff {
     pub path: String,
-    pub digest: [u64; 3],
+    /// What happens to the file apart from its text. It may be empty.
+    pub remark: String,
+    pub digest: [u64; 4],
     pub start: Option<usize>,
     pub added: usize,
     pub removed: usize,
     /// The first of `length` lines.
     pub lines: Vec<DiffLine>,
     pub length: usize,
-    /// The old and the new text, if the other lines can be asked for.
-    sides: Option<[String; 2]>,
+    /// All of the change, if the other lines can be asked for.
+    whole: Option<EditText>,
     /// Colouring is costly, and a call is drawn again at each of its updates.
     pub drawn: OnceLock<Html>,
 }
 
 impl Diff {
     pub fn new(texts: &Texts, extent: Extent) -> Self {
-        let Texts { path, old, new, start } = *texts;
-        let mut diff = Self { path: path.into(), digest: texts.digest(), start, ..Self::default() };
-        diff.sides = (extent == Extent::Full).then(|| [old, new].map(String::from));
+        let Texts { path, remark, text, start } = *texts;
+        let (path, remark, digest) = (path.into(), remark.into(), texts.digest());
+        let whole = (extent == Extent::Full).then(|| text.clone());
+        let mut diff = Self { path, remark, digest, start, whole, ..Self::default() };
         // Whoever asks for a stretch compares the texts then.
-        if diff.sides.is_some() {
+        if diff.whole.is_some() {
             return diff;
         }
         let mut bytes = 0;
-        texts.compare(|sign, number, text| {
+        texts.for_each_line(|sign, number, text| {
             diff.added += usize::from(sign == '+');
             diff.removed += usize::from(sign == '-');
             diff.length += 1;
@@ -111,9 +158,10 @@ impl Diff {
 
     /// These lines of a diff of [`Extent::Full`], if it has them all.
     pub fn stretch(&self, wanted: Range<usize>) -> Option<Vec<DiffLine>> {
-        let [old, new] = self.sides.as_ref()?;
+        let texts =
+            Texts { path: &self.path, remark: "", text: self.whole.as_ref()?, start: self.start };
         let (mut lines, mut length) = (Vec::new(), 0);
-        Texts { path: &self.path, old, new, start: self.start }.compare(|sign, number, text| {
+        texts.for_each_line(|sign, number, text| {
             if wanted.contains(&length) {
                 lines.push(DiffLine { sign, number, text: text.to_owned() });
             }

@@ -3,6 +3,7 @@
 use atlas_protocol::limits::FRAME_BYTES;
 
 const HEAD: usize = 8 << 10;
+const DOCUMENT_HEAD: usize = 256 << 10;
 const TAIL: usize = 2 << 10;
 /// The step by which the end moves on. It is sent anew at each, and between two it is only appended
 /// to.
@@ -17,6 +18,8 @@ const PIECE: usize = 256 << 10;
 pub enum Extent {
     #[default]
     Shown,
+    /// What an entry shows of a text that a person has to read whole, such as a plan.
+    Document,
     Full,
 }
 
@@ -47,7 +50,11 @@ impl Excerpt {
     }
 
     fn push_piece(&mut self, text: &str, extent: Extent) {
-        let room = if extent == Extent::Full { FRAME_BYTES } else { HEAD };
+        let room = match extent {
+            Extent::Shown => HEAD,
+            Extent::Document => DOCUMENT_HEAD,
+            Extent::Full => FRAME_BYTES,
+        };
         let length = self.head.len() + self.omitted + self.tail.len() + text.len();
         let steps = length.saturating_sub(room + TAIL) / STEP;
         if self.omitted > 0 {

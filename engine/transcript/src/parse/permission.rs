@@ -2,7 +2,7 @@
 
 use atlas_protocol::{Frame, headline, limits::PERMISSION_OPTIONS};
 
-use super::{Answer, Call, Extent, Form, PermissionChoice, ToolCall};
+use super::{Answer, Ask, Call, Excerpt, Extent, Form, PermissionChoice};
 
 /// A request that waits for a person.
 pub enum Request {
@@ -22,6 +22,11 @@ pub struct Permission {
     pub key: Option<String>,
     pub call: Call,
     pub choices: Vec<PermissionChoice>,
+    /// Its own title, and its reason as Markdown. Either may be empty.
+    pub title: String,
+    pub reason: String,
+    /// The name of the subagent that asks.
+    pub asker: Option<String>,
 }
 
 /// The answer to a permission request, with the call as it was asked.
@@ -38,14 +43,16 @@ impl Permission {
     /// The request of a frame. `find` gives the call that has been announced under a key.
     pub fn new<'a>(
         frame: &Frame,
-        about: &ToolCall,
-        choices: Vec<PermissionChoice>,
+        Ask { about, choices, title, reason, asker }: Ask,
         find: impl FnOnce(&str) -> Option<&'a Call>,
     ) -> Self {
         let key = about.key.clone();
         let known = key.as_deref().and_then(find).cloned();
         let mut call = known.unwrap_or_else(|| Call::new(frame, Extent::Shown));
-        call.update(frame, about);
+        call.update(frame, &about);
+        if call.title.is_blank() {
+            call.title = Excerpt::new(title.trim(), Extent::Shown);
+        }
         (call.frames.1, call.decision, call.announced) = (Some(frame.seq), None, false);
         let bounded = |PermissionChoice { id, name, kind }| PermissionChoice {
             id,
@@ -53,7 +60,7 @@ impl Permission {
             kind: headline(&kind, 40),
         };
         let choices = choices.into_iter().take(PERMISSION_OPTIONS).map(bounded).collect();
-        Self { key, call, choices }
+        Self { key, call, choices, title, reason, asker }
     }
 
     pub fn decision(&self, answer: &Answer) -> Decision {

@@ -1,5 +1,6 @@
 //! Folds frames into the plain text that a search looks through.
 
+mod subagents;
 mod text;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,7 +10,7 @@ use text::{MESSAGE_BYTES, PASSAGE_BYTES, Text};
 
 use crate::{
     Checkpoint,
-    parse::{Call, Event, Extent, MessageKey, Parser, Role, TerminalEvent, Terminals, ToolCall},
+    parse::{Call, Event, Extent, MessageKey, Parser, Role, Terminals, ToolCall},
 };
 
 /// The weight of an entry in bytes, apart from its text.
@@ -31,6 +32,9 @@ pub struct Passages {
     checkpoint: Checkpoint,
     /// The open message, with whether it has grown since it was last taken.
     message: Option<(Seq, MessageKey, Text, bool)>,
+    /// The entries of each message, by its hashed id.
+    messages: BTreeMap<u64, Vec<Seq>>,
+    subagents: subagents::SubagentTexts,
     calls: BTreeMap<String, (Seq, i64, Call)>,
     changed_calls: BTreeSet<String>,
     terminals: Terminals,
@@ -63,6 +67,7 @@ impl Passages {
     pub fn take(&mut self) -> BTreeMap<Seq, Revision> {
         self.revise_message();
         self.revise_calls();
+        self.subagents.revise(&mut self.revisions);
         self.weight = 0;
         std::mem::take(&mut self.revisions)
     }
@@ -77,14 +82,31 @@ impl Passages {
                 let names = attachments.into_iter().map(|attachment| attachment.name);
                 self.put(frame, frame.seq, HitKind::Prompt, prompt.into_iter().chain(names));
             }
+            Event::Steered(text, attachments) => {
+                let names = attachments.into_iter().map(|attachment| attachment.name);
+                self.put(frame, frame.seq, HitKind::Prompt, [text].into_iter().chain(names));
+            }
+            Event::Rewrite(message_key, words) => self.rewrite(frame, message_key, &words),
+            Event::Subagent(subagent, work) => {
+                if !self.subagents.has(subagent.id) {
+                    self.close_message();
+                }
+                let work = work.map(|work| *work);
+                self.weight += self.subagents.add(frame, subagent, work, &mut self.terminals);
+            }
+            Event::Call(key, change) if self.subagents.has_call(&key) => {
+                self.weight += self.subagents.call(frame, &key, &change, &mut self.terminals);
+            }
             Event::Call(key, change) => self.call(frame, key, &change),
             // A call that was refused may never be announced.
-            Event::Permission(about, _) => {
+            Event::Permission(ask) => {
                 self.close_message();
-                let key = about.key.clone().unwrap_or_else(|| frame.seq.to_string());
-                self.call(frame, key, &about);
+                let key = ask.about.key.clone().unwrap_or_else(|| frame.seq.to_string());
+                if !self.subagents.has_call(&key) {
+                    self.call(frame, key, &ask.about);
+                }
             }
-            Event::Terminal(id, update @ TerminalEvent::Printed(_)) => {
+            Event::Terminal(id, update) => {
                 self.changed_calls.extend(self.terminals.record(frame.seq, id, update));
             }
             Event::Plan(key, Some(plan)) => {
@@ -97,12 +119,19 @@ impl Passages {
                     self.put(frame, id, HitKind::Plan, []);
                 }
             }
-            Event::Form(form) => self.put(frame, frame.seq, HitKind::Message, [form.message]),
+            Event::Form(form, _) => self.put(
+                frame,
+                frame.seq,
+                HitKind::Message,
+                [form.message, form.plan].into_iter().filter(|it| !it.is_empty()),
+            ),
             Event::Block(block) => self.put(frame, frame.seq, HitKind::Message, [block.name]),
             Event::End(..) => {
                 self.close_message();
                 self.revise_calls();
-                (self.calls, self.terminals, self.plans) = Default::default();
+                std::mem::take(&mut self.subagents)
+                    .finish(&mut self.revisions, &mut self.terminals);
+                (self.messages, self.calls, self.terminals, self.plans) = Default::default();
                 self.checkpoint = self.parser.checkpoint(frame.seq);
             }
             // The message stays open, since a notice can come in the middle of a word.
@@ -119,12 +148,26 @@ impl Passages {
                 Role::Thought => HitKind::Thought,
                 Role::User => HitKind::Prompt,
             };
+            if let Some(message) = message_key.message {
+                self.messages.entry(message).or_default().push(frame.seq);
+            }
             self.message = Some((frame.seq, message_key, Text::new(kind, frame.time, ""), true));
         }
         if let Some((.., text, has_grown)) = &mut self.message {
             let added = text.push(words, MESSAGE_BYTES);
             *has_grown |= added > 0;
             self.weight += added;
+        }
+    }
+
+    fn rewrite(&mut self, frame: &Frame, message_key: MessageKey, words: &str) {
+        let entries = message_key.message.and_then(|message| self.messages.remove(&message));
+        for id in entries.into_iter().flatten() {
+            self.message.take_if(|(open, ..)| *open == id);
+            self.put(frame, id, HitKind::Message, []);
+        }
+        if !words.is_empty() {
+            self.chunk(frame, message_key, words);
         }
     }
 

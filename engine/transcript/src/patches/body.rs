@@ -10,6 +10,8 @@ pub enum Body {
     Card(Card),
     /// A tool call's summary and details. The element stays, so a reader's choice to open it does too.
     Call([Part; 2]),
+    /// A subagent's summary, and its steps as pieces.
+    Subagent([Part; 2]),
     Message(Box<StreamedMessage>),
 }
 
@@ -44,13 +46,19 @@ impl Card {
         Self::new("gone", Html::default())
     }
 
-    fn element(&self, id: Seq, turn: Option<TurnId>) -> Html {
+    /// Its element as a step inside another entry.
+    pub fn nested(&self) -> Html {
+        self.element(None, None)
+    }
+
+    fn element(&self, id: Option<Seq>, turn: Option<TurnId>) -> Html {
         let Self { class, html, is_folded, group, permission, level, state } = self;
+        let id = id.map(|id| format!("e{id}"));
         html! {
             @if *is_folded {
-                details id={ "e" (id) } class={ "entry " (class) } data-turn=[turn] { (html) }
+                details id=[id] class={ "entry " (class) } data-turn=[turn] { (html) }
             } @else {
-                div id={ "e" (id) } class={ "entry " (class) } data-turn=[turn]
+                div id=[id] class={ "entry " (class) } data-turn=[turn]
                     data-permission=[permission] role=[group.map(|_| "group")] aria-label=[group]
                     data-level=[level] data-state=[state.map(TurnState::name)] { (html) }
             }
@@ -63,7 +71,10 @@ impl Body {
     pub(super) fn html(&mut self, id: Seq, turn: Option<TurnId>, seq: Seq) -> Html {
         let card = match self {
             Self::Card(card) => &*card,
-            Self::Call([summary, io]) => &Card::folded("tool", summary.html(), "io", io.html()),
+            Self::Call([summary, io]) => &Card::folded("tool", &summary.html(), "io", &io.html()),
+            Self::Subagent([summary, steps]) => {
+                &Card::folded("subagent", &summary.html(), "steps", &steps.html())
+            }
             Self::Message(message) => {
                 let html = message.html_at(seq);
                 let open = |class| Card::new(class, html! { div class="md" { (html) } });
@@ -74,6 +85,6 @@ impl Body {
                 }
             }
         };
-        card.element(id, turn)
+        card.element(Some(id), turn)
     }
 }

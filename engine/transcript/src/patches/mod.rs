@@ -58,6 +58,10 @@ impl LiveEntries {
         }
     }
 
+    pub fn body(&self, id: Seq) -> Option<&Body> {
+        self.entries.get(&id).map(|live| &live.body)
+    }
+
     /// Changes an entry in place. `change` returns whether it changed anything.
     pub fn change(&mut self, id: Seq, seq: Seq, change: impl FnOnce(&mut Body) -> bool) {
         if let Some(LiveEntry { body, changed, .. }) = self.entries.get_mut(&id)
@@ -89,7 +93,7 @@ impl LiveEntries {
                 Body::Message(message) if live.put <= cursor => {
                     patches.extend(message.patch(id, cursor))
                 }
-                Body::Call(parts) if live.put <= cursor => patches
+                Body::Call(parts) | Body::Subagent(parts) if live.put <= cursor => patches
                     .extend((0..).zip(parts).filter_map(|(n, part)| part.patch(id, n, cursor))),
                 _ => patches.push(Patch::Put(live.entry(id, NOW))),
             }

@@ -10,7 +10,11 @@ pub struct NodePath(Vec<u32>);
 
 impl NodePath {
     pub fn start_of(part: u32) -> Self {
-        Self(vec![part, 0])
+        Self::child_of(part, 0)
+    }
+
+    pub fn child_of(part: u32, index: u32) -> Self {
+        Self(vec![part, index])
     }
 
     /// Moves past `html`, which must not end in the middle of a text node.

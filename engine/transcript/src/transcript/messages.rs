@@ -5,7 +5,7 @@ use atlas_protocol::Html;
 use super::Transcript;
 use crate::{
     parse::MessageKey,
-    patches::{Body, StreamedMessage},
+    patches::{Body, Card, StreamedMessage},
 };
 
 /// The longest chunk that is shown whole. Of a longer one only the beginning is shown.
@@ -19,6 +19,9 @@ impl Transcript {
             Some((_, open, latest)) if message_key.continues(open) => *latest = seq,
             _ => {
                 self.add(Body::Message(Box::new(StreamedMessage::new(message_key.role))));
+                if let Some(message) = message_key.message {
+                    self.open.messages.entry(message).or_default().push(seq);
+                }
                 self.open.message = Some((seq, message_key, seq));
             }
         }
@@ -28,6 +31,18 @@ impl Transcript {
         let beginning = &text[..text.floor_char_boundary(CHUNK_BEGINNING)];
         self.change_message(|message| message.push(seq, beginning));
         self.close_message(Some(self.renderer.cut_short(seq)));
+    }
+
+    /// Takes back all that a message has said, and lets it begin again with this text.
+    pub(super) fn rewrite(&mut self, message_key: MessageKey, text: &str) {
+        let entries = message_key.message.and_then(|message| self.open.messages.remove(&message));
+        for id in entries.into_iter().flatten() {
+            self.open.message.take_if(|(open, ..)| *open == id);
+            self.put(id, Card::blank());
+        }
+        if !text.is_empty() {
+            self.chunk(message_key, text);
+        }
     }
 
     fn change_message(&mut self, change: impl FnOnce(&mut StreamedMessage)) {

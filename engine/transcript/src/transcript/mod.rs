@@ -2,16 +2,19 @@
 
 mod calls;
 mod messages;
+mod notices;
+mod plans;
 mod requests;
+mod subagents;
 
 use std::collections::BTreeMap;
 
-use atlas_protocol::{ConversationId, Entry, Frame, Patch, Pins, Seq, TurnId};
+use atlas_protocol::{ConversationId, Entry, Frame, Patch, Pins, Seq, TurnId, TurnState};
 
 use crate::{
     Checkpoint, FinalEntries,
     entries::{EntryRenderer, plan_headline},
-    parse::{Answer, Call, Event, Form, MessageKey, Notice, Parser, Plan, Request, Terminals},
+    parse::{Answer, Call, End, Event, Form, MessageKey, Notice, Parser, Plan, Request, Terminals},
     patches::{Body, Card, LiveEntries},
 };
 
@@ -37,17 +40,31 @@ pub struct Transcript {
 struct Open {
     /// The open message, with its latest chunk.
     message: Option<(Seq, MessageKey, Seq)>,
-    calls: BTreeMap<String, (Seq, Call)>,
+    /// The entries of each message, by its hashed id.
+    messages: BTreeMap<u64, Vec<Seq>>,
+    calls: BTreeMap<String, (Place, Call)>,
+    subagents: BTreeMap<u64, subagents::OpenSubagent>,
+    /// The entry of the first call that has named each subagent.
+    callers: BTreeMap<u64, Seq>,
     terminals: Terminals,
     requests: BTreeMap<Seq, Request>,
     /// The addresses that were opened, by the agent's ids.
     visits: BTreeMap<String, (Seq, Form)>,
     plans: BTreeMap<String, (Seq, Plan)>,
+    /// The keys of the plans for which a request stands, by its entry.
+    asked_plans: BTreeMap<Seq, String>,
     /// The key of the plan that changed last.
     current_plan: String,
     /// The pending notices, each with the frame that brought it.
     notices: BTreeMap<Seq, (Seq, Notice)>,
     keys: BTreeMap<String, Seq>,
+}
+
+/// The place of a call: an entry of its own, or a step in a subagent's.
+#[derive(Clone, Copy)]
+struct Place {
+    entry: Seq,
+    step: Option<usize>,
 }
 
 impl Transcript {
@@ -121,10 +138,23 @@ impl Transcript {
         let seq = frame.seq;
         (self.seq, self.turn, self.time) = (seq, frame.turn, frame.time);
         let Some(event) = self.parser.read(frame) else { return };
+        if matches!(event, Event::Chunk(..) | Event::Call(..)) {
+            self.end_retry();
+        }
         match event {
             Event::Chunk(message_key, text) => return self.chunk(message_key, &text),
-            Event::Call(key, change) => return self.change_call(frame, key, &change),
+            Event::Rewrite(message_key, text) => return self.rewrite(message_key, &text),
+            Event::Call(key, change) => return self.change_call(frame, None, key, &change),
             Event::Terminal(id, update) => return self.change_terminal(id, update),
+            Event::Background { terminals, calls } => {
+                return self.set_background(&terminals, calls);
+            }
+            Event::Subagent(subagent, work) => {
+                return self.change_subagent(frame, subagent, work.map(|work| *work));
+            }
+            Event::Steered(text, attachments) => {
+                self.put(seq, self.renderer.steered(frame, &text, &attachments))
+            }
             Event::Prompt(text, attachments) => {
                 // A plan or a notice from between turns is not this turn's to replace.
                 self.open.keys.clear();
@@ -133,14 +163,15 @@ impl Transcript {
             }
             Event::Block(block) => self.put(seq, Card::new("block", self.renderer.block(&block))),
             Event::Plan(key, plan) => self.plan(key, plan),
-            Event::Permission(about, choices) => self.ask_permission(frame, &about, choices),
-            Event::Form(form) => self.ask_question(form),
+            Event::Permission(ask) => self.ask_permission(frame, *ask),
+            Event::Form(form, asker) => self.ask_question(seq, form, asker.as_deref()),
+            Event::StillAsking(request, form) => self.ask_question(request, form, None),
             Event::Answer(id, answer) => self.close_request(id, &answer),
             Event::Visited(visit) => self.end_visit(&visit),
             Event::Notice(notice) => self.notice(notice),
-            Event::End(notice, took) => {
-                self.close_all();
-                if let Some(card) = self.renderer.ending(frame, notice.as_ref(), took) {
+            Event::End(end) => {
+                self.close_all(&end);
+                if let Some(card) = self.renderer.ending(frame, end.notice.as_ref(), end.took) {
                     self.put(seq, card);
                 }
                 self.reached = Some(self.parser.checkpoint(seq));
@@ -174,45 +205,24 @@ impl Transcript {
         }
     }
 
-    fn plan(&mut self, key: String, plan: Option<Plan>) {
-        match (self.open.plans.remove(&key).map(|(id, _)| id), plan) {
-            (None, None) => {}
-            (Some(id), None) => self.put(id, Card::blank()),
-            (id, Some(plan)) => {
-                let id = id.unwrap_or(self.seq);
-                self.put(id, EntryRenderer::plan(&plan, self.parser.in_turn()));
-                self.open.current_plan.clone_from(&key);
-                self.open.plans.insert(key, (id, plan));
+    fn close_all(&mut self, end: &End) {
+        self.close_message(None);
+        if let Some(id) = end.repeated {
+            self.put(id, Card::blank());
+        }
+        while let Some(&id) = self.open.requests.keys().next() {
+            match self.open.requests.get(&id) {
+                Some(Request::Form(_)) if end.keeps_forms => self.carry_form(id),
+                _ => self.close_request(id, &Answer::default()),
             }
         }
-    }
-
-    fn notice(&mut self, mut notice: Notice) {
-        let seq = self.seq;
-        let id = notice.key.take().map_or(seq, |key| *self.open.keys.entry(key).or_insert(seq));
-        notice.pending &= self.parser.in_turn();
-        self.put(id, self.renderer.notice(seq, &notice));
-        self.open.notices.remove(&id);
-        if notice.pending {
-            self.open.notices.insert(id, (seq, notice));
-        }
-    }
-
-    fn close_all(&mut self) {
-        self.close_message(None);
-        while let Some(&id) = self.open.requests.keys().next() {
-            self.close_request(id, &Answer::default());
-        }
-        let open = std::mem::take(&mut self.open);
-        for (id, call) in open.calls.into_values().filter(|(_, call)| !call.status.is_over()) {
-            self.draw_call(id, self.renderer.call(&call, false, false));
-        }
-        for (id, plan) in open.plans.into_values().filter(|(_, plan)| !plan.steps.is_empty()) {
-            self.put(id, EntryRenderer::plan(&plan, false));
-        }
-        for (id, (seq, notice)) in open.notices {
-            self.put(id, self.renderer.notice(seq, &Notice { pending: false, ..notice }));
-        }
+        self.close_calls(end.is_stopped);
+        self.close_subagents(end.is_stopped);
+        self.close_plans();
+        self.close_notices(
+            end.notice.as_ref().is_some_and(|it| it.state == Some(TurnState::Failed)),
+        );
+        self.open = Open::default();
         self.renderer.clear_output_cache();
     }
 }

@@ -2,37 +2,54 @@
 
 use atlas_protocol::{FormAction, Frame, Seq};
 
-use super::Transcript;
+use super::{Place, Transcript};
 use crate::{
     entries::EntryRenderer,
-    parse::{Answer, Call, Form, Permission, PermissionChoice, Request, ToolCall, form_decision},
+    parse::{Answer, Ask, Call, Form, Permission, Request, form_decision},
     patches::{Body, Card},
 };
 
 impl Transcript {
-    pub(super) fn ask_permission(
-        &mut self,
-        frame: &Frame,
-        about: &ToolCall,
-        choices: Vec<PermissionChoice>,
-    ) {
+    pub(super) fn ask_permission(&mut self, frame: &Frame, ask: Ask) {
         let find = |key: &str| self.open.calls.get(key).map(|(_, call)| call);
-        let request = Permission::new(frame, about, choices, find);
+        let request = Permission::new(frame, ask, find);
+        if let Some(plan) = request.call.plan() {
+            self.lend_plan(self.seq, |document| document == plan);
+        }
         self.put(self.seq, self.renderer.permission(self.seq, &request));
         let key = request.key.clone();
         self.open.requests.insert(self.seq, Request::Permission(Box::new(request)));
         key.inspect(|key| self.show_call(key));
     }
 
-    pub(super) fn ask_question(&mut self, form: Form) {
-        self.put(self.seq, EntryRenderer::open_form(self.seq, &form));
+    /// Opens the form of the request in the frame `request`, which is this one or an earlier one.
+    pub(super) fn ask_question(&mut self, request: Seq, mut form: Form, asker: Option<&str>) {
+        let beginning = form.plan.trim_end_matches('…').trim();
+        if !beginning.is_empty()
+            && let Some(whole) =
+                self.lend_plan(self.seq, |document| document.starts_with(beginning))
+        {
+            form.plan = whole;
+        }
+        self.put(self.seq, EntryRenderer::open_form(request, &form, asker));
         self.open.requests.insert(self.seq, Request::Form(form));
     }
 
+    /// Removes a form that outlives its turn. Its entry is final from now on, so it gets another.
+    pub(super) fn carry_form(&mut self, id: Seq) {
+        self.open.requests.remove(&id);
+        self.put(id, Card::blank());
+        self.open.asked_plans.remove(&id).inspect(|key| self.show_plan(key));
+    }
+
     pub(super) fn close_request(&mut self, id: Seq, answer: &Answer) {
+        let plan = self.open.asked_plans.remove(&id);
         match self.open.requests.remove(&id) {
             Some(Request::Permission(request)) => self.close_permission(id, *request, answer),
-            Some(Request::Form(form)) => {
+            Some(Request::Form(mut form)) => {
+                if plan.is_some() {
+                    form.plan.clear();
+                }
                 let decision = form_decision(&form, answer);
                 self.put(id, EntryRenderer::closed_form(&form, decision, answer));
                 if let (Some((_, visit)), Some(FormAction::Accept)) = (&form.visit, answer.action) {
@@ -41,6 +58,7 @@ impl Transcript {
             }
             None => {}
         }
+        plan.inspect(|key| self.show_plan(key));
     }
 
     pub(super) fn end_visit(&mut self, visit: &str) {
@@ -64,10 +82,11 @@ impl Transcript {
                 let mut call: Call = request.call;
                 (call.decision, call.times.0) = (decision, self.time);
                 self.live.replace(id, self.seq, Body::Call(Default::default()));
-                self.draw_call(id, self.renderer.call(&call, false, false));
+                let place = Place { entry: id, step: None };
+                self.draw_call(place, self.renderer.call(&call, false, false));
                 if let Some(key) = key {
                     call.frames.1 = None;
-                    self.open.calls.insert(key, (id, call));
+                    self.open.calls.insert(key, (place, call));
                 }
             }
         }

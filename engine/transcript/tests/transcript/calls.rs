@@ -45,10 +45,12 @@ fn long_output_keeps_its_ends_and_the_rest_can_be_loaded_however_it_came() {
     let lines: Vec<_> =
         (0..40).map(|part| format!("é <{part}> {}\n", " line".repeat(9)).repeat(200)).collect();
     let all = lines.concat();
-    let ways: [Way; 3] = [
+    let ways: [Way; 5] = [
         |log, _, so_far| log.amend("a", json!({"content": content(&[so_far])})),
         |log, new, _| log.amend("a", json!({"_meta": {"terminal_output_delta": {"data": new}}})),
         |log, new, _| log.print(new),
+        |log, new, _| log.output("s", "t", new.replace('\n', "\r\n")),
+        |log, _, so_far| log.snapshot("t", so_far),
     ];
     for send in ways {
         let mut log = Log::in_turn();
@@ -117,4 +119,15 @@ fn a_call_has_one_entry_and_no_spinner_outlives_its_turn() {
         3,
         "an id that is used anew"
     );
+}
+
+#[test]
+fn a_line_that_is_printed_five_times_shows_five_times() {
+    for key in ["terminal_output", "terminal_output_delta"] {
+        let mut log = Log::in_turn();
+        for _ in 0..5 {
+            log.amend("a", json!({"_meta": {key: {"data": "PASS\n"}}}));
+        }
+        assert_eq!(log.page().texts("pre"), [["PASS"; 5].join("\n")]);
+    }
 }

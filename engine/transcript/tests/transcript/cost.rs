@@ -89,6 +89,19 @@ fn a_terminal_shows_its_latest_line_at_the_cost_of_that_line() {
 }
 
 #[test]
+fn a_subagents_chunk_costs_that_chunk_however_much_it_has_done() {
+    let mut log = Log::in_version_2();
+    for call in 0..150 {
+        log.run("a", &call.to_string(), "make");
+    }
+    let from = log.say_in("a", "m", "start\n").0.len();
+    for line in 0..600 {
+        log.say_in("a", "m", &format!("{line:0>99}\n"));
+    }
+    assert_only_growth_is_sent(&mut log, from, 100);
+}
+
+#[test]
 fn a_call_is_never_replaced_so_it_stays_as_the_reader_opened_it() {
     let mut log = Log::in_turn();
     log.announce("a", json!({"title": "Terminal"}));

@@ -31,7 +31,7 @@ fn the_export_has_messages_as_written_and_each_call_once() {
         "<b>One *two*",
         "**Permission: Allow once** `` cat `f` ``",
         "**Tool:** `` cat `f` `` (Done)\n\n````\na\n```\nb\n````",
-        "**Tool:** `Wait` (Not finished)",
+        "**Tool:** `Wait` (Stopped)",
         "**Stopped**",
         "Late\n\n",
     ];

@@ -1,14 +1,14 @@
 //! Damaged frames, Markdown and escapes: every viewer still gets the same page, and an inert one.
 
 use atlas_fuzz::{Rng, fuzz, mutate, pick};
-use atlas_protocol::{Seq, Source, TurnState};
+use atlas_protocol::{Note, Seq, Source, TurnState};
 use atlas_transcript::{FullText, TextRef};
 use serde_json::json;
 
 use crate::{
     documents::{chunks, noise, ordinary},
     dom::{Dom, parse},
-    log::{Log, content},
+    log::{Log, blocks, content},
     markdown::{assert_inert, has_safe_scheme, streamed},
 };
 
@@ -47,7 +47,33 @@ fn samples() -> Log {
     log.end(TurnState::Stopped).restart();
     log.json(Source::Client, json!({"id": 1, "method": "session/load"})).say("replayed");
     log.json(Source::Agent, json!({"id": 1, "result": {}})).say("Late");
+    add_version_2(&mut log);
     log
+}
+
+fn add_version_2(log: &mut Log) {
+    log.start("Go").request(Source::Client, 2, "session/prompt", json!({"sessionId": "s"}));
+    log.run("s", "c", "ls").output("s", "c", ESCAPES).snapshot("c", ESCAPES).steer("Left");
+    log.update(
+        "state_update",
+        json!({"state": "running", "background": [{"type": "terminal", "terminalId": "c"}]}),
+    );
+    log.update("user_message", json!({"messageId": "u", "content": blocks("Go")}));
+    log.update(
+        "tool_call_content_chunk",
+        json!({"toolCallId": "d", "content": crate::version2::patch()}),
+    );
+    let request = crate::version2::request("Run?", json!({"type": "command", "command": "ls"}));
+    log.request(Source::Agent, 3, "session/request_permission", request);
+    crate::subagents::assign(log.subagent("a", Some("Count"), None), "a", "Count *them*");
+    log.run("a", "c", "ls").exit("a", "c", 1).say_in("a", "m", "**One** [a](http://a)");
+    log.subagent("a", None, Some("end_turn")).say_in("s", "m", "One");
+    log.update("agent_message", json!({"messageId": "m", "content": blocks("Two")}));
+    log.request(Source::Agent, 4, "elicitation/create", crate::forms::form());
+    let request = Seq(log.0.len() as u64);
+    log.end(TurnState::Completed).note(Note::StillAsking { request }).start("Again");
+    crate::failures::report(crate::failures::report(log, "active", None), "systemError", Some(1));
+    log.cancel().say("High demand.").fail("High demand.");
 }
 
 fn assert_nothing_runs(page: &Dom) {
@@ -85,6 +111,9 @@ fn fuzz_frames() {
         log.0[first..].iter().all(|frame| whole.fold(frame));
         whole.html(rng.usize(..9), rng.usize(..99)).inspect(|html| drop(parse(html)));
         crate::export::exported(&log);
+        log.told();
+        log.found("");
+        crate::task_output::latest(&Log(log.0.split_off(first), 0));
     });
 }
 

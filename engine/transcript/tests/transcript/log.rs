@@ -1,7 +1,12 @@
 //! Writes the logs that the tests fold.
 
-use atlas_protocol::{ConversationId, Ending, Frame, Note, RunId, Seq, Source, TurnState};
-use atlas_transcript::{Checkpoint, FullText, TextRef, Transcript};
+use atlas_protocol::{
+    ConversationId, Ending, Frame, Note, Problem, RunId, Seq, Source, TurnId, TurnState,
+};
+use atlas_transcript::{
+    Checkpoint, FullText, Passages, PlainText, PlainTextStream, TextRef, Transcript,
+};
+use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::{Value, json};
 
 use crate::dom::{Dom, Node, parse};
@@ -22,6 +27,11 @@ pub fn page_of(transcript: &mut Transcript) -> Dom {
 pub fn content(texts: &[&str]) -> Value {
     let item = |text| json!({"type": "content", "content": {"type": "text", "text": text}});
     texts.iter().map(item).collect()
+}
+
+/// A list of one text block.
+pub fn blocks(text: &str) -> Value {
+    json!([{"type": "text", "text": text}])
 }
 
 impl Log {
@@ -75,9 +85,13 @@ impl Log {
         self.note(Note::TerminalOutput { terminal: "t".into(), text: text.into() })
     }
 
-    pub fn update(&mut self, kind: &str, mut update: Value) -> &mut Self {
+    pub fn update(&mut self, kind: &str, update: Value) -> &mut Self {
+        self.update_in("s", kind, update)
+    }
+
+    pub fn update_in(&mut self, session: &str, kind: &str, mut update: Value) -> &mut Self {
         update["sessionUpdate"] = kind.into();
-        let params = json!({"sessionId": "s", "update": update});
+        let params = json!({"sessionId": session, "update": update});
         self.json(
             Source::Agent,
             json!({"jsonrpc": "2.0", "method": "session/update", "params": params}),
@@ -122,6 +136,97 @@ impl Log {
     pub fn notice(&mut self, text: &str, key: &str, pending: bool) -> &mut Self {
         let notice = json!({"event": "notice", "level": "warning", "text": text, "key": key, "pending": pending});
         self.json(Source::Extension, notice)
+    }
+
+    /// A turn whose prompt has been sent to an agent that speaks version 2.
+    pub fn in_version_2() -> Self {
+        let mut log = Self::in_turn();
+        log.request(Source::Client, 1, "session/prompt", json!({"sessionId": "s"}));
+        log.update("state_update", json!({"state": "running", "background": []}));
+        log.update("user_message", json!({"messageId": "prompt", "content": blocks("Go")}));
+        log
+    }
+
+    /// Begins a command of the agent's own, whose call and terminal have this id.
+    pub fn run(&mut self, session: &str, id: &str, command: &str) -> &mut Self {
+        let call = json!({
+            "toolCallId": id, "kind": "execute", "title": command, "status": "in_progress",
+            "rawInput": {"command": command}, "content": [{"type": "terminal", "terminalId": id}],
+        });
+        self.update_in(session, "terminal_update", json!({"terminalId": id, "command": command}));
+        self.update_in(session, "tool_call_update", call)
+    }
+
+    pub fn output(&mut self, session: &str, id: &str, bytes: impl AsRef<[u8]>) -> &mut Self {
+        let chunk = json!({"terminalId": id, "data": STANDARD.encode(bytes)});
+        self.update_in(session, "terminal_output_chunk", chunk)
+    }
+
+    pub fn snapshot(&mut self, id: &str, text: &str) -> &mut Self {
+        let output = json!({"data": STANDARD.encode(text)});
+        self.update("terminal_update", json!({"terminalId": id, "output": output}))
+    }
+
+    pub fn exit(&mut self, session: &str, id: &str, code: i64) -> &mut Self {
+        let status = if code == 0 { "completed" } else { "failed" };
+        let exit = json!({"terminalId": id, "exitStatus": {"exitCode": code, "signal": null}});
+        self.update_in(session, "terminal_update", exit);
+        self.update_in(session, "tool_call_update", json!({"toolCallId": id, "status": status}))
+    }
+
+    pub fn say_in(&mut self, session: &str, message: &str, text: &str) -> &mut Self {
+        let chunk = json!({"messageId": message, "content": blocks(text)[0]});
+        self.update_in(session, "agent_message_chunk", chunk)
+    }
+
+    /// Reports a subagent as running, or else as at rest for this reason.
+    pub fn subagent(
+        &mut self,
+        session: &str,
+        title: Option<&str>,
+        stop_reason: Option<&str>,
+    ) -> &mut Self {
+        let state = if stop_reason.is_some() { "idle" } else { "running" };
+        let state = json!({"state": state, "stopReason": stop_reason});
+        self.update(
+            "subagent_update",
+            json!({"sessionId": session, "title": title, "state": state}),
+        )
+    }
+
+    pub fn steer(&mut self, text: &str) -> &mut Self {
+        let prompt_id = TurnId(Default::default());
+        self.note(Note::Steered { prompt_id, prompt: text.into(), attachments: Vec::new() })
+    }
+
+    pub fn cancel(&mut self) -> &mut Self {
+        self.json(Source::Client, json!({"method": "session/cancel", "params": {"sessionId": "s"}}))
+    }
+
+    pub fn fail(&mut self, cause: &str) -> &mut Self {
+        self.note(Note::TurnEnded(Ending::new(TurnState::Failed, Some(Problem::new(cause)))))
+    }
+
+    /// The answer as plain text, and the lines around it.
+    pub fn told(&self) -> (String, Vec<String>) {
+        let (mut stream, mut answer, mut lines) =
+            (PlainTextStream::default(), String::new(), Vec::new());
+        for told in self.0.iter().filter_map(|frame| stream.fold(frame)) {
+            match told {
+                PlainText::Answer(text) => answer += &text,
+                PlainText::Aside(line) | PlainText::Answered(_, line) => lines.push(line),
+                PlainText::Question(question) => lines.push(question.headline),
+            }
+        }
+        (answer, lines)
+    }
+
+    /// The entries in which a search finds these words.
+    pub fn found(&self, words: &str) -> Vec<Seq> {
+        let mut passages = Passages::new(&Checkpoint::default());
+        self.0.iter().for_each(|frame| passages.fold(frame));
+        let revisions = passages.take().into_iter();
+        revisions.filter(|(_, it)| it.passages.concat().contains(words)).map(|(id, _)| id).collect()
     }
 
     pub fn folded(&self) -> Transcript {

@@ -1,6 +1,6 @@
 //! Whichever instance a viewer asks, and whenever, it gets the same page.
 
-use atlas_protocol::{Seq, TurnState};
+use atlas_protocol::{Note, Seq, Source, TurnState};
 use atlas_transcript::{Checkpoint, Transcript};
 use fastrand::Rng;
 use serde_json::json;
@@ -8,15 +8,19 @@ use serde_json::json;
 use crate::{
     documents::{chunks, noise, ordinary},
     dom::Dom,
-    log::{Log, content, page_of, transcript},
+    log::{Log, blocks, content, page_of, transcript},
 };
 
 fn conversation(rng: &mut Rng) -> Log {
     let mut log = Log::default();
-    for _ in 0..40 {
+    for _ in 0..70 {
         let (call, request) = (rng.usize(..3).to_string(), json!(rng.usize(..2)));
         let status = ["pending", "in_progress", "completed", "failed"][rng.usize(..4)];
         let output = "é <\x1b[32mline\x1b[m\n".repeat(rng.usize(..5));
+        if rng.bool() {
+            version_2_step(rng, &mut log, &call, &output);
+            continue;
+        }
         match rng.usize(..18) {
             0 => log.start("Go"),
             1 => log.end(if rng.bool() { TurnState::Completed } else { TurnState::Stopped }),
@@ -39,6 +43,40 @@ fn conversation(rng: &mut Rng) -> Log {
     }
     log.end(TurnState::Completed);
     log
+}
+
+fn version_2_step(rng: &mut Rng, log: &mut Log, id: &str, output: &str) {
+    let (session, child) = (["s", "a", "b"][rng.usize(..3)], ["a", "b"][rng.usize(..2)]);
+    match rng.usize(..17) {
+        0 => log.subagent(child, Some(id), rng.bool().then_some("end_turn")),
+        1 => crate::subagents::assign(log, child, id),
+        2 | 3 => log.say_in(session, id, "**Some** words. "),
+        4 | 5 => log.run(session, id, "make"),
+        6 => log.output(session, id, &output.as_bytes()[rng.usize(..=output.len())..]),
+        7 => log.snapshot(id, output),
+        8 => log.exit(session, id, rng.i64(0..2)),
+        9 => log.update_in(
+            session,
+            "agent_message",
+            json!({"messageId": id, "content": blocks(output)}),
+        ),
+        10 => log.steer(id).update("user_message", json!({"messageId": id, "content": blocks(id)})),
+        11 => log.request(Source::Client, 9, "session/prompt", json!({"sessionId": "s"})),
+        12 => crate::failures::report(log, "active", Some(rng.u8(..3))),
+        13 => log.cancel().say("High demand.").fail("High demand."),
+        14 => log.amend("inner", json!({"_meta": {"claudeCode": {"parentToolUseId": id}}})),
+        _ => {
+            let background = json!([{"type": "terminal", "terminalId": id}]);
+            log.update("state_update", json!({"state": "running", "background": background}));
+            log.request(Source::Agent, rng.u64(..2), "elicitation/create", crate::forms::form());
+            let request = Seq(log.0.len() as u64);
+            if rng.usize(..4) == 0 {
+                log.end(TurnState::Completed).note(Note::StillAsking { request })
+            } else {
+                log
+            }
+        }
+    };
 }
 
 fn fold_to(transcript: &mut Transcript, log: &Log, seq: usize) {
