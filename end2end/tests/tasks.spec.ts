@@ -34,3 +34,43 @@ test("a prompt that waits for room offers to end what holds a slot", async ({ la
   await expect(tab.said("echo: my turn")).toBeVisible();
   await expect(holders).toBeHidden();
 });
+
+test("Claude's command is read as it prints, and its wake-up has the reader's time @ipad", async ({
+  launch,
+  logIn,
+}) => {
+  const atlas = await launch({ offers: "claude" });
+  const timeZone = "Asia/Kathmandu";
+  const tab = await logIn(atlas, { timezoneId: timeZone });
+  await tab.start();
+  const command =
+    "echo one-$((1)); until [ -e go ]; do sleep 0.1; done; echo two-$((2)); sleep 600";
+  const wakeUp = { delaySeconds: 1800, reason: "Look at the build", prompt: "Look again" };
+  await tab.send(
+    `CALL Bash ${JSON.stringify({ command, run_in_background: true })} THEN ` +
+      `CALL ScheduleWakeup ${JSON.stringify(wakeUp)}`,
+  );
+  await tab.log
+    .getByRole("button", { name: /^(Yes|Allow)/ })
+    .first()
+    .click();
+  await expect(rows(tab)).toHaveCount(2);
+  await tab.idle();
+  const { tasks } = await tab.call<{ tasks: { due_at: number }[] }>("conversation", {});
+  const due = new Date(tasks[1]?.due_at ?? 0);
+  const time = due.toLocaleString("en-US", { timeStyle: "short", timeZone }).slice(0, -3);
+  await expect(rows(tab)).toContainText([command, time]);
+
+  await rows(tab).first().getByRole("button", { name: "Read" }).click();
+  const output = tab.page.getByRole("region", { name: "Output" });
+  await expect(output).toContainText("one-1");
+  atlas.openGate("go");
+  await expect(output).toContainText("two-2");
+  await tab.accessible();
+  await tab.button("Close").click();
+
+  await tab.button("Ask to end").click();
+  await expect(tab.log).toContainText("echo: Cancel your wake-up");
+  await tab.button("End").click();
+  await expect(rows(tab)).toHaveText([/Wakes up at/]);
+});

@@ -13,6 +13,7 @@ pub mod queue;
 mod settings;
 pub mod slot_holders;
 pub mod suggestions;
+mod task_output;
 pub mod tasks;
 pub mod toolbar;
 mod upload;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use atlas_protocol::{ConversationId, Error, StopOutcome, Task, TaskKind, WhenBusy};
 use leptos::{prelude::*, task::spawn_local};
 
-use super::panel::panel;
+use super::{panel::panel, task_output};
 use crate::{
     api::{self, ApiError},
     browser,
@@ -47,9 +47,13 @@ pub fn view(page: Page) -> AnyView {
 }
 
 fn row(page: Page, endings: Endings, conversation: ConversationId, task: Task) -> AnyView {
+    let read = task.since.map(|_| {
+        let task = task.clone();
+        button("button quiet", "Read", move || task_output::open(page, conversation, &task))
+    });
     let end = (task.can_end || task.end_prompt.is_some())
         .then(|| end_button(page, endings, conversation, task.clone()));
-    view! { <li class="row task">{description(&task)}{end}</li> }.erased()
+    view! { <li class="row task">{description(&task)}{read}{end}</li> }.erased()
 }
 
 /// A task's label, over what it is unless that is a command.

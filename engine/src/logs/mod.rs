@@ -1,5 +1,6 @@
 //! Reading a conversation's log out: as frames, as Markdown, or turn by turn as it grows.
 
+mod tasks;
 mod texts;
 mod turn;
 

@@ -2,11 +2,13 @@
 
 use std::time::{Duration, UNIX_EPOCH};
 
-use atlas_protocol::{SlotHolder, StopOutcome, Task, TaskEnded, TaskKind, TurnState::*};
+use atlas_protocol::{
+    ErrorKind, SlotHolder, StopOutcome, Task, TaskEnded, TaskKind, TaskView, TurnState::*,
+};
 use atlas_testkit::*;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::real_agents::Real;
+use crate::real_agents::{Real, appending};
 
 on_both_databases!(
     one_of_two_processes_is_ended_during_a_turn,
@@ -20,6 +22,12 @@ async fn listed(chat: &Conversation, count: usize) -> Vec<Task> {
 
 async fn end(chat: &Conversation, task: &str) -> StopOutcome {
     chat.call::<TaskEnded>("end_task", json!({"task": task})).await.outcome
+}
+
+/// Waits until the task's output has this text.
+async fn prints(chat: &Conversation, task: &str, text: &str) -> TaskView {
+    let read = async || chat.call::<TaskView>("task_output", json!({"task": task})).await;
+    eventually(text, async || Some(read().await).filter(|view| view.html.contains(text))).await
 }
 
 async fn one_of_two_processes_is_ended_during_a_turn(store: Store) {
@@ -45,6 +53,10 @@ async fn one_of_two_processes_is_ended_during_a_turn(store: Store) {
     for gone in [id(&first), id(&agent), "nonsense".into()] {
         assert_eq!(end(&chat, &gone).await, StopOutcome::NotFound);
     }
+    for unreadable in [&*id(&second), "command-0", "command-99999", "command-"] {
+        let refusal = chat.try_call::<Value>("task_output", json!({"task": unreadable})).await;
+        assert_eq!(refusal.unwrap_err().kind, ErrorKind::NotFound);
+    }
     chat.open("go");
     chat.ends(turn, Completed).await;
 }
@@ -67,6 +79,39 @@ async fn ending_what_holds_a_slot_lets_a_waiting_prompt_run(store: Store) {
     assert_eq!((*id, waiting.state(turn).await), (holder.id, Queued));
     assert_eq!(end(&holder, &tasks[0].id).await, StopOutcome::Aborted);
     waiting.ends(turn, Completed).await;
+}
+
+#[tokio::test]
+async fn claudes_command_is_listed_as_written_read_after_its_turn_and_ended_alone() {
+    let real = Real::start("claude", |setup| setup).await;
+    let chat = &real.conversation;
+    real.start_dev_server().await;
+    let command = format!(
+        "until [ -e go ]; do sleep 0.05; done; echo ready-$((6 * 7)); {}",
+        appending("job")
+    );
+    real.finish(&format!("CALL Bash {}", json!({"command": command, "run_in_background": true})))
+        .await;
+    let tasks = listed(chat, 2).await;
+    let job = tasks.iter().find(|task| task.kind == TaskKind::Command).unwrap();
+    assert_eq!((&job.label, job.can_end), (&command, true));
+
+    chat.open("go");
+    prints(chat, &job.id, "ready-42").await;
+    real.grows("job").await;
+    assert_eq!(end(chat, &job.id).await, StopOutcome::Aborted);
+    until("the job's end", async || {
+        let size = real.size("job");
+        real.grows("server").await;
+        real.size("job") == size
+    })
+    .await;
+    assert_eq!(listed(chat, 1).await[0].kind, TaskKind::Process);
+    until("a reading that nothing follows", async || {
+        let after = prints(chat, &job.id, "ready-42").await.seq;
+        chat.call::<Value>("task_output", json!({"task": job.id, "after": after})).await.is_null()
+    })
+    .await;
 }
 
 #[tokio::test]

@@ -156,6 +156,7 @@ pub async fn all_routes(atlas: &Atlas) -> (Conversation, Vec<Route>) {
         on("answer_form", json!({"request": request, "action": "cancel"})),
         on("end_background", json!({})),
         on("end_task", json!({"task": "process-1"})),
+        on("task_output", json!({"task": format!("tool-{image}")})),
         on("slot_holders", json!({})),
         on("withdraw", json!({"turn": turn})),
         on("send_now", json!({"turn": turn})),
