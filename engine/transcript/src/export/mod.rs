@@ -112,7 +112,8 @@ impl MarkdownExport {
             }
             Event::Answer(request, answer) => return self.answer(request, &answer),
             Event::Notice(notice) if notice.key.as_deref() == Some(RETRY_KEY) => {
-                return self.retry = Some(describe::notice(&notice));
+                self.retry = Some(describe::notice(&notice));
+                return;
             }
             Event::Notice(notice) => describe::notice(&notice),
             Event::End(end) => {

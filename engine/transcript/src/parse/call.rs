@@ -143,7 +143,9 @@ impl Call {
     pub fn status_words(&self, can_go_on: bool) -> (&'static str, &'static str) {
         match self.status {
             _ if self.is_stopped() => status_words(WorkStatus::Cancelled, can_go_on),
-            _ if self.is_in_background() => ("background", "In the background"),
+            _ if self.is_in_background() && can_go_on => ("background", "In the background"),
+            // The entry is final, and will not say when the command ends.
+            _ if self.is_in_background() => ("background", "Went to the background"),
             WorkStatus::Completed if self.failure().is_some() => {
                 status_words(WorkStatus::Failed, can_go_on)
             }

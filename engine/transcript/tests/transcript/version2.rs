@@ -54,10 +54,11 @@ fn a_command_says_that_it_went_to_the_background_until_it_ends() {
         let mut log = Log::in_version_2();
         log.run("s", "a", "serve").amend("a", json!({"status": status}));
         log.update("state_update", listed.clone());
+        assert_eq!(log.page().texts("summary"), ["serve In the background"]);
         let mut outlives = Log(log.0.clone(), 0);
         outlives.end(TurnState::Completed).output("s", "a", "late").exit("s", "a", 0);
-        assert_eq!(outlives.page().texts("summary"), ["serve In the background"]);
-        assert!(exported(&outlives).contains("`serve` (In the background)"));
+        assert_eq!(outlives.page().texts("summary"), ["serve Went to the background"]);
+        assert!(exported(&outlives).contains("`serve` (Went to the background)"));
         assert_eq!(log.exit("s", "a", 0).page().texts("summary"), ["serve"]);
     }
 }
