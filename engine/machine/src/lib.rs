@@ -231,7 +231,9 @@ impl Machine {
         }
         // All that is stored of the line, such as a title or an error, then has markers too.
         let line = &*self.setup.secrets.hide(line);
-        let message = LogLine::new(from, line);
+        let is_first = matches!(self.phase(), Some(Phase::Initializing { .. }));
+        let message =
+            LogLine::new(from, if is_first { atlas_acp::after_banner(line) } else { line });
         if from == Source::Extension {
             return self.on_extension_line(line, &message);
         }

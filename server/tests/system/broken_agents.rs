@@ -42,12 +42,32 @@ async fn closing_stdout_in_mid_turn_fails_it_even_while_a_child_holds_the_pipe()
 
 #[tokio::test]
 async fn a_wrapper_that_hands_stdout_on_to_the_agent_is_no_fault() {
-    let agent = binary("scripted-agent");
-    let wrapper = r#"exec 3<&0; "$0" --state state <&3 & exec >&-; wait"#;
-    let arguments = ["-c", wrapper, agent.to_str().unwrap()];
-    let atlas =
-        Setup::new(Store::Sqlite).offer("scripted", Path::new("sh"), &arguments).start().await;
+    let atlas = wrapped(r#"exec 3<&0; "$0" --state state <&3 & exec >&-; wait"#).await;
     assert_words(&atlas.conversation().await.complete("words 2 1").await, 2);
+}
+
+/// Offers the scripted agent behind a line of shell.
+async fn wrapped(wrapper: &str) -> Atlas {
+    let agent = binary("scripted-agent");
+    let arguments = ["-c", wrapper, agent.to_str().unwrap()];
+    Setup::new(Store::Sqlite).offer("scripted", Path::new("bash"), &arguments).start().await
+}
+
+#[tokio::test]
+async fn a_banner_without_a_line_break_does_not_hide_the_first_frame() {
+    let atlas = wrapped(r#"printf 'Welcome {user}! '; exec "$0" --state state"#).await;
+    assert_eq!(atlas.conversation().await.complete("hello").await, "echo: hello");
+}
+
+#[tokio::test]
+async fn an_agent_whose_version_2_is_not_understood_is_started_again_with_version_1() {
+    let wrapper = r#"read -r first
+        [[ $first == *'"protocolVersion":2'* ]] && echo '{"id":1,"result":{"protocolVersion":2}}' && exec sleep 600
+        exec "$0" --state state < <(echo "$first"; exec cat)"#;
+    let atlas = wrapped(wrapper).await;
+    let chat = atlas.conversation().await;
+    assert_eq!(chat.complete("hello").await, "echo: hello");
+    assert_has(&chat.markdown().await, &["offers no sessions", "uses version 1"]);
 }
 
 #[tokio::test]

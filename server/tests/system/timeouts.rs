@@ -39,14 +39,15 @@ async fn an_idle_agent_is_retired_and_resumed_but_a_working_one_is_not(store: St
 }
 
 async fn silence_inside_a_turn_ends_it_loudly_as_stalled(store: Store) {
-    let atlas = Setup::new(store).set("timeouts.stall", "3s").start().await;
-    let (silent, working) = (atlas.conversation().await, atlas.conversation().await);
-    let steady = working.prompt("words 100000 10").await;
-    working.shows("w1").await;
     let status = r#"{"jsonrpc":"2.0","method":"_status"}"#;
     let chatter =
-        format!("echo $$ > tool; while :; do echo noise >&2; echo '{status}'; sleep 0.1; done");
-    let turn = silent.prompt(&format!("words 3\nshare-stdout {chatter}\ngate never")).await;
+        format!("share-stdout while :; do echo noise >&2; echo '{status}'; sleep 0.1; done");
+    let setup = Setup::new(store).agent("chatty", &["--before", "initialize", &chatter]);
+    let atlas = setup.set("timeouts.stall", "3s").start().await;
+    let (silent, working) = (atlas.conversation_with("chatty").await, atlas.conversation().await);
+    let steady = working.prompt("words 100000 10").await;
+    working.shows("w1").await;
+    let turn = silent.prompt(&format!("words 3\nrun {}", sleeper("tool"))).await;
     let tool = silent.process("tool").await;
 
     silent.ends(turn, Stalled).await;
@@ -54,6 +55,24 @@ async fn silence_inside_a_turn_ends_it_loudly_as_stalled(store: Store) {
     assert_eq!(working.state(steady).await, Running);
     assert!(silent.markdown().await.to_lowercase().contains("stalled"));
     assert!(atlas.log().contains("stalled"));
+}
+
+#[tokio::test]
+async fn an_open_request_or_a_busy_command_is_no_silence() {
+    let atlas = Setup::new(Store::Sqlite).set("timeouts.stall", "4s").start().await;
+    let (asking, busy) = (atlas.conversation().await, atlas.conversation().await);
+    let asked = asking.prompt("ask").await;
+    let request = asking.permission().await.id;
+    let script = "run echo $$ > tool; until [ -e go ]; do echo >> log; sleep 0.05; done";
+    let built = busy.prompt(script).await;
+    busy.process("tool").await;
+    let silent = atlas.conversation().await;
+    silent.ends(silent.prompt("gate never").await, Stalled).await;
+
+    assert!(asking.answer(request, "yes").await);
+    busy.open("go");
+    asking.ends(asked, Completed).await;
+    busy.ends(built, Completed).await;
 }
 
 async fn background_commands_keep_the_agent_until_they_are_ended(store: Store) {

@@ -34,7 +34,7 @@ pub use form::{Bounds, Field, FieldKind, FieldOption, Form, TextFormat};
 pub use model::ModelState;
 pub use progress::{Progress, TaskId, TaskUpdate, WorkState};
 pub use questions::{FormRequest, PermissionChoice, PermissionRequest};
-pub use response::{AgentError, AgentReply};
+pub use response::{AgentError, AgentReply, after_banner};
 pub use schedule::{Due, ScheduleChange};
 pub use sent::{Answer, Sent};
 pub use subagent::{SessionMessage, SubagentUpdate};

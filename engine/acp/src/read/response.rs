@@ -28,6 +28,12 @@ pub fn read<'a>(result: &'a str, error: Option<&str>) -> Result<AgentReply<'a>, 
     error.map_or_else(|| Ok(AgentReply(result.into())), |raw| Err(read_error(raw)))
 }
 
+/// A line from where a JSON object begins. An agent may print a banner, with no line break, before
+/// its first frame.
+pub fn after_banner(line: &[u8]) -> &[u8] {
+    &line[line.windows(2).position(|pair| pair == b"{\"").unwrap_or(0)..]
+}
+
 pub fn read_error(raw: &str) -> AgentError {
     let error = json::parse(raw);
     // Some agents give every error the same message, and put the cause in its data.

@@ -208,3 +208,37 @@ fn a_state_that_cannot_be_read_interrupts_the_turn_and_sends_nothing_again() {
     rig.exit(Cause::Asked);
     assert_eq!((rig.end().state, rig.sent("session/prompt").len()), (TurnState::Interrupted, 1));
 }
+
+/// The texts of the last prompt that the agent was sent.
+fn last_texts(rig: &Rig) -> Vec<&str> {
+    let blocks = rig.sent("session/prompt").pop().unwrap()["params"]["prompt"].as_array().unwrap();
+    blocks.iter().map(|block| block["text"].as_str().unwrap()).collect()
+}
+
+#[test]
+fn only_a_command_that_the_agent_offers_goes_without_the_news_of_an_undo() {
+    let mut rig = Rig::ready();
+    let commands = json!([{"name": "compact", "description": ""}]);
+    rig.update(
+        json!({"sessionUpdate": "available_commands_update", "availableCommands": commands}),
+    );
+    for (text, blocks) in [("/compact now", 1), ("/repo/a is wrong", 2), ("/tmp is full", 2)] {
+        rig.claim_with(|_| Prompt { undos: Some("undone".into()), ..ready(text) });
+        rig.complete(Vec::new());
+        assert_eq!(last_texts(&rig), [text, "undone"][..blocks]);
+    }
+}
+
+#[test]
+fn a_transcript_that_was_handed_over_goes_with_each_prompt_until_one_succeeds() {
+    let mut rig = Rig::ready();
+    rig.machine.briefing = Some("earlier".into());
+    rig.prompt();
+    rig.respond("session/prompt", "error", json!({"code": -32603, "message": "No"}));
+    rig.end();
+    for blocks in [2, 1] {
+        rig.claim_with(|_| ready("again"));
+        rig.complete(Vec::new());
+        assert_eq!(last_texts(&rig), ["again", "earlier"][..blocks]);
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use atlas_protocol::{Prompted, TurnId, TurnState};
+use atlas_protocol::{Note, Prompted, TurnId, TurnState};
 use atlas_testkit::{ABORTED, Repository, assert_has, until};
 use serde_json::json;
 use uuid::Uuid;
@@ -99,7 +99,8 @@ async fn steering_leaves_the_command_running(agent: &str) {
     let id = TurnId(Uuid::new_v4());
     let body = json!({"turn": id, "text": "Turn left", "when_busy": "steer"});
     conversation.call::<Prompted>("prompt", body).await;
-    conversation.shows("Turn left").await;
+    let is_sent = |note: &Note| matches!(note, Note::Steered { .. });
+    until("the steering", async || conversation.notes().await.iter().any(is_sent)).await;
     conversation.open("gate");
     conversation.ends(turn, TurnState::Completed).await;
     until("the command's end", async || fs::exists(conversation.folder.join("over")).unwrap())
