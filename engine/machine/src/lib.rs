@@ -67,11 +67,12 @@ pub struct Machine {
     last_work: Instant,
     /// The time at which the agent last reported something that left its turn at rest.
     rested_at: Instant,
-    /// The times at which a Stop last killed commands, and at which background work last ended.
-    killed_at: Instant,
+    /// The time at which background work last ended.
     task_ended_at: Option<Instant>,
     /// The time since which text has kept coming outside a turn.
     speaking_since: Option<Instant>,
+    /// Whether the running turn is the agent's own, and it has reported no tool or command in it.
+    is_untouched: bool,
     usage: Usage,
     /// The time at which the keeper was last asked what is running in the background.
     background_asked_at: Instant,
@@ -129,7 +130,7 @@ impl Machine {
             waiting_since: now,
             last_work: now,
             rested_at: now,
-            killed_at: now,
+            is_untouched: false,
             task_ended_at: None,
             speaking_since: None,
             usage: Usage::default(),

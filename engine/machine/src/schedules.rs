@@ -12,11 +12,16 @@ use super::{
 
 /// The most schedules that are listed. Claude allows as many.
 const MOST_SCHEDULES: usize = 50;
+/// How much earlier than reckoned a wake-up may come.
+const EARLY_MILLIS: i64 = 5000;
 
 impl Machine {
     pub(super) fn tool_finished(&mut self, call: OpenTask, result: &str) {
         let read = |tool| ScheduleChange::read(tool, result, self.effects.time);
         let Some(change) = call.tool.as_deref().and_then(read) else { return };
+        if matches!(change, ScheduleChange::Add(Due::WakeUp(_)) | ScheduleChange::EndWakeUp) {
+            self.state.run.iter_mut().for_each(|run| run.stopped_wake_up = None);
+        }
         let schedules = &mut self.state.session.schedules;
         schedules.retain(|schedule| match (&change, &schedule.due) {
             (ScheduleChange::Add(Due::WakeUp(_)) | ScheduleChange::EndWakeUp, Due::WakeUp(_)) => {
@@ -26,12 +31,12 @@ impl Machine {
             _ => true,
         });
         if let (ScheduleChange::Add(due), ..MOST_SCHEDULES) = (change, schedules.len()) {
-            schedules.push(Schedule { due, label: call.label, since: call.since });
+            schedules.push(Schedule { due, turn: call.turn, label: call.label, since: call.since });
         }
     }
 
     pub(super) fn scheduled_tasks(&self) -> impl Iterator<Item = Task> {
-        self.state.session.schedules.iter().map(|Schedule { due, label, since }| {
+        self.state.session.schedules.iter().map(|Schedule { due, label, since, .. }| {
             let (due_at, schedule) = match due {
                 Due::WakeUp(at) => (Some(*at), None),
                 Due::Job { when, .. } => (None, Some(when.clone())),
@@ -41,10 +46,30 @@ impl Machine {
         })
     }
 
+    /// Takes the stopped turn's wake-up off the list. ACP cannot cancel it, so the turn that it
+    /// begins is stopped, unless the agent has been retired by then.
+    pub(super) fn stop_wake_up(&mut self) {
+        let (turn, state) = (self.turn(), &mut *self.state);
+        let is_own = |it: &mut Schedule| it.turn == turn && matches!(it.due, Due::WakeUp(_));
+        let stopped = state.session.schedules.extract_if(.., is_own).next();
+        if let (Some(Schedule { due: Due::WakeUp(at), .. }), Some(run)) = (stopped, &mut state.run)
+        {
+            run.stopped_wake_up = Some(at);
+        }
+    }
+
+    /// Whether that wake-up has come. It says so once.
+    pub(super) fn take_stopped_wake_up(&mut self) -> bool {
+        let now = self.effects.time + EARLY_MILLIS;
+        self.state
+            .run
+            .as_mut()
+            .is_some_and(|run| run.stopped_wake_up.take_if(|at| *at <= now).is_some())
+    }
+
     /// Forgets the wake-up if its time has come, and says whether it had.
     pub(super) fn forget_due_wake_up(&mut self) -> bool {
-        // The agent rounds its time to seconds.
-        let now = self.effects.time + 2000;
+        let now = self.effects.time + EARLY_MILLIS;
         let is_due = |schedule: &mut Schedule| matches!(schedule.due, Due::WakeUp(at) if at <= now);
         self.state.session.schedules.extract_if(.., is_due).count() > 0
     }

@@ -97,6 +97,7 @@ pub struct Session {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Schedule {
     pub due: Due,
+    pub turn: Option<TurnId>,
     pub label: String,
     pub since: Seq,
 }
@@ -161,6 +162,11 @@ pub struct Run {
     pub earlier_jobs: Vec<Job>,
     /// Whether a Stop has killed commands since the last prompt, to which the agent may yet react.
     pub may_react: bool,
+    /// The time until which it may, and that of a stopped turn's wake-up, which cannot be cancelled.
+    #[serde(default)]
+    pub reacts_until: i64,
+    #[serde(default)]
+    pub stopped_wake_up: Option<i64>,
     /// The ids in `permissions` that belong to forms.
     pub forms: Vec<PermissionId>,
     #[serde(rename = "chores")]
@@ -222,6 +228,8 @@ impl Run {
             jobs: Vec::new(),
             earlier_jobs: Vec::new(),
             may_react: false,
+            reacts_until: 0,
+            stopped_wake_up: None,
             forms: Vec::new(),
             client_requests: Vec::new(),
             control_requests: Vec::new(),

@@ -45,12 +45,13 @@ impl Machine {
             Ok(reply) => reply.declines_steering().then(String::new),
             Err(error) => Some(format!(" ({})", error.message.trim_end_matches('.'))),
         };
-        // After a Stop, nothing may come back to the queue.
-        if let (Some(prompt), Some(cause), false) = (prompt, &refusal, turn.stopped) {
+        if let (Some(prompt), Some(cause)) = (prompt, &refusal) {
             self.effects.changes.push(Change::Steered { prompt, is_taken: false });
+            // After a Stop, the store withdraws it.
+            let fate = if turn.stopped { "withdrawn" } else { "queued" };
             let agent = &self.setup.agent.name;
             let message =
-                format!("{agent} did not take the message into this turn{cause}, so it is queued.");
+                format!("{agent} did not take the message into this turn{cause}, so it is {fate}.");
             self.note(&Note::Warning { message });
         }
         if is_last && matches!(self.step(), Some(Step::Finishing)) {

@@ -33,6 +33,14 @@ impl Machine {
         let stopped = Ending::new(TurnState::Stopped, None);
         let run = self.state.run.as_ref().filter(|_| !self.is_leaving());
         match (step, run) {
+            // The agent has set to work by itself while the prompt was being prepared.
+            (Step::Waiting { .. }, Some(run))
+                if self.ready_run().is_some()
+                    && self.spoken() == Protocol::V2
+                    && run.is_working() =>
+            {
+                self.cancel(None)
+            }
             (Step::Waiting { .. }, _) => {
                 self.cancel_questions();
                 self.step_to(Step::Over(stopped));
@@ -67,22 +75,32 @@ impl Machine {
 
     /// Asks the agent to end the turn's work. `request` is the prompt's, if that is still open.
     fn cancel(&mut self, request: Option<u64>) {
-        let cancel = atlas_acp::cancel(self.session_id());
-        // A prompt or a person's answer that came after the cancel would start work anew.
-        if self.last_user_line <= self.effects.committed {
-            self.effects.keeper_commands.push(KeeperCommand::WriteAhead(cancel.clone()));
-            self.send_as(cancel, None);
-        } else {
-            self.send(cancel);
-        }
+        self.send_ahead(atlas_acp::cancel(self.session_id()));
         self.cancel_questions();
         if self.goals().is_some() {
-            let pause = self.request(AgentRequest::PauseGoal { session: self.session_id() });
+            let pause = self.request_ahead(AgentRequest::PauseGoal { session: self.session_id() });
             self.state.turn.iter_mut().for_each(|turn| turn.open_requests.push((pause, None)));
         }
         self.step_to(request.map_or(Step::Unwinding, |request| Step::Cancelling { request }));
         (self.waiting_since, self.rested_at) = (self.now, self.now);
         self.cancel_stopped_tasks();
+    }
+
+    /// Sends a line that ends work before it is committed, so that it needs no database.
+    pub(super) fn send_ahead(&mut self, line: Vec<u8>) {
+        // A prompt or a person's answer that came after it would start work anew.
+        if self.last_user_line <= self.effects.committed {
+            self.effects.keeper_commands.push(KeeperCommand::WriteAhead(line.clone()));
+            self.send_as(line, None);
+        } else {
+            self.send(line);
+        }
+    }
+
+    pub(super) fn request_ahead(&mut self, call: AgentRequest) -> u64 {
+        let id = self.next_request();
+        self.send_ahead(call.line(id, self.spoken()));
+        id
     }
 
     /// Has the agent end the stopped turn's subagents and background work. Commands are left to the
@@ -119,6 +137,7 @@ impl Machine {
         if !matches!(self.step(), Some(Step::Sweeping)) || self.is_leaving() {
             return;
         }
+        self.stop_wake_up();
         let has_steps = self.state.turn.iter().any(|turn| turn.has_steps);
         self.expect_reaction(has_steps || self.reacts_to_kills() && !killed.is_empty());
         self.step_to(Step::Over(Ending {
@@ -137,18 +156,20 @@ impl Machine {
 
     pub(super) fn expect_reaction(&mut self, is_likely: bool) {
         if let Some(run) = self.state.run.as_mut().filter(|_| is_likely) {
-            (run.may_react, self.killed_at) = (true, self.now);
+            (run.may_react, run.reacts_until) =
+                (true, self.effects.time + as_millis(REACTION_WAIT));
         }
     }
 
     /// Whether work that the agent begins now was set off by a Stop.
     pub(super) fn may_react(&self) -> bool {
-        self.state.run.iter().any(|run| run.may_react) && self.now < self.killed_at + REACTION_WAIT
+        self.state.run.iter().any(|run| run.may_react && self.effects.time < run.reacts_until)
     }
 
     /// Cancels such work at its first sign, in version 1. In version 2 it is a turn, and is stopped.
     pub(super) fn cancel_reaction(&mut self) {
-        if self.may_react() && self.spoken() == Protocol::V1 {
+        let is_prompted = matches!(self.step(), Some(Step::Working { request: Some(_) }));
+        if self.may_react() && self.spoken() == Protocol::V1 && !is_prompted {
             self.state.run.iter_mut().for_each(|run| run.may_react = false);
             self.send(atlas_acp::cancel(self.session_id()));
         }

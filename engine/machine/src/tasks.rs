@@ -55,6 +55,7 @@ fn process_task(process: &Process) -> Task {
 
 impl Machine {
     pub(super) fn on_task_update(&mut self, seq: Seq, session: String, update: TaskUpdate) {
+        self.is_untouched = false;
         let (turn, is_v2) = (self.turn(), self.spoken() == Protocol::V2);
         let Some(run) = self.state.run.as_ref().filter(|run| run.was_ready) else { return };
         let known = run.tasks.iter().position(|task| task.id == update.id);
@@ -195,12 +196,12 @@ impl Machine {
         for (session, id) in wanted {
             match id {
                 TaskId::Terminal(terminal) => {
-                    _ = self.request(AgentRequest::CancelTerminal { session, terminal })
+                    _ = self.request_ahead(AgentRequest::CancelTerminal { session, terminal })
                 }
                 TaskId::ToolCall(call) => {
-                    _ = self.request(AgentRequest::CancelToolCall { session, call })
+                    _ = self.request_ahead(AgentRequest::CancelToolCall { session, call })
                 }
-                TaskId::Subagent(child) => _ = self.send(atlas_acp::cancel(child)),
+                TaskId::Subagent(child) => self.send_ahead(atlas_acp::cancel(child)),
             }
         }
         has_subagent

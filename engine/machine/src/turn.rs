@@ -192,7 +192,7 @@ impl Machine {
         if self.state.turn.take().is_some_and(|turn| turn.briefed && has_failed) {
             self.state.session.briefed = false;
         }
-        (self.last_work, self.speaking_since) = (self.now, None);
+        (self.last_work, self.speaking_since, self.is_untouched) = (self.now, None, false);
         for request in self.state.run.iter().flat_map(|run| run.forms.clone()).collect::<Vec<_>>() {
             self.note(&Note::StillAsking { request: request.0 });
         }
@@ -203,9 +203,10 @@ impl Machine {
     }
 
     /// Has the keeper tell what starts from now on from what the last turn started, unless the
-    /// agent has begun another already. All of the agent's lines so far must have been taken in.
+    /// agent may have started something in another already. All of the agent's lines so far must have been taken in.
     pub fn separate_next_turn(&mut self) {
-        if self.turn().is_none() && self.state.run.iter().any(Run::has_had_turn) {
+        let is_clear = self.turn().is_none() || self.is_untouched;
+        if is_clear && self.state.run.iter().any(Run::has_had_turn) {
             self.effects.keeper_commands.push(KeeperCommand::EndTurn);
         }
     }

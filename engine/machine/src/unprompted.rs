@@ -43,7 +43,9 @@ impl Machine {
 
     fn begin_unprompted(&mut self) {
         let (Some(_), None) = (self.ready_run(), self.turn()) else { return };
-        let (has_steps, is_reaction) = (self.goals().is_some(), self.may_react());
+        let has_steps = self.goals().is_some();
+        let is_reaction = self.take_stopped_wake_up() || self.may_react();
+        self.is_untouched = self.spoken() == Protocol::V2;
         let Some(run) = &mut self.state.run else { return };
         run.earlier_jobs.clone_from(&run.jobs);
         // Until a run's first turn, the keeper takes each process for a part of the agent.
@@ -58,6 +60,7 @@ impl Machine {
         self.effects.changes.push(Change::UnpromptedTurn(id));
         self.note(&Note::TurnStarted { prompt: None, attachments: Vec::new() });
         if is_reaction && self.spoken() == Protocol::V2 {
+            self.state.run.iter_mut().for_each(|run| run.may_react = false);
             self.stop(id);
         } else {
             self.forget_fired_schedule();

@@ -33,10 +33,10 @@ impl Machine {
             if is_working {
                 self.state.turn.iter_mut().for_each(|turn| turn.outcome = None);
                 if !was_working && self.is_unwinding() {
-                    self.send(atlas_acp::cancel(self.session_id()));
+                    self.send_ahead(atlas_acp::cancel(self.session_id()));
                 }
             } else if let Some(end) = state.end.filter(|_| was_working) {
-                is_last_word = true;
+                is_last_word = !state.is_unknown;
                 self.set_outcome(end.as_ref().map(|reason| Some(reason.clone())));
             }
         }

@@ -25,7 +25,7 @@ pub const NEXT_STEP_WAIT: Duration = seconds(2);
 /// The same for a turn that is being stopped, so that its next step is stopped too.
 pub const STOPPED_STEP_WAIT: Duration = millis(500);
 /// How long after a Stop the work that an agent begins counts as its reaction, and is stopped too.
-pub const REACTION_WAIT: Duration = seconds(5);
+pub const REACTION_WAIT: Duration = seconds(30);
 /// How long text must keep coming outside a turn to be work, from an agent that reports none.
 pub const LATE_WORDS: Duration = seconds(1);
 /// The silence that ends a turn which such an agent began.

@@ -35,6 +35,8 @@ pub struct Preset {
     /// A part of the command line of the shell in which it runs each command.
     pub shell_wrapper: Option<&'static str>,
     pub goals: Option<Goals>,
+    /// Whether it lacks MCP over SSE in version 1 of ACP too.
+    lacks_sse: bool,
     /// The command that logs in, in a terminal.
     pub login: &'static str,
     /// The command that goes on with a session there. The session's id follows it.
@@ -69,6 +71,7 @@ const PLAIN: Preset = Preset {
     reacts_to_kills: false,
     shell_wrapper: None,
     goals: None,
+    lacks_sse: false,
     login: "",
     resume: None,
 };
@@ -117,6 +120,7 @@ static PRESETS: [Preset; 7] = [
         name: "codex",
         commands: &["codex-acp"],
         goals: Some(Goals { command: "goal" }),
+        lacks_sse: true,
         login: "codex-acp cli login",
         resume: Some("codex-acp cli resume"),
         ..PLAIN
@@ -180,7 +184,11 @@ impl Agent {
     /// The latest version of ACP that can carry its config. Version 2 has no MCP over SSE.
     pub fn latest_protocol(&self) -> Protocol {
         let has_sse = self.mcp.iter().any(|server| matches!(server.transport, Transport::Sse(_)));
-        if has_sse { Protocol::V1 } else { Protocol::V2 }
+        if has_sse && !self.preset.is_some_and(|it| it.lacks_sse) {
+            Protocol::V1
+        } else {
+            Protocol::V2
+        }
     }
 
     /// The agent that is built into the program at `atlas`.

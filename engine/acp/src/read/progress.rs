@@ -18,8 +18,10 @@ pub enum Progress {
 
 /// A session's state, as version 2 reports it.
 pub struct WorkState {
-    /// Whether it is at work. A state that is not known says neither.
+    /// Whether it is at work. A state that ACP does not define says neither.
     pub is_working: Option<bool>,
+    /// Whether the agent has lost track of it. That counts as a failure, unless it soon says more.
+    pub is_unknown: bool,
     /// The reason why the work stopped, or its error.
     pub end: Option<Result<String, AgentError>>,
     /// All that goes on beside that work, if it is reported.
@@ -86,7 +88,7 @@ pub fn state(update: &str) -> WorkState {
         pick(update, ["state", "stopReason", "error", "background"]);
     let is_working = match short(state).as_deref() {
         Some("running" | "requires_action") => Some(true),
-        Some("idle") => Some(false),
+        Some("idle" | "unknown") => Some(false),
         _ => None,
     };
     let end = short(reason).map(|reason| match error {
@@ -94,6 +96,10 @@ pub fn state(update: &str) -> WorkState {
         Some(error) => Err(read_error(error)),
         None => Err(AgentError { message: "It gave no cause.".into(), ..AgentError::default() }),
     });
+    let is_unknown = short(state).is_some_and(|state| state == "unknown");
+    let lost =
+        || AgentError { message: "It lost track of its work.".into(), ..AgentError::default() };
+    let end = end.or_else(|| is_unknown.then(|| Err(lost())));
     let task = |item: &serde_json::Value| match text(&item["type"]) {
         "terminal" => Some(TaskId::Terminal(text(&item["terminalId"]).into())),
         "tool_call" => Some(TaskId::ToolCall(text(&item["toolCallId"]).into())),
@@ -102,5 +108,5 @@ pub fn state(update: &str) -> WorkState {
     };
     let background = background.map(json::parse).filter(serde_json::Value::is_array);
     let background = background.map(|list| items(&list).iter().filter_map(task).collect());
-    WorkState { is_working, end, background }
+    WorkState { is_working, is_unknown, end, background }
 }

@@ -24,7 +24,10 @@ impl ScheduleChange {
         let between = |before, after| Some(result.split_once(before)?.1.split_once(after)?.0);
         match tool {
             "ScheduleWakeup" => Some(match between("(in ", "s)").map(str::parse::<u32>) {
-                Some(seconds) => Self::Add(Due::WakeUp(now + i64::from(seconds.ok()?) * 1000)),
+                // It is due on a whole minute, which the rounded seconds must not fall short of.
+                Some(seconds) => {
+                    Self::Add(Due::WakeUp(now + (i64::from(seconds.ok()?) + 1) * 1000))
+                }
                 None => result.starts_with("Loop stopped").then_some(Self::EndWakeUp)?,
             }),
             "CronCreate" => {

@@ -19,6 +19,7 @@ use atlas_model::{
     Timing,
     commit::{Claimed, Saved},
     prompt::Prompt,
+    timing::as_millis,
 };
 use atlas_protocol::{Ending, Note, Process, RunId, Source, TurnId, TurnState};
 use serde_json::{Value, json};
@@ -32,6 +33,9 @@ const MINUTE: Duration = Duration::from_secs(60);
 struct Rig {
     machine: Machine,
     now: Instant,
+    wall_clock: i64,
+    /// How often the keeper has been told that a turn has ended.
+    separations: usize,
     /// The lines that the agent has been given.
     received: Vec<Value>,
     notes: Vec<Note>,
@@ -64,7 +68,15 @@ impl Rig {
             Default::default(),
             now,
         );
-        Self { machine, now, received: Vec::new(), notes: Vec::new(), commands: Vec::new() }
+        Self {
+            machine,
+            now,
+            wall_clock: 0,
+            separations: 0,
+            received: Vec::new(),
+            notes: Vec::new(),
+            commands: Vec::new(),
+        }
     }
 
     fn ready() -> Self {
@@ -132,7 +144,8 @@ impl Rig {
                 KeeperCommand::WriteAhead(line) => {
                     self.received.push(serde_json::from_slice(&line).unwrap())
                 }
-                KeeperCommand::EndTurn | KeeperCommand::Force => {}
+                KeeperCommand::EndTurn => self.separations += 1,
+                KeeperCommand::Force => {}
             }
         }
     }
@@ -227,7 +240,8 @@ impl Rig {
 
     fn wait(&mut self, span: Duration) {
         self.now += span;
-        self.machine.at(self.now, 0).tick();
+        self.wall_clock += as_millis(span);
+        self.machine.at(self.now, self.wall_clock).tick();
         self.commit();
     }
 
@@ -240,6 +254,7 @@ impl Rig {
         let setup = Setup { agent: self.machine.setup.agent.clone(), ..setup() };
         self.machine =
             Machine::load(setup, &saved, self.machine.config.clone(), running, seq, self.now);
+        self.machine.at(self.now, self.wall_clock);
     }
 }
 

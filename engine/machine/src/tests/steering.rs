@@ -71,7 +71,7 @@ fn a_prompt_that_is_declined_after_an_extension_reports_the_end_goes_back_to_the
 }
 
 #[test]
-fn a_prompt_that_a_stop_overtakes_does_not_come_back() {
+fn a_prompt_that_a_stop_overtakes_is_not_taken() {
     let mut rig = Rig::version_2("claude");
     let turn = rig.begin("work");
     let id = steer(&mut rig, turn);
@@ -79,7 +79,7 @@ fn a_prompt_that_a_stop_overtakes_does_not_come_back() {
     rig.respond("session/prompt", "error", json!({"code": -32800, "message": "Cancelled"}));
     rig.idle("cancelled");
     assert!(rig.was_swept());
-    assert_eq!(is_taken(&rig, id), Some(true));
+    assert_eq!(is_taken(&rig, id), Some(false));
 }
 
 #[test]

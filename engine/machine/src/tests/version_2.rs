@@ -119,8 +119,64 @@ fn stop_ends_the_turns_subagent_and_command_but_not_an_earlier_one() {
     rig.machine.turn_swept(Swept::default());
     rig.end();
     rig.wait(MINUTE);
+    rig.restart();
     rig.running();
     assert!(rig.machine.turn().is_some() && !rig.machine.is_stopping());
+}
+
+#[test]
+fn stop_needs_no_commit_to_reach_work_that_began_before_the_prompt_was_sent() {
+    let mut rig = Rig::version_2("codex");
+    let turn = rig.claim_with(|id| Prompt { unprepared: true, ..ready(id) });
+    rig.running();
+    rig.machine.stop(turn);
+    rig.command();
+    let sent = ["session/prompt", "session/cancel", "_session/goal"].map(|it| rig.sent(it).len());
+    assert_eq!((sent, rig.machine.ceased), ([0, 1, 1], None));
+}
+
+#[test]
+fn a_follow_up_is_told_apart_from_the_turn_before_until_it_has_called_a_tool() {
+    for (calls_tool, separations) in [(false, 1), (true, 0)] {
+        let mut rig = Rig::version_2("claude");
+        rig.begin("work");
+        rig.idle("end_turn");
+        rig.end();
+        rig.running();
+        if calls_tool {
+            background_command(&mut rig, "own");
+        }
+        rig.machine.separate_next_turn();
+        rig.command();
+        assert_eq!(rig.separations, separations);
+    }
+}
+
+#[test]
+fn the_turn_that_a_stopped_turns_wake_up_begins_is_stopped() {
+    let mut rig = Rig::version_2("claude");
+    let turn = rig.begin("work");
+    tool(&mut rig, "ScheduleWakeup", "Next wakeup scheduled for 20:13:00 (in 90s). If you owe");
+    rig.machine.stop(turn);
+    rig.idle("cancelled");
+    rig.machine.turn_swept(Swept::default());
+    rig.end();
+    assert_eq!(tasks(&rig), []);
+    rig.wait(SECOND * 90);
+    rig.running();
+    assert!(rig.machine.is_stopping());
+}
+
+#[test]
+fn a_turn_fails_if_the_agent_loses_track_of_it() {
+    let mut rig = Rig::version_2("codex");
+    rig.begin("work");
+    rig.subagent("running");
+    rig.subagent("unknown");
+    rig.update(json!({"sessionUpdate": "state_update", "state": "unknown"}));
+    assert_eq!(rig.state(), None);
+    rig.wait(SECOND * 2);
+    assert_eq!(rig.end().state, TurnState::Failed);
 }
 
 #[test]
@@ -157,12 +213,11 @@ fn an_agent_with_a_schedule_is_not_retired() {
             rig.machine.saved().activity.tasks.into_iter().map(|it| (it.due_at, it.schedule)),
         )
     };
-    assert_eq!(due(&rig), [(Some(1_803_000), None), (None, Some("Every 30 minutes".into()))]);
+    assert_eq!(due(&rig), [(Some(1_804_000), None), (None, Some("Every 30 minutes".into()))]);
     rig.wait(MINUTE * 300);
     rig.machine.retire();
     assert!(!rig.machine.is_leaving());
 
-    rig.machine.at(rig.now, 1_803_000);
     rig.running();
     assert_eq!(due(&rig).len(), 1);
     tool(&mut rig, "CronDelete", "Cancelled job d33b5f02.");
