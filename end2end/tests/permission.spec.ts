@@ -214,3 +214,24 @@ test("a request out of sight is pointed to, and never answered unseen @ipad", as
   await tab.button("Reject").click();
   await expect.poll(() => answers(atlas)).toEqual(["yes", "no"]);
 });
+
+test("a rejection's reason reaches the agent, and is kept if it cannot be sent @ipad", async ({
+  tab,
+  atlas,
+  provoked,
+}) => {
+  provoked.push(/ERR_FAILED/);
+  await tab.send("ask npm install");
+  const reason = card(tab).getByRole("textbox", { name: "Reason for rejecting" });
+  await reason.fill("Use pnpm");
+  await tab.accessible();
+  await tab.page.route("**/api/answer", (route) => route.abort(), { times: 1 });
+  await tab.button("Send the reason").click();
+  await expect(tab.alert).toContainText("cannot be reached");
+  await expect(reason).toHaveValue("Use pnpm");
+
+  await reason.press("Enter");
+  await expect(tab.said("echo: I rejected that request. Use pnpm")).toBeVisible();
+  await expect(tab.said("I rejected that request. Use pnpm")).toBeVisible();
+  expect(answers(atlas)).toEqual(["no"]);
+});

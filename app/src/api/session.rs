@@ -16,8 +16,9 @@ pub async fn answer(
     conversation: ConversationId,
     request: PermissionId,
     option: String,
+    reason: Option<String>,
 ) -> Result<Accepted> {
-    Ok(engine().sessions.answer(user(), conversation, request, option).await?)
+    Ok(engine().sessions.answer(user(), conversation, request, option, reason).await?)
 }
 
 #[server(endpoint = "fresh_start", protocol = Call)]

@@ -22,7 +22,7 @@ use crate::{
     page::Page,
     palette, pane, sessions,
     start::{self, StartChoice},
-    transcript::{copy, cut, pins, requests},
+    transcript::{copy, cut, pins, reason, requests},
     widgets::Command,
 };
 
@@ -62,6 +62,7 @@ pub struct Features {
     pub copy_link: fn(Page, Element),
     pub follow_caret: fn(Suggestions, &HtmlTextAreaElement),
     pub queue_action: fn(Page, TurnId, queue::QueueAction),
+    pub reject_with_reason: fn(Page, Element),
     pub shortcut: fn(Page, &str) -> Option<Command>,
     pub show_changes: fn(Page, String),
     pub show_file: fn(Page, String, Option<u32>),
@@ -106,6 +107,7 @@ pub(super) fn fetch() -> Result<&'static Features, SplitLoaderError> {
         copy_link: copy::link,
         follow_caret: Suggestions::follow_caret,
         queue_action: queue::act,
+        reject_with_reason: reason::reject,
         shortcut: palette::shortcut,
         show_changes: changes::show,
         show_file: files::show,

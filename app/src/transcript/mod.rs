@@ -5,6 +5,7 @@ pub mod cut;
 mod patch;
 pub mod pins;
 mod progress;
+pub mod reason;
 pub mod requests;
 mod scroll;
 mod times;

@@ -45,7 +45,10 @@ pub fn chosen(page: Page, choice: &Element, click: &Event) {
 
 pub fn submitted(page: Page, submit: &ev::SubmitEvent) {
     submit.prevent_default();
-    submit_form(page, submit, FormAction::Accept);
+    match browser::closest(submit, ".why") {
+        Some(form) => page.lazy.run(move |it| (it.reject_with_reason)(page, form)),
+        None => submit_form(page, submit, FormAction::Accept),
+    }
 }
 
 /// Answers the open request on Control and Shift with a digit, which types nothing on any layout
@@ -77,7 +80,7 @@ fn choose(page: Page, choice: &Element) {
     page.transcript.guard_clicks();
     // If another device was first, the feed shows what it chose.
     page.spawn_conversation_request(|conversation| async move {
-        api::answer(conversation, request, option).await.map(drop)
+        api::answer(conversation, request, option, None).await.map(drop)
     });
 }
 

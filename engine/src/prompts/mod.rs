@@ -12,7 +12,7 @@ use atlas_system::disk;
 
 use crate::hosts::Hosts;
 
-fn check_prompt(text: &str, attachments: &[AttachmentId]) -> Result<()> {
+pub(crate) fn check_prompt(text: &str, attachments: &[AttachmentId]) -> Result<()> {
     if text.len() > PROMPT_BYTES {
         let (size, limit) = (text.len(), PROMPT_BYTES >> 20);
         let message =

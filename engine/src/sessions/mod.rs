@@ -11,7 +11,7 @@ use atlas_protocol::{
 };
 use atlas_store::Store;
 
-use crate::{hosts::Hosts, logs::Logs};
+use crate::{hosts::Hosts, logs::Logs, prompts::check_prompt};
 
 /// The agents' sessions, apart from their prompts and Stop.
 pub struct Sessions {
@@ -21,14 +21,20 @@ pub struct Sessions {
 }
 
 impl Sessions {
+    /// Answers a permission request. ACP has no field for the `reason` of a rejection, so that
+    /// follows as a prompt, in words that no agent takes for a slash command.
     pub async fn answer(
         &self,
         user: UserId,
         id: ConversationId,
         request: PermissionId,
         option: String,
+        reason: Option<String>,
     ) -> Result<Accepted> {
-        Ok(Accepted { accepted: self.store.answer(user, id, request, option).await? })
+        let reason = reason.as_deref().map(str::trim).filter(|reason| !reason.is_empty());
+        let reason = reason.map(|reason| format!("I rejected that request. {reason}"));
+        reason.iter().try_for_each(|prompt| check_prompt(prompt, &[]))?;
+        Ok(Accepted { accepted: self.store.answer(user, id, request, option, reason).await? })
     }
 
     /// Starts the agent, and answers once it is ready for a prompt.

@@ -1,9 +1,16 @@
 //! Open permission requests and forms, each of which takes one answer.
 
 use atlas_model::commit::StoredQuestion;
-use atlas_protocol::{ConversationId, Error, PermissionId, PermissionOption, UserId};
+use atlas_protocol::{ConversationId, Error, PermissionId, PermissionOption, TurnId, UserId};
+use uuid::Uuid;
 
-use super::{Result, Store, connection::Connection};
+use super::{
+    Result, Store,
+    connection::Connection,
+    field::Text,
+    queue, steering,
+    turns::{self, NewTurn},
+};
 
 pub(super) async fn insert(
     db: &mut Connection,
@@ -34,29 +41,37 @@ pub(super) async fn open(
 }
 
 impl Store {
-    /// Stores an answer to a permission request, and says whether it is the one that counts.
+    /// Stores an answer to a permission request, and says whether it is the one that counts. Only
+    /// that one's `reason` is stored: a prompt that follows a rejection.
     pub async fn answer(
         &self,
         user: UserId,
         id: ConversationId,
         request: PermissionId,
         option: String,
+        reason: Option<String>,
     ) -> Result<bool, Error> {
+        let has_reason = reason.is_some();
         let check = |question| match question {
-            StoredQuestion::Permission(options) if options.iter().any(|it| it.id == option) => {
-                Ok(option)
-            }
             StoredQuestion::Permission(options) => {
-                let offered: Vec<_> = options.iter().map(|offered| &offered.id).collect();
-                Err(format!(
-                    "The agent did not offer the option {option:?}. It offered {offered:?}."
-                ))
+                match options.iter().find(|it| it.id == option) {
+                    Some(chosen) if has_reason && !chosen.kind.starts_with("reject") => {
+                        Err(format!("Only a rejection takes a reason, and {option:?} is none."))
+                    }
+                    Some(_) => Ok(option),
+                    None => {
+                        let offered: Vec<_> = options.iter().map(|offered| &offered.id).collect();
+                        Err(format!(
+                            "The agent did not offer the option {option:?}. It offered {offered:?}."
+                        ))
+                    }
+                }
             }
             StoredQuestion::Form(_) => {
                 Err("That request is a form, which `answer_form` answers.".into())
             }
         };
-        self.take_answer(user, id, request, check).await
+        self.take_answer(user, id, request, check, reason).await
     }
 
     /// Like [`Self::answer`], with the answer that `fill_in` makes of the form's JSON.
@@ -73,7 +88,7 @@ impl Store {
                 Err("That request has options, which `answer` takes.".into())
             }
         };
-        self.take_answer(user, id, request, check).await
+        self.take_answer(user, id, request, check, None).await
     }
 
     /// Stores an answer. It is checked before the row is locked, since a form's check can be slow.
@@ -83,6 +98,7 @@ impl Store {
         id: ConversationId,
         request: PermissionId,
         check: impl FnOnce(StoredQuestion) -> Result<String, String>,
+        reason: Option<String>,
     ) -> Result<bool, Error> {
         let sql = "SELECT p.options, p.form FROM conversations c
                    LEFT JOIN permissions p ON p.conversation_id = c.id AND p.id = $3 AND p.answer IS NULL
@@ -103,6 +119,13 @@ impl Store {
         if db.exists(stopping, &[&id]).await? || db.run(sql, &[&id, &request, &answer]).await? == 0
         {
             return Ok(false);
+        }
+        if let Some(reason) = reason {
+            // It steers the turn, and otherwise runs next.
+            let prompt = TurnId(Uuid::new_v4());
+            turns::insert(&mut db, id, prompt, NewTurn::Prompt(Text(reason), Vec::new())).await?;
+            queue::put_first(&mut db, id, prompt).await?;
+            steering::aim(&mut db, id, prompt).await?;
         }
         conversation.changed(&mut db);
         db.commit().await?;

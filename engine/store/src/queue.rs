@@ -169,12 +169,16 @@ pub(super) async fn withdraw(
     db.run(sql, &[&id, &now(), &only, &queued_by]).await.map(drop)
 }
 
-/// Puts a queued turn first, and marks the running one.
-async fn take_over(db: &mut Connection, id: ConversationId, turn: TurnId) -> Result<()> {
+pub(super) async fn put_first(db: &mut Connection, id: ConversationId, turn: TurnId) -> Result<()> {
     let sql = "UPDATE turns SET place =
                  (SELECT MIN(place) - 1 FROM turns WHERE conversation_id = $1 AND state = 'queued')
                WHERE conversation_id = $1 AND id = $2";
-    db.run(sql, &[&id, &turn]).await?;
+    db.run(sql, &[&id, &turn]).await.map(drop)
+}
+
+/// Puts a queued turn first, and marks the running one.
+async fn take_over(db: &mut Connection, id: ConversationId, turn: TurnId) -> Result<()> {
+    put_first(db, id, turn).await?;
     mark_running(db, id).await
 }
 

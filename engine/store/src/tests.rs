@@ -244,7 +244,7 @@ on_both_databases! {
         it.running().await;
         let (id, options) = (PermissionId(Seq(2)), vec![PermissionOption { id: "yes\0".into(), kind: "allow_once".into() }]);
         it.commit(&[], vec![Change::OpenPermission(id, atlas_model::commit::StoredQuestion::Permission(options))]).await.unwrap();
-        let answer = |option: &str| it.store.answer(it.user, it.id, id, option.into());
+        let answer = |option: &str| it.store.answer(it.user, it.id, id, option.into(), None);
         assert_eq!(answer("no").await.unwrap_err().kind, ErrorKind::BadRequest);
         let answers = futures::future::try_join_all([(); 4].map(|()| answer("yes\0"))).await.unwrap();
         assert_eq!(answers.iter().filter(|accepted| **accepted).count(), 1);

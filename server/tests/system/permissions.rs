@@ -1,6 +1,6 @@
 //! A permission request gets one answer, from a person.
 
-use atlas_protocol::{Accepted, ErrorKind, TurnState::*};
+use atlas_protocol::{Accepted, ErrorKind, Permission, TurnState::*};
 use atlas_testkit::*;
 use futures::future::join_all;
 use serde_json::json;
@@ -11,7 +11,16 @@ on_both_databases!(
     of_many_answers_at_once_exactly_one_counts,
     an_option_that_was_not_offered_is_refused_and_the_request_stays_open,
     an_old_page_cannot_answer_the_request_of_a_later_run,
+    a_reason_steers_the_turn_once,
+    a_reason_runs_ahead_of_the_queue_for_an_agent_that_cannot_be_steered,
 );
+
+/// Rejects with a reason, and says whether that answer counted.
+pub async fn reject(chat: &Conversation, request: &Permission, reason: &str) -> bool {
+    let option = request.options.iter().find(|option| option.kind == "reject_once").unwrap();
+    chat.accepts("answer", json!({"request": request.id, "option": option.id, "reason": reason}))
+        .await
+}
 
 async fn a_tool_runs_only_once_it_is_allowed(store: Store) {
     let atlas = Atlas::start(store).await;
@@ -87,4 +96,44 @@ async fn an_old_page_cannot_answer_the_request_of_a_later_run(store: Store) {
     assert!(chat.answer(new, "no").await);
     chat.ends(second, Completed).await;
     assert_eq!(chat.said(second).await, "chosen: no");
+}
+
+async fn a_reason_steers_the_turn_once(store: Store) {
+    let atlas = Setup::new(store).agent("scripted", &["--offers", "steering"]).start().await;
+    let chat = atlas.conversation().await;
+    // Unlike `ask`, this goes on after a rejection.
+    let options = json!([{"optionId": "no", "name": "No", "kind": "reject_once"}]);
+    let ask = json!({"toolCall": {"toolCallId": "a"}, "options": options});
+    let turn = chat.prompt(&format!("call session/request_permission {ask}\ngate go")).await;
+    let request = chat.permission().await;
+    let accepted = join_all([(); 4].map(|()| reject(&chat, &request, " /review it first\n"))).await;
+    assert_eq!(accepted.iter().filter(|won| **won).count(), 1);
+
+    let told = "I rejected that request. /review it first";
+    chat.says(turn, &format!("echo: {told}")).await;
+    chat.open("go");
+    chat.ends(turn, Completed).await;
+    chat.complete("later").await;
+    assert_eq!((atlas.calls("_session/steering").len(), atlas.prompts().len()), (1, 2));
+    assert_eq!(chat.markdown().await.matches(told).count(), 2, "the reason and its echo");
+    // Claude holds back a message that comes while a request is open.
+    let frames = chat.frames().await;
+    let answer = frames.iter().position(|it| it.json()["result"]["outcome"]["optionId"] == "no");
+    let reason = frames.iter().position(|it| it.json()["method"] == "_session/steering");
+    assert!(answer.unwrap() < reason.unwrap());
+}
+
+async fn a_reason_runs_ahead_of_the_queue_for_an_agent_that_cannot_be_steered(store: Store) {
+    let atlas = Atlas::start(store).await;
+    let chat = atlas.conversation().await;
+    chat.prompt("ask").await;
+    let (request, queued) = (chat.permission().await, chat.prompt("ask again").await);
+    let allowed = json!({"request": request.id, "option": "yes", "reason": "Why not"});
+    assert!(chat.refusal("answer", allowed).await.contains("Only a rejection"));
+
+    assert!(reject(&chat, &request, "Use pnpm").await);
+    assert!(reject(&chat, &chat.permission().await, " ").await);
+    chat.ends(queued, Completed).await;
+    assert_eq!(atlas.prompts(), ["ask", "I rejected that request. Use pnpm", "ask again"]);
+    assert_eq!(chat.report().await.turns.len(), 3);
 }

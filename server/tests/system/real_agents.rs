@@ -1,5 +1,6 @@
 //! What every real agent must do under Atlas, and what the real tests share.
 
+mod dead_ends;
 mod own_work;
 mod storage;
 

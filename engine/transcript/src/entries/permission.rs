@@ -21,6 +21,9 @@ impl EntryRenderer {
             div class="choices" {
                 @for (number, choice) in (1..).zip(choices) { (button(id, number, choice)) }
             }
+            @if let Some(rejection) = choices.iter().find(|choice| choice.kind == "reject_once") {
+                (reason_form(id, &rejection.id))
+            }
         };
         Card {
             permission: Some("open"),
@@ -66,6 +69,20 @@ fn button(
             data-kind=(printable(kind)) aria-keyshortcuts=[&keys] {
             (printable(name))
             @if keys.is_some() { kbd aria-hidden="true" data-digit=(number) {} }
+        }
+    }
+}
+
+/// The form that chooses the option `rejection`, and tells the agent why.
+fn reason_form(request: Seq, rejection: &str) -> Html {
+    let field = html! {
+        input name=":reason" aria-label="Reason for rejecting" placeholder="Or reject, and say why"
+            required="" autocomplete="off" enterkeyhint="send" dir="auto";
+    };
+    html! {
+        form class="why" data-request=(request) data-rejection=(printable(rejection)) {
+            (field.self_closed())
+            button type="submit" class="button" { "Send the reason" }
         }
     }
 }
