@@ -189,6 +189,7 @@ impl Machine {
     pub fn ended(&mut self, seq: Seq) {
         self.effects.continue_after(seq);
         let has_failed = self.ending().is_some_and(|(_, ending)| ending.state == TurnState::Failed);
+        let goes_on = self.shows_next_turn();
         if self.state.turn.take().is_some_and(|turn| turn.briefed && has_failed) {
             self.state.session.briefed = false;
         }
@@ -196,10 +197,12 @@ impl Machine {
         for request in self.state.run.iter().flat_map(|run| run.forms.clone()).collect::<Vec<_>>() {
             self.note(&Note::StillAsking { request: request.0 });
         }
-        self.forget_finished_tasks();
+        if !goes_on {
+            self.forget_finished_tasks();
+        }
         self.forget_due_wake_up();
         self.forget_and_list_background();
-        self.begin_if_reported();
+        if goes_on { self.begin_unprompted() } else { self.begin_if_reported() }
     }
 
     /// Has the keeper tell what starts from now on from what the last turn started, unless the

@@ -41,7 +41,13 @@ impl Machine {
         }
     }
 
-    fn begin_unprompted(&mut self) {
+    /// Whether such an agent has begun a tool call since its answer, in the same batch of lines.
+    pub(super) fn shows_next_turn(&self) -> bool {
+        let has_open_call = |run: &Run| !run.reports_work() && !run.tasks.is_empty();
+        !self.is_stopping() && self.state.run.iter().any(has_open_call)
+    }
+
+    pub(super) fn begin_unprompted(&mut self) {
         let (Some(_), None) = (self.ready_run(), self.turn()) else { return };
         let has_steps = self.goals().is_some();
         let is_reaction = self.take_stopped_wake_up() || self.may_react();

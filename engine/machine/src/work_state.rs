@@ -11,7 +11,8 @@ impl Machine {
     /// Whether updates have to be read for their progress. The answer to an open prompt says all
     /// in version 1.
     pub(super) fn follows_progress(&self) -> bool {
-        let is_prompted = !matches!(self.step(), None | Some(Step::Working { request: None }));
+        let is_prompted =
+            !matches!(self.step(), None | Some(Step::Working { request: None } | Step::Over(_)));
         self.spoken() == Protocol::V2
             || !is_prompted && self.state.run.iter().any(|run| !run.reports_work())
     }

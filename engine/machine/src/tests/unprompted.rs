@@ -56,3 +56,16 @@ fn a_tool_call_is_a_turn_until_it_is_over() {
     rig.wait(SECOND * 3);
     assert_eq!(rig.end().state, TurnState::Completed);
 }
+
+#[test]
+fn a_tool_call_right_behind_the_answer_is_the_next_turn() {
+    let (mut rig, first) = Rig::working();
+    rig.answer("session/prompt", json!({"stopReason": "end_turn"}));
+    rig.update(call("tool_call", "in_progress"));
+    assert_eq!(rig.end().state, TurnState::Completed);
+    rig.wait(MINUTE);
+    assert!(rig.machine.turn().is_some_and(|turn| turn != first) && rig.state().is_none());
+    rig.update(call("tool_call_update", "completed"));
+    rig.wait(SECOND * 3);
+    assert_eq!(rig.end().state, TurnState::Completed);
+}
