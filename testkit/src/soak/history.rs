@@ -1,5 +1,6 @@
 //! What was done and what was answered, by the clock that also stamps frames.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -51,6 +52,8 @@ pub struct Record {
     pub host: usize,
     pub user: usize,
     pub prompts: Vec<Prompt>,
+    /// Each turn that the agent began, with the turn whose script led to it.
+    pub own_turns: HashMap<TurnId, TurnId>,
     pub stops: Vec<Stop>,
     /// The turn that was sent ahead, and from when until it had ended.
     pub takeovers: Vec<(TurnId, Span)>,

@@ -8,6 +8,7 @@ mod check;
 mod database;
 mod faults;
 mod history;
+mod own_work;
 mod page;
 mod requests;
 mod resources;

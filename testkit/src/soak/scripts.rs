@@ -22,6 +22,10 @@ pub struct Script {
     pub crashes: bool,
     /// It says something that the database refuses for good.
     pub refused: bool,
+    /// It is sent into a running turn.
+    pub steers: bool,
+    /// The agent goes on by itself after it.
+    pub goes_on: bool,
 }
 
 impl Script {
@@ -53,6 +57,25 @@ impl Script {
         script.tool(how, 2000).then("gate never").close()
     }
 
+    /// It leaves a tool that does nothing, and falls silent.
+    pub fn silent(rng: &mut Rng) -> Self {
+        let script = Self::opening(rng);
+        let tool = format!("detach echo $$ >> {}; sleep 100; true", script.turn);
+        script.then(&tool).then("gate never").close()
+    }
+
+    /// It says only its id, so that it may go into any turn.
+    pub fn steering() -> Self {
+        Self { steers: true, ..Self::empty() }.close()
+    }
+
+    /// Its turn ends, and the agent goes on. Once its gate opens, it starts a tool and never ends.
+    pub fn own_work(rng: &mut Rng) -> Self {
+        let script = Self { goes_on: true, ..Self::opening(rng) };
+        let lines = format!("touch {0}.agent\ngo-on\ngate {0}.go", script.turn);
+        script.then(&lines).tool(any_way_to_leave(rng), 2000).then("gate never").close()
+    }
+
     /// It starts a tool, and then gives a title that cannot be stored.
     pub fn refused(rng: &mut Rng) -> Self {
         let script = Self { refused: true, ..Self::opening(rng).tool(any_way_to_leave(rng), 2000) };
@@ -70,9 +93,12 @@ impl Script {
         odd_line.extend(b"\0\xff\"} \r");
         let hex: String = odd_line.iter().map(|byte| format!("\\x{byte:02x}")).collect();
         let text = format!("raw {hex}\\n\n");
-        let script =
-            Self { turn: new_turn(), text, words: 0, odd_line, crashes: false, refused: false };
-        script.say(rng.usize(1..10), 0)
+        Self { text, odd_line, ..Self::empty() }.say(rng.usize(1..10), 0)
+    }
+
+    fn empty() -> Self {
+        let (text, words, odd_line, crashes, refused, steers, goes_on) = Default::default();
+        Self { turn: new_turn(), text, words, odd_line, crashes, refused, steers, goes_on }
     }
 
     fn then(mut self, line: &str) -> Self {
@@ -106,6 +132,8 @@ fn any_way_to_leave(rng: &mut Rng) -> &'static str {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Traces {
+    /// The turn whose script started the tool.
+    script: TurnId,
     /// The size of the turn's file.
     pub bytes: usize,
     pub tool_lives: bool,
@@ -116,11 +144,12 @@ impl Traces {
         let name = turn.to_string();
         let text = fs::read_to_string(folder.join(&name)).unwrap_or_default();
         let tool = text.lines().next().and_then(|pid| Process::find(pid.parse().ok()?));
-        Self { bytes: text.len(), tool_lives: tool.is_some_and(|it| it.command().contains(&name)) }
+        let tool_lives = tool.is_some_and(|it| it.command().contains(&name));
+        Self { script: turn, bytes: text.len(), tool_lives }
     }
 
     /// Whether the turn's work had ceased for good when these were taken.
-    pub fn were_final(self, turn: TurnId, folder: &Path) -> bool {
-        !self.tool_lives && Self::of(turn, folder).bytes == self.bytes
+    pub fn were_final(self, folder: &Path) -> bool {
+        !self.tool_lives && Self::of(self.script, folder).bytes == self.bytes
     }
 }

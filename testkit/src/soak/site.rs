@@ -21,6 +21,12 @@ use crate::{Atlas, Client, Postgres, Proxy, Setup, Store, eventually};
 pub const LEASE: Duration = Duration::from_secs(6);
 pub const STALL: Duration = Duration::from_secs(5);
 pub const USERS: usize = 3;
+/// The agents of the simulated users' conversations, each with what it offers.
+pub const AGENTS: [(&str, &[&str]); 3] = [
+    ("scripted", &[]),
+    ("version-2", &["--offers", "version-2"]),
+    ("steerable", &["--offers", "steering"]),
+];
 pub const FORKING_AGENT: &str = "forking";
 /// How long a checkout, a commit and a fork take at least.
 pub const SLOW_STEP: Duration = Duration::from_millis(300);
@@ -134,7 +140,8 @@ impl Instance {
     async fn start(host: usize, postgres: Option<&Postgres>, max_agents: usize) -> Self {
         let seconds = |span: Duration| format!("{}s", span.as_secs());
         let pause = format!("words 4 {}", 3000 / SLOW_STEP.as_millis());
-        let mut setup = Setup::new(Store::Sqlite)
+        let mut setup = (AGENTS.iter())
+            .fold(Setup::new(Store::Sqlite), |setup, (name, flags)| setup.agent(name, flags))
             .agent(FORKING_AGENT, &["--offers", "fork", "--before", "session/fork", &pause])
             .flag("--host", &label(host))
             .set("max_agents", max_agents)

@@ -69,6 +69,7 @@ impl SimulatedUser<'_> {
     }
 
     fn traces(&self, turn: TurnId) -> Traces {
-        Traces::of(turn, &self.record.borrow().folder)
+        let Record { own_turns, folder, .. } = &*self.record.borrow();
+        Traces::of(*own_turns.get(&turn).unwrap_or(&turn), folder)
     }
 }

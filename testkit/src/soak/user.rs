@@ -15,7 +15,7 @@ use tokio::time::{sleep, timeout};
 
 use super::history::{Aim, Answer, Prompt, Record, Span, now};
 use super::scripts::{Script, Traces};
-use super::site::{USERS, label};
+use super::site::{AGENTS, USERS, label};
 use super::verdict::Promise;
 use super::{Soak, random_pause};
 use crate::{PATIENCE, eventually};
@@ -36,11 +36,13 @@ pub struct SimulatedUser<'a> {
 
 pub async fn run(soak: &Soak, number: usize, mut rng: Rng) {
     let host = number % soak.site.instances.len();
-    // So that even a short run has a turn that falls silent, some that work for long, and one
-    // that meets a permanent error.
-    let mut first = [1, 0, 0, 225].get(number).copied();
-    while !soak.over.get() {
-        let simulated = SimulatedUser::start(soak, host, rng.usize(..USERS), rng.fork()).await;
+    // So that even a short run has a turn that falls silent, some that work for long, one
+    // that meets a permanent error, one that its agent begins, and one that is steered.
+    let mut first = [1, 0, 0, 225, 230, 260].get(number).copied();
+    let mut agents = AGENTS.iter().cycle().skip(number);
+    while let Some((agent, _)) = agents.next().filter(|_| !soak.over.get()) {
+        let user = rng.usize(..USERS);
+        let simulated = SimulatedUser::start(soak, host, agent, user, rng.fork()).await;
         let episodes = async {
             for _ in 0..EPISODES_A_CONVERSATION {
                 simulated.episode(first.take().unwrap_or(rng.u16(..400)), &mut rng).await;
@@ -55,18 +57,29 @@ pub async fn run(soak: &Soak, number: usize, mut rng: Rng) {
 }
 
 impl<'a> SimulatedUser<'a> {
-    async fn start(soak: &'a Soak, host: usize, user: usize, mut luck: Rng) -> Self {
+    async fn start(soak: &'a Soak, host: usize, agent: &str, user: usize, mut luck: Rng) -> Self {
         let project = soak.site.instances[host].home.join("project");
         let folder: PathBuf = tempfile::tempdir_in(project).expect("a folder").keep();
-        let body = json!({"agent": "scripted", "cwd": folder, "host": label(host)});
+        let body = json!({"agent": agent, "cwd": folder, "host": label(host)});
         let Created { id } = eventually("a new conversation", async || {
             let client = soak.site.any_client(user, &mut luck).await;
             client.reach("create_conversation", &body).await.ok()?.ok()
         })
         .await;
-        let (prompts, stops, takeovers, answers, sights, broken) = Default::default();
-        let record =
-            Record { id, folder, host, user, prompts, stops, takeovers, answers, sights, broken };
+        let (prompts, own_turns, stops, takeovers, answers, sights, broken) = Default::default();
+        let record = Record {
+            id,
+            folder,
+            host,
+            user,
+            prompts,
+            own_turns,
+            stops,
+            takeovers,
+            answers,
+            sights,
+            broken,
+        };
         Self {
             soak,
             record: record.into(),
@@ -81,7 +94,7 @@ impl<'a> SimulatedUser<'a> {
         let earlier = self.record.borrow().prompts.last().map(|prompt| prompt.script.turn);
         match dice {
             0 => drop(self.send(Script::long(rng)).await),
-            1 => drop(self.send(Script::endless(rng)).await),
+            1 => drop(self.send(Script::silent(rng)).await),
             2..30 => {
                 for _ in 0..3 {
                     self.send(Script::brief(rng)).await;
@@ -111,6 +124,8 @@ impl<'a> SimulatedUser<'a> {
                 }
             }
             225..230 => drop(self.send(Script::refused(rng)).await),
+            230..260 => self.stop_own_work(rng).await,
+            260..300 => self.steer(rng).await,
             _ => drop(self.send(Script::brief(rng)).await),
         }
         self.settle(None).await;
@@ -125,6 +140,22 @@ impl<'a> SimulatedUser<'a> {
         self.settle(Some(second)).await;
         // It has yet to run if the takeover found it in the queue.
         self.stop(first, Aim::Named).await;
+    }
+
+    /// Steers a turn that is at work, or one that may be just about to end.
+    async fn steer(&self, rng: &mut Rng) {
+        let is_endless = rng.bool();
+        let turn =
+            self.send(if is_endless { Script::endless(rng) } else { Script::brief(rng) }).await;
+        if is_endless {
+            self.let_it_work(turn, rng).await;
+        }
+        random_pause(rng, 200).await;
+        self.send_as(Script::steering(), WhenBusy::Steer).await;
+        if is_endless {
+            random_pause(rng, 200).await;
+            self.stop(turn, Aim::Named).await;
+        }
     }
 
     pub async fn send(&self, script: Script) -> TurnId {
@@ -145,7 +176,7 @@ impl<'a> SimulatedUser<'a> {
     }
 
     /// Waits for the end of this turn or of all, and meanwhile does what a page would ask for.
-    async fn settle(&self, only: Option<TurnId>) {
+    pub async fn settle(&self, only: Option<TurnId>) {
         let start = Instant::now();
         loop {
             let Report { turns, permissions, .. } = self.insist("conversation", json!({})).await;
@@ -176,7 +207,7 @@ impl<'a> SimulatedUser<'a> {
         if let Some(prompt) = prompts.iter_mut().rfind(is_news) {
             let traces = Traces::of(turn, folder);
             prompt.settled = Some((now(), traces));
-            let ran = state != TurnState::Stopped || traces.bytes > 0;
+            let ran = !matches!(state, TurnState::Stopped | TurnState::Steered) || traces.bytes > 0;
             self.soak.turns.update(|turns| turns + usize::from(ran));
         }
     }

@@ -7,6 +7,7 @@ mod script;
 mod session;
 mod stream;
 mod tools;
+mod version_2;
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -38,7 +39,7 @@ struct Flags {
     /// Ends its lines with CRLF
     #[arg(long)]
     crlf: bool,
-    /// What it advertises besides: image, audio, embeddedContext, http, sse, close, delete, list, fork, title, status, steering
+    /// What it advertises besides: image, audio, embeddedContext, http, sse, close, delete, list, fork, title, status, steering, version-2
     #[arg(long, value_delimiter = ',')]
     offers: Vec<String>,
     /// Repeats its modes as a config option
@@ -64,6 +65,7 @@ struct Agent {
     next_request: AtomicU64,
     deaf: AtomicBool,
     logged_in: AtomicBool,
+    version_2: AtomicBool,
     /// Whether a turn runs that takes further prompts. One that runs in it holds the lock, for which
     /// the turn's end waits.
     steerable: Mutex<bool>,
@@ -110,6 +112,7 @@ fn main() -> Result<()> {
         next_request: AtomicU64::new(0),
         deaf: AtomicBool::new(false),
         logged_in: AtomicBool::new(false),
+        version_2: AtomicBool::new(false),
         steerable: Mutex::new(false),
     }));
 

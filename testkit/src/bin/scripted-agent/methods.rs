@@ -36,6 +36,9 @@ fn handle(script: &mut Script, method: &str, params: &Value) -> Result<Option<Va
         script.run(&pair[1])?;
     }
     let result = match (method, agent.flags.resume) {
+        ("initialize", _) if agent.offers("version-2") && params["protocolVersion"] == 2 => {
+            agent.choose_version_2()
+        }
         ("initialize", _) => introduce(agent),
         ("authenticate", _) => {
             agent.logged_in.store(true, Ordering::SeqCst);
@@ -70,7 +73,15 @@ fn handle(script: &mut Script, method: &str, params: &Value) -> Result<Option<Va
         }
         ("session/prompt", _) => {
             ensure!(text("sessionId")? == agent.session().id, "That session is not open");
-            script.begin_turn();
+            if agent.speaks_version_2() {
+                let steerable = agent.steerable();
+                script.answer(json!({"result": {"messageId": Uuid::new_v4()}}))?;
+                if *steerable {
+                    run_prompt(script, &params["prompt"])?;
+                    return Ok(Some(Value::Null));
+                }
+            }
+            script.begin_turn()?;
             run_prompt(script, &params["prompt"])?;
             json!({"stopReason": "end_turn"})
         }

@@ -1,6 +1,7 @@
 //! The lines that the agent writes.
 
 use std::io::{self, Write};
+use std::process;
 
 use serde_json::{Value, json};
 
@@ -36,7 +37,14 @@ impl Agent {
     /// The same for the JSON string of a text chunk.
     pub fn chunk_around(&self, kind: &str) -> (String, String) {
         let (head, tail) = self.update_around();
-        let head = format!(r#"{head}{{"sessionUpdate":"{kind}","content":{{"type":"text","text":"#);
+        let id = match self.speaks_version_2() {
+            true => {
+                format!(r#""messageId":"{kind}-{}-{}","#, process::id(), self.session().message)
+            }
+            false => String::new(),
+        };
+        let head =
+            format!(r#"{head}{{"sessionUpdate":"{kind}",{id}"content":{{"type":"text","text":"#);
         (head, ["}}", &tail].concat())
     }
 

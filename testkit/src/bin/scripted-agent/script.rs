@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use crate::Agent;
 use crate::output::unescape;
 use crate::session::Record;
+use crate::tools::tool_call;
 
 #[derive(Clone)]
 pub enum Event {
@@ -38,7 +39,7 @@ pub struct Script {
     pub words: u64,
     /// The terminal that was created last.
     pub terminal: String,
-    /// Whether the request is a prompt, whose answer ends a turn.
+    /// Whether the script is at a turn's work, which its next answer ends.
     is_turn: bool,
     /// The request's id, until it has been answered.
     request: Option<Value>,
@@ -54,9 +55,23 @@ impl Script {
         Self { agent, said, words: 0, terminal, is_turn, request, events, on_cancel, next_id: None }
     }
 
-    pub fn begin_turn(&mut self) {
+    pub fn begin_turn(&mut self) -> Result<()> {
         self.is_turn = true;
         *self.agent.steerable() = true;
+        if self.agent.speaks_version_2() {
+            self.agent.report_running()?;
+        }
+        Ok(())
+    }
+
+    /// Ends the turn, and runs `script` as work of the agent's own, inside a tool call.
+    fn go_on(&mut self, script: &str) -> Result<()> {
+        self.end("end_turn")?;
+        self.begin_turn()?;
+        let call = tool_call("Go on", "in_progress");
+        self.announce(&call)?;
+        self.run(script)?;
+        self.finish(&call, true, None)
     }
 
     pub fn run(&mut self, mut script: &str) -> Result<()> {
@@ -68,6 +83,7 @@ impl Script {
             match command {
                 "" => {}
                 "type" => return self.type_out(argument, script),
+                "go-on" => return self.go_on(script),
                 "ask" if self.ask(argument)? => {}
                 "ask-edit" if self.ask_edit(argument)? => {}
                 "ask" | "ask-edit" => break,
@@ -216,10 +232,14 @@ impl Script {
 
     /// Only the first answer is sent, so a script can go on after its turn's end.
     pub fn answer(&mut self, mut message: Value) -> Result<()> {
-        let Some(id) = self.request.take() else { return Ok(()) };
-        if self.is_turn {
-            *self.agent.steerable() = false;
+        if std::mem::take(&mut self.is_turn) {
+            let mut steerable = self.agent.steerable();
+            *steerable = false;
+            if self.agent.speaks_version_2() {
+                self.agent.report_idle(&message)?;
+            }
         }
+        let Some(id) = self.request.take() else { return Ok(()) };
         message["id"] = id;
         Ok(self.agent.send(message)?)
     }

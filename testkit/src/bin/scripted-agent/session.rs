@@ -18,6 +18,8 @@ pub struct Session {
     /// The content blocks of the last prompt.
     pub blocks: Value,
     pub mcp_servers: Value,
+    /// The number of the message that chunks belong to, in version 2.
+    pub message: u32,
     file: PathBuf,
 }
 
@@ -38,8 +40,8 @@ impl Session {
     pub fn new(state: &Path, id: &str) -> Self {
         let file = state.join("sessions").join(id);
         let (id, mode, model) = (id.into(), "default".into(), "small".into());
-        let (fast, mode_option, blocks, mcp_servers) = Default::default();
-        Self { id, mode, model, fast, mode_option, blocks, mcp_servers, file }
+        let (fast, mode_option, blocks, mcp_servers, message) = Default::default();
+        Self { id, mode, model, fast, mode_option, blocks, mcp_servers, message, file }
     }
 
     pub fn remember(&self, record: Record) -> Result<()> {

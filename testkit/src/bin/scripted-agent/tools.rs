@@ -37,8 +37,14 @@ impl Script {
             {"optionId": "no", "name": "Reject", "kind": "reject_once"},
         ]);
         self.announce(&call)?;
-        let reply =
-            self.call("session/request_permission", json!({"toolCall": call, "options": options}))?;
+        let mut request = match self.agent.speaks_version_2() {
+            true => {
+                json!({"title": call["title"], "subject": {"type": "tool_call", "toolCall": call}})
+            }
+            false => json!({"toolCall": call}),
+        };
+        request["options"] = options;
+        let reply = self.call("session/request_permission", request)?;
         let chosen = reply["result"]["outcome"]["optionId"].as_str().unwrap_or("cancelled");
         let allowed = matches!(chosen, "yes" | "always");
         self.finish(&call, allowed, None)?;
@@ -82,7 +88,8 @@ impl Script {
 
     pub fn announce(&self, call: &Value) -> Result<()> {
         let mut update = call.clone();
-        update["sessionUpdate"] = "tool_call".into();
+        let kind = if self.agent.speaks_version_2() { "tool_call_update" } else { "tool_call" };
+        update["sessionUpdate"] = kind.into();
         Ok(self.agent.update(update)?)
     }
 

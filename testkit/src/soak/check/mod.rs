@@ -34,6 +34,7 @@ struct Case<'a> {
 }
 
 struct Ran {
+    first_frame: u64,
     span: Span,
     ending: Ending,
 }
@@ -47,7 +48,7 @@ impl Ran {
 
 pub async fn promises(site: &Site, history: &History, verdict: &mut Verdict) {
     let mut runs = runs_by_folder(site).await;
-    let (mut states, mut survivors, mut refused) = (Vec::new(), 0, 0);
+    let (mut states, mut survivors, mut refused, mut steered) = (Vec::new(), 0, 0, 0);
     for record in &history.records {
         for (promise, how) in &record.broken {
             verdict.require(false, *promise, || format!("{}: {how}", record.id));
@@ -60,12 +61,16 @@ pub async fn promises(site: &Site, history: &History, verdict: &mut Verdict) {
         case.check_answers(verdict);
         states.extend(case.ran.values().map(|ran| ran.ending.state));
         refused += case.ran.values().filter(|ran| ran.says(REFUSED_TITLE)).count();
+        steered += case.states.values().filter(|state| **state == TurnState::Steered).count();
         let completed = case.ran.values().filter(|ran| ran.ending.state == TurnState::Completed);
         survivors += completed.filter(|ran| case.saw_restart(ran.span)).count();
     }
     verdict.tally("turns that ran", states.into_iter());
     verdict.figure("completed across a restart of their server", survivors);
     verdict.figure("failed with the planted error", refused);
+    let own_turns: usize = history.records.iter().map(|record| record.own_turns.len()).sum();
+    verdict.figure("turns that an agent began", own_turns);
+    verdict.figure("prompts that went into a running turn", steered);
     verdict.tally("faults", history.faults.iter().map(|fault| fault.harm));
     figures(history, verdict);
     requests::check(site, history, verdict).await;
@@ -136,10 +141,11 @@ impl<'a> Case<'a> {
             let Some(turn) = frame.turn else { continue };
             let in_order = match frame.note() {
                 Some(Note::TurnStarted { .. }) => {
-                    open.replace((turn, frame.time)).is_none() && !ran.contains_key(&turn)
+                    open.replace((turn, frame)).is_none() && !ran.contains_key(&turn)
                 }
-                Some(Note::TurnEnded(ending)) => open.take().is_some_and(|(started, from)| {
-                    ran.insert(turn, Ran { span: Span { from, to: frame.time }, ending });
+                Some(Note::TurnEnded(ending)) => open.take().is_some_and(|(started, first)| {
+                    let span = Span { from: first.time, to: frame.time };
+                    ran.insert(turn, Ran { first_frame: first.seq, span, ending });
                     started == turn
                 }),
                 _ => open.is_some_and(|(started, _)| started == turn),
@@ -154,6 +160,15 @@ impl<'a> Case<'a> {
     fn deliveries(&self, turn: TurnId) -> Vec<&Received> {
         let id = turn.to_string();
         self.runs.iter().flatten().filter(|received| received.line.contains(&id)).collect()
+    }
+
+    /// The turn that did a prompt's work: the one that it was steered into, or else its own.
+    fn carrier(&self, prompt: TurnId) -> Option<TurnId> {
+        let sends_it = |it: &&Logged| matches!(it.note(), Some(Note::Steered { prompt_id, .. }) if prompt_id == prompt);
+        match self.states.get(&prompt) {
+            Some(TurnState::Steered) => self.frames.iter().rfind(sends_it)?.turn,
+            _ => Some(prompt),
+        }
     }
 
     fn about(&self, turn: TurnId, what: String) -> String {

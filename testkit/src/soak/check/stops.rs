@@ -23,7 +23,8 @@ impl Case<'_> {
     }
 
     fn was_true(&self, stop: &Stop) -> bool {
-        let (state, ran) = (self.states.get(&stop.turn), self.ran.get(&stop.turn));
+        let Some(turn) = self.carrier(stop.turn) else { return false };
+        let (state, ran) = (self.states.get(&turn), self.ran.get(&turn));
         let stopped = state == Some(&TurnState::Stopped);
         if stop.aim == Aim::Foreign {
             return stop.reply == Some(NOT_FOUND);
@@ -31,7 +32,7 @@ impl Case<'_> {
         if stop.reply.is_some_and(|reply| reply.outcome == NotFound) {
             return !stopped && ran.is_some_and(|ran| ran.span.to <= stop.span.to);
         }
-        let ceased = stop.traces.were_final(stop.turn, &self.record.folder)
+        let ceased = stop.traces.were_final(&self.record.folder)
             && self.deliveries(stop.turn).iter().all(|received| received.at <= stop.span.to);
         // A cut-off host stops its own turn, and may lose its lease before it can store that.
         let expired = ran.is_some_and(|ran| {
