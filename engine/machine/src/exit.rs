@@ -63,6 +63,7 @@ impl Machine {
 
     /// Takes in the run's end: the whole tree is dead, and all of its lines have been read.
     pub fn exited(&mut self, exit: Exit) {
+        self.fall_back_after(&exit.cause);
         let explained = self.explain(&exit.cause);
         // A keeper that breaks, as on a full disk, says nothing of the agent or its session.
         if explained.state == TurnState::Failed && !matches!(exit.cause, Cause::Broken(_)) {

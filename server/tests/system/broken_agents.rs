@@ -60,14 +60,19 @@ async fn a_banner_without_a_line_break_does_not_hide_the_first_frame() {
 }
 
 #[tokio::test]
-async fn an_agent_whose_version_2_is_not_understood_is_started_again_with_version_1() {
-    let wrapper = r#"read -r first
-        [[ $first == *'"protocolVersion":2'* ]] && echo '{"id":1,"result":{"protocolVersion":2}}' && exec sleep 600
-        exec "$0" --state state < <(echo "$first"; exec cat)"#;
-    let atlas = wrapped(wrapper).await;
-    let chat = atlas.conversation().await;
-    assert_eq!(chat.complete("hello").await, "echo: hello");
-    assert_has(&chat.markdown().await, &["offers no sessions", "uses version 1"]);
+async fn an_agent_that_fails_in_version_2_is_started_again_with_version_1() {
+    let unreadable = r#"echo '{"id":1,"result":{"protocolVersion":2}}' && exec sleep 600"#;
+    for (failure, cause) in [(unreadable, "offers no sessions"), ("exit 4", "with status 4")] {
+        let wrapper = format!(
+            r#"read -r first
+            [[ $first == *'"protocolVersion":2'* ]] && {failure}
+            exec "$0" --state state < <(echo "$first"; exec cat)"#
+        );
+        let atlas = wrapped(&wrapper).await;
+        let chat = atlas.conversation().await;
+        assert_eq!(chat.complete("hello").await, "echo: hello");
+        assert_has(&chat.markdown().await, &[cause, "uses version 1"]);
+    }
 }
 
 #[tokio::test]
