@@ -11,6 +11,7 @@ use crate::{
     layout,
     list::attention::{Attention, tab_icon},
     page::Page,
+    press,
 };
 
 /// All that the server loads before it renders a page.
@@ -92,6 +93,7 @@ fn html(title: String, assets: &Assets, head: AnyView, body: AnyView) -> AnyView
                 <meta name="theme-color" media="(prefers-color-scheme: dark)" content="#17181c" />
                 <meta name="apple-mobile-web-app-title" content="Atlas" />
                 <script nonce=use_nonce() inner_html=layout::RESTORE_APPEARANCE></script>
+                <script nonce=use_nonce() inner_html=press::script()></script>
                 <title>{title}</title>
                 <link rel="icon" href=tab_icon(Attention::default()) />
                 <link rel="apple-touch-icon" href="/assets/apple-touch-icon.png" />

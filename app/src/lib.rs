@@ -24,6 +24,7 @@ mod outbox;
 mod page;
 mod palette;
 mod pane;
+mod press;
 mod retry;
 mod route;
 mod search;

@@ -2,7 +2,7 @@
 
 use atlas_protocol::{ConversationId, HostInfo, List, Status};
 use futures::future::LocalBoxFuture;
-use leptos::{prelude::*, task::spawn_local};
+use leptos::prelude::*;
 
 use crate::{
     Boot,
@@ -14,6 +14,7 @@ use crate::{
     list::ListState,
     outbox::Outbox,
     pane::Pane,
+    press,
     route::Route,
     stop::Stops,
     transcript::Transcript,
@@ -111,14 +112,14 @@ impl Page {
         }
     }
 
-    /// Runs a request, and shows why if it fails.
+    /// Runs a request, and shows why if it fails. The button that was pressed for it is busy meanwhile.
     pub fn spawn_request(self, request: impl Future<Output = Result<(), ApiError>> + 'static) {
         self.error.set(None);
         self.report_failure(Box::pin(request));
     }
 
     fn report_failure(self, request: LocalBoxFuture<'static, Result<(), ApiError>>) {
-        spawn_local(async move {
+        press::spawn(async move {
             if let Err(error) = request.await {
                 // A sheet would hide it.
                 self.uncover();

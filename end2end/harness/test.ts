@@ -5,6 +5,7 @@ import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { type BrowserContextOptions, test as base, expect } from "@playwright/test";
 import { Atlas, type Options } from "./atlas.ts";
+import { Link } from "./link.ts";
 import { ReverseProxy } from "./proxy.ts";
 import { Tab } from "./tab.ts";
 
@@ -26,6 +27,8 @@ interface Fixtures {
   instance: Options;
   /** An instance, by default with the scripted agent. */
   atlas: Atlas;
+  /** A way to that instance that can be slowed down. */
+  link: Link;
   /** A new conversation on that instance. */
   tab: Tab;
 }
@@ -97,6 +100,13 @@ export const test = base.extend<Fixtures>({
   instance: [{}, { option: true }],
 
   atlas: async ({ launch, instance }, use) => use(await launch(instance)),
+
+  link: async ({ atlas }, use) => {
+    const link = new Link(atlas);
+    await link.start();
+    await use(link);
+    link.close();
+  },
 
   tab: async ({ atlas, logIn }, use) => {
     const tab = await logIn(atlas);

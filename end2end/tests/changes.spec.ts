@@ -64,8 +64,9 @@ test("comments outlast a reload, and go with the next message @ipad", async ({
   await review.work(EDIT);
   await review.open();
   const added = review.line("src/main.rs", "added line 32");
-  await expect(added).toHaveCSS("height", hasTouch ? "44px" : "20px");
-  await added.click();
+  await expect(added).toHaveCSS("height", "20px");
+  // A finger may land anywhere on the line.
+  await (hasTouch ? added.locator("+ code").tap() : added.click());
   await tab.page.keyboard.type("Why 25?");
   await tab.page.keyboard.press("Escape");
   await tab.page.keyboard.press("ArrowUp");

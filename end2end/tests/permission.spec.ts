@@ -64,6 +64,31 @@ test("a long command and a diff are shown whole, with nothing to scroll or unfol
   expect(await card(tab).evaluate(hidden)).toBe(0);
 });
 
+test("at 320 px, the buttons of a long request show with what it is about @ipad", async ({
+  tab,
+}) => {
+  const diff = { type: "diff", path: "/src/totals.rs", oldText: "", newText: "a\n".repeat(80) };
+  const toolCall = { toolCallId: "b", kind: "edit", title: "Edit", content: [diff] };
+  const options = [{ kind: "allow_once", optionId: "yes", name: "Allow once" }];
+  await tab.page.setViewportSize({ width: 320, height: 568 });
+  await tab.send(
+    ask(`make ${"everything ".repeat(40)}`),
+    `call session/request_permission ${JSON.stringify({ toolCall, options })}`,
+    ask("make"),
+  );
+  const reminder = card(tab).locator(".reminder");
+  for (const about of [/command above begins make everything/, /changes above are to totals.rs/]) {
+    await expect(reminder).toHaveText(about);
+    for (const part of [reminder, card(tab).locator(".choices")]) {
+      await expect(part).toBeInViewport({ ratio: 0.95 });
+    }
+    await tab.accessible();
+    await tab.button("Allow once").click();
+  }
+  await expect(card(tab).locator(".shell")).toBeInViewport({ ratio: 0.95 });
+  await expect(reminder).toBeHidden();
+});
+
 test("a second request that appears under the pointer is not answered by that press", async ({
   tab,
   atlas,

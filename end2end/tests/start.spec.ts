@@ -92,7 +92,7 @@ test("an agent that is not installed is marked, and not proposed @ipad", async (
   const tab = await logIn(await launch({ config: { "agents.absent.command": "no-such-agent" } }));
   await expect(tab.page.getByRole("radio", { name: "scripted" })).toBeChecked();
   await expect(tab.alert).toBeHidden();
-  await expect(tab.page.getByRole("group", { name: "Browse" })).toBeHidden();
+  await expect(tab.page.getByRole("group", { name: "Browse" })).toContainText("no folders");
   await tab.page.getByRole("radio", { name: "absent (not found)" }).check();
   await expect(tab.alert).toContainText("did not find the command of absent");
   await tab.accessible();

@@ -50,6 +50,32 @@ test("WebKit: the palette, dialogs and the clipboard", async ({ window }) => {
   await expect.poll(() => box.getAttribute("value")).toBe(token);
 });
 
+test("WebKit: a double click withdraws one prompt, and leaves a dialog open", async ({
+  window,
+}) => {
+  const QUEUE = "[aria-label=Queued]";
+  await window.send("say busy", "gate end");
+  await window.shows(LOG, /busy.*busy/s);
+  let round = 0;
+  do {
+    round++;
+    for (const prompt of [`apples ${round}`, `pears ${round}`]) {
+      await window.send(prompt);
+      await window.shows(QUEUE, prompt);
+    }
+    await expect.poll(async () => (await window.find(QUEUE)).isDisplayed()).toBe(true);
+    // The pause lets the rows shift.
+  } while (!(await window.doubleClick(`${QUEUE} li:last-child [aria-label=Withdraw]`, 100)));
+  await expect.poll(() => window.text(QUEUE)).not.toContain(`pears ${round}`);
+
+  // The second click lands on the palette's backdrop.
+  do await window.type(Key.ESCAPE);
+  while (!(await window.doubleClick("[aria-label='Search and commands']", 0)));
+  await window.type("dark");
+  await window.shows("dialog[open] [aria-selected=true]", "Dark theme");
+  expect(await window.text(QUEUE)).toContain(`apples ${round}`);
+});
+
 test("WebKit: neither a stream nor older entries move what is being read", async ({
   window,
   atlas,

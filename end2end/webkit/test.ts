@@ -33,8 +33,24 @@ export class Window {
   /** Clicks the button that has this label or holds this text, once it can be clicked. */
   async press(name: string): Promise<void> {
     const named = `@aria-label="${name}" or .//text()[normalize-space()="${name}"]`;
-    const button = By.xpath(`(//button[not(@disabled)][${named}])[last()]`);
-    await expect(() => this.driver.findElement(button).click(), name).toPass({ timeout: 30_000 });
+    const button = By.xpath(`(//button[not(@disabled or @data-busy)][${named}])[last()]`);
+    // WebDriver does not say when a click misses, or is dropped as the second of a double click.
+    const watch = "window.missed = true; arguments[0].onclick = () => { window.missed = false }";
+    await expect(async () => {
+      const found = await this.driver.findElement(button);
+      await this.driver.executeScript(watch, found);
+      await found.click();
+      expect(await this.driver.executeScript("return window.missed")).toBeFalsy();
+    }, name).toPass({ timeout: 30_000 });
+  }
+
+  /** Clicks twice, and says whether WebKit took it for a double click. A busy machine is too slow. */
+  async doubleClick(selector: string, pause: number): Promise<boolean> {
+    const origin = await this.find(selector);
+    await this.driver.executeScript("onmouseup = (event) => { window.clicks = event.detail }");
+    const first = this.driver.actions().move({ origin, duration: 0 }).press().release();
+    await first.pause(pause).press().release().perform();
+    return this.driver.executeScript("return window.clicks === 2");
   }
 
   /** Logs in by a link, and starts a conversation. */

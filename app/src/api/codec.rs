@@ -11,8 +11,11 @@ use leptos::server_fn::{
     response::{ClientRes, TryRes},
     server::Server,
 };
+use send_wrapper::SendWrapper;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
+
+use crate::press;
 
 const JSON: &str = JsonEncoding::CONTENT_TYPE;
 
@@ -69,16 +72,18 @@ fn exchange<C: Client<ApiError> + 'static>(
     body: serde_json::Result<String>,
 ) -> Reply<String> {
     let path = path.to_owned();
-    Box::pin(async move {
+    Box::pin(SendWrapper::new(async move {
+        let _waiting = press::Waiting::begin();
         let request = C::Request::try_new_post(&path, JSON, JSON, body.map_err(garbled)?)?;
         let response = C::send(request).await?;
         let (status, text) = (response.status(), response.try_into_string().await?);
+        press::lifted().await;
         if status < 400 {
             Ok(text)
         } else {
             Err(serde_json::from_str(&text).unwrap_or_else(garbled))
         }
-    })
+    }))
 }
 
 #[inline(never)]

@@ -1,7 +1,7 @@
 //! A file's lines: fetched when it is unfolded, and walked with the arrow keys.
 
 use atlas_protocol::{ChangesAction, ConversationId};
-use leptos::{ev, task::spawn_local};
+use leptos::{ev, prelude::window, task::spawn_local};
 use web_sys::Element;
 
 use super::{comments, field, selector};
@@ -58,6 +58,14 @@ pub fn clicked(page: Page, conversation: ConversationId, click: &web_sys::Event)
     }
     load(page, conversation, file);
     Some(())
+}
+
+/// The number of the line that a finger has tapped. Lines are too low for the number alone to be
+/// easy to hit.
+pub fn tapped(click: &web_sys::Event) -> Option<Element> {
+    let is_selecting = window().get_selection().ok()?.is_some_and(|it| !it.is_collapsed());
+    let is_tap = browser::matches_media("(pointer: coarse)") && !is_selecting;
+    first(&browser::closest(click, ".line").filter(|_| is_tap)?, "[data-at]")
 }
 
 /// Moves among a file's lines with the arrow keys, since they are one stop for Tab.

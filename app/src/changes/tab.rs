@@ -11,6 +11,7 @@ use crate::{
     erase::Erase,
     latest::Latest,
     page::Page,
+    press,
     widgets::{Icon, Tone, aria, icon_button, notice},
 };
 
@@ -92,7 +93,7 @@ impl Tab {
     fn clicked(self, click: &ev::MouseEvent) -> Option<()> {
         let Self { page, conversation, .. } = self;
         lines::clicked(page, conversation, click);
-        let button = browser::closest(click, "button[data-do]")?;
+        let button = browser::closest(click, "button[data-do]").or_else(|| lines::tapped(click))?;
         match ChangesAction::from_name(&attribute(&button, "data-do"))? {
             ChangesAction::Comment => comments::open(page, &button),
             ChangesAction::CloseComment => self.leave_comment(&button, false),
@@ -105,7 +106,7 @@ impl Tab {
             }
             ChangesAction::Commit => dialogs::commit(page, conversation),
             ChangesAction::RemoveWorktree => dialogs::remove_worktree(page, conversation),
-            ChangesAction::Push => self.push(button),
+            ChangesAction::Push => self.push(),
             ChangesAction::Split => {
                 let root: Element = self.root.get_untracked()?.into();
                 lines::toggle_split();
@@ -137,16 +138,14 @@ impl Tab {
         }
     }
 
-    fn push(self, button: Element) {
+    fn push(self) {
         let changes = self.page.changes;
         changes.git_output.set(Some(("Pushing…".into(), false)));
-        field(&button).set_disabled(true);
-        spawn_local(async move {
+        press::spawn(async move {
             let said = match api::push(self.conversation).await {
                 Ok(said) => (said.text, false),
                 Err(error) => (error.0.message, true),
             };
-            field(&button).set_disabled(false);
             if self.page.is_open(self.conversation) {
                 changes.git_output.set(Some(said));
                 changes.stale.notify();

@@ -98,7 +98,8 @@ pub fn commands(page: Page) -> Vec<Command> {
         Command::new("Attach files", attachments::choose).keys("U"),
     ];
     if stop::is_busy(page) {
-        commands.push(Command::new("Stop", move || stop::press(page)).keys(stop::SHORTCUT));
+        let stop = Command::new("Stop", move || stop::press(page));
+        commands.push(stop.keys(stop::SHORTCUT).guarded_by("stop"));
         commands.extend(when_busy::send_now(page));
     }
     let mut commands: Vec<_> = commands.into_iter().map(|c| c.group("Message")).collect();

@@ -182,6 +182,11 @@ pub fn commands(page: Page) -> Vec<Command> {
         if kind != SettingKind::Model || choices.len() <= MENU_ITEMS * 2 {
             commands.extend(choices.into_iter().map(|choice| match kind {
                 SettingKind::Other if !choice.group.is_empty() => choice,
+                // A mode may let the agent act without asking.
+                SettingKind::Mode => {
+                    let name = choice.label.split(' ').next().unwrap_or_default().to_owned();
+                    choice.group(kind.name()).guarded_by(&name)
+                }
                 _ => choice.group(kind.name()),
             }));
         }

@@ -1,9 +1,7 @@
 //! The work that goes on beside turns, each piece with the ways to read and end it.
 
-use std::time::Duration;
-
 use atlas_protocol::{ConversationId, Error, StopOutcome, Task, TaskKind, WhenBusy};
-use leptos::{prelude::*, task::spawn_local};
+use leptos::prelude::*;
 
 use super::{panel::panel, task_output};
 use crate::{
@@ -14,15 +12,8 @@ use crate::{
     widgets::{button, printable},
 };
 
-/// How long the buttons rest after a press. The rows shift, and a double tap must not end two.
-const REST: Duration = Duration::from_millis(500);
-
 /// The presses of End that are under way.
-#[derive(Clone, Copy, Default)]
-struct Endings {
-    unanswered: RwSignal<Vec<(ConversationId, String)>>,
-    resting: RwSignal<bool>,
-}
+type Endings = RwSignal<Vec<(ConversationId, String)>>;
 
 pub fn view(page: Page) -> AnyView {
     let endings = Endings::default();
@@ -76,36 +67,27 @@ pub fn description(task: &Task) -> AnyView {
 }
 
 fn end_button(page: Page, endings: Endings, conversation: ConversationId, task: Task) -> AnyView {
-    let Endings { unanswered, resting } = endings;
     let key = (conversation, task.id.clone());
-    let is_ending = unanswered.read().contains(&key);
+    let is_ending = endings.read().contains(&key);
     let (label, title) = match &task.end_prompt {
         _ if is_ending => ("Ending…", None),
         Some(prompt) if !task.can_end => ("Ask to end", Some(format!("Sends “{prompt}”"))),
         _ => ("End", None),
     };
     let press = move |_| {
-        resting.set(true);
-        spawn_local(async move {
-            browser::sleep(REST).await;
-            resting.try_set(false);
-        });
         if !task.can_end {
             return ask_to_end(page, conversation, &task);
         }
         let key = key.clone();
-        unanswered.write().push(key.clone());
+        endings.write().push(key.clone());
         page.spawn_request(async move {
             let ended = api::end_task(conversation, key.1.clone()).await;
-            unanswered.try_update(|all| all.retain(|other| *other != key));
+            endings.try_update(|all| all.retain(|other| *other != key));
             confirmed(ended?.outcome)
         });
     };
     view! {
-        <button
-            type="button" class="button quiet" title=title
-            disabled=move || is_ending || resting.get() on:click=press
-        >
+        <button type="button" class="button quiet" title=title disabled=is_ending on:click=press>
             {label}
         </button>
     }

@@ -64,7 +64,7 @@ pub fn habits(page: Page) -> Vec<Command> {
 pub fn send_now(page: Page) -> Option<Command> {
     let send = move || composer::send(page, WhenBusy::Interrupt);
     let command = Command::new("Send now", send).detail("Stops the turn first").keys("Shift+Enter");
-    page.has_draft().then_some(command)
+    page.has_draft().then_some(command.guarded_by("send now"))
 }
 
 pub fn menu(page: Page, anchor: &Element) {

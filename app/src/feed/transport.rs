@@ -16,7 +16,7 @@ use gloo_net::websocket::{Message, State, WebSocketError, futures::WebSocket};
 use leptos::prelude::*;
 
 use super::{Connection, Wakeup, polling, upgrade::VersionCheck};
-use crate::{browser, page::Page};
+use crate::{browser, page::Page, press};
 
 /// The time for a socket's first answer, after which it is taken to be held up by a proxy.
 const FIRST_ANSWER: Duration = Duration::from_secs(4);
@@ -100,6 +100,7 @@ impl Transport {
             match self.wait(limit, next).await {
                 WaitResult::Done(Some(update)) => {
                     heard = true;
+                    press::lifted().await;
                     self.deliver(update);
                 }
                 WaitResult::Done(None) => return self.version.mismatched(),

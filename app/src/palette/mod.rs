@@ -1,6 +1,7 @@
 //! The command palette, and the one list of all that can be done, on which the shortcuts draw too.
 
 mod keys;
+mod lines;
 mod picker;
 mod remote;
 mod shortcuts;
@@ -9,7 +10,9 @@ use std::sync::Arc;
 
 use atlas_protocol::ConversationId;
 use leptos::prelude::*;
-pub use picker::{Listing, NO_MATCH, open as open_picker, pick};
+use lines::Lines;
+pub use lines::Listing;
+pub use picker::{NO_MATCH, open as open_picker, pick};
 pub use remote::{Matches, remote};
 pub use shortcuts::{listen, shortcut};
 use web_sys::Element;
@@ -63,7 +66,8 @@ fn settings(page: Page) -> Vec<Command> {
         Command::new("Keyboard shortcuts", move || shortcuts::show(page)).keys("/").group("Atlas"),
     );
     commands.extend(notifications::commands());
-    commands.push(Command::new("Log out", move || devices::log_out(page)).group("Atlas"));
+    let log_out = Command::new("Log out", move || devices::log_out(page));
+    commands.push(log_out.group("Atlas").guarded_by("log out"));
     commands
 }
 
@@ -81,15 +85,13 @@ pub fn open(page: Page) {
             let query = query.read();
             if query.trim().is_empty() {
                 let recent = listed.iter().take(RECENT).map(|(_, command)| command.clone());
-                return (recent.chain(commands.iter().cloned()).collect(), String::new());
+                return Lines::whole(recent.chain(commands.iter().cloned()).collect(), "");
             }
             // The loaded ones show at once. The server's answer only adds to the end.
             let matches = picker::matcher(&query, false);
             let mut found: Vec<_> = commands.iter().filter(|it| matches(it)).cloned().collect();
             found.extend(listed_matches(&listed, &query).map(|(_, command)| command.clone()));
-            let ((unlisted, no_titles), (hits, no_hits)) = (unlisted.get(), hits.get());
-            found.extend(unlisted.into_iter().filter(matches).chain(hits));
-            (found, if no_titles.is_empty() { no_hits } else { no_titles })
+            Lines::whole(found, "").followed_by(unlisted.get()).followed_by(hits.get())
         })
     };
     picker::open(NAME, "Search conversations and commands", source);
@@ -110,10 +112,12 @@ fn listed_matches<'a>(
 fn unlisted_matches(page: Page, query: RwSignal<String>, listed: Listed) -> Listing {
     let fetch = async move |text: String| {
         let shown: Vec<_> = listed_matches(&listed, &text).map(|(id, _)| *id).collect();
-        let titles = if text.is_empty() { Vec::new() } else { api::find_titles(text).await? };
+        let titles =
+            if text.is_empty() { Vec::new() } else { api::find_titles(text.clone()).await? };
         let others = titles.iter().filter(|it| !shown.contains(&it.id));
         let commands = others.map(|it| goto(page, it.id, &it.title, &it.project, it.archived));
-        Ok(Matches { commands: commands.collect(), ..Matches::default() })
+        let matches = picker::matcher(&text, false);
+        Ok(Matches { commands: commands.filter(matches).collect(), ..Matches::default() })
     };
     remote(query, fetch)
 }

@@ -4,14 +4,12 @@ use leptos::{ev, prelude::*};
 use wasm_bindgen::JsCast;
 use web_sys::HtmlInputElement;
 
+use super::lines::{Lines, Listing, SEARCHING};
 use crate::{
     browser,
     erase::Erase,
     widgets::{Command, Dialog, Icon, aria, icon, printable},
 };
-
-/// The commands for the text in the field, and what to say if there are none.
-pub type Listing = Signal<(Vec<Command>, String)>;
 
 const END: u32 = i32::MAX as u32;
 pub const NO_MATCH: &str = "Nothing matches.";
@@ -21,7 +19,7 @@ pub fn pick(name: &'static str, commands: Vec<Command>) {
     let source = move |query: RwSignal<String>| {
         Signal::derive(move || {
             let matches = matcher(&query.read(), true);
-            (commands.iter().filter(|it| matches(it)).cloned().collect(), NO_MATCH.into())
+            Lines::whole(commands.iter().filter(|it| matches(it)).cloned().collect(), NO_MATCH)
         })
     };
     open(name, name, source);
@@ -61,34 +59,48 @@ fn view(
     query: RwSignal<String>,
     found: Listing,
 ) -> AnyView {
-    let chosen = found.read().0.iter().position(|command| command.checked == Some(true));
-    let at = RwSignal::new(chosen.filter(|_| name == placeholder).unwrap_or(0));
+    let line =
+        move |index: usize| Some((index, found.read_untracked().commands.get(index)?.clone()));
+    let checked = found.read_untracked().commands.iter().position(|it| it.checked == Some(true));
+    // The line that the arrow keys have gone to, and whether an Enter waits for the server's answer.
+    let chosen = RwSignal::new(checked.filter(|_| name == placeholder).and_then(line));
+    let entered = RwSignal::new(false);
+    let at = Memo::new(move |_| found.read().selection(&query.read(), chosen.read().as_ref()));
     let run = move |index: usize| {
-        let command = found.read_untracked().0.get(index).cloned();
-        if let Some(command) = command {
+        if let Some((_, command)) = line(index) {
             dialog.close();
             command.run();
         }
     };
     let keydown = move |key: ev::KeyboardEvent| {
-        let count = found.read_untracked().0.len().max(1);
+        let (count, at) = (found.read_untracked().commands.len().max(1), at.get_untracked());
+        let go = |index: usize| {
+            chosen.set(line(index % count));
+            entered.set(false);
+        };
         match &*key.key() {
             _ if browser::is_composing(&key) => return,
-            "ArrowDown" => at.update(|at| *at = (*at + 1) % count),
-            "ArrowUp" => at.update(|at| *at = (*at + count - 1) % count),
-            "Enter" => run(at.get_untracked()),
+            "ArrowDown" => go(at.map_or(0, |at| at + 1)),
+            "ArrowUp" => go(at.unwrap_or(0) + count - 1),
+            "Enter" => at.map_or_else(|| entered.set(true), run),
             _ => return,
         }
         key.prevent_default();
     };
+    Effect::new(move || match (entered.get(), at.get()) {
+        (true, Some(at)) if dialog.is_open() => untrack(|| run(at)),
+        (true, None) if !found.read().is_partial => entered.set(false),
+        _ => {}
+    });
+    let selected_id = move || at.get().map(|at| format!("option{at}"));
     Effect::new(move || {
-        if let Some(option) = browser::find(&format!("#option{}", at.get())) {
+        if let Some(option) = selected_id().and_then(|id| document().get_element_by_id(&id)) {
             browser::reveal(&option);
         }
     });
     let options = move || {
         let (mut lines, mut group) = (Vec::new(), String::new());
-        for (index, command) in found.get().0.into_iter().enumerate() {
+        for (index, command) in found.get().commands.into_iter().enumerate() {
             let heading = (command.group != group).then(|| printable(&command.group));
             let line = view! {
                 {heading.map(|text| view! { <p class="group" aria-hidden="true">{text}</p> })}
@@ -96,7 +108,7 @@ fn view(
                     role="option"
                     id=format!("option{index}")
                     class=command.class()
-                    aria-selected=move || aria(at.get() == index)
+                    aria-selected=move || aria(at.get() == Some(index))
                     on:click=move |_| run(index)
                 >
                     {command.label_view()}
@@ -107,19 +119,25 @@ fn view(
         }
         lines
     };
-    let empty = Memo::new(move |_| found.read().0.is_empty());
+    let empty = Memo::new(move |_| found.read().commands.is_empty());
+    let status = move || match (entered.get(), empty.get()) {
+        (true, _) => SEARCHING.into(),
+        (_, true) => found.get().remark,
+        _ => String::new(),
+    };
     view! {
         <header>
             {icon(Icon::SEARCH)}
             <input
                 role="combobox" aria-label=name aria-controls="options" placeholder=placeholder
                 aria-expanded=move || aria(!empty.get())
-                aria-activedescendant=move || (!empty.get()).then(|| format!("option{}", at.get()))
+                aria-activedescendant=selected_id
                 autocomplete="off" autocapitalize="off" spellcheck="false" enterkeyhint="go"
                 value=query.get_untracked()
                 on:input=move |input| {
                     query.set(event_target_value(&input));
-                    at.set(0);
+                    chosen.set(None);
+                    entered.set(false);
                 }
                 on:keydown=keydown
             />
@@ -128,7 +146,7 @@ fn view(
         <div id="options" role="listbox" aria-label="Matches" hidden=move || empty.get()>
             {options}
         </div>
-        <p role="status">{move || if empty.get() { found.get().1 } else { String::new() }}</p>
+        <p role="status">{status}</p>
     }
     .erased()
 }

@@ -4,7 +4,7 @@ use std::{rc::Rc, time::Duration};
 
 use leptos::{prelude::*, task::spawn_local};
 
-use super::Listing;
+use super::{Lines, Listing, lines::SEARCHING};
 use crate::{api::ApiError, browser, widgets::Command};
 
 const AGAIN: Duration = Duration::from_millis(400);
@@ -19,13 +19,13 @@ pub struct Matches {
 }
 
 /// Asks about one query at a time, and then about whatever has been typed meanwhile. The last
-/// answer stays until the next has come.
+/// answer stays until the next has come, but does not count as current.
 pub fn remote(
     query: RwSignal<String>,
     fetch: impl AsyncFn(String) -> Result<Matches, ApiError> + 'static,
 ) -> Listing {
     let fetch = Rc::new(fetch);
-    let found = RwSignal::new((Vec::new(), "Searching…".to_owned()));
+    let found = RwSignal::new((None::<String>, Matches::default()));
     let (answered, busy) = (RwSignal::new(None), StoredValue::new(false));
     Effect::new(move || {
         let text = query.get();
@@ -39,13 +39,20 @@ pub fn remote(
             let failed =
                 |error: ApiError| Matches { remark: error.0.message, ..Matches::default() };
             let answer = fetch(text.clone()).await.unwrap_or_else(failed);
-            found.try_set((answer.commands, answer.remark));
-            if answer.is_partial {
+            let is_partial = answer.is_partial;
+            found.try_set((Some(text.clone()), answer));
+            if is_partial {
                 browser::sleep(AGAIN).await;
             }
             busy.try_set_value(false);
-            answered.try_set((!answer.is_partial).then_some(text));
+            answered.try_set((!is_partial).then_some(text));
         });
     });
-    found.into()
+    Signal::derive(move || {
+        let (asked, Matches { commands, remark, is_partial }) = found.get();
+        match asked.as_ref() == Some(&*query.read()) {
+            true => Lines { current: commands.len(), commands, remark, is_partial },
+            false => Lines { current: 0, commands, remark: SEARCHING.into(), is_partial: true },
+        }
+    })
 }

@@ -32,7 +32,9 @@ pub fn view(page: Page, choice: RwSignal<StartChoice>, proposed: Memo<Vec<String
                 <input
                     id="folder" required autocomplete="off" autocapitalize="off" spellcheck="false"
                     value=cwd.get_untracked() prop:value=move || cwd.get()
-                    on:change=move |change| choice.write().cwd = event_target_value(&change)
+                    // A tap on a button need not end the typing, and so may come before any change.
+                    on:input=move |input| choice.write_untracked().cwd = event_target_value(&input)
+                    on:change=move |_| choice.notify()
                 />
                 <div class="folders" role="group" aria-label="Browse">{steps}</div>
             </div>
@@ -83,6 +85,9 @@ pub fn steps(page: Page, choice: RwSignal<StartChoice>) -> AnyView {
                 page.host_info(&place.get().0).into_iter().flat_map(|info| info.projects);
             let back = projects.map(|path| step(choice, "down", Icon::FOLDER, path.clone(), path));
             [hint(&message)].into_iter().chain(back).collect()
+        }
+        Some(Ok(Folder { parent: None, children, .. })) if children.is_empty() => {
+            vec![hint("There are no folders inside.")]
         }
         Some(Ok(Folder { path, parent, children })) => {
             let up = parent.map(|parent| {

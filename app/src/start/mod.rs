@@ -91,8 +91,8 @@ pub fn view(page: Page) -> AnyView {
                         />
                         "Work in a git worktree and branch of its own"
                     </label>
-                    {page.error_notice()}
                     <button class="button primary">"Start conversation"</button>
+                    {page.error_notice()}
                     {button("button quiet adopt", sessions::ADOPT, adopt)}
                 </fieldset>
             </form>

@@ -19,6 +19,8 @@ pub struct Command {
     /// Whether it is the chosen one, if it is one of several choices.
     pub checked: Option<bool>,
     danger: bool,
+    /// What must be typed in the palette, in lower case, before it is selected unasked.
+    guard: String,
     /// Text that stands for the label, in pieces of which every second is marked.
     snippet: Vec<String>,
     action: Arc<dyn Fn() + Send + Sync>,
@@ -33,6 +35,7 @@ impl Command {
             keys: None,
             checked: None,
             danger: false,
+            guard: String::new(),
             snippet: Vec::new(),
             action: Arc::new(action),
         }
@@ -56,6 +59,23 @@ impl Command {
 
     pub fn danger(self) -> Self {
         Self { danger: true, ..self }
+    }
+
+    /// Marks it as harmful if run by mistake. In the palette, Enter then passes it over until
+    /// `words` have been typed, or the arrow keys have chosen it.
+    pub fn guarded_by(self, words: &str) -> Self {
+        Self { guard: words.to_lowercase(), ..self }
+    }
+
+    /// Whether a query that matches it is enough to select it.
+    pub fn is_meant_by(&self, query: &str) -> bool {
+        query.to_lowercase().contains(&self.guard)
+    }
+
+    /// Whether the two read the same.
+    pub fn looks_like(&self, other: &Self) -> bool {
+        (&self.label, &self.detail, &self.group, &self.snippet)
+            == (&other.label, &other.detail, &other.group, &other.snippet)
     }
 
     pub fn snippet(self, snippet: Vec<String>) -> Self {

@@ -2,12 +2,12 @@
 
 use std::{cell::Cell, rc::Rc};
 
-use leptos::{ev, prelude::*, task::spawn_local};
+use leptos::{ev, prelude::*};
 use wasm_bindgen::JsCast;
 use web_sys::HtmlDialogElement;
 
-use super::{Icon, Tone, aria, icon, notice, paragraph};
-use crate::{api::ApiError, browser, erase::Erase};
+use super::{Icon, Tone, icon, notice, paragraph};
+use crate::{api::ApiError, browser, erase::Erase, press};
 
 /// An open dialog. Its content's signals and effects end when it closes.
 #[derive(Clone, Copy)]
@@ -68,23 +68,19 @@ impl Dialog {
         action: impl AsyncFn() -> Result<(), ApiError> + 'static,
     ) -> AnyView {
         let action = Rc::new(action);
-        let (busy, error) = (RwSignal::new(false), RwSignal::new(None::<String>));
+        let error = RwSignal::new(None::<String>);
         let submit = move |submit: ev::SubmitEvent| {
             submit.prevent_default();
-            if std::mem::replace(&mut *busy.write(), true) {
-                return;
-            }
             let action = action.clone();
-            spawn_local(async move {
+            press::spawn(async move {
                 match action().await {
                     Ok(()) => self.close(),
                     Err(refusal) => drop(error.try_set(Some(refusal.0.message))),
                 }
-                busy.try_set(false);
             });
         };
         view! {
-            <form on:submit=submit aria-busy=move || aria(busy.get())>
+            <form on:submit=submit>
                 {fields}
                 {move || error.get().map(|message| notice(Tone::Danger, &message, None))}
                 <footer>

@@ -6,9 +6,16 @@ use super::{EntryRenderer, asked_by, call::title};
 use crate::{
     html::exact,
     markdown,
-    parse::{Call, Permission, PermissionChoice, headline},
+    parse::{Call, Output, Permission, PermissionChoice, headline},
     patches::Card,
 };
+
+/// The characters in a line on the narrowest screen, and the most lines that surely show there
+/// together with the buttons.
+const NARROW_LINE: usize = 28;
+const LINES_IN_VIEW: usize = 5;
+/// The most files that a reminder names.
+const NAMED_FILES: usize = 3;
 
 impl EntryRenderer {
     pub fn permission(&self, id: Seq, request: &Permission) -> Card {
@@ -18,6 +25,7 @@ impl EntryRenderer {
             (asked_by(asker.as_deref()))
             @if !reason.trim().is_empty() { div class="md reason" { (markdown::render(reason)) } }
             (self.subject(call))
+            @if is_long(request) { (reminder(call)) }
             div class="choices" {
                 @for (number, choice) in (1..).zip(choices) { (button(id, number, choice)) }
             }
@@ -55,6 +63,38 @@ fn heading(Permission { call, title: own, .. }: &Permission) -> Html {
         (None, Some(_)) => exact(&headline(&call.title.head, 300)),
         (None, None) => title(call),
     }
+}
+
+/// Whether the beginning of what is asked may be out of view when the buttons are in it.
+fn is_long(Permission { call, reason, .. }: &Permission) -> bool {
+    let lines = |text: &str| -> usize {
+        text.lines().map(|line| line.len().div_ceil(NARROW_LINE).max(1)).sum()
+    };
+    let arguments = call.arguments.as_ref().filter(|_| call.diffs().next().is_none());
+    let inputs = [Some(call.command.as_ref().unwrap_or(&call.title)), arguments];
+    let outputs = call.outputs().into_iter().map(|(.., output)| match output {
+        Output::Text(_, text) => lines(&text.head),
+        Output::Diff(diff) => diff.lines.iter().map(|line| lines(&line.text).max(1)).sum(),
+        Output::Block(_) | Output::More(_) => LINES_IN_VIEW,
+    });
+    let inputs = inputs.into_iter().flatten().map(|text| lines(&text.head));
+    inputs.chain(outputs).sum::<usize>() + lines(reason) > LINES_IN_VIEW
+}
+
+/// What a long request is about, once more, to stand beside its buttons. It never passes for all of it.
+fn reminder(call: &Call) -> Html {
+    let mut files = Vec::from_iter(call.diffs().filter_map(|diff| diff.path.rsplit('/').next()));
+    files.dedup();
+    let (label, text) = match (&call.command, files.len()) {
+        (Some(_), _) => ("The command above begins", call.headline()),
+        (None, 0) => ("The request above is", call.headline()),
+        (None, ..=NAMED_FILES) => ("The changes above are to", files.join(", ")),
+        (None, count) => {
+            let named = files[..NAMED_FILES].join(", ");
+            ("The changes above are to", format!("{count} files: {named}, …"))
+        }
+    };
+    html! { p class="reminder" { small { (label) } " " code { (exact(&text)) } } }
 }
 
 /// The button for one option. The first nine have a shortcut.
