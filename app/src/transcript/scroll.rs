@@ -74,7 +74,8 @@ impl Transcript {
 
     /// Shows a new form from its first question, if the view's end would leave that out of sight.
     pub(super) fn show_form(self, request: Seq) {
-        let form = find(request).filter(|entry| first(entry, "form").is_some() && !self.stays());
+        let form =
+            find(request).filter(|it| first(it, "form:not(.why)").is_some() && !self.stays());
         let Some((entry, scroller)) = form.zip(self.scroller.get_untracked()) else { return };
         self.scroll_to_end();
         if top(&entry) < top(&scroller) {
