@@ -16,6 +16,8 @@ pub fn fresh() -> Status {
         title: String::new(),
         agent: "omp".into(),
         cwd: "/code".into(),
+        project: "/code".into(),
+        folder_version: 0,
         host: "desk".into(),
         pinned: false,
         archived: false,

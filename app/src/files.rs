@@ -8,6 +8,7 @@ use crate::{
     api::{self, ApiError},
     browser,
     erase::Erase,
+    folder_watch,
     latest::Latest,
     page::Page,
     palette::{self, Matches},
@@ -15,17 +16,22 @@ use crate::{
     widgets::{Command, Tone, aria, button, folder_name, notice},
 };
 
-/// What the tab shows. It is kept while the tab is closed.
-#[derive(Clone, Default)]
-pub struct FileLocation {
-    conversation: Option<ConversationId>,
-    path: String,
-    line: Option<u32>,
+/// What comes between the path and the line in the tab's place.
+const LINE: &str = "&line=";
+
+/// The file or folder that the tab shows, and the line that it was opened at.
+fn location(page: Page) -> (String, Option<u32>) {
+    let place = untrack(|| page.pane_place(pane::Tab::Files));
+    let (path, line) = place.split_once(LINE).unwrap_or((&place, ""));
+    (js_sys::decode_uri_component(path).map_or(path.into(), String::from), line.parse().ok())
 }
 
 pub fn show(page: Page, path: String, line: Option<u32>) {
-    page.file.set(FileLocation { conversation: page.conversation_untracked(), path, line });
-    pane::show(page, pane::Tab::Files);
+    let path = String::from(js_sys::encode_uri_component(&path)).replace("%2F", "/");
+    // An address has this escaped, and a place must read the same when it comes back from there.
+    let path = path.replace('\'', "%27");
+    let line = line.map(|line| format!("{LINE}{line}")).unwrap_or_default();
+    pane::show_at(page, pane::Tab::Files, path + &line);
 }
 
 /// Has each button with `data-path` open its file, in the transcript and in the tab alike.
@@ -46,14 +52,10 @@ pub fn commands(page: Page) -> Vec<Command> {
     page.conversation_untracked().map(go).into_iter().collect()
 }
 
-fn location_in(page: Page, conversation: ConversationId) -> FileLocation {
-    Some(page.file.get()).filter(|it| it.conversation == Some(conversation)).unwrap_or_default()
-}
-
 fn find(page: Page, conversation: ConversationId, text: String) {
     let fetch = async move |text: String| {
         let (query, line) = path_and_line(text.trim());
-        let shown = untrack(|| location_in(page, conversation)).path;
+        let (shown, _) = location(page);
         let (paths, is_partial) = match query.is_empty() && line.is_some() && !shown.is_empty() {
             true => (vec![shown], false),
             false => api::mentions(conversation, query.into())
@@ -77,9 +79,14 @@ fn find(page: Page, conversation: ConversationId, text: String) {
 pub fn view(page: Page, conversation: ConversationId) -> AnyView {
     let (html, error) = (RwSignal::new(String::new()), RwSignal::new(None::<ApiError>));
     let (requests, busy) = (Latest::default(), RwSignal::new(true));
+    let loading = RwSignal::new(false);
     let load = move |is_refresh: bool| {
-        let FileLocation { path, line, .. } = untrack(|| location_in(page, conversation));
-        let ticket = requests.begin();
+        // This view may hear of a switch before it ends.
+        if !page.is_open(conversation) {
+            return;
+        }
+        let ((path, line), ticket) = (location(page), requests.begin());
+        loading.set(true);
         // A refresh that overtakes a move does the move's work.
         let moves = !is_refresh || busy.get_untracked();
         busy.set(moves);
@@ -89,6 +96,7 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
                 return;
             }
             busy.set(false);
+            loading.set(false);
             error.set(answer.as_ref().err().cloned());
             let drawn = answer.map(|it| it.text.into_string()).unwrap_or_default();
             if moves || *html.read_untracked() != drawn {
@@ -101,13 +109,13 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
         });
     };
     Effect::new(move || {
-        page.file.track();
+        page.pane_places.track();
         load(false);
     });
-    // A turn may have changed what is shown.
-    let turn = Memo::new(move |_| page.with_status(|status| status.latest));
+    let stale = folder_watch::watch(page, loading);
     Effect::new(move |earlier: Option<()>| {
-        if turn.read().is_some() && earlier.is_some() {
+        stale.track();
+        if earlier.is_some() {
             load(true);
         }
     });
@@ -130,7 +138,7 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
     };
     let failure = move || {
         let ApiError(error) = error.get()?;
-        let FileLocation { path, line, .. } = untrack(|| location_in(page, conversation));
+        let (path, line) = location(page);
         let remedy = match error.kind {
             // A message often names a file without its folder.
             ErrorKind::NotFound if !path.is_empty() => button("button", "Look for it", move || {

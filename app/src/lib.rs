@@ -10,10 +10,13 @@ mod conversation;
 mod devices;
 mod document;
 mod erase;
+mod errors;
 #[cfg(test)]
 mod examples;
 mod feed;
 mod files;
+mod folder_watch;
+mod history;
 mod inspector;
 mod latest;
 mod layout;

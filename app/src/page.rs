@@ -1,24 +1,22 @@
 //! The state of one open page, which every part of it shares.
 
 use atlas_protocol::{ConversationId, HostInfo, List, Status};
-use futures::future::LocalBoxFuture;
 use leptos::prelude::*;
 
 use crate::{
     Boot,
-    api::ApiError,
     conversation::Composer,
-    feed::Feed,
+    errors::Errors,
+    feed::{Connection, Feed},
     layout::{ScreenState, Toast},
     lazy::Loader,
     list::ListState,
     outbox::Outbox,
-    pane::Pane,
-    press,
+    pane::{Pane, Places},
     route::Route,
     stop::Stops,
     transcript::Transcript,
-    widgets::{Icon, Tone, icon_button, notice, title_or_default},
+    widgets::title_or_default,
 };
 
 /// The shared state. It lives as long as the page, so work that it starts goes on after a switch of
@@ -41,12 +39,11 @@ pub struct Page {
     pub changes: crate::changes::Changes,
     pub outbox: RwSignal<Outbox>,
     pub stops: RwSignal<Stops>,
-    /// Why the last action failed.
-    pub error: RwSignal<Option<String>>,
+    pub error: Errors,
     pub screen: ScreenState,
     pub list: ListState,
     pub pane: RwSignal<Pane>,
-    pub file: RwSignal<crate::files::FileLocation>,
+    pub pane_places: RwSignal<Places>,
     pub toast: Toast,
     pub lazy: Loader,
 }
@@ -84,6 +81,11 @@ impl Page {
         self.status.with(|status| status.as_ref().map(read).unwrap_or_default())
     }
 
+    /// Whether the server answers, and the open conversation's host.
+    pub fn is_reachable(self) -> bool {
+        self.feed.connection.get() == Connection::Live && !self.with_status(|it| it.host_away)
+    }
+
     /// The host with this label, if it is running.
     pub fn host_info(self, label: &str) -> Option<HostInfo> {
         self.hosts.read().iter().find(|info| info.host == label).cloned()
@@ -98,43 +100,6 @@ impl Page {
                 let title = own.or_else(|| Some(self.row(id)?.title));
                 title.map(|title| title_or_default(&title)).unwrap_or_default()
             }
-        }
-    }
-
-    /// The notice of why the last action failed, until it is dismissed or another action starts.
-    /// Without one, it warns if the features have failed to load.
-    pub fn error_notice(self) -> impl IntoView {
-        move || {
-            let dismiss = icon_button(Icon::CLOSE, "Dismiss", move || self.error.set(None));
-            let error =
-                self.error.get().map(|message| notice(Tone::Danger, &message, Some(dismiss)));
-            error.or_else(|| self.lazy.warning())
-        }
-    }
-
-    /// Runs a request, and shows why if it fails. The button that was pressed for it is busy meanwhile.
-    pub fn spawn_request(self, request: impl Future<Output = Result<(), ApiError>> + 'static) {
-        self.error.set(None);
-        self.report_failure(Box::pin(request));
-    }
-
-    fn report_failure(self, request: LocalBoxFuture<'static, Result<(), ApiError>>) {
-        press::spawn(async move {
-            if let Err(error) = request.await {
-                // A sheet would hide it.
-                self.uncover();
-                self.error.set(Some(error.0.message));
-            }
-        });
-    }
-
-    /// Runs a request about the conversation on screen, and shows why if it fails.
-    pub fn spawn_conversation_request<F>(self, request: impl FnOnce(ConversationId) -> F)
-    where
-        F: Future<Output = Result<(), ApiError>> + 'static,
-    {
-        if let Some(conversation) = self.conversation_untracked() {
-            self.spawn_request(request(conversation));
         }
     }
 }

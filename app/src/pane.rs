@@ -8,6 +8,7 @@ use crate::{
     browser, changes,
     erase::Erase,
     files,
+    history::Step,
     inspector::{frames, stderr},
     page::Page,
     widgets::{Command, Icon, aria, button, icon_button},
@@ -53,24 +54,33 @@ impl Tab {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Pane {
-    open: bool,
+    pub open: bool,
     /// The chosen tab, which is kept while the pane is closed.
     tab: Tab,
     wide: bool,
 }
 
+/// What each tab shows, as the end of an address: a file and its line, or the changes' scope.
+pub type Places = [String; TABS.len()];
+
+/// What comes before the chosen tab's place in the address.
+const AT: &str = "&at=";
+
 impl Pane {
-    pub fn of_query(query: &str) -> Self {
+    fn of_query(query: &str) -> (Self, &str) {
+        let (query, place) = query.split_once(AT).unwrap_or((query, ""));
         let mut parts = query.trim_start_matches('?').split('&');
         let name = parts.clone().find_map(|part| part.strip_prefix("pane="));
         let tab = TABS.into_iter().find(|tab| Some(&*tab.name()) == name);
         let wide = parts.any(|part| part == "wide");
-        Self { open: tab.is_some(), tab: tab.unwrap_or_default(), wide }
+        (Self { open: tab.is_some(), tab: tab.unwrap_or_default(), wide }, place)
     }
 
-    pub fn query(self) -> String {
+    fn query(self, place: &str) -> String {
+        let (wide, at) =
+            (if self.wide { "&wide" } else { "" }, if place.is_empty() { "" } else { AT });
         match self.open {
-            true => ["?pane=", &self.tab.name(), if self.wide { "&wide" } else { "" }].concat(),
+            true => ["?pane=", &self.tab.name(), wide, at, place].concat(),
             false => String::new(),
         }
     }
@@ -80,9 +90,30 @@ impl Pane {
     }
 }
 
+/// The pane's part of the address.
+pub fn query(page: Page) -> String {
+    let pane = page.pane.get_untracked();
+    pane.query(&page.pane_places.read_untracked()[pane.tab as usize])
+}
+
+/// Gives the pane as the address has it, and takes over its tab's place.
+pub fn read_address(page: Page) -> Pane {
+    let query = location().search().unwrap_or_default();
+    let (pane, place) = Pane::of_query(&query);
+    if !pane.open {
+        return page.pane.get_untracked().closed();
+    }
+    page.pane_places.write()[pane.tab as usize] = place.into();
+    pane
+}
+
 impl Page {
     pub fn pane_is_open(self) -> bool {
         self.pane.get().open && self.conversation().is_some()
+    }
+
+    pub fn pane_place(self, tab: Tab) -> String {
+        self.pane_places.read()[tab as usize].clone()
     }
 }
 
@@ -91,9 +122,20 @@ thread_local! {
     static OPENER: std::cell::Cell<Option<Element>> = const { std::cell::Cell::new(None) };
 }
 
-fn set(page: Page, pane: Pane) {
+/// Changes the pane and the address. `step` counts if it neither opens nor closes.
+fn set(page: Page, pane: Pane, step: Step) {
+    let was_open = page.pane.get_untracked().open;
+    apply(page, pane);
+    page.record_address(match (was_open, pane.open) {
+        (false, true) => Step::Deeper,
+        (true, false) => Step::Close,
+        _ => step,
+    });
+}
+
+/// Changes the pane, and moves the focus into it or back.
+pub fn apply(page: Page, pane: Pane) {
     let was_open = std::mem::replace(&mut *page.pane.write(), pane).open;
-    page.show_pane_in_address();
     if pane.open && !was_open {
         page.screen.list_open.set(false);
         OPENER.set(document().active_element());
@@ -106,16 +148,25 @@ fn set(page: Page, pane: Pane) {
 
 pub fn toggle(page: Page) {
     let pane = page.pane.get_untracked();
-    set(page, Pane { open: !pane.open, ..pane });
+    set(page, Pane { open: !pane.open, ..pane }, Step::Replace);
 }
 
 pub fn show(page: Page, tab: Tab) {
-    set(page, Pane { open: true, tab, ..page.pane.get_untracked() });
+    set(page, Pane { open: true, tab, ..page.pane.get_untracked() }, Step::Replace);
+}
+
+/// Shows a tab at a place. Back leads to the one before.
+pub fn show_at(page: Page, tab: Tab, place: String) {
+    let before = query(page);
+    let pane = Pane { open: true, tab, ..page.pane.get_untracked() };
+    let step = if pane.query(&place) == before { Step::Replace } else { Step::Deeper };
+    page.pane_places.write()[tab as usize] = place;
+    set(page, pane, step);
 }
 
 fn widen(page: Page) {
     let pane = page.pane.get_untracked();
-    set(page, Pane { open: true, wide: !pane.wide, ..pane });
+    set(page, Pane { open: true, wide: !pane.wide, ..pane }, Step::Replace);
 }
 
 pub fn tabs(page: Page) -> Vec<Command> {
@@ -197,6 +248,6 @@ pub fn open_view(page: Page) -> AnyView {
 #[test]
 fn the_address_holds_the_pane() {
     let pane = Pane { open: true, tab: Tab::Files, wide: true };
-    assert_eq!(Pane::of_query(&pane.query()), pane);
-    assert_eq!(Pane::of_query("?x=1&pane=nonsense"), Pane::default());
+    assert_eq!(Pane::of_query(&pane.query("a.rs&line=2")), (pane, "a.rs&line=2"));
+    assert_eq!(Pane::of_query("?x=1&pane=nonsense"), (Pane::default(), ""));
 }

@@ -2,9 +2,15 @@
 
 use atlas_protocol::{ConversationId, Update};
 use leptos::{ev, prelude::*};
-use wasm_bindgen::JsValue;
+use wasm_bindgen::JsCast;
+use web_sys::HtmlDialogElement;
 
-use crate::{browser, page::Page, pane::Pane, transcript};
+use crate::{
+    browser,
+    history::{self, Step},
+    page::Page,
+    pane, transcript,
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Route {
@@ -45,12 +51,23 @@ pub fn path_of(conversation: ConversationId) -> String {
 
 impl Page {
     pub fn follow_history(self) {
-        let read_pane =
-            move || self.pane.set(Pane::of_query(&location().search().unwrap_or_default()));
-        read_pane();
+        self.pane.set(pane::read_address(self));
+        if !self.pane.get_untracked().open {
+            // A page never loads with the list over it.
+            self.record_address(Step::ReplaceSheet);
+        }
         window_event_listener(ev::popstate, move |_| {
-            read_pane();
+            if history::finish_close() {
+                return;
+            }
+            // They are about what was on screen.
+            while let Some(dialog) = browser::find("dialog[open]") {
+                dialog.unchecked_into::<HtmlDialogElement>().close();
+            }
             self.show(Route::of_path(&location_pathname().unwrap_or_default()));
+            let pane = pane::read_address(self);
+            pane::apply(self, pane);
+            self.set_list_sheet(!pane.open && history::depth() > 0);
         });
     }
 
@@ -67,21 +84,33 @@ impl Page {
     /// Goes to an address. The side pane stays open from one conversation to the next, unless it
     /// would cover that.
     pub fn go(self, address: &str) {
+        let stays = Route::of_path(address) == self.route.get_untracked();
+        let step = untrack(|| match stays {
+            true if self.is_covered() => Step::Close,
+            true => Step::Replace,
+            false if self.screen.list_covers() => Step::ReplaceSheet,
+            false => Step::Push,
+        });
+        self.navigate(address, step);
+    }
+
+    pub fn navigate(self, address: &str, step: Step) {
         let (route, pane) = (Route::of_path(address), self.pane.get_untracked());
         if route.conversation().is_none() || untrack(|| self.pane_covers()) {
             self.pane.set(pane.closed());
         }
-        let (path, place) = address.split_at(address.find('#').unwrap_or(address.len()));
-        let address = [path, &self.pane.get_untracked().query(), place].concat();
-        record(&address, location_pathname().as_deref() != Some(path));
+        self.set_list_sheet(false);
         self.show(route);
+        let (path, entry) = address.split_at(address.find('#').unwrap_or(address.len()));
+        history::record(&[path, &pane::query(self), entry].concat(), step);
         transcript::seek(self);
     }
 
-    pub fn show_pane_in_address(self) {
-        let (path, place) = (location_pathname(), location().hash().unwrap_or_default());
-        let query = self.pane.get_untracked().query();
-        record(&[path.unwrap_or_default(), query, place].concat(), false);
+    /// Puts the address of what is on screen into the history.
+    pub fn record_address(self, step: Step) {
+        let path = self.conversation_untracked().map(path_of).or_else(location_pathname);
+        let entry = location().hash().unwrap_or_default();
+        history::record(&[path.unwrap_or_default(), pane::query(self), entry].concat(), step);
     }
 
     /// Shows that the conversation on screen does not exist, or no longer does.
@@ -97,26 +126,19 @@ impl Page {
     /// Switches to a route. All that belongs to one conversation changes at once, before any update
     /// can arrive.
     fn show(self, route: Route) {
-        self.leave_list();
         if route == self.route.get_untracked() {
             return;
         }
         self.route.set(route);
         self.status.set(None);
-        self.error.set(None);
+        self.error.switch(route);
+        self.pane_places.set(Default::default());
+        self.hold_row();
         self.outbox.write().forget_stored();
         self.transcript.clear();
         self.load_draft();
         self.feed.switch(route.conversation());
     }
-}
-
-/// Puts an address in the browser's history, as a new step or in place of the present one.
-pub fn record(address: &str, step: bool) {
-    browser::report(window().history().and_then(|history| match step {
-        true => history.push_state_with_url(&JsValue::NULL, "", Some(address)),
-        false => history.replace_state_with_url(&JsValue::NULL, "", Some(address)),
-    }));
 }
 
 #[cfg(test)]

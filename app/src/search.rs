@@ -8,7 +8,8 @@ use crate::{
     page::Page,
     palette::{self, Matches},
     route::path_of,
-    widgets::{Command, folder_name, title_or_default},
+    transcript,
+    widgets::{Command, title_or_default},
 };
 
 const ALL: &str = "Search all conversations";
@@ -53,7 +54,8 @@ fn follow(
     let fetch = async move |text: String| {
         let (within, older) = (start.within, start.page.clone().filter(|_| text == start.text));
         if text.trim().is_empty() {
-            let remark = "Find words in prompts, answers and tool calls. Put a phrase in quotes.";
+            let remark =
+                "Find words in prompts, answers, tool calls and errors. Put a phrase in quotes.";
             return Ok(Matches { remark: remark.into(), ..Matches::default() });
         }
         let mut found = api::search(text.clone(), within, older, true).await?;
@@ -68,7 +70,7 @@ fn answer(page: Page, found: Found, start: Start) -> Matches {
     let (mut commands, mut group, mut of) = (Vec::new(), String::new(), None);
     for hit in found.hits {
         if of.replace(hit.conversation) != Some(hit.conversation) {
-            let heading = heading(&hit);
+            let heading = heading(page, &hit);
             // The picker tells groups apart by their text, and two conversations may have one title.
             group = if heading == group { heading + " " } else { heading };
         }
@@ -86,14 +88,17 @@ fn answer(page: Page, found: Found, start: Start) -> Matches {
     Matches { commands, remark: remark.into(), is_partial: found.indexing }
 }
 
-fn heading(hit: &Hit) -> String {
+fn heading(page: Page, hit: &Hit) -> String {
     let archived = if hit.archived { " · archived" } else { "" };
-    [&title_or_default(&hit.title), " · ", folder_name(&hit.cwd), archived].concat()
+    let project = untrack(|| page.project_name(&hit.project));
+    [&title_or_default(&hit.title), " · ", &project, archived].concat()
 }
 
 fn line(page: Page, hit: Hit) -> Command {
-    let (path, seq) = (path_of(hit.conversation), hit.seq);
-    let path = if hit.kind == HitKind::Title { path } else { format!("{path}#e{seq}") };
+    let mut path = path_of(hit.conversation);
+    if hit.kind != HitKind::Title {
+        path += &transcript::fragment(hit.seq, hit.snippet.iter().skip(1).step_by(2));
+    }
     let date = browser::day_words(hit.time);
     Command::new("", move || page.go(&path))
         .snippet(hit.snippet)

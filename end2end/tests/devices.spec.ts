@@ -155,3 +155,18 @@ test("the manifest and its icons load without a login, under the page's policy",
     expect(size).toBe(sizes);
   }
 });
+
+test("two devices of one kind are told apart, and one is renamed @ipad", async ({
+  tab,
+  atlas,
+  logIn,
+}) => {
+  await logIn(atlas);
+  await tab.command("Devices and tokens");
+  const names = dialog(tab, "Devices and tokens").getByRole("listitem").locator("strong");
+  await expect(names).toHaveText([/ on [\w ]+$/, / \(2\)$/]);
+  await tab.page.getByRole("button", { name: /^Rename .* \(2\)$/ }).click();
+  await tab.page.getByRole("textbox", { name: "Name" }).fill("Kitchen");
+  await tab.button("Rename").click();
+  await expect(names.last()).toHaveText("Kitchen");
+});

@@ -2,6 +2,7 @@
 
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { commitProject } from "../harness/repository.ts";
 import { intercept } from "../harness/requests.ts";
 import { expect, test } from "../harness/test.ts";
 
@@ -104,10 +105,7 @@ test("deleting asks first, stops the agent, and tells other pages @ipad", async 
   tab,
   atlas,
   logIn,
-  provoked,
 }) => {
-  // A page that sees the turn stop may mark it read just after the conversation has gone.
-  provoked.push(/status of 404/);
   await tab.send("touch agent", "gate never");
   await expect.poll(() => atlas.read("agent")).not.toBe("");
   const other = await logIn(atlas);
@@ -200,4 +198,59 @@ test("in a long list a change touches one row, and spares the focus and a menu @
   await tab.call("pin", { conversation: oldest, pinned: true });
   await expect(tab.list.getByRole("heading").first()).toHaveText("Pinned");
   await expect(tab.button("Actions for Old")).toBeFocused();
+});
+
+test("in a long list those that need me are on top, and the open row is in view @ipad", async ({
+  atlas,
+  logIn,
+}) => {
+  const tab = await logIn(atlas);
+  const needy = Array.from({ length: 8 }, (_, n) => `Needy ${n}`);
+  const first = await tab.create(atlas.project, "First");
+  for (const [n, title] of needy.entries()) {
+    await tab.create(atlas.project, title, n < 2 ? "ask" : "say done");
+  }
+  await Promise.all(Array.from({ length: 21 }, (_, n) => tab.create(atlas.project, `No. ${n}`)));
+  await tab.showList();
+  const headings = tab.list.getByRole("heading");
+  await expect(headings).toHaveText(["Needs you2", "Unread6", "project"]);
+  for (const title of needy) await expect(tab.row(title)).toBeInViewport({ ratio: 0.9 });
+  await tab.accessible();
+
+  // One that has been read keeps its place until it is left.
+  await tab.open("Needy 7");
+  await tab.showList();
+  await expect(headings.nth(1)).toHaveText("Unread5");
+  await expect(tab.list.getByRole("link").nth(2)).toContainText("Needy 7");
+
+  await tab.goto(`${atlas.url}/c/${first}`);
+  await tab.showList();
+  await expect(tab.row("First")).toBeInViewport({ ratio: 0.9 });
+  await expect(tab.row("Needy 1")).not.toBeInViewport();
+  await tab.page.keyboard.press("Control+J");
+  await expect(tab.page.getByRole("heading", { level: 1 })).toHaveText("Needy 1");
+  await tab.showList();
+  await expect(tab.row("Needy 1")).toBeInViewport({ ratio: 0.9 });
+});
+
+test("projects of one name, and a worktree, are told apart @ipad", async ({ atlas, logIn }) => {
+  for (const folder of ["shop/api", "blog/api", "blog/site"]) atlas.write(`${folder}/a.txt`);
+  commitProject(atlas, "");
+  const tab = await logIn(atlas);
+  await tab.page.getByRole("switch", { name: "worktree" }).check();
+  await tab.start();
+  await expect(tab.page.locator(".heading p")).toContainText("scripted · project (worktree) · ");
+  await tab.command("Browse files");
+  await expect(tab.page.getByRole("navigation", { name: "Path" })).toHaveText("project");
+  await tab.button("Close the pane").click();
+
+  for (const folder of ["shop/api", "blog/api", "blog/site"]) {
+    await tab.create(join(atlas.project, folder), `In ${folder}`);
+  }
+  await tab.showList();
+  const names = ["site", "blog/api", "shop/api", "project"];
+  await expect(tab.list.getByRole("heading")).toHaveText(names);
+  await expect(tab.list.getByRole("link").last()).toContainText("worktree · scripted");
+  await tab.open("In shop/api");
+  await expect(tab.page.locator(".heading p")).toContainText("scripted · shop/api · ");
 });

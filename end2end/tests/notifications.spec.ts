@@ -93,6 +93,30 @@ test("a push is shown once, and a tap opens its conversation @ipad", async ({
   expect(await tab.page.evaluate(() => caches.keys())).toEqual([]);
 });
 
+for (const tags of ["honours", "ignores"]) {
+  test(`a conversation's newest push replaces the rest where a browser ${tags} tags`, async ({
+    tab,
+    worker,
+  }) => {
+    if (tags === "ignores") {
+      await worker.evaluate(() => {
+        const { registration } = self as unknown as Scope;
+        const show = registration.showNotification.bind(registration);
+        registration.showNotification = (title, options) =>
+          show(title, { ...options, tag: crypto.randomUUID() });
+      });
+    }
+    for (const [title, body, all] of [
+      ["A", "one", ["A: one"]],
+      ["B", "two", ["A: one", "B: two"]],
+      ["A", "three", ["A: three", "B: two"]],
+    ] as const) {
+      await deliver(tab, JSON.stringify({ id: body, title, body, path: `/c/${title}` }));
+      await expect.poll(() => shown(worker)).toEqual(all);
+    }
+  });
+}
+
 test("a visible page on any device keeps a push away, and a hidden one does not", async ({
   tab,
   atlas,

@@ -56,3 +56,46 @@ test("a search goes on within one conversation, to older hits @ipad", async ({ t
   await hits.click();
   await expect(tab.log.getByText("検索 number0.")).toBeInViewport();
 });
+
+/** The marked texts that a person can see: nothing covers or clips their middles. */
+function marksInSight(tab: Tab): Promise<string[]> {
+  return tab.page.evaluate(() => {
+    const inSight = (range: Range) => {
+      const { x, y, width, height } = range.getBoundingClientRect();
+      const there = document.elementFromPoint(x + width / 2, y + height / 2);
+      return there === range.startContainer.parentElement;
+    };
+    return [...((CSS.highlights.get("match") ?? []) as Iterable<Range>)]
+      .filter(inSight)
+      .map(String);
+  });
+}
+
+test("a hit in a long message, output, prompt or an error is in view and marked @ipad", async ({
+  tab,
+  atlas,
+}) => {
+  const filler = "A red herring.\\n\\n".repeat(100);
+  const script = [
+    `say ${filler}The **red** zeb`,
+    `say ra.\\n\\n${filler}`,
+    "run seq 200; printf '%s%s\\n' ot ter; seq 200",
+    "fail -32603 Out of quota",
+    `think ${"and so on ".repeat(1200)} aardvark ${"and so on ".repeat(1200)}`,
+  ];
+  await tab.create(atlas.project, "Long", script.join("\n"));
+  await expect(tab.page).toHaveTitle(/^\(1\)/);
+  const finds = async (query: string, kind: string, marks: string[]) => {
+    await tab.page.keyboard.press("Control+Shift+F");
+    await field(tab).fill(query);
+    await tab.page.getByRole("option", { name: `${kind} · ` }).click();
+    await expect.poll(() => marksInSight(tab)).toEqual(expect.arrayContaining(marks));
+  };
+  await finds("red zebra", "message", ["red", "zebra"]);
+  await tab.reload();
+  await expect.poll(() => marksInSight(tab)).toContain("zebra");
+  await finds("otter", "tool", ["otter"]);
+  await tab.accessible();
+  await finds("aardvark", "prompt", ["aardvark"]);
+  await finds("quota", "error", ["quota"]);
+});

@@ -57,11 +57,11 @@ impl Files {
         line: Option<u32>,
     ) -> Result<Html> {
         check_path(&path)?;
-        let (host, cwd) = self.locate(user, id).await?;
+        let (host, workdir) = self.store.workdir(user, id).await?;
         let line = line.map(|line| line as usize);
-        let call = calls::ReadPage { cwd: cwd.clone(), path, with: line.unwrap_or(1) };
+        let call = calls::ReadPage { cwd: workdir.cwd.clone(), path, with: line.unwrap_or(1) };
         let opened = self.hosts.call(host, call).await?;
-        Ok(compute(|| atlas_views::files::pane(id, &cwd, &opened, line)).await)
+        Ok(compute(|| atlas_views::files::pane(&workdir, &opened, line)).await)
     }
 
     /// Streams a file. If it is rewritten meanwhile, the stream fails rather than mix the two.

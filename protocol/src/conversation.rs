@@ -18,6 +18,10 @@ pub struct Status {
     pub title: String,
     pub agent: String,
     pub cwd: String,
+    /// The folder that it was started from, which is not `cwd` if it has a worktree.
+    pub project: String,
+    /// A number that rises with each undo, commit, push and removal of its worktree.
+    pub folder_version: u64,
     pub host: String,
     pub pinned: bool,
     pub archived: bool,

@@ -12,6 +12,7 @@ named_enum! {
         Thought = "thought",
         Tool = "tool",
         Plan = "plan",
+        Error = "error",
     }
 }
 
@@ -31,6 +32,7 @@ pub struct Hit {
     pub conversation: ConversationId,
     pub title: String,
     pub cwd: String,
+    pub project: String,
     pub archived: bool,
     /// The frame that opened the entry, or 0 for the title.
     pub seq: Seq,

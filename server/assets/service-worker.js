@@ -22,7 +22,7 @@ worker.addEventListener("push", (event) => event.waitUntil(inTurn(() => show(rea
 
 worker.addEventListener("notificationclick", (event) => {
   event.notification.close();
-  event.waitUntil(visit(event.notification.tag));
+  event.waitUntil(visit(pathOf(event.notification)));
 });
 
 // A page names the place that a person is looking at.
@@ -46,18 +46,42 @@ function read(data) {
 
 /**
  * A conversation's new notification replaces its last one. A repeat of that one makes no sound.
+ * Safari ignores the tag, so the older ones are closed too.
  * @param {Message} message
  */
 async function show({ id, title, body, path }) {
-  const shown = await worker.registration.getNotifications({ tag: path }).catch(() => []);
-  const renotify = !shown.some((earlier) => earlier.data === id);
-  const options = { body, tag: path, data: id, renotify, icon: "/assets/icon-192.png" };
+  const older = await shownAbout(path);
+  const renotify = !older.some((earlier) => earlier.data?.id === id);
+  const data = { id, path, stamp: crypto.randomUUID() };
+  const options = { body, tag: path, data, renotify, icon: "/assets/icon-192.png" };
   await worker.registration.showNotification(title, options);
+  // They are looked up anew: where the tag works, closing a replaced one closes its successor.
+  if (older.length > 0) await dismiss(path, data.stamp);
+}
+
+/**
+ * @param {string} path
+ * @param {string} [spared] The stamp of one that stays.
+ */
+async function dismiss(path, spared) {
+  for (const shown of await shownAbout(path)) {
+    if (!spared || shown.data?.stamp !== spared) shown.close();
+  }
 }
 
 /** @param {string} path */
-async function dismiss(path) {
-  for (const shown of await worker.registration.getNotifications({ tag: path })) shown.close();
+async function shownAbout(path) {
+  const all = await worker.registration.getNotifications().catch(() => []);
+  return all.filter((shown) => pathOf(shown) === path);
+}
+
+/**
+ * One that an earlier version has shown has its place only as its tag.
+ * @param {Notification} notification
+ * @returns {string}
+ */
+function pathOf(notification) {
+  return notification.data?.path ?? notification.tag;
 }
 
 /**

@@ -19,6 +19,10 @@ use crate::press;
 
 const JSON: &str = JsonEncoding::CONTENT_TYPE;
 
+/// The `Accept` header of the page's calls. Any of them may cross the deletion of its conversation
+/// by another device. That is no fault, so it gets a 204, and not the 404 that browsers log as one.
+pub const PAGE_ACCEPT: &str = "application/json; caller=page";
+
 /// A refusal by the server, or the failure to reach it, which has the kind `Unavailable`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[serde(transparent)]
@@ -74,11 +78,13 @@ fn exchange<C: Client<ApiError> + 'static>(
     let path = path.to_owned();
     Box::pin(SendWrapper::new(async move {
         let _waiting = press::Waiting::begin();
-        let request = C::Request::try_new_post(&path, JSON, JSON, body.map_err(garbled)?)?;
+        let request = C::Request::try_new_post(&path, JSON, PAGE_ACCEPT, body.map_err(garbled)?)?;
         let response = C::send(request).await?;
         let (status, text) = (response.status(), response.try_into_string().await?);
         press::lifted().await;
-        if status < 400 {
+        if status == 204 {
+            Err(Error::no_conversation().into())
+        } else if status < 400 {
             Ok(text)
         } else {
             Err(serde_json::from_str(&text).unwrap_or_else(garbled))

@@ -14,6 +14,11 @@ pub async fn revoke(login: LoginId) -> Result<()> {
     Ok(engine().accounts.revoke(user(), login).await?)
 }
 
+#[server(endpoint = "rename_login", protocol = Call)]
+pub async fn rename_login(login: LoginId, name: String) -> Result<()> {
+    Ok(engine().accounts.rename_login(user(), login, &name).await?)
+}
+
 /// Revokes the cookie or token that the request came with.
 #[server(endpoint = "log_out", protocol = Call)]
 pub async fn log_out() -> Result<()> {

@@ -18,6 +18,8 @@ mod tasks;
 pub use caller::{Caller, Login, Site};
 pub use changes::*;
 pub use codec::ApiError;
+#[cfg(feature = "ssr")]
+pub use codec::PAGE_ACCEPT;
 pub use conversation::*;
 pub use feed::*;
 pub use inspector::*;

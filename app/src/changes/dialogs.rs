@@ -33,6 +33,7 @@ fn ask(
     verb: &str,
     act: impl AsyncFn(Element) -> Result<(), ApiError> + 'static,
 ) {
+    let place = page.route.get_untracked();
     let content = move |dialog: Dialog| {
         let (root, is_commit) = (NodeRef::<Div>::new(), matches!(part, Part::Commit));
         let is_removal = matches!(part, Part::Worktree);
@@ -74,10 +75,11 @@ fn ask(
             let outcome = act(fields.into()).await;
             // What was shown may be out of date. It is drawn before the refusal, which would
             // invite a tick that the drawing then wiped. A commit keeps its ticks for the next try.
-            if outcome.is_err() && !is_commit {
-                load().await;
+            match &outcome {
+                Err(error) if !dialog.is_open() => page.fail(place, error.0.clone()),
+                Err(_) if !is_commit => load().await,
+                _ => {}
             }
-            page.changes.stale.notify();
             outcome
         };
         let fields = view! {
@@ -95,7 +97,9 @@ pub fn undo(page: Page, conversation: ConversationId, turn: TurnId) {
     ask(page, conversation, part, title, String::new(), "Undo", async move |fields| {
         let conflicts = Conflicts::from_name(&values(&fields, "conflicts").concat());
         api::undo(conversation, turn, values(&fields, "plan").concat(), conflicts).await?;
-        page.toast("Undone.", None);
+        if page.is_open(conversation) {
+            page.toast("Undone.", None);
+        }
         Ok(())
     });
 }
@@ -105,9 +109,9 @@ pub fn commit(page: Page, conversation: ConversationId) {
         let (paths, message) = (values(&fields, "paths"), values(&fields, "message").concat());
         let output = api::commit(conversation, paths, message).await?.text;
         browser::store(&message_key(conversation), "");
+        page.changes.set_git_output(conversation, output, false);
         if page.is_open(conversation) {
             pane::show(page, pane::Tab::Changes);
-            page.changes.git_output.set(Some((output, false)));
         }
         Ok(())
     });
@@ -121,18 +125,16 @@ pub fn remove_worktree(page: Page, conversation: ConversationId) {
     });
 }
 
-/// Asks before deleting a conversation that was given a worktree.
+/// Asks before deleting a conversation that was given a worktree. `delete` gets the yes to losing
+/// the work in it, if that was ticked.
 pub fn delete_with_worktree(
     page: Page,
     conversation: ConversationId,
     text: String,
-    delete: impl AsyncFn() -> Result<(), ApiError> + 'static,
+    delete: impl AsyncFn(Option<String>) -> Result<(), ApiError> + 'static,
 ) {
     let title = "Delete the conversation?";
     ask(page, conversation, Part::Worktree, title, text, "Delete", async move |fields| {
-        if let discard @ Some(_) = values(&fields, "discard").pop() {
-            api::remove_worktree(conversation, discard).await?;
-        }
-        delete().await
+        delete(values(&fields, "discard").pop()).await
     });
 }

@@ -18,20 +18,35 @@ use crate::{browser, page::Page, pane, widgets::Command};
 
 #[derive(Clone, Copy, Default)]
 pub struct Changes {
-    /// What a conversation's tab compares: `uncommitted`, a turn's id, or else the whole
-    /// conversation.
-    scope: RwSignal<Option<(ConversationId, String)>>,
     /// The trigger for when the files may have changed.
     stale: Trigger,
     /// The open conversation's comments.
     comments: RwSignal<Vec<comments::Comment>>,
-    /// What git said last, and whether it had failed.
-    git_output: RwSignal<Option<(String, bool)>>,
+    /// What git said last in each conversation, until it has been seen there.
+    git_outputs: RwSignal<Vec<GitOutput>>,
 }
 
+#[derive(Clone, PartialEq)]
+struct GitOutput {
+    conversation: ConversationId,
+    text: String,
+    has_failed: bool,
+}
+
+impl Changes {
+    fn set_git_output(self, conversation: ConversationId, text: String, has_failed: bool) {
+        self.clear_git_output(conversation);
+        self.git_outputs.write().push(GitOutput { conversation, text, has_failed });
+    }
+
+    fn clear_git_output(self, conversation: ConversationId) {
+        self.git_outputs.write().retain(|output| output.conversation != conversation);
+    }
+}
+
+/// Shows the changes of a scope: `uncommitted`, a turn's id, or else the whole conversation.
 pub fn show(page: Page, scope: String) {
-    page.changes.scope.set(page.conversation_untracked().map(|open| (open, scope)));
-    pane::show(page, pane::Tab::Changes);
+    pane::show_at(page, pane::Tab::Changes, scope);
 }
 
 /// Makes the transcript's buttons work.

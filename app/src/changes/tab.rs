@@ -4,15 +4,17 @@ use atlas_protocol::{ChangesAction, ConversationId};
 use leptos::{ev, html::Div, prelude::*, task::spawn_local};
 use web_sys::Element;
 
-use super::{comments, dialogs, field, lines, selector, show};
+use super::{GitOutput, comments, dialogs, field, lines, selector, show};
 use crate::{
     api::{self, Part},
     browser::{self, all, attribute, first},
     erase::Erase,
+    folder_watch,
     latest::Latest,
     page::Page,
-    press,
-    widgets::{Icon, Tone, aria, icon_button, notice},
+    pane, press,
+    route::Route,
+    widgets::{Icon, Tone, aria, button, icon_button, notice},
 };
 
 const FIRST_FILES: usize = 300;
@@ -24,14 +26,16 @@ struct Tab {
     root: NodeRef<Div>,
     most: RwSignal<usize>,
     requests: Latest,
+    loading: RwSignal<bool>,
+    /// Why the last refresh failed.
+    error: RwSignal<Option<String>>,
     /// The scope and the HTML on screen.
     shown: StoredValue<(String, String)>,
 }
 
 impl Tab {
     fn scope(self) -> String {
-        let chosen = self.page.changes.scope.get().filter(|(of, _)| *of == self.conversation);
-        chosen.map(|(_, scope)| scope).unwrap_or_default()
+        self.page.pane_place(pane::Tab::Changes)
     }
 
     fn refresh(self) {
@@ -41,14 +45,28 @@ impl Tab {
             uncommitted: scope == "uncommitted",
             most: self.most.get(),
         };
+        self.loading.set(true);
         spawn_local(async move {
             let answer = api::changes_view(self.conversation, part).await;
-            match answer {
-                _ if !self.requests.is(ticket) => {}
-                Ok(html) => self.draw(scope, html.text.into_string()).unwrap_or(()),
-                Err(error) => self.page.changes.git_output.set(Some((error.0.message, true))),
+            if !self.requests.is(ticket) {
+                return;
+            }
+            self.loading.set(false);
+            self.error.set(answer.as_ref().err().map(|error| error.0.message.clone()));
+            if let Ok(html) = answer {
+                self.draw(scope, html.text.into_string());
+                self.retry_lines();
             }
         });
+    }
+
+    /// Fetches the lines of the files that show an error in their place.
+    fn retry_lines(self) {
+        let Some(root) = self.root.get_untracked() else { return };
+        let failed = all(&root, "details[open] > .patch:not(:empty, :has(*))");
+        for file in failed.filter_map(|patch| patch.parent_element()) {
+            lines::load(self.page, self.conversation, file);
+        }
     }
 
     fn draw(self, scope: String, html: String) -> Option<()> {
@@ -61,20 +79,24 @@ impl Tab {
         let earlier = all(&root, "details[open], details[data-unfold]").filter(|_| same);
         let top = first(&root, ".review").filter(|_| same).map_or(0, |list| list.scroll_top());
         let focused = first(&root, ":focus");
+        let name = |file: &Element| attribute(file, "data-file");
+        let earlier: Vec<_> = earlier.map(|it| (name(&it), it.client_height(), it)).collect();
         root.set_inner_html(&html);
         self.shown.set_value((scope, html));
-        let name = |file: &Element| attribute(file, "data-file");
         let sides = |file: &Element| attribute(file, "data-old") + &attribute(file, "data-new");
-        let earlier: Vec<_> = earlier.map(|file| (name(&file), file)).collect();
         for file in all(&root, if earlier.is_empty() { "details[data-unfold]" } else { "details" })
         {
             let own = name(&file);
-            let open = match earlier.iter().find(|(name, _)| *name == own) {
-                Some((_, old)) if sides(old) == sides(&file) => {
+            let open = match earlier.iter().find(|(name, ..)| *name == own) {
+                Some((.., old)) if sides(old) == sides(&file) => {
                     browser::report(file.replace_with_with_node_1(old));
                     continue;
                 }
-                Some((_, old)) => old.has_attribute("open"),
+                Some((_, height, old)) => {
+                    // It keeps its room while its new lines load, so that the view does not jump.
+                    browser::set_pixels(&file, "--earlier-height", f64::from(*height));
+                    old.has_attribute("open")
+                }
                 None => file.has_attribute("data-unfold"),
             };
             if open {
@@ -139,16 +161,16 @@ impl Tab {
     }
 
     fn push(self) {
-        let changes = self.page.changes;
-        changes.git_output.set(Some(("Pushing…".into(), false)));
+        let Self { page, conversation, .. } = self;
+        page.changes.set_git_output(conversation, "Pushing…".into(), false);
         press::spawn(async move {
-            let said = match api::push(self.conversation).await {
-                Ok(said) => (said.text, false),
-                Err(error) => (error.0.message, true),
-            };
-            if self.page.is_open(self.conversation) {
-                changes.git_output.set(Some(said));
-                changes.stale.notify();
+            match api::push(conversation).await {
+                Ok(said) => page.changes.set_git_output(conversation, said.text, false),
+                // Nobody might open the tab again, and a failure must not go unseen.
+                Err(error) if self.loading.is_disposed() => {
+                    page.fail(Route::Conversation(conversation), error.0)
+                }
+                Err(error) => page.changes.set_git_output(conversation, error.0.message, true),
             }
         });
     }
@@ -161,26 +183,29 @@ fn mark_split(root: &Element) {
 }
 
 pub fn view(page: Page, conversation: ConversationId) -> AnyView {
-    let (root, requests, shown) = Default::default();
-    let tab = Tab { page, conversation, root, most: RwSignal::new(FIRST_FILES), requests, shown };
-    let changes = page.changes;
-    let latest = Memo::new(move |_| page.with_status(|status| status.latest));
+    let (root, requests, loading, error, shown) = Default::default();
+    let most = RwSignal::new(FIRST_FILES);
+    let tab = Tab { page, conversation, root, most, requests, loading, error, shown };
+    let (changes, stale) = (page.changes, folder_watch::watch(page, loading));
     Effect::new(move || {
-        // A memo that is tracked but never read never runs.
-        latest.with(|_| ());
+        stale.track();
         changes.stale.track();
-        if page.screen.visible.get() {
+        // This view may hear of a switch before it ends.
+        if page.is_open(conversation) {
             tab.refresh();
         }
     });
-    on_cleanup(move || changes.git_output.set(None));
+    on_cleanup(move || changes.clear_git_output(conversation));
+    let failure = move || {
+        let again = button("button", "Try again", move || changes.stale.notify());
+        error.get().map(|message| notice(Tone::Danger, &message, Some(again)))
+    };
     let said = move || {
-        let (text, failed) = changes.git_output.get()?;
-        let dismiss = icon_button(Icon::CLOSE, "Dismiss", move || {
-            changes.git_output.set(None);
-            changes.stale.notify();
-        });
-        Some(notice(if failed { Tone::Danger } else { Tone::Plain }, &text, Some(dismiss)))
+        let own = changes.git_outputs.get().into_iter().find(|it| it.conversation == conversation);
+        let GitOutput { text, has_failed, .. } = own?;
+        let dismiss =
+            icon_button(Icon::CLOSE, "Dismiss", move || changes.clear_git_output(conversation));
+        Some(notice(if has_failed { Tone::Danger } else { Tone::Plain }, &text, Some(dismiss)))
     };
     let input = move |input: web_sys::Event| match browser::closest(&input, "select") {
         Some(select) => show(page, field(&select).value()),
@@ -192,6 +217,7 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
             on:click=move |click| tab.clicked(&click).unwrap_or(())
             on:keydown=move |key| tab.keydown(&key)
         ></div>
+        {failure}
         {said}
     }
     .erased()

@@ -12,6 +12,12 @@ use crate::{
 const TRAITS: &str = "document.forms[0].traits.value = (navigator.maxTouchPoints > 1 ? 'touch ' : '') \
     + (matchMedia('(display-mode: standalone)').matches ? 'app' : '')";
 
+/// A script that has the login lead on to this tab's own address, with the fragment that the server
+/// never saw.
+const NEXT: &str = "{ const { pathname, search, hash } = location, \
+    next = pathname.startsWith('/c/') ? pathname + search + hash : new URLSearchParams(search).get('next'); \
+    if (next) document.forms[0].action = '/login?next=' + encodeURIComponent(next) }";
+
 /// A script that clears the drafts. In place of another page, the plain form means that this
 /// browser's login has ended.
 const FORGET: &str = "if (location.pathname != '/login') try { localStorage.clear() } catch {}";
@@ -48,6 +54,7 @@ pub fn view(form: LoginForm) -> AnyView {
             </form>
         </main>
         <script nonce=use_nonce() inner_html=TRAITS></script>
+        <script nonce=use_nonce() inner_html=NEXT></script>
         {forget}
     }
     .erased()

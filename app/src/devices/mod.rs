@@ -4,7 +4,7 @@ pub mod login;
 mod pair;
 mod token;
 
-use atlas_protocol::Login;
+use atlas_protocol::{Login, limits::NAME_CHARS};
 use leptos::prelude::*;
 
 use crate::{
@@ -12,7 +12,7 @@ use crate::{
     browser,
     erase::Erase,
     page::Page,
-    widgets::{Command, Tone, button, confirm, dialog, hint, notice},
+    widgets::{Command, Icon, Tone, ask_name, button, confirm, dialog, hint, icon_button, notice},
 };
 
 /// The logins that the open dialog shows, which are absent while they load.
@@ -84,12 +84,21 @@ fn row(logins: Logins, login: &Login) -> AnyView {
         view! { <button class="button quiet" aria-label=label on:click=revoke>"Revoke"</button> }
             .erased()
     };
+    let (label, current) = (format!("Rename {}", login.name), login.name.clone());
+    let ask = move || {
+        ask_name("Rename the device", "Name", &current, NAME_CHARS, async move |name| {
+            api::rename_login(id, name).await.map(|()| logins.refetch())
+        });
+    };
+    // A token got its name from a person.
+    let rename = (!login.token).then(|| icon_button(Icon::EDIT, &label, ask));
     let now = browser::now();
     let used = login.used_at.map_or("Never used".into(), |used| last_used((now - used) / 60_000));
     let added = browser::day_words(login.created_at);
     view! {
         <li>
             <div><strong>{login.name.clone()}</strong>{hint(&format!("{used} · Added {added}"))}</div>
+            {rename}
             {end}
         </li>
     }

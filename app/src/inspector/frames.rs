@@ -171,6 +171,7 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
     follow_every_frame(page);
     let window = FrameWindow::default();
     Effect::new(move || window.advance(page, conversation));
+    page.on_recovery(move || window.error.set(None));
     let scrolled = move |_| {
         let detached = window.scroller.get_untracked().is_some_and(|it| !browser::is_at_end(&it));
         if detached != window.detached.get_untracked() {

@@ -27,6 +27,7 @@ pub fn view(page: Page, conversation: ConversationId) -> AnyView {
         page.feed.log_end.track();
         stale.set(true);
     });
+    page.on_recovery(move || stale.set(true));
     Effect::new(move || {
         if stale.get() && !busy.get() && page.screen.visible.get() {
             stale.set(false);

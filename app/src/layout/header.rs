@@ -8,14 +8,14 @@ use crate::{
     list::{self, attention::Attention},
     page::Page,
     palette, pane,
-    widgets::{Icon, folder_name, icon_button, menu_button},
+    widgets::{Icon, icon_button, menu_button},
 };
 
 pub fn view(page: Page) -> AnyView {
     let place = move || {
         page.with_status(|status| {
             let shelf = if status.archived { "Archived · " } else { "" };
-            format!("{shelf}{} · {} · {}", status.agent, folder_name(&status.cwd), status.host)
+            format!("{shelf}{} · {} · {}", status.agent, page.folder_label(status), status.host)
         })
     };
     let connection = move || match page.feed.connection.get() {

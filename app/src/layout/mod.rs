@@ -82,6 +82,7 @@ fn on_hydrate(page: Page) {
 
 /// The toasts, and the effects that tell the server and the browser's tab what has been seen.
 pub fn background(page: Page) -> AnyView {
+    crate::errors::watch(page);
     list::attention::watch(page);
     crate::notifications::watch(page);
     toast::view(page)

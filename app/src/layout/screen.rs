@@ -5,6 +5,7 @@ use leptos::{ev, prelude::*};
 use super::appearance::{appearance, set_appearance};
 use crate::{
     browser::{self, focus_soon},
+    history::Step,
     page::Page,
     pane,
     widgets::Command,
@@ -73,20 +74,24 @@ impl Page {
     }
 
     pub fn show_list(self, shown: bool) {
-        if self.screen.narrow.get_untracked() {
-            self.screen.list_open.set(shown);
-        } else {
-            set_appearance("list", if shown { "" } else { "hidden" });
-        }
         if shown && untrack(|| self.pane_covers()) {
             pane::toggle(self);
         }
-        // The two buttons take each other's place.
-        let pressed = document().active_element().and_then(|it| browser::around(&it, ".list"));
-        match shown {
-            true => focus_soon(&[".list > .bar button"]),
-            false if pressed.is_some() => focus_soon(&[".opener button"]),
-            false => {}
+        if !self.screen.narrow.get_untracked() {
+            set_appearance("list", if shown { "" } else { "hidden" });
+            focus_list_button(shown);
+        } else if self.screen.list_open.get_untracked() != shown {
+            self.set_list_sheet(shown);
+            self.record_address(if shown { Step::Deeper } else { Step::Close });
+        }
+    }
+
+    /// Opens or closes the list's sheet, and leaves the history alone.
+    pub fn set_list_sheet(self, shown: bool) {
+        let covered = untrack(|| self.screen.list_covers());
+        self.screen.list_open.set(shown);
+        if untrack(|| self.screen.list_covers()) != covered {
+            focus_list_button(shown);
         }
     }
 
@@ -96,13 +101,6 @@ impl Page {
         focus_soon(&[".list [aria-current=page]", ".list .listed a", ".list > .button"]);
     }
 
-    /// Moves on from the list's sheet to what was chosen in it.
-    pub fn leave_list(self) {
-        if untrack(|| self.screen.list_covers()) {
-            self.show_list(false);
-        }
-    }
-
     /// Goes to an address, ready for typing unless that would raise an on-screen keyboard.
     pub fn go_and_write(self, path: &str) {
         self.go(path);
@@ -110,6 +108,16 @@ impl Page {
             true => focus_soon(&[".start .primary"]),
             false => focus_soon(MAIN),
         }
+    }
+}
+
+/// Moves the focus between the buttons that show and hide the list, which take each other's place.
+fn focus_list_button(shown: bool) {
+    let pressed = document().active_element().and_then(|it| browser::around(&it, ".list"));
+    match shown {
+        true => focus_soon(&[".list > .bar button"]),
+        false if pressed.is_some() => focus_soon(&[".opener button"]),
+        false => {}
     }
 }
 

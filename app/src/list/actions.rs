@@ -1,7 +1,7 @@
 //! What can be done to a conversation from its row, from the header and from the palette.
 
-use atlas_protocol::{ConversationId, Summary, TITLE_CHARS, TurnState};
-use leptos::{html::Input, prelude::*};
+use atlas_protocol::{ConversationId, Error, Summary, TITLE_CHARS, TurnState};
+use leptos::prelude::*;
 use web_sys::Element;
 
 use super::{
@@ -9,12 +9,14 @@ use super::{
     show_archive,
 };
 use crate::{
-    api, browser,
+    api::{self, ApiError},
+    browser,
+    history::Step,
     page::Page,
     pane,
     route::path_of,
     sessions,
-    widgets::{Command, Dialog, confirm, dialog, menu, title_or_default},
+    widgets::{Command, ask_name, confirm, menu, title_or_default},
 };
 
 pub const HEADER_MENU: &str = "Conversation actions";
@@ -36,13 +38,21 @@ pub struct ActionTarget {
     pinned: bool,
     archived: bool,
     busy: bool,
+    has_worktree: bool,
 }
 
 impl ActionTarget {
     fn of_row(row: &Summary) -> Self {
         let Summary { id, pinned, archived, .. } = *row;
         let busy = row.asking || row.queued || row.state == Some(TurnState::Running);
-        Self { id, title: row.title.clone(), pinned, archived, busy }
+        Self {
+            id,
+            title: row.title.clone(),
+            pinned,
+            archived,
+            busy,
+            has_worktree: row.cwd != row.project,
+        }
     }
 
     pub fn on_screen(page: Page) -> Option<Self> {
@@ -53,6 +63,7 @@ impl ActionTarget {
                 pinned: status.pinned,
                 archived: status.archived,
                 busy: status.running().is_some(),
+                has_worktree: status.cwd != status.project,
             })
         })
     }
@@ -73,23 +84,9 @@ impl ActionTarget {
     }
 
     fn rename(&self) {
-        let (id, title) = (self.id, self.title.clone());
-        let form = move |dialog: Dialog| {
-            let input = NodeRef::<Input>::new();
-            input.on_load(|input| input.select());
-            let field = view! {
-                <label class="field">
-                    <span>"Title"</span>
-                    <input node_ref=input value=title maxlength=TITLE_CHARS.to_string() required autofocus />
-                </label>
-            };
-            let typed =
-                move || input.get_untracked().map(|input| input.value()).unwrap_or_default();
-            dialog.form(field, "button primary", "Rename", async move || {
-                api::rename(id, typed()).await
-            })
-        };
-        dialog("", "Rename the conversation", form);
+        let id = self.id;
+        let rename = async move |title| api::rename(id, title).await;
+        ask_name("Rename the conversation", "Title", &self.title, TITLE_CHARS, rename);
     }
 
     fn delete(&self, page: Page) {
@@ -99,25 +96,47 @@ impl ActionTarget {
             title_or_default(&self.title)
         );
         let (id, from_list) = (self.id, browser::find(".list:focus-within").is_some());
-        let delete = async move || {
-            // The feed may say that it has gone before the reply does.
-            let was_open = page.is_open(id);
-            api::delete(id).await?;
-            if was_open && page.conversation_untracked().is_none_or(|open| open == id) {
-                page.go("/");
-            } else if from_list && untrack(|| page.row(id)).is_none() {
-                // The dialog has no row left to give the focus back to.
-                page.enter_list();
-            }
-            page.forget_conversation(id);
-            Ok(())
-        };
-        if page.row(id).is_none_or(|row| row.cwd == row.project) {
-            let text = text + "The files in its folder stay.";
-            return confirm("Delete the conversation?", &text, "Delete", delete);
+        let delete = async move |discard| delete(page, id, discard, from_list).await;
+        if self.has_worktree {
+            return crate::changes::delete_with_worktree(page, id, text, delete);
         }
-        crate::changes::delete_with_worktree(page, id, text, delete);
+        let text = text + "The files in its folder stay.";
+        confirm("Delete the conversation?", &text, "Delete", async move || delete(None).await);
     }
+}
+
+/// Deletes a conversation, and with `discard` the work in its worktree.
+async fn delete(
+    page: Page,
+    id: ConversationId,
+    discard: Option<String>,
+    from_list: bool,
+) -> Result<(), ApiError> {
+    if page.is_open(id) {
+        // News of its last moments would have the page ask about it as it goes.
+        page.feed.switch(None);
+    }
+    let deletion = async {
+        if discard.is_some() {
+            api::remove_worktree(id, discard).await?;
+        }
+        api::delete(id).await
+    };
+    // Another device may have been first.
+    if let Some(error) = deletion.await.err().filter(|it| it.0 != Error::no_conversation()) {
+        if page.is_open(id) {
+            page.feed.switch(Some(id));
+        }
+        return Err(error);
+    }
+    if page.is_open(id) {
+        page.navigate("/", Step::Close);
+    } else if from_list && untrack(|| page.row(id)).is_none() {
+        // The dialog has no row left to give the focus back to.
+        page.enter_list();
+    }
+    page.forget_conversation(id);
+    Ok(())
 }
 
 fn archive(page: Page, id: ConversationId, archived: bool, pinned: bool, busy: bool) {
@@ -141,10 +160,13 @@ pub fn start_like(page: Page, row: Summary) {
     if row.title.is_empty() && row.cwd == row.project && !row.archived {
         return page.go_and_write(&path_of(row.id));
     }
+    let place = page.route.get_untracked();
     page.spawn_request(async move {
         let created =
             api::create_conversation(row.agent, row.project, Some(row.host), None).await?;
-        page.go_and_write(&path_of(created.id));
+        if page.route.get_untracked() == place {
+            page.go_and_write(&path_of(created.id));
+        }
         Ok(())
     });
 }
@@ -172,7 +194,8 @@ pub fn commands(page: Page) -> Vec<Command> {
 /// The rows as the list orders them, going round from the one after the open one.
 fn following(page: Page, archive: bool, backwards: bool) -> Vec<Summary> {
     let list = page.listing.read_untracked();
-    let mut rows: Vec<_> = groups(&list, archive).into_iter().flat_map(|(_, rows)| rows).collect();
+    let groups = groups(&list, archive, untrack(|| page.open_row()));
+    let mut rows: Vec<_> = groups.into_iter().flat_map(|(_, rows)| rows).collect();
     if backwards {
         rows.reverse();
     }

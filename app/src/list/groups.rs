@@ -1,6 +1,6 @@
 //! Which conversations stand under which heading, and what each one's state comes to.
 
-use atlas_protocol::{List, Summary, TurnState};
+use atlas_protocol::{ConversationId, List, Summary, TurnState};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RowStatus {
@@ -47,22 +47,56 @@ pub fn needs_me(row: &Summary) -> bool {
     row.asking || (row.unread && !row.queued && !row.archived)
 }
 
+/// The most headings and rows that are in sight at once on a small screen.
+const SHORT_LIST: usize = 10;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Heading<'a> {
+    Asking,
+    Unread,
     Pinned,
     Project { host: &'a str, path: &'a str },
 }
 
+impl Heading<'_> {
+    /// The heading at the top of a long list that a row belongs under, if it needs the user.
+    pub fn urgent(row: &Summary) -> Option<Self> {
+        let heading = if row.asking { Self::Asking } else { Self::Unread };
+        (needs_me(row) && !row.pinned).then_some(heading)
+    }
+}
+
 pub type Group<'a> = (Heading<'a>, Vec<&'a Summary>);
 
+/// The open conversation, and the urgent heading that it had when it was opened. It keeps that
+/// place, so that reading or answering it moves no row.
+pub type OpenRow = Option<(ConversationId, Option<Heading<'static>>)>;
+
 /// The list's groups: the pinned conversations, then each project in the order of its latest one.
-pub fn groups(list: &List, archive: bool) -> Vec<Group<'_>> {
-    let mut groups: Vec<Group> = vec![(Heading::Pinned, Vec::new())];
+/// In a long list, those that need the user come before them all.
+pub fn groups(list: &List, archive: bool, open: OpenRow) -> Vec<Group<'_>> {
+    let plain = grouped(list, archive, &|_| None);
+    if archive || plain.iter().map(|(_, rows)| 1 + rows.len()).sum::<usize>() <= SHORT_LIST {
+        return plain;
+    }
+    grouped(list, archive, &|row| match open {
+        Some((id, held)) if id == row.id => held,
+        _ => Heading::urgent(row),
+    })
+}
+
+fn grouped<'a>(
+    list: &'a List,
+    archive: bool,
+    urgent: &dyn Fn(&Summary) -> Option<Heading<'static>>,
+) -> Vec<Group<'a>> {
+    let mut groups: Vec<Group> =
+        [Heading::Asking, Heading::Unread, Heading::Pinned].map(|it| (it, Vec::new())).into();
     // An archived conversation may be at work, and then its questions must not go unseen.
     let shown = |row: &&Summary| row.archived == archive || (row.asking && !archive);
     for row in list.conversations.iter().filter(shown) {
         let project = Heading::Project { host: &row.host, path: &row.project };
-        let heading = if row.pinned { Heading::Pinned } else { project };
+        let heading = if row.pinned { Heading::Pinned } else { urgent(row).unwrap_or(project) };
         match groups.iter_mut().find(|(known, _)| *known == heading) {
             Some((_, rows)) => rows.push(row),
             None => groups.push((heading, vec![row])),
@@ -74,7 +108,6 @@ pub fn groups(list: &List, archive: bool) -> Vec<Group<'_>> {
 
 #[cfg(test)]
 pub mod tests {
-    use atlas_protocol::ConversationId;
     use uuid::Uuid;
 
     use super::*;
@@ -111,7 +144,7 @@ pub mod tests {
         let list = List { conversations, ..List::default() };
         let ids = |archive| -> Vec<Vec<_>> {
             let ids = |(_, rows): Group| rows.iter().map(|row| row.id.0.as_u128()).collect();
-            groups(&list, archive).into_iter().map(ids).collect()
+            groups(&list, archive, None).into_iter().map(ids).collect()
         };
         assert_eq!(ids(false), [vec![5], vec![1, 4], vec![2], vec![6]]);
         assert_eq!(ids(true), [[3], [4]]);

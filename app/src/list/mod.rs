@@ -9,16 +9,18 @@ mod redraw;
 use std::time::Duration;
 
 pub use actions::{ActionTarget, HEADER_MENU, commands, header_menu, row_menu};
-use atlas_protocol::{ConversationId, Summary};
+use atlas_protocol::{ConversationId, List, Status, Summary};
+use groups::{Heading, OpenRow};
 use leptos::{ev, html::Div, prelude::*};
 use lines::{Line, LineContext};
+use web_sys::Element;
 
 use crate::{
     browser,
     erase::Erase,
     page::Page,
     palette,
-    widgets::{Icon, brand, button, hint, icon, icon_button, menu_button, rove},
+    widgets::{Icon, brand, button, distinct_name, hint, icon, icon_button, menu_button, rove},
 };
 
 const FOLDED: &str = "atlas.folded";
@@ -31,20 +33,29 @@ pub struct ListState {
     folded: RwSignal<String>,
     /// The trigger that tells the rows that a minute has passed.
     aged: Trigger,
+    /// The urgent heading under which the open conversation stood when it was opened.
+    held: StoredValue<Option<Heading<'static>>>,
 }
 
 pub fn view(page: Page) -> AnyView {
-    let ListState { archive, folded, aged } = page.list;
+    let ListState { archive, folded, aged, .. } = page.list;
     let holder = NodeRef::<Div>::new();
     Effect::new(move || {
         folded.set(browser::stored(FOLDED));
         set_interval(move || aged.notify(), Duration::from_secs(60));
     });
-    Effect::new(move || {
+    // The open conversation's row is scrolled to once, as soon as it is there.
+    Effect::new(move |revealed: Option<Option<Element>>| {
         aged.track();
-        if let Some(holder) = holder.get().filter(|_| page.screen.visible.get()) {
-            browser::report(with_lines(page, |lines| redraw::redraw(&holder, lines)));
+        let Some(holder) = holder.get().filter(|_| page.screen.visible.get()) else {
+            return revealed.flatten();
+        };
+        browser::report(with_lines(page, |lines| redraw::redraw(&holder, lines)));
+        let open = browser::first(&holder, "[aria-current=page]");
+        if open != revealed.flatten() {
+            open.iter().for_each(browser::reveal);
         }
+        open
     });
     // The server's lines go in as markup, which hydration leaves alone for `redraw` to take over.
     let to_html = |lines: &[Line]| lines.iter().map(|line| line.view().to_html()).collect();
@@ -116,11 +127,37 @@ pub fn view(page: Page) -> AnyView {
 
 fn with_lines<T>(page: Page, read: impl FnOnce(&[Line]) -> T) -> T {
     let (list, folded) = (page.listing.read(), page.list.folded.read());
-    let context = LineContext { open: page.conversation(), folded: &folded, now: browser::now() };
-    read(&lines::lines(&groups::groups(&list, page.list.archive.get()), &context))
+    let (open, projects) = (page.conversation(), &projects(&list));
+    let context = LineContext { open, folded: &folded, now: browser::now(), projects };
+    read(&lines::lines(&groups::groups(&list, page.list.archive.get(), page.open_row()), &context))
+}
+
+fn projects(list: &List) -> Vec<&str> {
+    list.conversations.iter().map(|row| &*row.project).collect()
 }
 
 impl Page {
+    /// The name that tells a project from the others in the list.
+    pub fn project_name(self, path: &str) -> String {
+        distinct_name(path, &projects(&self.listing.read())).into()
+    }
+
+    /// The words for where a conversation works.
+    pub fn folder_label(self, status: &Status) -> String {
+        self.project_name(&status.project)
+            + if status.cwd == status.project { "" } else { " (worktree)" }
+    }
+
+    /// Keeps the row of the conversation that was just opened under its present heading.
+    pub fn hold_row(self) {
+        let row = untrack(|| self.row(self.conversation()?));
+        self.list.held.set_value(row.as_ref().and_then(Heading::urgent));
+    }
+
+    fn open_row(self) -> OpenRow {
+        Some((self.conversation()?, self.list.held.get_value()))
+    }
+
     /// A conversation's row, unless it is older than the list reaches.
     pub fn row(self, id: ConversationId) -> Option<Summary> {
         self.listing.read().conversations.iter().find(|row| row.id == id).cloned()

@@ -25,7 +25,7 @@ use crate::{
     pane,
     route::path_of,
     search, transcript,
-    widgets::{Command, folder_name, menu, title_or_default},
+    widgets::{Command, menu, title_or_default},
 };
 
 pub const NAME: &str = "Search and commands";
@@ -123,7 +123,8 @@ fn unlisted_matches(page: Page, query: RwSignal<String>, listed: Listed) -> List
 }
 
 fn goto(page: Page, id: ConversationId, title: &str, project: &str, archived: bool) -> Command {
-    let detail = [folder_name(project), if archived { " · archived" } else { "" }].concat();
+    let detail =
+        untrack(|| page.project_name(project)) + if archived { " · archived" } else { "" };
     let command = Command::new(&title_or_default(title), move || page.go_and_write(&path_of(id)));
     command.detail(&detail).group("Conversations")
 }

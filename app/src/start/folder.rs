@@ -8,16 +8,17 @@ use crate::{
     api, browser,
     erase::Erase,
     page::Page,
-    widgets::{Icon, folder_name, hint, icon},
+    widgets::{Icon, distinct_name, folder_name, hint, icon},
 };
 
 pub fn view(page: Page, choice: RwSignal<StartChoice>, proposed: Memo<Vec<String>>) -> AnyView {
     let cwd = Memo::new(move |_| choice.read().cwd.clone());
     let roots = move || {
         let folders = proposed.get();
+        let all: Vec<_> = folders.iter().map(String::as_str).collect();
         let chip = |path: &String| {
             let class = if *path == cwd.get() { "chip chosen" } else { "chip" };
-            step(choice, class, Icon::FOLDER, folder_name(path).into(), path.clone())
+            step(choice, class, Icon::FOLDER, distinct_name(path, &all).into(), path.clone())
         };
         let chips = folders.iter().map(chip).collect::<Vec<_>>();
         (folders.len() > 1)

@@ -2,6 +2,7 @@
 
 pub mod copy;
 pub mod cut;
+mod matches;
 mod patch;
 pub mod pins;
 mod progress;
@@ -14,6 +15,7 @@ mod window;
 
 use atlas_protocol::{Entry, Html, Patch, Pins, Screen, Seq};
 use leptos::{ev, html::Div, prelude::*};
+pub use matches::fragment;
 pub use pins::commands;
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::Element;
@@ -24,7 +26,7 @@ use crate::{
     erase::Erase,
     latest::Latest,
     page::Page,
-    widgets::{button, folder_name},
+    widgets::button,
 };
 
 #[derive(Clone, Copy, Default)]
@@ -50,6 +52,10 @@ pub struct Transcript {
     /// The latest event in words, for a screen reader, which is not read the log as it grows.
     announcement: RwSignal<String>,
     scroll_request: RwSignal<Option<ScrollRequest>>,
+    /// The entry that the reader was last taken to.
+    sought: RwSignal<Option<Seq>>,
+    /// The trigger for each update that changes the entries.
+    pub patched: Trigger,
     state: StoredValue<State>,
 }
 
@@ -66,6 +72,8 @@ struct State {
     opened: bool,
     /// The patches that wait while entries are fetched.
     held: Option<Vec<Patch>>,
+    /// The texts to mark in the sought entry, as the address spells them.
+    matched: String,
     last_top: i32,
     /// The first entry in sight, and how far down the column it stood.
     anchor: Option<(Seq, f64)>,
@@ -77,6 +85,7 @@ impl Transcript {
     pub fn clear(self) {
         self.state.write_value().opened = false;
         self.pins.set(Pins::default());
+        self.sought.set(None);
         self.replace(Vec::new(), false, false);
         set(self.detached, false);
     }
@@ -97,6 +106,9 @@ impl Transcript {
         if let Some(held) = &mut self.state.write_value().held {
             held.extend_from_slice(patches);
             return Ok(());
+        }
+        if !patches.is_empty() {
+            self.patched.notify();
         }
         for change in patches {
             match (change, &log) {
@@ -226,7 +238,8 @@ fn invitation(page: Page) -> Option<AnyView> {
     }
     let text = page.with_status(|status| {
         let unused = status.latest.is_none() && status.queue.is_empty();
-        unused.then(|| format!("Tell {} what to do in {}.", status.agent, folder_name(&status.cwd)))
+        unused
+            .then(|| format!("Tell {} what to do in {}.", status.agent, page.folder_label(status)))
     })?;
     // An adopted or forked conversation has a history, though it has had no turn. A page that
     // hydrates learns of that only from its log, so the element is there either way.

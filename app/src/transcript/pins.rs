@@ -3,7 +3,7 @@
 use atlas_protocol::Seq;
 use leptos::prelude::*;
 
-use super::{copy, window::open_at};
+use super::{copy, matches, window::open_at};
 use crate::{
     browser::all,
     erase::Erase,
@@ -34,6 +34,7 @@ pub fn watch(page: Page) {
 
 pub fn view(page: Page) -> AnyView {
     let transcript = page.transcript;
+    matches::watch(transcript);
     let plan = move || {
         // It could cover what is to be approved.
         let pins = transcript.pins.read();

@@ -64,9 +64,14 @@ impl Transcript {
     }
 
     pub(super) fn scroll_to_entry(self, entry: &Element) {
+        self.scroll_to_height(top(entry), HEADROOM);
+    }
+
+    /// Brings what stands at `y` on the screen to `headroom` pixels below the view's top.
+    pub(super) fn scroll_to_height(self, y: f64, headroom: i32) {
         let Some(scroller) = self.scroller.get_untracked() else { return };
         self.state.write_value().anchor = None;
-        let distance = (top(entry) - top(&scroller)) as i32 - HEADROOM;
+        let distance = (y - top(&scroller)) as i32 - headroom;
         self.scroll_to(&scroller, scroller.scroll_top() + distance);
         set(self.detached, self.newer.get_untracked() || gap(&scroller) > AT_BOTTOM);
         self.update_anchor();

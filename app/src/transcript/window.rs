@@ -14,8 +14,8 @@ use super::{
 use crate::{
     api,
     browser::{self, all, report},
+    history::{self, Step},
     page::Page,
-    route,
 };
 
 /// The most entries that the page holds. Past it, the farthest from the reader go, to be fetched
@@ -32,16 +32,20 @@ pub enum Direction {
     Around(Seq),
 }
 
-/// Opens the transcript at the frame that the address names, as in `/c/ID#e120`.
+/// Opens the transcript at the frame that the address names, as in `/c/ID#e120`. Texts to mark may
+/// follow, each after a slash.
 pub fn seek(page: Page) {
     let fragment = location().hash().unwrap_or_default();
-    let frame = fragment.strip_prefix("#e").and_then(|frame| frame.parse().ok());
+    let (frame, matched) = fragment.split_once('/').unwrap_or((&fragment, ""));
+    let frame = frame.strip_prefix("#e").and_then(|frame| frame.parse().ok());
     if let Some(frame) = frame.filter(|_| page.transcript.state.read_value().opened) {
         open_at(page, Seq(frame));
+        page.transcript.state.write_value().matched = matched.into();
     }
 }
 
 pub fn open_at(page: Page, frame: Seq) {
+    page.transcript.state.write_value().matched.clear();
     match find(frame) {
         Some(entry) => page.transcript.mark(&entry),
         None => load(page, Direction::Around(frame)),
@@ -131,6 +135,7 @@ impl Transcript {
         browser::set_attribute(entry, "tabindex", "-1");
         browser::focus(Some(entry.clone()));
         self.scroll_to_entry(entry);
+        self.sought.set(id_of(entry));
     }
 
     /// Handles a gap in the entries. A reader who follows goes on after it, and any other stays.
@@ -162,7 +167,7 @@ impl Transcript {
     /// Returns to the live end, and stays with it.
     pub fn follow(self) {
         if let Some((address, _)) = location().href().unwrap_or_default().split_once('#') {
-            route::record(address, false);
+            history::record(address, Step::Replace);
         }
         match self.newer.get_untracked() {
             true => self.scroll_request.set(Some(ScrollRequest::ReturnToEnd)),

@@ -4,6 +4,7 @@ mod button;
 mod command;
 mod dialog;
 mod menu;
+mod name;
 mod radio;
 
 pub use atlas_protocol::Icon;
@@ -12,6 +13,7 @@ pub use command::{Command, shortcut_label};
 pub use dialog::{Dialog, confirm, dialog};
 use leptos::prelude::*;
 pub use menu::{menu, rove};
+pub use name::ask_name;
 pub use radio::radio_group;
 
 use crate::erase::Erase;
@@ -66,6 +68,13 @@ pub fn aria(holds: bool) -> &'static str {
 
 pub fn title_or_default(title: &str) -> String {
     if title.is_empty() { "Untitled".into() } else { printable(title) }
+}
+
+/// The last part of a path, with as many before it as tell it from the `others`.
+pub fn distinct_name<'a>(path: &'a str, others: &[&str]) -> &'a str {
+    let is_own = |ending| others.iter().all(|other| *other == path || !other.ends_with(ending));
+    let mut endings = (0..path.len().saturating_sub(1)).rev().filter_map(|at| path.get(at..));
+    endings.find_map(|ending| ending.strip_prefix('/').filter(|_| is_own(ending))).unwrap_or(path)
 }
 
 /// The last part of a path.

@@ -18,9 +18,19 @@ pub struct Opened {
 #[derive(Serialize, Deserialize)]
 pub enum Content {
     Folder(Page<Item>),
-    Text { size: u64, lines: Page<Line> },
-    Image { size: u64 },
-    Binary { size: u64 },
+    Text {
+        size: u64,
+        lines: Page<Line>,
+    },
+    /// `version` differs after each write, so a browser can be told that its copy is old.
+    Image {
+        size: u64,
+        #[serde(default)]
+        version: String,
+    },
+    Binary {
+        size: u64,
+    },
 }
 
 /// A part of a long list: a folder's entries, or a file's lines.

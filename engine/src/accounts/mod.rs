@@ -48,6 +48,10 @@ fn hash(secret: &str) -> String {
     BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(secret))
 }
 
+fn no_login() -> Error {
+    Error::new(ErrorKind::NotFound, "There is no such login.")
+}
+
 impl Accounts {
     /// Opens an installation's accounts, which works beside a running server.
     pub async fn open(location: &Location) -> Result<Self, StartError> {
@@ -134,10 +138,13 @@ impl Accounts {
 
     pub async fn revoke(&self, user: UserId, login: LoginId) -> Result<()> {
         lock(&self.verified).retain(|_, known| (known.user.id, known.login) != (user, login));
-        if self.store.remove_login(user, login).await? {
-            return Ok(());
-        }
-        Err(Error::new(ErrorKind::NotFound, "There is no such login."))
+        self.store.remove_login(user, login).await?.then_some(()).ok_or_else(no_login)
+    }
+
+    pub async fn rename_login(&self, user: UserId, login: LoginId, name: &str) -> Result<()> {
+        let name = name.trim();
+        atlas_model::check_name("login", name).map_err(Error::bad_request)?;
+        self.store.rename_login(user, login, name.into()).await?.then_some(()).ok_or_else(no_login)
     }
 
     /// A subscription to changes of the user's logins and pairings, on any instance.

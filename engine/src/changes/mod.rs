@@ -33,6 +33,22 @@ impl Changes {
         self.hosts.call(host, call(workdir)).await
     }
 
+    /// Makes a call that changes a workdir, and has its viewers look again. One that fails may have
+    /// changed it too.
+    async fn change<C: HostCall>(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        call: impl FnOnce(Workdir) -> C,
+    ) -> Result<C::Reply> {
+        let (host, workdir) = self.store.workdir(user, id).await?;
+        let reply = self.hosts.call(host, call(workdir)).await;
+        if let Err(error) = self.store.raise_folder_version(id).await {
+            tracing::debug!(%error, conversation = %id, "open pages may show its files as they were");
+        }
+        reply
+    }
+
     pub async fn changes(
         &self,
         user: UserId,
@@ -62,7 +78,7 @@ impl Changes {
         plan: String,
         conflicts: Option<Conflicts>,
     ) -> Result<TurnId> {
-        self.git(user, id, |workdir| calls::Undo { workdir, turn, plan, conflicts }).await
+        self.change(user, id, |workdir| calls::Undo { workdir, turn, plan, conflicts }).await
     }
 
     pub async fn commit(
@@ -72,18 +88,18 @@ impl Changes {
         paths: Vec<String>,
         message: String,
     ) -> Result<String> {
-        let (host, workdir) = self.store.workdir(user, id).await?;
+        self.store.authorize(user, id).await?;
         if paths.is_empty() {
             Err(Error::bad_request("Choose at least one file to commit."))
         } else if message.trim().is_empty() {
             Err(Error::bad_request("A commit needs a message."))
         } else {
-            self.hosts.call(host, calls::CommitFiles { workdir, paths, message }).await
+            self.change(user, id, |workdir| calls::CommitFiles { workdir, paths, message }).await
         }
     }
 
     pub async fn push(&self, user: UserId, id: ConversationId) -> Result<String> {
-        self.git(user, id, |workdir| calls::Push { workdir }).await
+        self.change(user, id, |workdir| calls::Push { workdir }).await
     }
 
     pub async fn worktree(&self, user: UserId, id: ConversationId) -> Result<Worktree> {
@@ -96,7 +112,7 @@ impl Changes {
         id: ConversationId,
         discard: Option<String>,
     ) -> Result<()> {
-        self.git(user, id, |workdir| calls::RemoveWorktree { workdir, discard }).await?;
+        self.change(user, id, |workdir| calls::RemoveWorktree { workdir, discard }).await?;
         let conversation = self.store.authorize(user, id).await?;
         if conversation.has_run {
             self.hosts.call(conversation.host, calls::CloseSession { id }).await

@@ -4,7 +4,7 @@ use atlas_model::{
     Result,
     timing::{NOTIFICATION_LIFETIME, VAPID_PERIOD, as_millis, now},
 };
-use atlas_protocol::{Error, LoginId, PushKeys};
+use atlas_protocol::{ConversationId, Error, LoginId, PushKeys};
 use atlas_store::{Endpoint, StoreError};
 use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
 use http::{Request, StatusCode};
@@ -14,6 +14,7 @@ use p256::{
     elliptic_curve::rand_core::OsRng,
 };
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 use url::Url;
 use web_push_native::Auth;
 
@@ -73,6 +74,12 @@ fn encrypt(message: &Notification, keys: &PushKeys) -> Result<Vec<u8>, Failure> 
     Ok(sealed)
 }
 
+/// The name by which a service replaces a push that it still holds. It has 32 characters, the most
+/// that RFC 8030 allows, and is salted with the browser's secret, so the service learns no id.
+fn topic(conversation: ConversationId, keys: &PushKeys) -> String {
+    BASE64.encode(&Sha256::digest(format!("{}{conversation}", keys.auth))[..24])
+}
+
 fn contact(configured: Option<&Url>, address: &Url) -> String {
     let name = address.domain().filter(|name| {
         name.trim_end_matches('.').rsplit_once('.').is_some_and(|it| !LOCAL_NAMES.contains(&it.1))
@@ -118,13 +125,16 @@ impl Notifier {
             egress::check_endpoint(&to.url, &self.settings.allowed).map_err(Failure::permanent)?;
         let contact = contact(self.settings.contact.as_ref(), &self.http_client.address);
         let key = self.key().await.map_err(unavailable)?;
-        let request = Request::post(url.as_str())
+        let mut request = Request::post(url.as_str())
             .header("authorization", key.authorization(&url, &contact, now()))
             .header("content-encoding", "aes128gcm")
             .header("content-type", "application/octet-stream")
             .header("ttl", NOTIFICATION_LIFETIME.as_secs())
-            .header("urgency", "high")
-            .body(encrypt(message, &to.keys)?);
+            .header("urgency", "high");
+        if let Some(conversation) = message.conversation {
+            request = request.header("topic", topic(conversation, &to.keys));
+        }
+        let request = request.body(encrypt(message, &to.keys)?);
         let who = format!("The push service {}", url.host_str().unwrap_or_default());
         let answer = self.post(&who, request, policy).await?;
         match answer.status() {

@@ -25,7 +25,7 @@ use super::terms;
 
 /// The index's version. Raise the first number when passages or terms change: the index is then
 /// rebuilt. The second covers the checkpoints.
-const VERSION: i64 = 2 + atlas_transcript::VERSION;
+const VERSION: i64 = 3 + atlas_transcript::VERSION;
 /// The text of one transaction. On SQLite a stream's next commit may have to wait for it.
 const WRITE_BYTES: usize = 32 << 10;
 const WAITING_SEARCHES: usize = 64;

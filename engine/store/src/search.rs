@@ -33,9 +33,21 @@ struct_row!(Match { id, conversation, seq, time });
 
 impl Row for Hit {
     fn read(row: &mut Columns) -> Result<Self> {
-        let (conversation, title, cwd, section, seq, kind, time) = row.read()?;
+        let (conversation, title, cwd, project) = row.read()?;
+        let (section, seq, kind, time) = row.read()?;
         let (archived, snippet) = (matches!(section, ListSection::Archived), Vec::new());
-        Ok(Self { conversation, title, cwd, archived, seq, kind, time, snippet, more: false })
+        Ok(Self {
+            conversation,
+            title,
+            cwd,
+            project,
+            archived,
+            seq,
+            kind,
+            time,
+            snippet,
+            more: false,
+        })
     }
 }
 
@@ -78,7 +90,7 @@ impl Store {
         static SQL: LazyLock<String> = LazyLock::new(|| {
             let ids: Vec<_> = (2..AT_ONCE + 2).map(|number| format!("${number}")).collect();
             format!(
-                "SELECT p.id, c.id, c.title, c.cwd, c.shelf, p.seq, p.kind, p.time, p.words
+                "SELECT p.id, c.id, c.title, c.cwd, c.project, c.shelf, p.seq, p.kind, p.time, p.words
                  FROM passages p CROSS JOIN conversations c
                  WHERE c.id = p.conversation_id AND c.user_id = $1 AND p.id IN ({})",
                 ids.join(",")

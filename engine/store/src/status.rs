@@ -24,6 +24,8 @@ impl Row for Status {
             title: row.read()?,
             agent: row.read()?,
             cwd: row.read()?,
+            project: row.read()?,
+            folder_version: row.read()?,
             host: row.read::<HostInfo>()?.host,
             host_away: row.read()?,
             stop_wait: row.read::<u64>()?.try_into().unwrap_or(u32::MAX),
@@ -55,7 +57,7 @@ impl Store {
         let mut db = self.read().await?;
         let away_after = if here == Some(conversation.host) { i64::MIN } else { db.now().await? };
         // One statement, so that a turn on its way from the queue shows in exactly one place.
-        let sql = "SELECT c.shelf, c.title, c.agent, c.cwd, h.offer,
+        let sql = "SELECT c.shelf, c.title, c.agent, c.cwd, c.project, c.folder_version, h.offer,
                      CAST(CASE WHEN h.responsive_until < $3 THEN 1 ELSE 0 END AS BIGINT),
                      h.stop_wait, c.paused, c.activity,
                      (SELECT MAX(id) FROM permissions WHERE conversation_id = $1 AND answer IS NULL),

@@ -3,7 +3,7 @@
 use atlas_model::workdir::{Checkout, Workdir};
 use atlas_protocol::{ConversationId, Error, HostId, UserId};
 
-use super::{Result, Store};
+use super::{Result, Store, Topic};
 
 impl Store {
     pub async fn workdir(
@@ -48,6 +48,15 @@ impl Store {
         let sql = "SELECT id FROM conversations
                    WHERE id <> $1 AND substr(cwd, 1, length($2)) = $2 LIMIT 1";
         self.read().await?.exists(sql, &[&id, &folder]).await
+    }
+
+    /// Tells the conversation's viewers that its folder or its repository may have changed.
+    pub async fn raise_folder_version(&self, id: ConversationId) -> Result<()> {
+        let mut db = self.write().await?;
+        let sql = "UPDATE conversations SET folder_version = folder_version + 1 WHERE id = $1";
+        db.run(sql, &[&id]).await?;
+        db.wake(Topic::Status(id));
+        db.commit().await
     }
 
     /// Forgets the conversation's worktree, and its snapshots with it.

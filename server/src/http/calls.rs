@@ -14,7 +14,7 @@ use leptos::{
     server_fn::{ServerFn, axum::server_fn_paths},
 };
 
-use super::{HttpError, Server, assets, cookie::LoginCookie, heartbeat};
+use super::{HttpError, Server, access::text, assets, cookie::LoginCookie, heartbeat};
 
 /// The largest body: it fits the longest prompt, even if JSON takes six bytes for each of its own.
 pub const BODY_BYTES: usize = 6 * PROMPT_BYTES + (64 << 10);
@@ -53,7 +53,13 @@ async fn run(server: Server, request: Request) -> Result<Response, Error> {
         let heartbeat = server.heartbeats.of(&caller).await;
         tokio::select! { answer = answer => answer?, end = heartbeat::end_of(heartbeat) => return Err(end) }
     } else {
-        answer.await?
+        let is_from_page = text(&head.headers, ACCEPT) == Some(api::PAGE_ACCEPT);
+        match answer.await {
+            Err(error) if is_from_page && error == Error::no_conversation() => {
+                StatusCode::NO_CONTENT.into_response()
+            }
+            answer => answer?,
+        }
     };
     if path == api::LogOut::PATH {
         return Ok((LoginCookie::new(&server, &head.headers).clear(), response).into_response());

@@ -1,17 +1,23 @@
-//! The cookie that keeps a browser logged in.
+//! The cookie that keeps a browser logged in, and the one that says where it goes once it is.
 
 use std::time::Duration;
 
 use atlas_engine::Credential;
-use axum::http::{
-    HeaderMap, HeaderName,
-    header::{COOKIE, HOST, SET_COOKIE},
-    uri::Authority,
+use axum::{
+    http::{
+        HeaderMap, HeaderName,
+        header::{COOKIE, HOST, SET_COOKIE},
+        uri::Authority,
+    },
+    response::AppendHeaders,
 };
 use cookie::{Cookie, SameSite};
 
-use super::Server;
+use super::{Server, destination::Destination};
 use crate::address::Address;
+
+/// The time that a person has to fetch a login link, and still arrive where they were going.
+const DESTINATION_LIFETIME: Duration = Duration::from_secs(15 * 60);
 
 pub struct LoginCookie {
     name: String,
@@ -62,5 +68,32 @@ impl LoginCookie {
             .same_site(SameSite::Lax)
             .max_age(lifetime.try_into().unwrap_or(cookie::time::Duration::MAX));
         [(SET_COOKIE, cookie.to_string())]
+    }
+}
+
+/// The cookie that holds a [`Destination`] for a login by a link, which cannot name one.
+pub struct DestinationCookie(LoginCookie);
+
+impl DestinationCookie {
+    pub fn new(server: &Server, headers: &HeaderMap) -> Self {
+        let LoginCookie { name, secure } = LoginCookie::new(server, headers);
+        Self(LoginCookie { name: name + "-next", secure })
+    }
+
+    pub fn read(&self, headers: &HeaderMap) -> Option<Destination> {
+        Destination::parse(&self.0.read(headers)?)
+    }
+
+    /// The header that sets it, or else clears any that the request has.
+    pub fn replace(
+        self,
+        headers: &HeaderMap,
+        new: Option<Destination>,
+    ) -> AppendHeaders<Vec<(HeaderName, String)>> {
+        let header = match new {
+            Some(new) => Some(self.0.header(new.as_str().into(), DESTINATION_LIFETIME)),
+            None => self.0.read(headers).map(|_| self.0.clear()),
+        };
+        AppendHeaders(header.into_iter().flatten().collect())
     }
 }

@@ -16,6 +16,9 @@ use super::{HttpError, TryPath, TryQuery, headers::download_headers};
 #[serde(deny_unknown_fields)]
 pub struct Named {
     path: String,
+    /// Any text, which only keeps a browser from showing a picture that it fetched earlier.
+    #[serde(rename = "version")]
+    _version: Option<String>,
 }
 
 pub async fn download(
@@ -24,7 +27,7 @@ pub async fn download(
     query: TryQuery<Named>,
 ) -> Result<impl IntoResponse, HttpError> {
     let Path(id) = id.map_err(|_| Error::no_conversation())?;
-    let Query(Named { path }) =
+    let Query(Named { path, .. }) =
         query.map_err(|_| Error::bad_request("Name the file with `?path=`."))?;
     let file = caller.engine.files.download(caller.user.id, id, path).await?;
     let length = [(CONTENT_LENGTH, file.size.to_string())];

@@ -11,7 +11,15 @@ use axum::{
 };
 use serde::Deserialize;
 
-use super::{Server, access::text, cookie::LoginCookie, device_name, error::status, pages};
+use super::{
+    Server, TryQuery,
+    access::text,
+    cookie::{DestinationCookie, LoginCookie},
+    destination::Destination,
+    device_name,
+    error::status,
+    pages,
+};
 
 /// How the programs that fetch a link to show its preview name themselves.
 const PREVIEWERS: [&str; 4] = ["bot", "externalhit", "preview", "whatsapp"];
@@ -23,6 +31,13 @@ pub struct Fields {
     link: String,
     pair: String,
     traits: Option<String>,
+}
+
+/// The query that the form is posted with.
+#[derive(Deserialize)]
+pub struct Next {
+    /// The address that the form was shown in place of.
+    next: String,
 }
 
 pub async fn open(
@@ -45,7 +60,7 @@ pub async fn open(
     if method == Method::HEAD || is_preview(&headers) {
         return pages::login(LoginForm::Ask(Some("To log in, paste your link here.".to_owned())));
     }
-    match redeem(&server, &headers, &format!("link={link}"), None).await {
+    match redeem(&server, &headers, &format!("link={link}"), None, None).await {
         // People open their link again, from the terminal or a bookmark.
         Err(_) if server.caller(&headers).await.is_ok() => Redirect::to("/").into_response(),
         result => result.unwrap_or_else(pages::refused),
@@ -56,12 +71,14 @@ pub async fn open(
 pub async fn paste(
     State(server): State<Server>,
     headers: HeaderMap,
+    query: TryQuery<Next>,
     form: Result<Form<Fields>, FormRejection>,
 ) -> Response {
     let result = async {
         server.check_origin(&headers)?;
         let form = form.map_err(|rejection| Error::bad_request(rejection.body_text()))?;
-        redeem(&server, &headers, &form.link, form.traits.as_deref()).await
+        let next = query.ok().and_then(|query| Destination::parse(&query.next));
+        redeem(&server, &headers, &form.link, form.traits.as_deref(), next).await
     };
     result.await.unwrap_or_else(pages::refused)
 }
@@ -71,6 +88,7 @@ async fn redeem(
     headers: &HeaderMap,
     given: &str,
     traits: Option<&str>,
+    next: Option<Destination>,
 ) -> Result<Response, Error> {
     let accounts = &server.engine.accounts;
     let cookie = LoginCookie::new(server, headers);
@@ -89,7 +107,10 @@ async fn redeem(
             result => result,
         },
     }?;
-    Ok((cookie.set(secret), Redirect::to("/")).into_response())
+    let remembered = DestinationCookie::new(server, headers);
+    let next = next.or_else(|| remembered.read(headers));
+    let redirect = Redirect::to(next.as_ref().map_or("/", Destination::as_str));
+    Ok((cookie.set(secret), remembered.replace(headers, None), redirect).into_response())
 }
 
 fn is_prefetch(headers: &HeaderMap) -> bool {

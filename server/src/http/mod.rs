@@ -6,6 +6,7 @@ mod attachments;
 mod calls;
 mod content;
 mod cookie;
+mod destination;
 mod device_name;
 mod downloads;
 mod error;

@@ -4,7 +4,7 @@ use atlas_app::{Boot, LoginForm, login_page, shell};
 use atlas_protocol::{ConversationId, Cursor, Error, ErrorKind};
 use axum::{
     extract::{Path, State, rejection::PathRejection},
-    http::{HeaderMap, StatusCode, header::REFRESH},
+    http::{HeaderMap, StatusCode, Uri, header::REFRESH},
     response::{Html, IntoResponse, Response},
 };
 use leptos::{
@@ -16,32 +16,38 @@ use uuid::Uuid;
 
 use super::{
     Server, assets,
+    cookie::DestinationCookie,
+    destination::Destination,
     error::status,
     headers::{SECRET_ADDRESS, page_policy},
 };
 
-pub async fn home(State(server): State<Server>, headers: HeaderMap) -> Response {
-    app(&server, &headers, None).await.unwrap_or_else(refused)
+pub async fn home(State(server): State<Server>, uri: Uri, headers: HeaderMap) -> Response {
+    app(&server, &headers, &uri, None).await.unwrap_or_else(refused)
 }
 
 pub async fn conversation(
     State(server): State<Server>,
     id: Result<Path<ConversationId>, PathRejection>,
+    uri: Uri,
     headers: HeaderMap,
 ) -> Response {
     // A malformed id names no conversation, and neither does the nil one.
     let id = id.map_or(ConversationId(Uuid::nil()), |id| id.0);
-    app(&server, &headers, Some(id)).await.unwrap_or_else(refused)
+    app(&server, &headers, &uri, Some(id)).await.unwrap_or_else(refused)
 }
 
 async fn app(
     server: &Server,
     headers: &HeaderMap,
+    uri: &Uri,
     conversation: Option<ConversationId>,
 ) -> Result<Response, Error> {
     let user = match server.caller(headers).await {
         Err(error) if error.kind == ErrorKind::Unauthorized => {
-            return Ok((status(&error), login(LoginForm::Ask(None))).into_response());
+            let wanted = uri.path_and_query().and_then(|it| Destination::parse(it.as_str()));
+            let cookie = DestinationCookie::new(server, headers).replace(headers, wanted);
+            return Ok((status(&error), cookie, login(LoginForm::Ask(None))).into_response());
         }
         caller => caller?.user,
     };

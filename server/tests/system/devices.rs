@@ -286,3 +286,29 @@ async fn each_way_in_ends_the_login_that_it_replaces_with_its_feed_and_subscript
     service.until_posted("staying", 1).await;
     assert!(service.posted("replaced").is_empty());
 }
+
+on_both_databases!(like_devices_get_numbers_and_can_be_renamed);
+async fn like_devices_get_numbers_and_can_be_renamed(store: Store) {
+    let atlas = Atlas::start(store).await;
+    let ada = atlas.user("ada").await;
+    for _ in 0..3 {
+        let request = paste(&atlas, &pair(&ada).await.link);
+        assert_eq!(status(request.header("user-agent", "(iPad) Safari/604.1")).await, 303);
+    }
+    let devices = async || {
+        let mut devices = logins(&ada).await;
+        devices.retain(|login| !login.token);
+        devices.sort_by_key(|login| login.name.clone());
+        devices
+    };
+    let names = async || Vec::from_iter(devices().await.into_iter().map(|login| login.name));
+    assert_eq!(names().await, ["Safari on iPad", "Safari on iPad (2)", "Safari on iPad (3)"]);
+
+    let login = devices().await[1].id;
+    let rename = async |name| {
+        ada.try_call::<()>("rename_login", json!({"login": login, "name": name})).await
+    };
+    assert_has(&rename(" ").await.unwrap_err().message, &["1 to 64 characters"]);
+    rename(" Kitchen ").await.unwrap();
+    assert_eq!(names().await, ["Kitchen", "Safari on iPad", "Safari on iPad (3)"]);
+}

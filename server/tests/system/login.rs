@@ -30,9 +30,13 @@ pub async fn status(request: RequestBuilder) -> u16 {
 }
 
 pub fn paste(atlas: &Atlas, link: &str) -> RequestBuilder {
+    paste_at(atlas, "/login", link)
+}
+
+fn paste_at(atlas: &Atlas, address: &str, link: &str) -> RequestBuilder {
     let form =
         url::form_urlencoded::Serializer::new(String::new()).append_pair("link", link).finish();
-    let request = atlas.client.anonymous(Method::POST, "/login").body(form);
+    let request = atlas.client.anonymous(Method::POST, address).body(form);
     request.header("content-type", "application/x-www-form-urlencoded")
 }
 
@@ -176,4 +180,32 @@ async fn a_revoked_login_ends_its_feeds_on_every_instance_and_no_others() {
     }
     conversation.prompt("words 3").await;
     staying.shows("w3").await;
+}
+
+#[tokio::test]
+async fn a_login_leads_on_to_the_conversation_that_was_asked_for_and_nowhere_else() {
+    let atlas = Atlas::start(Store::Sqlite).await;
+    let path = format!("/c/{}", atlas.conversation().await.id);
+    let address = format!("{path}?pane=files");
+    let remembered = cookie_of(&get(&atlas, &address).send().await.unwrap());
+    let by_link = get(&atlas, &link(&atlas).await).header("cookie", &remembered);
+    let by_link = by_link.send().await.unwrap();
+    assert_eq!(header(&by_link, "location"), address);
+    let cookies = Vec::from_iter(by_link.headers().get_all("set-cookie"));
+    assert_has(cookies[1].to_str().unwrap(), &["-next=;", "Max-Age=0"]);
+
+    let with_entry = format!("{address}#e5");
+    for (next, location) in [
+        (&*with_entry, &*with_entry),
+        (&format!("{path}?a\r\nb: c;d"), &path),
+        (&format!("{path}/../..//other.invalid"), "/"),
+        (&format!("https://other.invalid{path}"), "/"),
+        ("//other.invalid", "/"),
+        ("/\\other.invalid", "/"),
+        ("/api/log_out", "/"),
+    ] {
+        let next: String = url::form_urlencoded::byte_serialize(next.as_bytes()).collect();
+        let request = paste_at(&atlas, &format!("/login?next={next}"), &link(&atlas).await);
+        assert_eq!(header(&request.send().await.unwrap(), "location"), location, "{next}");
+    }
 }

@@ -37,6 +37,22 @@ fn fields<'a>(pushes: &'a [Value], name: &str) -> Vec<&'a str> {
     pushes.iter().map(|push| push[name].as_str().unwrap()).collect()
 }
 
+#[tokio::test]
+async fn the_pushes_of_one_conversation_share_a_topic_that_does_not_name_it() {
+    let (service, atlas) = subscribed(Setup::new(Store::Sqlite)).await;
+    let conversation = finished(&atlas).await;
+    service.until_posted("own", 1).await;
+    conversation.prompt("ask").await;
+    service.until_posted("own", 2).await;
+    finished(&atlas).await;
+    let posted = service.until_posted("own", 3).await;
+    let [first, second, other] = [0, 1, 2].map(|at| posted[at].headers["topic"].to_str().unwrap());
+    assert!(first == second && first != other, "{first} {second} {other}");
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
+    assert!(first.len() == 32 && first.chars().all(is_allowed), "{first}");
+    assert_ne!(first, conversation.id.0.simple().to_string());
+}
+
 async fn a_question_and_each_end_of_a_turn_are_pushed(store: Store) {
     let (service, atlas) = subscribed(Setup::new(store)).await;
     let other_user = atlas.user("other").await;

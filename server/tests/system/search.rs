@@ -235,3 +235,30 @@ async fn the_index_is_built_unasked_and_rebuilt_for_a_new_version() {
         assert_eq!(sql(&atlas, "SELECT COUNT(*) FROM passages WHERE words = 'old'"), "0");
     }
 }
+
+on_both_databases!(errors_and_warnings_are_found_but_plain_notices_are_not);
+async fn errors_and_warnings_are_found_but_plain_notices_are_not(store: Store) {
+    let atlas = Atlas::start(store).await;
+    let (chat, client) = (atlas.conversation().await, &atlas.client);
+    let cause = "Over the quota";
+    let failing = chat.prompt(&format!("{}\nfail -32603 {cause}", spell(cause))).await;
+    chat.ends(failing, TurnState::Failed).await;
+    // The answer that only repeats the cause is not shown, so it is not found.
+    let found = hits(client, "quota").await;
+    assert_eq!(Vec::from_iter(found.iter().map(|hit| hit.kind)), [HitKind::Error, HitKind::Prompt]);
+    assert_has(
+        &client.get(&format!("/c/{}", chat.id)).await,
+        &[&format!("id=\"e{}\"", found[0].seq)],
+    );
+
+    chat.complete("end max_tokens").await;
+    assert_eq!(
+        shown(client, "reached").await,
+        ["error: Cut off The model |reached| its token limit."]
+    );
+    let stopped = chat.prompt("ask").await;
+    chat.permission().await;
+    chat.call::<Value>("stop", json!({})).await;
+    chat.ends(stopped, TurnState::Stopped).await;
+    assert_eq!(hits(client, "stopped").await, []);
+}

@@ -104,11 +104,13 @@ fn image_type(bytes: &[u8]) -> Option<String> {
 }
 
 fn content(file: File, with: usize) -> io::Result<Content> {
-    let (size, mut bytes) = (file.metadata()?.len(), Vec::new());
+    let facts = file.metadata()?;
+    let (size, mut bytes) = (facts.len(), Vec::new());
     let mut file = file.take(CHUNK_BYTES);
     file.read_to_end(&mut bytes)?;
     if image_type(&bytes).is_some() && size <= DOWNLOAD_BYTES {
-        return Ok(Content::Image { size });
+        let version = format!("{}.{}", facts.ctime(), facts.ctime_nsec());
+        return Ok(Content::Image { size, version });
     } else if text::is_binary(&bytes) {
         return Ok(Content::Binary { size });
     }

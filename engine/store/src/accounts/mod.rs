@@ -119,8 +119,15 @@ impl Store {
         {
             db.wake(Topic::Logins(former));
         }
+        let name = unused_name(&mut db, user, name).await?;
         insert_login(&mut db, id, user, Credential::Cookie, cookie, name).await?;
         db.commit().await.map(|()| true)
+    }
+
+    /// Renames a login, and says whether the user has it.
+    pub async fn rename_login(&self, user: UserId, login: LoginId, name: String) -> Result<bool> {
+        let sql = "UPDATE logins SET name = $3 WHERE id = $1 AND user_id = $2";
+        Ok(self.run(sql, &[&login, &user, &name]).await? == 1)
     }
 
     /// Removes a login, and says whether the user had it.
@@ -153,6 +160,17 @@ impl Store {
         };
         Ok(rows.into_iter().map(login).collect())
     }
+}
+
+/// The name, with a number after it if another of the user's logins has it.
+async fn unused_name(db: &mut Connection, user: UserId, name: String) -> Result<String> {
+    let taken: Vec<String> = db.all("SELECT name FROM logins WHERE user_id = $1", &[&user]).await?;
+    let (mut unused, mut number) = (name.clone(), 1);
+    while taken.contains(&unused) {
+        number += 1;
+        unused = format!("{name} ({number})");
+    }
+    Ok(unused)
 }
 
 async fn insert_login(

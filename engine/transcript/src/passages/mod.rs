@@ -10,7 +10,7 @@ use text::{MESSAGE_BYTES, PASSAGE_BYTES, Text};
 
 use crate::{
     Checkpoint,
-    parse::{Call, Event, Extent, MessageKey, Parser, Role, Terminals, ToolCall},
+    parse::{Call, Event, Extent, MessageKey, Notice, Parser, Role, Terminals, ToolCall},
 };
 
 /// The weight of an entry in bytes, apart from its text.
@@ -39,6 +39,8 @@ pub struct Passages {
     changed_calls: BTreeSet<String>,
     terminals: Terminals,
     plans: BTreeMap<String, Seq>,
+    /// The entries of the notices that a later one may replace, by their keys.
+    notices: BTreeMap<String, Seq>,
     revisions: BTreeMap<Seq, Revision>,
     weight: usize,
 }
@@ -79,6 +81,7 @@ impl Passages {
             Event::Chunk(message_key, words) => self.chunk(frame, message_key, &words),
             Event::Prompt(prompt, attachments) => {
                 self.plans.clear();
+                self.notices.clear();
                 let names = attachments.into_iter().map(|attachment| attachment.name);
                 self.put(frame, frame.seq, HitKind::Prompt, prompt.into_iter().chain(names));
             }
@@ -126,15 +129,20 @@ impl Passages {
                 [form.message, form.plan].into_iter().filter(|it| !it.is_empty()),
             ),
             Event::Block(block) => self.put(frame, frame.seq, HitKind::Message, [block.name]),
-            Event::End(..) => {
+            Event::Notice(notice) => self.notice(frame, notice),
+            Event::End(end) => {
                 self.close_message();
+                if let Some(repeated) = end.repeated {
+                    self.put(frame, repeated, HitKind::Message, []);
+                }
+                end.notice.into_iter().for_each(|notice| self.notice(frame, notice));
+                self.notices.clear();
                 self.revise_calls();
                 std::mem::take(&mut self.subagents)
                     .finish(&mut self.revisions, &mut self.terminals);
                 (self.messages, self.calls, self.terminals, self.plans) = Default::default();
                 self.checkpoint = self.parser.checkpoint(frame.seq);
             }
-            // The message stays open, since a notice can come in the middle of a word.
             _ => {}
         }
     }
@@ -181,7 +189,23 @@ impl Passages {
         if id == frame.seq {
             self.close_message();
         }
-        let mut text = Text::new(kind, frame.time, &Vec::from_iter(lines).join("\n"));
+        self.replace(id, Text::new(kind, frame.time, &Vec::from_iter(lines).join("\n")));
+    }
+
+    /// Takes in an error or a warning. The message stays open, since a notice can come in the
+    /// middle of a word.
+    fn notice(&mut self, frame: &Frame, notice: Notice) {
+        let Notice { level, label, message, detail, key, .. } = notice;
+        let id = key.map_or(frame.seq, |key| *self.notices.entry(key).or_insert(frame.seq));
+        if level != "info" {
+            let words = [label, message, detail].join("\n");
+            self.replace(id, Text::new(HitKind::Error, frame.time, &words));
+        } else if id != frame.seq {
+            self.replace(id, Text::new(HitKind::Error, frame.time, ""));
+        }
+    }
+
+    fn replace(&mut self, id: Seq, mut text: Text) {
         self.weight += ENTRY_WEIGHT + text.words.len();
         self.revisions.insert(id, text.revise());
     }

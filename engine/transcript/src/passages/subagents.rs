@@ -21,7 +21,8 @@ pub struct SubagentTexts {
 
 struct SubagentText {
     entry: Seq,
-    name: String,
+    /// Its name, and the cause of its failure.
+    heading: [String; 2],
     message_key: Option<MessageKey>,
     text: Text,
 }
@@ -43,15 +44,17 @@ impl SubagentTexts {
         work: Option<Event>,
         terminals: &mut Terminals,
     ) -> usize {
-        let Subagent { id, name, .. } = subagent;
+        let Subagent { id, name, state, .. } = subagent;
         let own = self.texts.entry(id).or_insert_with(|| SubagentText {
             entry: frame.seq,
-            name: String::new(),
+            heading: Default::default(),
             message_key: None,
             text: Text::new(HitKind::Message, frame.time, ""),
         });
-        let is_renamed = std::mem::replace(&mut own.name, name.clone()) != name;
-        let named = if is_renamed { self.push(id, None, &name) } else { 0 };
+        let heading = [name, state.error];
+        let before = std::mem::replace(&mut own.heading, heading.clone());
+        let changed = heading.iter().zip(&before).filter(|(new, old)| new != old);
+        let named: usize = changed.map(|(new, _)| self.push(id, None, new)).sum();
         named
             + match work {
                 Some(Event::Chunk(key, words) | Event::Rewrite(key, words)) => {

@@ -2,14 +2,17 @@
 
 mod listing;
 
-use atlas_model::files::{Content, DOWNLOAD_BYTES, Opened, SHOWN_BYTES};
-use atlas_protocol::{ConversationId, Html, Icon, Mention, html, html::printable, size_words};
+use atlas_model::{
+    files::{Content, DOWNLOAD_BYTES, Opened, SHOWN_BYTES},
+    workdir::Workdir,
+};
+use atlas_protocol::{Html, Icon, Mention, html, html::printable, size_words};
 
 use crate::markup::{attribute, icon, name};
 
-/// The pane for a path in the folder `cwd`. `line` is the line to mark.
-pub fn pane(id: ConversationId, cwd: &str, opened: &Opened, line: Option<usize>) -> Html {
-    let Opened { path, content } = opened;
+/// The pane for a path in the workdir. `line` is the line to mark.
+pub fn pane(workdir: &Workdir, opened: &Opened, line: Option<usize>) -> Html {
+    let (Workdir { id, cwd, project, .. }, Opened { path, content }) = (workdir, opened);
     let query: String = form_urlencoded::byte_serialize(path.as_bytes()).collect();
     let url = format!("/api/conversations/{id}/file?path={query}");
     let blank = |words: &str| html! { p class="nothing" { (words) } };
@@ -28,20 +31,22 @@ pub fn pane(id: ConversationId, cwd: &str, opened: &Opened, line: Option<usize>)
             }
             (body, Some(*size), listing::pager(path, lines, "Lines"))
         }
-        Content::Image { size } => {
-            (html! { img src=(url) alt=(printable(path)); }, Some(*size), None)
-        }
+        Content::Image { size, version } => (
+            html! { img src={ (url) "&version=" (version) } alt=(printable(path)); },
+            Some(*size),
+            None,
+        ),
         Content::Binary { size } => (blank("This file is not text."), Some(*size), None),
     };
     html! {
-        div class="tools" { (breadcrumbs(cwd, path)) (tools(cwd, path, &url, size)) }
+        div class="tools" { (breadcrumbs(project, path)) (tools(cwd, path, &url, size)) }
         div class="shown" role="group" aria-label="Contents" tabindex="0" { (body) }
         @if let Some(pager) = pager { (pager) }
     }
 }
 
-fn breadcrumbs(cwd: &str, path: &str) -> Html {
-    let root = cwd.rsplit('/').find(|part| !part.is_empty()).unwrap_or(cwd);
+fn breadcrumbs(project: &str, path: &str) -> Html {
+    let root = project.rsplit('/').find(|part| !part.is_empty()).unwrap_or(project);
     let ends = path.match_indices('/').map(|(end, _)| end).chain([path.len()]);
     let crumb =
         |path, label| html! { button type="button" data-path=(attribute(path)) { (name(label)) } };

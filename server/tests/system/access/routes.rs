@@ -117,6 +117,7 @@ pub async fn all_routes(atlas: &Atlas) -> (Conversation, Vec<Route>) {
         call("poll", json!({"cursor": {"conversation": id}}), Answer(r#""missing":true"#)),
         call("logins", json!({}), Answer("current")),
         call("create_token", json!({"name": "x"}), Answer("atlas_")),
+        call("rename_login", json!({"login": login, "name": "x"}), NotFound),
         call("revoke", json!({"login": login}), NotFound),
         call("pair", json!({}), Answer("code")),
         call("pairing", json!({"id": login}), Answer("over")),
