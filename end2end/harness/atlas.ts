@@ -24,7 +24,16 @@ export const SCRIPTED_AGENT = join(dirname(ATLAS), "scripted-agent");
 
 export interface Options {
   /** What the instance offers. With `demo` it finds no agent; with `edge` it is no host. */
-  offers?: "scripted" | "omp" | "opencode" | "claude" | "codex" | "demo" | "edge";
+  offers?:
+    | "scripted"
+    | "omp"
+    | "opencode"
+    | "claude"
+    | "codex"
+    | "gemini"
+    | "qwen"
+    | "demo"
+    | "edge";
   scriptedFlags?: string[];
   binary?: string;
   flags?: Record<string, string>;
@@ -79,6 +88,8 @@ export class Atlas {
       opencode: real,
       claude: real,
       codex: real,
+      gemini: real,
+      qwen: real,
       demo: {},
       edge: { host_agents: false },
     }[offers];

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the pinned real agents into .tools/agents. With no argument, all four and ACP's schema.
+# Installs the pinned real agents into .tools/agents. With no argument, all six and ACP's schema.
 set -euo pipefail
 
 tools=$(cd "$(dirname "$0")/../.." && pwd)/.tools/agents
@@ -16,12 +16,14 @@ declare -A packages=(
   [opencode]="opencode-$arch@1.19.5"
   [claude]="@agentclientprotocol/claude-agent-acp@0.117.1 $node"
   [codex]="@agentclientprotocol/codex-acp@2.14.1 $node"
+  [gemini]="@google/gemini-cli@0.61.0 $node"
+  [qwen]="@qwen-code/qwen-code@0.24.4 $node"
   [schema]="--legacy-peer-deps @agentclientprotocol/sdk@2.14.0"
 )
 
-(($#)) || set -- omp opencode claude codex schema
+(($#)) || set -- omp opencode claude codex gemini qwen schema
 for agent; do
-  wanted=${packages[$agent]:?is not one of omp, opencode, claude, codex and schema}
+  wanted=${packages[$agent]:?is not one of omp, opencode, claude, codex, gemini, qwen and schema}
   folder=$tools/$agent
   [[ -f $folder/installed && $(<"$folder/installed") == "$wanted" ]] && continue
   echo "Downloading $agent from npm into $folder (up to several hundred MB): $wanted"

@@ -11,7 +11,7 @@ if [[ -z ${TEST_MODEL_PORT:-} ]] && "${isolate[@]}" true 2>/dev/null; then
 fi
 [[ -n ${TEST_MODEL_PORT:-} ]] || echo "launch.sh: no network namespace here; only proxy variables hold the agent in." >&2
 
-agent=${1:?the agent: omp, opencode, claude or codex} home=${2:?a scratch folder for HOME}
+agent=${1:?the agent: omp, opencode, claude, codex, gemini or qwen} home=${2:?a scratch folder for HOME}
 shift 2
 modules=$here/../../.tools/agents/$agent/node_modules
 [[ -f $modules/../installed ]] || { echo "$agent is not installed. Run $here/install.sh $agent" >&2; exit 1; }
@@ -23,7 +23,9 @@ read -r url < <(exec "$model" --port "${TEST_MODEL_PORT:-0}" --log "$home/model.
 # The model refuses what it does not know, so as a proxy it leads nowhere.
 environment=(HOME="$home" TMPDIR="$home/tmp" PATH="$PATH" LANG=C.UTF-8 DO_NOT_TRACK=1
   AWS_EC2_METADATA_DISABLED=true HTTP_PROXY="$url" HTTPS_PROXY="$url" NO_PROXY=127.0.0.1,localhost)
-[[ ! -v OPENCODE_SERVER_PASSWORD ]] || environment+=(OPENCODE_SERVER_PASSWORD="$OPENCODE_SERVER_PASSWORD")
+for name in OPENCODE_{SERVER_PASSWORD,CONFIG_CONTENT} GEMINI_PTY_INFO CLAUDE_AGENT_ACP_PROTOCOL; do
+  [[ ! -v $name ]] || environment+=("$name=${!name}")
+done
 
 # settings FILE FOLDER: puts a file from settings/ in place, by a rename since others may be reading it.
 settings() {
@@ -53,6 +55,18 @@ case $agent in
     settings config.toml .codex
     environment+=(TEST_MODEL_KEY=dummy NO_BROWSER=1 INITIAL_AGENT_MODE=read-only)
     command=("$modules"/node-linux-*/bin/node "$modules/@agentclientprotocol/codex-acp/dist/index.js")
+    ;;
+  gemini)
+    settings settings.json .gemini
+    environment+=(GEMINI_API_KEY=dummy GEMINI_CLI_TRUST_WORKSPACE=true GEMINI_CLI_NO_RELAUNCH=1)
+    # With this file it has nothing but the key, until it is given an address. That is then the stand-in's.
+    [[ -e $home/only-key && ! -v GOOGLE_GEMINI_BASE_URL ]] || environment+=(GOOGLE_GEMINI_BASE_URL="$url")
+    command=("$modules"/node-linux-*/bin/node "$modules/@google/gemini-cli/bundle/gemini.js" --acp)
+    ;;
+  qwen)
+    settings settings.json .qwen
+    environment+=(OPENAI_API_KEY=dummy OPENAI_BASE_URL="$url/v1" OPENAI_MODEL=primary QWEN_CODE_NO_RELAUNCH=1)
+    command=("$modules"/node-linux-*/bin/node "$modules/@qwen-code/qwen-code/cli-entry.js" --acp)
     ;;
 esac
 exec env -i "${environment[@]}" "${command[@]}" "$@"

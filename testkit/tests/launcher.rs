@@ -1,4 +1,4 @@
-//! The launcher and the stand-in model serve each real agent.
+//! The launcher and the stand-in model serve real agents.
 
 use std::fs;
 use std::process::Command;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::reply::Reply;
+use crate::{gemini, reply::Reply};
 
 #[derive(Clone, Copy)]
 pub enum Dialect {
@@ -13,6 +13,8 @@ pub enum Dialect {
     Messages,
     /// OpenAI's Responses.
     Responses,
+    /// Google's `streamGenerateContent`.
+    Gemini,
 }
 
 impl Dialect {
@@ -22,6 +24,7 @@ impl Dialect {
             Self::Chat => chat(&id, model, reply),
             Self::Messages => messages(&id, model, reply),
             Self::Responses => responses(&id, model, reply),
+            Self::Gemini => gemini::events(model, reply),
         }
     }
 }
@@ -81,9 +84,13 @@ fn messages(id: &str, model: &Value, reply: &Reply) -> Vec<Value> {
 
 fn responses(id: &str, model: &Value, reply: &Reply) -> Vec<Value> {
     let item = |text: &str| match &reply.call {
-        Some((name, arguments)) => json!({
-            "type": "function_call", "id": id, "call_id": id, "name": name, "arguments": arguments,
-        }),
+        Some((name, arguments)) => {
+            let (namespace, own) = name.split_once('.').unzip();
+            json!({
+                "type": "function_call", "id": id, "call_id": id, "namespace": namespace,
+                "name": own.unwrap_or(name), "arguments": arguments,
+            })
+        }
         None => json!({
             "type": "message", "id": id, "role": "assistant",
             "content": [{"type": "output_text", "text": text, "annotations": []}],

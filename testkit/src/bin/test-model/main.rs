@@ -1,6 +1,7 @@
 //! A stand-in model on loopback, so that real agents run with no account and no network.
 
 mod dialect;
+mod gemini;
 mod refusal;
 mod reply;
 
@@ -12,7 +13,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-use axum::extract::{DefaultBodyLimit, State};
+use axum::extract::{DefaultBodyLimit, Path, State};
 use axum::http::StatusCode;
 use axum::response::sse::{Event, Sse};
 use axum::response::{IntoResponse, Response};
@@ -57,12 +58,17 @@ async fn main() -> Result<()> {
         .route("/v1/chat/completions", route(Dialect::Chat))
         .route("/v1/messages", route(Dialect::Messages))
         .route("/v1/responses", route(Dialect::Responses))
+        .route("/v1beta/models/{call}", post(answer_gemini))
         .layer(DefaultBodyLimit::disable())
         .with_state(log.transpose()?.map(Arc::new));
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, flags.port)).await?;
     println!("http://{}", listener.local_addr()?);
     let listener = listener.tap_io(|socket| socket.set_nodelay(true).expect("a TCP socket"));
     Ok(axum::serve(listener, routes).await?)
+}
+
+async fn answer_gemini(log: State<Log>, call: Path<String>, request: Json<Value>) -> Response {
+    answer(Dialect::Gemini, log, Json(gemini::as_chat(&call, &request))).await
 }
 
 async fn answer(dialect: Dialect, State(log): State<Log>, Json(request): Json<Value>) -> Response {

@@ -38,6 +38,10 @@ impl Refusal {
                 let error = too_long("This model's maximum context length is 200000 tokens.");
                 (StatusCode::BAD_REQUEST, Json(json!({"error": error}))).into_response()
             }
+            (Self::FullContext, Dialect::Gemini) => refuse(
+                StatusCode::BAD_REQUEST,
+                "The input token count (200001) exceeds the maximum number of tokens allowed (200000).",
+            ),
             // This API reports it inside the stream.
             (Self::FullContext, Dialect::Responses) => {
                 let error = too_long("Your input exceeds the context window of this model.");

@@ -1,11 +1,25 @@
-//! Decides what the model says, from a request in any of the three dialects.
+//! Decides what the model says, from a request in the dialect of OpenAI or Anthropic.
 
-use std::time::Duration;
+use std::{
+    sync::atomic::{AtomicBool, Ordering},
+    time::Duration,
+};
 
 use axum::http::StatusCode;
 use serde_json::{Value, json};
 
 use crate::refusal::Refusal;
+
+/// The tags in which agents add notes of their own to a prompt.
+const ADDED_TAGS: [&str; 5] = [
+    "system-reminder",
+    "system_reminder",
+    "environment_context",
+    "turn_aborted",
+    "session_context",
+];
+
+static HAS_FALTERED: AtomicBool = AtomicBool::new(false);
 
 #[derive(Default)]
 pub struct Reply {
@@ -49,6 +63,9 @@ impl Reply {
                 return Err(Refusal::Status(StatusCode::INTERNAL_SERVER_ERROR));
             }
             ("FAIL", "") => Self::text(format!("answered by {model}")),
+            ("FALTER", "") if !HAS_FALTERED.swap(true, Ordering::Relaxed) => {
+                return Err(Refusal::Status(StatusCode::from_u16(529).expect("three digits")));
+            }
             ("REFUSE", how) if let Some(refusal) = Refusal::parse(how) => return Err(refusal),
             _ => Self::text(format!("echo: {step}")),
         })
@@ -71,12 +88,17 @@ impl Reply {
             "cmd": command, "sandbox_permissions": "require_escalated", "justification": "A test",
         });
         let plain = || json!({"command": command});
-        [("bash", plain()), ("Bash", plain()), ("exec_command", codex)]
-            .into_iter()
-            .find(|(name, _)| tools.contains(name))
-            .map(|(name, input)| Some((name.into(), input.to_string())))
-            .map(|call| Self { call, ..Self::default() })
-            .unwrap_or_else(|| Self::text(format!("no shell among {tools:?}")))
+        [
+            ("bash", plain()),
+            ("Bash", plain()),
+            ("run_shell_command", plain()),
+            ("exec_command", codex),
+        ]
+        .into_iter()
+        .find(|(name, _)| tools.contains(name))
+        .map(|(name, input)| Some((name.into(), input.to_string())))
+        .map(|call| Self { call, ..Self::default() })
+        .unwrap_or_else(|| Self::text(format!("no shell among {tools:?}")))
     }
 }
 
@@ -116,7 +138,7 @@ fn images(request: &Value) -> Vec<&str> {
     messages.flat_map(|message| items(&message["content"])).filter_map(media_type).collect()
 }
 
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
+pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
@@ -128,7 +150,7 @@ fn texts(content: &Value) -> Vec<String> {
 /// Agents add notes of their own to what the user wrote, in tags or as whole blocks.
 fn without_additions(text: &str) -> Option<String> {
     let mut text = text.to_owned();
-    for tag in ["system-reminder", "system_reminder", "environment_context", "turn_aborted"] {
+    for tag in ADDED_TAGS {
         while let Some((before, rest)) = text.split_once(&format!("<{tag}>"))
             && let Some((_, after)) = rest.split_once(&format!("</{tag}>"))
         {
