@@ -21,7 +21,7 @@ pub use capabilities::{AgentCapabilities, Protocol};
 pub use client_request::{ClientRequest, ClientRequestKind, FileTask};
 pub use elicitation::Elicitation;
 pub use mcp::{McpServer, Transport};
-pub use presets::{Agent, Extension, Goals, Preset};
+pub use presets::{Agent, Extension, Goals, Loading, Plugin, Preset, Steering};
 pub use prompt::PromptBlocks;
 pub use read::*;
 pub use request::{AgentRequest, Opening, cancel, withdraw};

@@ -12,6 +12,8 @@ use serde_json::{Value, json};
 use super::{McpServer, OptionChoice, PromptBlocks, Protocol};
 
 pub(super) const CANCEL_REQUEST: &str = "$/cancel_request";
+/// The way to choose a model from before ACP had options.
+pub(super) const SET_MODEL: &str = "session/set_model";
 
 /// A request from Atlas to the agent.
 pub enum AgentRequest<'a> {
@@ -28,6 +30,8 @@ pub enum AgentRequest<'a> {
         session: String,
         cwd: &'a str,
         mcp: Vec<&'a McpServer>,
+        /// Whether Claude is asked to pass on its model's retries.
+        wants_retries: bool,
     },
     List {
         cwd: &'a str,
@@ -36,6 +40,10 @@ pub enum AgentRequest<'a> {
     SetMode {
         session: String,
         mode: String,
+    },
+    SetModel {
+        session: String,
+        model: String,
     },
     SetOption {
         session: String,
@@ -61,6 +69,10 @@ pub enum AgentRequest<'a> {
     CancelToolCall {
         session: String,
         call: String,
+    },
+    EndSubagent {
+        session: String,
+        id: String,
     },
     PauseGoal {
         session: String,
@@ -140,12 +152,16 @@ impl AgentRequest<'_> {
                 request(id, name, AuthenticateRequest::new(method))
             }
             Self::LoginStatus => request(id, "auth/status", json!({})),
-            Self::Open { how, session, cwd, mcp } => {
+            Self::Open { how, session, cwd, mcp, wants_retries } => {
                 // The schema lets a resume leave `mcpServers` out, but not every agent does.
                 let servers: Vec<_> = mcp.iter().map(|server| server.describe(protocol)).collect();
                 let mut params = json!({"cwd": cwd, "mcpServers": servers});
                 if how != Opening::New {
                     params["sessionId"] = session.into();
+                }
+                if wants_retries && protocol == Protocol::V1 {
+                    let kinds = json!([{"type": "system", "subtype": "api_retry"}]);
+                    params["_meta"] = json!({"claudeCode": {"emitRawSDKMessages": kinds}});
                 }
                 request(id, how.method(), params)
             }
@@ -155,6 +171,9 @@ impl AgentRequest<'_> {
             }
             Self::SetMode { session, mode } => {
                 request(id, AGENT.session_set_mode, SetSessionModeRequest::new(session, mode))
+            }
+            Self::SetModel { session, model } => {
+                request(id, SET_MODEL, json!({"sessionId": session, "modelId": model}))
             }
             Self::SetOption { session, choice } => {
                 let value = match choice.current_value {
@@ -188,6 +207,10 @@ impl AgentRequest<'_> {
             ),
             Self::CancelToolCall { session, call } => {
                 request(id, "tool_call/cancel", json!({"sessionId": session, "toolCallId": call}))
+            }
+            Self::EndSubagent { session, id: task } => {
+                let params = json!({"sessionId": session, "taskId": task, "taskKind": "agent"});
+                request(id, "qwen/control/session/task/cancel", params)
             }
             Self::PauseGoal { session } => {
                 request(id, "_session/goal", json!({"sessionId": session, "action": "pause"}))

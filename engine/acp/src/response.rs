@@ -5,10 +5,11 @@ use atlas_keeper::wire::{Answer, Status};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::json::parse_whole;
+use crate::{PromptBlocks, json::parse_whole, read::form_result};
 
 /// The longest id of an open request, which is stored with each change of the supervisor's state.
 const ID_BYTES: usize = 1 << 10;
+const CANCELLED_FORM: &str = r#"{"action":"cancel"}"#;
 
 /// The id of a request, exactly as it was written.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -108,7 +109,21 @@ impl RequestId {
 
     /// Answers an elicitation with the result that a person gave, or as cancelled.
     pub fn fill_in(&self, result: Option<String>) -> Vec<u8> {
-        self.answer(result.as_deref().unwrap_or(r#"{"action":"cancel"}"#))
+        self.answer(result.as_deref().unwrap_or(CANCELLED_FORM))
+    }
+
+    /// The same for questions that came in a permission request.
+    pub fn fill_in_permission(&self, result: Option<String>) -> Vec<u8> {
+        self.answer(&form_result(result.as_deref().unwrap_or(CANCELLED_FORM)))
+    }
+
+    pub fn accept_work(&self) -> Vec<u8> {
+        self.answer(r#"{"accepted":true}"#)
+    }
+
+    pub fn report_steering(&self, prompts: Vec<PromptBlocks>) -> Vec<u8> {
+        let items: Vec<_> = prompts.iter().map(|blocks| json!({"content": blocks.0})).collect();
+        self.answer(&json!({"items": items, "hasQueuedPrompt": false}).to_string())
     }
 
     pub fn report_file(&self, result: &FileResult) -> Vec<u8> {

@@ -17,6 +17,8 @@ const LABEL_CHARS: usize = 400;
 const TITLE_CHARS: usize = 120;
 /// ACP's category, and the id of the setting that stands for a session's `modes`.
 const MODE: &str = "mode";
+/// The same for its `models`.
+const MODEL: &str = "model";
 
 /// The value of one of a session's config options.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,6 +33,9 @@ pub struct OptionChoice {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SessionConfig {
     pub modes: Option<Setting>,
+    /// The models of an agent that has no option for them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub models: Option<Setting>,
     pub options: Vec<Setting>,
     pub commands: Vec<SlashCommand>,
 }
@@ -49,8 +54,8 @@ impl SessionConfig {
     }
 
     pub fn controls(self) -> Controls {
-        let settings = self.plain_modes().cloned().into_iter().chain(self.options).collect();
-        Controls { settings, commands: self.commands }
+        let settings = self.plain_modes().cloned().into_iter().chain(self.models);
+        Controls { settings: settings.chain(self.options).collect(), commands: self.commands }
     }
 }
 
@@ -117,6 +122,8 @@ pub struct SessionInfo {
     pub id: Option<String>,
     pub mode: Option<String>,
     pub modes: Option<Setting>,
+    /// The models, unless an option stands for them.
+    pub models: Option<Setting>,
     pub options: Option<ConfigOptions>,
     pub commands: Option<Vec<SlashCommand>>,
 }
@@ -124,23 +131,39 @@ pub struct SessionInfo {
 impl SessionInfo {
     pub(crate) fn read(answer: &Value) -> Self {
         let mode = id(&answer["modes"]["currentModeId"]);
-        let offered = items(&answer["modes"]["availableModes"]).iter();
-        let values: Vec<_> = offered.filter_map(|it| value(it, "id", "")).take(ITEMS).collect();
-        let modes = mode.clone().filter(|_| !values.is_empty()).map(|value| Setting {
-            id: MODE.into(),
-            name: "Mode".into(),
-            category: MODE.into(),
-            value,
-            values,
-        });
+        let modes = setting([MODE, "Mode"], mode.clone(), &answer["modes"]["availableModes"], "id");
+        let options = options(answer);
+        let is_option = |it: &Setting| it.id == MODEL || it.category == MODEL;
+        let has_option = options.iter().any(|options| options.offered.iter().any(is_option));
+        let model = id(&answer["models"]["currentModelId"]).filter(|_| !has_option);
         Self {
             id: answer["sessionId"].as_str().map(Into::into),
             mode,
             modes,
-            options: options(answer),
+            models: setting(
+                [MODEL, "Model"],
+                model,
+                &answer["models"]["availableModels"],
+                "modelId",
+            ),
+            options,
             commands: commands(answer),
         }
     }
+}
+
+/// The setting that stands for a list of modes or of models, whose ids are under `key`.
+fn setting(
+    [id, name]: [&str; 2],
+    current: Option<String>,
+    list: &Value,
+    key: &str,
+) -> Option<Setting> {
+    let current = current?;
+    let values: Vec<_> =
+        items(list).iter().filter_map(|it| value(it, key, "")).take(ITEMS).collect();
+    let (id, name, category) = (id.into(), name.into(), id.into());
+    (!values.is_empty()).then_some(Setting { id, name, category, value: current, values })
 }
 
 fn id(id: &Value) -> Option<String> {

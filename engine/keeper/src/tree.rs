@@ -24,7 +24,8 @@ use crate::{
 const DYING_WAIT: Duration = Duration::from_secs(2);
 /// The most processes that a report names.
 const NAMED: usize = 50;
-const COMMAND_CHARS: usize = 200;
+/// Enough to reach past the script that an agent may put around a command.
+const COMMAND_CHARS: usize = 400;
 
 /// A run's first tag. The folder's inode goes into it, so a copy of a data folder never claims the
 /// original's processes. Tags lie far above any real limit, and below the value for "unlimited".

@@ -20,8 +20,20 @@ impl Machine {
         self.effects.command(Command::Survey);
     }
 
+    /// Gives each process its command as it was written, and without secrets.
+    pub(super) fn prepare_to_show(&self, processes: &mut [Process]) {
+        for Process { command, .. } in &mut *processes {
+            if let Some(written) =
+                self.setup.agent.preset.and_then(|it| it.written_command(command))
+            {
+                *command = written.into();
+            }
+        }
+        self.setup.secrets.hide_in_commands(processes);
+    }
+
     pub fn background_listed(&mut self, mut background: Vec<Process>) {
-        self.setup.secrets.hide_in_commands(&mut background);
+        self.prepare_to_show(&mut background);
         let Some(run) = &mut self.state.run else { return };
         // The end of a background command may set the agent to work again.
         if background.is_empty() && run.background.as_ref().is_some_and(|known| !known.is_empty()) {
@@ -51,7 +63,8 @@ impl Machine {
     }
 
     /// Logs what a person has had killed outside a Stop, and says how that went.
-    pub(super) fn note_swept(&mut self, Swept { killed, survivors }: Swept) -> StopOutcome {
+    pub(super) fn note_swept(&mut self, Swept { mut killed, survivors }: Swept) -> StopOutcome {
+        self.prepare_to_show(&mut killed);
         let outcome = match (killed.is_empty(), survivors.is_empty()) {
             (_, false) => StopOutcome::Unconfirmed,
             (false, true) => StopOutcome::Aborted,

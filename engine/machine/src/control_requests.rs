@@ -12,6 +12,12 @@ impl Machine {
         let session = self.session_id();
         let request = self.request(match &control {
             ControlRequest::Mode(mode) => AgentRequest::SetMode { session, mode: mode.clone() },
+            ControlRequest::Model(model) => {
+                AgentRequest::SetModel { session, model: model.clone() }
+            }
+            ControlRequest::EndSubagent(id) => {
+                AgentRequest::EndSubagent { session, id: id.clone() }
+            }
             ControlRequest::Option(choice) => {
                 AgentRequest::SetOption { session, choice: choice.clone() }
             }
@@ -68,6 +74,11 @@ impl Machine {
             (_, Err(error)) => outcome = Err(error.message.clone()),
             // The answer to `session/set_mode` does not repeat the mode.
             (ControlRequest::Mode(mode), Ok(_)) => self.choices_changed(Some(mode), None),
+            (ControlRequest::Model(model), Ok(_)) => {
+                run.choices.model = Some(model);
+                self.choices_changed(None, None);
+            }
+            (ControlRequest::EndSubagent(id), Ok(_)) => self.hidden_subagent_ended(&id),
             (ControlRequest::Option(choice), Ok(reply)) => {
                 let options = reply.session().options.unwrap_or_else(|| {
                     let mut chosen = run.choices.options.clone();

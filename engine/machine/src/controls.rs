@@ -1,6 +1,6 @@
 //! The session's modes and options: following them, setting them, and restoring them in a new run.
 
-use atlas_acp::{ConfigOptions, OptionChoice, SessionUpdate};
+use atlas_acp::{ConfigOptions, LogLine, OptionChoice, SessionUpdate};
 use atlas_model::commit::Change;
 use atlas_protocol::{Error, Usage};
 
@@ -12,10 +12,7 @@ use super::{
 impl Machine {
     pub(super) fn on_session_update(&mut self, about: Option<&str>, update: SessionUpdate) {
         // Until a session is open, its id may not be known.
-        if self.ready_run().is_some()
-            && about.is_some()
-            && about != self.state.session.id.as_deref()
-        {
+        if self.ready_run().is_some() && about.is_some_and(|about| about != self.session_id()) {
             return;
         }
         match update {
@@ -24,6 +21,7 @@ impl Machine {
             SessionUpdate::Commands(commands) => {
                 self.config.commands = commands;
                 self.show_controls();
+                self.commands_announced();
             }
             SessionUpdate::Usage(usage) => {
                 let kept = &mut self.state.session.usage;
@@ -33,6 +31,15 @@ impl Machine {
             // Before a prompt it can only be a placeholder.
             SessionUpdate::Title(_) if !self.state.session.prompted => {}
             SessionUpdate::Title(title) => self.effects.changes.push(Change::Title(title)),
+        }
+    }
+
+    pub(super) fn follow_announced_mode(&mut self, line: &LogLine) {
+        let believed = self.setup.agent.preset.map_or(&[][..], |preset| preset.announced_modes);
+        let is_heard = !believed.is_empty() && self.ready_run().is_some();
+        let mode = is_heard.then(|| line.announced_mode()).flatten();
+        if mode.as_deref().is_some_and(|mode| believed.contains(&mode)) {
+            self.choices_changed(mode, None);
         }
     }
 
@@ -61,6 +68,7 @@ impl Machine {
         if matches!(run.phase, Phase::Ready) {
             let kept = &mut state.session.choices;
             kept.mode = choices.mode.clone().or(kept.mode.take());
+            kept.model.clone_from(&choices.model);
             if !choices.options.is_empty() {
                 kept.options.clone_from(&choices.options);
             }
@@ -73,6 +81,9 @@ impl Machine {
         let kept = &self.state.session.choices;
         if let Some((modes, mode)) = self.config.modes.as_mut().zip(kept.mode.as_ref()) {
             modes.value.clone_from(mode);
+        }
+        if let Some((models, model)) = self.config.models.as_mut().zip(kept.model.as_ref()) {
+            models.value.clone_from(model);
         }
         for option in &mut self.config.options {
             if let Some(choice) = kept.options.iter().find(|choice| choice.id == option.id) {
@@ -94,6 +105,8 @@ impl Machine {
             self.config.mirror().is_some_and(|mirror| OptionChoice::of(mirror, mode).is_some())
                 || self.state.run.iter().any(|run| run.choices.mode.as_ref() == Some(mode))
         });
+        let current = self.state.run.as_ref().and_then(|run| run.choices.model.as_ref());
+        wanted.model.take_if(|model| current.is_none_or(|current| current == model));
         wanted
     }
 
@@ -105,6 +118,9 @@ impl Machine {
         let choice = differing.and_then(|index| left.options.drain(..=index).next_back());
         let (what, control_request) = if let Some(choice) = choice {
             (format!("the option {choice}"), ControlRequest::Option(choice))
+        } else if let Some(model) = left.model.take() {
+            left.options.clear();
+            (format!("the model {model:?}"), ControlRequest::Model(model))
         } else if let Some(mode) = left.mode.take() {
             left.options.clear();
             (format!("the mode {mode:?}"), ControlRequest::Mode(mode))
@@ -130,14 +146,17 @@ impl Machine {
 
     fn control_request_for(&self, id: &str, value: &str) -> Result<ControlRequest, Error> {
         let modes = self.config.plain_modes().filter(|modes| modes.id == id);
-        let setting = modes.or_else(|| self.config.options.iter().find(|option| option.id == id));
-        let setting = setting
+        let models = self.config.models.as_ref().filter(|models| models.id == id);
+        let option = self.config.options.iter().find(|option| option.id == id);
+        let setting = (modes.or(models).or(option))
             .ok_or_else(|| Error::bad_request(format!("The agent has no setting “{id:.100}”.")))?;
         let choice = OptionChoice::of(setting, value).ok_or_else(|| {
             Error::bad_request(format!("{} cannot be set to “{value:.100}”.", setting.name))
         })?;
         Ok(if modes.is_some() {
             ControlRequest::Mode(value.into())
+        } else if models.is_some() {
+            ControlRequest::Model(value.into())
         } else {
             ControlRequest::Option(choice)
         })

@@ -13,10 +13,12 @@ mod exit;
 mod extension;
 mod fallback;
 mod import;
+mod loading;
 mod questions;
 mod schedules;
 mod secrets;
 mod session;
+mod signals;
 mod state;
 mod steering;
 mod stop;
@@ -31,13 +33,14 @@ mod work_state;
 use std::{sync::Arc, time::Instant};
 
 use atlas_acp::{
-    Agent, AgentError, AgentReply, AgentRequest, Event, EventKind, LogLine, Progress, Protocol,
-    RequestId, SessionConfig, secrets::SecretValues,
+    Agent, AgentError, AgentReply, AgentRequest, Event, EventKind, FormRequest, LogLine, Progress,
+    Protocol, RequestId, SessionConfig, secrets::SecretValues,
 };
 use atlas_keeper::wire::{Command, SweepScope};
 use atlas_model::{
     Timing,
     commit::{Claimed, Saved},
+    prompt::Prompt,
 };
 use atlas_protocol::{Activity, AgentState, Problem, RunId, Seq, Source, TurnId};
 pub use close_session::session_to_delete;
@@ -73,6 +76,8 @@ pub struct Machine {
     speaking_since: Option<Instant>,
     /// Whether the running turn is the agent's own, and it has reported no tool or command in it.
     is_untouched: bool,
+    /// The prompts for the running turn that the agent has yet to fetch.
+    unfetched: Vec<(TurnId, Prompt)>,
     usage: Usage,
     /// The time at which the keeper was last asked what is running in the background.
     background_asked_at: Instant,
@@ -133,6 +138,7 @@ impl Machine {
             is_untouched: false,
             task_ended_at: None,
             speaking_since: None,
+            unfetched: Vec::new(),
             usage: Usage::default(),
             background_asked_at: now,
             last_user_line: Seq(0),
@@ -242,6 +248,12 @@ impl Machine {
         let is_followed = matches!(kind, EventKind::Work(_)) && self.follows_progress();
         let progress = is_followed.then(|| message.progress()).flatten();
         self.begin_if_shown(&kind, progress.as_ref());
+        // Before it is logged, so that it belongs to the turn which it begins.
+        match kind {
+            EventKind::Busy(is_working) => self.on_work_signal(is_working),
+            EventKind::WorkProposed(_) => self.on_work_signal(true),
+            _ => {}
+        }
         let seq = self.log(from, line.into());
         match kind {
             EventKind::Response(id, result) => self.answered(&id, &result),
@@ -249,6 +261,8 @@ impl Machine {
             EventKind::Work(_) => {
                 self.last_work = self.now;
                 self.cancel_reaction();
+                self.follow_hidden_subagents(&message);
+                self.follow_announced_mode(&message);
                 let session = || session.map_or_else(|| self.session_id(), Into::into);
                 match progress {
                     Some(Progress::State(state)) => self.on_work_state(session(), state),
@@ -258,7 +272,17 @@ impl Machine {
             }
             EventKind::SessionUpdate(update) => self.on_session_update(session.as_deref(), update),
             EventKind::Permission(id, request) => self.on_question(seq, request.check(&id), id),
-            EventKind::Form(id, request) => self.on_question(seq, request.check(&id), id),
+            EventKind::Form(id, request) => {
+                let question = request.check(&id);
+                if let (FormRequest::InPermission(_), Ok(_), Some(run)) =
+                    (request, &question, &mut self.state.run)
+                {
+                    run.forms_in_permissions.push(id.clone());
+                }
+                self.on_question(seq, question, id)
+            }
+            EventKind::WorkProposed(id) => drop(self.send(id.accept_work())),
+            EventKind::SteeringWanted(id) => self.on_steering_wanted(&id),
             EventKind::ClientRequest(id, kind) => self.on_client_request(seq, id, kind),
             EventKind::Unsupported(id, error) => drop(self.send(id.refuse(&error))),
             EventKind::Withdrawn(id) => {

@@ -23,7 +23,7 @@ impl Machine {
         self.last_work = self.now;
         let is_form = matches!(question, StoredQuestion::Form(_));
         if !matches!(self.step(), None | Some(Step::Waiting { .. } | Step::Working { .. })) {
-            self.send(reply(&request, is_form, None));
+            self.reply(&request, is_form, None);
         } else if self.state.run.iter().any(|run| run.permissions.len() >= OPEN_PERMISSIONS) {
             self.fail(Problem::new(format!(
                 "{} asked for more than the limit of {OPEN_PERMISSIONS} permissions at once, so it \
@@ -42,7 +42,7 @@ impl Machine {
     pub fn answer(&mut self, id: PermissionId, answer: Option<String>) {
         let Some((request, is_form)) = self.close_question(|(open, _)| *open == id) else { return };
         let given = answer.is_some();
-        let seq = self.send(reply(&request, is_form, answer));
+        let seq = self.reply(&request, is_form, answer);
         if given {
             self.last_user_line = seq;
         }
@@ -56,7 +56,7 @@ impl Machine {
 
     pub(super) fn cancel_questions(&mut self) {
         while let Some((request, is_form)) = self.close_question(|_| true) {
-            self.send(reply(&request, is_form, None));
+            self.reply(&request, is_form, None);
         }
     }
 
@@ -80,8 +80,17 @@ impl Machine {
         self.last_work = self.now;
         Some((request, is_form))
     }
-}
 
-fn reply(request: &RequestId, is_form: bool, answer: Option<String>) -> Vec<u8> {
-    if is_form { request.fill_in(answer) } else { request.permit(answer) }
+    fn reply(&mut self, request: &RequestId, is_form: bool, answer: Option<String>) -> Seq {
+        let is_in_permission = self
+            .state
+            .run
+            .iter_mut()
+            .any(|run| run.forms_in_permissions.extract_if(.., |id| id == request).count() > 0);
+        self.send(match (is_form, is_in_permission) {
+            (true, true) => request.fill_in_permission(answer),
+            (true, false) => request.fill_in(answer),
+            (false, _) => request.permit(answer),
+        })
+    }
 }

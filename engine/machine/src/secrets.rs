@@ -26,7 +26,7 @@ impl Machine {
             .problem
             .iter_mut()
             .for_each(|problem| self.setup.secrets.hide_in(&mut problem.detail));
-        self.setup.secrets.hide_in_commands(&mut ending.killed);
-        self.setup.secrets.hide_in_commands(&mut ending.survivors);
+        self.prepare_to_show(&mut ending.killed);
+        self.prepare_to_show(&mut ending.survivors);
     }
 }

@@ -2,7 +2,7 @@
 
 use atlas_acp::{
     AgentCapabilities, AgentError, AgentReply, AgentRequest, McpServer, Opening, Protocol,
-    SessionInfo,
+    SessionInfo, Steering,
 };
 use atlas_model::SESSION_ID_BYTES;
 use atlas_protocol::{Error, Note, Problem, RunId};
@@ -65,8 +65,10 @@ impl Machine {
         self.state.session.id = id;
     }
 
+    /// The id by which the run knows the session.
     pub(super) fn session_id(&self) -> String {
-        self.state.session.id.clone().unwrap_or_default()
+        let padding = if self.state.run.iter().any(|run| run.pads_id) { " " } else { "" };
+        [padding, self.state.session.id.as_deref().unwrap_or_default()].concat()
     }
 
     pub(super) fn session_answered(&mut self, id: u64, result: &Result<AgentReply, AgentError>) {
@@ -108,7 +110,9 @@ impl Machine {
             }
             (Phase::Opening { resuming, .. }, Ok(reply)) => self.opened(resuming, reply.session()),
             (Phase::Opening { resuming: true, .. }, Err(error)) => {
-                self.cannot_resume(&error.message)
+                if !self.load_unpadded() {
+                    self.cannot_resume(&error.message)
+                }
             }
             (Phase::Restoring { what, left, .. }, result) => {
                 if let Err(AgentError { message, .. }) = result {
@@ -118,11 +122,12 @@ impl Machine {
                 self.restore(left);
             }
             (_, Err(error)) => self.fail_to_start(&error.message),
-            (Phase::Ready | Phase::Leaving(_), Ok(_)) => {}
+            (Phase::Replaying { .. } | Phase::Ready | Phase::Leaving(_), Ok(_)) => {}
         }
     }
 
-    fn initialized(&mut self, capabilities: AgentCapabilities) {
+    fn initialized(&mut self, mut capabilities: AgentCapabilities) {
+        capabilities.steering |= self.steering() != Steering::Advertised;
         let session = &mut self.state.session;
         (session.accepts, session.deletable) = (Some(capabilities.accepts), capabilities.delete);
         (session.forkable, session.steerable) = (capabilities.fork, capabilities.steering);
@@ -173,7 +178,11 @@ impl Machine {
                 let request = self.request(AgentRequest::Authenticate { method });
                 self.enter(Phase::LoggingIn { request });
             }
-            _ => self.fail(self.login_problem(error)),
+            _ => {
+                if !self.load_with_key() {
+                    self.fail(self.login_problem(error))
+                }
+            }
         }
     }
 
@@ -181,13 +190,13 @@ impl Machine {
         let Some(run) = &self.state.run else { return };
         match self.state.session.id {
             Some(_) if run.capabilities.resume => self.open(Opening::Resume),
-            Some(_) if run.capabilities.load => self.open(Opening::Load),
+            Some(_) if run.capabilities.load => self.load_session(),
             Some(_) => self.cannot_resume("it offers no way to resume one"),
             None => self.cannot_resume("the session's id is not on record"),
         }
     }
 
-    fn open(&mut self, how: Opening) {
+    pub(super) fn open(&mut self, how: Opening) {
         let request = self.request_session(how, self.session_id());
         self.enter(Phase::Opening { request, resuming: how != Opening::New });
     }
@@ -195,8 +204,9 @@ impl Machine {
     /// Asks for a session, and gives the id that the answer will carry.
     pub fn request_session(&mut self, how: Opening, session: String) -> u64 {
         let request = self.next_request();
-        let call =
-            AgentRequest::Open { how, session, cwd: &self.setup.cwd, mcp: self.mcp_servers() };
+        let wants_retries = self.setup.agent.preset.is_some_and(|preset| preset.offers_retries);
+        let (cwd, mcp) = (&self.setup.cwd, self.mcp_servers());
+        let call = AgentRequest::Open { how, session, cwd, mcp, wants_retries };
         self.send(call.line(request, self.spoken()));
         request
     }
@@ -230,6 +240,7 @@ impl Machine {
             if let Err(cause) = Self::check_session_id(&session) {
                 return self.fail_to_start(&cause);
             }
+            self.state.run.iter_mut().for_each(|run| run.pads_id = false);
             self.state.session.id = Some(session.clone());
             self.note(&Note::SessionOpened { session });
         }
@@ -243,8 +254,14 @@ impl Machine {
         if let Some(commands) = facts.commands {
             self.config.commands = commands;
         }
+        let model = facts.models.as_ref().map(|models| models.value.clone());
+        self.state.run.iter_mut().for_each(|run| run.choices.model.clone_from(&model));
+        self.config.models = facts.models;
         self.choices_changed(facts.mode, facts.options);
-        self.restore(self.choices_to_restore());
+        match resumed && self.capabilities().is_some_and(|it| !it.resume) {
+            true => self.await_replay(),
+            false => self.restore(self.choices_to_restore()),
+        }
     }
 
     pub(super) fn ready(&mut self) {

@@ -131,6 +131,9 @@ impl Session {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Choices {
     pub mode: Option<String>,
+    /// The model, if that is no option.
+    #[serde(default)]
+    pub model: Option<String>,
     pub options: Vec<OptionChoice>,
 }
 
@@ -188,6 +191,18 @@ pub struct Run {
     pub has_worked_unprompted: bool,
     #[serde(default)]
     pub tasks: Vec<OpenTask>,
+    /// Whether it knows the session by its id with a space in front.
+    #[serde(default)]
+    pub pads_id: bool,
+    /// Whether it has told of work of its own in version 1. A cancel then reaches such work.
+    #[serde(default)]
+    pub signals_work: bool,
+    /// The ids of the subagents that work in the background, and show nothing.
+    #[serde(default)]
+    pub hidden_subagents: Vec<String>,
+    /// The open forms that came as permission requests.
+    #[serde(default)]
+    pub forms_in_permissions: Vec<RequestId>,
 }
 
 /// A request for a file or a terminal. Its parameters are read from the log, so they take no room here.
@@ -203,9 +218,11 @@ pub struct OpenClientRequest {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum ControlRequest {
     Mode(String),
+    Model(String),
     Option(OptionChoice),
     Title(String),
     LoginStatus,
+    EndSubagent(String),
 }
 
 impl Run {
@@ -239,6 +256,10 @@ impl Run {
             restarts: false,
             has_worked_unprompted: false,
             tasks: Vec::new(),
+            pads_id: false,
+            signals_work: false,
+            hidden_subagents: Vec::new(),
+            forms_in_permissions: Vec::new(),
         }
     }
 
@@ -252,7 +273,9 @@ impl Run {
     }
 
     pub fn is_working(&self) -> bool {
-        self.busy || self.tasks.iter().any(|task| task.is_working)
+        self.busy
+            || !self.hidden_subagents.is_empty()
+            || self.tasks.iter().any(|task| task.is_working)
     }
 
     /// A job that is one plain command is listed once, as its process.
@@ -281,6 +304,10 @@ pub enum Phase {
     Opening {
         request: u64,
         resuming: bool,
+    },
+    /// The wait, after the answer to `session/load`, for the end of its replay.
+    Replaying {
+        awaits_commands: bool,
     },
     /// The wait for a choice to be restored. `what` names it, and `left` follows it.
     Restoring {

@@ -50,8 +50,8 @@ impl Machine {
             }
             // The run's end will end the turn.
             (_, None) => self.step_to(Step::Sweeping),
-            (Step::Working { request }, Some(_))
-                if request.is_some() || self.spoken() == Protocol::V2 =>
+            (Step::Working { request }, Some(run))
+                if request.is_some() || run.signals_work || self.spoken() == Protocol::V2 =>
             {
                 self.cancel(request)
             }
@@ -67,7 +67,8 @@ impl Machine {
             (_, Some(_)) => {
                 self.cancel_questions();
                 // Its end was decided, but a goal or a task of its own may yet go on.
-                if self.spoken() == Protocol::V2 { self.cancel(None) } else { self.sweep() }
+                let may_go_on = self.spoken() == Protocol::V2 || self.outlasts_answer();
+                if may_go_on { self.cancel(None) } else { self.sweep() }
             }
         }
         self.cancel_client_requests();
@@ -84,6 +85,7 @@ impl Machine {
         self.step_to(request.map_or(Step::Unwinding, |request| Step::Cancelling { request }));
         (self.waiting_since, self.rested_at) = (self.now, self.now);
         self.cancel_stopped_tasks();
+        self.end_hidden_subagents();
     }
 
     /// Sends a line that ends work before it is committed, so that it needs no database.

@@ -19,6 +19,7 @@ enum Timeout {
     /// No answer to a steering prompt, after the turn's own.
     SteeringIgnored,
     Rested,
+    Replayed,
     /// A silence of this length: in a turn, and outside one.
     Stalled(Duration),
     Abandoned(Duration),
@@ -68,6 +69,9 @@ impl Machine {
             (Phase::Initializing { .. }, _) => no_answer("`initialize`", timing.start),
             (Phase::Opening { .. } | Phase::Restoring { .. }, _) => {
                 no_answer("the request for its session", timing.open_session())
+            }
+            (Phase::Replaying { awaits_commands }, _) => {
+                Some((self.replay_ends(*awaits_commands), Timeout::Replayed))
             }
             (Phase::Ready, Some(Step::Working { .. })) => {
                 Some(self.silence(timing.stall, Timeout::Stalled))
@@ -153,6 +157,7 @@ impl Machine {
             }
             Timeout::SteeringIgnored => self.finish(),
             Timeout::Rested => self.rested(),
+            Timeout::Replayed => self.restore(self.choices_to_restore()),
             Timeout::Stalled(silence) => {
                 let silence = humantime::format_duration(silence);
                 let ending = stalled(format!(

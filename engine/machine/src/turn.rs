@@ -31,6 +31,7 @@ impl Machine {
     pub(super) fn step_to(&mut self, mut step: Step) {
         if let Step::Over(ending) = &mut step {
             self.hide_in_ending(ending);
+            self.decline_unfetched();
         }
         let Some(turn) = &mut self.state.turn else { return };
         if let Step::Over(ending) = &step
@@ -136,6 +137,9 @@ impl Machine {
             Err(error) => self.set_outcome(Err(error)),
         }
         match self.state.turn.iter().all(|turn| turn.open_requests.is_empty()) {
+            _ if result.is_ok() && self.outlasts_answer() => {
+                self.step_to(Step::Working { request: None })
+            }
             true => self.finish(),
             false => self.step_to(Step::Finishing),
         }

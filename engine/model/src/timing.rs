@@ -30,6 +30,10 @@ pub const REACTION_WAIT: Duration = seconds(30);
 pub const LATE_WORDS: Duration = seconds(1);
 /// The silence that ends a turn which such an agent began.
 pub const QUIET: Duration = seconds(3);
+/// The silence that ends a replay of a session's history, which may outlast its answer.
+pub const REPLAY_QUIET: Duration = millis(250);
+/// The same while an agent that marks that end has yet to.
+pub const REPLAY_END_WAIT: Duration = seconds(5);
 /// The pause between looks for an idle agent to retire, while a prompt waits for a slot.
 pub const SLOT_POLL: Duration = millis(100);
 /// How long Stop waits for the database before it trusts a login that was verified earlier.

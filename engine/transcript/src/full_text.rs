@@ -72,8 +72,9 @@ impl FullText {
             {
                 call.update(frame, &change)
             }
-            (Some(Subject::Call(_, call)), Some(Event::Permission(ask)))
-                if [first, last].contains(&frame.seq) =>
+            (Some(Subject::Call(own, call)), Some(Event::Permission(ask)))
+                if [first, last].contains(&frame.seq)
+                    || own.is_some() && *own == ask.about.key && call.lacks_input() =>
             {
                 call.update(frame, &ask.about)
             }

@@ -1,7 +1,9 @@
 //! What every real agent must do under Atlas, and what the real tests share.
 
 mod dead_ends;
+mod gemini;
 mod own_work;
+mod qwen;
 mod storage;
 
 use std::{fs, net::TcpListener};
@@ -36,6 +38,16 @@ impl Real {
         let request = self.conversation.permission().await;
         let option = request.options.iter().find(|option| option.kind == "allow_once").unwrap();
         assert!(self.conversation.answer(request.id, &option.id).await);
+    }
+
+    /// Allows a tool, once the page says that the subagent with this name asks for it.
+    pub async fn allow_subagent(&self, name: &str) {
+        until("a subagent's request", async || {
+            let page = self.conversation.watch().await.html();
+            page.split_once("Asked by the subagent").is_some_and(|(_, rest)| rest.contains(name))
+        })
+        .await;
+        self.allow().await;
     }
 
     /// Prompts, and allows the tool that the agent asks for.
@@ -164,6 +176,11 @@ async fn claude_does_nothing_about_a_background_command_that_stop_ended() {
 #[tokio::test]
 async fn codex_works_stops_and_resumes() {
     works_stops_and_resumes("codex").await;
+}
+
+#[tokio::test]
+async fn qwen_works_stops_and_resumes() {
+    works_stops_and_resumes("qwen").await;
 }
 
 /// What opencode's own port answers to each password, asked by its shell since that shares its network.

@@ -71,7 +71,9 @@ pub async fn assert_valid(conversation: &Conversation) -> BTreeSet<String> {
             let versions = match &*method {
                 "initialize" => 0..frame["params"]["protocolVersion"].as_u64().unwrap() as usize,
                 // An extension's method, which no schema has.
-                _ if method.starts_with('_') => 0..0,
+                _ if ["_", "craft/", "qwen/"].iter().any(|it| method.starts_with(it)) => 0..0,
+                // It has left the schema.
+                "session/set_model" => 0..0,
                 _ => spoken..spoken + 1,
             };
             for schema in &mut schemas[versions] {

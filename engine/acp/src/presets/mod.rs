@@ -1,5 +1,7 @@
 //! Agents, and what Atlas knows about particular ones. That knowledge is data, and all of it is here.
 
+mod environment;
+
 use std::{collections::BTreeMap, path::Path};
 
 use crate::{McpServer, Protocol, Transport};
@@ -18,6 +20,8 @@ pub struct Agent {
     /// The method for `authenticate`, when the agent asks for a login.
     pub auth_method: Option<String>,
     pub mcp: Vec<McpServer>,
+    /// Whether it has refused to load a session without [`Loading::key_variable`].
+    pub loads_with_key: bool,
 }
 
 #[derive(Debug)]
@@ -29,11 +33,24 @@ pub struct Preset {
     args: &'static [&'static str],
     /// Parts of the command lines of processes that belong to the agent, not to a turn.
     pub helpers: &'static [&'static str],
+    /// Variables that it gets unless they are set.
+    variables: &'static [(&'static str, &'static str)],
     pub extension: Option<Extension>,
+    pub plugin: Option<Plugin>,
+    pub steering: Steering,
+    pub loading: Loading,
+    /// Whether its subagents work in the background without a word, where a cancel spares them.
+    pub hides_subagents: bool,
+    /// Whether it passes on its model's retries if asked to, which it does only in version 1.
+    pub offers_retries: bool,
     /// Whether the death of a background command sets it to work unprompted.
     pub reacts_to_kills: bool,
     /// A part of the command line of the shell in which it runs each command.
     pub shell_wrapper: Option<&'static str>,
+    /// The texts before and after the command in that line, where the agent does not report it.
+    command_bounds: Option<[&'static str; 2]>,
+    /// The modes that it is believed to be in when its answer says so. None of them grants anything.
+    pub announced_modes: &'static [&'static str],
     pub goals: Option<Goals>,
     /// Whether it lacks MCP over SSE in version 1 of ACP too.
     lacks_sse: bool,
@@ -62,14 +79,56 @@ pub struct Extension {
     pub shows: &'static str,
 }
 
+/// Code that is loaded into the agent, to say over ACP what the agent leaves out.
+#[derive(Debug)]
+pub struct Plugin {
+    /// The variable that holds a config, whose `plugin` lists such files.
+    variable: &'static str,
+    pub file: &'static str,
+    pub source: &'static str,
+}
+
+/// The way in which a running turn takes a further prompt in version 1.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Steering {
+    /// By `_session/steering`, if the agent advertises that.
+    #[default]
+    Advertised,
+    /// As a prompt like any other. All are answered when the work is over.
+    ByPrompt,
+    /// As the answer to a request that the agent makes after each of its tools.
+    Fetched,
+}
+
+/// An agent's oddities in `session/load`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Loading {
+    /// Whether it announces its commands after the replay, which outlasts the answer.
+    pub ends_with_commands: bool,
+    /// Whether the session's id goes with a space in front. Gemini makes an empty session under the
+    /// id that it is given, which then erases the real one. It finds that one by the trimmed id.
+    pub pads_id: bool,
+    /// The variable without which it does not load with the key in its environment, if no way to
+    /// log in is saved. Its `authenticate` would save one, and delete any other login.
+    pub key_variable: Option<(&'static str, &'static str)>,
+}
+
 const PLAIN: Preset = Preset {
     name: "",
     commands: &[],
     args: &[],
     helpers: &[],
+    variables: &[],
     extension: None,
+    plugin: None,
+    steering: Steering::Advertised,
+    loading: Loading { ends_with_commands: false, pads_id: false, key_variable: None },
+    hides_subagents: false,
+    offers_retries: false,
     reacts_to_kills: false,
     shell_wrapper: None,
+    command_bounds: None,
+    announced_modes: &[],
     goals: None,
     lacks_sse: false,
     login: "",
@@ -102,6 +161,12 @@ static PRESETS: [Preset; 7] = [
         name: "opencode",
         commands: &["opencode"],
         args: &["acp"],
+        plugin: Some(Plugin {
+            variable: "OPENCODE_CONFIG_CONTENT",
+            file: "atlas.ts",
+            source: include_str!("opencode.ts"),
+        }),
+        steering: Steering::ByPrompt,
         login: "opencode auth login",
         resume: Some("opencode --session"),
         ..PLAIN
@@ -111,6 +176,7 @@ static PRESETS: [Preset; 7] = [
         commands: &["claude-agent-acp", "claude-code-acp"],
         helpers: &["/claude auth status --json"],
         reacts_to_kills: true,
+        offers_retries: true,
         shell_wrapper: Some("/shell-snapshots/"),
         login: "claude-agent-acp --cli auth login",
         resume: Some("claude-agent-acp --cli --resume"),
@@ -125,8 +191,34 @@ static PRESETS: [Preset; 7] = [
         resume: Some("codex-acp cli resume"),
         ..PLAIN
     },
-    Preset { name: "gemini", commands: &["gemini"], args: &["--acp"], login: "gemini", ..PLAIN },
-    Preset { name: "qwen", commands: &["qwen"], args: &["--acp"], login: "qwen", ..PLAIN },
+    Preset {
+        name: "gemini",
+        commands: &["gemini"],
+        args: &["--acp"],
+        // It reports no output of a command that it has run in a pseudo-terminal.
+        variables: &[("GEMINI_PTY_INFO", "child_process")],
+        loading: Loading {
+            ends_with_commands: true,
+            pads_id: true,
+            key_variable: Some((
+                "GOOGLE_GEMINI_BASE_URL",
+                "https://generativelanguage.googleapis.com",
+            )),
+        },
+        command_bounds: Some(["\"$_bgpids_file\"' EXIT\n", "\n)\n_"]),
+        announced_modes: &["default", "plan"],
+        login: "gemini",
+        ..PLAIN
+    },
+    Preset {
+        name: "qwen",
+        commands: &["qwen"],
+        args: &["--acp"],
+        steering: Steering::Fetched,
+        hides_subagents: true,
+        login: "qwen",
+        ..PLAIN
+    },
     Preset {
         name: "goose",
         commands: &["goose"],
@@ -155,6 +247,13 @@ impl Preset {
         let program = Path::new(command).file_name()?.to_str()?;
         let by_command = || PRESETS.iter().find(|preset| preset.commands.contains(&program));
         Self::named(table_name).or_else(by_command)
+    }
+
+    /// The command as it was written, if this is the command line of the shell that runs it.
+    pub fn written_command<'a>(&self, line: &'a str) -> Option<&'a str> {
+        let [before, after] = self.command_bounds?;
+        let (_, rest) = line.split_once(before)?;
+        Some(rest.rsplit_once(after).map_or(rest, |(command, _)| command))
     }
 
     /// The arguments that make this command speak ACP, if it is the agent's own program and not a

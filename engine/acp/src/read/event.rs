@@ -51,6 +51,10 @@ pub enum EventKind<'a> {
     ExtensionNotice(AgentNotice),
     /// A change in whether the agent is at work, whoever began that.
     Busy(bool),
+    /// The agent's request to begin work of its own, whose end it will report.
+    WorkProposed(RequestId),
+    /// The agent's request for the prompts that are meant for its running turn.
+    SteeringWanted(RequestId),
     /// All the background commands that run inside the agent's own process.
     Jobs(Vec<Job>),
     /// A line that Atlas wrote to the agent.

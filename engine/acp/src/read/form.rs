@@ -92,6 +92,8 @@ impl Form {
             only.title = "Your answer".into();
         }
         let (message, plan) = split_plan(text(&params["message"]));
+        let repeating = fields.iter_mut().filter(|field| field.title == message);
+        repeating.for_each(|field| field.title = "Your answer".into());
         let about = [&schema["title"], &schema["description"]].map(text);
         let visit = || (text(&params["url"]).to_owned(), text(&params["elicitationId"]).to_owned());
         Self {

@@ -11,8 +11,10 @@ mod form;
 mod model;
 mod progress;
 mod questions;
+mod qwen;
 mod raw;
 mod response;
+mod retry;
 mod schedule;
 mod sent;
 mod subagent;
@@ -34,7 +36,10 @@ pub use form::{Bounds, Field, FieldKind, FieldOption, Form, TextFormat};
 pub use model::ModelState;
 pub use progress::{Progress, TaskId, TaskUpdate, WorkState};
 pub use questions::{FormRequest, PermissionChoice, PermissionRequest};
+pub use qwen::HiddenSubagent;
+pub(crate) use qwen::form_result;
 pub use response::{AgentError, AgentReply, after_banner};
+pub use retry::RETRY_KEY;
 pub use schedule::{Due, ScheduleChange};
 pub use sent::{Answer, Sent};
 pub use subagent::{SessionMessage, SubagentUpdate};
@@ -48,6 +53,8 @@ use crate::{
     session_config::title,
 };
 
+/// The start of the chunk by which Gemini tells of a change of mode. Its model could say the same.
+pub const MODE_PREFIX: &str = "[MODE_UPDATE] ";
 const DETAIL_CHARS: usize = 80;
 
 /// One line of the log, which may hold any bytes.
@@ -113,6 +120,24 @@ impl<'a> LogLine<'a> {
             _ => pick(&self.text, ["params"])[0]?,
         };
         progress::read(pick(params, ["update"])[0]?)
+    }
+
+    /// What an update says of a subagent that shows nothing of its work.
+    pub fn hidden_subagent(&self) -> Option<HiddenSubagent> {
+        qwen::hidden_subagent(&self.text)
+    }
+
+    /// The mode that a chunk of an answer names, in Gemini's manner.
+    pub fn announced_mode(&self) -> Option<String> {
+        memchr::memmem::find(self.text.as_bytes(), MODE_PREFIX.as_bytes())?;
+        match self.read().kind {
+            EventKind::Work(Some(Work::Chunk {
+                role: Role::Answer,
+                content: Content::Text(text),
+                ..
+            })) => text.strip_prefix(MODE_PREFIX).map(Into::into),
+            _ => None,
+        }
     }
 
     /// A title made of the line, if it replays something that the user said.
@@ -183,16 +208,23 @@ fn from_agent(line: &str, depth: Depth) -> Option<Event<'_>> {
             let id = request.filter(|id| id.len() <= PERMISSION_BYTES)?;
             EventKind::Withdrawn(RequestId(id.into()))
         }
-        (Some(_), None) => return None,
+        (Some(method), None) => {
+            qwen::notification(method).or_else(|| retry::read(method, params))?
+        }
     };
     Some(Event { session: session.and_then(json::string).map(Cow::from), kind })
 }
 
 fn request<'a>(id: RequestId, method: &str, params: &'a str) -> EventKind<'a> {
     if method == CLIENT.session_request_permission {
-        return EventKind::Permission(id, PermissionRequest(params));
+        return match qwen::form(params) {
+            Some(form) => EventKind::Form(id, FormRequest::InPermission(form)),
+            None => EventKind::Permission(id, PermissionRequest(params)),
+        };
     } else if method == CLIENT.elicitation_create {
-        return EventKind::Form(id, FormRequest(params));
+        return EventKind::Form(id, FormRequest::Elicitation(params));
+    } else if let Some(event) = qwen::request(&id, method) {
+        return event;
     }
     match id
         .check()

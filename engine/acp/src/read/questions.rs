@@ -17,7 +17,11 @@ use crate::{
 pub struct PermissionRequest<'a>(pub(super) &'a str);
 
 /// The parameters of an elicitation: a form to fill in, or a link to visit.
-pub struct FormRequest<'a>(pub(super) &'a str);
+pub enum FormRequest<'a> {
+    Elicitation(&'a str),
+    /// Those that stand for the questions in a permission request.
+    InPermission(String),
+}
 
 /// One of the answers that a permission request offers.
 pub struct PermissionChoice {
@@ -85,13 +89,20 @@ impl PermissionRequest<'_> {
 }
 
 impl FormRequest<'_> {
+    fn params(&self) -> &str {
+        match self {
+            Self::Elicitation(params) => params,
+            Self::InPermission(params) => params,
+        }
+    }
+
     pub fn form(&self) -> Form {
-        Form::read(&json::parse(self.0))
+        Form::read(&json::parse(self.params()))
     }
 
     /// The question, or the error for a request that cannot be put to a person.
     pub fn check(&self, id: &RequestId) -> Result<StoredQuestion, RpcError> {
         id.check()?;
-        Elicitation::read(self.0).map(|form| StoredQuestion::Form(atlas_model::json(&form)))
+        Elicitation::read(self.params()).map(|form| StoredQuestion::Form(atlas_model::json(&form)))
     }
 }

@@ -46,11 +46,19 @@ pub fn read_error(raw: &str) -> AgentError {
     };
     // The name of the code says nothing to a person.
     let message = message.strip_prefix("Internal error: ").unwrap_or(&message);
+    let inner = cause_in_json(message);
+    let message = inner.as_deref().unwrap_or(message);
     AgentError {
         needs_login: error["code"] == AUTH_REQUIRED,
         is_malformed: MALFORMED.iter().any(|code| error["code"] == *code),
         message: message.chars().take(MESSAGE_CHARS).collect(),
     }
+}
+
+/// The message of an API's error that an agent has passed on whole, as Gemini does: once or twice.
+fn cause_in_json(message: &str) -> Option<String> {
+    let cause = json::string_field(json::pick(message, ["error"])[0]?, "message")?;
+    Some(cause_in_json(&cause).unwrap_or(cause))
 }
 
 impl AgentReply<'_> {

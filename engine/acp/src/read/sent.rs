@@ -9,6 +9,7 @@ use super::{Envelope, Event, EventKind, form::texts};
 use crate::{
     RequestId,
     json::{self, pick},
+    request::SET_MODEL,
 };
 
 pub enum Sent {
@@ -20,6 +21,8 @@ pub enum Sent {
     Cancel,
     /// A request for a change, with the id of the option or of the mode that it names.
     Setting(RequestId, String),
+    /// A request for a model that is no option, with its id.
+    Model(RequestId, String),
     /// The response to a request of the agent's.
     Answer(RequestId, Answer),
 }
@@ -48,6 +51,7 @@ pub fn read(line: &str) -> Option<Event<'_>> {
         name if [AGENT.session_set_mode, AGENT.session_set_config_option].contains(&name) => {
             Sent::Setting(id?, option.or(mode).unwrap_or_default())
         }
+        SET_MODEL => Sent::Model(id?, json::string_field(params, "modelId")?),
         _ => return None,
     };
     Some(Event { session: session.map(Into::into), kind: EventKind::Sent(sent) })

@@ -1,6 +1,6 @@
 //! Tool calls, in each agent's manner.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Content, FileEdit, WorkStatus, raw, update::status};
 use crate::json::{items, take, take_string, text};
@@ -57,17 +57,31 @@ impl ToolCall {
     pub(super) fn read(mut call: Value) -> Self {
         let [mut input, output, mut meta] =
             ["rawInput", "rawOutput", "_meta"].map(|key| take(&mut call, key));
+        // Gemini has a command only as the title.
+        if input.is_null()
+            && call["title"].is_string()
+            && text(&call["toolCallId"]).starts_with("run_shell_command")
+        {
+            input = json!({"command": call["title"]});
+        }
         let is_passage = |old: &str| {
             meta["claudeCode"].is_object()
                 || input["old_string"] == old
                 || input["oldString"] == old
         };
         let mut content = ToolContent::read_all(take(&mut call, "content"), is_passage);
+        // Qwen's content is what it tells its model, of which the output is one line.
+        content.iter_mut().filter(|_| output["type"] == "shell_result").for_each(Vec::clear);
         move_plan(&mut input, &mut content, call["kind"] == "switch_mode");
         let mut printed = |key| take_string(meta.get_mut(key)?, "data");
         let delta = printed("terminal_output_delta").or_else(|| printed("terminal_output"));
         let exit = &meta["terminal_exit"];
-        let codes = [&exit["exit_code"], &output["metadata"]["exit"], &output["exit_code"]];
+        let codes = [
+            &exit["exit_code"],
+            &output["metadata"]["exit"],
+            &output["exit_code"],
+            &output["exitCode"],
+        ];
         let exit_code = codes.into_iter().find_map(Value::as_i64);
         let location = |at: &Value| Some((at["path"].as_str()?.into(), at["line"].as_u64()));
         let locations = items(&call["locations"]).iter().filter_map(location).take(MOST_LOCATIONS);
@@ -97,9 +111,10 @@ impl ToolCall {
     }
 }
 
-/// The key of the call that began the subagent which an update is from, as Claude gives it.
+/// The key of the call that began the subagent which an update is from, as Claude or Qwen gives it.
 pub fn parent(meta: &Value) -> Option<String> {
-    Some(&meta["claudeCode"]["parentToolUseId"]).filter(|id| id.is_string()).map(Value::to_string)
+    let ids = [&meta["claudeCode"]["parentToolUseId"], &meta["parentToolCallId"]];
+    ids.into_iter().find(|id| id.is_string()).map(Value::to_string)
 }
 
 /// Makes a plan that is up for approval content, and no argument. Claude sends it as both, and

@@ -2,7 +2,7 @@
 
 use atlas_protocol::{abridged, headline};
 use serde::{Deserialize, de::IgnoredAny};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
     AgentNotice, CLIENT, Content, Depth, Event, EventKind, ModelState, Plan, Role, SessionMessage,
@@ -83,7 +83,14 @@ fn from_tree(mut update: Value) -> Option<EventKind<'static>> {
 
 fn work(kind: &str, update: Value) -> Option<Work> {
     Some(match kind {
-        "agent_message_chunk" => chunk(Role::Answer, update)?,
+        "agent_message_chunk" => match text(&update["_meta"]["source"]) {
+            // Qwen tells of the end of background work twice, and both times as if in its answer.
+            "background_task_completed" => return None,
+            "background_notification" => {
+                Work::Notice(notice(&json!({"description": update["content"]["text"]})))
+            }
+            _ => chunk(Role::Answer, update)?,
+        },
         "agent_thought_chunk" => chunk(Role::Thought, update)?,
         "user_message_chunk" => chunk(Role::User, update)?,
         "agent_message" => message(Role::Answer, update)?,

@@ -68,7 +68,10 @@ fn prepare(
         fs::write(&file, extension.source)?;
         args.extend([extension.flag.into(), file.to_string_lossy().into()]);
     }
-    let mut variables = agent.env.clone();
+    if let Some(plugin) = agent.preset.and_then(|preset| preset.plugin.as_ref()) {
+        fs::write(folder.join(plugin.file), plugin.source)?;
+    }
+    let mut variables = agent.variables(|name| env::var(name).ok(), folder);
     let password = variables.get(OPENCODE_PASSWORD).cloned().or(env::var(OPENCODE_PASSWORD).ok());
     if password.is_none_or(|password| password.is_empty()) {
         variables.insert(OPENCODE_PASSWORD.into(), mint_secret().map_err(io::Error::other)?);

@@ -83,7 +83,7 @@ impl Supervisor {
             Some(_) if self.epoch.context.disk.is_full_now().await => {
                 Err(atlas_system::disk::FULL.into())
             }
-            Some(agent) => crate::keeper::start(agent, cwd, run, &folder, deadline)
+            Some(_) => crate::keeper::start(&self.machine.setup.agent, cwd, run, &folder, deadline)
                 .await
                 .map_err(|error| format!("No keeper could be started for {name}: {error}.")),
         };

@@ -1,5 +1,7 @@
 //! Opening, resuming and losing a session.
 
+use atlas_model::timing::REPLAY_QUIET;
+
 use super::*;
 
 fn options(model: &str, effort: &str) -> Value {
@@ -26,6 +28,7 @@ fn a_new_run_restores_what_the_agent_changed_itself_before_the_prompt() {
     rig.start(json!({"loadSession": true}));
     rig.update(json!({"sessionUpdate": "current_mode_update", "currentModeId": "ask"}));
     rig.answer("session/load", defaults);
+    rig.wait(REPLAY_QUIET);
     // The model brings its own default effort.
     rig.answer("session/set_config_option", json!({"configOptions": options("large", "high")}));
     rig.answer("session/set_config_option", json!({"configOptions": options("large", "low")}));
@@ -140,4 +143,65 @@ fn a_description_that_was_cut_inside_a_character_costs_no_command() {
     rig.machine.on_line(Source::Agent, line.as_bytes());
     let [command] = &rig.machine.config.commands[..] else { panic!("not one command") };
     assert_eq!(command.description, "\\ud83d 😀 \u{fffd}");
+}
+
+/// A sleeping Gemini with a history, which has been prompted and asked to load its session.
+fn waking_gemini() -> Rig {
+    let (mut rig, _) = Rig::working();
+    rig.machine.setup.agent.preset = Preset::named("gemini");
+    rig.complete(Vec::new());
+    rig.exit(Cause::Exited(0));
+    rig.received.clear();
+    rig.prompt();
+    rig.start(json!({"loadSession": true}));
+    rig
+}
+
+#[test]
+fn a_prompt_waits_for_the_end_of_a_replay_that_outlasts_its_answer() {
+    let mut rig = waking_gemini();
+    rig.answer("session/load", json!({}));
+    rig.wait(REPLAY_QUIET * 4);
+    rig.restart();
+    rig.update(json!({"sessionUpdate": "available_commands_update", "availableCommands": []}));
+    for _ in 0..20 {
+        rig.wait(REPLAY_QUIET / 2);
+        rig.update(json!({"sessionUpdate": "agent_message_chunk", "content": {"text": "old"}}));
+    }
+    assert!(rig.sent("session/prompt").is_empty());
+    rig.wait(REPLAY_QUIET);
+    assert_eq!(rig.sent("session/prompt")[0]["params"]["sessionId"], " s");
+}
+
+#[test]
+fn a_session_that_is_not_found_by_its_padded_id_is_loaded_by_its_own() {
+    let mut rig = waking_gemini();
+    rig.respond("session/load", "error", json!({"code": -32603, "message": "No such session"}));
+    rig.answer("session/load", json!({}));
+    rig.wait(MINUTE);
+    assert_eq!(rig.sent("session/prompt")[0]["params"]["sessionId"], "s");
+}
+
+#[test]
+fn a_login_is_asked_for_once_the_key_has_been_tried() {
+    let mut rig = waking_gemini();
+    let refusal = json!({"code": -32000, "message": "Authentication required"});
+    rig.respond("session/load", "error", refusal.clone());
+    rig.exit(Cause::Asked);
+    assert!(rig.machine.awaits_run() && rig.machine.setup.agent.loads_with_key);
+    rig.start(json!({"loadSession": true}));
+    rig.respond("session/load", "error", refusal);
+    rig.exit(Cause::Asked);
+    assert!(rig.end().problem.unwrap().message.contains("needs a login"));
+}
+
+#[test]
+fn an_answer_can_name_only_a_mode_that_grants_nothing() {
+    let (mut rig, _) = Rig::working();
+    rig.machine.setup.agent.preset = Preset::named("gemini");
+    for mode in ["plan", "yolo"] {
+        let content = json!({"type": "text", "text": format!("[MODE_UPDATE] {mode}")});
+        rig.update(json!({"sessionUpdate": "agent_message_chunk", "content": content}));
+        assert_eq!(rig.machine.state.session.choices.mode.as_deref(), Some("plan"));
+    }
 }

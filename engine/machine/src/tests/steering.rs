@@ -88,3 +88,24 @@ fn an_agent_that_offers_no_steering_is_sent_none() {
     let (before, id) = (rig.received.len(), steer(&mut rig, turn));
     assert_eq!((rig.received.len(), is_taken(&rig, id)), (before, None));
 }
+
+#[test]
+fn a_prompt_that_the_agent_does_not_fetch_in_its_turn_is_not_taken() {
+    let mut rig = Rig::new();
+    rig.machine.setup.agent.preset = Preset::named("qwen");
+    rig.start(json!({}));
+    rig.answer("session/new", json!({"sessionId": "s"}));
+    let turn = rig.prompt();
+    let fetch = |rig: &mut Rig| {
+        rig.say(json!({"id": 0, "method": "craft/drainMidTurnQueue"}));
+        rig.commit();
+        rig.received.last().unwrap()["result"]["items"].as_array().unwrap().len()
+    };
+    let first = steer(&mut rig, turn);
+    assert_eq!(is_taken(&rig, first), None);
+    assert_eq!([fetch(&mut rig), fetch(&mut rig)], [1, 0]);
+    let second = steer(&mut rig, turn);
+    rig.answer("session/prompt", json!({"stopReason": "end_turn"}));
+    assert_eq!([is_taken(&rig, first), is_taken(&rig, second)], [Some(true), Some(false)]);
+    assert_eq!(fetch(&mut rig), 0);
+}

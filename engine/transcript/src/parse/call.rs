@@ -107,6 +107,24 @@ impl Call {
         Some(excerpt).filter(|excerpt| !excerpt.is_blank())
     }
 
+    pub fn lacks_input(&self) -> bool {
+        self.command.is_none() && self.arguments.is_none()
+    }
+
+    /// Takes in the answer to its request. Qwen gives a call's input only there, and does not say
+    /// when it begins to run.
+    pub fn decide(&mut self, decision: Decision, time: i64) {
+        let asked = &decision.asked;
+        if self.lacks_input() && asked.command.is_some() {
+            self.command.clone_from(&asked.command);
+            self.arguments.clone_from(&asked.arguments);
+            if decision.state == "allowed" && self.status == WorkStatus::Pending {
+                self.status = WorkStatus::InProgress;
+            }
+        }
+        (self.decision, self.times.0) = (Some(decision), time);
+    }
+
     pub fn headline(&self) -> String {
         let command = self.command.as_ref().map_or("", |command| &command.head);
         let name = [command, &self.title.head, &self.name].into_iter().find(|it| !it.is_empty());

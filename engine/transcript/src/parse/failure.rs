@@ -1,13 +1,11 @@
 //! Follows a model's retries and its failure, so that each is said once.
 
-use atlas_acp::ModelState;
+use atlas_acp::{ModelState, RETRY_KEY};
 use atlas_protocol::{Seq, stable_hash};
 use serde::{Deserialize, Serialize};
 
 use super::{MessageKey, Notice};
 
-/// The key of the notice that tells of a retry.
-pub const RETRY_KEY: &str = "retry";
 /// The sizes of an answer that can be a cause. A shorter one could be a part of any sentence.
 const CAUSE_BYTES: std::ops::Range<usize> = 8..2000;
 

@@ -23,7 +23,7 @@ mod update;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-pub use atlas_acp::{Answer, Form, PermissionChoice, Plan, Role, ToolCall, WorkStatus};
+pub use atlas_acp::{Answer, Form, PermissionChoice, Plan, RETRY_KEY, Role, ToolCall, WorkStatus};
 use atlas_acp::{EventKind, LogLine, PermissionRequest, RequestId, Sent};
 pub use atlas_protocol::headline;
 use atlas_protocol::{Frame, Seq, Source, abridged};
@@ -32,7 +32,6 @@ pub use call::{Call, Output, piece, status_words};
 pub use diff::{Diff, DiffLine};
 pub use event::{Ask, End, Event, MessageKey};
 pub use excerpt::{Excerpt, Extent, next_line};
-pub use failure::RETRY_KEY;
 pub use form::{form_answers, form_decision};
 pub use notice::Notice;
 pub use permission::{Decision, Permission, Request};
@@ -60,6 +59,9 @@ pub struct Parser {
     failure: failure::Failure,
     /// The id of a `session/load` that is replaying history.
     loading: Option<RequestId>,
+    /// Whether that replay may go on after its answer, which it may until the next work begins.
+    #[serde(default)]
+    may_replay: bool,
     /// Whether the next replay is the only record of the history, and so is shown.
     adopting: bool,
     /// The last frame that is a copy from another conversation.
@@ -133,6 +135,7 @@ impl Parser {
         let child = self.subagents.child(session);
         let open = OpenRequest { frame: frame.seq, entry: frame.seq };
         match kind {
+            EventKind::Work(_) if self.may_replay && frame.from == Source::Agent => None,
             EventKind::Work(work) => self.work(frame.seq, child, work?),
             EventKind::SessionUpdate(update) if !is_replay && child.is_none() => {
                 self.settings.updated(update).map(Event::Notice)
@@ -157,7 +160,7 @@ impl Parser {
             }
             EventKind::LinkCompleted(visit) => Some(Event::Visited(visit)),
             EventKind::Response(id, result) => {
-                self.loading.take_if(|loading| *loading == id);
+                self.may_replay |= self.loading.take_if(|loading| *loading == id).is_some();
                 let session = result.ok().map(|reply| reply.session());
                 self.settings.answered(&id, session).map(Event::Notice)
             }
@@ -169,7 +172,12 @@ impl Parser {
                 self.settings.ask(id, &named);
                 None
             }
+            EventKind::Sent(Sent::Model(id, model)) => {
+                self.settings.ask_for_model(id, &model);
+                None
+            }
             EventKind::Sent(Sent::Prompt) => {
+                self.may_replay = false;
                 self.subagents.set_main(session);
                 None
             }
@@ -189,7 +197,8 @@ impl Parser {
     fn ask(&self, child: Option<u64>, request: &PermissionRequest) -> Ask {
         let (mut about, [title, reason]) = (request.call(), request.wording());
         update::scope_call(child, &mut about);
-        let asker = child.or(about.parent.as_deref().map(subagents::id));
+        let caller = about.key.as_deref().and_then(|key| self.subagents.caller(key));
+        let asker = child.or(about.parent.as_deref().map(subagents::id)).or(caller);
         Ask {
             about,
             choices: request.choices(),

@@ -15,6 +15,8 @@ impl Parser {
                 self.failure.worked();
                 if prompt.is_some() {
                     self.echoes.prompted();
+                } else {
+                    self.may_replay = false;
                 }
                 return Some(Event::Prompt(prompt, attachments));
             }
@@ -42,6 +44,7 @@ impl Parser {
             }
             Note::RunStarted { .. } => {
                 (self.loading, self.reports_state, self.has_called) = (None, false, false);
+                self.may_replay = false;
                 self.settings.forget_request();
                 self.ended_calls.clear();
                 self.subagents.set_main(None);

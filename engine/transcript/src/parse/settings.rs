@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use atlas_acp::{ConfigOptions, RequestId, SessionInfo, SessionUpdate};
+use atlas_acp::{ConfigOptions, MODE_PREFIX, RequestId, SessionInfo, SessionUpdate};
 use atlas_protocol::headline;
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +18,9 @@ pub struct Settings {
     modes: BTreeMap<String, String>,
     /// The id of Atlas's request for a change, and the option or the mode that it names.
     asked: Option<(RequestId, String)>,
+    /// The same for a model that is no option.
+    #[serde(default)]
+    asked_model: Option<(RequestId, String)>,
 }
 
 impl Settings {
@@ -25,15 +28,23 @@ impl Settings {
         self.asked = Some((id, short(named)));
     }
 
+    pub fn ask_for_model(&mut self, id: RequestId, model: &str) {
+        self.asked_model = Some((id, short(model)));
+    }
+
     pub fn forget_request(&mut self) {
-        self.asked = None;
+        (self.asked, self.asked_model) = (None, None);
     }
 
     /// Takes in a response, which has no `session` if it is an error. What a session opens with is
     /// no change, since after a resume Atlas puts back what was set.
     pub fn answered(&mut self, id: &RequestId, session: Option<SessionInfo>) -> Option<Notice> {
         let asked = self.asked.take_if(|(asked, _)| asked == id);
-        let SessionInfo { modes, options, .. } = session?;
+        let asked_model = self.asked_model.take_if(|(asked, _)| asked == id);
+        let SessionInfo { modes, models, options, .. } = session?;
+        if let Some((_, model)) = asked_model {
+            return self.change(vec![("Model", model.clone(), model)]);
+        }
         if let Some((_, named)) = asked {
             return match options {
                 Some(options) => self.change(chosen(&options, Some(&named))),
@@ -45,6 +56,9 @@ impl Settings {
             let offered = modes.values.iter().take(MOST_MODES);
             self.modes = offered.map(|mode| (short(&mode.value), short(&mode.name))).collect();
             self.values.entry("Mode".into()).or_insert(short(&modes.value));
+        }
+        if let Some(models) = models {
+            self.values.entry("Model".into()).or_insert(short(&models.value));
         }
         for (category, value, _) in chosen(&options?, None) {
             self.values.entry(category.into()).or_insert(value);
@@ -64,7 +78,13 @@ impl Settings {
         }
     }
 
-    fn mode(&mut self, id: String) -> Option<Notice> {
+    /// The mode that a chunk of an answer names, in Gemini's manner.
+    pub fn mode_in(&self, chunk: &str) -> Option<String> {
+        let id = chunk.strip_prefix(MODE_PREFIX)?;
+        self.modes.contains_key(id).then(|| id.into())
+    }
+
+    pub fn mode(&mut self, id: String) -> Option<Notice> {
         let name = self.modes.get(&id).unwrap_or(&id).clone();
         self.change(vec![("Mode", id, name)])
     }

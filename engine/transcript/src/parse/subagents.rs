@@ -54,6 +54,9 @@ pub struct Subagents {
     /// The titles of the calls since then, any of which may turn out to stand for a subagent.
     #[serde(skip)]
     titles: BTreeMap<u64, String>,
+    /// The subagents that have made calls since then, by the hashes of those calls' keys.
+    #[serde(skip)]
+    callers: BTreeMap<u64, u64>,
 }
 
 #[derive(Default)]
@@ -112,8 +115,16 @@ impl Subagents {
         }
     }
 
+    /// The subagent that has made a call. Qwen's request for a permission does not name it.
+    pub fn caller(&self, key: &str) -> Option<u64> {
+        self.callers.get(&id(key)).copied()
+    }
+
     /// A subagent's piece of work. It has a session, or else the key of a `call`.
     pub fn worked(&mut self, id: u64, call: Option<String>, work: Event) -> Event {
+        if let Event::Call(key, _) = &work {
+            self.callers.insert(self::id(key), id);
+        }
         let active = self.activate(id);
         active.subagent.call = call;
         active.has_answered |=
@@ -203,6 +214,7 @@ impl Subagents {
     pub fn ended(&mut self) {
         let active = std::mem::take(&mut self.active);
         self.titles.clear();
+        self.callers.clear();
         self.earlier.retain(|(id, _)| !active.contains_key(id));
         self.earlier.extend(active.into_iter().map(|(id, it)| (id, it.subagent.name)));
         self.earlier.drain(..self.earlier.len().saturating_sub(REMEMBERED));

@@ -14,6 +14,11 @@ impl Parser {
         };
         let mut parent = None;
         let event = match work {
+            Work::Chunk { role: Role::Answer, content: Content::Text(ref text), .. }
+                if let Some(mode) = self.settings.mode_in(text) =>
+            {
+                return self.settings.mode(mode).map(Event::Notice);
+            }
             Work::Chunk { role, message, content, parent: call } => {
                 let key = key(role, message);
                 parent = call;

@@ -71,16 +71,16 @@ impl Transcript {
     /// Closes a permission request. The answer joins its call's line. If the call has none yet, the
     /// request's entry becomes it.
     fn close_permission(&mut self, id: Seq, request: Permission, answer: &Answer) {
-        let decision = Some(request.decision(answer));
+        let decision = request.decision(answer);
         match request.key.as_ref().and_then(|key| self.open.calls.get_mut(key)) {
             Some((_, call)) if call.decision.is_none() => {
-                (call.decision, call.times.0) = (decision, self.time);
+                call.decide(decision, self.time);
                 self.put(id, Card::blank());
             }
             known => {
                 let key = request.key.clone().filter(|_| known.is_none());
                 let mut call: Call = request.call;
-                (call.decision, call.times.0) = (decision, self.time);
+                call.decide(decision, self.time);
                 self.live.replace(id, self.seq, Body::Call(Default::default()));
                 let place = Place { entry: id, step: None };
                 self.draw_call(place, self.renderer.call(&call, false, false));

@@ -18,7 +18,8 @@ fn the_export_has_messages_as_written_and_each_call_once() {
     let call = json!({"toolCallId": "a", "rawInput": {"command": "cat `f`"}});
     let mut log = Log::in_turn();
     log.json(Source::Client, json!({"id": 1, "method": "session/load"})).say("replayed");
-    log.json(Source::Agent, json!({"id": 1, "result": {}})).think("Hm.");
+    log.json(Source::Agent, json!({"id": 1, "result": {}}));
+    log.json(Source::Client, json!({"id": 2, "method": "session/prompt"})).think("Hm.");
     log.ask(json!(0), call.clone()).announce("a", call).say("<b>One").choose(json!(0), "yes");
     log.amend("a", json!({"status": "completed", "content": content(&["a\n```\n\x1b[1mb"])}));
     log.say(" *two*").announce("b", json!({"title": "Wait"})).end(TurnState::Stopped);

@@ -98,3 +98,12 @@ fn the_oldest_open_request_is_pinned() {
     assert_eq!(log.choose(json!(0), "yes").folded().pins().request, Some(Seq(3)));
     assert_eq!(*log.end(TurnState::Stopped).folded().pins(), Default::default());
 }
+
+#[test]
+fn a_call_that_was_announced_without_its_command_takes_that_of_its_request() {
+    let mut log = Log::in_turn();
+    log.announce("a", json!({"title": "Shell", "rawInput": {}}));
+    log.ask(json!(0), json!({"toolCallId": "a", "rawInput": {"command": "make"}}));
+    let page = log.choose(json!(0), "yes").page();
+    assert_eq!([page.texts("what"), page.texts("shell")], [["make"], ["make"]]);
+}

@@ -68,7 +68,8 @@ fn replayed_history_is_not_shown_even_across_a_checkpoint() {
     log.json(Source::Client, json!({"id": 2, "method": "session/load"})).say("old");
     log.json(Source::Agent, json!({"id": 2, "method": "fs/read_text_file"}));
     let settled = log.end(TurnState::Completed).folded().take_final().unwrap();
-    log.announce("a", json!({})).json(Source::Agent, json!({"id": 2, "result": null})).say("new");
+    log.announce("a", json!({})).json(Source::Agent, json!({"id": 2, "result": null})).say("late");
+    log.json(Source::Client, json!({"id": 9, "method": "session/prompt"})).say("new");
     log.json(Source::Client, json!({"id": 3, "method": "session/load"})).restart().say("newer");
     assert_eq!(log.page().entries(), ["Go", "new", "newer"]);
 

@@ -90,8 +90,8 @@ async fn a_goal_of_codexs_is_one_turn_that_one_stop_ends_for_good() {
     assert_valid(conversation).await;
 }
 
-async fn steering_leaves_the_command_running(agent: &str) {
-    let real = Real::start(agent, |setup| setup).await;
+/// Steers a turn, whose command goes on.
+pub async fn is_steered(real: &Real) {
     let conversation = &real.conversation;
     let turn =
         real.begin("RUN touch begun; until [ -e gate ]; do sleep 0.05; done; touch over").await;
@@ -112,12 +112,54 @@ async fn steering_leaves_the_command_running(agent: &str) {
 
 #[tokio::test]
 async fn claude_is_steered() {
-    steering_leaves_the_command_running("claude").await;
+    is_steered(&Real::start("claude", |setup| setup).await).await;
 }
 
 #[tokio::test]
-async fn codex_is_steered() {
-    steering_leaves_the_command_running("codex").await;
+async fn codex_is_steered_and_stop_ends_its_subagent() {
+    let real = Real::start("codex", |setup| setup).await;
+    is_steered(&real).await;
+    real.start_dev_server().await;
+    let task = json!({"message": format!("RUN {}", appending("child"))});
+    let turn = real.conversation.prompt(&format!("CALL multi_agent_v1.spawn_agent {task}")).await;
+    real.allow_subagent("").await;
+    real.stop_ends_the_growth_of("child", turn).await;
+    assert_eq!(real.runs().await, 1);
+}
+
+#[tokio::test]
+async fn opencode_is_steered_and_its_subagent_asks_and_is_stopped() {
+    let real = Real::start("opencode", |setup| setup).await;
+    let conversation = &real.conversation;
+    is_steered(&real).await;
+    real.start_dev_server().await;
+    let prompt = format!("RUN {}", appending("child"));
+    let task = json!({"description": "Append", "prompt": prompt, "subagent_type": "general"});
+    let turn = conversation.prompt(&format!("CALL task {task}")).await;
+    real.allow_subagent("Append").await;
+    real.stop_ends_the_growth_of("child", turn).await;
+    assert_eq!((real.runs().await, conversation.report().await.turns.len()), (1, 4));
+
+    let todo = json!({"content": "Test it", "status": "pending", "priority": "low"});
+    let turn = conversation.prompt(&format!("CALL todowrite {}", json!({"todos": [todo]}))).await;
+    conversation.ends(turn, TurnState::Completed).await;
+    assert_has(&conversation.watch().await.html(), &["0 of 1 done"]);
+    conversation.complete("FALTER").await;
+    shows_retry(&real, "Retry 1: the model fails").await;
+    assert_valid(conversation).await;
+}
+
+async fn shows_retry(real: &Real, words: &str) {
+    let words = format!("The model failed. {words}");
+    until("the retry", async || real.conversation.watch().await.html().contains(&words)).await;
+}
+
+#[tokio::test]
+async fn claudes_retry_shows_in_version_1() {
+    let real = Real::start("claude", |setup| setup.env("CLAUDE_AGENT_ACP_PROTOCOL", "v1")).await;
+    real.conversation.complete("FALTER").await;
+    shows_retry(&real, "Retry 1 of 1: overloaded (HTTP 529)").await;
+    assert_valid(&real.conversation).await;
 }
 
 #[tokio::test]
