@@ -15,6 +15,9 @@ const TARGET: &str = "wasm32-unknown-unknown";
 /// All that the page is made from, relative to the workspace.
 const SOURCES: [&str; 6] = ["Cargo.lock", "Cargo.toml", "app", "frontend", "protocol", "style"];
 
+/// The end of the code with which wasm-bindgen defines a class.
+const CLASS_END: &str = ".prototype.free;\n";
+
 fn main() -> Result<()> {
     let workspace = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("..");
     for source in SOURCES {
@@ -27,7 +30,9 @@ fn main() -> Result<()> {
 
     require_target()?;
     let mut files = split(&compile(&workspace, &out, optimise)?, &out.join("split"))?;
-    files.push(("page.css".into(), concatenate(&workspace.join("style"))?));
+    for (name, folder) in [("page.css", "style"), ("features.css", "style/features")] {
+        files.push((name.into(), concatenate(&workspace.join(folder))?));
+    }
 
     let mut table = format!("static PAGE: &str = {:?};\n", digest(&files));
     table += "static ASSETS: &[Asset] = &[\n";
@@ -136,6 +141,11 @@ fn bind(module: &Path) -> Result<(Vec<u8>, Vec<u8>)> {
         module.exports.delete(export);
     }
     walrus::passes::gc::run(module);
+    while let Some(start) = script.find("export class IntoUnderlying")
+        && let Some((class, _)) = script[start..].split_once(CLASS_END)
+    {
+        script.replace_range(start..start + class.len() + CLASS_END.len(), "");
+    }
     // Each import's name ends in a hash, which does not compress, and stands in both files.
     for (index, import) in module.imports.iter_mut().enumerate() {
         if import.name.rsplit_once('_').is_some_and(|(_, hash)| hash.len() == 16) {

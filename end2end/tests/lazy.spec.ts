@@ -104,3 +104,14 @@ test("a pane says so while the server lacks the file, and fills once it has it",
   await tab.page.unroute(FILE);
   await expect(pane).toContainText("main.rs");
 });
+
+test("no feature shows before its style sheet, which is tried again", async ({ tab, provoked }) => {
+  provoked.push(/ERR_FAILED/);
+  await tab.page.route("**/features.css", (route) => route.abort());
+  await reloadWithoutFeatures(tab);
+  await tab.button("Devices").click();
+  await expect(dialog(tab, "Loading")).toContainText(FAILED);
+
+  await tab.page.unroute("**/features.css");
+  await expect(tab.page.locator(".logins li")).toHaveCSS("display", "flex");
+});

@@ -22,7 +22,7 @@ use crate::{
     page::Page,
     palette, pane, sessions,
     start::{self, StartChoice},
-    transcript::{copy, cut, pins, reason, requests},
+    transcript::{copy, cut, pins, reason, requests, window},
     widgets::Command,
 };
 
@@ -61,6 +61,7 @@ pub struct Features {
     pub copy_entry: fn(Page, Element),
     pub copy_link: fn(Page, Element),
     pub follow_caret: fn(Suggestions, &HtmlTextAreaElement),
+    pub load_entries: fn(Page, window::Direction),
     pub queue_action: fn(Page, TurnId, queue::QueueAction),
     pub reject_with_reason: fn(Page, Element),
     pub shortcut: fn(Page, &str) -> Option<Command>,
@@ -106,6 +107,7 @@ pub(super) fn fetch() -> Result<&'static Features, SplitLoaderError> {
         copy_entry: copy::text,
         copy_link: copy::link,
         follow_caret: Suggestions::follow_caret,
+        load_entries: window::load,
         queue_action: queue::act,
         reject_with_reason: reason::reject,
         shortcut: palette::shortcut,

@@ -1,6 +1,7 @@
 //! Loads the [`Features`] on first use, or once the feed is live, and holds a press until they are in.
 
 mod features;
+mod style;
 
 use leptos::{ev, prelude::*, task::spawn_local_scoped_with_cancellation};
 
@@ -36,15 +37,16 @@ impl Loader {
     /// Waits for the features, however many tries that takes.
     pub async fn load(self) -> &'static Features {
         loop {
-            match features::fetch().await {
-                Ok(features) => {
+            let style = style::load();
+            match (features::fetch().await, style.await) {
+                (Ok(features), true) => {
                     if self.features.read_untracked().is_none() {
                         self.features.set(Some(features));
                     }
                     return features;
                 }
-                Err(_) if self.failed.get_untracked() => {}
-                Err(_) => self.failed.set(true),
+                _ if self.failed.get_untracked() => {}
+                _ => self.failed.set(true),
             }
             browser::sleep(retry::PAUSE).await;
         }

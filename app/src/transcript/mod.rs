@@ -11,7 +11,7 @@ pub mod requests;
 mod scroll;
 mod times;
 mod typed;
-mod window;
+pub mod window;
 
 use atlas_protocol::{Entry, Html, Patch, Pins, Screen, Seq};
 use leptos::{ev, html::Div, prelude::*};
@@ -188,10 +188,13 @@ pub fn view(page: Page, entries: Html) -> AnyView {
     });
     pins::watch(page);
     let more = move |shown: RwSignal<bool>, class, label, direction| {
-        move || shown.get().then(|| button(class, label, move || window::load(page, direction)))
+        let load = move || page.lazy.run(move |it| (it.load_entries)(page, direction));
+        move || shown.get().then(|| button(class, label, load))
     };
     let scrolled = move |_| {
-        transcript.scrolled().into_iter().for_each(|direction| window::load(page, direction))
+        if let Some(direction) = transcript.scrolled() {
+            page.lazy.if_loaded(|it| (it.load_entries)(page, direction));
+        }
     };
     view! {
         <div class="reader" class:click-guard=move || transcript.click_guard.get()>

@@ -48,7 +48,7 @@ pub fn open_at(page: Page, frame: Seq) {
     page.transcript.state.write_value().matched.clear();
     match find(frame) {
         Some(entry) => page.transcript.mark(&entry),
-        None => load(page, Direction::Around(frame)),
+        None => page.lazy.run(move |it| (it.load_entries)(page, Direction::Around(frame))),
     }
 }
 
