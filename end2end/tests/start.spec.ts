@@ -36,6 +36,7 @@ test("folders are picked inside the projects, and group the list @ipad", async (
   await expect(browse).toContainText(atlas.project);
   await tab.button("Start conversation").click();
   await expect(tab.alert).toContainText("project");
+  await expect(tab.alert).toBeInViewport();
 
   const step = (name: string) => browse.getByRole("button", { name, exact: true }).click();
   for (const name of [atlas.project, "shop", "api"]) await step(name);

@@ -5,7 +5,7 @@
 var atlasPress = (() => {
   // The milliseconds and pixels within which a second tap belongs to the first.
   const SOON = 400;
-  const NEAR = 24;
+  const NEAR = 30;
   // The longest that a finger holds the page still, and that a plain form waits for its answer.
   const LONGEST_HOLD = 2000;
   const LONGEST_SUBMIT = 15000;

@@ -12,7 +12,7 @@ use crate::{
 
 /// The characters in a line on the narrowest screen, and the most lines that surely show there
 /// together with the buttons.
-const NARROW_LINE: usize = 28;
+const NARROW_LINE: usize = 24;
 const LINES_IN_VIEW: usize = 5;
 /// The most files that a reminder names.
 const NAMED_FILES: usize = 3;
