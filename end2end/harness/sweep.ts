@@ -37,7 +37,8 @@ function installProbe(): void {
   };
   const buttons = (within: string) => {
     const root = [...document.querySelectorAll("dialog[open]")].at(-1);
-    const all = root?.querySelectorAll("button") ?? document.querySelectorAll(`:is(${within}) button`);
+    const all =
+      root?.querySelectorAll("button") ?? document.querySelectorAll(`:is(${within}) button`);
     const usable = [...all].filter(
       (it) =>
         it.checkVisibility({ visibilityProperty: true }) &&

@@ -19,7 +19,15 @@ const test = base.extend<{ sweep: (screen: Screen, effects: string) => Promise<v
     }),
 });
 
-test.use({ instance: { scriptedFlags: ["--offers", "fork,list"], config: { "agents.second.command": SCRIPTED_AGENT, "agents.second.args": ["--state", "../second"] } } });
+test.use({
+  instance: {
+    scriptedFlags: ["--offers", "fork,list"],
+    config: {
+      "agents.second.command": SCRIPTED_AGENT,
+      "agents.second.args": ["--state", "../second"],
+    },
+  },
+});
 
 /** Makes a conversation in place of all others, queues the prompts, and gives its address. */
 async function only(tab: Tab, project: string, ...prompts: string[]): Promise<string> {

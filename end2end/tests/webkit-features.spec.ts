@@ -63,7 +63,7 @@ test("WebKit: a double click withdraws one prompt, and leaves a dialog open", as
       await window.send(prompt);
       await window.shows(QUEUE, prompt);
     }
-    await expect.poll(async () => (await window.find(QUEUE)).isDisplayed()).toBe(true);
+    await expect.poll(() => window.text("[aria-label=Sending]")).toBe("");
     // The pause lets the rows shift.
   } while (!(await window.doubleClick(`${QUEUE} li:last-child [aria-label=Withdraw]`, 100)));
   await expect.poll(() => window.text(QUEUE)).not.toContain(`pears ${round}`);

@@ -46,9 +46,17 @@ export class Window {
 
   /** Clicks twice, and says whether WebKit took it for a double click. A busy machine is too slow. */
   async doubleClick(selector: string, pause: number): Promise<boolean> {
-    const origin = await this.find(selector);
-    await this.driver.executeScript("onmouseup = (event) => { window.clicks = event.detail }");
-    const first = this.driver.actions().move({ origin, duration: 0 }).press().release();
+    const aim = `onmouseup = (event) => { window.clicks = event.detail };
+      const control = document.querySelector(arguments[0]), box = control?.getBoundingClientRect();
+      const at = box && { x: Math.round(box.x + box.width / 2), y: Math.round(box.y + box.height / 2) };
+      return at && control.contains(document.elementFromPoint(at.x, at.y)) && at;`;
+    const find = () => this.driver.executeScript<{ x: number; y: number }>(aim, selector);
+    const at = await this.driver.wait(find, 30_000, selector, 50);
+    const first = this.driver
+      .actions()
+      .move({ ...at, duration: 0 })
+      .press()
+      .release();
     await first.pause(pause).press().release().perform();
     return this.driver.executeScript("return window.clicks === 2");
   }
