@@ -70,6 +70,7 @@ test("lost context is said once, and one press goes on afresh @ipad", async ({
   await tab.button("Start afresh and retry").click();
   await expect(tab.said("recall: []")).toBeVisible();
   await expect(tab.said("before")).toBeVisible();
+  await expect(tab.log).toContainText("which is told the recent transcript");
 
   await tab.send("exit 1");
   await expect(tab.button("Retry")).toBeVisible();

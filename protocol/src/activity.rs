@@ -15,6 +15,12 @@ pub struct Activity {
     pub background: Vec<Process>,
     /// Whether the agent could not resume its session. A fresh start is the way on.
     pub context_lost: bool,
+    /// Whether the last turn failed because the model's context is full.
+    #[serde(default)]
+    pub context_full: bool,
+    /// The folder that was gone when it was last needed.
+    #[serde(default)]
+    pub missing_folder: Option<String>,
     /// The digest of what the `controls` call would answer. `None` until a session has opened.
     pub controls: Option<Digest>,
     /// What the agent takes in a prompt. `None` until it has been started once.
@@ -22,6 +28,9 @@ pub struct Activity {
     pub usage: Option<Usage>,
     /// Whether the agent has a session, and can fork it.
     pub forks: bool,
+    /// The [`stable_hash`](crate::stable_hash) of the session whose fork points can be used now.
+    #[serde(default)]
+    pub forkable_session: Option<u64>,
     /// Whether the agent has a session, and Atlas knows the command that opens it in a terminal.
     pub has_command: bool,
     /// Whether the agent took prompts into a running turn when it last ran.

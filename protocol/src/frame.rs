@@ -63,8 +63,16 @@ pub enum Note {
     SessionOpened {
         session: String,
     },
-    /// A person chose to go on in a new session, which knows nothing of what came before.
-    FreshStart,
+    /// The conversation goes on in a new session. Unless that is `briefed`, it knows nothing of
+    /// what came before.
+    FreshStart {
+        #[serde(default)]
+        briefed: bool,
+    },
+    /// A person chose another folder for the conversation.
+    FolderChanged {
+        folder: String,
+    },
     /// Commands that earlier turns left running were ended.
     BackgroundEnded {
         killed: Vec<Process>,
@@ -125,11 +133,21 @@ pub struct Ending {
     /// Processes that could not be killed, such as another OS user's.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub survivors: Vec<Process>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fork_point: Option<Box<ForkPoint>>,
+}
+
+/// The place after a turn at which the agent can fork its session, by the agent's own ids.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ForkPoint {
+    pub session: String,
+    pub cursor: String,
 }
 
 impl Ending {
     pub fn new(state: TurnState, problem: Option<Problem>) -> Self {
-        Self { state, stop_reason: None, problem, killed: Vec::new(), survivors: Vec::new() }
+        let (killed, survivors) = (Vec::new(), Vec::new());
+        Self { state, stop_reason: None, problem, killed, survivors, fork_point: None }
     }
 }
 

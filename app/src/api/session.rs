@@ -2,6 +2,7 @@
 
 use atlas_protocol::{
     Accepted, Controls, ConversationId, Created, FormAction, PermissionId, Resumed, Sessions,
+    TurnId,
 };
 
 use super::prelude::*;
@@ -24,6 +25,11 @@ pub async fn answer(
 #[server(endpoint = "fresh_start", protocol = Call)]
 pub async fn fresh_start(conversation: ConversationId) -> Result<()> {
     Ok(engine().sessions.fresh_start(user(), conversation).await?)
+}
+
+#[server(endpoint = "change_folder", protocol = Call)]
+pub async fn change_folder(conversation: ConversationId, cwd: String) -> Result<()> {
+    Ok(engine().sessions.change_folder(user(), conversation, cwd).await?)
 }
 
 /// `fields` are as a form posts them: a name is repeated for each choice of a multi-select.
@@ -68,8 +74,8 @@ pub async fn adopt(
 }
 
 #[server(endpoint = "fork", protocol = Call)]
-pub async fn fork(conversation: ConversationId) -> Result<Created> {
-    Ok(engine().sessions.fork(user(), conversation).await?)
+pub async fn fork(conversation: ConversationId, turn: Option<TurnId>) -> Result<Created> {
+    Ok(engine().sessions.fork(user(), conversation, turn).await?)
 }
 
 #[server(endpoint = "hand_over", protocol = Call)]

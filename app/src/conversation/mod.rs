@@ -38,8 +38,6 @@ pub struct Composer {
     suggestions: suggestions::Suggestions,
     /// The withdrawn prompts that have been put back into the box.
     restored: RwSignal<Vec<TurnId>>,
-    /// Whether a retry or a fresh start is under way.
-    recovering: StoredValue<bool>,
     /// The conversation whose agent has been asked to start.
     woken: StoredValue<Option<ConversationId>>,
     /// A press of Send that waits for an upload or a setting.

@@ -7,7 +7,8 @@ use crate::{api, page::Page};
 
 fn can_wake(status: &Status) -> bool {
     let activity = &status.activity;
-    activity.agent == AgentState::Asleep && !activity.context_lost && !status.host_away
+    let would_fail = activity.context_lost || activity.missing_folder.is_some();
+    activity.agent == AgentState::Asleep && !would_fail && !status.host_away
 }
 
 /// Starts a new conversation's agent at once, to learn its modes and models. Any other sleeps until

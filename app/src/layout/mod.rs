@@ -85,6 +85,7 @@ pub fn background(page: Page) -> AnyView {
     crate::errors::watch(page);
     list::attention::watch(page);
     crate::notifications::watch(page);
+    crate::sessions::offer_forks(page);
     toast::view(page)
 }
 

@@ -1,11 +1,16 @@
-//! Taking a conversation elsewhere: into a fork, to another agent, to a terminal or into a file.
+//! Taking a conversation elsewhere: into a fork, a new session or a new folder, to another agent, to
+//! a terminal or into a file.
 
 mod adopt;
+mod folder;
+mod fork;
 
 use std::{rc::Rc, sync::Arc};
 
 pub use adopt::{ADOPT, choose, choose_here};
 use atlas_protocol::{ConversationId, Created};
+pub use folder::change_folder;
+pub use fork::offer_forks;
 use leptos::prelude::*;
 
 use crate::{
@@ -26,9 +31,13 @@ pub fn actions(page: Page, id: ConversationId) -> Vec<Command> {
         let (forks, has_command) =
             page.with_status(|it| (it.activity.forks, it.activity.has_command));
         if forks {
-            actions.push(Command::new("Fork…", move || fork(page, id)));
+            actions.push(Command::new("Fork…", move || fork::fork(page, id, None)));
         }
         actions.push(Command::new("Hand over to another agent…", move || hand_over(page, id)));
+        actions.push(Command::new("Start afresh…", move || start_afresh(id)));
+        actions.push(Command::new("Change the folder…", move || {
+            change_folder(page, id, "Go on there", async || Ok(()))
+        }));
         if has_command {
             actions.push(Command::new("Continue in a terminal…", move || {
                 continue_in_terminal(page, id)
@@ -46,14 +55,14 @@ fn enter(page: Page, dialog: Dialog, Created { id }: Created) {
     }
 }
 
-fn fork(page: Page, id: ConversationId) {
-    dialog("", "Fork the conversation", |dialog| {
+fn start_afresh(id: ConversationId) {
+    dialog("", "Start afresh", |dialog| {
         let text = paragraph(
-            "The fork starts with the history so far, and then goes its own way. \
-             Both work on the same files.",
+            "The agent gives up its memory, and what it has running in the background. Your next \
+             prompt opens a new session, and carries the recent transcript.",
         );
-        let fork = async move || api::fork(id).await.map(|created| enter(page, dialog, created));
-        dialog.form(text, "button primary", "Fork", fork)
+        dialog
+            .form(text, "button primary", "Start afresh", async move || api::fresh_start(id).await)
     });
 }
 

@@ -49,6 +49,8 @@ pub struct Transcript {
     /// The fetches of entries. Replacing the entries makes one obsolete too.
     fetches: Latest,
     pins: RwSignal<Pins>,
+    /// The trigger for when entries have been added.
+    pub inserted: Trigger,
     /// The latest event in words, for a screen reader, which is not read the log as it grows.
     announcement: RwSignal<String>,
     scroll_request: RwSignal<Option<ScrollRequest>>,
@@ -146,16 +148,17 @@ impl Transcript {
     fn after_insert(self) {
         if let Some(log) = self.log.get_untracked() {
             set(self.has_entries, log.first_element_child().is_some());
-            complete_entries(&log);
+            self.complete_entries(&log);
             self.trim(&log);
         }
     }
-}
 
-/// Adds to new entries what only this page knows.
-fn complete_entries(log: &Element) {
-    typed::restore(log);
-    times::localize(log);
+    /// Adds to new entries what only this page knows.
+    fn complete_entries(self, log: &Element) {
+        typed::restore(log);
+        times::localize(log);
+        self.inserted.notify();
+    }
 }
 
 fn set(flag: RwSignal<bool>, value: bool) {

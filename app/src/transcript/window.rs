@@ -7,7 +7,7 @@ use leptos::prelude::*;
 use web_sys::Element;
 
 use super::{
-    ScrollRequest, Transcript, complete_entries, markup,
+    ScrollRequest, Transcript, markup,
     patch::{find, id_of},
     set,
 };
@@ -110,7 +110,7 @@ impl Transcript {
         let html = markup(entries);
         self.without_a_jump(|| {
             report(log.insert_adjacent_html(place, &html));
-            complete_entries(&log);
+            self.complete_entries(&log);
         });
         set(flag, more);
         self.trim(&log);

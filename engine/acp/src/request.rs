@@ -32,6 +32,8 @@ pub enum AgentRequest<'a> {
         mcp: Vec<&'a McpServer>,
         /// Whether Claude is asked to pass on its model's retries.
         wants_retries: bool,
+        /// The place at which a fork ends, if not at the session's end.
+        cursor: Option<String>,
     },
     List {
         cwd: &'a str,
@@ -121,7 +123,9 @@ fn client_capabilities(client_tools: bool) -> Value {
         "terminal": client_tools,
         "elicitation": {"form": {}, "url": {}},
         "plan": {},
-        "session": {"compaction": {}, "configOptions": {"boolean": {}}, "notices": {}},
+        "session": {
+            "compaction": {}, "configOptions": {"boolean": {}}, "cursors": {}, "notices": {},
+        },
         "_meta": {"terminal_output": true, "terminal_output_delta": true},
     })
 }
@@ -152,7 +156,7 @@ impl AgentRequest<'_> {
                 request(id, name, AuthenticateRequest::new(method))
             }
             Self::LoginStatus => request(id, "auth/status", json!({})),
-            Self::Open { how, session, cwd, mcp, wants_retries } => {
+            Self::Open { how, session, cwd, mcp, wants_retries, cursor } => {
                 // The schema lets a resume leave `mcpServers` out, but not every agent does.
                 let servers: Vec<_> = mcp.iter().map(|server| server.describe(protocol)).collect();
                 let mut params = json!({"cwd": cwd, "mcpServers": servers});
@@ -162,6 +166,9 @@ impl AgentRequest<'_> {
                 if wants_retries && protocol == Protocol::V1 {
                     let kinds = json!([{"type": "system", "subtype": "api_retry"}]);
                     params["_meta"] = json!({"claudeCode": {"emitRawSDKMessages": kinds}});
+                }
+                if let Some(cursor) = cursor {
+                    params["cursorId"] = cursor.into();
                 }
                 request(id, how.method(), params)
             }

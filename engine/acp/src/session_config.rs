@@ -101,6 +101,8 @@ pub enum SessionUpdate {
     Commands(Vec<SlashCommand>),
     Usage(Usage),
     Title(String),
+    /// A new cursor. It has its id if the session can be forked there, after all that it holds.
+    Cursor(Option<String>),
 }
 
 impl SessionUpdate {
@@ -112,6 +114,7 @@ impl SessionUpdate {
             "available_commands_update" => |update| commands(update).map(Self::Commands),
             "usage_update" => |update| usage(update).map(Self::Usage),
             "session_info_update" => |update| title(update["title"].as_str()?).map(Self::Title),
+            "cursor_update" => |update| Some(Self::Cursor(end_cursor(update))),
             _ => return None,
         })
     }
@@ -220,6 +223,11 @@ fn commands(update: &Value) -> Option<Vec<SlashCommand>> {
         })
     };
     Some(update["availableCommands"].as_array()?.iter().filter_map(command).take(ITEMS).collect())
+}
+
+fn end_cursor(update: &Value) -> Option<String> {
+    let can_fork = update["capabilities"]["fork"].is_object();
+    id(&update["cursorId"]).filter(|_| can_fork && update["anchor"]["position"] == "after")
 }
 
 fn usage(update: &Value) -> Option<Usage> {

@@ -7,6 +7,7 @@ use std::{
     ffi::OsString,
     fs::File,
     io,
+    os::unix::ffi::OsStringExt,
     path::{Path, PathBuf},
 };
 
@@ -148,6 +149,13 @@ impl Workspace {
         entries
             .extend(ids.zip(&scan.plain).map(|(id, (path, own))| entry(id, &[EXACT, path], *own)));
         self.store.write_tree(entries).await
+    }
+
+    /// Whether a snapshot has this folder, and all of its files there can be read.
+    pub async fn is_in(&self, snapshot: &Snapshot) -> Result<bool> {
+        let folder = OsString::from_vec([snapshot.files.as_bytes(), b":", &self.prefix].concat());
+        let walk = self.git("rev-list --objects --quiet --missing=allow-promisor");
+        Ok(walk.arg(folder).arg("--").try_output().await?.is_some())
     }
 
     /// The files that differed from the index, by path.

@@ -1,6 +1,9 @@
 //! A conversation's own worktree and branch: making them, and removing them without loss.
 
-use std::{fs, path::PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use atlas_model::{Result, workdir::Checkout};
 use atlas_protocol::{Error, Worktree, counted};
@@ -37,10 +40,35 @@ impl Repository {
             let root = self.root.display();
             Error::conflict(format!("No folder for worktrees can be made beside {root}. {cause}"))
         };
-        let root = made.await.map_err(beside)?.join(&branch);
+        Ok(self.checkout_at(&made.await.map_err(beside)?.join(&branch), branch))
+    }
+
+    /// The worktree at `root`, and the conversation's folder in it.
+    fn checkout_at(&self, root: &Path, branch: String) -> (Checkout, String) {
         let folder = root.join(spelled(&self.prefix)).components().collect::<PathBuf>();
         let checkout = Checkout { root: root.to_string_lossy().into(), branch };
-        Ok((checkout, folder.to_string_lossy().into()))
+        (checkout, folder.to_string_lossy().into())
+    }
+
+    /// Finds a worktree of this repository after one or both have moved, and mends git's links
+    /// between them. Gives it with the conversation's folder.
+    pub async fn reconnect_worktree(&self, old: &Checkout) -> Result<Option<(Checkout, String)>> {
+        let root = Path::new(&old.root);
+        let Some((name, holder)) = root.file_name().zip(root.parent().and_then(Path::file_name))
+        else {
+            return Ok(None);
+        };
+        let record = self.common_dir.join("worktrees").join(name);
+        let beside =
+            [self.root.with_file_name(holder), self.root.with_added_extension("worktrees")];
+        let places = [root.to_owned()].into_iter().chain(beside.map(|holder| holder.join(name)));
+        let found = self.with_files(move |_| {
+            let mut places = places.filter(|place| place.join(".git").is_file());
+            places.next().filter(|_| record.is_dir())?.canonicalize().ok()
+        });
+        let Some(root) = found.await? else { return Ok(None) };
+        self.git("worktree repair").arg(&root).output().await?;
+        Ok(Some(self.checkout_at(&root, old.branch.clone())))
     }
 
     /// Makes a planned worktree from HEAD.

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use atlas_model::Result;
+use atlas_model::{Result, workdir::Workdir};
 use atlas_protocol::{Error, Note, Resumed, StopOutcome, TurnId, UserId};
 use atlas_store::PendingWork;
 use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot, watch};
@@ -17,7 +17,9 @@ pub enum Message {
     /// Another conversation needs the slot.
     Retire,
     Resume(Reply<Resumed>),
-    FreshStart(Reply),
+    /// This and the next have the transcript that a new session is told.
+    FreshStart(String, Reply),
+    ChangeFolder(Box<Workdir>, String, Reply),
     EndBackground(Reply<StopOutcome>),
     EndTask(String, Reply<StopOutcome>),
     Configure(SettingChange),

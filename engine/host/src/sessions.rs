@@ -8,9 +8,10 @@ use std::{
 use atlas_acp::LogLine;
 use atlas_model::{Result, workdir::Workdir};
 use atlas_protocol::{
-    ConversationId, Error, ErrorKind, ListedSession, Note, Relation, Sessions, TITLE_CHARS, UserId,
+    ConversationId, Error, ErrorKind, ListedSession, Note, Relation, Sessions, TITLE_CHARS, TurnId,
+    UserId,
 };
-use atlas_store::{Continuation, Origin, retry};
+use atlas_store::{Continuation, Cut, Origin, retry};
 use atlas_system::blocking;
 use futures::{StreamExt, stream};
 use uuid::Uuid;
@@ -138,11 +139,28 @@ pub async fn adopt(
     .await
 }
 
-pub async fn fork(epoch: &Arc<Epoch>, user: UserId, id: ConversationId) -> Result<NewConversation> {
-    let origin =
-        Origin::Forked { original: id, after: epoch.context.store.at_rest(user, id).await? };
-    let loaded = epoch.context.store.load(id).await?;
+/// Forks a conversation after `turn`, or else at its end.
+pub async fn fork(
+    epoch: &Arc<Epoch>,
+    user: UserId,
+    id: ConversationId,
+    turn: Option<TurnId>,
+) -> Result<NewConversation> {
+    let store = &epoch.context.store;
+    let (cut, point) = match turn {
+        None => (Cut::End(store.at_rest(user, id).await?), None),
+        Some(turn) => {
+            let unmarked = "The agent has marked no place to fork after that turn.";
+            let found = store.fork_point(id, turn).await?;
+            let (point, end) = found.ok_or_else(|| Error::conflict(unmarked))?;
+            (Cut::Turn(turn, end), Some(point))
+        }
+    };
+    let (origin, loaded) = (Origin::Forked { original: id, cut }, store.load(id).await?);
     let (agent, original) = (loaded.agent, loaded.saved);
+    if point.as_ref().is_some_and(|point| Some(&point.session) != original.session.as_ref()) {
+        return Err(Error::conflict("That turn belongs to the session before a fresh start."));
+    }
     let Some(session) = original.session.as_ref().filter(|_| original.activity.forks) else {
         return Err(Error::conflict(format!(
             "{agent} cannot fork a session, or has not been prompted in this one yet."
@@ -151,7 +169,7 @@ pub async fn fork(epoch: &Arc<Epoch>, user: UserId, id: ConversationId) -> Resul
     let (workdir, title) = derived_workdir(epoch, user, id, &agent, "fork").await?;
     let mut probe = SessionProbe::begin(epoch, &agent, workdir.cwd.clone()).await?;
     let forked = async {
-        let forked = probe.fork(session, &original).await?;
+        let forked = probe.fork(session, point.map(|point| point.cursor), &original).await?;
         // The new session has the whole history, even if its conversation never comes to be.
         Ok::<_, Error>(retry(|| epoch.context.store.own_session(user, forked.clone())).await?)
     };

@@ -28,6 +28,7 @@ impl Machine {
                 let cost = usage.cost.or_else(|| kept.take()?.cost);
                 *kept = Some(Usage { cost, ..usage });
             }
+            SessionUpdate::Cursor(cursor) => self.set_cursor(cursor),
             // Before a prompt it can only be a placeholder.
             SessionUpdate::Title(_) if !self.state.session.prompted => {}
             SessionUpdate::Title(title) => self.effects.changes.push(Change::Title(title)),

@@ -48,12 +48,11 @@ impl Machine {
         }
     }
 
-    /// Takes in that no keeper could be started. Without its folder, a session cannot be resumed
-    /// either.
+    /// Takes in that no keeper could be started.
     pub fn not_launched(&mut self, problem: Problem, folder_gone: bool) {
         self.deleting = false;
         if folder_gone {
-            self.state.session.lose_context();
+            self.state.missing_folder = Some(self.setup.cwd.clone());
         }
         self.failure = Some(problem.clone());
         if self.awaits_run() {
@@ -75,7 +74,11 @@ impl Machine {
             .changes
             .extend(run.permissions.iter().map(|(id, _)| Change::ClosePermission(*id)));
         // An agent that never got to work has only itself and its helpers to be killed.
-        let killed = if run.was_ready { exit.swept.killed } else { Vec::new() };
+        let mut killed = if run.was_ready { exit.swept.killed } else { Vec::new() };
+        // For want of a login, a person loses only what earlier turns had left running.
+        if run.is_logged_out {
+            killed.retain(|dead| run.background.iter().flatten().any(|it| it.pid == dead.pid));
+        }
         let mut ending = match run.phase {
             Phase::Leaving(ending) => ending,
             _ => explained,

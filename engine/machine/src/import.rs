@@ -25,12 +25,6 @@ impl Machine {
         self.state.session = Session { id, prompted: true, shared, choices, briefed, usage, ..own };
     }
 
-    pub(super) fn take_briefing(&mut self) -> Option<String> {
-        let briefing = self.briefing.clone().filter(|_| !self.state.session.briefed)?;
-        self.state.session.briefed = true;
-        Some(briefing)
-    }
-
     pub(super) fn resume_command(&self) -> Option<&'static str> {
         self.setup.agent.preset?.resume
     }
@@ -44,9 +38,9 @@ impl Machine {
         };
         if !self.has_history() {
             return refuse("There is no session to go on with before the first prompt.");
-        } else if self.turn().is_some() {
-            return refuse("A turn is running. Stop it, or wait for its end.");
-        } else if self.state.run.iter().flat_map(Run::left_running).next().is_some() {
+        }
+        self.require_rest()?;
+        if self.state.run.iter().flat_map(Run::left_running).next().is_some() {
             return refuse("Commands are running in the background. End them first.");
         } else if id.starts_with('-')
             || [&id, &self.setup.cwd].iter().any(|it| it.contains(char::is_control))

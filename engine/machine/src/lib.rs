@@ -12,6 +12,9 @@ mod effects;
 mod exit;
 mod extension;
 mod fallback;
+mod folder;
+mod fork_point;
+mod fresh_start;
 mod import;
 mod loading;
 mod questions;
@@ -98,7 +101,7 @@ pub struct Machine {
     pub protocol: Protocol,
     /// The reason why the last run could not go on in version 2.
     fallback: Option<String>,
-    /// The text that tells the agent of the conversation that was handed over to it.
+    /// The earlier transcript that the session is told, after a hand-over or a fresh start.
     pub briefing: Option<String>,
 }
 
@@ -183,10 +186,13 @@ impl Machine {
             },
             background: run.map(Run::left_running).unwrap_or_default(),
             context_lost: self.state.session.lost,
+            context_full: self.state.session.full,
+            missing_folder: self.state.missing_folder.clone(),
             controls: self.state.session.controls,
             accepts: self.state.session.accepts,
             usage: self.state.session.usage.clone(),
             forks: self.state.session.forkable && self.has_history(),
+            forkable_session: self.forkable_session(),
             has_command: self.resume_command().is_some() && self.has_history(),
             steers: self.state.session.steerable,
             tasks: self.tasks(),
@@ -263,6 +269,7 @@ impl Machine {
                 self.cancel_reaction();
                 self.follow_hidden_subagents(&message);
                 self.follow_announced_mode(&message);
+                self.pass_cursor(progress.as_ref());
                 let session = || session.map_or_else(|| self.session_id(), Into::into);
                 match progress {
                     Some(Progress::State(state)) => self.on_work_state(session(), state),

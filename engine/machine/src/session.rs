@@ -5,11 +5,11 @@ use atlas_acp::{
     SessionInfo, Steering,
 };
 use atlas_model::SESSION_ID_BYTES;
-use atlas_protocol::{Error, Note, Problem, RunId};
+use atlas_protocol::{Note, Problem, RunId};
 
 use super::{
     Machine,
-    state::{Phase, Run, Session},
+    state::{Phase, Run},
 };
 
 impl Machine {
@@ -197,16 +197,21 @@ impl Machine {
     }
 
     pub(super) fn open(&mut self, how: Opening) {
-        let request = self.request_session(how, self.session_id());
+        let request = self.request_session(how, self.session_id(), None);
         self.enter(Phase::Opening { request, resuming: how != Opening::New });
     }
 
-    /// Asks for a session, and gives the id that the answer will carry.
-    pub fn request_session(&mut self, how: Opening, session: String) -> u64 {
+    /// Asks for a session, and gives the id that the answer will carry. Only a fork has a `cursor`.
+    pub fn request_session(
+        &mut self,
+        how: Opening,
+        session: String,
+        cursor: Option<String>,
+    ) -> u64 {
         let request = self.next_request();
         let wants_retries = self.setup.agent.preset.is_some_and(|preset| preset.offers_retries);
         let (cwd, mcp) = (&self.setup.cwd, self.mcp_servers());
-        let call = AgentRequest::Open { how, session, cwd, mcp, wants_retries };
+        let call = AgentRequest::Open { how, session, cwd, mcp, wants_retries, cursor };
         self.send(call.line(request, self.spoken()));
         request
     }
@@ -224,7 +229,7 @@ impl Machine {
             self.state.session.lose_context();
             return self.fail(Problem::new(format!(
                 "{} has lost its context, because it could not resume its session: {}. \
-                 The history is kept. With a fresh start, it goes on without that context.",
+                 After a fresh start, it goes on with the recent transcript.",
                 self.setup.agent.name,
                 cause.trim_end_matches('.'),
             )));
@@ -275,37 +280,20 @@ impl Machine {
         self.begin_if_reported();
     }
 
-    pub fn fresh_start(&mut self) -> Result<(), Error> {
-        match &self.state.session {
-            // A second device may ask for the same.
-            Session { prompted: false, .. } => Ok(()),
-            Session { lost: false, .. } => {
-                Err(Error::conflict("The agent has not lost its context."))
-            }
-            _ if self.is_starting() => {
-                Err(Error::conflict("The agent is trying to resume its session."))
-            }
-            _ => {
-                let Session { choices, controls, accepts, .. } =
-                    std::mem::take(&mut self.state.session);
-                self.state.session =
-                    Session { choices, controls, accepts, briefed: true, ..Session::default() };
-                self.note(&Note::FreshStart);
-                Ok(())
-            }
-        }
-    }
-
     fn fail_to_start(&mut self, cause: &str) {
         let (agent, cause) = (&self.setup.agent.name, cause.trim_end_matches('.'));
         self.fail(Problem::new(format!("{agent} could not start: {cause}.")));
     }
 
-    pub fn login_problem(&self, error: &AgentError) -> Problem {
-        let how = match self.setup.agent.preset {
+    pub(super) fn how_to_log_in(&self) -> String {
+        match self.setup.agent.preset {
             Some(preset) => format!("Run `{}` in a terminal on its host and log in", preset.login),
             None => "Log in with its own command in a terminal on its host".into(),
-        };
+        }
+    }
+
+    pub fn login_problem(&self, error: &AgentError) -> Problem {
+        let how = self.how_to_log_in();
         let methods = self.state.run.iter().flat_map(|run| &run.capabilities.logins);
         Problem {
             message: format!("{} needs a login. {how}, then try again.", self.setup.agent.name),

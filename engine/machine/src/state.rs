@@ -16,6 +16,9 @@ pub struct State {
     pub session: Session,
     pub run: Option<Run>,
     pub turn: Option<Turn>,
+    /// The folder that was gone when it was last needed.
+    #[serde(default)]
+    pub missing_folder: Option<String>,
 }
 
 /// The state with a flag that any mutable access sets, so that a commit of mere chunks serialises
@@ -57,7 +60,7 @@ impl State {
             .map(|id| Run { phase: Phase::Leaving(ending.clone()), ..Run::new(id, Seq(0)) });
         let step = if run.is_some() { Step::Working { request: None } } else { Step::Over(ending) };
         let session = Session { prompted: saved.session.is_some(), ..Session::default() };
-        Self { session, run, turn: running.map(|id| Turn::new(id, step)) }
+        Self { session, run, turn: running.map(|id| Turn::new(id, step)), missing_folder: None }
     }
 }
 
@@ -72,6 +75,10 @@ pub struct Session {
     pub prompted: bool,
     /// Whether the last try to resume it failed.
     pub lost: bool,
+    /// Whether its last turn failed for want of room in the model's context.
+    pub full: bool,
+    /// The folder in which it knows the files to be, until it has been told of another.
+    pub former_folder: Option<String>,
     /// The mode and the options to restore in the next run.
     pub choices: Choices,
     /// The digest of the modes, options and commands as they were last stored.
@@ -84,7 +91,7 @@ pub struct Session {
     pub steerable: bool,
     /// Whether a person uses it in the agent's own CLI too, so that it is not Atlas's to delete.
     pub shared: bool,
-    /// Whether it has been sent the transcript that was handed over, if there is one.
+    /// Whether it has been sent the briefing, if there is one.
     pub briefed: bool,
     /// The MCP servers that the agent cannot be given, of which a person has been warned.
     pub lacks: Vec<String>,
@@ -177,6 +184,9 @@ pub struct Run {
     #[serde(rename = "errands")]
     pub control_requests: Vec<(u64, ControlRequest)>,
     pub tried_login: bool,
+    /// Whether it is ending because the agent has lost its login.
+    #[serde(default)]
+    pub is_logged_out: bool,
     /// The last request of a run that is leaving. The keeper ends the run once it is answered.
     #[serde(rename = "farewell")]
     pub close_request: Option<u64>,
@@ -251,6 +261,7 @@ impl Run {
             client_requests: Vec::new(),
             control_requests: Vec::new(),
             tried_login: false,
+            is_logged_out: false,
             close_request: None,
             offered: Protocol::V1,
             restarts: false,
@@ -328,7 +339,7 @@ pub struct Turn {
     /// Whether stopping it closed the agent's session.
     pub closed_session: bool,
     pub first_of_session: bool,
-    /// Whether its prompt carried the transcript that was handed over.
+    /// Whether its prompt carried the briefing.
     #[serde(default)]
     pub briefed: bool,
     /// The ending that it gets unless the agent goes on.
@@ -340,6 +351,9 @@ pub struct Turn {
     /// The unanswered requests that its end waits for, each with the prompt that it steers with.
     #[serde(default)]
     pub open_requests: Vec<(u64, Option<TurnId>)>,
+    /// The agent's cursor after all of its work so far.
+    #[serde(default)]
+    pub cursor: Option<String>,
 }
 
 impl Turn {
@@ -354,6 +368,7 @@ impl Turn {
             outcome: None,
             has_steps: false,
             open_requests: Vec::new(),
+            cursor: None,
         }
     }
 }

@@ -1,6 +1,8 @@
 //! A turn, from its prompt to its end.
 
-use atlas_acp::{AgentError, AgentReply, AgentRequest, Goals, PromptBlocks, Protocol};
+use atlas_acp::{
+    AgentError, AgentReply, AgentRequest, Goals, PromptBlocks, Protocol, tells_of_full_context,
+};
 use atlas_model::{
     commit::{Change, Claimed},
     prompt::Prompt,
@@ -52,6 +54,7 @@ impl Machine {
     }
 
     pub fn prepared(&mut self, prompt: Result<Prompt, Problem>) {
+        self.state.missing_folder = None;
         self.step_to(match prompt {
             Ok(prompt) => Step::Waiting { prompt },
             Err(problem) => Step::Over(Ending::new(TurnState::Failed, Some(problem))),
@@ -75,6 +78,9 @@ impl Machine {
         if let Some(undos) = undos {
             blocks.push_text(undos);
             self.effects.changes.push(Change::UndosTold);
+        }
+        if !is_command && let Some(news) = self.take_folder_news() {
+            blocks.push_text(news);
         }
         let briefing = if is_command { None } else { self.take_briefing() };
         let briefed = briefing.map(|briefing| blocks.push_text(briefing)).is_some();
@@ -154,10 +160,15 @@ impl Machine {
                 // A refused first prompt has left the session with no context to lose.
                 let first = self.state.turn.iter().any(|turn| turn.first_of_session);
                 self.state.session.prompted &= !first;
+                self.state.run.iter_mut().for_each(|run| run.is_logged_out = true);
                 return self.fail(self.login_problem(error));
             }
-            Err(AgentError { message, .. }) => {
-                let message = format!("{} reported an error: {message}", self.setup.agent.name);
+            Err(AgentError { message: cause, .. }) => {
+                let mut message = format!("{} reported an error: {cause}", self.setup.agent.name);
+                // The agent has passed on its model's HTTP status.
+                if cause.starts_with("401 ") {
+                    message += &format!("\n{}, then try again.", self.how_to_log_in());
+                }
                 Ending::new(TurnState::Failed, Some(Problem::new(message)))
             }
         };
@@ -172,7 +183,8 @@ impl Machine {
             return;
         }
         let outcome = self.state.turn.as_mut().and_then(|turn| turn.outcome.take());
-        let ending = outcome.unwrap_or_else(|| Ending::new(TurnState::Completed, None));
+        let mut ending = outcome.unwrap_or_else(|| Ending::new(TurnState::Completed, None));
+        ending.fork_point = self.fork_point().filter(|_| ending.state == TurnState::Completed);
         // In version 2 a question need not hold up the work, and its answer begins more.
         match self.spoken() == Protocol::V2 && ending.state == TurnState::Completed {
             true => self.cancel_permissions(),
@@ -194,6 +206,8 @@ impl Machine {
         self.effects.continue_after(seq);
         let has_failed = self.ending().is_some_and(|(_, ending)| ending.state == TurnState::Failed);
         let goes_on = self.shows_next_turn();
+        let problem = self.ending().and_then(|(_, ending)| ending.problem.as_ref());
+        self.state.session.full = problem.is_some_and(|it| tells_of_full_context(&it.message));
         if self.state.turn.take().is_some_and(|turn| turn.briefed && has_failed) {
             self.state.session.briefed = false;
         }

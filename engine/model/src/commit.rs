@@ -2,7 +2,7 @@
 
 use atlas_protocol::{Activity, PermissionId, PermissionOption, RunId, TurnId};
 
-use crate::prompt::Prompt;
+use crate::{prompt::Prompt, workdir::Workdir};
 
 /// The running turn, as its host needs it.
 #[derive(Debug, PartialEq, Eq)]
@@ -35,6 +35,9 @@ pub enum Change {
     Stderr(String),
     /// The prompt that tells the agent of the latest undos is on its way.
     UndosTold,
+    /// The transcript that a fresh session is told.
+    Briefing(String),
+    Workdir(Workdir),
     Saved(Saved),
 }
 

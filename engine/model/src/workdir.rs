@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 /// The folder in which a conversation works.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Workdir {
     pub id: ConversationId,
     pub cwd: String,
@@ -15,7 +15,7 @@ pub struct Workdir {
 }
 
 /// A conversation's own git worktree and branch.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Checkout {
     pub root: String,
     pub branch: String,

@@ -1,13 +1,9 @@
 //! Carrying a session from a terminal into Atlas, back there, into a fork or to another agent.
 
-use std::pin::pin;
-
 use atlas_host::calls::{self, HostCall};
 use atlas_model::Result;
-use atlas_protocol::{ConversationId, Created, Error, HostId, Sessions, UserId};
-use futures::TryStreamExt;
+use atlas_protocol::{ConversationId, Created, Error, HostId, Sessions, TurnId, UserId};
 
-use super::handover::Abridged;
 use crate::changes::snapshot_beginning;
 
 impl super::Sessions {
@@ -36,8 +32,15 @@ impl super::Sessions {
         self.derive(host, calls::Adopt { user, agent, cwd, session }).await
     }
 
-    pub async fn fork(&self, user: UserId, id: ConversationId) -> Result<Created> {
-        self.derive(self.store.authorize(user, id).await?.host, calls::Fork { user, id }).await
+    /// Forks a conversation after `turn`, or else at its end.
+    pub async fn fork(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        turn: Option<TurnId>,
+    ) -> Result<Created> {
+        let host = self.store.authorize(user, id).await?.host;
+        self.derive(host, calls::Fork { user, id, turn }).await
     }
 
     /// Makes a conversation in which another agent is given the transcript. Neither agent starts.
@@ -47,17 +50,8 @@ impl super::Sessions {
         id: ConversationId,
         agent: String,
     ) -> Result<Created> {
-        self.store.at_rest(user, id).await?;
-        let mut transcript = Abridged::default();
-        if let Some(earlier) = self.store.load(id).await?.handed_over {
-            transcript.push(&earlier);
-        }
-        let mut pieces = pin!(self.logs.markdown(user, id).await?);
-        while let Some(piece) = pieces.try_next().await? {
-            transcript.push(&piece);
-        }
         let nothing = || Error::conflict("There is nothing to hand over before the first prompt.");
-        let transcript = transcript.finish().ok_or_else(nothing)?;
+        let transcript = self.recent_transcript(user, id).await?.ok_or_else(nothing)?;
         let host = self.store.authorize(user, id).await?.host;
         self.derive(host, calls::HandOver { user, id, agent, transcript }).await
     }

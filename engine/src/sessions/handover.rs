@@ -1,20 +1,45 @@
-//! What an agent is told of a conversation that is handed over to it.
+//! What a new session is told of a conversation, after a hand-over or a fresh start.
 
-use atlas_protocol::HANDED_OVER_BYTES;
+use std::pin::pin;
+
+use atlas_model::Result;
+use atlas_protocol::{ConversationId, HANDED_OVER_BYTES, UserId};
 use atlas_transcript::{AGENT_HEADING, USER_HEADING};
+use futures::TryStreamExt;
 
 const FIRST_PROMPT_BYTES: usize = HANDED_OVER_BYTES / 4;
 
+impl super::Sessions {
+    /// The abridged transcript, with what the conversation was handed itself. It is `None` before
+    /// the first prompt, and refused while a turn runs.
+    pub(super) async fn recent_transcript(
+        &self,
+        user: UserId,
+        id: ConversationId,
+    ) -> Result<Option<String>> {
+        self.store.at_rest(user, id).await?;
+        let mut transcript = Abridged::default();
+        if let Some(earlier) = self.store.load(id).await?.handed_over {
+            transcript.push(&earlier);
+        }
+        let mut pieces = pin!(self.logs.markdown(user, id).await?);
+        while let Some(piece) = pieces.try_next().await? {
+            transcript.push(&piece);
+        }
+        Ok(transcript.finish())
+    }
+}
+
 /// A transcript up to its first answer, and as much of its end as fits beside that.
 #[derive(Default)]
-pub struct Abridged {
+struct Abridged {
     head: String,
     omitted: usize,
     tail: String,
 }
 
 impl Abridged {
-    pub fn push(&mut self, text: &str) {
+    fn push(&mut self, text: &str) {
         self.tail += text;
         if self.head.len() + self.tail.len() <= HANDED_OVER_BYTES {
             return;
@@ -30,7 +55,7 @@ impl Abridged {
     }
 
     /// The abridged transcript, or `None` if it has no prompt.
-    pub fn finish(self) -> Option<String> {
+    fn finish(self) -> Option<String> {
         let Self { head, omitted, tail } = self;
         if omitted == 0 {
             return tail.contains(USER_HEADING).then_some(tail);

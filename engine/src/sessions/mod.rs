@@ -42,9 +42,23 @@ impl Sessions {
         self.hosts.call(self.store.authorize(user, id).await?.host, calls::Resume { id }).await
     }
 
-    /// Gives up a session that the agent cannot resume, so that the next prompt opens a new one.
+    /// Gives up the agent's session. The next prompt opens a new one, and carries the transcript.
     pub async fn fresh_start(&self, user: UserId, id: ConversationId) -> Result<()> {
-        self.hosts.call(self.store.authorize(user, id).await?.host, calls::FreshStart { id }).await
+        let transcript = self.recent_transcript(user, id).await?.unwrap_or_default();
+        let host = self.store.authorize(user, id).await?.host;
+        self.hosts.call(host, calls::FreshStart { id, transcript }).await
+    }
+
+    /// Has the conversation go on in another folder, as after its own was moved.
+    pub async fn change_folder(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        folder: String,
+    ) -> Result<()> {
+        let transcript = self.recent_transcript(user, id).await?.unwrap_or_default();
+        let (host, workdir) = self.store.workdir(user, id).await?;
+        self.hosts.call(host, calls::ChangeFolder { workdir, folder, transcript }).await
     }
 
     pub async fn answer_form(

@@ -24,6 +24,8 @@ pub struct Loaded {
     pub user: UserId,
     pub agent: String,
     pub cwd: String,
+    /// The folder that its worktree was made from, if it has one.
+    pub project: Option<String>,
     pub saved: Saved,
     /// The JSON of the last [`Change::Controls`], or empty.
     pub controls: String,
@@ -31,6 +33,8 @@ pub struct Loaded {
     pub running: Option<Claimed>,
     /// The transcript from the conversation that was handed over to this one.
     pub handed_over: Option<String>,
+    /// The transcript of the latest fresh start, which includes that one.
+    pub recent: Option<String>,
 }
 
 impl Store {
@@ -60,20 +64,25 @@ impl Store {
 
     pub async fn load(&self, id: ConversationId) -> Result<Loaded> {
         let mut db = self.read().await?;
-        let sql = "SELECT user_id, agent, cwd, acp_session_id, run_id, activity, supervisor
+        let sql = "SELECT user_id, agent, cwd, CASE WHEN worktree IS NOT NULL THEN project END,
+                     acp_session_id, run_id, activity, supervisor
                    FROM conversations WHERE id = $1";
-        let (user, agent, cwd, session, run, activity, state) =
-            db.one::<(_, _, _, Option<Text>, _, Option<Activity>, _)>(sql, &[&id]).await?;
+        let (user, agent, (cwd, project), session, run, activity, state) =
+            db.one::<(_, _, (_, _), Option<Text>, _, Option<Activity>, _)>(sql, &[&id]).await?;
         let (session, activity) = (session.map(|text| text.0), activity.unwrap_or_default());
+        let sql = "SELECT transcript, recent FROM handovers WHERE conversation_id = $1";
+        let (handed_over, recent) = db.first::<(Text, Option<Text>)>(sql, &[&id]).await?.unzip();
         Ok(Loaded {
             user,
             agent,
             cwd,
+            project,
             saved: Saved { session, run, activity, state },
             controls: controls::read(&mut db, user, id).await?.unwrap_or_default(),
             head: frames::head(&mut db, id).await?,
             running: turns::claimed(&mut db, id).await?,
-            handed_over: handed_over(&mut db, id).await?,
+            handed_over: handed_over.map(|text| text.0),
+            recent: recent.flatten().map(|text| text.0),
         })
     }
 }
@@ -102,6 +111,13 @@ pub(super) async fn apply(
             permissions::insert(db, id, *request, question).await?;
         }
         Change::UndosTold => super::snapshots::clear_undo_notes(db, id).await?,
+        Change::Briefing(recent) => {
+            let sql =
+                "INSERT INTO handovers (conversation_id, transcript, recent) VALUES ($1, $2, $3)
+                       ON CONFLICT (conversation_id) DO UPDATE SET recent = $3";
+            db.run(sql, &[&id, &Text(String::new()), &Text(recent.clone())]).await?;
+        }
+        Change::Workdir(workdir) => super::workdirs::change(db, workdir).await?,
         Change::Controls(json) => controls::save(db, id, json).await?,
         Change::Stderr(text) => controls::save_stderr(db, id, text).await?,
         Change::Title(title) => {
@@ -122,9 +138,4 @@ pub(super) async fn apply(
         }
     }
     Ok(())
-}
-
-async fn handed_over(db: &mut Connection, id: ConversationId) -> Result<Option<String>> {
-    let sql = "SELECT transcript FROM handovers WHERE conversation_id = $1";
-    Ok(db.first(sql, &[&id]).await?.map(|Text(transcript)| transcript))
 }

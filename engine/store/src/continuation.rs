@@ -5,7 +5,9 @@ use atlas_model::{
     commit::{Change, Saved},
     workdir::Workdir,
 };
-use atlas_protocol::{AttachmentId, ConversationId, Error, Frame, Note, Seq, TurnId, UserId};
+use atlas_protocol::{
+    Attachment, AttachmentId, ConversationId, Error, ForkPoint, Frame, Note, Seq, TurnId, UserId,
+};
 use tokio::time::Instant;
 
 use crate::{
@@ -35,15 +37,17 @@ pub struct Continuation {
 
 pub enum Origin {
     Adopted,
-    /// A fork. `after` was the original's last turn when its session was forked.
-    Forked {
-        original: ConversationId,
-        after: Option<TurnId>,
-    },
-    HandedOver {
-        transcript: String,
-        note: Note,
-    },
+    Forked { original: ConversationId, cut: Cut },
+    HandedOver { transcript: String, note: Note },
+}
+
+/// The place at which a fork leaves its original.
+#[derive(Clone, Copy)]
+pub enum Cut {
+    /// The end. This was the original's last turn when its session was forked.
+    End(Option<TurnId>),
+    /// The end of this turn, which is this frame.
+    Turn(TurnId, Seq),
 }
 
 /// What a fork takes from its original, as that was at one moment.
@@ -78,6 +82,30 @@ async fn lock_hidden(db: &mut Connection, id: ConversationId) -> Result<()> {
     }
 }
 
+/// The attachments that have been sent, less those that only prompts after the cut have.
+async fn attachments_before(
+    db: &mut Connection,
+    id: ConversationId,
+    cut: Cut,
+) -> Result<Vec<AttachmentId>> {
+    let sql = "SELECT id FROM attachments WHERE conversation_id = $1 AND unsent_since IS NULL";
+    let mut sent: Vec<AttachmentId> = db.all(sql, &[&id]).await?;
+    if let Cut::Turn(turn, _) = cut {
+        let sql = "SELECT t.attachments, t.ended_at - (
+                     SELECT ended_at FROM turns WHERE conversation_id = $1 AND id = $2)
+                   FROM turns t WHERE t.conversation_id = $1 AND t.attachments <> '[]'
+                   ORDER BY t.number";
+        let prompts = db.all::<(Vec<Attachment>, Option<i64>)>(sql, &[&id, &turn]).await?;
+        sent.retain(|file| {
+            let mut uses = prompts.iter().filter(|(all, _)| all.iter().any(|it| it.id == *file));
+            // One that no prompt has was inherited by the original itself.
+            uses.clone().next().is_none()
+                || uses.any(|(_, later_by)| later_by.is_some_and(|millis| millis <= 0))
+        });
+    }
+    Ok(sent)
+}
+
 async fn copy_attachment(
     db: &mut Connection,
     from: ConversationId,
@@ -99,6 +127,17 @@ impl Store {
     /// The turn that started last. It refuses while that one runs.
     pub async fn at_rest(&self, user: UserId, id: ConversationId) -> Result<Option<TurnId>, Error> {
         last_turn(&mut self.read().await?, user, id).await
+    }
+
+    /// The place at which the agent could fork its session after a turn, and that turn's last frame.
+    pub async fn fork_point(
+        &self,
+        id: ConversationId,
+        turn: TurnId,
+    ) -> Result<Option<(ForkPoint, Seq)>> {
+        let sql = "SELECT fork_point, fork_seq FROM turns
+                   WHERE conversation_id = $1 AND id = $2 AND fork_point IS NOT NULL";
+        self.read().await?.first(sql, &[&id, &turn]).await
     }
 
     pub async fn create_continuation(&self, fence: Fence, new: Continuation) -> Result<(), Error> {
@@ -138,7 +177,10 @@ impl Store {
         new: &Continuation,
     ) -> Result<Option<Inheritance>, Error> {
         let end = match new.origin {
-            Origin::Forked { original, .. } => self.compact(original).await?,
+            Origin::Forked { original, cut: Cut::End(_) } => self.compact(original).await?,
+            Origin::Forked { original, cut: Cut::Turn(_, end) } => {
+                self.compact(original).await.map(|_| end)?
+            }
             _ => Seq(0),
         };
         let (mut db, id, user) = (self.write_as(fence).await?, new.workdir.id, new.user);
@@ -149,17 +191,18 @@ impl Store {
         db.run(sql, &[&id, &fence.host]).await?;
         let inheritance = match new.origin {
             Origin::Adopted => None,
-            Origin::Forked { original, after } => {
+            Origin::Forked { original, cut } => {
                 Conversation::lock(&mut db, user, original).await?;
-                if last_turn(&mut db, user, original).await? != after {
+                if let Cut::End(after) = cut
+                    && last_turn(&mut db, user, original).await? != after
+                {
                     return Err(Error::conflict("The conversation went on meanwhile. Try again."));
                 }
                 frames::append_note(&mut db, id, None, &Note::Inherited { frames: end.0 }).await?;
-                let sql = "INSERT INTO handovers (conversation_id, transcript)
-                           SELECT $1, transcript FROM handovers WHERE conversation_id = $2";
+                let sql = "INSERT INTO handovers (conversation_id, transcript, recent)
+                           SELECT $1, transcript, recent FROM handovers WHERE conversation_id = $2";
                 db.run(sql, &[&id, &original]).await?;
-                let sql = "SELECT id FROM attachments WHERE conversation_id = $1 AND unsent_since IS NULL";
-                let attachments = db.all(sql, &[&original]).await?;
+                let attachments = attachments_before(&mut db, original, cut).await?;
                 Some(Inheritance { user, original, end, attachments })
             }
             Origin::HandedOver { ref transcript, ref note } => {
@@ -176,14 +219,17 @@ impl Store {
     /// Copies the log and the attachments. The original is not locked, and may go on meanwhile.
     async fn inherit(&self, id: ConversationId, inheritance: Inheritance) -> Result<(), Error> {
         let Inheritance { user, original, end, mut attachments } = inheritance;
+        let sql = "SELECT last_seq FROM frames WHERE conversation_id = $1 AND last_seq <= $2
+                   ORDER BY last_seq DESC LIMIT 1";
+        let whole = self.read().await?.first(sql, &[&original, &end]).await?.unwrap_or(Seq(0));
         let mut copied = Seq(0);
-        while copied < end || !attachments.is_empty() {
+        while copied < whole || !attachments.is_empty() {
             let mut db = self.write().await?;
             let began = Instant::now();
             lock_hidden(&mut db, id).await?;
             let step = match attachments.pop() {
                 Some(attachment) => copy_attachment(&mut db, original, id, attachment).await,
-                None => frames::copy_some(&mut db, original, id, copied, end)
+                None => frames::copy_some(&mut db, original, id, copied, whole)
                     .await
                     .map(|to| copied = to),
             };
@@ -192,6 +238,16 @@ impl Store {
             step?;
             db.commit().await?;
             give_way(began).await;
+        }
+        // An earlier turn may end inside a piece.
+        let mut reader = self.log_reader(original, whole);
+        while copied < end {
+            let read = reader.next().await;
+            self.authorize(user, original).await?;
+            let (mut frames, _) = read?;
+            frames.retain(|frame| frame.seq <= end);
+            copied = frames.last().ok_or(StoreError::Damaged("frames"))?.seq;
+            self.append(id, frames).await?;
         }
         Ok(())
     }

@@ -5,8 +5,8 @@ use atlas_model::{
     workdir::{Leftovers, Snapshot},
 };
 use atlas_protocol::{
-    Activity, Attachment, AttachmentId, ConversationId, HitKind, HostId, HostInfo, LoginId,
-    PermissionId, PermissionOption, PushKeys, RunId, Seq, TurnId, TurnState, UserId,
+    Activity, Attachment, AttachmentId, ConversationId, ForkPoint, HitKind, HostId, HostInfo,
+    LoginId, PermissionId, PermissionOption, PushKeys, RunId, Seq, TurnId, TurnState, UserId,
 };
 use serde::de::DeserializeOwned;
 use sqlx::{
@@ -60,7 +60,7 @@ fields! {
     Uuid, UserId, HostId, ConversationId, TurnId, RunId, AttachmentId, LoginId as String:
         ToString::to_string, |column| column.parse().ok();
     TurnState, HitKind as String: |it| it.name().into(), |column| Self::from_name(&column);
-    HostInfo, Snapshot, Leftovers, PushKeys, Vec<Attachment>, Vec<PermissionOption> as String:
+    HostInfo, Snapshot, Leftovers, PushKeys, Vec<Attachment>, Vec<PermissionOption>, ForkPoint as String:
         json, |column| serde_json::from_str(&column).ok();
     Activity as String: json, |column| Some(json_or_default(&column));
     Vec<u8> as Vec<u8>: Vec::clone, Some;

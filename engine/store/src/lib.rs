@@ -48,7 +48,7 @@ use std::{sync::Arc, time::Duration};
 
 pub use accounts::{Admission, Credential, Principal, User};
 pub use commit::{Commit, Loaded};
-pub use continuation::{Continuation, Origin};
+pub use continuation::{Continuation, Cut, Origin};
 pub use conversations::{Conversation, ListSection};
 pub use copy::{Copier, CopyStats};
 pub use dialect::OpenError;

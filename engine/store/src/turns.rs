@@ -148,6 +148,11 @@ pub(super) async fn end(
                  AND (marked_at IS NULL OR $3 = 'stopped')";
     if db.run(sql, &[&id, &turn, &ending.state, &now(), &survived]).await? == 1 {
         let seq = frames::append_note(db, id, Some(turn), &Note::TurnEnded(ending.clone())).await?;
+        if let Some(point) = ending.fork_point.as_deref() {
+            let sql = "UPDATE turns SET fork_point = $3, fork_seq = $4
+                       WHERE conversation_id = $1 AND id = $2";
+            db.run(sql, &[&id, &turn, point, &seq]).await?;
+        }
         steering::requeue(db, id).await?;
         notifications::turn_ended(db, conversation, turn, ending.state, seq).await?;
         if ending.state.went_wrong() {

@@ -3,7 +3,16 @@
 use atlas_model::workdir::{Checkout, Workdir};
 use atlas_protocol::{ConversationId, Error, HostId, UserId};
 
-use super::{Result, Store, Topic};
+use super::{Result, Store, Topic, connection::Connection};
+
+pub(super) async fn change(db: &mut Connection, workdir: &Workdir) -> Result<()> {
+    let Workdir { id, cwd, project, worktree } = workdir;
+    let (root, branch) = worktree.clone().map(|it| (it.root, it.branch)).unzip();
+    let sql = "UPDATE conversations SET cwd = $2, project = $3, worktree = $4, branch = $5,
+                 folder_version = folder_version + 1
+               WHERE id = $1";
+    db.run(sql, &[id, cwd, project, &root, &branch]).await.map(drop)
+}
 
 impl Store {
     pub async fn workdir(

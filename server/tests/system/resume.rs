@@ -94,6 +94,8 @@ async fn context_is_lost(mut atlas: Atlas, meanwhile: impl Fn(&Atlas)) {
 
     chat.call::<()>("fresh_start", json!({})).await;
     assert_eq!(chat.complete("recall").await, "recall: []");
+    let told = atlas.calls("session/prompt").pop().unwrap()["prompt"][1]["text"].to_string();
+    assert!(told.contains("w1 w2 w3"), "{told}");
     assert!(!chat.status(|_| true).await.activity.context_lost);
     assert_ne!(chat.report().await.acp_session_id, session);
     assert_words(&chat.markdown().await, 3);

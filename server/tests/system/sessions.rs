@@ -1,6 +1,9 @@
 //! Sessions from a terminal and back to one, forks, and hand-overs to another agent.
 
 mod derived;
+pub mod earlier_forks;
+mod folders;
+mod fresh_starts;
 mod owners;
 mod real;
 

@@ -52,6 +52,9 @@ pub struct Preset {
     /// The modes that it is believed to be in when its answer says so. None of them grants anything.
     pub announced_modes: &'static [&'static str],
     pub goals: Option<Goals>,
+    /// Whether a session works when it is resumed in another folder. Some agents refuse that, and
+    /// others accept it and then fail.
+    pub resumes_elsewhere: bool,
     /// Whether it lacks MCP over SSE in version 1 of ACP too.
     lacks_sse: bool,
     /// The command that logs in, in a terminal.
@@ -130,6 +133,7 @@ const PLAIN: Preset = Preset {
     command_bounds: None,
     announced_modes: &[],
     goals: None,
+    resumes_elsewhere: false,
     lacks_sse: false,
     login: "",
     resume: None,
@@ -178,6 +182,7 @@ static PRESETS: [Preset; 7] = [
         reacts_to_kills: true,
         offers_retries: true,
         shell_wrapper: Some("/shell-snapshots/"),
+        resumes_elsewhere: true,
         login: "claude-agent-acp --cli auth login",
         resume: Some("claude-agent-acp --cli --resume"),
         ..PLAIN
@@ -186,6 +191,7 @@ static PRESETS: [Preset; 7] = [
         name: "codex",
         commands: &["codex-acp"],
         goals: Some(Goals { command: "goal" }),
+        resumes_elsewhere: true,
         lacks_sse: true,
         login: "codex-acp cli login",
         resume: Some("codex-acp cli resume"),

@@ -11,6 +11,19 @@ const AUTH_REQUIRED: i64 = -32000;
 /// An invalid request, an unknown method, and invalid parameters.
 const MALFORMED: [i64; 3] = [-32600, -32601, -32602];
 const MESSAGE_CHARS: usize = 2000;
+/// The words in which agents and their models say that a context is full. ACP has no code for it.
+const FULL_CONTEXT: [&str; 10] = [
+    "context window",
+    "context length",
+    "context_length_exceeded",
+    "context limit",
+    "context size",
+    "prompt is too long",
+    "input is too long",
+    "input token count",
+    "maximum prompt length",
+    "too large to compact",
+];
 
 /// The result of a request. Only the asker knows what kind it is, and reads it as that.
 pub struct AgentReply<'a>(Cow<'a, str>);
@@ -32,6 +45,12 @@ pub fn read<'a>(result: &'a str, error: Option<&str>) -> Result<AgentReply<'a>, 
 /// its first frame.
 pub fn after_banner(line: &[u8]) -> &[u8] {
     &line[line.windows(2).position(|pair| pair == b"{\"").unwrap_or(0)..]
+}
+
+/// Whether the cause of a failure is a full context.
+pub fn tells_of_full_context(cause: &str) -> bool {
+    let cause = cause.to_lowercase();
+    FULL_CONTEXT.iter().any(|words| cause.contains(words))
 }
 
 pub fn read_error(raw: &str) -> AgentError {

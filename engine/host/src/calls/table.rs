@@ -15,7 +15,7 @@ use atlas_protocol::{
 use atlas_system::blocking;
 
 use crate::{
-    changes::{take_first_snapshot, worktrees},
+    changes::{change_folder, take_first_snapshot, worktrees},
     files::{self, FileChunk, FileVersion},
     mailbox::{Message, SettingChange},
     sessions::{self, NewConversation},
@@ -26,9 +26,13 @@ host_calls! {
     Resume { id: ConversationId } -> Resumed, Writes, AgentStart,
         |epoch| epoch.supervisors.ask(id, Message::Resume).await;
 
-    /// Gives up a session that the agent cannot resume.
-    FreshStart { id: ConversationId } -> (), Writes, Supervisor,
-        |epoch| epoch.supervisors.ask(id, Message::FreshStart).await;
+    /// Gives up the agent's session. The next one is told the transcript.
+    FreshStart { id: ConversationId, transcript: String } -> (), Writes, Supervisor,
+        |epoch| epoch.supervisors.ask(id, |reply| Message::FreshStart(transcript, reply)).await;
+
+    /// Has a conversation go on in another folder of the projects.
+    ChangeFolder { workdir: Workdir, folder: String, transcript: String } -> (), Writes, GitWrite,
+        |epoch| change_folder(epoch, workdir, folder, transcript).await;
 
     /// Ends the commands that earlier turns left running.
     EndBackground { id: ConversationId } -> StopOutcome, Writes, Supervisor,
@@ -156,8 +160,9 @@ host_calls! {
         |epoch| sessions::adopt(epoch, user, agent, cwd, session).await;
 
     /// Copies a conversation, and has its agent fork the session.
-    Fork { user: UserId, id: ConversationId } -> NewConversation, Writes, Probe,
-        |epoch| sessions::fork(epoch, user, id).await;
+    Fork { user: UserId, id: ConversationId, turn: Option<TurnId> } -> NewConversation,
+        Writes, Probe,
+        |epoch| sessions::fork(epoch, user, id, turn).await;
 
     /// Makes a conversation in which another agent is given the transcript.
     HandOver { user: UserId, id: ConversationId, agent: String, transcript: String }

@@ -3,6 +3,7 @@
 mod expiry;
 mod history;
 mod legacy_refs;
+mod moved;
 mod review;
 mod turns;
 mod undo;
@@ -21,6 +22,7 @@ use atlas_store::Store;
 pub use expiry::expire;
 use history::History;
 pub use legacy_refs::move_all as move_legacy_refs;
+pub use moved::change_folder;
 use tokio::time::timeout;
 pub use turns::{LastSnapshot, before_turn, begin as take_first_snapshot};
 

@@ -97,21 +97,33 @@ impl SessionProbe {
     pub async fn load(&mut self, session: &str, cwd: &str) -> Result<()> {
         self.run.machine.setup.cwd = cwd.into();
         self.note(&Note::Adopting);
-        let load = |machine: &mut Machine| machine.request_session(Opening::Load, session.into());
+        let load =
+            |machine: &mut Machine| machine.request_session(Opening::Load, session.into(), None);
         self.ask("load the session", load).await?;
         self.adopt_session(session.into(), None)
     }
 
-    /// Has the agent fork a session, and gives the new one.
-    pub async fn fork(&mut self, session: &str, original: &Saved) -> Result<String> {
+    /// Has the agent fork a session, at a cursor or else at its end, and gives the new one.
+    pub async fn fork(
+        &mut self,
+        session: &str,
+        cursor: Option<String>,
+        original: &Saved,
+    ) -> Result<String> {
         if !self.capabilities.fork {
             return Err(self.refusal("cannot fork a session"));
         }
-        let fork = |machine: &mut Machine| machine.request_session(Opening::Fork, session.into());
+        let fork = |machine: &mut Machine| {
+            machine.request_session(Opening::Fork, session.into(), cursor.clone())
+        };
         let reply = self.ask("fork the session", fork).await?;
         let forked = reply.session().id.filter(|forked| forked != session);
         let forked = forked.ok_or_else(|| self.refusal("gave the fork no session of its own"))?;
-        self.adopt_session(forked.clone(), Some(original)).map(|()| forked)
+        self.adopt_session(forked.clone(), Some(original))?;
+        if cursor.is_some() {
+            self.run.machine.forget_usage();
+        }
+        Ok(forked)
     }
 
     pub async fn delete(&mut self, session: &str) -> Result<()> {

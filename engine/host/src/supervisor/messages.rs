@@ -75,9 +75,18 @@ impl Supervisor {
                 self.machine().keep_awake();
                 self.resuming.push(reply);
             }
-            Message::FreshStart(reply) => {
-                let started = self.machine().fresh_start();
+            Message::FreshStart(transcript, reply) => {
+                let started = self.machine().fresh_start(transcript);
                 self.pending.reply([reply], started);
+            }
+            Message::ChangeFolder(workdir, transcript, reply) => {
+                let project = workdir.worktree.as_ref().map(|_| workdir.project.clone());
+                let changed = self.machine().change_folder(*workdir, transcript);
+                if changed.is_ok() {
+                    self.project = project;
+                    self.folder.cancel_before_run();
+                }
+                self.pending.reply([reply], changed);
             }
             Message::EndTask(task, reply) => self.end_task(task, reply).await,
             Message::EndBackground(reply) if self.machine().end_background() => {

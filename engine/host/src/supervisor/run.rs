@@ -6,6 +6,7 @@ use atlas_keeper::{
     stderr_left_in,
     wire::{Cause, Exit},
 };
+use atlas_machine::Machine;
 use atlas_model::commit::Change;
 use atlas_protocol::{Error, Frame, Note, Problem, RunId, Seq, Source, StopOutcome};
 use atlas_store::{Result, retry};
@@ -75,10 +76,7 @@ impl Supervisor {
             None => Err(format!(
                 "This host no longer has the agent {name:?}. Add it to the config again."
             )),
-            Some(_) if folder_gone => Err(format!(
-                "The folder {cwd} is gone, and the agent's context is tied to it. \
-                 Restore the folder, or start a new conversation."
-            )),
+            Some(_) if folder_gone => Err(Machine::missing_folder_message(cwd)),
             Some(_) if let Err(error) = &folder_exists => Err(error.to_string()),
             Some(_) if self.epoch.context.disk.is_full_now().await => {
                 Err(atlas_system::disk::FULL.into())

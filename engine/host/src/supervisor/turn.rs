@@ -1,12 +1,18 @@
 //! A supervisor's turns: claiming one from the queue, preparing its prompt, and storing its end.
 
 use atlas_model::prompt::Prompt;
-use atlas_protocol::TurnId;
+use atlas_protocol::{Problem, TurnId};
 use atlas_store::{Ended, FailedTurn, Result, retry};
 use atlas_system::{blocking, metrics::METRICS};
 
 use super::Supervisor;
 use crate::{changes::before_turn, keeper::KeeperClient};
+
+/// The outcome of preparing a prompt.
+pub enum Preparation {
+    Ready(Prompt),
+    MissingFolder(String),
+}
 
 impl Supervisor {
     pub(super) fn wants_turn(&self) -> bool {
@@ -42,19 +48,30 @@ impl Supervisor {
         let unprepared = self.machine.unprepared();
         self.preparing.take_if(|(turn, _)| unprepared.is_none_or(|(waiting, _)| waiting != *turn));
         if let Some((turn, prompt)) = unprepared.filter(|_| self.preparing.is_none()) {
-            let cwd = self.machine.setup.cwd.clone();
+            let (cwd, project) = (self.machine.setup.cwd.clone(), self.project.clone());
             let (prompt, epoch, id) = (prompt.clone(), self.epoch.clone(), self.id);
             let work = async move {
-                blocking::check_folder(cwd.as_ref()).await?;
+                for folder in project.into_iter().chain([cwd.clone()]) {
+                    if !blocking::check_folder(folder.as_ref()).await? {
+                        return Ok(Preparation::MissingFolder(folder));
+                    }
+                }
                 let prompt =
                     crate::prompt::prepare(prompt, epoch.context.clone(), id, cwd.clone()).await?;
-                Ok(Prompt {
-                    undos: before_turn(&epoch.repositories, id, turn, &cwd).await,
-                    ..prompt
-                })
+                let undos = before_turn(&epoch.repositories, id, turn, &cwd).await;
+                Ok(Preparation::Ready(Prompt { undos, ..prompt }))
             };
             self.preparing = Some((turn, Box::pin(work)));
             self.last_snapshot.prepared = Some(turn);
+        }
+    }
+
+    pub(super) fn prepared(&mut self, outcome: Result<Preparation, Problem>) {
+        self.preparing = None;
+        match outcome {
+            Ok(Preparation::Ready(prompt)) => self.machine().prepared(Ok(prompt)),
+            Ok(Preparation::MissingFolder(folder)) => self.machine().folder_is_missing(folder),
+            Err(problem) => self.machine().prepared(Err(problem)),
         }
     }
 

@@ -56,8 +56,8 @@ fn a_session_that_was_never_prompted_is_replaced_without_a_word() {
 #[test]
 fn lost_context_fails_the_turn_and_only_a_person_starts_afresh() {
     let (mut rig, _) = Rig::working();
+    assert!(rig.machine.fresh_start("earlier".into()).is_err());
     rig.complete(Vec::new());
-    assert!(rig.machine.fresh_start().is_err());
     rig.exit(Cause::Exited(0));
     rig.prompt();
     rig.start(json!({}));
@@ -66,9 +66,54 @@ fn lost_context_fails_the_turn_and_only_a_person_starts_afresh() {
     assert!(rig.machine.saved().activity.context_lost);
     assert_eq!(rig.sent("session/new").len(), 1);
 
-    rig.machine.fresh_start().unwrap();
+    rig.machine.fresh_start("earlier".into()).unwrap();
     rig.start(json!({}));
     assert_eq!(rig.sent("session/new").len(), 2);
+}
+
+#[test]
+fn a_briefing_that_overfills_the_context_is_shorter_the_next_time() {
+    let (mut rig, _) = Rig::working();
+    for kept in [4000, 1000, 250] {
+        let error = json!({"code": -32603, "message": "Prompt is too long"});
+        rig.respond("session/prompt", "error", error);
+        rig.end();
+        assert!(rig.machine.saved().activity.context_full);
+        rig.machine.fresh_start("é".repeat(4000)).unwrap();
+        rig.exit(Cause::Asked);
+        assert!(!rig.machine.saved().activity.context_full);
+        rig.prompt();
+        rig.start(json!({}));
+        rig.answer("session/new", json!({"sessionId": format!("s{kept}")}));
+        let sent = rig.sent("session/prompt").pop().unwrap().to_string();
+        assert_eq!(sent.matches('é').count(), kept);
+    }
+}
+
+#[test]
+fn only_a_cursor_after_all_of_a_completed_turn_is_its_fork_point() {
+    let cursor = |position| {
+        json!({
+            "sessionUpdate": "cursor_update", "cursorId": "c", "capabilities": {"fork": {}},
+            "anchor": {"type": "agent_message", "messageId": "m", "position": position},
+        })
+    };
+    let word =
+        json!({"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": "a"}});
+    for (updates, reason, has_point) in [
+        ([&word, &cursor("after")], "end_turn", true),
+        ([&word, &cursor("after")], "error", false),
+        ([&cursor("after"), &word], "end_turn", false),
+        ([&cursor("after"), &cursor("before")], "end_turn", false),
+    ] {
+        let mut rig = Rig::version_2("claude");
+        rig.machine.state.session.forkable = true;
+        rig.begin("Go");
+        updates.into_iter().for_each(|update| rig.update(update.clone()));
+        rig.restart();
+        rig.idle(reason);
+        assert_eq!(rig.end().fork_point.is_some(), has_point, "{updates:?} {reason}");
+    }
 }
 
 #[test]

@@ -232,13 +232,14 @@ fn only_a_command_that_the_agent_offers_goes_without_the_news_of_an_undo() {
 #[test]
 fn a_transcript_that_was_handed_over_goes_with_each_prompt_until_one_succeeds() {
     let mut rig = Rig::ready();
-    rig.machine.briefing = Some("earlier".into());
+    rig.machine.briefing = Some("aardvark".into());
     rig.prompt();
     rig.respond("session/prompt", "error", json!({"code": -32603, "message": "No"}));
     rig.end();
-    for blocks in [2, 1] {
+    for is_told in [true, false] {
         rig.claim_with(|_| ready("again"));
         rig.complete(Vec::new());
-        assert_eq!(last_texts(&rig), ["again", "earlier"][..blocks]);
+        let sent = rig.sent("session/prompt").pop().unwrap().to_string();
+        assert_eq!(sent.contains("aardvark"), is_told);
     }
 }

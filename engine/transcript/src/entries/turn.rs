@@ -6,7 +6,7 @@ use super::{EntryRenderer, block, duration};
 use crate::{
     TextRef,
     html::{copy_button, linked},
-    parse::{Excerpt, Extent, Notice},
+    parse::{End, Excerpt, Extent},
     patches::Card,
 };
 
@@ -54,12 +54,8 @@ impl EntryRenderer {
     }
 
     /// The card that ends a turn or a run, if there is anything to say. A run has no `took`.
-    pub fn ending(
-        &self,
-        frame: &Frame,
-        notice: Option<&Notice>,
-        took: Option<i64>,
-    ) -> Option<Card> {
+    pub fn ending(&self, frame: &Frame, end: &End) -> Option<Card> {
+        let End { notice, took, forkable_session, .. } = end;
         let mut card = match (notice, took) {
             (Some(notice), _) => self.notice(frame.seq, notice),
             (None, Some(_)) => {
@@ -68,7 +64,17 @@ impl EntryRenderer {
             (None, None) => return None,
         };
         if let Some(took) = took.map(duration) {
-            card.html.push(html! { p class="took" { "Took " (took) (time(frame.time)) } });
+            card.html.push(html! {
+                p class="took" {
+                    "Took " (took) (time(frame.time))
+                    // The page shows it for as long as the conversation has that session.
+                    @if let Some((turn, session)) = frame.turn.zip(*forkable_session) {
+                        button type="button" data-fork=(turn) data-session=(session) hidden="" {
+                            "Fork from here…"
+                        }
+                    }
+                }
+            });
         }
         Some(card)
     }

@@ -63,6 +63,8 @@ pub struct End {
     pub keeps_forms: bool,
     /// The first frame of a last answer that says nothing but the cause in the notice.
     pub repeated: Option<Seq>,
+    /// The hash of the session, if the agent could fork that after this turn.
+    pub forkable_session: Option<u64>,
 }
 
 /// The key that tells the chunks of one message from those of the next.

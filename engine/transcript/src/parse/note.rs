@@ -1,7 +1,7 @@
 //! Reads each kind of note that Atlas adds to the log.
 
 use atlas_acp::{ExitStatus, TerminalUpdate};
-use atlas_protocol::{Ending, Frame, Note, Seq, TurnState};
+use atlas_protocol::{Ending, Frame, Note, Seq, TurnState, stable_hash};
 
 use super::{End, Event, Notice, OpenRequest, Parser};
 
@@ -63,9 +63,15 @@ impl Parser {
                 let update = TerminalUpdate { exit, ..TerminalUpdate::default() };
                 return Some(Event::Terminal(terminal, self.terminal(None, update)));
             }
-            Note::FreshStart => {
+            Note::FreshStart { briefed: false } => {
                 Notice::new("info", "Fresh start", "The agent knows nothing of what is above.")
             }
+            Note::FreshStart { briefed: true } => {
+                let told =
+                    "The agent goes on in a new session, which is told the recent transcript.";
+                Notice::new("info", "Fresh start", told)
+            }
+            Note::FolderChanged { folder } => Notice::new("info", "New folder", &folder),
             Note::BackgroundEnded { killed } => {
                 Notice::new("info", "Background commands ended", "")
                     .with_processes("Killed", &killed)
@@ -97,6 +103,7 @@ impl Parser {
         if has_failed && !self.has_called {
             ending.killed.clear();
         }
+        let forkable_session = ending.fork_point.as_ref().map(|point| stable_hash(&point.session));
         let notice = Notice::of_ending(ending);
         let cause = notice.as_ref().filter(|_| has_failed).map(|notice| notice.message.clone());
         let end = End {
@@ -105,6 +112,7 @@ impl Parser {
             is_stopped: state == TurnState::Stopped,
             keeps_forms: state == TurnState::Completed && self.reports_state,
             repeated: None,
+            forkable_session,
         };
         self.end(end, cause.as_deref())
     }

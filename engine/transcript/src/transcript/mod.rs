@@ -171,7 +171,7 @@ impl Transcript {
             Event::Notice(notice) => self.notice(notice),
             Event::End(end) => {
                 self.close_all(&end);
-                if let Some(card) = self.renderer.ending(frame, end.notice.as_ref(), end.took) {
+                if let Some(card) = self.renderer.ending(frame, &end) {
                     self.put(seq, card);
                 }
                 self.reached = Some(self.parser.checkpoint(seq));

@@ -163,6 +163,7 @@ pub async fn all_routes(atlas: &Atlas) -> (Conversation, Vec<Route>) {
         on("send_now", json!({"turn": turn})),
         call("stop", json!({"conversation": id, "turn": running}), nothing),
         on("fresh_start", json!({})),
+        on("change_folder", json!({"cwd": conversation.folder})),
         on("mark_read", json!({"turn": running})),
         on("rename", json!({"title": "x"})),
         on("pin", json!({"pinned": true})),

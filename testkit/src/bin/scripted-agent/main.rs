@@ -39,7 +39,7 @@ struct Flags {
     /// Ends its lines with CRLF
     #[arg(long)]
     crlf: bool,
-    /// What it advertises besides: image, audio, embeddedContext, http, sse, close, delete, list, fork, title, status, steering, version-2
+    /// What it advertises besides: image, audio, embeddedContext, http, sse, close, delete, list, fork, cursors, title, status, steering, version-2
     #[arg(long, value_delimiter = ',')]
     offers: Vec<String>,
     /// Repeats its modes as a config option

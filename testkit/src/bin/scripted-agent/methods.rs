@@ -83,6 +83,9 @@ fn handle(script: &mut Script, method: &str, params: &Value) -> Result<Option<Va
             }
             script.begin_turn()?;
             run_prompt(script, &params["prompt"])?;
+            if agent.offers("cursors") {
+                announce_cursor(agent)?;
+            }
             json!({"stopReason": "end_turn"})
         }
         ("_session/steering", _) if agent.offers("steering") => {
@@ -97,7 +100,8 @@ fn handle(script: &mut Script, method: &str, params: &Value) -> Result<Option<Va
         ("session/list", _) if agent.offers("list") => list(agent, params["cursor"].as_str())?,
         ("session/fork", _) if agent.offers("fork") => {
             let fork = session(agent, &Uuid::new_v4().to_string());
-            for record in session(agent, text("sessionId")?).history()? {
+            let kept = params["cursorId"].as_str().map_or(Ok(usize::MAX), str::parse)?;
+            for record in session(agent, text("sessionId")?).history()?.into_iter().take(kept) {
                 fork.remember(record)?;
             }
             json!({"sessionId": fork.id})
@@ -189,6 +193,15 @@ fn introduce(agent: &Agent) -> Value {
         result["_meta"] = json!({"steering": {"supported": true}});
     }
     result
+}
+
+/// Announces the cursor at the session's end. Its id is the number of records before it.
+fn announce_cursor(agent: &Agent) -> Result<()> {
+    let id = agent.session().history()?.len().to_string();
+    let anchor = json!({"type": "agent_message", "messageId": id, "position": "after"});
+    Ok(agent.update(json!({
+        "sessionUpdate": "cursor_update", "cursorId": id, "capabilities": {"fork": {}}, "anchor": anchor,
+    }))?)
 }
 
 fn announce_commands(agent: &Agent) -> Result<()> {
