@@ -97,7 +97,8 @@ fn html(title: String, assets: &Assets, head: AnyView, body: AnyView) -> AnyView
                 <title>{title}</title>
                 <link rel="icon" href=tab_icon(Attention::default()) />
                 <link rel="apple-touch-icon" href="/assets/apple-touch-icon.png" />
-                <link rel="manifest" href="/assets/manifest.webmanifest" />
+                // With cookies, or a proxy that has a login of its own would refuse it.
+                <link rel="manifest" href="/assets/manifest.webmanifest" crossorigin="use-credentials" />
                 <link rel="stylesheet" href=assets.style.clone() />
                 {head}
             </head>

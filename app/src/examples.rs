@@ -30,6 +30,7 @@ pub fn fresh() -> Status {
         withdrawn: Vec::new(),
         steered: Vec::new(),
         request: None,
+        drafts: 0,
         activity: Activity::default(),
     }
 }
@@ -39,5 +40,11 @@ pub fn latest(id: TurnId, state: TurnState) -> Status {
 }
 
 pub fn waiting(id: TurnId) -> Vec<Waiting> {
-    vec![Waiting { id, preview: "text".into(), attachments: Vec::new() }]
+    vec![Waiting {
+        id,
+        preview: "text".into(),
+        attachments: Vec::new(),
+        editing: false,
+        set_aside: false,
+    }]
 }

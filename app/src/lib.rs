@@ -9,6 +9,7 @@ mod changes;
 mod conversation;
 mod devices;
 mod document;
+mod drafts;
 mod erase;
 mod errors;
 #[cfg(test)]

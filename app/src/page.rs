@@ -6,6 +6,7 @@ use leptos::prelude::*;
 use crate::{
     Boot,
     conversation::Composer,
+    drafts::Drafts,
     errors::Errors,
     feed::{Connection, Feed},
     layout::{ScreenState, Toast},
@@ -33,8 +34,7 @@ pub struct Page {
     pub status: RwSignal<Option<Status>>,
     pub feed: Feed,
     pub transcript: Transcript,
-    /// What the message box holds.
-    pub draft: RwSignal<String>,
+    pub drafts: Drafts,
     pub composer: Composer,
     pub changes: crate::changes::Changes,
     pub outbox: RwSignal<Outbox>,

@@ -6,13 +6,16 @@ import type { WebSocketRoute } from "@playwright/test";
 export class Feed {
   held: string[] = [];
   #holding = false;
+  #isSilent = false;
   #socket?: WebSocketRoute;
 
   carry(socket: WebSocketRoute): void {
     [this.#socket, this.#holding, this.held] = [socket, false, []];
     socket.connectToServer().onMessage((update) => {
-      if (this.#holding) this.held.push(String(update));
-      else socket.send(update);
+      if (!this.#holding) return socket.send(update);
+      this.held.push(String(update));
+      // An empty update shows that the socket lives, or a press would soon have it replaced.
+      if (!this.#isSilent) socket.send("{}");
     });
   }
 
@@ -26,8 +29,8 @@ export class Feed {
     await this.#socket?.close();
   }
 
-  hold(): void {
-    this.#holding = true;
+  hold({ silently = false } = {}): void {
+    [this.#holding, this.#isSilent] = [true, silently];
   }
 
   release(): void {

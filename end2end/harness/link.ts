@@ -10,6 +10,8 @@ export class Link {
   delay = 0;
   /** The pieces of answers that are on their way. */
   underWay = 0;
+  /** Whether answers are lost, with no sign of it. */
+  isDead = false;
   readonly #browsers = new Set<Socket>();
   readonly #server = createServer({ noDelay: true }, (browser) => this.#relay(browser));
 
@@ -25,6 +27,12 @@ export class Link {
 
   close(): void {
     this.#server.close();
+    for (const browser of this.#browsers) browser.destroy();
+  }
+
+  /** Ends the connections, which have lost data, and lets new ones work. */
+  revive(): void {
+    this.isDead = false;
     for (const browser of this.#browsers) browser.destroy();
   }
 
@@ -46,7 +54,7 @@ export class Link {
     this.#browsers.add(browser);
     browser.on("error", () => {}).on("close", () => server.destroy());
     browser.pipe(server);
-    server.on("data", (data) => later(() => browser.write(data)));
+    server.on("data", (data) => this.isDead || later(() => browser.write(data)));
     server.on("error", () => {}).on("close", () => later(() => browser.end()));
   }
 }

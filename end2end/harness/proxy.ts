@@ -9,6 +9,8 @@ import { buffer } from "node:stream/consumers";
 /** The browser maps this name to loopback, and takes its pages for insecure, as on a LAN. */
 export const PUBLIC_HOST = "atlas.test";
 
+const OWN_PAGE = "/proxy-login";
+
 export class ReverseProxy {
   /** The instances' addresses. */
   targets: string[] = [];
@@ -17,6 +19,8 @@ export class ReverseProxy {
   refusesSockets = false;
   /** Passes nothing on until the instance has ended its reply, which a socket never does. */
   buffers = false;
+  /** The status with which the proxy itself answers a request, if it does. */
+  refusal?: (request: IncomingMessage) => number | undefined;
   /** Where sockets and polls go, if not to the instances that serve the rest. */
   feedTarget?: string;
   /** The sockets and polls that are open now. */
@@ -56,6 +60,13 @@ export class ReverseProxy {
 
   /** Like nginx by default, it names the instance in `Host`, and not the public address. */
   protected forward(from: IncomingMessage, to: ServerResponse): void {
+    const status = from.url === OWN_PAGE ? 200 : this.refusal?.(from);
+    if (status) {
+      const page = "<link rel=icon href=data:,>The proxy's own page";
+      from.resume();
+      to.writeHead(status, { "content-type": "text/html", location: OWN_PAGE }).end(page);
+      return;
+    }
     const { host, hostname, port } = this.#next(from, to);
     const { method, url: path } = from;
     const headers = { ...from.headers, host, connection: "close" };
@@ -76,7 +87,7 @@ export class ReverseProxy {
 
   #tunnel(from: IncomingMessage, socket: Duplex): void {
     socket.on("error", () => socket.destroy());
-    if (this.refusesSockets) {
+    if (this.refusesSockets || this.refusal?.(from)) {
       socket.end("HTTP/1.1 403 Forbidden\r\ncontent-length: 0\r\n\r\n");
       return;
     }

@@ -25,7 +25,7 @@ export class Tab {
   }
 
   /** A group of rows above the message box. */
-  panel(name: "Queued" | "Withdrawn" | "Sending" | "In the background"): Locator {
+  panel(name: "Queued" | "Set aside" | "Withdrawn" | "Sending" | "In the background"): Locator {
     return this.page.getByRole("region", { name });
   }
 

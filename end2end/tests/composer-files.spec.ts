@@ -102,7 +102,7 @@ test("too large a file and too many are refused before any upload @ipad", async 
   expect(uploads).toEqual([expect.stringContaining("fits.txt")]);
 });
 
-test("Send waits for an upload, which outlasts time offline @ipad", async ({
+test("a prompt waits for its upload, which outlasts time offline @ipad", async ({
   tab,
   atlas,
   provoked,
@@ -113,7 +113,7 @@ test("Send waits for an upload, which outlasts time offline @ipad", async ({
   await choose(tab, text("slow.txt"));
   await expect(chips(tab)).toHaveText(/Trying again/);
   await tab.send("with a file");
-  await expect(tab.button("Send")).toHaveAttribute("aria-busy", "true");
+  await expect(tab.panel("Sending")).toContainText("slow.txt");
   await tab.page.context().setOffline(false);
   await expect(tab.said("echo: with a file")).toBeVisible();
   expect(blocks(atlas)).toMatchObject([[{}, {}, { resource: { text: "slow.txt" } }]]);
@@ -128,7 +128,7 @@ test("an upload ends in the conversation where it began, unless it is removed @i
   await choose(tab, text("mine.txt"), text("unwanted.txt"));
   await expect(chips(tab)).toHaveText([/Uploading/, /Uploading/]);
   await tab.button("Remove unwanted.txt").click();
-  await tab.send("not yet");
+  await tab.message.fill("not yet");
   await tab.startAnother();
   const stored = tab.page.waitForResponse("**/attachments?*");
   release();

@@ -143,3 +143,29 @@ test("Up and Down step through any device's prompts, and keep the draft @ipad", 
   await press("Enter", "my\ndraft");
   await expect(tab.said("echo: third time")).toBeVisible();
 });
+
+test("Enter after a word of code sends, and a mention of a line is a link @ipad", async ({
+  tab,
+  atlas,
+}) => {
+  atlas.write("src/MediaPlayer.tsx");
+  atlas.write("src/a.ts", "a line\n".repeat(20));
+  await tab.message.pressSequentially("no @media");
+  await expect(options(tab)).toHaveText([/MediaPlayer/]);
+  await tab.accessible();
+  await tab.message.press("Enter");
+  await expect(tab.said("echo: no @media")).toBeVisible();
+
+  await tab.message.pressSequentially("@media");
+  await expect(options(tab)).toHaveCount(1);
+  await tab.message.press("ArrowDown");
+  await tab.message.press("Enter");
+  await expect(tab.message).toHaveValue("@src/MediaPlayer.tsx ");
+
+  await tab.send("See @src/a.ts:12.");
+  await expect
+    .poll(() => atlas.received().at(-1)?.params?.prompt?.[1])
+    .toMatchObject({ type: "resource_link", uri: `file://${atlas.project}/src/a.ts` });
+  await tab.log.locator(".bubble").getByRole("button", { name: "@src/a.ts:12" }).click();
+  await expect(tab.page).toHaveURL(/a\.ts.*12/);
+});

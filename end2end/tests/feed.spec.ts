@@ -80,7 +80,7 @@ test("a socket that died silently is replaced when the page becomes visible", as
   // With the page's timers at rest, only the event can bring the feed back.
   await tab.pauseTimers();
   const feed = await tab.interceptFeed();
-  feed.hold();
+  feed.hold({ silently: true });
   atlas.openGate("asleep");
   await expect.poll(() => feed.held.join()).toContain("w10");
   await tab.page.evaluate(() => document.dispatchEvent(new Event("visibilitychange")));
@@ -92,7 +92,7 @@ test("a socket without a heartbeat is replaced", async ({ tab, atlas }) => {
   await tab.words(5);
   await tab.page.clock.install();
   const feed = await tab.interceptFeed();
-  feed.hold();
+  feed.hold({ silently: true });
   atlas.openGate("dead");
   await expect.poll(() => feed.held.join()).toContain("w10");
   await tab.page.clock.fastForward("01:00");

@@ -240,7 +240,7 @@ test("a request out of sight is pointed to, and never answered unseen @ipad", as
   await expect.poll(() => answers(atlas)).toEqual(["yes", "no"]);
 });
 
-test("a rejection's reason reaches the agent, and is kept if it cannot be sent @ipad", async ({
+test("a rejection's reason outlasts reloads and an outage, and reaches the agent @ipad", async ({
   tab,
   atlas,
   provoked,
@@ -250,12 +250,14 @@ test("a rejection's reason reaches the agent, and is kept if it cannot be sent @
   const reason = card(tab).getByRole("textbox", { name: "Reason for rejecting" });
   await reason.fill("Use pnpm");
   await tab.accessible();
-  await tab.page.route("**/api/answer", (route) => route.abort(), { times: 1 });
-  await tab.button("Send the reason").click();
-  await expect(tab.alert).toContainText("cannot be reached");
+  await tab.page.route("**/api/answer", (route) => route.abort());
+  await tab.reload();
   await expect(reason).toHaveValue("Use pnpm");
-
   await reason.press("Enter");
+  await tab.reload();
+  await expect(tab.panel("Sending")).toContainText("Reject: Use pnpm");
+
+  await tab.page.unrouteAll();
   await expect(tab.said("echo: I rejected that request. Use pnpm")).toBeVisible();
   await expect(tab.said("I rejected that request. Use pnpm")).toBeVisible();
   expect(answers(atlas)).toEqual(["no"]);

@@ -4,6 +4,7 @@ import type { Tab } from "../harness/tab.ts";
 import { expect, test } from "../harness/test.ts";
 
 const rows = (tab: Tab) => tab.panel("Queued").getByRole("listitem");
+const editor = (tab: Tab) => tab.page.getByRole("textbox", { name: "Queued prompt" });
 
 async function queue(tab: Tab, ...prompts: string[]): Promise<void> {
   await tab.send("say busy", "gate end");
@@ -24,10 +25,9 @@ test("any device sees the queue, and can edit and withdraw from it @ipad", async
   await queue(tab, "apples", "pears", "plums");
   const second = await logIn(atlas);
   await second.goto(tab.page.url());
-  const editor = second.page.getByRole("textbox", { name: "Queued prompt" });
   await press(second, "apples", "Edit");
-  await expect(editor).toHaveValue("apples");
-  await editor.fill("green apples");
+  await expect(editor(second)).toHaveValue("apples");
+  await editor(second).fill("green apples");
   await press(tab, "pears", "Withdraw");
   await expect(rows(second)).toHaveCount(2);
   await second.button("Save").click();
@@ -39,31 +39,29 @@ test("any device sees the queue, and can edit and withdraw from it @ipad", async
 });
 
 test("each conversation keeps its own open edit", async ({ tab }) => {
-  const editor = tab.page.getByRole("textbox", { name: "Queued prompt" });
   const rewrite = async (title: string) => {
     await tab.call("rename", { title });
     await queue(tab, title);
     await press(tab, title, "Edit");
-    await expect(editor).toHaveValue(title);
-    await editor.fill(`green ${title}`);
+    await expect(editor(tab)).toHaveValue(title);
+    await editor(tab).fill(`green ${title}`);
   };
   await rewrite("apples");
   await tab.startAnother();
   await rewrite("pears");
   await tab.open("apples");
-  await expect(editor).toHaveValue("green apples");
+  await expect(editor(tab)).toHaveValue("green apples");
   await tab.button("Save").click();
   await expect(rows(tab)).toHaveText([/green apples/]);
   await tab.open("pears");
-  await expect(editor).toHaveValue("green pears");
+  await expect(editor(tab)).toHaveValue("green pears");
 });
 
-test("an edit that comes too late goes to the message box", async ({ tab, atlas }) => {
+test("an edit that comes too late goes to the message box", async ({ tab }) => {
   await queue(tab, "apples");
   await press(tab, "apples", "Edit");
-  await tab.page.getByRole("textbox", { name: "Queued prompt" }).fill("green apples");
-  atlas.openGate("end");
-  await expect(tab.said("echo: apples")).toBeVisible();
+  await editor(tab).fill("green apples");
+  expect(await tab.stop()).toBe("aborted");
   await tab.button("Save").click();
   await expect(tab.alert).toContainText("no longer in the queue");
   await expect(tab.message).toHaveValue("green apples");
@@ -105,4 +103,84 @@ test("after a failure the queue waits, and Retry goes first", async ({ tab, atla
   await press(tab, "afterwards", "Send now");
   await expect(tab.said("echo: afterwards")).toBeVisible();
   await expect(tab.button("Retry")).toBeHidden();
+});
+
+test("after a failure a new prompt goes first, and the page asks about the rest @ipad", async ({
+  tab,
+  atlas,
+}) => {
+  await tab.send("gate end", "fail -32603 The model is overloaded");
+  await tab.send("commit and push");
+  await expect(rows(tab)).toHaveCount(1);
+  atlas.openGate("end");
+  await expect(tab.panel("Queued")).toContainText("paused");
+  await tab.send("continue");
+  await expect(tab.said("echo: continue")).toBeVisible();
+  await tab.idle();
+  await tab.reload();
+  await expect(tab.panel("Set aside")).toContainText(/Still wanted\?.*commit and push/);
+  await tab.accessible();
+  expect(atlas.prompts().slice(1)).toEqual(["continue"]);
+  await tab.button("Run them").click();
+  await expect(tab.said("echo: commit and push")).toBeVisible();
+});
+
+test("a prompt waits while it is edited, and any device can end the edit @ipad", async ({
+  tab,
+  atlas,
+  logIn,
+}) => {
+  await queue(tab, "apples", "pears");
+  await press(tab, "apples", "Edit");
+  await expect(editor(tab)).toBeFocused();
+  await editor(tab).fill("");
+  await tab.button("Save").click();
+  await expect(tab.alert).toContainText("empty");
+  await editor(tab).fill("green apples");
+  atlas.openGate("end");
+  await tab.idle();
+  await tab.reload();
+  await expect(editor(tab)).toHaveValue("green apples");
+
+  const other = await logIn(atlas);
+  await other.goto(tab.page.url());
+  await expect(editor(other)).toHaveValue("green apples");
+  await tab.page.close();
+  await expect(other.panel("Queued")).toContainText("waits until the edit is saved or cancelled");
+  await other.accessible();
+  expect(await other.turns()).toEqual(["completed", "queued", "queued"]);
+  await other.button("Save").click();
+  await expect.poll(() => atlas.prompts().slice(1)).toEqual(["green apples", "pears"]);
+});
+
+test("Send now sends a prompt as it is being rewritten, and Cancel lets one go as it was", async ({
+  tab,
+  atlas,
+}) => {
+  await queue(tab, "apples", "pears");
+  await press(tab, "pears", "Edit");
+  await editor(tab).fill("gate ripe");
+  await press(tab, "pears", "Send now");
+  await expect.poll(() => atlas.prompts()).toContain("gate ripe");
+  await press(tab, "apples", "Edit");
+  await editor(tab).fill("never");
+  atlas.openGate("ripe");
+  await tab.idle();
+  await tab.button("Cancel").click();
+  await expect.poll(() => atlas.prompts().slice(1)).toEqual(["gate ripe", "apples"]);
+});
+
+test("restoring one of three withdrawn prompts leaves the other two @ipad", async ({ tab }) => {
+  const withdrawn = tab.panel("Withdrawn").getByRole("listitem");
+  await queue(tab, "apples", "pears", "plums");
+  expect(await tab.stop()).toBe("aborted");
+  const dismissed = tab.page.waitForResponse("**/api/dismiss_prompts");
+  await withdrawn.filter({ hasText: "pears" }).getByRole("button").click();
+  await dismissed;
+  await tab.button("Send").click();
+  await expect(tab.said("echo: pears")).toBeVisible();
+  await tab.reload();
+  await expect(withdrawn).toHaveText([/apples/, /plums/]);
+  await tab.button("Clear").click();
+  await expect(tab.panel("Withdrawn")).toBeHidden();
 });

@@ -33,22 +33,30 @@ pub struct Status {
     pub stopping: bool,
     /// Within how many milliseconds a Stop is answered, which follows from the host's time-outs.
     pub stop_wait: u32,
-    /// The prompts that wait, the next one first.
+    /// The prompts that wait, the next one first and those that are set aside last.
     pub queue: Vec<Waiting>,
     /// Whether the queue waits for a person, because the last turn went wrong.
     pub paused: bool,
-    /// The prompts withdrawn since the latest turn started, whose text a person may want back.
+    /// The latest withdrawn prompts that nobody has restored or dismissed.
     pub withdrawn: Vec<Waiting>,
     /// The last prompts that have gone into the latest turn.
     pub steered: Vec<TurnId>,
     /// The newest request that waits for an answer.
     pub request: Option<PermissionId>,
+    /// The revision of its drafts.
+    pub drafts: u64,
     pub activity: Activity,
 }
 
 impl Status {
     pub fn running(&self) -> Option<TurnId> {
         self.latest.filter(|turn| turn.state == TurnState::Running).map(|turn| turn.id)
+    }
+
+    /// The prompt that runs next, unless that waits for a person.
+    pub fn due(&self) -> Option<TurnId> {
+        let next = self.queue.first()?;
+        (!self.paused && !next.editing && !next.set_aside).then_some(next.id)
     }
 }
 
@@ -59,6 +67,10 @@ pub struct Waiting {
     /// The start of its text. The `prompt_text` call gives all of it.
     pub preview: String,
     pub attachments: Vec<Attachment>,
+    /// Whether it is being rewritten. It waits meanwhile, and so do those behind it.
+    pub editing: bool,
+    /// Whether it was queued before a failure, and waits for a person while later prompts pass it.
+    pub set_aside: bool,
 }
 
 /// The answer to `POST /api/conversation`.
@@ -71,7 +83,7 @@ pub struct Report {
     pub acp_session_id: Option<String>,
     /// The turns, oldest first.
     pub turns: Vec<Turn>,
-    /// Whether the queued turns wait for a person, because the last turn went wrong.
+    /// Whether the queued turns wait for a person: after a turn that went wrong, or for an edit.
     pub paused: bool,
     /// The requests that wait for an answer.
     pub permissions: Vec<Permission>,

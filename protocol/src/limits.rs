@@ -5,6 +5,9 @@ use std::time::Duration;
 /// The size of one prompt's text.
 pub const PROMPT_BYTES: usize = 1 << 20;
 
+/// The size of all of one conversation's drafts.
+pub const DRAFT_BYTES: usize = 2 << 20;
+
 /// The size of one line from an agent.
 pub const FRAME_BYTES: usize = 64 << 20;
 

@@ -32,7 +32,7 @@ pub struct Summary {
     pub state: Option<TurnState>,
     /// Whether a permission request or a form waits for an answer.
     pub asking: bool,
-    /// Whether a prompt waits in a queue that is not paused.
+    /// Whether a prompt is queued that needs no person before it runs.
     pub queued: bool,
     /// Whether the latest turn has ended, and nobody has looked at it since.
     pub unread: bool,

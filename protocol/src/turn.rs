@@ -44,6 +44,17 @@ pub enum WhenBusy {
     Steer,
 }
 
+/// What a prompt does while the queue is paused by a turn that went wrong.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WhenPaused {
+    /// Lets the queue run on.
+    #[default]
+    Resume,
+    /// Goes first, and sets the others aside until a person asks for them.
+    Overtake,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Prompted {
     pub turn: TurnId,

@@ -1,27 +1,21 @@
 //! How a server function's arguments and refusals cross the wire.
 
 use atlas_protocol::Error;
-use futures::future::BoxFuture;
 use leptos::server_fn::{
     ContentType, Protocol,
     client::Client,
     codec::JsonEncoding,
     error::{FromServerFnError, ServerFnErrorErr},
-    request::{ClientReq, Req},
-    response::{ClientRes, TryRes},
+    request::Req,
+    response::TryRes,
     server::Server,
 };
-use send_wrapper::SendWrapper;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
-use crate::press;
+use super::exchange::{garbled, post, read, unreachable};
 
 const JSON: &str = JsonEncoding::CONTENT_TYPE;
-
-/// The `Accept` header of the page's calls. Any of them may cross the deletion of its conversation
-/// by another device. That is no fault, so it gets a 204, and not the 404 that browsers log as one.
-pub const PAGE_ACCEPT: &str = "application/json; caller=page";
 
 /// A refusal by the server, or the failure to reach it, which has the kind `Unavailable`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
@@ -34,7 +28,7 @@ impl FromServerFnError for ApiError {
 
     fn from_server_fn_error(error: ServerFnErrorErr) -> Self {
         match error {
-            ServerFnErrorErr::Request(_) => Self(Error::unavailable("Atlas cannot be reached.")),
+            ServerFnErrorErr::Request(_) => unreachable(),
             other => garbled(other),
         }
     }
@@ -64,41 +58,8 @@ where
     }
 
     fn run_client(path: &str, arguments: I) -> impl Future<Output = Result<O, ApiError>> + Send {
-        read(exchange::<C>(path, serde_json::to_string(&arguments)))
+        read(post(path, serde_json::to_string(&arguments).expect("arguments are plain data")))
     }
-}
-
-type Reply<T> = BoxFuture<'static, Result<T, ApiError>>;
-
-#[inline(never)]
-fn exchange<C: Client<ApiError> + 'static>(
-    path: &str,
-    body: serde_json::Result<String>,
-) -> Reply<String> {
-    let path = path.to_owned();
-    Box::pin(SendWrapper::new(async move {
-        let _waiting = press::Waiting::begin();
-        let request = C::Request::try_new_post(&path, JSON, PAGE_ACCEPT, body.map_err(garbled)?)?;
-        let response = C::send(request).await?;
-        let (status, text) = (response.status(), response.try_into_string().await?);
-        press::lifted().await;
-        if status == 204 {
-            Err(Error::no_conversation().into())
-        } else if status < 400 {
-            Ok(text)
-        } else {
-            Err(serde_json::from_str(&text).unwrap_or_else(garbled))
-        }
-    }))
-}
-
-#[inline(never)]
-fn read<T: DeserializeOwned + 'static>(reply: Reply<String>) -> Reply<T> {
-    Box::pin(async { serde_json::from_str(&reply.await?).map_err(garbled) })
-}
-
-fn garbled<E>(_: E) -> ApiError {
-    ApiError(Error::unavailable("Atlas did not answer properly. Try again."))
 }
 
 /// Reads a call's arguments from a JSON object, so that each refusal names its field.

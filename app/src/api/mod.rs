@@ -5,6 +5,7 @@ mod caller;
 mod changes;
 mod codec;
 mod conversation;
+mod exchange;
 mod feed;
 mod inspector;
 mod list;
@@ -18,9 +19,10 @@ mod tasks;
 pub use caller::{Caller, Login, Site};
 pub use changes::*;
 pub use codec::ApiError;
-#[cfg(feature = "ssr")]
-pub use codec::PAGE_ACCEPT;
 pub use conversation::*;
+#[cfg(feature = "ssr")]
+pub use exchange::PAGE_ACCEPT;
+pub(crate) use exchange::{post, read, refusal};
 pub use feed::*;
 pub use inspector::*;
 pub use list::*;

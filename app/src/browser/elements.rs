@@ -2,7 +2,7 @@
 
 use leptos::prelude::{document, request_animation_frame};
 use wasm_bindgen::{JsCast, closure::Closure};
-use web_sys::{Element, Event, EventTarget, HtmlElement};
+use web_sys::{Element, Event, EventTarget, HtmlElement, HtmlInputElement};
 
 use super::report;
 
@@ -37,6 +37,17 @@ pub fn attribute(element: &Element, name: &str) -> String {
 
 pub fn set_attribute(element: &Element, name: &str, value: &str) {
     report(element.set_attribute(name, value));
+}
+
+/// Puts a text into a field of any kind, and says whether that changed it. The caret of a field that
+/// has the text already stays where it is.
+pub fn show_value(field: &Element, text: &str) -> bool {
+    let field = field.unchecked_ref::<HtmlInputElement>();
+    let differs = field.value() != text;
+    if differs {
+        field.set_value(text);
+    }
+    differs
 }
 
 /// Listens for as long as the page lives.

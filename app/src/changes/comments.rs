@@ -1,7 +1,7 @@
-//! Comments on lines. They are kept in the browser as they are typed, and go with the next message.
+//! Comments on lines. Each is a draft, and they go with the next message.
 
 use atlas_protocol::{ChangesAction, ConversationId};
-use leptos::{ev, prelude::*};
+use leptos::prelude::*;
 use web_sys::Element;
 
 use super::field;
@@ -15,66 +15,42 @@ use crate::{
 /// The file, the line's number (negative for a removed line) and the code on it.
 type CodeLine = [String; 3];
 
+/// The start of a comment's name as a draft. Its line follows, as JSON.
+pub const PREFIX: &str = "comment ";
+
 #[derive(Clone, PartialEq)]
-pub struct Comment {
+struct Comment {
     code_line: CodeLine,
     text: String,
 }
 
-pub(super) fn key(conversation: ConversationId) -> String {
-    format!("atlas.comments.{conversation}")
+/// The open conversation's comments.
+fn written(page: Page) -> Vec<Comment> {
+    let read = |(line, text): (String, String)| {
+        Some(Comment { code_line: serde_json::from_str(&line).ok()?, text })
+    };
+    page.drafts_under(PREFIX).into_iter().filter_map(read).collect()
 }
 
-fn load(page: Page) {
-    let saved =
-        page.conversation_untracked().map(|open| browser::stored(&key(open))).unwrap_or_default();
-    let fields: Vec<_> = saved.split('\0').map(String::from).collect();
-    let comment =
-        |[path, at, code, text]: [String; 4]| Comment { code_line: [path, at, code], text };
-    page.changes.comments.set(fields.as_chunks().0.iter().cloned().map(comment).collect());
-}
-
-fn change(page: Page, change: impl Fn(&mut Vec<Comment>)) {
+pub fn write(page: Page, code_line: &CodeLine, text: &str) {
     let Some(open) = page.conversation_untracked() else { return };
-    page.changes.comments.update(|comments| {
-        change(comments);
-        comments.retain(|comment| !comment.text.trim().is_empty());
-        let mut saved = String::new();
-        for field in comments.iter().flat_map(|it| it.code_line.iter().chain([&it.text])) {
-            saved = saved + field + "\0";
-        }
-        browser::store(&key(open), &saved);
-    });
+    let line = serde_json::to_string(code_line).expect("a line is plain data");
+    page.set_draft(open, &[PREFIX, &line].concat(), if text.trim().is_empty() { "" } else { text });
 }
 
-fn write(page: Page, code_line: CodeLine, text: &str) {
-    change(page, |comments| match comments.iter_mut().find(|it| it.code_line == code_line) {
-        Some(known) => known.text = text.into(),
-        None => comments.push(Comment { code_line: code_line.clone(), text: text.into() }),
-    });
+/// Drops the comments once they are sent.
+pub fn clear(page: Page, conversation: ConversationId) {
+    page.clear_drafts(conversation, PREFIX);
 }
 
-pub fn any(page: Page) -> bool {
-    !page.changes.comments.read().is_empty()
-}
-
-/// Drops the comments once they are sent. There are none before the features have loaded them.
-pub fn clear(page: Page) {
-    change(page, Vec::clear);
-    place(page);
-}
-
-/// The message, with the comments after it.
-pub fn added_to(page: Page, mut text: String) -> String {
-    for Comment { code_line: [path, at, code], text: words } in
-        page.changes.comments.get_untracked()
-    {
+/// Appends the comments to a message.
+pub fn add_to(page: Page, text: &mut String) {
+    for Comment { code_line: [path, at, code], text: words } in untrack(|| written(page)) {
         let gap = if text.is_empty() { "" } else { "\n\n" };
         let (which, line) =
             at.strip_prefix('-').map_or(("line", &*at), |old| ("removed line", old));
-        text += &format!("{gap}Comment on {path}, {which} {line}:\n> {code}\n{}", words.trim());
+        *text += &format!("{gap}Comment on {path}, {which} {line}:\n> {code}\n{}", words.trim());
     }
-    text
 }
 
 fn code_line_of(line: &Element) -> Option<CodeLine> {
@@ -106,7 +82,7 @@ fn editor_of(line: &Element) -> Option<Element> {
 /// Shows each comment under its line, where that is on screen and still reads the same.
 pub fn place(page: Page) {
     let Some(root) = browser::find(".changes") else { return };
-    let comments = page.changes.comments.get_untracked();
+    let comments = untrack(|| written(page));
     for editor in all(&root, ".comment:not(:focus-within)") {
         let code_line = line_of(&editor).and_then(|line| code_line_of(&line));
         if comments.iter().all(|comment| Some(&comment.code_line) != code_line.as_ref()) {
@@ -130,7 +106,7 @@ pub fn open(page: Page, line: &Element) {
 }
 
 pub fn typed(page: Page, area: &Element) -> Option<()> {
-    write(page, code_line_of(&line_of(&around(area, ".comment")?)?)?, &field(area).value());
+    write(page, &code_line_of(&line_of(&around(area, ".comment")?)?)?, &field(area).value());
     Some(())
 }
 
@@ -138,32 +114,26 @@ pub fn typed(page: Page, area: &Element) -> Option<()> {
 pub fn close(page: Page, inside: &Element, remove: bool) -> Option<()> {
     let line = line_of(&around(inside, ".comment")?)?;
     if remove {
-        write(page, code_line_of(&line)?, "");
+        write(page, &code_line_of(&line)?, "");
     }
     browser::focus(Some(line));
     place(page);
     Some(())
 }
 
-/// The list over the message box. It also keeps the comments those of the open conversation.
+/// The list over the message box. It also keeps the comments in the diff up to date.
 pub fn view(page: Page) -> AnyView {
-    Effect::new(move || {
-        page.route.track();
-        load(page);
-    });
-    let listener = window_event_listener(ev::storage, move |_| load(page));
-    on_cleanup(move || listener.remove());
+    let comments = Memo::new(move |_| written(page));
+    Effect::new(move || comments.with(|_| place(page)));
     let row = move |Comment { code_line, text }| {
         let label =
             format!("{}:{}", folder_name(&code_line[0]), code_line[1].trim_start_matches('-'));
-        let remove = icon_button(Icon::CLOSE, "Remove the comment", move || {
-            write(page, code_line.clone(), "");
-            place(page);
-        });
+        let remove =
+            icon_button(Icon::CLOSE, "Remove the comment", move || write(page, &code_line, ""));
         view! { <li><code>{label}</code><span>{text}</span>{remove}</li> }.erased()
     };
     let list = move || {
-        let rows: Vec<_> = page.changes.comments.get().into_iter().map(row).collect();
+        let rows: Vec<_> = comments.get().into_iter().map(row).collect();
         (!rows.is_empty())
             .then(|| view! { <ul class="comments" aria-label="Comments">{rows}</ul> }.erased())
     };

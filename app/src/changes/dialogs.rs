@@ -13,13 +13,12 @@ use crate::{
     widgets::{Dialog, dialog},
 };
 
+/// The name of the commit message as a draft.
+pub const COMMIT_MESSAGE: &str = "commit";
+
 fn values(fields: &Element, name: &str) -> Vec<String> {
     let selector = format!("[name={name}]:is(textarea, [type=hidden], :checked)");
     all(fields, &selector).map(|it| field(&it).value()).collect()
-}
-
-pub fn message_key(conversation: ConversationId) -> String {
-    format!("atlas.commit.{conversation}")
 }
 
 /// Opens a dialog with `text` over the fields that the server draws for `part`. On submission, `act`
@@ -37,6 +36,12 @@ fn ask(
     let content = move |dialog: Dialog| {
         let (root, is_commit) = (NodeRef::<Div>::new(), matches!(part, Part::Commit));
         let is_removal = matches!(part, Part::Worktree);
+        let show_message = move || {
+            let text = page.draft_in(conversation, COMMIT_MESSAGE);
+            let fields = root.get_untracked()?;
+            first(&fields, "textarea").inspect(|area| _ = browser::show_value(area, &text))
+        };
+        Effect::new(move || drop(show_message()));
         let load = move || {
             let request = api::changes_view(conversation, part.clone());
             async move {
@@ -50,10 +55,7 @@ fn ask(
                 if is_removal || answer.is_ok() {
                     browser::set_attribute(&fields, "data-ready", "");
                 }
-                if let Some(message) = first(&fields, "textarea") {
-                    field(&message).set_value(&browser::stored(&message_key(conversation)));
-                    browser::focus(Some(message));
-                }
+                browser::focus(untrack(show_message));
             }
         };
         spawn_local(load());
@@ -67,7 +69,7 @@ fn ask(
         };
         let typed = move |input: web_sys::Event| {
             if let Some(message) = browser::closest(&input, "textarea") {
-                browser::store(&message_key(conversation), &field(&message).value());
+                page.set_draft(conversation, COMMIT_MESSAGE, &field(&message).value());
             }
         };
         let submit = async move || {
@@ -108,7 +110,7 @@ pub fn commit(page: Page, conversation: ConversationId) {
     ask(page, conversation, Part::Commit, "Commit", String::new(), "Commit", async move |fields| {
         let (paths, message) = (values(&fields, "paths"), values(&fields, "message").concat());
         let output = api::commit(conversation, paths, message).await?.text;
-        browser::store(&message_key(conversation), "");
+        page.set_draft(conversation, COMMIT_MESSAGE, "");
         page.changes.set_git_output(conversation, output, false);
         if page.is_open(conversation) {
             pane::show(page, pane::Tab::Changes);

@@ -8,7 +8,7 @@ mod lines;
 mod tab;
 
 use atlas_protocol::{ChangesAction, ConversationId, TurnId};
-pub use dialogs::{delete_with_worktree, undo};
+pub use dialogs::{COMMIT_MESSAGE, delete_with_worktree, undo};
 use leptos::prelude::*;
 pub use tab::view;
 use wasm_bindgen::JsCast;
@@ -20,8 +20,6 @@ use crate::{browser, page::Page, pane, widgets::Command};
 pub struct Changes {
     /// The trigger for when the files may have changed.
     stale: Trigger,
-    /// The open conversation's comments.
-    comments: RwSignal<Vec<comments::Comment>>,
     /// What git said last in each conversation, until it has been seen there.
     git_outputs: RwSignal<Vec<GitOutput>>,
 }
@@ -62,12 +60,6 @@ pub fn listen(page: Page) {
         }
     };
     browser::on(&document(), "click", clicked);
-}
-
-/// Drops the comments and the commit message that were begun for a conversation.
-pub fn forget(conversation: ConversationId) {
-    browser::store(&comments::key(conversation), "");
-    browser::store(&dialogs::message_key(conversation), "");
 }
 
 pub fn commands(page: Page) -> Vec<Command> {

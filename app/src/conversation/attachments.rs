@@ -1,36 +1,39 @@
 //! Files on their way into a message, by paste, drop or picker.
 
-use std::time::Duration;
-
-use atlas_protocol::{Attachment, ConversationId, Error, Message};
-use futures::future::{AbortHandle, Abortable};
+use atlas_protocol::{Attachment, AttachmentId, ConversationId};
 use leptos::{ev, prelude::*, task::spawn_local};
-use uuid::Uuid;
-use wasm_bindgen_futures::JsFuture;
-use web_sys::{File, FileList, HtmlInputElement};
+use web_sys::{FileList, HtmlInputElement};
 
-use super::{chips, composer, photo, upload};
-use crate::{api::ApiError, browser, erase::Erase, page::Page, retry};
+use super::{chips, draft::MESSAGE};
+use crate::{browser, erase::Erase, page::Page};
 
-const PAUSE: Duration = Duration::from_secs(2);
-
+/// A file that is being uploaded. To take it off the list is to cancel that.
+#[derive(Clone)]
 pub struct Upload {
-    key: Uuid,
+    pub id: AttachmentId,
     pub conversation: ConversationId,
-    name: String,
+    pub name: String,
     /// The share that has been sent, which is absent while Atlas cannot be reached.
-    per_cent: Option<u32>,
-    task: AbortHandle,
+    pub per_cent: Option<u32>,
 }
 
-pub fn is_uploading(page: Page) -> bool {
-    let uploads = page.composer.uploads.read();
-    uploads.iter().any(|upload| Some(upload.conversation) == page.conversation())
+impl Upload {
+    /// What stands for it in a message that is sent before it is through.
+    pub fn placeholder(self) -> Attachment {
+        Attachment { id: self.id, name: self.name, media_type: String::new(), size: 0 }
+    }
+
+    pub fn state(&self) -> String {
+        self.per_cent.map_or("Trying again…".into(), |n| format!("Uploading… {n}%"))
+    }
 }
 
-pub fn cancel(page: Page, which: impl Fn(&Upload) -> bool) {
-    let mut uploads = page.composer.uploads.write();
-    uploads.extract_if(.., |upload| which(upload)).for_each(|upload| upload.task.abort());
+/// The uploads that are meant for the message in the box.
+pub fn unfinished(page: Page) -> Vec<Upload> {
+    let (open, outbox) = (page.conversation(), page.outbox.read());
+    let mut uploads = page.composer.uploads.get();
+    uploads.retain(|upload| Some(upload.conversation) == open && !outbox.waits_for(upload.id));
+    uploads
 }
 
 pub fn picker(page: Page) -> AnyView {
@@ -74,89 +77,35 @@ pub fn pasted(page: Page, paste: &ev::ClipboardEvent) {
     }
 }
 
-/// Uploads files for the draft. Files that come together go one after another, which keeps their
-/// order.
 fn add(page: Page, files: Option<FileList>) {
     let (Some(conversation), Some(files)) = (page.conversation_untracked(), files) else { return };
-    let uploads = page.composer.uploads;
-    let coming = uploads.read_untracked().iter().filter(|u| u.conversation == conversation).count();
-    let count = page.composer.attachments.read_untracked().len() + coming + files.length() as usize;
-    if let Err(refusal) = Attachment::check_count(count) {
+    let held =
+        untrack(|| page.attachments_in(conversation, MESSAGE).len() + unfinished(page).len());
+    if let Err(refusal) = Attachment::check_count(held + files.length() as usize) {
         return page.error.set(Some(refusal.message));
     }
     page.error.set(None);
     let mut batch = Vec::new();
     for file in (0..files.length()).filter_map(|index| files.get(index)) {
-        let ((task, registration), key) = (AbortHandle::new_pair(), browser::random_id());
-        let name = file.name();
-        uploads.write().push(Upload { key, conversation, name, per_cent: Some(0), task });
-        let store =
-            async move { (page.lazy.load().await.upload)(page, conversation, key, file).await };
-        batch.push((key, Abortable::new(store, registration)));
+        let (id, name) = (AttachmentId(browser::random_id()), file.name());
+        page.composer.uploads.write().push(Upload { id, conversation, name, per_cent: Some(0) });
+        batch.push((id, file));
     }
-    spawn_local(async move {
-        for (key, storing) in batch {
-            let Ok(stored) = storing.await else { continue };
-            uploads.write().retain(|upload| upload.key != key);
-            let succeeded = stored.is_ok();
-            match stored {
-                Ok(attachment) => {
-                    let attachments = vec![attachment];
-                    page.add_to_draft(conversation, Message { text: String::new(), attachments });
-                }
-                Err(refusal) => page.error.set(Some(refusal.0.message)),
-            }
-            if page.is_open(conversation) {
-                composer::send_held(page, succeeded);
-            }
-        }
-    });
-}
-
-/// Uploads one file. Keeps trying while Atlas cannot be reached, since a pasted picture may exist
-/// nowhere else.
-pub async fn store_file(
-    page: Page,
-    conversation: ConversationId,
-    key: Uuid,
-    file: File,
-) -> Result<Attachment, ApiError> {
-    let (name, blob) = photo::fit(file).await;
-    Attachment::check_size(&name, blob.size() as u64)?;
-    let bytes = JsFuture::from(blob.array_buffer()).await.map_err(|_| {
-        Error::bad_request(format!(
-            "{name} cannot be read. Only files can be attached, not folders."
-        ))
-    })?;
-    let show = move |per_cent| {
-        let mut uploads = page.composer.uploads.write();
-        uploads.iter_mut().filter(|u| u.key == key).for_each(|upload| upload.per_cent = per_cent);
-    };
-    let post = async || {
-        let posted = upload::post(conversation, &name, &bytes, move |n| show(Some(n))).await;
-        posted.inspect_err(|_| show(None))
-    };
-    retry::while_unavailable(PAUSE, post).await
+    spawn_local(async move { (page.lazy.load().await.upload)(page, conversation, batch) });
 }
 
 pub fn of_draft(page: Page) -> Option<AnyView> {
     let conversation = page.conversation()?;
     let remove = move |gone: &Attachment| {
-        page.composer.attachments.write().retain(|kept| kept.id != gone.id);
-        page.save_draft();
-        upload::discard(&gone.path(conversation));
+        page.detach(conversation, MESSAGE, gone);
+        page.lazy.if_loaded(|it| (it.discard_upload)(conversation, gone));
     };
-    let mut shown = chips::of_stored(conversation, &page.composer.attachments.read(), remove);
-    let uploads = page.composer.uploads;
-    for upload in uploads.read().iter().filter(|upload| upload.conversation == conversation) {
-        let key = upload.key;
-        let cancel = move || {
-            cancel(page, |upload| upload.key == key);
-            page.cancel_held_send();
-        };
-        let state =
-            upload.per_cent.map_or("Trying again…".into(), |n| format!("Uploading… {n}%"));
-        shown.push(chips::chip(&upload.name, None, state, Box::new(cancel)));
+    let attached = page.attachments_in(conversation, MESSAGE);
+    let mut shown = chips::of_stored(conversation, &attached, remove);
+    for upload in unfinished(page) {
+        let id = upload.id;
+        let cancel = move || page.composer.uploads.write().retain(|upload| upload.id != id);
+        shown.push(chips::chip(&upload.name, None, upload.state(), Box::new(cancel)));
     }
     chips::list(shown)
 }

@@ -1,6 +1,11 @@
 //! What is being typed at the caret, and the text that would complete it.
 
-use atlas_protocol::{Mention, SlashCommand};
+use atlas_protocol::{AFTER_MENTION, Mention, SlashCommand};
+
+/// Words that follow an `@` in code, and so are seldom meant as the start of a file's name.
+const CODE_WORDS: &str = "apply charset container dataclass deprecated example font-face import \
+    include inject input keyframes layer media mixin output override page param property return \
+    returns see supports tailwind test theme throws type types use";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sigil {
@@ -64,6 +69,15 @@ impl Typed {
         (ranks.into_iter().flatten().collect(), String::new())
     }
 
+    /// Whether Enter may take this completion unasked. A file must have a part of its path that starts
+    /// as typed, since a sentence may end in a word such as `@media`, which many paths match loosely.
+    pub fn clearly_means(&self, completion: &Completion) -> bool {
+        let query = self.query.to_lowercase();
+        let path = ["/", &completion.detail, &completion.name].concat().to_lowercase();
+        let is_code = CODE_WORDS.split(' ').any(|it| it == query.trim_end_matches(AFTER_MENTION));
+        self.sigil == Sigil::Command || path.contains(&format!("/{query}")) && !is_code
+    }
+
     pub fn is_whole_command(&self, completion: &Completion) -> bool {
         self.sigil == Sigil::Command && completion.text[1..] == self.query
     }
@@ -113,6 +127,16 @@ mod tests {
         for done in ["@a |", "@\"a b\"|", "me@ex|", "|@a"] {
             assert_eq!(typed(done), None, "{done}");
         }
+    }
+
+    #[test]
+    fn only_the_start_of_a_name_clearly_means_a_file() {
+        let means = |text: &str| {
+            let typed = Typed::at(text, units(text)).unwrap();
+            typed.clearly_means(&Completion::file("src/ui/MediaPlayer.tsx"))
+        };
+        assert!(["@med", "@ui/", "@src/ui/M", "@mediaplayer.tsx"].into_iter().all(means));
+        assert!(!["no @media", "no @media.", "@player", "@smp"].into_iter().any(means));
     }
 
     #[test]

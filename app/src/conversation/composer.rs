@@ -1,11 +1,15 @@
 //! The message box: its keys, and sending what it holds.
 
-use atlas_protocol::{Attachment, WhenBusy, limits::PROMPT_BYTES};
+use atlas_protocol::{Attachment, WhenBusy, command_name, limits::PROMPT_BYTES};
 use leptos::{ev, html::Textarea, prelude::*};
 use web_sys::HtmlTextAreaElement;
 
-use super::{attachments, toolbar, when_busy};
-use crate::{browser, changes::comments, erase::Erase, page::Page, stop};
+use super::{
+    attachments::{self, Upload},
+    draft::MESSAGE,
+    toolbar, when_busy,
+};
+use crate::{browser, erase::Erase, page::Page, stop};
 
 /// The length of the hidden copy that sizes the box. This much text fills it at its tallest.
 const SIZING_CHARS: usize = 4000;
@@ -32,9 +36,8 @@ pub fn view(page: Page) -> AnyView {
             page.load_draft();
             page.add_to_draft(open, input.value().into());
         }
-        let draft = page.draft.read();
-        if input.value() != *draft {
-            input.set_value(&draft);
+        if browser::show_value(&input, &page.draft(MESSAGE)) {
+            page.end_typing();
         }
     });
     Effect::new(move || {
@@ -46,16 +49,16 @@ pub fn view(page: Page) -> AnyView {
     let list = page.composer.suggestions;
     let typed = move |event| {
         let input: HtmlTextAreaElement = event_target(&event);
-        page.draft.set(input.value());
+        let Some(open) = page.conversation_untracked() else { return };
+        page.set_draft(open, MESSAGE, &input.value());
         page.composer.history.write_value().stop_stepping();
         page.cancel_held_send();
-        page.save_draft();
         page.lazy.if_loaded(|it| {
             (it.follow_caret)(list, &input);
             (it.wake_agent)(page);
         });
     };
-    let sizing = move || page.draft.read().chars().take(SIZING_CHARS).collect::<String>();
+    let sizing = move || page.draft(MESSAGE).chars().take(SIZING_CHARS).collect::<String>();
     let placeholder = move || match stop::is_busy(page) {
         true if when_busy::chosen(page) == WhenBusy::Steer => "Steer the running turn…".into(),
         true => "Queue a follow-up…".into(),
@@ -119,7 +122,8 @@ fn step(page: Page, key: &str, input: &HtmlTextAreaElement) -> bool {
     let (at_end, one_line) =
         (caret == Some(input.text_length()), input.scroll_height() < ONE_LINE_PIXELS);
     if key == "ArrowDown" {
-        return (one_line || at_end) && page.step_forward();
+        return (one_line || at_end)
+            && untrack(|| page.lazy.get()).is_some_and(|it| (it.step_forward)(page));
     }
     let goes_back =
         one_line || caret == Some(0) || at_end && page.composer.history.read_value().stepping;
@@ -134,16 +138,19 @@ pub fn submit(page: Page) {
     send(page, untrack(|| when_busy::chosen(page)));
 }
 
-/// Sends the message, or holds it: it must not leave without a file that is meant for it, or ahead
-/// of a change of mode.
+/// Sends the message, or holds it: it must not leave ahead of a change of mode.
 pub fn send(page: Page, when_busy: WhenBusy) {
     let Some(conversation) = page.conversation_untracked() else { return };
-    if untrack(|| attachments::is_uploading(page) || page.composer.settings.is_changing(page)) {
+    if untrack(|| page.composer.settings.is_changing(page)) {
         return page.composer.held.set(Some(when_busy));
     }
     page.composer.held.set(None);
-    let mut message = page.message();
-    message.text = comments::added_to(page, message.text);
+    let mut message = page.message_in(conversation, MESSAGE);
+    let uploads = untrack(|| attachments::unfinished(page));
+    message.attachments.extend(uploads.into_iter().map(Upload::placeholder));
+    // The model never reads what follows a command, so comments wait for the next message.
+    let features = untrack(|| page.lazy.get()).filter(|_| command_name(&message.text).is_none());
+    features.inspect(|it| (it.add_comments)(page, &mut message.text));
     let bytes = message.text.len();
     if bytes > PROMPT_BYTES {
         let refusal = format!("This message has {bytes} bytes, and the limit is {PROMPT_BYTES}.");
@@ -152,13 +159,13 @@ pub fn send(page: Page, when_busy: WhenBusy) {
         page.error.set(Some(refusal.message));
     } else if untrack(|| page.has_draft()) {
         page.send(conversation, message, when_busy);
-        page.leave_history();
-        page.lazy.if_loaded(|it| (it.clear_comments)(page));
+        page.leave_history(conversation);
+        features.inspect(|it| (it.clear_comments)(page, conversation));
     }
 }
 
 impl Page {
-    /// Calls off a send that waits for an upload or a setting. The message stays in the box.
+    /// Calls off a send that waits for a setting. The message stays in the box.
     pub fn cancel_held_send(self) {
         self.composer.held.set(None);
     }

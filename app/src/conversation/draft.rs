@@ -1,106 +1,92 @@
-//! Each conversation's unsent message, kept in the browser.
+//! The message in the box: two drafts, one with its text and one with its attachments.
 
-use atlas_protocol::{ConversationId, Earlier, Message};
+use atlas_protocol::{Attachment, ConversationId, Message};
 use leptos::prelude::*;
 
-use super::{attachments, history::History};
-use crate::{
-    browser,
-    changes::{self, comments},
-    page::Page,
-};
+use super::attachments;
+use crate::{changes::comments, page::Page};
 
-fn key(conversation: ConversationId) -> String {
-    format!("atlas.draft.{conversation}")
-}
+/// The name of the message in the box.
+pub const MESSAGE: &str = "message";
 
-/// What the box holds, and then the draft if that was set aside for an earlier prompt.
-fn saved(conversation: ConversationId) -> (Earlier, Option<Earlier>) {
-    let text = browser::stored(&key(conversation));
-    let mut saved = serde_json::from_str::<Vec<Earlier>>(&text).unwrap_or_default().into_iter();
-    (saved.next().unwrap_or_default(), saved.next())
-}
-
-fn save(conversation: ConversationId, shown: Earlier, aside: Option<Earlier>) {
-    let is_empty = aside.is_none() && shown.message == Message::default();
-    let saved: Vec<_> = [shown].into_iter().chain(aside).collect();
-    let text = serde_json::to_string(&saved).expect("a draft is plain data");
-    browser::store(&key(conversation), if is_empty { "" } else { &text });
+fn files_of(name: &str) -> String {
+    [name, " files"].concat()
 }
 
 impl Page {
     pub fn load_draft(self) {
-        let (shown, aside) = self.conversation_untracked().map(saved).unwrap_or_default();
-        self.composer.history.set_value(History::at(shown.number, aside));
-        self.show_message(shown.message);
+        self.composer.history.set_value(Default::default());
+        self.conversation_untracked().into_iter().for_each(|open| self.open_drafts(open));
+        self.end_typing();
     }
 
     /// Drops what this browser holds for a conversation that was deleted.
     pub fn forget_conversation(self, conversation: ConversationId) {
-        self.cancel_pending(conversation);
-        attachments::cancel(self, |upload| upload.conversation == conversation);
-        browser::store(&key(conversation), "");
-        changes::forget(conversation);
+        self.drop_outgoing(conversation);
+        self.composer.uploads.write().retain(|upload| upload.conversation != conversation);
+        self.forget_drafts(conversation);
     }
 
     pub(super) fn has_draft(self) -> bool {
-        !self.draft.read().trim().is_empty()
-            || !self.composer.attachments.read().is_empty()
-            || comments::any(self)
+        !self.draft(MESSAGE).trim().is_empty()
+            || !self.draft(&files_of(MESSAGE)).is_empty()
+            || !attachments::unfinished(self).is_empty()
+            || self.lazy.get().is_some() && !self.drafts_under(comments::PREFIX).is_empty()
     }
 
-    pub(super) fn message(self) -> Message {
-        let attachments = self.composer.attachments.get_untracked();
-        Message { text: self.draft.get_untracked(), attachments }
+    /// The attachments of the message with this name. Each is a line, so that those of two devices
+    /// merge as text does.
+    pub(super) fn attachments_in(
+        self,
+        conversation: ConversationId,
+        name: &str,
+    ) -> Vec<Attachment> {
+        let mut attachments = Vec::<Attachment>::new();
+        for line in self.draft_in(conversation, &files_of(name)).split('\n') {
+            let read = serde_json::from_str::<Attachment>(line).ok();
+            attachments.extend(read.filter(|new| attachments.iter().all(|it| it.id != new.id)));
+        }
+        attachments
     }
 
-    /// Replaces all that the box holds, and so ends whatever was under way with it.
-    pub(super) fn show_message(self, message: Message) {
-        self.draft.set(message.text);
-        self.composer.attachments.set(message.attachments);
+    pub(super) fn message_in(self, conversation: ConversationId, name: &str) -> Message {
+        untrack(|| Message {
+            text: self.draft_in(conversation, name),
+            attachments: self.attachments_in(conversation, name),
+        })
+    }
+
+    pub(super) fn set_message(self, conversation: ConversationId, name: &str, message: &Message) {
+        let mut lines = String::new();
+        for attachment in &message.attachments {
+            lines += if lines.is_empty() { "" } else { "\n" };
+            lines += &serde_json::to_string(attachment).expect("an attachment is plain data");
+        }
+        self.set_draft(conversation, name, &message.text);
+        self.set_draft(conversation, &files_of(name), &lines);
+    }
+
+    pub(super) fn detach(self, conversation: ConversationId, name: &str, gone: &Attachment) {
+        let mut message = self.message_in(conversation, name);
+        message.attachments.retain(|kept| kept.id != gone.id);
+        self.set_message(conversation, name, &message);
+    }
+
+    /// Ends whatever was under way with the box's text, once that has been replaced.
+    pub(super) fn end_typing(self) {
         self.cancel_held_send();
         self.composer.suggestions.close();
     }
 
-    pub(super) fn save_draft(self) {
-        if let Some(open) = self.conversation_untracked() {
-            let history = self.composer.history.read_value();
-            let shown = Earlier { number: history.number, message: self.message() };
-            save(open, shown, history.aside());
-        }
-    }
-
     /// Puts text and attachments into a conversation's message box, after whatever that holds.
     pub fn add_to_draft(self, conversation: ConversationId, more: Message) {
-        if more == Message::default() {
-            // Writing the draft back unchanged could undo what another tab has just done to it.
-            return;
+        self.open_drafts(conversation);
+        let mut message = self.message_in(conversation, MESSAGE);
+        if !message.text.is_empty() && !more.text.is_empty() {
+            message.text += "\n\n";
         }
-        if !self.is_open(conversation) {
-            let (mut shown, aside) = saved(conversation);
-            shown.message = join(shown.message, more);
-            return save(conversation, shown, aside);
-        }
-        let has_text = !more.text.is_empty();
-        let joined = join(self.message(), more);
-        if has_text {
-            self.show_message(joined);
-        } else {
-            self.composer.attachments.set(joined.attachments);
-        }
-        self.save_draft();
+        message.text += &more.text;
+        message.attachments.extend(more.attachments);
+        self.set_message(conversation, MESSAGE, &message);
     }
-}
-
-fn join(mut first: Message, second: Message) -> Message {
-    if !first.text.is_empty() && !second.text.is_empty() {
-        first.text += "\n\n";
-    }
-    first.text += &second.text;
-    for attachment in second.attachments {
-        if first.attachments.iter().all(|known| known.id != attachment.id) {
-            first.attachments.push(attachment);
-        }
-    }
-    first
 }

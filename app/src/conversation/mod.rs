@@ -1,6 +1,6 @@
 //! An open conversation: the transcript, over a dock with notices, the queue and the message box.
 
-pub mod attachments;
+mod attachments;
 mod chips;
 mod completion;
 mod composer;
@@ -8,46 +8,41 @@ mod draft;
 mod history;
 pub mod notices;
 mod panel;
-mod photo;
 pub mod queue;
+mod queue_edit;
+mod sending;
 mod settings;
 pub mod slot_holders;
 pub mod suggestions;
 mod task_output;
 pub mod tasks;
 pub mod toolbar;
-mod upload;
+pub mod upload;
 pub mod wake;
 pub mod when_busy;
 
-use atlas_protocol::{Attachment, ConversationId, Html, TurnId, WhenBusy};
+use atlas_protocol::{ConversationId, Html, WhenBusy};
 use leptos::prelude::*;
 
 use crate::{erase::Erase, page::Page, stop, transcript, widgets::Command};
 
-/// What belongs to the message box besides its text.
+/// What belongs to the message box besides its drafts.
 #[derive(Clone, Copy, Default)]
 pub struct Composer {
-    attachments: RwSignal<Vec<Attachment>>,
     /// The uploads of every conversation, since they go on after a switch.
     uploads: RwSignal<Vec<attachments::Upload>>,
-    /// The open edits of queued prompts, at most one for each conversation.
-    edits: RwSignal<Vec<queue::Edit>>,
     history: StoredValue<history::History>,
     settings: settings::Settings,
     suggestions: suggestions::Suggestions,
-    /// The withdrawn prompts that have been put back into the box.
-    restored: RwSignal<Vec<TurnId>>,
     /// The conversation whose agent has been asked to start.
     woken: StoredValue<Option<ConversationId>>,
-    /// A press of Send that waits for an upload or a setting.
+    /// A press of Send that waits for a setting.
     held: RwSignal<Option<WhenBusy>>,
     /// Whether the person's habit is to steer a running turn, rather than queue behind it.
     prefers_steering: RwSignal<bool>,
 }
 
 pub fn view(page: Page, entries: Html) -> AnyView {
-    page.composer.restored.set(Vec::new());
     page.composer.woken.set_value(None);
     let dragging = RwSignal::new(false);
     view! {
@@ -73,7 +68,8 @@ fn dock(page: Page) -> AnyView {
             <div class="tray">
                 <div>
                     {page.lazy.view(move |it| (it.tasks)(page))}
-                    {queue::view(page)}
+                    {page.lazy.view(move |it| (it.queue)(page))}
+                    {move || sending::view(page)}
                     {notices::view(page)}
                     {page.lazy.view(move |it| (it.slot_holders)(page))}
                     {move || stop::outcome(page)}

@@ -11,11 +11,11 @@ use crate::{
 /// A panel, or none if it has no rows.
 pub fn panel(
     title: &'static str,
-    remark: Option<&'static str>,
+    remark: Option<&str>,
     action: Option<AnyView>,
     rows: Vec<AnyView>,
 ) -> Option<AnyView> {
-    let remark = remark.map(|remark| view! { <p>{remark}</p> });
+    let remark = remark.map(|remark| view! { <p>{remark.to_owned()}</p> });
     (!rows.is_empty()).then(|| {
         view! {
             <section class="panel" aria-label=title>

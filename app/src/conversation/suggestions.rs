@@ -20,12 +20,14 @@ use crate::{
 
 /// The time between requests to a host that is still reading the folder.
 const PAUSE: Duration = Duration::from_millis(150);
+const UNCHOSEN: &str = "Choose a file, or go on to leave the word as it is.";
 
 #[derive(Clone, Copy, Default)]
 pub struct Suggestions {
     typed: RwSignal<Option<Typed>>,
     list: RwSignal<List>,
-    at: RwSignal<usize>,
+    /// The option that Enter would take. Without one, Enter sends the message.
+    at: RwSignal<Option<usize>>,
     requests: Latest,
 }
 
@@ -35,6 +37,8 @@ struct List {
     note: String,
     /// The request that the items answer.
     answered: Ticket,
+    /// Whether a person has moved the choice since the items came.
+    is_picked: bool,
     /// A key that was pressed before the answer came: true for Tab, and false for Enter.
     pending_key: Option<bool>,
 }
@@ -42,7 +46,8 @@ struct List {
 impl Suggestions {
     pub fn close(self) {
         self.typed.set(None);
-        self.show_now(Vec::new(), String::new());
+        self.list.set(List { answered: self.ask(), ..List::default() });
+        self.at.set(None);
     }
 
     pub fn follow_caret(self, input: &HtmlTextAreaElement) {
@@ -57,7 +62,7 @@ impl Suggestions {
 
     /// The id of the option that Enter would take.
     pub fn chosen(self) -> Option<String> {
-        (!self.list.read().items.is_empty()).then(|| format!("suggestion{}", self.at.get()))
+        self.at.get().map(|at| format!("suggestion{at}"))
     }
 
     fn ask(self) -> Ticket {
@@ -74,9 +79,13 @@ impl Suggestions {
         let mut list = self.list.write();
         if ticket >= list.answered {
             // The choice stays on its file while a slow search adds more.
-            let chosen = list.items.get(self.at.get_untracked());
-            let chosen = chosen.filter(|_| ticket == list.answered && self.at.get_untracked() > 0);
-            self.at.set(items.iter().position(|item| Some(item) == chosen).unwrap_or(0));
+            let picked = self.at.get_untracked().and_then(|at| list.items.get(at));
+            let picked = picked.filter(|_| ticket == list.answered && list.is_picked);
+            let picked = items.iter().position(|item| Some(item) == picked);
+            let first = self.typed.get_untracked().zip(items.first());
+            let meant = first.filter(|(typed, first)| typed.clearly_means(first)).map(|_| 0);
+            self.at.set(picked.or(meant));
+            list.is_picked = picked.is_some();
             (list.items, list.note, list.answered) = (items, note, ticket);
         }
     }
@@ -86,8 +95,14 @@ impl Suggestions {
         let Some(typed) = self.typed.get_untracked() else { return false };
         let (list, at) = (self.list.read_untracked(), self.at.get_untracked());
         let (count, waits) = (list.items.len(), !self.requests.is(list.answered));
-        let is_whole = list.items.get(at).is_some_and(|item| typed.is_whole_command(item));
+        let chosen = at.and_then(|at| list.items.get(at));
+        let sends = chosen.is_none_or(|item| typed.is_whole_command(item));
+        let is_picked = list.is_picked;
         drop(list);
+        let pick = |index| {
+            self.list.write_untracked().is_picked = true;
+            self.at.set(Some(index % count));
+        };
         match key {
             "Escape" => self.close(),
             "ArrowLeft" | "ArrowRight" | "Home" | "End" => {
@@ -95,14 +110,14 @@ impl Suggestions {
                 return false;
             }
             // What is listed fits fewer letters than were typed, and may be another file.
-            "Enter" | "Tab" if waits && at == 0 => {
+            "Enter" | "Tab" if waits && !is_picked => {
                 self.list.write_untracked().pending_key = Some(key == "Tab");
             }
             "Enter" | "Tab" if count == 0 => return false,
-            "Enter" if is_whole => return false,
-            "Enter" | "Tab" => self.take(at, key == "Tab", input),
-            "ArrowDown" if count > 0 => self.at.set((at + 1) % count),
-            "ArrowUp" if count > 0 => self.at.set((at + count - 1) % count),
+            "Enter" if sends => return false,
+            "Enter" | "Tab" => self.take(at.unwrap_or(0), key == "Tab", input),
+            "ArrowDown" if count > 0 => pick(at.map_or(0, |at| at + 1)),
+            "ArrowUp" if count > 0 => pick(at.unwrap_or(0) + count - 1),
             _ => return false,
         }
         true
@@ -124,9 +139,9 @@ impl Suggestions {
         let pending_key = self.list.write_untracked().pending_key.take();
         let Some(is_tab) = pending_key else { return };
         let Some(input) = input.get_untracked() else { return };
-        if !self.list.read_untracked().items.is_empty() {
+        if is_tab || self.at.get_untracked().is_some() {
             self.take(0, is_tab, &input);
-        } else if !is_tab && !browser::has_keyboard_on_screen() {
+        } else if !browser::has_keyboard_on_screen() {
             composer::submit(page);
         }
     }
@@ -184,7 +199,7 @@ pub fn view(page: Page, input: NodeRef<Textarea>) -> AnyView {
     });
     let option = move |(index, item): (usize, &Completion)| {
         let take = move |_| input.get_untracked().iter().for_each(|at| this.take(index, false, at));
-        let selected = aria(this.at.get() == index);
+        let selected = aria(this.at.get() == Some(index));
         view! {
             <div role="option" id=format!("suggestion{index}") aria-selected=selected on:click=take>
                 <b>{printable(&item.name)}</b>
@@ -205,7 +220,9 @@ pub fn view(page: Page, input: NodeRef<Textarea>) -> AnyView {
             </div>
             <div aria-live="polite">
                 {move || {
-                    let note = &this.list.read().note;
+                    let list = this.list.read();
+                    let is_open = !list.items.is_empty() && this.at.get().is_none();
+                    let note = if is_open && list.note.is_empty() { UNCHOSEN } else { &list.note };
                     (!note.is_empty()).then(|| paragraph(note))
                 }}
             </div>

@@ -20,7 +20,7 @@ use crate::{
 const NEARLY_FULL: u64 = 85;
 
 pub fn view(page: Page) -> AnyView {
-    let is_blank = move || !page.has_draft() && !attachments::is_uploading(page);
+    let is_blank = move || !page.has_draft();
     let held = move || page.composer.held.get().map(|_| "true");
     view! {
         <div class="actions">

@@ -4,7 +4,7 @@ use atlas_protocol::{WhenBusy, command_name};
 use leptos::prelude::*;
 use web_sys::Element;
 
-use super::composer;
+use super::{composer, draft::MESSAGE};
 use crate::{
     browser,
     erase::Erase,
@@ -24,7 +24,7 @@ pub fn load_habit(page: Page) {
 pub fn chosen(page: Page) -> WhenBusy {
     let steers = page.composer.prefers_steering.get()
         && page.with_status(|it| it.activity.steers && it.running().is_some() && !it.stopping)
-        && command_name(&page.draft.read()).is_none();
+        && command_name(&page.draft(MESSAGE)).is_none();
     if steers { WhenBusy::Steer } else { WhenBusy::Queue }
 }
 

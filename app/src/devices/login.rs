@@ -18,9 +18,10 @@ const NEXT: &str = "{ const { pathname, search, hash } = location, \
     next = pathname.startsWith('/c/') ? pathname + search + hash : new URLSearchParams(search).get('next'); \
     if (next) document.forms[0].action = '/login?next=' + encodeURIComponent(next) }";
 
-/// A script that clears the drafts. In place of another page, the plain form means that this
+/// A script that clears the drafts and uploads. In place of another page, the plain form means that this
 /// browser's login has ended.
-const FORGET: &str = "if (location.pathname != '/login') try { localStorage.clear() } catch {}";
+const FORGET: &str = "if (location.pathname != '/login') \
+    try { localStorage.clear(); indexedDB.deleteDatabase('atlas') } catch {}";
 
 pub enum LoginForm {
     /// The field for a code or a link, with what was wrong with the last one.

@@ -3,6 +3,7 @@
 mod polling;
 mod transport;
 mod upgrade;
+pub mod watchdog;
 
 use atlas_protocol::{ConversationId, Cursor, Seq, Status, Update};
 use futures::channel::mpsc;
@@ -24,6 +25,8 @@ enum Wakeup {
     CursorChanged,
     /// The device slept or changed networks, so the connection may be dead without having closed.
     Reconnect,
+    /// A press has had no answer, so the server is to be asked for a sign of life.
+    Check,
     /// Another tab takes over the one request that may wait.
     Yield,
 }
@@ -34,6 +37,8 @@ pub struct Feed {
     pub log_end: RwSignal<Seq>,
     pub connection: RwSignal<Connection>,
     cursor: StoredValue<Cursor>,
+    /// The number of updates so far, heartbeats included.
+    updates: StoredValue<u32>,
     /// Whether this tab may keep a request waiting.
     may_wait: StoredValue<bool>,
     wakeups: StoredValue<Option<mpsc::Sender<Wakeup>>>,

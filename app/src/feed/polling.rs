@@ -74,7 +74,7 @@ pub(super) async fn poll(transport: &mut Transport) -> Ended {
             }
             WaitResult::Woken(Wakeup::CursorChanged | Wakeup::Yield) => continue,
             WaitResult::Woken(Wakeup::Reconnect) if !heard => return Ended::Renew,
-            WaitResult::Woken(Wakeup::Reconnect) => {
+            WaitResult::Woken(Wakeup::Reconnect | Wakeup::Check) => {
                 in_doubt = true;
                 continue;
             }

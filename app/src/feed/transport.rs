@@ -104,7 +104,7 @@ impl Transport {
                     self.deliver(update);
                 }
                 WaitResult::Done(None) => return self.version.mismatched(),
-                WaitResult::Woken(Wakeup::CursorChanged) => asked = false,
+                WaitResult::Woken(Wakeup::CursorChanged | Wakeup::Check) => asked = false,
                 WaitResult::Woken(Wakeup::Yield) => {}
                 WaitResult::Woken(Wakeup::Reconnect) => return Ended::Renew,
                 WaitResult::Failed if heard => return Ended::Broke,
@@ -115,6 +115,7 @@ impl Transport {
 
     pub fn deliver(&mut self, update: Update) {
         self.version.matched();
+        self.page.feed.updates.update_value(|count| *count = count.wrapping_add(1));
         self.page.feed.set_connection(Connection::Live);
         self.page.receive(update);
     }

@@ -9,7 +9,7 @@ use super::transport::Ended;
 use crate::{browser, widgets::confirm};
 
 const TRIES: u32 = 6;
-/// The least time between a tab's reloads away from one build, so that reloads cannot loop.
+/// The least time between a tab's reloads away from one build.
 const RELOAD_MILLIS: i64 = 600_000;
 
 pub(super) struct VersionCheck {
@@ -39,8 +39,8 @@ impl VersionCheck {
 
     /// Reloads, and says so. Where that has not helped before, it leaves the next try to a person.
     pub fn reload(&mut self) -> bool {
-        if self.note_reload().is_some() {
-            return browser::report(location().reload()).is_some();
+        if browser::reload_at_most_every(RELOAD_MILLIS, &self.build) {
+            return true;
         }
         if !std::mem::replace(&mut self.asked, true) {
             let text = "This page does not match the server's version, so it shows nothing new.";
@@ -51,15 +51,5 @@ impl VersionCheck {
             confirm("Atlas was updated", text, "Reload", reload);
         }
         false
-    }
-
-    /// Notes a reload if one is allowed now. Without storage none is, and rightly: the draft would
-    /// not outlast it.
-    fn note_reload(&self) -> Option<()> {
-        let storage = window().session_storage().ok()??;
-        let (key, now) = (format!("atlas.left.{}", self.build), browser::now());
-        let last = browser::report(storage.get_item(&key))?.and_then(|it| it.parse::<i64>().ok());
-        last.is_none_or(|last| now - last > RELOAD_MILLIS).then_some(())?;
-        browser::report(storage.set_item(&key, &now.to_string()))
     }
 }

@@ -80,9 +80,13 @@ fn on_hydrate(page: Page) {
     page.hydrated.set(true);
 }
 
-/// The toasts, and the effects that tell the server and the browser's tab what has been seen.
+/// The toasts, and the effects that keep the server, the browser's tab and the drafts up to date.
 pub fn background(page: Page) -> AnyView {
     crate::errors::watch(page);
+    crate::drafts::sync::follow(page);
+    conversation::upload::follow(page);
+    crate::transcript::fields::follow(page);
+    crate::feed::watchdog::watch_presses(page.feed);
     list::attention::watch(page);
     crate::notifications::watch(page);
     crate::sessions::offer_forks(page);

@@ -1,108 +1,155 @@
-//! Delivers prompts: through lost replies, time offline and reloads, each exactly once.
+//! Delivers prompts, answers and edits: through lost replies, time offline and reloads, each once.
 
 mod pending;
+mod uploads;
 
-use std::time::Duration;
-
-use atlas_protocol::{ConversationId, Error, Message, Status, TurnId, TurnState, WhenBusy};
+use atlas_protocol::{
+    Accepted, ConversationId, Error, Message, Status, TurnId, TurnState, WhenBusy, WhenPaused,
+};
 use leptos::{prelude::*, task::spawn_local};
-pub use pending::{Delivery, Outbox, PendingPrompt};
+pub use pending::{Call, Delivery, Outbox, Outgoing};
 
-use crate::{api, browser, page::Page, retry};
-
-/// The time for one try, which is enough to upload the largest prompt over a poor connection.
-const TIMEOUT: Duration = Duration::from_secs(30);
+use crate::{
+    api::{self, ApiError},
+    browser,
+    page::Page,
+    retry,
+    route::Route,
+    transcript::requests,
+};
 
 impl Page {
     pub fn send(self, conversation: ConversationId, message: Message, when_busy: WhenBusy) {
-        let Message { text, attachments } = message;
-        let (turn, delivery) = (TurnId(browser::random_id()), Delivery::Sending);
-        let prompt = PendingPrompt { conversation, turn, text, attachments, when_busy, delivery };
-        self.change_saved(|saved| saved.push(prompt.clone()));
         self.stops.update(|stops| stops.move_on(conversation));
-        self.error.set(None);
         self.transcript.follow();
-        self.post(prompt);
+        self.post(conversation, message, Some(when_busy), None);
+    }
+
+    /// Sends a call, unless it answers a request whose answer is on its way. `typed` goes to the
+    /// message box if the call is refused or comes too late.
+    pub fn send_call(self, conversation: ConversationId, call: Call, typed: Message) {
+        let answers_same =
+            |item: &Outgoing| call.request.is_some() && item.request() == call.request;
+        if !self.outbox.read_untracked().of(Some(conversation)).any(answers_same) {
+            self.post(conversation, typed, None, Some(call));
+        }
     }
 
     /// Takes up what an earlier page in this browser left undelivered.
     pub fn resume_outbox(self) {
-        self.saved().into_iter().for_each(|prompt| self.post(prompt));
+        self.outbox.write().0.extend(self.saved());
         if let Some(status) = self.status.get_untracked() {
             self.settle_outbox(&status, false);
         }
+        self.deliver_next();
     }
 
     pub fn settle_outbox(self, status: &Status, moved_on: bool) {
         let open = self.conversation_untracked();
-        self.take_pending(|l| Some(l.conversation) == open && l.is_settled_by(status, moved_on));
+        self.take_pending(&|it| {
+            Some(it.conversation) == open && it.is_settled_by(status, moved_on)
+        });
     }
 
-    /// Gives up on the conversation's pending prompts, and returns the unsent ones to the message
-    /// box. Any of them may have reached the server, so the caller stops the turns.
+    /// Gives up on the conversation's pending prompts and answers, and returns the unsent ones to
+    /// the message box. Any prompt may have reached the server, so the caller stops these turns.
     pub fn cancel_pending(self, conversation: ConversationId) -> Vec<TurnId> {
-        let prompts = self.take_pending(|prompt| prompt.conversation == conversation);
-        for prompt in prompts.iter().filter(|prompt| prompt.delivery != Delivery::Stored) {
-            self.add_to_draft(conversation, prompt.message());
+        let sets_to_work = |item: &Outgoing| item.is_prompt() || item.request().is_some();
+        let items = self.take_pending(&|it| it.conversation == conversation && sets_to_work(it));
+        for item in items.iter().filter(|item| item.delivery != Delivery::Stored) {
+            self.add_to_draft(conversation, item.message());
         }
-        prompts.iter().map(|prompt| prompt.turn).collect()
+        items.iter().filter(|item| item.is_prompt()).map(|prompt| prompt.turn).collect()
     }
 
-    fn post(self, prompt: PendingPrompt) {
-        self.outbox.write().push(prompt);
+    /// Drops all that was on its way to a conversation that has been deleted.
+    pub fn drop_outgoing(self, conversation: ConversationId) {
+        self.take_pending(&|item| item.conversation == conversation);
+    }
+
+    fn post(
+        self,
+        conversation: ConversationId,
+        Message { text, attachments }: Message,
+        when_busy: Option<WhenBusy>,
+        call: Option<Call>,
+    ) {
+        let (turn, delivery) = (TurnId(browser::random_id()), Delivery::Waiting);
+        let item = Outgoing { conversation, turn, text, attachments, when_busy, call, delivery };
+        self.change_saved(&|saved| saved.push(item.clone()));
+        self.error.set(None);
+        self.outbox.write().0.push(item);
         self.deliver_next();
     }
 
-    /// Starts the next prompt's delivery. Each has a task of its own, so a reply that hangs holds
-    /// up none of the later ones once the feed has shown its turn.
+    /// Starts the deliveries that are due. Each has a task of its own, so a reply that hangs holds
+    /// up none of the later prompts once the feed has shown its turn.
     fn deliver_next(self) {
-        if let Some(prompt) = self.outbox.write_untracked().claim() {
-            spawn_local(self.deliver(prompt));
-        }
+        let claim = || self.outbox.write_untracked().claim();
+        std::iter::from_fn(claim).for_each(|item| spawn_local(self.deliver(item)));
     }
 
-    /// Sends the prompt until it is stored, refused, settled by the feed or cancelled.
-    async fn deliver(self, prompt: PendingPrompt) {
-        let PendingPrompt { conversation, turn, when_busy, .. } = prompt;
+    /// Sends the item until it is stored, refused, settled by the feed or cancelled.
+    async fn deliver(self, item: Outgoing) {
         let send = async || {
-            if self.outbox.read_untracked().next().is_none_or(|next| next.turn != turn) {
+            if self.outbox.read_untracked().0.iter().all(|other| other.turn != item.turn) {
                 return Ok(());
             }
-            let message = prompt.message();
-            let attachments = Some(message.attachment_ids());
-            let request =
-                api::prompt(conversation, turn, message.text, attachments, Some(when_busy));
-            let late = || Err(Error::unavailable("Atlas did not answer in time.").into());
-            browser::within(TIMEOUT, request)
-                .await
-                .unwrap_or_else(late)
-                .map(|prompted| self.stored(conversation, turn, prompted.state))
-                .inspect_err(|_| self.outbox.write().mark(turn, Delivery::Retrying))
+            let sent = retry::in_time(self.try_once(&item)).await;
+            sent.inspect_err(|_| self.outbox.write().mark(item.turn, Delivery::Retrying))
         };
         if let Err(refusal) = retry::while_unavailable(retry::PAUSE, send).await {
-            for prompt in self.take_pending(|prompt| prompt.turn == turn) {
-                self.add_to_draft(conversation, prompt.message());
-                self.error.set(Some(refusal.0.message.clone()));
-            }
+            self.return_to_sender(&|other| other.turn == item.turn, &refusal.0);
         }
         self.deliver_next();
+    }
+
+    async fn try_once(self, item: &Outgoing) -> Result<(), ApiError> {
+        let Outgoing { conversation, turn, when_busy, .. } = *item;
+        let message = item.message();
+        if let Some(call) = &item.call {
+            let reply: Accepted = api::read(api::post(&call.path, call.body.clone())).await?;
+            // If another device was first with an answer, the feed shows what it chose.
+            if !reply.accepted && message != Message::default() {
+                return Err(too_late(call).into());
+            }
+            self.take_pending(&|other| other.turn == turn);
+            return Ok(());
+        }
+        // A retry interrupts, and is meant to be followed by the queue.
+        let when_paused = (when_busy != Some(WhenBusy::Interrupt)).then_some(WhenPaused::Overtake);
+        let files = Some(message.attachment_ids());
+        let reply = api::prompt(conversation, turn, message.text, files, when_busy, when_paused);
+        self.stored(conversation, turn, reply.await?.state);
+        Ok(())
     }
 
     /// Notes that the server has the prompt. It stays until the feed shows its turn, so that Stop
     /// can name it meanwhile.
     fn stored(self, conversation: ConversationId, turn: TurnId, state: TurnState) {
-        self.change_saved(|saved| saved.retain(|prompt| prompt.turn != turn));
+        self.change_saved(&|saved| saved.retain(|prompt| prompt.turn != turn));
         if matches!(state, TurnState::Queued | TurnState::Running) && self.is_open(conversation) {
             self.outbox.update(|outbox| outbox.mark(turn, Delivery::Stored));
         } else {
-            self.take_pending(|prompt| prompt.turn == turn);
+            self.take_pending(&|prompt| prompt.turn == turn);
         }
     }
 
-    fn take_pending(self, which: impl Fn(&PendingPrompt) -> bool) -> Vec<PendingPrompt> {
-        let taken = self.outbox.write().take(which);
+    /// Puts what these items held back into the message box, and says why.
+    fn return_to_sender(self, which: &dyn Fn(&Outgoing) -> bool, why: &Error) {
+        for item in self.take_pending(which) {
+            self.add_to_draft(item.conversation, item.message());
+            let request = item.request().filter(|_| self.is_open(item.conversation));
+            if request.and_then(|request| requests::show_refusal(request, why)).is_none() {
+                self.fail(Route::Conversation(item.conversation), why.clone());
+            }
+        }
+    }
+
+    fn take_pending(self, which: &dyn Fn(&Outgoing) -> bool) -> Vec<Outgoing> {
+        let taken: Vec<_> = self.outbox.write().0.extract_if(.., |item| which(item)).collect();
         if !taken.is_empty() {
-            self.change_saved(|saved| saved.retain(|s| taken.iter().all(|t| t.turn != s.turn)));
+            self.change_saved(&|saved| saved.retain(|s| taken.iter().all(|t| t.turn != s.turn)));
             self.deliver_next();
         }
         taken
@@ -112,16 +159,23 @@ impl Page {
         format!("atlas.outbox.{}", self.user.get_value())
     }
 
-    fn saved(self) -> Vec<PendingPrompt> {
+    fn saved(self) -> Vec<Outgoing> {
         serde_json::from_str(&browser::stored(&self.outbox_key())).unwrap_or_default()
     }
 
-    /// Changes the saved prompts. It reads them first, since the user's other tabs keep theirs
-    /// under the same key.
-    fn change_saved(self, change: impl Fn(&mut Vec<PendingPrompt>)) {
+    /// Changes the saved items. It reads them first, since the user's other tabs keep theirs under
+    /// the same key.
+    fn change_saved(self, change: &dyn Fn(&mut Vec<Outgoing>)) {
         let mut saved = self.saved();
         change(&mut saved);
-        let text = serde_json::to_string(&saved).expect("prompts are plain data");
+        let text = serde_json::to_string(&saved).expect("the outbox is plain data");
         browser::store(&self.outbox_key(), &text);
     }
+}
+
+fn too_late(call: &Call) -> Error {
+    Error::conflict(match call.request {
+        Some(_) => "That request was no longer open. Your text is in the message box.",
+        None => "That prompt is no longer in the queue. Your text is in the message box.",
+    })
 }

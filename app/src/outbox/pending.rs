@@ -1,78 +1,122 @@
-//! The prompts that this page has taken from the message box and the feed has not shown yet.
+//! What this page has taken from a person, and the server or the feed does not have yet.
 
-use atlas_protocol::{Attachment, ConversationId, Message, Status, TurnId, WhenBusy};
+use atlas_protocol::{
+    Attachment, AttachmentId, ConversationId, Message, PermissionId, Status, TurnId, WhenBusy,
+};
+use leptos::server_fn::ServerFn;
 use serde::{Deserialize, Serialize};
 
-/// A prompt on its way. It is sent under the same turn id however often it takes, so it runs once.
+/// A prompt or a call on its way. It is the same request however often it takes, so it acts once.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct PendingPrompt {
+pub struct Outgoing {
     pub conversation: ConversationId,
+    /// A prompt's turn. A call has a random one, as its name in the outbox.
     pub turn: TurnId,
+    /// What was typed, which returns to the message box if it cannot be delivered.
     pub text: String,
+    /// The attachments. One without a media type is still being uploaded.
     pub attachments: Vec<Attachment>,
-    pub when_busy: WhenBusy,
+    /// Absent for a call, so that a page of 0.1.0 takes none for a prompt.
+    pub when_busy: Option<WhenBusy>,
+    pub call: Option<Call>,
     #[serde(skip)]
     pub delivery: Delivery,
 }
 
+/// A call that is safe to repeat, and whose reply is an `Accepted`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Call {
+    pub path: String,
+    pub body: String,
+    /// What it does, in a few words.
+    pub label: String,
+    /// The request that it answers.
+    pub request: Option<PermissionId>,
+}
+
+impl Call {
+    pub fn new<F>(arguments: &F, label: &str, request: Option<PermissionId>) -> Self
+    where
+        F: ServerFn + Serialize,
+    {
+        let body = serde_json::to_string(arguments).expect("arguments are plain data");
+        Self { path: F::PATH.into(), body, label: label.into(), request }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Delivery {
+    /// It waits for an upload, or for those before it.
     #[default]
+    Waiting,
     Sending,
     /// At least one try got no answer. The server may have it all the same.
     Retrying,
     Stored,
 }
 
+/// All that is on its way, oldest first.
 #[derive(Default)]
-pub struct Outbox {
-    /// The pending prompts, oldest first.
-    prompts: Vec<PendingPrompt>,
-    /// The prompt that a task was last started for.
-    claimed: Option<TurnId>,
-}
+pub struct Outbox(pub(super) Vec<Outgoing>);
 
 impl Outbox {
-    pub fn push(&mut self, prompt: PendingPrompt) {
-        self.prompts.push(prompt);
+    pub fn of(&self, conversation: Option<ConversationId>) -> impl Iterator<Item = &Outgoing> {
+        self.0.iter().filter(move |item| Some(item.conversation) == conversation)
     }
 
-    pub fn of(&self, conversation: Option<ConversationId>) -> impl Iterator<Item = &PendingPrompt> {
-        self.prompts.iter().filter(move |prompt| Some(prompt.conversation) == conversation)
+    pub fn waits_for(&self, upload: AttachmentId) -> bool {
+        self.0.iter().any(|item| item.waits_for(upload))
     }
 
-    /// The first prompt that is not stored. They go one at a time, so that they queue in the order
-    /// they were written.
-    pub fn next(&self) -> Option<&PendingPrompt> {
-        self.prompts.iter().find(|prompt| prompt.delivery != Delivery::Stored)
+    /// Takes an item that may leave now. A conversation's prompts go one at a time, so that they
+    /// queue as they were written, and so do its calls. Nothing else holds one up.
+    pub(super) fn claim(&mut self) -> Option<Outgoing> {
+        let lane = |item: &Outgoing| (item.conversation, item.is_prompt());
+        let index = self.0.iter().enumerate().position(|(index, item)| {
+            let mut earlier = self.0[..index].iter().filter(|other| lane(other) == lane(item));
+            item.delivery == Delivery::Waiting
+                && item.attachments.iter().all(is_uploaded)
+                && earlier.all(|other| other.delivery == Delivery::Stored)
+        })?;
+        self.0[index].delivery = Delivery::Sending;
+        Some(self.0[index].clone())
     }
 
-    /// The next prompt, unless it has a task already.
-    pub fn claim(&mut self) -> Option<PendingPrompt> {
-        let next = self.next().filter(|next| Some(next.turn) != self.claimed)?.clone();
-        self.claimed = Some(next.turn);
-        Some(next)
-    }
-
-    pub fn mark(&mut self, turn: TurnId, delivery: Delivery) {
-        if let Some(prompt) = self.prompts.iter_mut().find(|prompt| prompt.turn == turn) {
-            prompt.delivery = delivery;
-        }
-    }
-
-    pub fn take(&mut self, which: impl Fn(&PendingPrompt) -> bool) -> Vec<PendingPrompt> {
-        self.prompts.extract_if(.., |prompt| which(prompt)).collect()
+    pub(super) fn mark(&mut self, turn: TurnId, delivery: Delivery) {
+        self.0
+            .iter_mut()
+            .filter(|item| item.turn == turn)
+            .for_each(|item| item.delivery = delivery);
     }
 
     /// Drops the stored prompts at a switch. The next status of their conversation will have them.
     pub fn forget_stored(&mut self) {
-        self.prompts.retain(|prompt| prompt.delivery != Delivery::Stored);
+        self.0.retain(|item| item.delivery != Delivery::Stored);
     }
 }
 
-impl PendingPrompt {
+pub(super) fn is_uploaded(attachment: &Attachment) -> bool {
+    !attachment.media_type.is_empty()
+}
+
+impl Outgoing {
+    pub fn is_prompt(&self) -> bool {
+        self.call.is_none()
+    }
+
+    pub fn request(&self) -> Option<PermissionId> {
+        self.call.as_ref()?.request
+    }
+
+    pub fn waits_for(&self, upload: AttachmentId) -> bool {
+        self.attachments.iter().any(|it| it.id == upload && !is_uploaded(it))
+    }
+
+    /// What was typed, with the attachments that the server has.
     pub fn message(&self) -> Message {
-        Message { text: self.text.clone(), attachments: self.attachments.clone() }
+        let mut attachments = self.attachments.clone();
+        attachments.retain(is_uploaded);
+        Message { text: self.text.clone(), attachments }
     }
 
     /// Whether the feed has taken over. `moved_on` says that another turn has started: a quick one
@@ -92,15 +136,20 @@ mod tests {
     use super::*;
     use crate::examples::*;
 
-    fn prompt(turn: TurnId, delivery: Delivery) -> PendingPrompt {
-        PendingPrompt {
+    fn prompt(turn: TurnId, delivery: Delivery) -> Outgoing {
+        Outgoing {
             conversation: A,
             turn,
             text: "text".into(),
             attachments: Vec::new(),
-            when_busy: WhenBusy::Queue,
+            when_busy: Some(WhenBusy::Queue),
+            call: None,
             delivery,
         }
+    }
+
+    fn claimed(outbox: &mut Outbox) -> Vec<TurnId> {
+        std::iter::from_fn(|| outbox.claim()).map(|item| item.turn).collect()
     }
 
     #[test]
@@ -125,17 +174,31 @@ mod tests {
         let saved = format!(
             r#"{{"conversation":"{A}","turn":"{FIRST}","text":"text","attachments":[],"when_busy":"queue"}}"#
         );
-        assert_eq!(serde_json::from_str(&saved).ok(), Some(prompt(FIRST, Delivery::Sending)));
+        assert_eq!(serde_json::from_str(&saved).ok(), Some(prompt(FIRST, Delivery::Waiting)));
     }
 
     #[test]
-    fn a_prompt_waits_for_the_one_before_it() {
-        let mut outbox = Outbox::default();
-        outbox.push(prompt(FIRST, Delivery::Retrying));
-        outbox.push(prompt(SECOND, Delivery::Sending));
-        assert_eq!(outbox.claim().map(|prompt| prompt.turn), Some(FIRST));
-        assert_eq!(outbox.claim(), None);
+    fn a_prompt_waits_only_for_the_one_before_it_in_its_conversation() {
+        let waiting = |turn| prompt(turn, Delivery::Waiting);
+        let elsewhere = Outgoing { conversation: B, ..waiting(THIRD) };
+        let mut outbox = Outbox(vec![waiting(FIRST), waiting(SECOND), elsewhere]);
+        assert_eq!(claimed(&mut outbox), [FIRST, THIRD]);
         outbox.mark(FIRST, Delivery::Stored);
-        assert_eq!(outbox.claim().map(|prompt| prompt.turn), Some(SECOND));
+        assert_eq!(claimed(&mut outbox), [SECOND]);
+    }
+
+    #[test]
+    fn an_upload_holds_up_its_prompt_and_later_ones_but_no_answer() {
+        let waiting = |turn| prompt(turn, Delivery::Waiting);
+        let id = AttachmentId(FIRST.0);
+        let [name, media_type, path, body, label] = [const { String::new() }; 5];
+        let attachments = vec![Attachment { id, name, media_type, size: 0 }];
+        let call = Some(Call { path, body, label, request: None });
+        let mut outbox = Outbox(vec![
+            Outgoing { attachments, ..waiting(FIRST) },
+            waiting(SECOND),
+            Outgoing { call, ..waiting(THIRD) },
+        ]);
+        assert_eq!(claimed(&mut outbox), [THIRD]);
     }
 }

@@ -22,7 +22,8 @@ const HEADROOM: Duration = Duration::from_secs(2);
 
 fn shown(page: Page) -> StopView {
     let Some(conversation) = page.conversation() else { return StopView::default() };
-    let sent = page.outbox.read().of(Some(conversation)).next().map(|prompt| prompt.turn);
+    let sent =
+        page.outbox.read().of(Some(conversation)).find(|it| it.is_prompt()).map(|it| it.turn);
     page.with_status(|status| page.stops.read().shown(conversation, status, sent))
 }
 

@@ -2,6 +2,7 @@
 
 pub mod copy;
 pub mod cut;
+pub mod fields;
 mod matches;
 mod patch;
 pub mod pins;
@@ -58,6 +59,8 @@ pub struct Transcript {
     sought: RwSignal<Option<Seq>>,
     /// The trigger for each update that changes the entries.
     pub patched: Trigger,
+    /// The trigger for when a request's fields have been typed in, or may have been drawn.
+    fields_changed: Trigger,
     state: StoredValue<State>,
 }
 
@@ -150,6 +153,7 @@ impl Transcript {
             set(self.has_entries, log.first_element_child().is_some());
             self.complete_entries(&log);
             self.trim(&log);
+            self.fields_changed.notify();
         }
     }
 
@@ -207,7 +211,7 @@ pub fn view(page: Page, entries: Html) -> AnyView {
                     <fieldset
                         disabled=move || !page.hydrated.get()
                         on:click=move |click| clicked(page, &click)
-                        on:input=move |input| typed::keep(&input)
+                        on:input=move |input| typed::keep(transcript, &input)
                         on:submit=move |submit| requests::submitted(page, &submit)
                     >
                         <div

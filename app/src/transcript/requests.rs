@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use atlas_protocol::{FormAction, PermissionId};
+use atlas_protocol::{Error, FormAction, Message, PermissionId};
 use leptos::{ev, prelude::*};
 use wasm_bindgen::JsCast;
 use web_sys::{Element, Event, HtmlInputElement, KeyboardEvent};
@@ -11,6 +11,7 @@ use super::{Transcript, patch::find, times, window::open_at};
 use crate::{
     api,
     browser::{self, all},
+    outbox::Call,
     page::Page,
 };
 
@@ -78,10 +79,10 @@ fn choose(page: Page, choice: &Element) {
     let request = choice.get_attribute("data-request").and_then(|id| id.try_into().ok());
     let Some((request, option)) = request.zip(choice.get_attribute("data-option")) else { return };
     page.transcript.guard_clicks();
-    // If another device was first, the feed shows what it chose.
-    page.spawn_conversation_request(|conversation| async move {
-        api::answer(conversation, request, option, None).await.map(drop)
-    });
+    let Some(conversation) = page.conversation_untracked() else { return };
+    let answer = api::Answer { conversation, request, option, reason: None };
+    let call = Call::new(&answer, &choice.text_content().unwrap_or_default(), Some(request));
+    page.send_call(conversation, call, Message::default());
 }
 
 fn submit_form(page: Page, event: &Event, action: FormAction) {
@@ -106,10 +107,15 @@ pub fn answer_form(page: Page, card: Element, action: FormAction) {
     let fields = fields.collect();
     refusal.set_text_content(None);
     browser::set_attribute(&refusal, "role", "alert");
-    page.spawn_conversation_request(|conversation| async move {
-        if let Err(error) = api::answer_form(conversation, request, action, fields).await {
-            refusal.set_text_content(Some(&error.0.message));
-        }
-        Ok(())
-    });
+    let Some(conversation) = page.conversation_untracked() else { return };
+    let answer = api::AnswerForm { conversation, request, action, fields };
+    let call = Call::new(&answer, "Your answer to the form", Some(request));
+    page.send_call(conversation, call, Message::default());
+}
+
+/// Says in a request's form why its answer was refused, if that form is on the page.
+pub fn show_refusal(request: PermissionId, why: &Error) -> Option<()> {
+    let refusal = browser::find(&format!("form[data-request='{}'] .refusal", request.0))?;
+    refusal.set_text_content(Some(&why.message));
+    Some(())
 }

@@ -1,15 +1,18 @@
 //! Keeps what was typed into an agent's form when its entry is drawn again.
 //!
-//! The form's own element is kept and put back. It stays in memory only, since it may hold a secret.
+//! The form's own element is kept and put back, with its caret. [`super::fields`] makes drafts of it.
 
 use js_sys::Map;
 use leptos::prelude::*;
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{Element, Event};
 
+use super::Transcript;
 use crate::browser::{self, all, report};
 
-const FORM: &str = "form[data-request]";
+pub(super) const FORM: &str = "form[data-request]";
+/// The attribute of a field that has been changed since it was last saved as a draft.
+pub(super) const UNSAVED: &str = "data-unsaved";
 
 thread_local! {
     static FORMS: Map = Map::new();
@@ -21,9 +24,11 @@ fn key(form: &Element) -> JsValue {
     (location().pathname().unwrap_or_default() + &request).into()
 }
 
-pub fn keep(input: &Event) {
+pub fn keep(transcript: Transcript, input: &Event) {
     if let Some(form) = browser::closest(input, FORM) {
         FORMS.with(|forms| forms.set(&key(&form), &form));
+        browser::closest(input, "[name]").inspect(|it| browser::set_attribute(it, UNSAVED, ""));
+        transcript.fields_changed.notify();
     }
 }
 

@@ -1,11 +1,13 @@
 //! Taking prompts in, and changing those that wait.
 
+mod drafts;
 mod uploads;
 
 use atlas_model::Result;
 use atlas_protocol::{
     Accepted, Attachment, AttachmentId, ConversationId, Earlier, Error, ErrorKind, Message,
-    Prompted, TurnId, UserId, WhenBusy, limits::PROMPT_BYTES,
+    Prompted, TurnId, UserId, WhenBusy, WhenPaused,
+    limits::{PROMPT_BYTES, QUEUED_PROMPTS},
 };
 use atlas_store::{Conversation, Revision, Store};
 use atlas_system::disk;
@@ -48,7 +50,7 @@ impl Prompts {
         turn: TurnId,
         text: String,
         attachments: &[AttachmentId],
-        when_busy: WhenBusy,
+        when: (WhenBusy, WhenPaused),
     ) -> Result<Prompted> {
         check_prompt(&text, attachments)?;
         if turn.0.is_nil() {
@@ -61,7 +63,7 @@ impl Prompts {
         {
             self.require_disk_space(&self.store.authorize(user, id).await?).await?;
         }
-        let state = self.store.prompt(user, id, turn, text, attachments, when_busy).await?;
+        let state = self.store.prompt(user, id, turn, text, attachments, when).await?;
         Ok(Prompted { turn, state })
     }
 
@@ -97,6 +99,17 @@ impl Prompts {
         Ok(Accepted { accepted: self.store.revise(user, id, turn, how).await? })
     }
 
+    /// Has a queued prompt wait while it is being edited, or ends that wait.
+    pub async fn hold_prompt(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        turn: TurnId,
+        held: bool,
+    ) -> Result<Accepted> {
+        self.revise(user, id, turn, Revision::Hold(held)).await
+    }
+
     /// Rewrites a queued prompt. Without `attachments`, it keeps those that it has.
     pub async fn edit_prompt(
         &self,
@@ -105,6 +118,7 @@ impl Prompts {
         turn: TurnId,
         text: String,
         attachments: Option<Vec<AttachmentId>>,
+        send_now: bool,
     ) -> Result<Accepted> {
         let attachments = match attachments {
             Some(given) => given,
@@ -114,7 +128,7 @@ impl Prompts {
             }
         };
         check_prompt(&text, &attachments)?;
-        self.revise(user, id, turn, Revision::Rewrite(text, attachments)).await
+        self.revise(user, id, turn, Revision::Rewrite { text, attachments, send_now }).await
     }
 
     /// Withdraws a queued prompt. Unlike Stop, it never touches a turn that has started meanwhile.
@@ -134,5 +148,17 @@ impl Prompts {
         turn: TurnId,
     ) -> Result<Accepted> {
         self.revise(user, id, turn, Revision::SendNow).await
+    }
+
+    pub async fn resume_queue(&self, user: UserId, id: ConversationId) -> Result<()> {
+        self.store.resume_queue(user, id).await
+    }
+
+    pub async fn dismiss(&self, user: UserId, id: ConversationId, turns: &[TurnId]) -> Result<()> {
+        if turns.len() > QUEUED_PROMPTS {
+            let message = format!("One call dismisses at most {QUEUED_PROMPTS} prompts.");
+            return Err(Error::bad_request(message));
+        }
+        self.store.dismiss(user, id, turns).await
     }
 }

@@ -12,10 +12,12 @@ use crate::prompts::Prompts;
 const NAME_BYTES: usize = 200;
 
 impl Prompts {
+    /// Stores a file. With an id of the caller's own, the upload is safe to repeat.
     pub async fn attach(
         &self,
         user: UserId,
         id: ConversationId,
+        attachment: Option<AttachmentId>,
         name: &str,
         bytes: Vec<u8>,
     ) -> Result<Attachment> {
@@ -23,10 +25,9 @@ impl Prompts {
         Attachment::check_size(&name, size)?;
         let conversation = self.store.authorize(user, id).await?;
         self.require_disk_space(&conversation).await?;
-        let (id, media_type) = (AttachmentId(Uuid::new_v4()), media_type(&bytes).into());
-        let attachment = Attachment { id, name, media_type, size };
-        self.store.add_attachment(&conversation, &attachment, bytes).await?;
-        Ok(attachment)
+        let id = attachment.unwrap_or_else(|| AttachmentId(Uuid::new_v4()));
+        let attachment = Attachment { id, name, media_type: media_type(&bytes).into(), size };
+        self.store.add_attachment(&conversation, &attachment, bytes).await
     }
 
     pub async fn attachment(

@@ -31,24 +31,29 @@ pub(super) async fn mark_sent(
 }
 
 impl Store {
+    /// Stores an upload. If its id is taken, as by an earlier try, it gives the one that has it.
     pub async fn add_attachment(
         &self,
         conversation: &Conversation,
         Attachment { id, name, media_type, size }: &Attachment,
         bytes: Vec<u8>,
-    ) -> Result<(), Error> {
+    ) -> Result<Attachment, Error> {
         let mut db = self.write().await?;
         db.expect_bulk().await?;
         // The conversation's row is not locked, or a Stop would wait for the bytes to arrive.
         let sql =
             "INSERT INTO attachments (conversation_id, id, name, media_type, size, unsent_since)
-                   SELECT id, $2, $3, $4, $5, $6 FROM conversations WHERE id = $1";
-        if db.run(sql, &[&conversation.id, id, name, media_type, size, &now()]).await? == 0 {
-            return Err(Error::no_conversation());
+                   SELECT id, $2, $3, $4, $5, $6 FROM conversations WHERE id = $1 ON CONFLICT DO NOTHING";
+        if db.run(sql, &[&conversation.id, id, name, media_type, size, &now()]).await? > 0 {
+            let sql =
+                "INSERT INTO attachment_bytes (conversation_id, id, bytes) VALUES ($1, $2, $3)";
+            db.run(sql, &[&conversation.id, id, &bytes]).await?;
         }
-        let sql = "INSERT INTO attachment_bytes (conversation_id, id, bytes) VALUES ($1, $2, $3)";
-        db.run(sql, &[&conversation.id, id, &bytes]).await?;
-        Ok(db.commit().await?)
+        let sql = "SELECT id, name, media_type, size FROM attachments
+                   WHERE conversation_id = $1 AND id = $2";
+        let stored = db.first(sql, &[&conversation.id, id]).await?;
+        db.commit().await?;
+        stored.ok_or_else(Error::no_conversation)
     }
 
     pub async fn attachment(

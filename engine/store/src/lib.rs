@@ -13,6 +13,7 @@ mod conversations;
 mod copy;
 mod deletion;
 mod dialect;
+mod drafts;
 mod entries;
 mod error;
 mod failure;

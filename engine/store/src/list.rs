@@ -20,7 +20,7 @@ macro_rules! summaries {
                c.project, c.active_at, c.shelf,
                (SELECT state FROM turns WHERE conversation_id = c.id AND id = c.latest_turn),
                (SELECT COUNT(*) FROM permissions WHERE conversation_id = c.id AND answer IS NULL),
-               (SELECT COUNT(*) FROM turns WHERE conversation_id = c.id AND state = 'queued'),
+               (SELECT COUNT(*) FROM due_turns WHERE conversation_id = c.id),
                c.paused, CAST(CASE WHEN c.latest_turn <> c.read_turn THEN 1 ELSE 0 END AS BIGINT), c.run_id
              FROM (",
             $ids,

@@ -62,8 +62,9 @@ pub(super) async fn stop(
             Facts::Named { id: turn, row: turns::find(db, id, turn).await? }
         }
         None => {
-            let sql = "SELECT t.id FROM turns t JOIN conversations c ON c.id = t.conversation_id
-                       WHERE c.id = $1 AND c.paused = 0 AND t.state = 'queued' LIMIT 1";
+            let sql =
+                "SELECT t.id FROM due_turns t JOIN conversations c ON c.id = t.conversation_id
+                       WHERE c.id = $1 AND c.paused = 0 LIMIT 1";
             Facts::Unnamed {
                 about_to_run: db.exists(sql, &[&id]).await?,
                 running: turns::running(db, id).await?,

@@ -12,7 +12,7 @@ pub struct PendingWork {
     pub running: Option<TurnId>,
     /// Whether the running turn has a mark.
     pub marked: bool,
-    /// Whether a prompt waits in a queue that is not paused.
+    /// Whether a prompt is queued that needs no person before it runs.
     pub queued: bool,
     /// The queued prompts that are meant to go into a turn, by their numbers.
     pub steering: Vec<u64>,
@@ -27,8 +27,8 @@ impl Store {
                    UNION ALL SELECT conversation_id, NULL, id, answer FROM permissions p WHERE answer IS NOT NULL
                      AND (SELECT host_id FROM conversations WHERE id = p.conversation_id) = $1
                    UNION ALL SELECT conversation_id, NULL, CASE WHEN steers IS NOT NULL THEN number END, NULL
-                     FROM turns t WHERE state = 'queued'
-                     AND (SELECT host_id FROM conversations WHERE id = t.conversation_id AND paused = 0) = $1";
+                     FROM due_turns t
+                     WHERE (SELECT host_id FROM conversations WHERE id = t.conversation_id AND paused = 0) = $1";
         let mut all = HashMap::<_, PendingWork>::new();
         // The third column is a mark's time, a request's id, or the number of a prompt that steers.
         let rows =

@@ -3,7 +3,7 @@
 use atlas_model::timing::now;
 use atlas_protocol::{
     AttachmentId, ConversationId, Earlier, Error, Message, TurnId, TurnState, UserId, WhenBusy,
-    command_name, limits::QUEUED_PROMPTS,
+    WhenPaused, command_name, limits::QUEUED_PROMPTS,
 };
 
 use super::{
@@ -34,7 +34,7 @@ impl Store {
         turn: TurnId,
         text: String,
         attachments: &[AttachmentId],
-        when_busy: WhenBusy,
+        (when_busy, when_paused): (WhenBusy, WhenPaused),
     ) -> Result<TurnState, Error> {
         let (mut db, conversation) = self.change(user, id).await?;
         let (title, text) = (title(&text), Text(text));
@@ -59,6 +59,9 @@ impl Store {
             // An agent runs a command only at the start of a turn.
             let is_command = command_name(&text.0).is_some();
             turns::insert(&mut db, id, turn, NewTurn::Prompt(text, attached)).await?;
+            if when_paused == WhenPaused::Overtake {
+                overtake(&mut db, id, turn).await?;
+            }
             match when_busy {
                 WhenBusy::Interrupt => take_over(&mut db, id, turn).await?,
                 WhenBusy::Steer if !is_command => steering::aim(&mut db, id, turn).await?,
@@ -113,26 +116,67 @@ impl Store {
         if turns::find(&mut db, id, turn).await?.is_none_or(|row| row.state != TurnState::Queued) {
             return Ok(false);
         }
+        let sends_now =
+            matches!(revision, Revision::SendNow | Revision::Rewrite { send_now: true, .. });
+        let editing = matches!(revision, Revision::Hold(true));
         match revision {
-            Revision::Rewrite(text, attachments) => {
+            Revision::Rewrite { text, attachments, .. } => {
                 let sql = "UPDATE turns SET prompt = $3 WHERE conversation_id = $1 AND id = $2";
                 db.run(sql, &[&id, &turn, &Text(text)]).await?;
                 attach(&mut db, id, turn, &attachments).await?;
             }
             Revision::Withdraw => withdraw(&mut db, id, Some(turn), i64::MAX).await?,
-            Revision::SendNow => {
-                take_over(&mut db, id, turn).await?;
-                db.run("UPDATE conversations SET paused = 0 WHERE id = $1", &[&id]).await?;
-            }
+            Revision::Hold(_) | Revision::SendNow => {}
+        }
+        let sql = "UPDATE turns SET editing = $3 WHERE conversation_id = $1 AND id = $2";
+        db.run(sql, &[&id, &turn, &editing]).await?;
+        if sends_now {
+            let sql = "UPDATE turns SET set_aside = 0 WHERE conversation_id = $1 AND id = $2";
+            db.run(sql, &[&id, &turn]).await?;
+            take_over(&mut db, id, turn).await?;
+            unpause(&mut db, id).await?;
         }
         conversation.changed(&mut db);
         db.commit().await?;
         Ok(true)
     }
+
+    /// Lets the prompts run that a failure has paused or set aside.
+    pub async fn resume_queue(&self, user: UserId, id: ConversationId) -> Result<(), Error> {
+        let (mut db, conversation) = self.change(user, id).await?;
+        let sql = "UPDATE turns SET set_aside = 0 WHERE conversation_id = $1 AND state = 'queued'";
+        db.run(sql, &[&id]).await?;
+        unpause(&mut db, id).await?;
+        conversation.changed(&mut db);
+        Ok(db.commit().await?)
+    }
+
+    /// Stops offering these withdrawn prompts. Their text stays in the history.
+    pub async fn dismiss(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        turns: &[TurnId],
+    ) -> Result<(), Error> {
+        let (mut db, conversation) = self.change(user, id).await?;
+        for turn in turns {
+            let sql = "UPDATE turns SET restorable = 0 WHERE conversation_id = $1 AND id = $2";
+            db.run(sql, &[&id, turn]).await?;
+        }
+        conversation.wake_viewers(&mut db);
+        Ok(db.commit().await?)
+    }
 }
 
+/// A change to a queued prompt. Each but `Hold(true)` ends its edit.
 pub enum Revision {
-    Rewrite(String, Vec<AttachmentId>),
+    /// Says whether it is being edited.
+    Hold(bool),
+    Rewrite {
+        text: String,
+        attachments: Vec<AttachmentId>,
+        send_now: bool,
+    },
     Withdraw,
     SendNow,
 }
@@ -163,7 +207,7 @@ pub(super) async fn withdraw(
     queued_by: i64,
 ) -> Result<()> {
     let sql = "UPDATE turns
-               SET state = 'stopped', marked_at = $2, ended_at = $2, just_withdrawn = 1
+               SET state = 'stopped', marked_at = $2, ended_at = $2, just_withdrawn = 1, restorable = 1
                WHERE conversation_id = $1 AND state = 'queued' AND id = COALESCE($3, id)
                  AND created_at <= $4";
     db.run(sql, &[&id, &now(), &only, &queued_by]).await.map(drop)
@@ -174,6 +218,21 @@ pub(super) async fn put_first(db: &mut Connection, id: ConversationId, turn: Tur
                  (SELECT MIN(place) - 1 FROM turns WHERE conversation_id = $1 AND state = 'queued')
                WHERE conversation_id = $1 AND id = $2";
     db.run(sql, &[&id, &turn]).await.map(drop)
+}
+
+async fn unpause(db: &mut Connection, id: ConversationId) -> Result<()> {
+    db.run("UPDATE conversations SET paused = 0 WHERE id = $1", &[&id]).await.map(drop)
+}
+
+/// If the queue is paused, puts this turn first and sets the others aside.
+async fn overtake(db: &mut Connection, id: ConversationId, turn: TurnId) -> Result<()> {
+    let sql = "UPDATE turns SET set_aside = 1
+               WHERE conversation_id = $1 AND state = 'queued' AND id <> $2
+                 AND (SELECT paused FROM conversations WHERE id = $1) = 1";
+    if db.run(sql, &[&id, &turn]).await? > 0 {
+        put_first(db, id, turn).await?;
+    }
+    Ok(())
 }
 
 /// Puts a queued turn first, and marks the running one.

@@ -32,6 +32,7 @@ impl Row for Status {
             paused: row.read()?,
             activity: row.read::<Option<Activity>>()?.unwrap_or_default(),
             request: row.read()?,
+            drafts: row.read::<Option<u64>>()?.unwrap_or(0),
             latest: None,
             stopping: false,
             queue: Vec::new(),
@@ -42,8 +43,15 @@ impl Row for Status {
 }
 
 /// A status's turn, if any: the latest, which has no preview, or a queued, withdrawn or steered one.
-type ShownTurn =
-    (Option<TurnId>, Option<TurnState>, Option<i64>, Option<Text>, Option<Vec<Attachment>>);
+type ShownTurn = (
+    Option<TurnId>,
+    Option<TurnState>,
+    Option<i64>,
+    Option<Text>,
+    Option<Vec<Attachment>>,
+    Option<bool>,
+    Option<bool>,
+);
 
 struct_row!(Turn { id, state });
 
@@ -61,43 +69,51 @@ impl Store {
                      CAST(CASE WHEN h.responsive_until < $3 THEN 1 ELSE 0 END AS BIGINT),
                      h.stop_wait, c.paused, c.activity,
                      (SELECT MAX(id) FROM permissions WHERE conversation_id = $1 AND answer IS NULL),
-                     t.id, t.state, t.marked_at, t.preview, t.attachments
+                     (SELECT revision FROM drafts WHERE conversation_id = $1),
+                     t.id, t.state, t.marked_at, t.preview, t.attachments, t.editing, t.set_aside
                    FROM conversations c JOIN hosts h ON h.id = c.host_id LEFT JOIN (
-                     SELECT id, state, marked_at, place, NULL AS preview, attachments FROM turns WHERE conversation_id = $1
+                     SELECT id, state, marked_at, place, NULL AS preview, attachments, editing, set_aside
+                       FROM turns WHERE conversation_id = $1
                        AND id = (SELECT latest_turn FROM conversations WHERE id = $1)
-                     UNION ALL SELECT id, state, marked_at, place, substr(prompt, 1, 1200), attachments FROM turns
-                       WHERE conversation_id = $1 AND state = 'queued'
-                     UNION ALL SELECT id, state, marked_at, place, substr(prompt, 1, 1200), attachments FROM turns
-                       WHERE conversation_id = $1 AND just_withdrawn = 1 AND prompt IS NOT NULL
+                     UNION ALL SELECT id, state, marked_at, place, substr(prompt, 1, 1200), attachments, editing, set_aside
+                       FROM turns WHERE conversation_id = $1 AND state = 'queued'
                      UNION ALL SELECT * FROM (
-                       SELECT id, state, marked_at, place, substr(prompt, 1, 0), attachments FROM turns
-                       WHERE conversation_id = $1 AND state = 'steered'
+                       SELECT id, state, marked_at, place, substr(prompt, 1, 1200), attachments, 0 AS editing, 0 AS set_aside
+                       FROM turns WHERE conversation_id = $1 AND restorable = 1 AND prompt IS NOT NULL
+                       ORDER BY number DESC LIMIT 100) withdrawn
+                     UNION ALL SELECT * FROM (
+                       SELECT id, state, marked_at, place, substr(prompt, 1, 0), attachments, editing, set_aside
+                       FROM turns WHERE conversation_id = $1 AND state = 'steered'
                          AND number > (SELECT number FROM turns WHERE conversation_id = $1
                                          AND id = (SELECT latest_turn FROM conversations WHERE id = $1))
                        ORDER BY number DESC LIMIT 20) steered
                    ) t ON 1 = 1
-                   WHERE c.id = $1 AND c.user_id = $2 ORDER BY t.place";
+                   WHERE c.id = $1 AND c.user_id = $2 ORDER BY t.set_aside, t.place";
         let rows: Vec<(Status, ShownTurn)> =
             db.all(sql, &[&conversation.id, &conversation.user, &away_after]).await?;
         let (statuses, turns): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
         let mut status = statuses.into_iter().next().ok_or(StoreError::Damaged("a reference"))?;
-        for (id, state, marked_at, preview, attachments) in turns {
+        for (id, state, marked_at, preview, attachments, editing, set_aside) in turns {
             let Some((id, state)) = id.zip(state) else { continue };
             let preview = preview.map(|text| text.0.chars().take(PREVIEW_CHARS).collect());
-            let attachments = attachments.unwrap_or_default();
+            let waiting = |preview| Waiting {
+                id,
+                preview,
+                attachments: attachments.unwrap_or_default(),
+                editing: editing == Some(true),
+                set_aside: set_aside == Some(true),
+            };
             match (preview, state) {
                 (_, TurnState::Steered) => status.steered.push(id),
                 (None, _) => {
                     status.latest = Some(Turn { id, state });
                     status.stopping = state == TurnState::Running && marked_at.is_some();
                 }
-                (Some(preview), TurnState::Queued) => {
-                    status.queue.push(Waiting { id, preview, attachments });
-                }
-                (Some(preview), _) => status.withdrawn.push(Waiting { id, preview, attachments }),
+                (Some(preview), TurnState::Queued) => status.queue.push(waiting(preview)),
+                (Some(preview), _) => status.withdrawn.push(waiting(preview)),
             }
         }
-        status.paused &= !status.queue.is_empty();
+        status.paused &= status.queue.iter().any(|waiting| !waiting.set_aside);
         Ok(status)
     }
 
@@ -114,7 +130,9 @@ impl Store {
                    JOIN conversations c ON c.id = t.conversation_id
                    WHERE c.id = $1 AND c.user_id = $2 ORDER BY t.number";
         let turns: Vec<Turn> = db.all(sql, &[&id, &user]).await?;
-        let sql = "SELECT c.agent, c.cwd, h.offer, c.acp_session_id, c.paused, c.activity
+        let sql = "SELECT c.agent, c.cwd, h.offer, c.acp_session_id,
+                     CASE WHEN EXISTS (SELECT 1 FROM due_turns WHERE conversation_id = $1) THEN c.paused ELSE 1 END,
+                     c.activity
                    FROM conversations c JOIN hosts h ON h.id = c.host_id WHERE c.id = $1 AND c.user_id = $2";
         let row = db
             .first::<(_, _, HostInfo, Option<Text>, bool, Option<Activity>)>(sql, &[&id, &user])

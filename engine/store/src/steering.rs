@@ -72,8 +72,8 @@ impl Store {
     ) -> Result<Option<(TurnId, Prompt)>> {
         let mut db = self.write_as(fence).await?;
         let conversation = Conversation::lock_as_host(&mut db, id).await?;
-        let sql = "SELECT id, prompt, attachments FROM turns
-                   WHERE conversation_id = $1 AND state = 'queued' AND steers = $2
+        let sql = "SELECT id, prompt, attachments FROM due_turns
+                   WHERE conversation_id = $1 AND steers = $2
                      AND EXISTS (SELECT 1 FROM turns WHERE conversation_id = $1 AND id = $2
                                    AND state = 'running' AND marked_at IS NULL)
                    ORDER BY place LIMIT 1";

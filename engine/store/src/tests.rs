@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use atlas_model::{Timing, commit::Change, stop::Action};
 use atlas_protocol::{
     ConversationId, Ending, ErrorKind, Frame, HostId, HostInfo, PermissionId, PermissionOption,
-    Seq, Source, StopOutcome, TurnId, TurnState, UserId, WhenBusy,
+    Seq, Source, StopOutcome, TurnId, TurnState, UserId, WhenBusy, WhenPaused,
 };
 use futures::TryStreamExt;
 use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
@@ -85,7 +85,10 @@ impl Fixture {
 
     async fn prompt(&self, when_busy: WhenBusy) -> TurnId {
         let turn = TurnId(Uuid::new_v4());
-        self.store.prompt(self.user, self.id, turn, "a\0b".into(), &[], when_busy).await.unwrap();
+        self.store
+            .prompt(self.user, self.id, turn, "a\0b".into(), &[], (when_busy, WhenPaused::Resume))
+            .await
+            .unwrap();
         turn
     }
 
@@ -172,7 +175,7 @@ on_both_databases! {
         assert_eq!(it.end(turn, TurnState::Completed).await, Ended::At(Seq(2)));
         assert_eq!(it.end(turn, TurnState::Failed).await, Ended::At(Seq(2)));
         assert_eq!(it.states().await, ["completed", "queued"]);
-        let again = it.store.prompt(it.user, it.id, turn, "other".into(), &[], WhenBusy::Interrupt).await;
+        let again = it.store.prompt(it.user, it.id, turn, "other".into(), &[], (WhenBusy::Interrupt, WhenPaused::Resume)).await;
         assert_eq!(again, Ok(TurnState::Completed));
         assert_eq!(it.store.prompt_text(it.user, it.id, turn).await.unwrap().unwrap().text, "a\0b");
         assert_eq!(it.claim().await, Some(next));
@@ -221,7 +224,7 @@ on_both_databases! {
     async fn a_stop_that_overtakes_its_prompt_keeps_it_from_running(it) {
         let turn = TurnId(Uuid::new_v4());
         assert_eq!(it.stop(Some(turn)).await, Action::StoreAsStopped(turn));
-        let state = it.store.prompt(it.user, it.id, turn, "late".into(), &[], WhenBusy::Queue).await;
+        let state = it.store.prompt(it.user, it.id, turn, "late".into(), &[], Default::default()).await;
         assert_eq!((state, it.claim().await), (Ok(TurnState::Stopped), None));
         assert_eq!(it.store.prompt_text(it.user, it.id, turn).await.unwrap().unwrap().text, "late");
     }

@@ -47,9 +47,9 @@ pub(super) async fn insert(
     };
     let stopped_at = (state == TurnState::Stopped).then(now);
     let sql = "INSERT INTO turns (conversation_id, id, number, place, state, prompt, created_at,
-                                  marked_at, ended_at, just_withdrawn, attachments)
+                                  marked_at, ended_at, just_withdrawn, restorable, attachments)
                SELECT $1, $2, COALESCE(MAX(number), 0) + 1, COALESCE(MAX(number), 0) + 1,
-                      $3, $4, $5, $6, $6, $7, $8
+                      $3, $4, $5, $6, $6, $7, $7, $8
                FROM turns WHERE conversation_id = $1";
     let withdrawn = stopped_at.is_some();
     let values: Parameters =
@@ -114,11 +114,11 @@ pub(super) async fn start(
 
 type Queued = (TurnId, Text, Vec<Attachment>);
 
-/// The first turn in the queue, unless that is paused.
+/// The first turn in the queue, unless it waits for a person.
 pub(super) async fn next(db: &mut Connection, id: ConversationId) -> Result<Option<Queued>> {
     let sql = "SELECT t.id, t.prompt, t.attachments
-               FROM turns t JOIN conversations c ON c.id = t.conversation_id
-               WHERE c.id = $1 AND c.paused = 0 AND t.state = 'queued' ORDER BY t.place LIMIT 1";
+               FROM due_turns t JOIN conversations c ON c.id = t.conversation_id
+               WHERE c.id = $1 AND c.paused = 0 ORDER BY t.place LIMIT 1";
     db.first(sql, &[&id]).await
 }
 

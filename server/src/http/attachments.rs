@@ -20,6 +20,7 @@ type Ids = TryPath<(ConversationId, AttachmentId)>;
 #[serde(deny_unknown_fields)]
 pub struct Upload {
     name: String,
+    id: Option<AttachmentId>,
 }
 
 pub async fn upload(
@@ -30,8 +31,12 @@ pub async fn upload(
     body: Body,
 ) -> Result<Json<Attachment>, HttpError> {
     let Path(id) = id.map_err(|_| Error::no_conversation())?;
-    let unnamed = |_| Error::bad_request("Name the file with `?name=`, and send it as the body.");
-    let Query(Upload { name }) = query.map_err(unnamed)?;
+    let unnamed = |_| {
+        Error::bad_request(
+            "Name the file with `?name=`, and send it as the body. An `id` is a UUID.",
+        )
+    };
+    let Query(Upload { name, id: attachment }) = query.map_err(unnamed)?;
     let announced = text(&headers, CONTENT_LENGTH).and_then(|length| length.parse().ok());
     Attachment::check_size(&name, announced.unwrap_or(0))?;
     let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
@@ -40,7 +45,7 @@ pub async fn upload(
         Attachment::check_size(&name, (bytes.len() + chunk.len()) as u64)?;
         bytes.extend_from_slice(&chunk);
     }
-    Ok(Json(caller.engine.prompts.attach(caller.user.id, id, &name, bytes).await?))
+    Ok(Json(caller.engine.prompts.attach(caller.user.id, id, attachment, &name, bytes).await?))
 }
 
 pub async fn download(caller: Caller, ids: Ids) -> Result<impl IntoResponse, HttpError> {

@@ -15,6 +15,7 @@ on_both_databases!(
     no_upload_is_served_as_active_content,
     uploads_belong_to_their_user_and_conversation,
     attachments_stay_with_a_prompt_that_is_resent_edited_or_withdrawn,
+    an_upload_with_an_id_is_stored_once_however_often_it_is_sent,
     past_a_limit_the_refusal_names_it,
     history_steps_back_through_the_prompts_and_skips_repeats,
 );
@@ -272,4 +273,17 @@ async fn old_unsent_uploads_and_the_files_of_deleted_conversations_are_cleared_a
     }
     assert_eq!(database.query("SELECT COUNT(*) FROM attachment_bytes").trim(), "2");
     assert!(linked(&last_blocks(&atlas)[1]).exists());
+}
+
+async fn an_upload_with_an_id_is_stored_once_however_often_it_is_sent(store: Store) {
+    let atlas = Atlas::start(store).await;
+    let (chat, id) = (atlas.conversation().await, AttachmentId(new_turn().0));
+    let upload = async |bytes: &'static [u8]| -> Attachment {
+        let path = format!("/api/conversations/{}/attachments?name=a&id={id}", chat.id);
+        let response = chat.client.request(Method::POST, &path).body(bytes).send().await;
+        response.unwrap().json().await.unwrap()
+    };
+    let (first, racing) = tokio::join!(upload(PNG), upload(PNG));
+    assert_eq!([&racing, &upload(WAV).await], [&first; 2]);
+    assert_eq!((first.id, ask(&chat, Method::GET, &first).await.2), (id, PNG.to_vec()));
 }

@@ -16,6 +16,7 @@ mod deletion;
 mod demo;
 mod devices;
 mod doctor;
+mod drafts;
 mod entries;
 mod feed;
 mod files;

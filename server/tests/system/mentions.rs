@@ -84,7 +84,7 @@ async fn mentions_of_the_folders_files_reach_the_agent_as_links(store: Store) {
     let chat = atlas.conversation().await;
     write(&chat.folder, &[("src/a.rs", ""), ("my notes/é #1.md", ""), ("../outside", "")]);
     symlink(atlas.path("project/outside"), chat.folder.join("link")).unwrap();
-    let text = "See (@src/a.rs), @\"my notes/é #1.md\" and @src/. Again @src/a.rs, not me@src \
+    let text = "See (@src/a.rs:12), @\"my notes/é #1.md\" and @src/. Again @src/a.rs, not me@src \
                 or @missing @ @../outside @link";
     chat.complete(text).await;
     assert_eq!(atlas.prompts(), [text]);

@@ -12,6 +12,9 @@ on_both_databases!(
     a_stop_that_names_a_queued_turn_withdraws_only_that,
     send_now_goes_first_once_the_running_turn_has_ended,
     after_a_failure_the_queue_waits_for_a_person,
+    a_prompt_that_is_being_edited_waits_and_so_do_those_behind_it,
+    a_prompt_can_overtake_a_paused_queue_which_then_waits_to_be_asked_for,
+    withdrawn_prompts_are_offered_until_they_are_dismissed,
 );
 
 fn queue(status: &Status) -> Vec<TurnId> {
@@ -136,4 +139,62 @@ async fn a_full_queue_refuses_the_next_prompt_and_names_the_limit() {
     let error = chat.try_call::<Prompted>("prompt", body).await.unwrap_err();
     assert_eq!(error.kind, ErrorKind::Conflict);
     assert!(error.message.contains(&QUEUED_PROMPTS.to_string()), "{error}");
+}
+
+async fn a_prompt_that_is_being_edited_waits_and_so_do_those_behind_it(store: Store) {
+    let mut atlas = Atlas::start(store).await;
+    let chat = atlas.conversation().await;
+    chat.hold("", "one").await;
+    let turns = [chat.prompt("two").await, chat.prompt("old").await, chat.prompt("four").await];
+    assert!(chat.accepts("hold_prompt", json!({"turn": turns[1], "held": true})).await);
+    chat.open("go");
+    chat.ends(turns[0], Completed).await;
+    atlas.restart(Signal::TERM).await;
+    atlas.conversation().await.complete("elsewhere").await;
+    let status = chat.status(|_| true).await;
+    assert!(queue(&status) == turns[1..] && status.queue[0].editing, "{status:?}");
+    assert!(chat.report().await.paused);
+    assert_eq!(chat.stop(None).await.outcome, StopOutcome::NotFound);
+
+    assert!(chat.accepts("hold_prompt", json!({"turn": turns[2], "held": true})).await);
+    assert!(chat.accepts("edit_prompt", json!({"turn": turns[1], "text": "three"})).await);
+    chat.ends(turns[1], Completed).await;
+    assert!(!chat.accepts("hold_prompt", json!({"turn": turns[1], "held": true})).await);
+    assert!(chat.accepts("hold_prompt", json!({"turn": turns[2], "held": false})).await);
+    chat.ends(turns[2], Completed).await;
+    assert_eq!(atlas.prompts(), ["one", "two", "elsewhere", "three", "four"]);
+}
+
+async fn a_prompt_can_overtake_a_paused_queue_which_then_waits_to_be_asked_for(store: Store) {
+    let atlas = Atlas::start(store).await;
+    let chat = atlas.conversation().await;
+    let overtake = async |text: &str| {
+        let body = json!({"turn": new_turn(), "text": text, "when_paused": "overtake"});
+        chat.call::<Prompted>("prompt", body).await.turn
+    };
+    let (failing, _) = chat.hold("", "fail 1 no").await;
+    let queued = [overtake("commit").await, overtake("push").await];
+    chat.open("go");
+    chat.ends(failing, Failed).await;
+    overtake("continue").await;
+    chat.ends(overtake("and more").await, Completed).await;
+    let status = chat.status(|_| true).await;
+    assert!(queue(&status) == queued && status.queue.iter().all(|it| it.set_aside), "{status:?}");
+    assert!(chat.report().await.paused);
+
+    chat.call::<()>("resume_queue", json!({})).await;
+    chat.ends(queued[1], Completed).await;
+    assert_eq!(atlas.prompts(), ["fail 1 no", "continue", "and more", "commit", "push"]);
+}
+
+async fn withdrawn_prompts_are_offered_until_they_are_dismissed(store: Store) {
+    let atlas = Atlas::start(store).await;
+    let chat = atlas.conversation().await;
+    let (running, _) = chat.hold("", "").await;
+    let turns = [chat.prompt("a").await, chat.prompt("b").await, chat.prompt("c").await];
+    assert_eq!(chat.stop(running).await, ABORTED);
+    chat.call::<()>("dismiss_prompts", json!({"turns": [turns[1]]})).await;
+    chat.complete("b").await;
+    let offered = chat.status(|_| true).await.withdrawn;
+    assert_eq!(Vec::from_iter(offered.iter().map(|it| it.id)), [turns[0], turns[2]]);
 }

@@ -144,9 +144,8 @@ impl Stops {
             Phase::Overtaken(newer) => Some(newer),
             _ => None,
         });
-        let about_to_run = status.queue.first().filter(|_| !status.paused).map(|next| next.id);
         let unseen = attempts().filter(|a| a.is_pending() && !a.ended).map(|attempt| attempt.turn);
-        let candidates = status.running().into_iter().chain(newer).chain(about_to_run);
+        let candidates = status.running().into_iter().chain(newer).chain(status.due());
         let target = candidates.chain(sent).chain(unseen).find(|&turn| !is_over(turn));
 
         let says = |phase| attempts().any(|attempt| attempt.phase == phase && !attempt.quiet);

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use atlas_model::prompt::Link;
-use atlas_protocol::{AFTER_MENTION, Mention};
+use atlas_protocol::{AFTER_MENTION, Mention, path_and_line};
 use url::Url;
 
 /// The most mentions that are looked up. A pasted log may have any number of `@`.
@@ -25,7 +25,8 @@ pub fn mentioned(text: &str, cwd: &Path, own: &[PathBuf]) -> Vec<Link> {
     };
     let mut links = Vec::<Link>::new();
     for Mention { path, .. } in Mention::all(text).take(LOOKED_UP) {
-        let names = [&path, path.trim_end_matches(AFTER_MENTION)];
+        let bare = path.trim_end_matches(AFTER_MENTION);
+        let names = [&path, bare, path_and_line(bare).0];
         // In `@src/.` the dot ends the sentence, though it would name the folder too.
         let mut names =
             names.into_iter().filter(|name| !name.ends_with("/.") && !name.ends_with("/.."));

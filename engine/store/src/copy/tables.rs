@@ -3,7 +3,7 @@
 use crate::{Result, Store, StoreError};
 
 /// The tables of a conversation's own rows, each after those that it refers to.
-pub const OF_A_CONVERSATION: [&str; 10] = [
+pub const OF_A_CONVERSATION: [&str; 11] = [
     "conversations",
     "turns",
     "frames",
@@ -14,6 +14,7 @@ pub const OF_A_CONVERSATION: [&str; 10] = [
     "attachment_bytes",
     "snapshots",
     "handovers",
+    "drafts",
 ];
 
 /// The tables of logins and push subscriptions, which only a backup has.

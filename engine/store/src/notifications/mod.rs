@@ -88,7 +88,7 @@ async fn event(
 ) -> Result<Option<NotificationEvent>> {
     let sql = "SELECT c.title, u.name, c.latest_turn, c.read_turn, c.paused,
                  (SELECT state FROM turns WHERE conversation_id = $1 AND id = $2),
-                 (SELECT COUNT(*) FROM turns WHERE conversation_id = $1 AND state = 'queued')
+                 (SELECT COUNT(*) FROM due_turns WHERE conversation_id = $1)
                FROM conversations c JOIN users u ON u.id = c.user_id WHERE c.id = $1";
     type Columns = (String, String, Option<TurnId>, String, bool, Option<TurnState>, bool);
     let (title, user, latest, read, paused, ended, queued) =
@@ -101,7 +101,7 @@ async fn event(
         }
         // It is over once a person has sent the next prompt, which ends the pause.
         Some(state) if state.went_wrong() => (unread && paused).then_some(frame),
-        // Of a queue, only the last turn is news.
+        // Of a queue, only the last turn is news, and the one after which it waits for a person.
         Some(_) => (unread && latest == turn && (paused || !queued)).then_some(frame),
     };
     Ok(frame.map(|frame| NotificationEvent { ended, frame, title, user }))

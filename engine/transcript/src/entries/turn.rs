@@ -5,7 +5,8 @@ use atlas_protocol::{Attachment, Frame, Html, Seq, TurnState, html};
 use super::{EntryRenderer, block, duration};
 use crate::{
     TextRef,
-    html::{copy_button, linked},
+    html::copy_button,
+    markdown::with_mentions,
     parse::{End, Excerpt, Extent},
     patches::Card,
 };
@@ -34,7 +35,7 @@ impl EntryRenderer {
                 @if !prompt.is_empty() {
                     @let text = Excerpt::new(prompt, Extent::Shown);
                     (copy_button("the prompt", None))
-                    div class="bubble" { (self.excerpt(&text, text_ref, linked)) }
+                    div class="bubble" { (self.excerpt(&text, text_ref, with_mentions)) }
                 }
             } @else {
                 span { "Started by the agent" }

@@ -9,12 +9,14 @@ mod boxes;
 mod cut;
 mod file_refs;
 mod highlight;
+mod mentions;
 mod window;
 mod writer;
 
 use atlas_protocol::Html;
 use cut::{Cut, Urgency};
 pub use highlight::{Highlighter, grammar_licences};
+pub use mentions::with_mentions;
 use window::Window;
 use writer::Writer;
 

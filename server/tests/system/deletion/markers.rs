@@ -1,7 +1,7 @@
 //! A marker in each thing that a conversation holds, and a search of every byte afterwards.
 
 use atlas_testkit::{Repository, Setup, Signal, Store, on_both_databases};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{bytes_below, delete, found, send_file, stores, vanish};
 
@@ -28,8 +28,12 @@ async fn no_marker_is_left_in_the_data_folder_or_in_git(store: Store) {
     atlas.restart(Signal::INT).await;
     chat.hold("say zqrunningmarker", "").await;
     chat.prompt("zqqueuedmarker").await;
+    let draft = json!({"id": "1", "name": "message", "base": "", "text": "zqdraftmarker"});
+    chat.call::<Value>("save_drafts", json!({"writer": "pc", "changes": [draft]})).await;
 
-    let kinds = ["prompt", "attached", "output", "changed", "stderr", "title", "running", "queued"];
+    let kinds = [
+        "prompt", "attached", "output", "changed", "stderr", "title", "running", "queued", "draft",
+    ];
     let mut markers = kinds.map(|kind| format!("zq{kind}marker")).to_vec();
     // Frames and snapshots are compressed, but each row and each path has the id.
     let id = chat.id.to_string();
