@@ -7,6 +7,7 @@ mod client;
 mod config;
 mod connections;
 mod demo;
+mod diagram;
 mod doctor;
 mod envelope;
 mod http;
@@ -32,6 +33,9 @@ fn main() -> ExitCode {
         && command == "keeper"
     {
         return atlas_keeper::run(dir.as_ref());
+    }
+    if arguments == [diagram::COMMAND] {
+        return diagram::run();
     }
 
     let cli = Cli::read();

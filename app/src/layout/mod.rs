@@ -90,6 +90,7 @@ pub fn background(page: Page) -> AnyView {
     list::attention::watch(page);
     crate::notifications::watch(page);
     crate::sessions::offer_forks(page);
+    crate::transcript::markdown::watch(page);
     toast::view(page)
 }
 

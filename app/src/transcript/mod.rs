@@ -3,6 +3,7 @@
 pub mod copy;
 pub mod cut;
 pub mod fields;
+pub mod markdown;
 mod matches;
 mod patch;
 pub mod pins;

@@ -28,13 +28,15 @@ impl Logs {
         Ok(self.store.log(id, after).await?.map_err(Error::from))
     }
 
+    /// The transcript as Markdown, whose links to other conversations begin with `origin`.
     pub async fn markdown(
         &self,
         user: UserId,
         id: ConversationId,
+        origin: &str,
     ) -> Result<impl Stream<Item = Result<String>> + Send + use<>> {
         let batches = Box::pin(self.frames(user, id, Seq(0)).await?);
-        Ok(stream::try_unfold(Some((batches, MarkdownExport::default())), |left| async move {
+        Ok(stream::try_unfold(Some((batches, MarkdownExport::new(origin))), |left| async move {
             let Some((mut batches, mut export)) = left else { return Ok(None) };
             let mut text = String::new();
             let Some(frames) = batches.try_next().await? else {

@@ -22,7 +22,7 @@ impl super::Sessions {
         if let Some(earlier) = self.store.load(id).await?.handed_over {
             transcript.push(&earlier);
         }
-        let mut pieces = pin!(self.logs.markdown(user, id).await?);
+        let mut pieces = pin!(self.logs.markdown(user, id, "").await?);
         while let Some(piece) = pieces.try_next().await? {
             transcript.push(&piece);
         }

@@ -11,6 +11,8 @@ use std::borrow::Cow;
 
 use atlas_protocol::{Html, html, html::printable, reorders_text};
 
+use crate::direction;
+
 /// The text that escaped text stands for.
 pub fn unescape(html: &str) -> Cow<'_, str> {
     if !html.contains('&') {
@@ -38,14 +40,15 @@ pub fn has_scheme(url: &str, schemes: &[&str]) -> bool {
 }
 
 /// The start tag of a link, if the address is of a kind that is safe to follow.
-pub fn link_start(url: &str) -> Option<Html> {
-    has_scheme(url, &["http", "https", "mailto"])
-        .then(|| html! { a href=(printable(url)) target="_blank" rel="noopener noreferrer"; })
+pub fn link_start(url: &str, title: Option<&Html>) -> Option<Html> {
+    has_scheme(url, &["http", "https", "mailto"]).then(|| {
+        html! { a href=(printable(url)) target="_blank" rel="noopener noreferrer" title=[title]; }
+    })
 }
 
 /// A link around `content`, on the same condition.
 pub fn link(url: &str, content: &Html) -> Option<Html> {
-    let mut html = link_start(url)?;
+    let mut html = link_start(url, None)?;
     html.push(content);
     html.push_literal("</a>");
     Some(html)
@@ -59,14 +62,24 @@ pub fn copy_button(what: &str, url: Option<&str>) -> Html {
     }
 }
 
-/// Printable text in which bare addresses are links.
+/// Printable text in which bare addresses are links, and each line has its own direction.
 pub fn linked(text: &str) -> Html {
     let mut html = Html::default();
-    push_linked(&mut html, text);
+    if !direction::matters_in(text) {
+        push_linked(&mut html, text);
+        return html;
+    }
+    for line in text.split_inclusive('\n') {
+        let (words, dir) = (line.trim_end_matches('\n'), direction::of([line]));
+        dir.iter().for_each(|dir| html.push(html! { span dir=(dir); }));
+        push_linked(&mut html, words);
+        html.push_literal(if dir.is_some() { "</span>" } else { "" });
+        html.push(&line[words.len()..]);
+    }
     html
 }
 
-/// Appends [`linked`] text.
+/// Appends printable text in which bare addresses are links.
 pub fn push_linked(out: &mut Html, text: &str) {
     let has_www = text.contains("www.");
     if !has_www && !text.contains("://") {
@@ -74,10 +87,30 @@ pub fn push_linked(out: &mut Html, text: &str) {
     }
     let mut finder = linkify::LinkFinder::new();
     // Without a scheme the finder takes any `name.rs` for an address. `link` refuses those.
-    for span in finder.kinds(&[linkify::LinkKind::Url]).url_must_have_scheme(!has_www).spans(text) {
-        let scheme = if span.as_str().starts_with("www.") { "https://" } else { "" };
+    finder.kinds(&[linkify::LinkKind::Url]).url_must_have_scheme(!has_www);
+    for span in address_pieces(text).flat_map(|piece| finder.spans(piece)) {
+        let scheme = if span.as_str().starts_with("www.") { "http://" } else { "" };
         let text = printable(span.as_str());
         let link = span.kind().and_then(|_| link(&[scheme, span.as_str()].concat(), &text));
         out.push(link.unwrap_or(text));
     }
+}
+
+/// Splits text where a bare address begins or ends in a script that puts no space there.
+pub fn address_pieces(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let mut pairs = text.chars().zip(text.char_indices().skip(1));
+        let end = pairs.find(|&(before, (at, c))| match is_cjk(c) {
+            true => !c.is_alphanumeric() || before.is_ascii_alphanumeric(),
+            false => "“”…،؛؟".contains(c) || (is_cjk(before) && text[at..].starts_with("www.")),
+        });
+        let piece;
+        (piece, text) = text.split_at(end.map_or(text.len(), |(_, (at, _))| at));
+        (!piece.is_empty()).then_some(piece)
+    })
+}
+
+/// Whether this is a Chinese, Japanese or Korean letter or punctuation mark.
+pub fn is_cjk(c: char) -> bool {
+    matches!(c, '\u{2e80}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{ff00}'..='\u{ffef}')
 }

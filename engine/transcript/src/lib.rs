@@ -5,6 +5,7 @@
 //! page that another one rendered. This crate knows no I/O and no clock.
 
 mod ansi;
+mod direction;
 mod entries;
 mod export;
 mod full_text;

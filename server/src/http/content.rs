@@ -1,16 +1,20 @@
-//! What entries refer to: an agent's images, sounds and files, and texts that were cut short.
+//! What entries refer to: an agent's images, sounds and files, texts that were cut short, and diagrams.
 
 use std::{num::NonZeroU64, ops::Range};
 
-use atlas_app::api::Caller;
+use atlas_app::api::{Caller, Text};
 use atlas_protocol::{ConversationId, Error, ErrorKind, Seq};
 use atlas_transcript::{Media, TextRef};
 use axum::{
-    extract::{Path, Query},
+    Json,
+    extract::{Path, Query, rejection::JsonRejection},
     http::{HeaderMap, StatusCode, header},
     response::{IntoResponse, Response},
 };
-use base64::{Engine as _, prelude::BASE64_STANDARD_NO_PAD};
+use base64::{
+    Engine as _,
+    prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD},
+};
 use serde::Deserialize;
 
 use super::{
@@ -37,6 +41,16 @@ pub async fn text(
     let origin = TextRef { first: Seq(first.get()), last, piece };
     let range = from.or(to.and(Some(0))).map(|from| (from, to.unwrap_or(usize::MAX)));
     Ok(caller.engine.logs.text(caller.user.id, id, origin, range).await?)
+}
+
+/// Draws Mermaid, as a `data:` address. In an `img`, an SVG can neither run nor fetch anything.
+pub async fn diagram(
+    _: Caller,
+    source: Result<Json<Text>, JsonRejection>,
+) -> Result<String, HttpError> {
+    let source = source.map_err(|rejection| Error::bad_request(rejection.body_text()))?;
+    let svg = crate::diagram::draw(&source.text).await?;
+    Ok(format!("data:image/svg+xml;base64,{}", BASE64_STANDARD.encode(svg)))
 }
 
 /// Serves a frame's media. Only raster images and sounds keep their type. All else, SVG included,

@@ -5,12 +5,16 @@ use std::num::NonZeroU64;
 use atlas_app::api::Caller;
 use atlas_protocol::{ConversationId, Error, ErrorKind, Frame, Seq};
 use axum::{
-    BoxError, body::Body, extract::Path, http::header::CONTENT_TYPE, response::IntoResponse,
+    BoxError,
+    body::Body,
+    extract::{Path, State},
+    http::{HeaderMap, header::CONTENT_TYPE},
+    response::IntoResponse,
 };
 use futures::{StreamExt, TryStreamExt};
 use serde::Deserialize;
 
-use super::{HttpError, TryPath, TryQuery, headers::download_headers};
+use super::{HttpError, Server, TryPath, TryQuery, headers::download_headers};
 use crate::envelope;
 
 #[derive(Deserialize)]
@@ -51,14 +55,17 @@ pub async fn frame(
 }
 
 pub async fn transcript(
+    State(server): State<Server>,
+    headers: HeaderMap,
     caller: Caller,
     id: TryPath<ConversationId>,
 ) -> Result<impl IntoResponse, HttpError> {
     let (user, id) = (caller.user.id, id.map_err(|_| Error::no_conversation())?.0);
+    let origin = server.site(&headers).map(|site| site.address).unwrap_or_default();
     let name = file_name(&caller.engine.conversations.title(user, id).await?);
     let [_, disposition] = download_headers(&format!("{name}.md"), None);
     let headers = [(CONTENT_TYPE, "text/markdown; charset=utf-8".into()), disposition];
-    Ok((headers, Body::from_stream(caller.engine.logs.markdown(user, id).await?)))
+    Ok((headers, Body::from_stream(caller.engine.logs.markdown(user, id, &origin).await?)))
 }
 
 /// A file name of the title's letters and digits, in few enough bytes for any file system.

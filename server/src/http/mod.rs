@@ -66,6 +66,7 @@ fn compressed_routes() -> Vec<Route> {
         ("/c/{id}", get(pages::conversation)),
         ("/login", get(login::open).post(login::paste).layer(DefaultBodyLimit::max(4096))),
         ("/api/feed", get(feed::open)),
+        ("/api/diagram", post(content::diagram)),
         (CALLS, post(calls::call).layer(DefaultBodyLimit::max(calls::BODY_BYTES))),
         ("/api/conversations/{id}/frames", get(downloads::frames)),
         ("/api/conversations/{id}/frames/{seq}", get(downloads::frame)),

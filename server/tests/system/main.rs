@@ -15,6 +15,7 @@ mod costs;
 mod deletion;
 mod demo;
 mod devices;
+mod diagrams;
 mod doctor;
 mod drafts;
 mod entries;

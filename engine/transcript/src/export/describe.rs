@@ -5,6 +5,7 @@ use atlas_protocol::Attachment;
 use super::{AGENT_HEADING, USER_HEADING};
 use crate::{
     ansi,
+    markdown::closed,
     parse::{
         Answer, Block, Call, Diff, Excerpt, Form, Notice, Output, Plan, Subagent, WorkStatus,
         form_answers, form_decision, status_words,
@@ -15,6 +16,7 @@ const CUT_SHORT: &str = "\n[cut short: the log has all of it]\n";
 
 pub fn prompt(prompt: &str, attachments: &[Attachment]) -> String {
     let names = attachments.iter().map(|file| format!("\n\n*Attached:* {}", code(&file.name)));
+    let prompt = closed(prompt);
     format!("{USER_HEADING}{prompt}{}{}", names.collect::<String>(), AGENT_HEADING.trim_end())
 }
 
@@ -55,7 +57,7 @@ pub fn plan(plan: &Plan) -> String {
         format!("- [{}] {words}", if *status == WorkStatus::Completed { 'x' } else { ' ' })
     };
     let steps: Vec<_> = plan.steps.iter().map(step).collect();
-    format!("**Plan**\n\n{}{}", steps.join("\n"), plan.document)
+    format!("**Plan**\n\n{}{}", steps.join("\n"), closed(&plan.document))
 }
 
 pub fn question(form: &Form) -> String {
@@ -65,7 +67,7 @@ pub fn question(form: &Form) -> String {
         "**The agent asks:** {}{}{plan}{}",
         form.message,
         url.unwrap_or_default(),
-        form.plan.trim_end()
+        closed(form.plan.trim_end())
     )
 }
 
@@ -103,11 +105,11 @@ pub fn diff(diff: &Diff) -> String {
     format!("+++ {}{remark}{}{rest}", diff.path, lines.collect::<String>())
 }
 
-pub fn notice(notice: &Notice) -> String {
+pub fn notice(notice: &Notice, origin: &str) -> String {
     let label = if notice.label.is_empty() { "Note" } else { &notice.label };
     let mut text = format!("**{label}** {}", notice.message).trim_end().to_owned();
     if let Some((id, words)) = &notice.link {
-        text += &format!(" [{words}](/c/{id})");
+        text += &format!(" [{words}]({origin}/c/{id})");
     }
     if !notice.detail.trim().is_empty() {
         text += &fenced("", &ansi::strip(&notice.detail));

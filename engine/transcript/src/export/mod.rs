@@ -11,9 +11,12 @@ use describe::code;
 pub use describe::excerpt;
 pub use plain_text::{PlainText, PlainTextStream, Question, frame_summary};
 
-use crate::parse::{
-    Answer, Call, End, Event, Extent, MessageKey, Parser, Permission, RETRY_KEY, Request, Role,
-    Terminals, ToolCall, WorkStatus,
+use crate::{
+    markdown::Unclosed,
+    parse::{
+        Answer, Call, End, Event, Extent, MessageKey, Parser, Permission, RETRY_KEY, Request, Role,
+        Terminals, ToolCall, WorkStatus,
+    },
 };
 
 /// The heading above a person's words.
@@ -22,11 +25,14 @@ pub const USER_HEADING: &str = "## User\n\n";
 pub const AGENT_HEADING: &str = "\n\n## Agent\n\n";
 
 /// A writer of the transcript as Markdown. Prompts and messages come out exactly as they were
-/// written, and nothing interrupts one.
+/// written, and nothing interrupts one. A block that one leaves open is closed after it.
 #[derive(Default)]
 pub struct MarkdownExport {
+    /// What the addresses of other conversations begin with.
+    origin: String,
     parser: Parser,
     message_key: Option<MessageKey>,
+    unclosed: Unclosed,
     /// The open message so far, for as long as a failure's ending could say it again.
     unsaid: String,
     /// The latest retry, which is left out if the turn fails with it.
@@ -49,6 +55,10 @@ struct OpenCall {
 }
 
 impl MarkdownExport {
+    pub fn new(origin: &str) -> Self {
+        Self { origin: origin.into(), ..Self::default() }
+    }
+
     pub fn fold(&mut self, frame: &Frame, out: &mut String) {
         let Some(event) = self.parser.read(frame) else { return };
         let seq = frame.seq;
@@ -112,14 +122,14 @@ impl MarkdownExport {
             }
             Event::Answer(request, answer) => return self.answer(request, &answer),
             Event::Notice(notice) if notice.key.as_deref() == Some(RETRY_KEY) => {
-                self.retry = Some(describe::notice(&notice));
+                self.retry = Some(describe::notice(&notice, &self.origin));
                 return;
             }
-            Event::Notice(notice) => describe::notice(&notice),
+            Event::Notice(notice) => describe::notice(&notice, &self.origin),
             Event::End(end) => {
                 self.end(out, &end);
                 let Some(notice) = end.notice else { return };
-                describe::notice(&notice)
+                describe::notice(&notice, &self.origin)
             }
         };
         self.flush(out, false);
@@ -140,10 +150,16 @@ impl MarkdownExport {
             });
             self.message_key = Some(message_key);
         }
-        match self.parser.last_words() {
-            Some(_) => self.unsaid.push_str(text),
-            None => out.extend([&std::mem::take(&mut self.unsaid), text]),
+        self.unsaid.push_str(text);
+        if self.parser.last_words().is_none() {
+            self.say(out);
         }
+    }
+
+    fn say(&mut self, out: &mut String) {
+        self.unclosed.push(&self.unsaid);
+        out.push_str(&self.unsaid);
+        self.unsaid.clear();
     }
 
     fn call(&mut self, frame: &Frame, subagent: Option<u64>, key: String, change: &ToolCall) {
@@ -197,7 +213,8 @@ impl MarkdownExport {
 
     /// Ends the open message, and writes what has waited.
     fn flush(&mut self, out: &mut String, unfinished_too: bool) {
-        out.push_str(&std::mem::take(&mut self.unsaid));
+        self.say(out);
+        out.push_str(&std::mem::take(&mut self.unclosed).closers());
         match self.message_key.take().map(|message_key| message_key.role) {
             Some(Role::Answer) => out.push_str("\n\n"),
             Some(Role::User) => out.push_str(AGENT_HEADING),

@@ -3,7 +3,10 @@
 use atlas_protocol::Frame;
 
 use super::{MarkdownExport, describe};
-use crate::parse::{Event, MessageKey, Role, Subagent, WorkStatus};
+use crate::{
+    markdown::Unclosed,
+    parse::{Event, MessageKey, Role, Subagent, WorkStatus},
+};
 
 /// The size at which a subagent's work is written although it goes on.
 const MOST_GATHERED: usize = 256 << 10;
@@ -12,6 +15,7 @@ const MOST_GATHERED: usize = 256 << 10;
 pub struct SubagentText {
     subagent: Subagent,
     message_key: Option<MessageKey>,
+    unclosed: Unclosed,
     /// Its work that is not written yet, as Markdown.
     work: String,
     /// Whether it has been written as it stands.
@@ -24,10 +28,15 @@ impl SubagentText {
         *status = status.map(|it| if it.is_over() { it } else { WorkStatus::Cancelled });
     }
 
+    fn say(&mut self, words: &str) {
+        self.unclosed.push(words);
+        self.work.push_str(words);
+    }
+
     /// Ends its message, and adds a block.
     fn add(&mut self, block: &str) {
         if self.message_key.take().is_some() {
-            self.work.push_str("\n\n");
+            self.work.extend([&std::mem::take(&mut self.unclosed).closers(), "\n\n"]);
         }
         self.work.push_str(block);
     }
@@ -44,7 +53,7 @@ impl MarkdownExport {
             Some(Event::Chunk(key, words))
                 if text.message_key.as_ref().is_some_and(|open| key.continues(open)) =>
             {
-                text.work.push_str(&words)
+                text.say(&words)
             }
             Some(Event::Chunk(key, words) | Event::Rewrite(key, words)) => {
                 text.add("");
@@ -54,7 +63,7 @@ impl MarkdownExport {
                     Role::Thought => "*Thinking:* ",
                     Role::User => "*Task:* ",
                 };
-                text.work.extend([label, &words]);
+                text.say(&[label, &words].concat());
                 text.message_key = Some(key);
             }
             Some(Event::Call(key, change)) => {
@@ -65,7 +74,9 @@ impl MarkdownExport {
                 self.call(frame, Some(id), key, &change);
             }
             Some(Event::Block(content)) => text.add(&block(describe::block(&content))),
-            Some(Event::Notice(notice)) => text.add(&block(describe::notice(&notice))),
+            Some(Event::Notice(notice)) => {
+                text.add(&block(describe::notice(&notice, &self.origin)))
+            }
             Some(Event::Plan(_, Some(plan))) => text.add(&block(describe::plan(&plan))),
             _ => {}
         }

@@ -16,9 +16,6 @@ const CODE_BYTES: usize = 2 << 10;
 /// is written, and may begin a new box.
 #[derive(Clone, Default)]
 pub struct Boxes {
-    blocks: usize,
-    /// The blocks so far of each open quote.
-    quotes: Vec<usize>,
     lists: Vec<List>,
     /// The head of the open table.
     head: Option<Arc<Html>>,
@@ -30,53 +27,72 @@ pub struct Boxes {
 struct List {
     /// The number of its next item, if it is ordered.
     number: Option<u64>,
+    /// The number of its last item, as written.
+    written: Option<u64>,
+    dir: Option<&'static str>,
     /// The items in its last box. Nested ones count too, unless it is ordered: there a further box
     /// is indented for long numbers, which must not show in a short list.
     boxed: usize,
 }
 
-impl Boxes {
-    /// Counts a block at the top level.
-    pub fn block(&mut self, out: &mut Html) {
-        count_block(out, &mut self.blocks);
+/// The number of blocks so far in one element. The first ones stand in no box.
+#[derive(Clone, Copy, Default)]
+pub struct Blocks(usize);
+
+impl Blocks {
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
     }
 
-    pub fn end(&self, out: &mut Html) {
-        if self.blocks > BLOCKS {
-            out.push_literal("</div>");
+    pub fn count(&mut self, out: &mut Html) {
+        if self.0 > 0 && self.0.is_multiple_of(BLOCKS) {
+            self.end(out);
+            out.push_literal(r#"<div class="md">"#);
         }
+        self.0 += 1;
     }
 
-    /// Begins a quote inside `depth` others.
-    pub fn begin_quote(&mut self, depth: usize) {
-        self.quotes.truncate(depth);
-        self.quotes.push(0);
+    pub fn end(self, out: &mut Html) {
+        out.push_literal(if self.0 > BLOCKS { "</div>" } else { "" });
     }
+}
 
-    /// Counts a block in a quote, and returns whether it is in a box that the quote's end must close.
-    pub fn quoted(&mut self, out: &mut Html, depth: usize) -> bool {
-        self.quotes.get_mut(depth).is_some_and(|blocks| count_block(out, blocks))
-    }
-
-    /// Begins a list inside `depth` others.
-    pub fn begin_list(&mut self, depth: usize, number: Option<u64>) {
+impl Boxes {
+    /// Begins a list inside `depth` others, and returns its end tag.
+    pub fn begin_list(
+        &mut self,
+        out: &mut Html,
+        depth: usize,
+        number: Option<u64>,
+        dir: Option<&'static str>,
+    ) -> &'static str {
         self.lists.truncate(depth);
-        self.lists.push(List { number, boxed: 0 });
+        self.lists.push(List { number, written: None, dir, boxed: 0 });
+        out.push(match number {
+            Some(_) => html! { ol start=[number.filter(|start| *start != 1)] dir=[dir]; },
+            None => html! { ul dir=[dir]; },
+        });
+        if number.is_some() { "</ol>" } else { "</ul>" }
     }
 
-    pub fn item(&mut self, out: &mut Html, depth: usize) {
-        let Some([outer @ .., list]) = self.lists.get_mut(..=depth) else { return };
+    /// Counts an item, and returns its number if that is neither the next nor a repeat of the last.
+    pub fn item(&mut self, out: &mut Html, depth: usize, written: Option<u64>) -> Option<u64> {
+        let [outer @ .., list] = self.lists.get_mut(..=depth)? else { return None };
         if list.boxed >= ITEMS {
             if let Some(number) = list.number {
                 out.push_literal("</ol>");
-                out.push(html! { ol class="continued" start=(number); });
+                out.push(html! { ol class="continued" start=(number) dir=[list.dir]; });
             } else {
-                out.push_literal(r#"</ul><ul class="continued">"#);
+                out.push_literal("</ul>");
+                out.push(html! { ul class="continued" dir=[list.dir]; });
             }
             list.boxed = 0;
         }
-        (list.number, list.boxed) = (list.number.map(|number| number + 1), list.boxed + 1);
+        let jump = written.filter(|_| written != list.number && written != list.written);
+        list.number = jump.or(list.number).map(|number| number + 1);
+        (list.written, list.boxed) = (written, list.boxed + 1);
         outer.iter_mut().filter(|list| list.number.is_none()).for_each(|list| list.boxed += 1);
+        jump
     }
 
     /// Begins a table. Each box has the head again, because its columns have widths of their own.
@@ -104,14 +120,4 @@ impl Boxes {
         }
         self.code_bytes += line.len();
     }
-}
-
-/// Counts a block, and returns whether it stands in a box. The first ones do not.
-fn count_block(out: &mut Html, blocks: &mut usize) -> bool {
-    if *blocks > 0 && blocks.is_multiple_of(BLOCKS) {
-        out.push_literal(if *blocks > BLOCKS { "</div>" } else { "" });
-        out.push_literal(r#"<div class="md">"#);
-    }
-    *blocks += 1;
-    *blocks > BLOCKS
 }

@@ -1,8 +1,10 @@
 //! Decides how much of a window is final, and writes the context that the next one needs.
 
-use pulldown_cmark::{Event, Tag, TagEnd};
-
-use super::window::{Window, is_inline};
+use super::{
+    events::{Event, Tag},
+    source::FILLER,
+    window::Window,
+};
 
 /// Limits on a context. Past them, whatever is open is closed, and the text goes on at the top level.
 const DEEPEST: usize = 32;
@@ -38,8 +40,11 @@ impl Cut {
     }
 
     pub fn find(window: &Window, urgency: Urgency) -> Option<Self> {
+        if let Some(formula) = window.pending.filter(|_| urgency != Urgency::Anywhere) {
+            return before_block(window, formula);
+        }
         after_code(window, urgency)
-            .or_else(|| before_block(window))
+            .or_else(|| before_block(window, window.text.len()))
             .or_else(|| in_paragraph(window, urgency))
             .or_else(|| (urgency == Urgency::Anywhere).then(|| Self::all(window)))
     }
@@ -74,9 +79,8 @@ impl Cut {
 /// A cut after a line of code, which is final as soon as it is whole.
 fn after_code(window: &Window, urgency: Urgency) -> Option<Cut> {
     let (text, events) = (window.text, &window.events);
-    let last = events.iter().rposition(|(event, _)| !matches!(event, Event::End(_)))?;
-    let [(Event::Text(code), range), (Event::End(TagEnd::CodeBlock), _), ..] = &events[last..]
-    else {
+    let last = events.iter().rposition(|(event, _)| !event.is_end())?;
+    let [.., (Event::Start(Tag::Code(_)), _), (Event::Text(code), range)] = &events[..=last] else {
         return None;
     };
     if range.end != text.len() {
@@ -91,18 +95,19 @@ fn after_code(window: &Window, urgency: Urgency) -> Option<Cut> {
     (urgency == Urgency::Anywhere).then(|| Cut::new(window, last + 1, text.len(), &indent))
 }
 
-/// A cut before the last line that begins a block or a table's row.
-fn before_block(window: &Window) -> Option<Cut> {
+/// A cut before the last line that begins a block or a table's row, up to the offset `limit`.
+fn before_block(window: &Window, limit: usize) -> Option<Cut> {
     let mut latest = (0, 0);
     for (index, (event, _)) in window.events.iter().enumerate() {
-        let begins_block = match event {
-            Event::Start(Tag::TableCell | Tag::TableHead) => false,
-            Event::Start(_) | Event::Rule => !is_inline(event),
-            _ => false,
+        let begins_block = match (&window.events[..index], event) {
+            (_, Event::Start(Tag::Cell | Tag::Head) | Event::End { .. }) => false,
+            // It may yet turn out to be the definition's title.
+            ([.., (Event::Definition(_), _)], Event::Start(Tag::Paragraph)) => false,
+            _ => !event.is_inline(),
         };
         if begins_block {
             let line = line_start(window.text, start_of(window, index));
-            if line > latest.1 {
+            if line > latest.1 && line <= limit {
                 latest = (index, line);
             }
         }
@@ -116,24 +121,24 @@ fn in_paragraph(window: &Window, urgency: Urgency) -> Option<Cut> {
     if urgency == Urgency::BetweenBlocks {
         return None;
     }
-    let last = events.iter().rposition(|(event, _)| is_inline(event))?;
+    let last = events.iter().rposition(|(event, _)| event.is_inline())?;
     let (start, Tag::Paragraph) = *window.open_before(last + 1).last()? else { return None };
     let after = text.get(events[last].1.end..)?;
-    if after.strip_suffix('\n').unwrap_or(after).contains('\n') {
+    if events[last].1.is_empty() || after.strip_suffix('\n').unwrap_or(after).contains('\n') {
         return None;
     }
     let may_open_span = events[start..=last].iter().any(|(event, range)| {
-        let Event::Text(words) = event else { return false };
-        let reach = SPAN_REACH.saturating_sub(text.len() - range.end);
-        let near = &words[words.floor_char_boundary(words.len().saturating_sub(reach))..];
-        near.contains(['*', '`', '[', '~']) || near.contains(" _")
+        let Event::Text(_) = event else { return false };
+        let from = text.floor_char_boundary(text.len().saturating_sub(SPAN_REACH));
+        let near = text.get(from.max(range.start)..range.end).unwrap_or_default();
+        near.contains(['*', '`', '[', '~', '$', '\\', '<']) || near.contains(" _")
     });
     if may_open_span && urgency != Urgency::Anywhere {
         return None;
     }
     let separator = ["\n", " "].into_iter().find(|space| text.ends_with(space)).unwrap_or("");
     let start = start_of(window, start);
-    let line = format!("{}x{separator}", &text[line_start(text, start)..start]);
+    let line = format!("{}{FILLER}{separator}", &text[line_start(text, start)..start]);
     Some(Cut { separator, ..Cut::new(window, last + 1, text.len(), &line) })
 }
 
@@ -143,7 +148,12 @@ fn reopen(context: &mut String, text: &str, start: usize, tag: &Tag) {
     let mut lines = text[line..].split_inclusive('\n');
     match tag {
         Tag::Table(_) => context.extend(lines.take(2)),
-        Tag::CodeBlock(_) => {
+        Tag::Alert(_) | Tag::Footnote(_) => {
+            let label = text[start..].split_inclusive(']').next().unwrap_or_default();
+            let rest = if matches!(tag, Tag::Alert(_)) { "\n" } else { ": #\n" };
+            context.extend([&text[line..start], label, rest]);
+        }
+        Tag::Code(_) => {
             let first = lines.next().unwrap_or_default().trim_end_matches('\n');
             context.push_str(&first[..first.floor_char_boundary(start - line + 200)]);
             context.push('\n');
@@ -154,7 +164,7 @@ fn reopen(context: &mut String, text: &str, start: usize, tag: &Tag) {
             let after = marked.as_str();
             let content = after.trim_start_matches([' ', '\t']);
             let gap = &after[..after.len() - content.len()];
-            let sets_indent = matches!(tag, Tag::List(_) | Tag::Item)
+            let sets_indent = matches!(tag, Tag::List(_) | Tag::Item(_))
                 && (1..=4).contains(&gap.len())
                 && !content.starts_with('\n');
             context.push_str(&text[line..text.len() - after.len()]);

@@ -61,10 +61,16 @@ struct Block {
 unsafe impl Send for Block {}
 
 impl Highlighter {
+    /// One that colours nothing.
+    pub(super) fn spent() -> Self {
+        Self { block: None, bytes: MOST_BYTES }
+    }
+
     pub fn begin(&mut self, language: &str) {
         let token = match language {
             "" | "text" | "txt" | "console" => None,
             "shell" => Some("sh"),
+            "math" => Some("tex"),
             "jsx" => Some("tsx"),
             "jsonc" => Some("json"),
             "csharp" => Some("cs"),

@@ -4,12 +4,25 @@
 //! The parser sees only a window: the source of the tail, after a few lines of context that put it
 //! back inside the lists, quotes, table or code that were open at the boundary. That boundary moves at
 //! points that depend on the text alone, so it makes no difference how that was split into chunks.
+//!
+//! A link's definition or a footnote can change text that is frozen. So a text that has any is rendered
+//! again, once, when it is whole.
 
 mod boxes;
 mod cut;
+mod events;
 mod file_refs;
 mod highlight;
+mod intent;
+mod literal;
+mod mathml;
 mod mentions;
+mod references;
+mod repair;
+mod source;
+mod tags;
+mod tree;
+mod unclosed;
 mod window;
 mod writer;
 
@@ -17,6 +30,8 @@ use atlas_protocol::Html;
 use cut::{Cut, Urgency};
 pub use highlight::{Highlighter, grammar_licences};
 pub use mentions::with_mentions;
+use references::References;
+pub use unclosed::{Unclosed, closed};
 use window::Window;
 use writer::Writer;
 
@@ -52,14 +67,16 @@ pub struct Markdown {
     frozen: Html,
     boundary: Boundary,
     highlighter: Highlighter,
+    /// The references that the parser is told of, and those in the frozen text.
+    known: References,
+    found: References,
 }
 
 /// The HTML of a text that is whole.
 pub fn render(text: &str) -> Html {
     let mut markdown = Markdown::default();
     markdown.push(text);
-    markdown.finish(&Html::default());
-    markdown.frozen
+    markdown.finish(&Html::default()).unwrap_or(markdown.frozen)
 }
 
 impl Markdown {
@@ -78,6 +95,11 @@ impl Markdown {
     pub fn push(&mut self, text: &str) {
         let from = self.source.len();
         self.filter.push(&mut self.source, text);
+        self.advance(from);
+    }
+
+    /// Freezes what it can of the source after `from`.
+    fn advance(&mut self, from: usize) {
         for end in from + 1..=self.source.len() {
             let size = end - self.boundary.start + self.lines * LINE_WEIGHT;
             let may_cut = match self.source.as_bytes()[..end] {
@@ -86,6 +108,8 @@ impl Markdown {
                     self.lines < PATIENCE || self.lines.is_multiple_of(PATIENCE) || size >= LONG
                 }
                 [.., b'.' | b'!' | b'?', b' '] => size >= LONG,
+                // The ideographic full stop.
+                [.., 0xe3, 0x80, 0x82] => size >= LONG,
                 [.., b' '] => size >= TOO_LONG,
                 _ => size >= LONGEST && self.source.is_char_boundary(end),
             };
@@ -100,26 +124,49 @@ impl Markdown {
         }
     }
 
-    /// Freezes the rest, and after it `trailer`.
-    pub fn finish(&mut self, trailer: &Html) {
-        let end = self.source.len();
-        self.freeze(end, |window| Some(Cut::all(window)));
-        self.boundary.writer.end(&mut self.frozen);
-        self.frozen.push(trailer);
+    /// Freezes the rest, and after it `trailer`. If the text has references, it returns the HTML that
+    /// replaces all that is frozen.
+    pub fn finish(&mut self, trailer: &Html) -> Option<Html> {
+        self.freeze_rest(trailer);
+        let mut references = std::mem::take(&mut self.found);
+        let resolved = (!references.is_empty()).then(|| {
+            // A definition shows unless a link uses it, which only a pass with all of them can tell.
+            if !references.links.is_empty() {
+                references.used = self.again(&references, Highlighter::spent(), trailer).found.used;
+            }
+            self.again(&references, Highlighter::default(), trailer).frozen
+        });
         // One more byte, so that the boundary has moved even if nothing was left to freeze.
         self.source.push('\n');
         self.boundary.start += 1;
         self.highlighter = Highlighter::default();
+        resolved
+    }
+
+    fn freeze_rest(&mut self, trailer: &Html) {
+        self.freeze(self.source.len(), |window| Some(Cut::all(window)));
+        self.boundary.writer.end(&mut self.frozen);
+        self.frozen.push(trailer);
+    }
+
+    /// The same text, rendered whole with these references.
+    fn again(&self, known: &References, highlighter: Highlighter, trailer: &Html) -> Self {
+        let (source, known) = (self.source.clone(), known.clone());
+        let mut again = Self { source, known, highlighter, ..Self::default() };
+        again.advance(0);
+        again.freeze_rest(trailer);
+        again
     }
 
     fn freeze(&mut self, end: usize, find: impl FnOnce(&Window) -> Option<Cut>) {
-        let text = window::text(&self.boundary.context, &self.source[self.boundary.start..end]);
-        let window = Window::parse(&text, self.boundary.context.len());
+        let text = [&self.boundary.context, &self.source[self.boundary.start..end]].concat();
+        let window = Window::parse(&text, self.boundary.context.len(), &self.known);
         let Some(cut) = find(&window) else { return };
+        self.found.gather(&window.events[..cut.events]);
         let (writer, out) = (&mut self.boundary.writer, &mut self.frozen);
         writer.write(out, &window, cut.events, Some(&mut self.highlighter));
         if cut.events == window.events.len() {
-            writer.close_to(out, 0);
+            writer.end_blocks(out);
         }
         out.push(cut.separator);
         self.boundary.start = end - (text.len() - cut.offset);
@@ -131,11 +178,12 @@ impl Markdown {
     pub fn tail(&self, boundary: &Boundary, end: usize) -> Html {
         let source = &self.source[boundary.start..end];
         // A line of marks alone waits for more: `-` would turn the paragraph above into a heading.
-        let settled = source.trim_end_matches(|c| "-=*_#>|:~` ".contains(c));
+        let settled = source.trim_end_matches(|c| "-=*_#>|:~`$ ".contains(c));
         let source = if settled.is_empty() || settled.ends_with('\n') { settled } else { source };
-        let text = window::text(&boundary.context, source);
-        let window = Window::parse(&text, boundary.context.len());
+        let text = [&boundary.context, source].concat();
+        let window = Window::parse(&text, boundary.context.len(), &self.known);
         let (mut writer, mut html) = (boundary.writer.clone(), Html::default());
+        writer.is_draft = true;
         writer.write(&mut html, &window, window.events.len(), None);
         writer.end(&mut html);
         html

@@ -1,31 +1,46 @@
 //! Writes Markdown's events as inert HTML, and can be left off and taken up between any two blocks.
 
-use atlas_protocol::{Html, html, html::printable, limits::MARKDOWN_DEPTH};
-use pulldown_cmark::{Alignment, CodeBlockKind, Event, LinkType, Tag, TagEnd};
+mod blocks;
+mod inline;
+
+use std::mem::discriminant;
+
+use atlas_protocol::{Html, html, limits::MARKDOWN_DEPTH};
 
 use super::{
-    boxes::Boxes,
-    file_refs,
+    boxes::{Blocks, Boxes},
+    events::{Event, Located, Tag},
     highlight::Highlighter,
-    window::{Window, unmask},
+    window::Window,
 };
 use crate::{
     ansi::{Style, is_mark},
-    html::{copy_button, link_start, push_linked},
+    direction,
 };
-
-const HEADING_STARTS: [&str; 6] = ["<h1>", "<h2>", "<h3>", "<h4>", "<h5>", "<h6>"];
-const HEADING_ENDS: [&str; 6] = ["</h1>", "</h2>", "</h3>", "</h4>", "</h5>", "</h6>"];
 
 /// The state of the HTML that has been written so far.
 #[derive(Clone, Default)]
 pub struct Writer {
-    /// The open elements, each with the HTML that closes it.
-    open: Vec<(TagEnd, &'static str)>,
+    /// Whether the HTML is a tail, whose last block may still grow.
+    pub is_draft: bool,
+    open: Vec<Open>,
+    /// The blocks at the top level.
+    blocks: Blocks,
     style: Style,
-    alignments: Vec<Alignment>,
     column: usize,
     boxes: Boxes,
+    /// The bytes that links have taken from definitions.
+    borrowed: usize,
+}
+
+/// An element that is open.
+#[derive(Clone)]
+struct Open {
+    /// A fold has none, since the parser does not know it as an element.
+    tag: Option<Tag>,
+    /// The HTML that closes it, which is empty if it is too deep to be drawn.
+    close: &'static str,
+    blocks: Blocks,
 }
 
 impl Writer {
@@ -37,175 +52,118 @@ impl Writer {
         end: usize,
         mut colours: Option<&mut Highlighter>,
     ) {
-        let is_new = |(event, range): &(Event, std::ops::Range<usize>)| {
-            range.start >= window.context && !matches!(event, Event::End(_))
-        };
+        let is_new = |(event, range): &Located| range.start >= window.context && !event.is_end();
         let first = window.events[..end].iter().position(is_new).unwrap_or(end);
-        self.resume(out, &window.open_before(first));
-        for (event, _) in &window.events[first..end] {
+        let has_directions = direction::matters_in(window.text);
+        let dir = |index: usize| has_directions.then(|| direction::of(window.texts_in(index)))?;
+        self.resume(out, &window.open_before(first), dir);
+        for (index, (event, _)) in window.events[..end].iter().enumerate().skip(first) {
             match event {
                 Event::Start(tag) => {
-                    if let (Tag::CodeBlock(kind), Some(colours)) = (tag, &mut colours) {
-                        colours.begin(&language(kind));
+                    if let (Tag::Code(info), Some(colours)) = (tag, &mut colours) {
+                        colours.begin(blocks::language(info));
                     }
-                    self.start(out, tag);
+                    self.start(out, tag, dir(index));
                 }
-                Event::End(end) => {
-                    self.close_to(out, self.open.len().saturating_sub(1));
-                    if *end == TagEnd::TableHead {
-                        self.boxes.begin_table(out.rfind("<thead>").map(|at| out.slice(at..)));
-                    }
-                }
-                Event::Text(code) if self.is_in(TagEnd::CodeBlock) => {
-                    for line in unmask(code).split_inclusive('\n') {
+                Event::End { .. } => self.end_element(out),
+                Event::Text(code) if matches!(self.innermost(), Some(Tag::Code(_))) => {
+                    for line in code.split_inclusive('\n') {
                         self.code(out, line, colours.as_deref_mut());
                     }
                 }
                 Event::Text(text) => {
-                    let write = if self.is_in_link() { Html::push_printable } else { push_linked };
-                    self.style.paint(out, &unmask(text), write);
+                    let before = index.checked_sub(1).map(|index| &window.events[index].0);
+                    // A displayed formula ends its line by itself.
+                    let is_ended = matches!(before, Some(Event::Formula(it)) if it.is_display);
+                    self.text(out, text.strip_prefix('\n').filter(|_| is_ended).unwrap_or(text));
                 }
-                Event::Code(code) => {
-                    let code = unmask(code);
-                    let file =
-                        file_refs::of_code(&code).filter(|_| !self.is_in_link()).map(file_link);
-                    file.iter().for_each(|start| out.push(start));
-                    out.push_literal("<code>");
-                    self.style.paint(out, &code, Html::push_printable);
-                    out.push_literal(if file.is_some() { "</code></button>" } else { "</code>" });
-                }
-                Event::HardBreak => out.push_literal("<br/>"),
-                Event::Rule => out.push_literal("<hr/>"),
-                Event::TaskListMarker(done) => out.push(
+                Event::Code(code) => self.code_span(out, code),
+                Event::Formula(formula) => self.formula(out, formula),
+                Event::Note(label) => self.note(out, label),
+                Event::Break => out.push_literal("<br/>"),
+                Event::Task(done) => out.push(
                     html! { input type="checkbox" aria-label="Done" disabled checked[*done]; }
                         .self_closed(),
                 ),
-                _ => {}
+                Event::Rule => {
+                    self.count_block(out);
+                    out.push_literal("<hr/>");
+                }
+                Event::Definition(it) => it.source.iter().for_each(|it| self.paragraph(out, it)),
+                Event::Fold { is_open } => self.fold(out, *is_open),
+                Event::FoldEnd if self.is_in_fold() => self.close_to(out, self.open.len() - 1),
+                Event::FoldEnd => self.paragraph(out, "</details>"),
             }
         }
     }
 
-    /// Makes the open elements those that the parser has open.
-    fn resume(&mut self, out: &mut Html, parsed: &[(usize, &Tag)]) {
-        let pairs = self.open.iter().zip(parsed);
-        let same = pairs.take_while(|((open, _), (_, tag))| *open == tag.to_end()).count();
-        self.close_to(out, same);
-        if self.is_in(TagEnd::Paragraph) {
-            out.push_literal(r#"</p><p class="continued">"#);
+    /// Makes the open elements those that the parser has open, and the folds among them.
+    fn resume(
+        &mut self,
+        out: &mut Html,
+        parsed: &[(usize, &Tag)],
+        dir: impl Fn(usize) -> Option<&'static str>,
+    ) {
+        let mut same = 0;
+        let kept = self.open.iter().take_while(|open| {
+            let Some(own) = &open.tag else { return true };
+            let fits = parsed.get(same).is_some_and(|it| discriminant(it.1) == discriminant(own));
+            same += usize::from(fits);
+            fits
+        });
+        self.close_to(out, kept.count());
+        if let Some(Tag::Paragraph) = self.innermost() {
+            out.push_literal("</p>");
+            out.push(html! { p class="continued" dir=[dir(parsed[same - 1].0)]; });
         }
-        for (_, tag) in &parsed[same..] {
-            self.start(out, tag);
+        for (index, tag) in &parsed[same..] {
+            self.start(out, tag, dir(*index));
         }
     }
 
-    pub fn close_to(&mut self, out: &mut Html, depth: usize) {
-        self.open.drain(depth..).rev().for_each(|(_, end)| out.push_literal(end));
+    /// Closes all that the parser knows of. A fold at the top level goes on.
+    pub fn end_blocks(&mut self, out: &mut Html) {
+        self.resume(out, &[], |_| None);
     }
 
     pub fn end(&mut self, out: &mut Html) {
         self.close_to(out, 0);
-        std::mem::take(&mut self.boxes).end(out);
+        std::mem::take(&mut self.blocks).end(out);
     }
 
-    fn is_in(&self, kind: TagEnd) -> bool {
-        self.open.iter().any(|(open, _)| *open == kind)
-    }
-
-    fn is_in_link(&self) -> bool {
-        self.is_in(TagEnd::Link) || self.is_in(TagEnd::Image)
-    }
-
-    /// Counts an element that is about to begin, which may take a new box.
-    fn count_for_boxes(&mut self, out: &mut Html, tag: &Tag) {
-        let count = |is: fn(&TagEnd) -> bool| self.open.iter().filter(|(end, _)| is(end)).count();
-        let lists = count(|end| matches!(end, TagEnd::List(_)));
-        let quotes = count(|end| matches!(end, TagEnd::BlockQuote(_)));
-        let is_drawn = self.open.len() < MARKDOWN_DEPTH;
-        match (self.open.last_mut(), tag) {
-            (None, _) => self.boxes.block(out),
-            (_, Tag::Item) if is_drawn => self.boxes.item(out, lists.saturating_sub(1)),
-            (_, Tag::TableRow) => self.boxes.row(out),
-            (Some((TagEnd::BlockQuote(_), close)), _) if is_drawn => {
-                let is_boxed = self.boxes.quoted(out, quotes - 1);
-                *close = if is_boxed { "</div></blockquote>" } else { close };
-            }
-            _ => {}
-        }
-        match tag {
-            Tag::List(first) => self.boxes.begin_list(lists, *first),
-            Tag::BlockQuote(_) => self.boxes.begin_quote(quotes),
-            _ => {}
+    fn end_element(&mut self, out: &mut Html) {
+        let Some(depth) = self.open.iter().rposition(|open| open.tag.is_some()) else { return };
+        let is_head = matches!(self.innermost(), Some(Tag::Head));
+        self.close_to(out, depth);
+        if is_head {
+            self.boxes.begin_table(out.rfind("<thead>").map(|at| out.slice(at..)));
         }
     }
 
-    fn start(&mut self, out: &mut Html, tag: &Tag) {
-        self.count_for_boxes(out, tag);
-        let close = match tag {
-            Tag::Paragraph => plain(out, "<p>", "</p>"),
-            Tag::Heading { level, .. } => {
-                let index = *level as usize - 1;
-                plain(out, HEADING_STARTS[index], HEADING_ENDS[index])
+    fn close_to(&mut self, out: &mut Html, depth: usize) {
+        for Open { tag, close, blocks } in self.open.drain(depth..).rev() {
+            blocks.end(out);
+            out.push_literal(close);
+            if matches!(tag, Some(Tag::Code(info)) if blocks::is_diagram(&info)) {
+                out.push_literal(if self.is_draft { "</div>" } else { blocks::DRAWING });
             }
-            Tag::CodeBlock(kind) => {
-                self.boxes.begin_code();
-                let copy = copy_button("the code", None);
-                let start =
-                    html! { pre data-language=(language(kind)); (copy) code tabindex="0"; span; };
-                templated(out, start, "</span></code></pre>")
-            }
-            Tag::Table(alignments) => {
-                self.boxes.begin_table(None);
-                self.alignments.clone_from(alignments);
-                plain(out, r#"<div class="table" tabindex="0"><table>"#, "</table></div>")
-            }
-            Tag::TableHead => {
-                self.column = 0;
-                plain(out, "<thead><tr>", "</tr></thead>")
-            }
-            Tag::TableRow => {
-                self.column = 0;
-                if let Some((_, close @ "</table></div>")) = self.open.last_mut() {
-                    *close = plain(out, "<tbody>", "</tbody></table></div>");
-                }
-                plain(out, "<tr>", "</tr>")
-            }
-            Tag::TableCell => {
-                let class = match self.alignments.get(self.column) {
-                    Some(Alignment::Center) => Some("center"),
-                    Some(Alignment::Right) => Some("right"),
-                    _ => None,
-                };
-                self.column += 1;
-                match self.is_in(TagEnd::TableHead) {
-                    true => templated(out, html! { th class=[class]; }, "</th>"),
-                    false => templated(out, html! { td class=[class]; }, "</td>"),
-                }
-            }
-            _ if self.open.len() >= MARKDOWN_DEPTH => "",
-            Tag::BlockQuote(_) => plain(out, "<blockquote>", "</blockquote>"),
-            Tag::List(None) => plain(out, "<ul>", "</ul>"),
-            Tag::List(Some(1)) => plain(out, "<ol>", "</ol>"),
-            Tag::List(Some(start)) => templated(out, html! { ol start=(start); }, "</ol>"),
-            Tag::Item => plain(out, "<li>", "</li>"),
-            Tag::Emphasis => plain(out, "<em>", "</em>"),
-            Tag::Strong => plain(out, "<strong>", "</strong>"),
-            Tag::Strikethrough => plain(out, "<del>", "</del>"),
-            Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. } => {
-                let scheme = if *link_type == LinkType::Email { "mailto:" } else { "" };
-                let url = format!("{scheme}{}", unmask(dest_url).replace(is_mark, ""));
-                let close = match (self.is_in_link(), link_start(&url), file_refs::of_link(&url)) {
-                    (false, Some(start), _) => templated(out, start, "</a>"),
-                    (false, _, Some(file)) => templated(out, file_link(file), "</button>"),
-                    _ => templated(out, html! { span title=(printable(&url)); }, "</span>"),
-                };
-                if matches!(tag, Tag::Image { .. }) {
-                    out.push_literal(r#"<span class="image">Image</span> "#);
-                }
-                close
-            }
-            _ => "",
-        };
-        self.open.push((tag.to_end(), close));
+        }
+    }
+
+    fn innermost(&self) -> Option<&Tag> {
+        self.open.last()?.tag.as_ref()
+    }
+
+    fn tags(&self) -> impl Iterator<Item = &Tag> {
+        self.open.iter().filter_map(|open| open.tag.as_ref())
+    }
+
+    fn is_in_fold(&self) -> bool {
+        self.open.last().is_some_and(|open| open.tag.is_none())
+    }
+
+    fn is_too_deep(&self) -> bool {
+        self.open.len() >= MARKDOWN_DEPTH
     }
 
     /// Writes a line of code. Each is an element, so that the frozen HTML never ends inside a text node.
@@ -233,15 +191,7 @@ fn templated(out: &mut Html, start: Html, end: &'static str) -> &'static str {
     end
 }
 
-/// The start tag of a button that opens a file.
-fn file_link((path, line): (String, Option<u64>)) -> Html {
-    html! { button type="button" class="file-link" data-path=(printable(&path)) data-line=[line]; }
-}
-
-fn language(kind: &CodeBlockKind) -> String {
-    let CodeBlockKind::Fenced(info) = kind else { return String::new() };
-    info.chars()
-        .take_while(|&c| c.is_ascii_alphanumeric() || "+#-_.".contains(c))
-        .take(24)
-        .collect()
+/// Text for an attribute or a label, where it cannot have colours.
+fn unstyled(text: &str) -> Html {
+    html::printable(&text.replace(is_mark, ""))
 }

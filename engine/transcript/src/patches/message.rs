@@ -17,6 +17,8 @@ pub struct StreamedMessage {
     freezes: Vec<Freeze>,
     /// The tail that was rendered last, and its chunk: what a viewer that keeps up is showing.
     tail: (Seq, Html),
+    /// The frame that ended a message with references, and the HTML in which they are resolved.
+    resolved: Option<(Seq, Html)>,
 }
 
 /// The end of the frozen HTML as of a frame.
@@ -37,6 +39,7 @@ impl StreamedMessage {
             chunks: vec![(Seq(0), 0)],
             freezes: vec![Freeze { seq: Seq(0), frozen: 0, path, boundary: Boundary::default() }],
             tail: Default::default(),
+            resolved: None,
         }
     }
 
@@ -46,7 +49,7 @@ impl StreamedMessage {
     }
 
     pub fn finish(&mut self, seq: Seq, trailer: &Html) {
-        self.markdown.finish(trailer);
+        self.resolved = self.markdown.finish(trailer).map(|html| (seq, html));
         self.record(seq);
     }
 
@@ -79,12 +82,20 @@ impl StreamedMessage {
 
     /// The HTML as it stood at a frame.
     pub fn html_at(&mut self, seq: Seq) -> Html {
+        if let Some((_, html)) = self.resolved.as_ref().filter(|(end, _)| *end <= seq) {
+            return html.clone();
+        }
         let mut html = self.markdown.frozen().slice(..self.freeze_at(seq).frozen);
         html.push(self.tail_at(seq));
         html
     }
 
     pub fn patch(&mut self, entry: Seq, cursor: Seq) -> Option<Patch> {
+        if self.resolved.is_some() {
+            let (old, new) = (self.html_at(cursor), self.html_at(Seq(u64::MAX)));
+            let same = first_difference(&old, &new)?;
+            return Some(self.freezes[0].path.clone().splice(entry, &new, same));
+        }
         let old = self.tail_at(cursor).clone();
         let mut new = self.markdown.frozen().slice(self.freeze_at(cursor).frozen..);
         new.push(self.tail_at(Seq(u64::MAX)));

@@ -38,7 +38,8 @@ impl NodePath {
     /// part's end.
     pub fn splice(mut self, entry: Seq, html: &Html, same: usize) -> Patch {
         let mut kept = &html[..html.floor_char_boundary(same)];
-        for (open, close) in [('<', '>'), ('&', ';')] {
+        // A formula is replaced whole, so that none of it is parsed as HTML.
+        for (open, close) in [("<math", "</math>"), ("<", ">"), ("&", ";")] {
             if let Some(at) = kept.rfind(open).filter(|&at| !kept[at..].contains(close)) {
                 kept = &kept[..at];
             }

@@ -56,7 +56,7 @@ fn a_link_leads_to_the_web_or_names_a_file_and_a_files_text_folds() {
 fn an_address_with_www_is_a_link_and_a_files_name_is_not() {
     let page = Log::in_turn().say("See www.example.com/a, main.rs and https://b.example.").page();
     let links: Vec<_> = page.find("_blank").iter().map(|link| link.attribute("href")).collect();
-    assert_eq!(links, ["https://www.example.com/a", "https://b.example"]);
+    assert_eq!(links, ["http://www.example.com/a", "https://b.example"]);
 }
 
 #[test]

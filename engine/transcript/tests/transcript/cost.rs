@@ -31,6 +31,10 @@ fn a_late_chunk_of_any_long_block_is_small() {
         ("", "1. an item\n", 130),
         ("- outer\n  > 1. inner\n", "  >    - deep item\n", 130),
         ("<div>\n", "raw line\n", 100),
+        ("", "So $x^2$ holds. ", 200),
+        ("$$\n", "a + b\n", 200),
+        ("<details>\n\n> [!NOTE]\n", "> A [link][a].\n>\n", 130),
+        ("", "[a]: http://a\n", 200),
     ] {
         let mut log = Log::in_turn();
         log.say(start).say(&repeated.repeat(1500));
@@ -135,6 +139,7 @@ fn a_long_run_is_in_boxes_of_about_a_hundred_wherever_it_stands() {
         ("", "> Text.\n>\n", r#"div class="md""#),
         ("- > outer\n", "  > > Text.\n  > >\n", r#"div class="md""#),
         ("- outer\n", outline, r#"ul class="continued""#),
+        ("<details>\n\n", "Text.\n\n", r#"div class="md""#),
     ] {
         let page = Log::in_turn().say(start).say(&repeated.repeat(1000)).page();
         let last = page.find(boxes).pop().unwrap();

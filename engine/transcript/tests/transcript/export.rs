@@ -57,3 +57,25 @@ fn the_export_has_terminals_forms_and_plans() {
     ];
     assert_eq!(exported(&log), blocks.join("\n\n"));
 }
+
+#[test]
+fn a_block_that_a_text_leaves_open_is_closed_after_it() {
+    let long =
+        format!("1. a\n   ```\n{}   ```\n\n~~~~\n{}", "   b\n".repeat(2000), "c\n".repeat(4000));
+    for (text, closers) in [
+        ("```rust\nlet a", "\n```"),
+        ("````\n```\n", "````"),
+        ("$$\na", "\n$$"),
+        ("<!-- a", "\n-->"),
+        ("<details>\n\n```\na", "\n```\n\n</details>"),
+        (&long, "~~~~"),
+        ("```\na\n```", ""),
+        ("> ```\n> a", ""),
+    ] {
+        let mut log = Log::default();
+        log.start(text).say(&text[..2]).say(&text[2..]).end(TurnState::Stopped);
+        let closed = [text, closers].concat();
+        let expected = format!("## User\n\n{closed}\n\n## Agent\n\n{closed}\n\n**Stopped**\n\n");
+        assert_eq!(exported(&log), expected);
+    }
+}

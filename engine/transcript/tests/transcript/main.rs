@@ -3,11 +3,13 @@
 mod calls;
 mod content;
 mod cost;
+mod dialect;
 mod diffs;
 mod documents;
 mod dom;
 mod export;
 mod failures;
+mod fidelity;
 mod forms;
 mod fuzz;
 mod large;

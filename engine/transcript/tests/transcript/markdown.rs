@@ -2,7 +2,6 @@
 
 use atlas_protocol::TurnState;
 use fastrand::Rng;
-use pulldown_cmark::{Event, Options, Parser};
 
 use crate::{
     documents::{chunks, noise, ordinary},
@@ -47,16 +46,14 @@ fn outline(nodes: &[Node], parent: &str, out: &mut String) {
 
 #[test]
 fn ordinary_documents_come_out_as_the_parser_renders_them_whole() {
-    let options =
-        Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
+    let mut options = comrak::Options::default();
+    let extension = &mut options.extension;
+    (extension.table, extension.strikethrough, extension.tasklist) = (true, true, true);
+    options.render.escape = true;
     for seed in 0..300 {
         let document = ordinary(&mut Rng::with_seed(seed));
-        let (mut html, mut expected, mut shown) = Default::default();
-        let events = Parser::new_ext(&document, options).map(|event| match event {
-            Event::InlineHtml(html) => Event::Text(html),
-            event => event,
-        });
-        pulldown_cmark::html::push_html(&mut html, events);
+        let (mut expected, mut shown) = Default::default();
+        let html = comrak::markdown_to_html(&document, &options);
         outline(&parse(&html), "", &mut expected);
         outline(&streamed(&[&document]).0.into_values().collect::<Vec<_>>(), "", &mut shown);
         assert_eq!(shown, expected, "seed {seed}:\n{document}");
@@ -79,29 +76,40 @@ pub fn has_safe_scheme(url: &str) -> bool {
 /// Also refuses what a browser would parse into another tree, since splices count on the tree.
 pub fn assert_inert(node: &Node, above: &[&str]) {
     let (name, parent) = (node.name(), above.last().copied().unwrap_or_default());
-    let inline = ["", "span", "a", "em", "strong", "del", "code", "br", "input"].contains(&name);
+    let is_among = |names: &str| names.split(' ').any(|known| known == name);
+    let inline = name.is_empty() || is_among("span a em strong del code br input kbd sub sup math");
     let fits = match (parent, name) {
+        _ if above.contains(&"mtext") => name.is_empty() || is_among("span b i em code s u"),
+        _ if above.contains(&"math") => name.is_empty() || name.starts_with('m'),
+        ("details", "summary") | ("div", "img") => true,
         ("table", _) => matches!(name, "thead" | "tbody"),
         ("thead" | "tbody", _) => name == "tr",
         ("tr", _) => matches!(name, "th" | "td"),
         ("pre", "button") => true,
         (_, "a" | "button") => !above.contains(&"a") && !above.contains(&"button"),
         ("ul" | "ol", "li") | ("div", "table") => true,
-        ("" | "div" | "li" | "blockquote" | "ul" | "ol", _) if !inline => {
-            "div p h1 h2 h3 h4 h5 h6 pre ul ol blockquote hr".split(' ').any(|block| block == name)
+        ("" | "div" | "li" | "blockquote" | "details" | "ul" | "ol", _) if !inline => {
+            is_among("div p h1 h2 h3 h4 h5 h6 pre ul ol blockquote hr details")
         }
         _ => inline,
     };
-    assert!(fits && above.len() < 40, "<{}> in {above:?}", node.tag());
+    assert!(fits && above.len() < 90, "<{}> in {above:?}", node.tag());
     let mut pieces = node.tag()[name.len()..].split('"');
     while let (Some(attribute), Some(value)) = (pieces.next(), pieces.next()) {
         let harmless = "id= class= title= start= type= aria-label= data-language= target= rel= tabindex= \
-             data-path= data-line=";
+             data-path= data-line= data-info= data-note= data-alert= data-columns= dir= value= alt= \
+             alttext= display= accent= accentunder= depth= displaystyle= form= height= largeop= \
+             linethickness= lspace= mathvariant= maxsize= minsize= movablelimits= rspace= \
+             scriptlevel= stretchy= symmetric= voffset= width=";
         if attribute == " href=" {
             assert!(has_safe_scheme(value), "{value}");
             assert!(node.tag().contains(r#"rel="noopener noreferrer""#));
         } else {
-            assert!(harmless.split(' ').any(|name| name == attribute.trim()), "{}", node.tag());
+            assert!(
+                harmless.split(' ').any(|name| attribute.split(' ').next_back() == Some(name)),
+                "{}",
+                node.tag()
+            );
         }
     }
     if let Node::Text(text) = node {
@@ -122,7 +130,7 @@ fn no_markdown_yields_active_content() {
 }
 
 #[test]
-fn html_and_link_definitions_stay_text_and_images_are_links() {
+fn html_and_unused_definitions_stay_text_and_images_are_links() {
     let page = streamed(&[
         "<b>x</b>\n\n<div>\ny\n\n[1]: https://example.com/a.\n\n![cat](http://c/d.png)",
     ]);

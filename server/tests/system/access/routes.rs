@@ -108,6 +108,7 @@ pub async fn all_routes(atlas: &Atlas) -> (Conversation, Vec<Route>) {
         below(Method::GET, "attachments/{attachment}"),
         below(Method::DELETE, "attachments/{attachment}"),
         Route { body: json!("bytes"), ..below(Method::POST, "attachments?name=a") },
+        call("diagram", json!({"text": "graph TD\nA"}), Answer("data:image")),
         call("hosts", json!({}), Answer("scripted")),
         call("folder", json!({"path": cwd}), Answer("children")),
         call("create_conversation", json!({"agent": "scripted", "cwd": cwd}), Answer("id")),

@@ -43,8 +43,11 @@ async fn a_fork_has_the_history_and_a_session_of_its_own(store: Store) {
     let (log, history) = (chat.frames().await, chat.markdown().await);
     let forked = fork(&chat).await.unwrap();
     assert_eq!(titles(&chat.client).await, ["Aardvark (fork)", "Aardvark"]);
-    let link =
-        format!("**Forked** This goes on from [the original conversation](/c/{})\n\n", chat.id);
+    let link = format!(
+        "**Forked** This goes on from [the original conversation]({}/c/{})\n\n",
+        chat.client.url(),
+        chat.id
+    );
     assert_eq!(forked.markdown().await, history + &link);
     assert!(forked.is_found_by("aardvark").await);
     assert_eq!(forked.complete("settings").await, "mode: default, model: large");
