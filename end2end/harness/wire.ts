@@ -6,8 +6,9 @@ import { pipeline } from "node:stream";
 import type { Tab } from "./tab.ts";
 import { test as base } from "./test.ts";
 
-/** The file that holds what the first load leaves out. */
+/** The files that hold what the first load leaves out. */
 export const FEATURES = "split_features.wasm";
+export const FEATURES_STYLE = "features.css";
 
 interface Wire {
   url: string;
@@ -36,7 +37,7 @@ export const test = base.extend<{ wire: Wire }>({
     };
     async function* holdFeatures(requests: AsyncIterable<Buffer>) {
       for await (const request of requests) {
-        if (request.includes(FEATURES)) await live;
+        if (request.includes(FEATURES) || request.includes(FEATURES_STYLE)) await live;
         yield request;
       }
     }

@@ -3,7 +3,7 @@
 import { hold } from "../harness/requests.ts";
 import type { Tab } from "../harness/tab.ts";
 import { expect, test } from "../harness/test.ts";
-import { FEATURES } from "../harness/wire.ts";
+import { FEATURES, FEATURES_STYLE } from "../harness/wire.ts";
 
 const FILE = `**/${FEATURES}`;
 const FAILED = /could not be loaded. Trying again/;
@@ -107,11 +107,11 @@ test("a pane says so while the server lacks the file, and fills once it has it",
 
 test("no feature shows before its style sheet, which is tried again", async ({ tab, provoked }) => {
   provoked.push(/ERR_FAILED/);
-  await tab.page.route("**/features.css", (route) => route.abort());
+  await tab.page.route(`**/${FEATURES_STYLE}`, (route) => route.abort());
   await reloadWithoutFeatures(tab);
   await tab.button("Devices").click();
   await expect(dialog(tab, "Loading")).toContainText(FAILED);
 
-  await tab.page.unroute("**/features.css");
+  await tab.page.unroute(`**/${FEATURES_STYLE}`);
   await expect(tab.page.locator(".logins li")).toHaveCSS("display", "flex");
 });
