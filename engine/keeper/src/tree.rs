@@ -258,7 +258,9 @@ fn kill_until_gone(
         quiet += 1;
         found.retain(|process| {
             let new = seen.insert(process.identity);
-            if new && !process.zombie && swept.killed.len() < NAMED {
+            // One that has ended since it was listed has no tag left, and may be any turn's.
+            let is_there = || system::identify(process.identity.pid) == Some(process.identity);
+            if new && !process.zombie && swept.killed.len() < NAMED && is_there() {
                 swept.killed.push(describe(process));
             }
             if new || !process.zombie {
@@ -281,4 +283,13 @@ fn kill_until_gone(
     }
     reap();
     Ok(swept)
+}
+
+#[test]
+fn a_process_that_has_ended_since_it_was_listed_does_not_count_as_killed() {
+    let mut child = std::process::Command::new("true").spawn().unwrap();
+    let identity = system::identify(child.id().cast_signed()).unwrap();
+    child.wait().unwrap();
+    let mut listing = vec![Listed { identity, parent: 1, zombie: false }];
+    assert_eq!(kill_until_gone(|| Ok(std::mem::take(&mut listing)), || ()).unwrap().killed, []);
 }

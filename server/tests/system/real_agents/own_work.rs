@@ -55,6 +55,8 @@ async fn claudes_follow_up_is_a_turn_that_can_be_stopped_and_reviewed() {
     conversation.permission().await;
     assert_eq!(conversation.stop(script).await, ABORTED);
 
+    conversation.ends(script, TurnState::Stopped).await;
+    assert_eq!(conversation.ending(script).await.killed, []);
     conversation.open("gate");
     let follow_up = real.turn_after(script).await;
     // The snapshot is taken beside the agent's work, which here waits for its permission.
