@@ -48,10 +48,10 @@ impl Machine {
     }
 
     /// The words that tell the agent of a new folder, since what it remembers has the old paths.
-    pub(super) fn take_folder_news(&mut self) -> Option<String> {
-        let former = self.state.session.former_folder.take()?;
+    pub(super) fn folder_news(&self) -> Option<String> {
+        let former = self.state.session.former_folder.as_ref()?;
         let cwd = &self.setup.cwd;
-        (former != *cwd)
+        (former != cwd)
             .then(|| format!("[Atlas] The working folder is now {cwd}, and no longer {former}."))
     }
 }

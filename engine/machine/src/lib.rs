@@ -77,7 +77,7 @@ pub struct Machine {
     task_ended_at: Option<Instant>,
     /// The time since which text has kept coming outside a turn.
     speaking_since: Option<Instant>,
-    /// Whether the running turn is the agent's own, and it has reported no tool or command in it.
+    /// Whether the agent has set to work by itself, and has reported no tool or command since.
     is_untouched: bool,
     /// The prompts for the running turn that the agent has yet to fetch.
     unfetched: Vec<(TurnId, Prompt)>,
@@ -122,7 +122,9 @@ impl Machine {
         });
         state.session.id = saved.session.clone();
         // Another instance may have buried the run and ended the turn since.
-        state.run.take_if(|run| Some(run.id) != saved.run);
+        if state.run.take_if(|run| Some(run.id) != saved.run).is_some() {
+            state.session.end_wake_up();
+        }
         state.turn.take_if(|turn| {
             running.as_ref().is_none_or(|claimed| claimed.id != turn.id)
                 || matches!(turn.step, Step::Waiting { .. })
@@ -362,7 +364,8 @@ impl Machine {
         Some(written.max(run.started))
     }
 
-    pub fn is_prompt(&self, number: Seq) -> bool {
+    /// Whether the line with this number is a prompt, at which the keeper begins a turn.
+    pub fn begins_turn(&self, number: Seq) -> bool {
         self.state.run.as_ref().is_some_and(|run| run.last_prompt == Some(number))
     }
 }

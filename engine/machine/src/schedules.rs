@@ -6,7 +6,7 @@ use atlas_protocol::{Note, Task, TaskKind};
 
 use super::{
     Machine,
-    state::{OpenTask, Schedule},
+    state::{OpenTask, Schedule, Session},
     tasks::task,
 };
 
@@ -14,6 +14,13 @@ use super::{
 const MOST_SCHEDULES: usize = 50;
 /// How much earlier than reckoned a wake-up may come.
 const EARLY_MILLIS: i64 = 5000;
+
+impl Session {
+    /// Forgets the wake-up, which goes with the agent's process. Says whether there was one.
+    pub(super) fn end_wake_up(&mut self) -> bool {
+        self.schedules.extract_if(.., |it| matches!(it.due, Due::WakeUp(_))).count() > 0
+    }
+}
 
 impl Machine {
     pub(super) fn tool_finished(&mut self, call: OpenTask, result: &str) {
@@ -89,10 +96,8 @@ impl Machine {
 
     /// Takes in that the agent's process has ended, and says what that costs.
     pub(super) fn suspend_schedules(&mut self) {
-        let schedules = &mut self.state.session.schedules;
-        let had_wake_up =
-            schedules.extract_if(.., |it| matches!(it.due, Due::WakeUp(_))).count() > 0;
-        let loss = match (had_wake_up, schedules.is_empty()) {
+        let session = &mut self.state.session;
+        let loss = match (session.end_wake_up(), session.schedules.is_empty()) {
             (false, true) => return,
             (true, true) => "its wake-up will not come",
             (false, false) => "its scheduled jobs wait until it is started again",

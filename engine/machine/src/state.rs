@@ -342,6 +342,9 @@ pub struct Turn {
     /// Whether its prompt carried the briefing.
     #[serde(default)]
     pub briefed: bool,
+    /// Whether its prompt told of a change of folder.
+    #[serde(default)]
+    pub told_folder: bool,
     /// The ending that it gets unless the agent goes on.
     #[serde(default)]
     pub outcome: Option<Ending>,
@@ -365,6 +368,7 @@ impl Turn {
             closed_session: false,
             first_of_session: false,
             briefed: false,
+            told_folder: false,
             outcome: None,
             has_steps: false,
             open_requests: Vec::new(),

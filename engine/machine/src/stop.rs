@@ -29,18 +29,11 @@ impl Machine {
         };
         turn.stopped = true;
         let step = turn.step.clone();
+        let step = if self.is_at_own_work() { Step::Working { request: None } } else { step };
 
         let stopped = Ending::new(TurnState::Stopped, None);
         let run = self.state.run.as_ref().filter(|_| !self.is_leaving());
         match (step, run) {
-            // The agent has set to work by itself while the prompt was being prepared.
-            (Step::Waiting { .. }, Some(run))
-                if self.ready_run().is_some()
-                    && self.spoken() == Protocol::V2
-                    && run.is_working() =>
-            {
-                self.cancel(None)
-            }
             (Step::Waiting { .. }, _) => {
                 self.cancel_questions();
                 self.step_to(Step::Over(stopped));

@@ -11,7 +11,7 @@ use atlas_protocol::{Ending, Note, Problem, Seq, TurnId, TurnState, command_name
 
 use super::{
     KeeperCommand, Machine,
-    state::{Run, Step, Turn},
+    state::{Run, State, Step, Turn},
 };
 
 impl Machine {
@@ -79,20 +79,23 @@ impl Machine {
             blocks.push_text(undos);
             self.effects.changes.push(Change::UndosTold);
         }
-        if !is_command && let Some(news) = self.take_folder_news() {
-            blocks.push_text(news);
-        }
+        let news = self.folder_news().filter(|_| !is_command);
+        let told_folder = news.map(|news| blocks.push_text(news)).is_some();
         let briefing = if is_command { None } else { self.take_briefing() };
         let briefed = briefing.map(|briefing| blocks.push_text(briefing)).is_some();
         let request = self.request(AgentRequest::Prompt { session: self.session_id(), blocks });
+        let joins_work = self.is_at_own_work();
         if let Some(run) = &mut self.state.run {
-            run.last_prompt = Some(run.last_write);
-            run.earlier_jobs.clone_from(&run.jobs);
+            // What that work has started is this turn's too, so it must not count as earlier.
+            if !(joins_work && run.has_had_turn()) {
+                run.last_prompt = Some(run.last_write);
+                run.earlier_jobs.clone_from(&run.jobs);
+            }
             run.may_react = false;
         }
         let first = !std::mem::replace(&mut self.state.session.prompted, true);
         if let Some(turn) = &mut self.state.turn {
-            (turn.first_of_session, turn.briefed) = (first, briefed);
+            (turn.first_of_session, turn.briefed, turn.told_folder) = (first, briefed, told_folder);
             (turn.has_steps, turn.outcome) = (has_steps, None);
         }
         (self.last_user_line, self.last_work) = (self.effects.last_seq, self.now);
@@ -126,6 +129,9 @@ impl Machine {
         if has_begun && !has_outcome {
             // It may say so only after this.
             self.state.run.iter_mut().for_each(|run| run.busy = true);
+        }
+        if self.spoken() == Protocol::V2 && result.is_err() {
+            self.tell_again();
         }
         // Whatever the answer to a cancelled prompt is, it is no error.
         if is_stopping || has_begun {
@@ -208,10 +214,15 @@ impl Machine {
         let goes_on = self.shows_next_turn();
         let problem = self.ending().and_then(|(_, ending)| ending.problem.as_ref());
         self.state.session.full = problem.is_some_and(|it| tells_of_full_context(&it.message));
-        if self.state.turn.take().is_some_and(|turn| turn.briefed && has_failed) {
-            self.state.session.briefed = false;
+        if has_failed {
+            self.tell_again();
         }
-        (self.last_work, self.speaking_since, self.is_untouched) = (self.now, None, false);
+        if self.state.turn.take().is_some_and(|turn| turn.told_folder) {
+            self.state.session.former_folder = None;
+        }
+        (self.last_work, self.speaking_since) = (self.now, None);
+        // The next turn's first lines may have come in one batch with this one's last.
+        let is_untouched = std::mem::take(&mut self.is_untouched);
         for request in self.state.run.iter().flat_map(|run| run.forms.clone()).collect::<Vec<_>>() {
             self.note(&Note::StillAsking { request: request.0 });
         }
@@ -220,7 +231,20 @@ impl Machine {
         }
         self.forget_due_wake_up();
         self.forget_and_list_background();
-        if goes_on { self.begin_unprompted() } else { self.begin_if_reported() }
+        if goes_on {
+            self.begin_unprompted()
+        } else {
+            self.begin_if_reported()
+        }
+        self.is_untouched &= is_untouched;
+    }
+
+    /// Leaves what the turn's prompt told of the past to the next prompt, since this one may not
+    /// have reached the model.
+    fn tell_again(&mut self) {
+        let State { session, turn: Some(turn), .. } = &mut *self.state else { return };
+        session.briefed &= !turn.briefed;
+        turn.told_folder = false;
     }
 
     /// Has the keeper tell what starts from now on from what the last turn started, unless the

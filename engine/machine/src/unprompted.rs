@@ -21,6 +21,13 @@ impl Machine {
         }
     }
 
+    /// Whether a ready agent says that it is at work, though the turn's prompt has yet to go.
+    pub(super) fn is_at_own_work(&self) -> bool {
+        matches!(self.step(), Some(Step::Waiting { .. }))
+            && self.ready_run().is_some()
+            && self.state.run.iter().any(Run::is_working)
+    }
+
     /// Begins a turn if a line shows work, from an agent that reports none. A late word does not,
     /// nor does a replay, whose calls are over and whose text comes at once.
     pub(super) fn begin_if_shown(&mut self, line: &EventKind, progress: Option<&Progress>) {

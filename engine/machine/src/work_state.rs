@@ -33,6 +33,7 @@ impl Machine {
             let was_working = std::mem::replace(&mut run.busy, is_working);
             if is_working {
                 self.state.turn.iter_mut().for_each(|turn| turn.outcome = None);
+                self.is_untouched |= !was_working && self.ending().is_some();
                 if !was_working && self.is_unwinding() {
                     self.send_ahead(atlas_acp::cancel(self.session_id()));
                 }

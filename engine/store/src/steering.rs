@@ -26,9 +26,12 @@ pub(super) async fn settle(
 ) -> Result<()> {
     let id = conversation.id;
     let sql = match is_taken {
+        // A Stop that came during this commit has withdrawn it, but the agent gets it all the same.
         true => {
-            "UPDATE turns SET ended_at = $3
-                 WHERE conversation_id = $1 AND id = $2 AND state = 'steered'"
+            "UPDATE turns
+             SET state = 'steered', ended_at = $3, marked_at = NULL, just_withdrawn = 0, restorable = 0,
+                 steers = (SELECT id FROM turns WHERE conversation_id = $1 AND state = 'running')
+             WHERE conversation_id = $1 AND id = $2 AND state IN ('steered', 'stopped')"
         }
         false => {
             "UPDATE turns SET state = 'queued', steers = NULL, ended_at = $3

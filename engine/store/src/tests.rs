@@ -131,6 +131,19 @@ impl Fixture {
 }
 
 on_both_databases! {
+    async fn a_steering_prompt_that_was_sent_as_a_stop_came_is_not_withdrawn(it) {
+        let turn = it.running().await;
+        let prompt = it.prompt(WhenBusy::Steer).await;
+        it.prompt(WhenBusy::Steer).await;
+        for _ in 0..2 {
+            it.store.claim_steering(it.fence, it.id, turn).await.unwrap().unwrap();
+        }
+        it.stop(None).await;
+        it.commit(&[], vec![Change::Steered { prompt, is_taken: true }]).await.unwrap();
+        assert_eq!(it.states().await, ["running", "steered", "stopped"]);
+        assert_eq!(it.stop(Some(prompt)).await, Action::Await(turn));
+    }
+
     async fn frames_come_back_as_they_were_from_any_point_though_each_commit_is_repeated(it) {
         let (mut random, turn) = (fastrand::Rng::with_seed(1), TurnId(Uuid::new_v4()));
         let frames: Vec<_> = (1..=60)

@@ -15,7 +15,7 @@ on_both_databases!(
     deleting_stops_the_agent_and_tells_every_viewer,
 );
 
-async fn line(chat: &Conversation, wanted: impl Fn(&Summary) -> bool) -> Summary {
+pub async fn line(chat: &Conversation, wanted: impl Fn(&Summary) -> bool) -> Summary {
     let cursor = Cursor { depth: Depth { older: 0, archived: 1 }, ..Cursor::default() };
     let find = |viewer: &Viewer| {
         viewer.list.conversations.iter().find(|row| row.id == chat.id && wanted(row)).cloned()

@@ -35,6 +35,7 @@ mod odd_agents;
 mod operating;
 mod orphans;
 mod outages;
+mod own_turns;
 mod permissions;
 mod postgres;
 mod queue;

@@ -15,7 +15,7 @@ on_both_databases!(
 );
 
 /// The owner's token is subscribed as `own`.
-async fn subscribed(setup: Setup) -> (Service, Atlas) {
+pub async fn subscribed(setup: Setup) -> (Service, Atlas) {
     let service = Service::start().await;
     let atlas = service.allowed_in(setup).start().await;
     service.subscribe(&atlas.client, "own").await;

@@ -143,7 +143,7 @@ impl Supervisor {
     }
 
     pub(super) fn write(&mut self, run: RunId, number: Seq, line: Option<Vec<u8>>) {
-        let begins_turn = self.machine.is_prompt(number);
+        let begins_turn = self.machine.begins_turn(number);
         if let Some(keeper) = self.keeper.as_mut().filter(|keeper| keeper.run == run) {
             keeper.send(
                 &Command::Write { number, begins_turn },

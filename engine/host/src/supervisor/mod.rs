@@ -164,6 +164,10 @@ impl Supervisor {
         self.recover_session_id().await?;
         self.adopt_run(spool_offset).await?;
         self.recall_stop().await;
+        // The last server may have gone before the keeper heard of the last turn's end.
+        if self.machine.turn().is_none() {
+            self.separate_next_turn().await;
+        }
         self.failed_turn = FailedTurn::Running;
         Ok(())
     }

@@ -92,11 +92,15 @@ impl Supervisor {
                 self.machine().launched(run);
             }
             Err(message) => {
-                tracing::warn!(conversation = %self.id, cause = message, "a run could not be started");
+                self.log_not_started(&message);
                 self.machine().not_launched(Problem::new(message), folder_gone);
                 self.run_is_over();
             }
         }
+    }
+
+    pub(super) fn log_not_started(&self, cause: &str) {
+        tracing::warn!(conversation = %self.id, cause, "a run could not be started");
     }
 
     /// Takes over the run of an earlier server, and gives its agent the lines that it never got.

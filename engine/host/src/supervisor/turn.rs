@@ -1,5 +1,6 @@
 //! A supervisor's turns: claiming one from the queue, preparing its prompt, and storing its end.
 
+use atlas_machine::Machine;
 use atlas_model::prompt::Prompt;
 use atlas_protocol::{Problem, TurnId};
 use atlas_store::{Ended, FailedTurn, Result, retry};
@@ -70,7 +71,10 @@ impl Supervisor {
         self.preparing = None;
         match outcome {
             Ok(Preparation::Ready(prompt)) => self.machine().prepared(Ok(prompt)),
-            Ok(Preparation::MissingFolder(folder)) => self.machine().folder_is_missing(folder),
+            Ok(Preparation::MissingFolder(folder)) => {
+                self.log_not_started(&Machine::missing_folder_message(&folder));
+                self.machine().folder_is_missing(folder);
+            }
             Err(problem) => self.machine().prepared(Err(problem)),
         }
     }
@@ -114,10 +118,18 @@ impl Supervisor {
                 // The pending work from before this end may be out of date, and will be read again.
                 self.queued = false;
                 self.epoch.render_and_compact(self.id);
-                self.catch_up().await;
-                self.machine().separate_next_turn();
+                self.separate_next_turn().await;
             }
         }
         Ok(())
+    }
+
+    /// Has the keeper tag the agent anew. Lines that have to wait unread may tell of a command that
+    /// it has started since, which a Stop would then spare.
+    pub(super) async fn separate_next_turn(&mut self) {
+        self.catch_up().await;
+        if self.is_reading() {
+            self.machine().separate_next_turn();
+        }
     }
 }

@@ -243,3 +243,18 @@ fn a_transcript_that_was_handed_over_goes_with_each_prompt_until_one_succeeds() 
         assert_eq!(sent.contains("aardvark"), is_told);
     }
 }
+
+#[test]
+fn the_news_of_another_folder_goes_with_each_prompt_until_one_succeeds() {
+    let mut rig = Rig::ready();
+    rig.machine.state.session.former_folder = Some("/aardvark".into());
+    rig.prompt();
+    rig.respond("session/prompt", "error", json!({"code": -32603, "message": "No"}));
+    rig.end();
+    for is_told in [true, false] {
+        rig.prompt();
+        rig.complete(Vec::new());
+        let sent = rig.sent("session/prompt").pop().unwrap().to_string();
+        assert_eq!(sent.contains("no longer /aardvark"), is_told);
+    }
+}

@@ -69,3 +69,16 @@ fn a_tool_call_right_behind_the_answer_is_the_next_turn() {
     rig.wait(SECOND * 3);
     assert_eq!(rig.end().state, TurnState::Completed);
 }
+
+#[test]
+fn stop_reaches_work_that_began_in_version_1_while_a_prompt_was_being_prepared() {
+    let mut rig = rested();
+    let turn = rig.claim_with(|id| Prompt { unprepared: true, ..ready(id) });
+    rig.event("ready");
+    rig.event("work_started");
+    rig.machine.stop(turn);
+    rig.answer("session/close", json!({}));
+    assert!(!rig.was_swept() && rig.machine.ceased.is_none());
+    rig.event("work_ended");
+    assert!(rig.was_swept());
+}

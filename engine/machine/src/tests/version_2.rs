@@ -275,3 +275,62 @@ fn an_agent_whose_version_2_cannot_be_followed_gets_version_1_and_the_same_promp
         assert!(rig.notes.iter().any(says_so));
     }
 }
+
+#[test]
+fn a_follow_up_whose_tool_came_with_the_last_turns_end_keeps_that_turns_tag() {
+    for (calls_tool, separations) in [(false, 1), (true, 0)] {
+        let mut rig = Rig::version_2("claude");
+        rig.begin("work");
+        rig.idle("end_turn");
+        rig.running();
+        if calls_tool {
+            background_command(&mut rig, "own");
+        }
+        rig.end();
+        rig.machine.separate_next_turn();
+        rig.command();
+        assert_eq!(rig.separations, separations);
+    }
+}
+
+#[test]
+fn a_prompt_that_joins_the_agents_own_work_leaves_its_commands_to_stop() {
+    for is_working in [false, true] {
+        let mut rig = Rig::version_2("codex");
+        rig.begin("work");
+        rig.idle("end_turn");
+        rig.end();
+        rig.claim_with(|id| Prompt { unprepared: true, ..ready(id) });
+        if is_working {
+            rig.running();
+        }
+        rig.machine.prepared(Ok(ready("more")));
+        let number = rig.machine.effects.writes.last().unwrap().number;
+        assert_eq!(rig.machine.begins_turn(number), !is_working);
+    }
+}
+
+#[test]
+fn a_briefing_goes_again_if_a_stop_has_kept_its_prompt_from_the_agent() {
+    let mut rig = Rig::version_2("claude");
+    rig.machine.briefing = Some("aardvark".into());
+    let turn = rig.prompt();
+    rig.machine.stop(turn);
+    rig.respond("session/prompt", "error", json!({"code": -32800, "message": "Cancelled"}));
+    rig.machine.turn_swept(Swept::default());
+    rig.end();
+    rig.prompt();
+    assert!(rig.sent("session/prompt")[1].to_string().contains("aardvark"));
+}
+
+#[test]
+fn a_wake_up_goes_with_a_run_that_another_instance_has_ended() {
+    let mut rig = Rig::version_2("claude");
+    rig.begin("work");
+    tool(&mut rig, "ScheduleWakeup", "Next wakeup scheduled for 20:13:00 (in 1803s). If you owe");
+    let saved = Saved { run: None, ..rig.machine.saved() };
+    let seq = rig.machine.effects.last_seq;
+    rig.machine = Machine::load(setup(), &saved, Default::default(), None, seq, rig.now);
+    rig.machine.launched(RunId(Uuid::new_v4()));
+    assert_eq!(tasks(&rig), []);
+}
