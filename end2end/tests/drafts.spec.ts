@@ -166,6 +166,21 @@ test("a half-filled form outlasts a reload, follows, and goes with its answer @i
   await expect.poll(() => saved(tab)).toEqual([]);
 });
 
+test("a draft leaves a browser that was closed when its conversation was deleted", async ({
+  tab,
+  atlas,
+  logIn,
+}) => {
+  const [conversation, other] = [tab.conversation, await logIn(atlas)];
+  const stored = () => tab.page.evaluate(() => JSON.stringify(localStorage));
+  await tab.message.fill("a secret");
+  await expect.poll(stored).toContain(String.raw`\"base\":\"a secret`);
+  await tab.page.goto("about:blank");
+  await other.call("delete", { conversation });
+  await tab.goto(atlas.url);
+  await expect.poll(stored).not.toContain("a secret");
+});
+
 test("the drafts that 0.1.0 left in a browser open", async ({ tab, atlas }) => {
   commitProject(atlas, "");
   atlas.write("notes");

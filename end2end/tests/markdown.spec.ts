@@ -44,3 +44,14 @@ test("maths, a diagram, other scripts and references read as they were meant @ip
   await expect(wrong.locator(".drawing")).toHaveAttribute("data-problem", /line 2/);
   await expect(wrong.getByText("A[open")).toBeVisible();
 });
+
+test("a diagram that an outage held up is drawn once that is over", async ({ tab, provoked }) => {
+  provoked.push(/ERR_FAILED/);
+  const drawing = tab.log.locator(".drawing");
+  await tab.page.route("**/api/diagram", (route) => route.abort());
+  await tab.send("type 99", "~~~mermaid\ngraph TD\nA --> B\n~~~");
+  await expect(drawing).toHaveAttribute("data-problem", "Atlas cannot be reached.");
+  await tab.page.unroute("**/api/diagram");
+  await expect(drawing.getByRole("img")).toBeVisible();
+  await expect(drawing).not.toHaveAttribute("data-problem");
+});

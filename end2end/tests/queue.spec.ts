@@ -1,5 +1,6 @@
 // Prompts that wait behind a turn.
 
+import { intercept } from "../harness/requests.ts";
 import type { Tab } from "../harness/tab.ts";
 import { expect, test } from "../harness/test.ts";
 
@@ -65,6 +66,27 @@ test("an edit that comes too late goes to the message box", async ({ tab }) => {
   await tab.button("Save").click();
   await expect(tab.alert).toContainText("no longer in the queue");
   await expect(tab.message).toHaveValue("green apples");
+});
+
+test("an edit that has run does not return to the box when its reply is lost", async ({
+  tab,
+  atlas,
+  provoked,
+}) => {
+  provoked.push(/ERR_FAILED/);
+  await queue(tab, "apples");
+  await press(tab, "apples", "Edit");
+  await editor(tab).fill("green apples");
+  atlas.openGate("end");
+  const nextEdit = await intercept(tab, "**/api/edit_prompt", { times: 1 });
+  await tab.button("Save").click();
+  const edit = await nextEdit();
+  await edit.fetch();
+  await expect(tab.said("echo: green apples")).toBeVisible();
+  await edit.abort();
+  await expect(tab.panel("Sending")).toBeHidden();
+  await expect(tab.message).toHaveValue("");
+  await expect(tab.alert).toBeHidden();
 });
 
 test("Stop withdraws the queue, and its text can be restored @ipad", async ({ tab, atlas }) => {

@@ -8,6 +8,9 @@ pub const PROMPT_BYTES: usize = 1 << 20;
 /// The size of all of one conversation's drafts.
 pub const DRAFT_BYTES: usize = 2 << 20;
 
+/// The number of one conversation's drafts, and of the changes to them in one call.
+pub const DRAFTS: usize = 1000;
+
 /// The size of one line from an agent.
 pub const FRAME_BYTES: usize = 64 << 20;
 

@@ -38,8 +38,12 @@ pub fn follow(page: Page) {
     let exchanges = Exchanges { page, all: StoredValue::default() };
     for key in browser::stored_keys() {
         let conversation = key.strip_prefix(&page.drafts_prefix()).and_then(|id| id.parse().ok());
-        if let Some(left) = conversation.filter(|_| stored(&key).iter().any(Draft::is_unsaved)) {
+        let Some(left) = conversation else { continue };
+        if stored(&key).iter().any(Draft::is_unsaved) {
             page.open_drafts(left);
+        } else if !page.is_open(left) && page.row(left).is_none() {
+            // Another device may have deleted it. If not, the server has these drafts.
+            browser::store(&key, "");
         }
     }
     let announced =

@@ -1,7 +1,7 @@
 //! Loading what an entry has cut short.
 
 use atlas_protocol::Error;
-use gloo_net::http::{Request, Response};
+use gloo_net::http::Request;
 use web_sys::Element;
 
 use crate::{api::ApiError, browser::report, page::Page};
@@ -32,18 +32,10 @@ pub async fn load_more(button: Element) -> Result<(), ApiError> {
 
 pub async fn fetch(url: &str) -> Result<String, ApiError> {
     let unreachable = || Error::unavailable("Atlas did not send the text. Try again.");
-    Ok(text_of(Request::get(url).send().await, unreachable).await?)
-}
-
-/// A response's text, the server's error, or else `unreachable`.
-pub async fn text_of(
-    sent: Result<Response, gloo_net::Error>,
-    unreachable: fn() -> Error,
-) -> Result<String, Error> {
-    let response = sent.map_err(|_| unreachable())?;
+    let response = Request::get(url).send().await.map_err(|_| unreachable())?;
     let text = response.text().await.map_err(|_| unreachable())?;
     match response.ok() {
         true => Ok(text),
-        false => Err(serde_json::from_str(&text).unwrap_or_else(|_| unreachable())),
+        false => Err(serde_json::from_str(&text).unwrap_or_else(|_| unreachable()).into()),
     }
 }

@@ -1,18 +1,21 @@
 //! What rendered Markdown needs of the page: its diagrams' pictures, and the way to a footnote.
 
+use std::time::Duration;
+
 use atlas_protocol::Error;
-use gloo_net::http::Request;
 use leptos::{prelude::*, task::spawn_local};
 use web_sys::Element;
 
-use super::cut::text_of;
 use crate::{
-    api::Text,
+    api::{self, Text},
     browser::{self, all, around, attribute, first, report, set_attribute},
     page::Page,
+    retry,
 };
 
 const UNDRAWN: &str = ".drawing:not([data-asked])";
+/// The time between two tries for a picture. A page may have many.
+const PAUSE: Duration = Duration::from_secs(2);
 
 pub fn watch(page: Page) {
     // The style sheet animates a drawing that is new. So none is searched for after each chunk.
@@ -43,16 +46,18 @@ fn draw(drawing: Element) {
     let text = first(&source, "code").and_then(|code| code.text_content()).unwrap_or_default();
     spawn_local(async move {
         let body = serde_json::to_string(&Text { text }).unwrap_or_default();
-        let request = Request::post("/api/diagram").header("content-type", "application/json");
-        let sent = async { request.body(body)?.send().await };
-        let failure = || Error::unavailable("Atlas did not send the picture. Reload to try again.");
-        match text_of(sent.await, failure).await {
-            Ok(address) => {
-                set_attribute(&image, "src", &address);
-                set_attribute(&drawing, "tabindex", "0");
-                report(source.remove_attribute("open"));
+        let request = async || {
+            if !drawing.is_connected() {
+                return Err(Error::conflict("The diagram has left the page.").into());
             }
-            Err(error) => set_attribute(&drawing, "data-problem", &error.message),
+            let reply = api::post("/api/diagram", body.clone()).await;
+            reply.inspect_err(|error| set_attribute(&drawing, "data-problem", &error.0.message))
+        };
+        if let Ok(address) = retry::while_unavailable(PAUSE, request).await {
+            set_attribute(&image, "src", &address);
+            set_attribute(&drawing, "tabindex", "0");
+            report(drawing.remove_attribute("data-problem"));
+            report(source.remove_attribute("open"));
         }
     });
 }

@@ -2,7 +2,8 @@
 
 use atlas_model::json;
 use atlas_protocol::{
-    ConversationId, DraftChange, Error, ErrorKind, SavedDrafts, UserId, limits::DRAFT_BYTES,
+    ConversationId, DraftChange, Error, ErrorKind, SavedDrafts, UserId,
+    limits::{DRAFT_BYTES, DRAFTS},
 };
 use serde::{Deserialize, Serialize};
 
@@ -46,6 +47,7 @@ impl Saved {
     }
 
     fn check_size(&self) -> Result<(), Error> {
+        check_count(self.drafts.len())?;
         let bytes: usize = self.drafts.iter().map(|(name, text)| name.len() + text.len()).sum();
         if bytes <= DRAFT_BYTES {
             return Ok(());
@@ -53,6 +55,13 @@ impl Saved {
         let message = format!("A conversation's drafts may have {} MiB.", DRAFT_BYTES >> 20);
         Err(Error::new(ErrorKind::TooLarge, message))
     }
+}
+
+fn check_count(count: usize) -> Result<(), Error> {
+    if count <= DRAFTS {
+        return Ok(());
+    }
+    Err(Error::new(ErrorKind::TooLarge, format!("A conversation may have {DRAFTS} drafts.")))
 }
 
 async fn read(db: &mut Connection, id: ConversationId) -> Result<(u64, Saved)> {
@@ -76,6 +85,7 @@ impl Store {
         writer: &str,
         changes: Vec<DraftChange>,
     ) -> Result<SavedDrafts, Error> {
+        check_count(changes.len())?;
         let (mut db, _) = self.change(user, id).await?;
         let (mut revision, mut saved) = read(&mut db, id).await?;
         let applied = saved.apply(writer, changes);

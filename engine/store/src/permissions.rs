@@ -40,9 +40,15 @@ pub(super) async fn open(
     db.all(sql, &[&id]).await
 }
 
+/// The turn that carries the reason for rejecting this request.
+fn turn_of_reason(id: ConversationId, request: PermissionId) -> TurnId {
+    TurnId(Uuid::from_u128(id.0.as_u128() ^ u128::from(request.0.0)))
+}
+
 impl Store {
     /// Stores an answer to a permission request, and says whether it is the one that counts. Only
-    /// that one's `reason` is stored: a prompt that follows a rejection.
+    /// that one's `reason` is stored: a prompt that follows a rejection. Its repeat counts too, or
+    /// a page that missed the reply would offer the reason for sending again.
     pub async fn answer(
         &self,
         user: UserId,
@@ -71,7 +77,12 @@ impl Store {
                 Err("That request is a form, which `answer_form` answers.".into())
             }
         };
-        self.take_answer(user, id, request, check, reason).await
+        let is_taken = self.take_answer(user, id, request, check, reason.clone()).await?;
+        if is_taken || !has_reason {
+            return Ok(is_taken);
+        }
+        let stored = self.prompt_text(user, id, turn_of_reason(id, request)).await?;
+        Ok(stored.map(|prompt| prompt.text) == reason)
     }
 
     /// Like [`Self::answer`], with the answer that `fill_in` makes of the form's JSON.
@@ -122,7 +133,7 @@ impl Store {
         }
         if let Some(reason) = reason {
             // It steers the turn, and otherwise runs next.
-            let prompt = TurnId(Uuid::new_v4());
+            let prompt = turn_of_reason(id, request);
             turns::insert(&mut db, id, prompt, NewTurn::Prompt(Text(reason), Vec::new())).await?;
             queue::put_first(&mut db, id, prompt).await?;
             steering::aim(&mut db, id, prompt).await?;

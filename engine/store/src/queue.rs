@@ -104,7 +104,8 @@ impl Store {
         self.read().await?.first(sql, &[&conversation.id, &before]).await
     }
 
-    /// Changes a queued turn, and says whether it was still queued.
+    /// Changes a queued turn, and says whether it was still queued. So that a lost reply does not
+    /// make a rewrite look too late, that also counts if the prompt has left as it was rewritten.
     pub async fn revise(
         &self,
         user: UserId,
@@ -114,7 +115,9 @@ impl Store {
     ) -> Result<bool, Error> {
         let (mut db, conversation) = self.change(user, id).await?;
         if turns::find(&mut db, id, turn).await?.is_none_or(|row| row.state != TurnState::Queued) {
-            return Ok(false);
+            let Revision::Rewrite { text, attachments, .. } = revision else { return Ok(false) };
+            let sent = as_sent(&mut db, id, turn).await?;
+            return Ok(sent.is_some_and(|it| it.text == text && it.attachment_ids() == attachments));
         }
         let sends_now =
             matches!(revision, Revision::SendNow | Revision::Rewrite { send_now: true, .. });
@@ -179,6 +182,13 @@ pub enum Revision {
     },
     Withdraw,
     SendNow,
+}
+
+/// A turn's prompt, unless it was withdrawn.
+async fn as_sent(db: &mut Connection, id: ConversationId, turn: TurnId) -> Result<Option<Message>> {
+    let sql = "SELECT prompt, attachments FROM turns WHERE conversation_id = $1 AND id = $2
+               AND prompt IS NOT NULL AND (started_at IS NOT NULL OR marked_at IS NULL)";
+    db.first(sql, &[&id, &turn]).await
 }
 
 async fn attach(

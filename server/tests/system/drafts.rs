@@ -1,6 +1,9 @@
 //! The drafts that follow a person from one device to the next.
 
-use atlas_protocol::{ErrorKind, SavedDrafts, limits::DRAFT_BYTES};
+use atlas_protocol::{
+    ErrorKind, SavedDrafts,
+    limits::{DRAFT_BYTES, DRAFTS},
+};
 use atlas_testkit::*;
 use serde_json::{Value, json};
 
@@ -67,6 +70,13 @@ async fn past_the_limit_nothing_changes_and_the_refusal_names_it() {
     let large = change("pc", ["2", "message", "kept", &"x".repeat(DRAFT_BYTES)]);
     let error = chat.try_call::<Value>("save_drafts", large).await.unwrap_err();
     assert!(error.kind == ErrorKind::TooLarge && error.message.contains("2 MiB"), "{error}");
+    // The first would make too many drafts. The second would make none, and take long over it.
+    for (count, text) in [(DRAFTS, "x"), (DRAFTS + 1, "")] {
+        let one = |n: usize| json!({"id": format!("n{n}"), "name": n.to_string(), "base": "", "text": text});
+        let many = json!({"writer": "pc", "changes": (0..count).map(one).collect::<Vec<_>>()});
+        let error = chat.try_call::<Value>("save_drafts", many).await.unwrap_err();
+        assert!(error.kind == ErrorKind::TooLarge && error.message.contains("1000"), "{error}");
+    }
     let unnamed = change("pc", ["", "message", "kept", "x"]);
     assert_has(&chat.refusal("save_drafts", unnamed).await, &["`id`"]);
     assert_eq!(texts(&chat.call("drafts", json!({})).await), ["kept"]);

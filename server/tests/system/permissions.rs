@@ -107,7 +107,7 @@ async fn a_reason_steers_the_turn_once(store: Store) {
     let turn = chat.prompt(&format!("call session/request_permission {ask}\ngate go")).await;
     let request = chat.permission().await;
     let accepted = join_all([(); 4].map(|()| reject(&chat, &request, " /review it first\n"))).await;
-    assert_eq!(accepted.iter().filter(|won| **won).count(), 1);
+    assert_eq!(accepted, [true; 4]);
 
     let told = "I rejected that request. /review it first";
     chat.says(turn, &format!("echo: {told}")).await;
@@ -134,6 +134,8 @@ async fn a_reason_runs_ahead_of_the_queue_for_an_agent_that_cannot_be_steered(st
     assert!(reject(&chat, &request, "Use pnpm").await);
     assert!(reject(&chat, &chat.permission().await, " ").await);
     chat.ends(queued, Completed).await;
+    assert!(reject(&chat, &request, "Use pnpm").await, "a repeat learns that it was taken");
+    assert!(!reject(&chat, &request, "Use yarn").await);
     assert_eq!(atlas.prompts(), ["ask", "I rejected that request. Use pnpm", "ask again"]);
     assert_eq!(chat.report().await.turns.len(), 3);
 }

@@ -33,6 +33,7 @@ async fn queued_prompts_can_be_edited_and_withdrawn_and_run_in_order(store: Stor
     assert!(chat.accepts("withdraw", json!({"turn": turns[1]})).await);
     assert!(!chat.accepts("withdraw", json!({"turn": running})).await);
     assert!(!chat.accepts("edit_prompt", json!({"turn": running, "text": "late"})).await);
+    assert!(!chat.accepts("edit_prompt", json!({"turn": turns[1], "text": "never"})).await);
     let status = viewer.until_status(|status| queue(status) == [turns[0], turns[2]]).await;
     assert_eq!(status.queue[0].preview, "two");
 
@@ -160,6 +161,7 @@ async fn a_prompt_that_is_being_edited_waits_and_so_do_those_behind_it(store: St
     assert!(chat.accepts("edit_prompt", json!({"turn": turns[1], "text": "three"})).await);
     chat.ends(turns[1], Completed).await;
     assert!(!chat.accepts("hold_prompt", json!({"turn": turns[1], "held": true})).await);
+    assert!(chat.accepts("edit_prompt", json!({"turn": turns[1], "text": "three"})).await);
     assert!(chat.accepts("hold_prompt", json!({"turn": turns[2], "held": false})).await);
     chat.ends(turns[2], Completed).await;
     assert_eq!(atlas.prompts(), ["one", "two", "elsewhere", "three", "four"]);
