@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use crate::{AgentCapabilities, Protocol, SessionInfo, json, sessions};
 
-const AUTH_REQUIRED: i64 = -32000;
+/// ACP's code for a missing login, and the model's HTTP status, which Gemini passes on as the code.
+const AUTH_REQUIRED: [i64; 2] = [-32000, 401];
 /// An invalid request, an unknown method, and invalid parameters.
 const MALFORMED: [i64; 3] = [-32600, -32601, -32602];
 const MESSAGE_CHARS: usize = 2000;
@@ -68,7 +69,7 @@ pub fn read_error(raw: &str) -> AgentError {
     let inner = cause_in_json(message);
     let message = inner.as_deref().unwrap_or(message);
     AgentError {
-        needs_login: error["code"] == AUTH_REQUIRED,
+        needs_login: AUTH_REQUIRED.iter().any(|code| error["code"] == *code),
         is_malformed: MALFORMED.iter().any(|code| error["code"] == *code),
         message: message.chars().take(MESSAGE_CHARS).collect(),
     }
