@@ -105,7 +105,7 @@ test("the row shows context and cost, and fits the narrowest screens @ipad", asy
   await tab.page.keyboard.press("Escape");
   await tab.send(`queued ${"and more ".repeat(30)}`);
   await tab.message.fill("a follow-up");
-  for (const width of [700, 507, 390, 320]) {
+  for (const width of [820, 770, 700, 610, 507, 390, 320]) {
     await tab.page.setViewportSize({ width, height: 800 });
     const boxes = await tab.page
       .locator(".composer button:visible")

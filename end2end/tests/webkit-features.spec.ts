@@ -27,7 +27,7 @@ test("WebKit: suggestions, settings and a form", async ({ window, atlas }) => {
   await window.shows(LOG, "Allow once");
   await window.find(".reader:not(.click-guard)");
   await window.press("Allow once");
-  await (await window.find(`${LOG} form input`)).sendKeys("Ada");
+  await (await window.find(`${LOG} form:not(.why) input`)).sendKeys("Ada");
   await window.find(".reader:not(.click-guard)");
   await window.press("Decline");
   await window.shows(LOG, /result: .*decline/);
@@ -96,9 +96,9 @@ test("WebKit: neither a stream nor older entries move what is being read", async
 
   await driver.executeScript(`
     const real = fetch, released = new Promise((release) => { window.release = release });
-    window.fetch = async (request) => {
-      if (request.url.endsWith("/entries")) { window.asked = true; await released }
-      return real(request);
+    window.fetch = async (address, options) => {
+      if (address === "/api/entries") { window.asked = true; await released }
+      return real(address, options);
     }`);
   await scrollTo("line 42");
   await expect.poll(() => driver.executeScript("return window.asked")).toBe(true);

@@ -15,5 +15,4 @@ test("WebKit: maths, a diagram, other scripts and references", async ({ window, 
   await expect.poll(() => window.driver.executeScript(layout)).toEqual(LAID_OUT);
   await (await window.find(".diagram summary")).click();
   await window.shows(".diagram", "flowchart LR");
-/*Z*/ await window.driver.manage().window().setRect({width:820,height:1380}); await window.driver.executeScript(`document.querySelector(".dock textarea").focus();document.execCommand("insertText", false, "שלום React עולם");`); (await import("node:fs")).writeFileSync("/tmp/mdprobe/wk.png", await window.driver.takeScreenshot(), "base64");
 });

@@ -40,7 +40,8 @@ async fn a_fork_has_the_log_the_attachments_and_the_memory_up_to_its_turn(store:
 
     let (running, _) = chat.hold("", "").await;
     let fork = fork_after(&chat, second).await.unwrap();
-    let link = format!("**Forked** This goes on from [the original conversation](/c/{})", chat.id);
+    let original = format!("{}/c/{}", chat.client.url(), chat.id);
+    let link = format!("**Forked** This goes on from [the original conversation]({original})");
     assert_eq!(fork.markdown().await, format!("{history}{link}\n\n"));
     assert_eq!(fork.status(|_| true).await.activity.usage, None);
     assert!(fork.complete("recall").await.ends_with("recall: [Aardvark | Badger]"));
