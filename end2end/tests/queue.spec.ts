@@ -1,6 +1,6 @@
 // Prompts that wait behind a turn.
 
-import { intercept } from "../harness/requests.ts";
+import { hold, intercept } from "../harness/requests.ts";
 import type { Tab } from "../harness/tab.ts";
 import { expect, test } from "../harness/test.ts";
 
@@ -87,6 +87,23 @@ test("an edit that has run does not return to the box when its reply is lost", a
   await expect(tab.panel("Sending")).toBeHidden();
   await expect(tab.message).toHaveValue("");
   await expect(tab.alert).toBeHidden();
+});
+
+test("neither Edit nor Send now overtakes an edit that is on its way", async ({ tab, atlas }) => {
+  const saveSlowlyAndPress = async (text: string, button: string) => {
+    await editor(tab).fill(text);
+    const release = await hold(tab, "**/api/edit_prompt", { times: 1 });
+    await tab.button("Save").click();
+    await press(tab, "apples", button);
+    await tab.turns();
+    release();
+  };
+  await queue(tab, "apples");
+  await press(tab, "apples", "Edit");
+  await saveSlowlyAndPress("green apples", "Edit");
+  await expect(editor(tab)).toHaveValue("green apples");
+  await saveSlowlyAndPress("red apples", "Send now");
+  await expect.poll(() => atlas.prompts().slice(1)).toEqual(["red apples"]);
 });
 
 test("Stop withdraws the queue, and its text can be restored @ipad", async ({ tab, atlas }) => {

@@ -55,6 +55,7 @@ fn queued_row(page: Page, waiting: &Waiting) -> AnyView {
     let send_now = move || {
         if !queue_edit::send_now(page, turn) {
             page.spawn_conversation_request(|open| async move {
+                page.calls_delivered(open).await;
                 in_time(api::send_now(open, turn).await?)
             });
         }

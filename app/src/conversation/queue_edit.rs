@@ -58,6 +58,7 @@ pub fn open(page: Page, turn: TurnId) {
         Some(edit) if edit.turn == turn => focus(),
         Some(_) => page.error.set(Some("Save or cancel the open edit first.".into())),
         None => page.spawn_conversation_request(|conversation| async move {
+            page.calls_delivered(conversation).await;
             let (held, message) = futures::join!(
                 api::hold_prompt(conversation, turn, true),
                 api::prompt_text(conversation, turn)

@@ -3,6 +3,8 @@
 mod pending;
 mod uploads;
 
+use std::time::Duration;
+
 use atlas_protocol::{
     Accepted, ConversationId, Error, Message, Status, TurnId, TurnState, WhenBusy, WhenPaused,
 };
@@ -32,6 +34,14 @@ impl Page {
             |item: &Outgoing| call.request.is_some() && item.request() == call.request;
         if !self.outbox.read_untracked().of(Some(conversation)).any(answers_same) {
             self.post(conversation, typed, None, Some(call));
+        }
+    }
+
+    /// Waits until the conversation's calls have been delivered, so that a request that builds on
+    /// one cannot overtake it.
+    pub async fn calls_delivered(self, conversation: ConversationId) {
+        while self.outbox.read_untracked().of(Some(conversation)).any(|item| !item.is_prompt()) {
+            browser::sleep(Duration::from_millis(50)).await;
         }
     }
 
