@@ -103,4 +103,7 @@ test("Codex's edit, output, stopped command and failure", async ({ launch, logIn
   await tab.send("REFUSE 500");
   await expect(tab.log.locator('[data-state="failed"]')).toContainText("high demand");
   await expect(tab.log.getByText("high demand")).toHaveCount(1);
+  await tab.send("REFUSE 400");
+  await expect(tab.log.locator('[data-state="failed"]').last()).toContainText("it was told to");
+  await expect(tab.log.getByText("it was told to")).toHaveCount(1);
 });

@@ -38,7 +38,7 @@ pub use progress::{Progress, TaskId, TaskUpdate, WorkState};
 pub use questions::{FormRequest, PermissionChoice, PermissionRequest};
 pub use qwen::HiddenSubagent;
 pub(crate) use qwen::form_result;
-pub use response::{AgentError, AgentReply, after_banner, tells_of_full_context};
+pub use response::{AgentError, AgentReply, after_banner, cause_in_json, tells_of_full_context};
 pub use retry::RETRY_KEY;
 pub use schedule::{Due, ScheduleChange};
 pub use sent::{Answer, Sent};

@@ -75,8 +75,8 @@ pub fn read_error(raw: &str) -> AgentError {
     }
 }
 
-/// The message of an API's error that an agent has passed on whole, as Gemini does: once or twice.
-fn cause_in_json(message: &str) -> Option<String> {
+/// The message of an API's error that an agent has passed on whole, once or twice, as Gemini and Codex do.
+pub fn cause_in_json(message: &str) -> Option<String> {
     let cause = json::string_field(json::pick(message, ["error"])[0]?, "message")?;
     Some(cause_in_json(&cause).unwrap_or(cause))
 }

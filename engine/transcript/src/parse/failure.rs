@@ -1,6 +1,6 @@
 //! Follows a model's retries and its failure, so that each is said once.
 
-use atlas_acp::{ModelState, RETRY_KEY};
+use atlas_acp::{ModelState, RETRY_KEY, cause_in_json};
 use atlas_protocol::{Seq, stable_hash};
 use serde::{Deserialize, Serialize};
 
@@ -54,11 +54,13 @@ impl Failure {
         self.answer.as_ref().and_then(|(first, _, words)| words.as_ref().map(|_| *first))
     }
 
-    /// Takes in an end, and gives the first frame of the last answer if its `cause` holds all of that.
+    /// Takes in an end, and gives the first frame of the last answer if its `cause` holds all of
+    /// that, or of the API's error that it passes on.
     pub fn ended(&mut self, cause: Option<&str>) -> Option<Seq> {
         self.has_model_failed = false;
         let (first, _, words) = self.answer.take()?;
         let words = words?;
+        let words = cause_in_json(&words).unwrap_or(words);
         let words = words.trim().trim_end_matches('.');
         (words.len() >= CAUSE_BYTES.start && cause?.contains(words)).then_some(first)
     }

@@ -49,6 +49,14 @@ fn the_cause_of_a_failure_is_said_once() {
 }
 
 #[test]
+fn an_apis_error_that_is_passed_on_whole_is_said_once_in_words() {
+    let mut log = Log::in_turn();
+    log.say(&format!("{}\n\n", json!({"type": "error", "error": {"message": "No such model."}})));
+    log.fail("No such model.");
+    assert_eq!(log.page().entries(), ["Go", "Failed No such model.Took 0.1 s"]);
+}
+
+#[test]
 fn a_last_message_stays_unless_the_ending_has_all_of_it() {
     let mut other = Log::in_turn();
     other.say("Half of an answer").fail("High demand.");
