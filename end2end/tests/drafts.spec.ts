@@ -45,7 +45,7 @@ test("a draft and its picture follow to another device, and go once sent there @
   await expect(tab.said("echo: begun on the PC, ended here")).toBeVisible();
 });
 
-test("two tabs that type apart keep both texts, and say so @ipad", async ({ tab }) => {
+test("two tabs that type apart keep both texts, and say so", async ({ tab }) => {
   const second = await secondTab(tab);
   const release = await hold(second, SAVE);
   await second.message.fill("from the second");
@@ -96,7 +96,7 @@ test("a draft that was sent elsewhere does not return from a tab that missed its
   await expect(tab.message).toHaveValue("");
 });
 
-test("comments and a commit message follow, and comments wait behind a command @ipad", async ({
+test("comments and a commit message follow, and comments wait behind a command", async ({
   tab,
   atlas,
   logIn,
@@ -164,6 +164,33 @@ test("a half-filled form outlasts a reload, follows, and goes with its answer @i
   await other.button("Submit").click();
   await expect(tab.log).toContainText(/result: .*"name":"Ada"/);
   await expect.poll(() => saved(tab)).toEqual([]);
+});
+
+test("what was written in a form moves to the box when it closes unanswered", async ({ tab }) => {
+  await tab.send("form");
+  await tab.page.getByLabel("Large").check();
+  await tab.page.getByLabel("Name").fill("A long answer");
+  await tab.stop();
+  await expect(tab.message).toHaveValue("A long answer");
+  await expect.poll(() => saved(tab)).toEqual(["A long answer"]);
+});
+
+test("a prompt that a closed tab could not send is sent by another", async ({
+  tab,
+  atlas,
+  provoked,
+}) => {
+  provoked.push(/ERR_CONNECTION_|ERR_EMPTY_RESPONSE|WebSocket connection to/);
+  const second = await secondTab(tab);
+  await atlas.end("SIGKILL");
+  await tab.message.fill("important");
+  await tab.button("Send").click();
+  await expect(tab.panel("Sending")).toContainText("trying again");
+  await tab.page.close();
+  await atlas.start();
+  await expect(second.said("echo: important")).toBeVisible();
+  await second.reload();
+  expect(atlas.prompts()).toEqual(["important"]);
 });
 
 test("a draft leaves a browser that was closed when its conversation was deleted", async ({

@@ -106,6 +106,18 @@ test("neither Edit nor Send now overtakes an edit that is on its way", async ({ 
   await expect.poll(() => atlas.prompts().slice(1)).toEqual(["red apples"]);
 });
 
+test("a withdrawal outlasts a lost request and a reload", async ({ tab, provoked }) => {
+  provoked.push(/ERR_FAILED/);
+  await queue(tab, "push it");
+  await tab.page.route("**/api/withdraw", (route) => route.abort());
+  await press(tab, "push it", "Withdraw");
+  await expect(tab.panel("Sending")).toContainText(/trying again.*Withdraw: push it/);
+  await tab.reload();
+  await tab.page.unroute("**/api/withdraw");
+  await expect(tab.panel("Withdrawn")).toContainText("push it");
+  await expect(tab.alert).toBeHidden();
+});
+
 test("Stop withdraws the queue, and its text can be restored @ipad", async ({ tab, atlas }) => {
   const long = `a long prompt\n${"and more ".repeat(200)}to the end`;
   await queue(tab, long);

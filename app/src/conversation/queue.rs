@@ -1,6 +1,6 @@
 //! The prompts that the server has and that have not run: queued, set aside or withdrawn.
 
-use atlas_protocol::{Accepted, Error, Status, TurnId, Waiting};
+use atlas_protocol::{Accepted, Error, Message, Status, TurnId, Waiting};
 use leptos::prelude::*;
 
 use super::{
@@ -10,6 +10,7 @@ use super::{
 use crate::{
     api::{self, ApiError},
     erase::Erase,
+    outbox::{Call, NOT_QUEUED},
     page::Page,
     widgets::{Icon, button, icon_button},
 };
@@ -60,10 +61,12 @@ fn queued_row(page: Page, waiting: &Waiting) -> AnyView {
             });
         }
     };
+    let label = format!("Withdraw: {}", waiting.preview);
     let withdraw = move || {
-        page.spawn_conversation_request(
-            |open| async move { in_time(api::withdraw(open, turn).await?) },
-        );
+        if let Some(conversation) = page.conversation_untracked() {
+            let call = Call::new(&api::Withdraw { conversation, turn }, &label, None);
+            page.send_call(conversation, call, Message::default());
+        }
     };
     let actions = vec![
         icon_button(Icon::UP, "Send now", send_now),
@@ -99,6 +102,6 @@ fn restore(page: Page, turn: TurnId, restored: Restored) {
 }
 
 pub(super) fn in_time(answer: Accepted) -> Result<(), ApiError> {
-    let too_late = || ApiError(Error::conflict("That prompt is no longer in the queue."));
+    let too_late = || ApiError(Error::conflict(NOT_QUEUED));
     answer.accepted.then_some(()).ok_or_else(too_late)
 }

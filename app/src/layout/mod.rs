@@ -83,6 +83,7 @@ fn on_hydrate(page: Page) {
 /// The toasts, and the effects that keep the server, the browser's tab and the drafts up to date.
 pub fn background(page: Page) -> AnyView {
     crate::errors::watch(page);
+    page.on_recovery(move || page.resume_outbox());
     crate::drafts::sync::follow(page);
     conversation::upload::follow(page);
     crate::transcript::fields::follow(page);

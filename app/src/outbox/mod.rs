@@ -20,6 +20,9 @@ use crate::{
     transcript::requests,
 };
 
+/// The refusal of a change to a prompt that has left the queue.
+pub const NOT_QUEUED: &str = "That prompt is no longer in the queue.";
+
 impl Page {
     pub fn send(self, conversation: ConversationId, message: Message, when_busy: WhenBusy) {
         self.stops.update(|stops| stops.move_on(conversation));
@@ -27,12 +30,14 @@ impl Page {
         self.post(conversation, message, Some(when_busy), None);
     }
 
-    /// Sends a call, unless it answers a request whose answer is on its way. `typed` goes to the
+    /// Sends a call, unless it or another answer to its request is on its way. `typed` goes to the
     /// message box if the call is refused or comes too late.
     pub fn send_call(self, conversation: ConversationId, call: Call, typed: Message) {
-        let answers_same =
-            |item: &Outgoing| call.request.is_some() && item.request() == call.request;
-        if !self.outbox.read_untracked().of(Some(conversation)).any(answers_same) {
+        let is_same = |item: &Outgoing| {
+            item.call.as_ref() == Some(&call)
+                || call.request.is_some() && item.request() == call.request
+        };
+        if !self.outbox.read_untracked().of(Some(conversation)).any(is_same) {
             self.post(conversation, typed, None, Some(call));
         }
     }
@@ -45,9 +50,11 @@ impl Page {
         }
     }
 
-    /// Takes up what an earlier page in this browser left undelivered.
+    /// Takes up what other pages in this browser have left undelivered, since they may have closed.
     pub fn resume_outbox(self) {
-        self.outbox.write().0.extend(self.saved());
+        let mut saved = self.saved();
+        saved.retain(|item| !self.outbox.read_untracked().has(item.turn));
+        self.outbox.write().0.extend(saved);
         if let Some(status) = self.status.get_untracked() {
             self.settle_outbox(&status, false);
         }
@@ -102,7 +109,7 @@ impl Page {
     /// Sends the item until it is stored, refused, settled by the feed or cancelled.
     async fn deliver(self, item: Outgoing) {
         let send = async || {
-            if self.outbox.read_untracked().0.iter().all(|other| other.turn != item.turn) {
+            if !self.outbox.read_untracked().has(item.turn) {
                 return Ok(());
             }
             let sent = retry::in_time(self.try_once(&item)).await;
@@ -120,8 +127,9 @@ impl Page {
         if let Some(call) = &item.call {
             let reply: Accepted = api::read(api::post(&call.path, call.body.clone())).await?;
             // If another device was first with an answer, the feed shows what it chose.
-            if !reply.accepted && message != Message::default() {
-                return Err(too_late(call).into());
+            let has_text = message != Message::default();
+            if !reply.accepted && (has_text || call.request.is_none()) {
+                return Err(too_late(call, has_text).into());
             }
             self.take_pending(&|other| other.turn == turn);
             return Ok(());
@@ -183,9 +191,9 @@ impl Page {
     }
 }
 
-fn too_late(call: &Call) -> Error {
-    Error::conflict(match call.request {
-        Some(_) => "That request was no longer open. Your text is in the message box.",
-        None => "That prompt is no longer in the queue. Your text is in the message box.",
-    })
+fn too_late(call: &Call, has_text: bool) -> Error {
+    let what = if call.request.is_some() { "That request was no longer open." } else { NOT_QUEUED };
+    Error::conflict(
+        [what, if has_text { " Your text is in the message box." } else { "" }].concat(),
+    )
 }

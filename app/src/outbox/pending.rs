@@ -64,6 +64,10 @@ impl Outbox {
         self.0.iter().filter(move |item| Some(item.conversation) == conversation)
     }
 
+    pub(super) fn has(&self, turn: TurnId) -> bool {
+        self.0.iter().any(|item| item.turn == turn)
+    }
+
     pub fn waits_for(&self, upload: AttachmentId) -> bool {
         self.0.iter().any(|item| item.waits_for(upload))
     }

@@ -14,8 +14,10 @@ use crate::{
 
 /// The start of a field's name as a draft. Its request and its own name follow.
 const PREFIX: &str = "form ";
-/// The first line of each such draft, which tells an emptied field from an untouched one.
-const HEAD: &str = "=\n";
+/// The first line of a text field's draft, which tells an emptied field from an untouched one.
+const WRITTEN: &str = "=\n";
+/// The same for any other field.
+const CHOSEN: &str = "#\n";
 
 pub fn follow(page: Page) {
     Effect::new(move |earlier: Option<()>| {
@@ -35,8 +37,8 @@ pub fn follow(page: Page) {
             let Some((request, field)) = name.split_once(' ') else { continue };
             let Ok(request) = request.parse().map(Seq) else { continue };
             match browser::find(&format!(".log form[data-request='{request}']")) {
-                Some(form) => fill(&form, field, text.strip_prefix(HEAD).unwrap_or(&text)),
-                None => drop_if_closed(page, request),
+                Some(form) => fill(&form, field, text.split_once('\n').map_or("", |it| it.1)),
+                None => untrack(|| drop_if_closed(page, request)),
             }
         }
         page.status.track();
@@ -67,7 +69,10 @@ fn save(page: Page, conversation: ConversationId, control: &Element, blindly: bo
     }
     let name = format!("{PREFIX}{} {field}", attribute(&form, "data-request"));
     let unseen = if blindly { page.draft_in(conversation, &name) } else { String::new() };
-    page.set_draft(conversation, &name, &merge("", &[HEAD, &lines.join("\n")].concat(), &unseen));
+    let is_text =
+        matches!(&*control.unchecked_ref::<HtmlInputElement>().type_(), "text" | "textarea");
+    let head = if is_text { WRITTEN } else { CHOSEN };
+    page.set_draft(conversation, &name, &merge("", &[head, &lines.join("\n")].concat(), &unseen));
 }
 
 fn fill(form: &Element, field: &str, text: &str) {
@@ -90,12 +95,20 @@ fn fill(form: &Element, field: &str, text: &str) {
     }
 }
 
-/// Drops a request's drafts once the feed has shown the request, and it no longer waits.
+/// Drops a request's drafts once the feed has shown the request, and it no longer waits. If it got
+/// no answer, what was written moves to the message box.
 fn drop_if_closed(page: Page, request: Seq) {
     let newest_open = page.status.with_untracked(|it| it.as_ref().map(|status| status.request));
     let is_closed = newest_open.is_some_and(|open| open.is_none_or(|open| open.0 < request));
     let is_known = page.feed.seq() >= Some(request);
     if let Some(conversation) = page.conversation_untracked().filter(|_| is_closed && is_known) {
-        page.clear_drafts(conversation, &format!("{PREFIX}{request} "));
+        let prefix = format!("{PREFIX}{request} ");
+        if browser::find(&format!("#e{request} [data-permission=withdrawn]")).is_some() {
+            for (_, draft) in page.drafts_under(&prefix) {
+                let written = draft.strip_prefix(WRITTEN).unwrap_or_default();
+                page.add_to_draft(conversation, written.to_owned().into());
+            }
+        }
+        page.clear_drafts(conversation, &prefix);
     }
 }
