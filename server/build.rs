@@ -9,6 +9,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
+use brotli::enc::backward_references::BrotliEncoderMode;
 
 const TARGET: &str = "wasm32-unknown-unknown";
 
@@ -39,7 +40,7 @@ fn main() -> Result<()> {
     for (name, bytes) in &files {
         table += &format!("Asset {{ name: {name:?}, ");
         for (field, bytes) in [
-            ("brotli", &brotli(bytes, optimise)?),
+            ("brotli", &brotli(name, bytes, optimise)?),
             ("gzip", &gzip(bytes, optimise)?),
             ("plain", bytes),
         ] {
@@ -200,10 +201,14 @@ fn concatenate(folder: &Path) -> Result<Vec<u8>> {
     Ok(without_comments(&sheets.join("\n")).into())
 }
 
-fn brotli(mut bytes: &[u8], optimise: bool) -> Result<Vec<u8>> {
+fn brotli(name: &str, mut bytes: &[u8], optimise: bool) -> Result<Vec<u8>> {
     let quality = if optimise { 11 } else { 0 };
     let mut packed = Vec::new();
-    let params = brotli::enc::BrotliEncoderParams { quality, ..Default::default() };
+    let mut params = brotli::enc::BrotliEncoderParams { quality, ..Default::default() };
+    // The high bits of the byte before predict code 2% better than the default, which is for text.
+    if name.ends_with(".wasm") {
+        params.mode = BrotliEncoderMode::BROTLI_FORCE_MSB_PRIOR;
+    }
     brotli::BrotliCompress(&mut bytes, &mut packed, &params)?;
     Ok(packed)
 }
