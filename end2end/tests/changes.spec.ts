@@ -97,7 +97,7 @@ test("comments outlast a reload, and go with the next message @ipad", async ({
   await expect(waiting).toBeHidden();
 });
 
-test("a hook's refusal keeps the message, and then it commits and pushes @ipad", async ({
+test("a hook's refusal keeps the message, and then it commits and pushes", async ({
   atlas,
   logIn,
   provoked,

@@ -87,7 +87,7 @@ test("a 12-megapixel photo reaches the agent upright and under 5 MB @ipad", asyn
   expect(blocks(atlas)[0]?.[0]?.data?.length).toBeLessThan(5_000_000);
 });
 
-test("too large a file and too many are refused before any upload @ipad", async ({ tab }) => {
+test("too large a file and too many are refused before any upload", async ({ tab }) => {
   const uploads: string[] = [];
   tab.page.on("request", (sent) => sent.url().includes("/attachments") && uploads.push(sent.url()));
   await choose(tab, { ...text("film.mov"), buffer: Buffer.alloc((20 << 20) + 1) });
@@ -102,7 +102,7 @@ test("too large a file and too many are refused before any upload @ipad", async 
   expect(uploads).toEqual([expect.stringContaining("fits.txt")]);
 });
 
-test("a prompt waits for its upload, which outlasts time offline @ipad", async ({
+test("a prompt waits for its upload, which outlasts time offline", async ({
   tab,
   atlas,
   provoked,
@@ -119,9 +119,7 @@ test("a prompt waits for its upload, which outlasts time offline @ipad", async (
   expect(blocks(atlas)).toMatchObject([[{}, {}, { resource: { text: "slow.txt" } }]]);
 });
 
-test("an upload ends in the conversation where it began, unless it is removed @ipad", async ({
-  tab,
-}) => {
+test("an upload ends in the conversation where it began, unless it is removed", async ({ tab }) => {
   await tab.send("the first");
   await expect(tab.said("echo: the first")).toBeVisible();
   const release = await hold(tab, "**/attachments?*", { times: 1 });
@@ -140,7 +138,7 @@ test("an upload ends in the conversation where it began, unless it is removed @i
   await expect(tab.message).toHaveValue("not yet");
 });
 
-test("attachments survive the outbox, an edit, a withdrawal and a retry @ipad", async ({
+test("attachments survive the outbox, an edit, a withdrawal and a retry", async ({
   tab,
   atlas,
   provoked,

@@ -68,7 +68,7 @@ test("an at sign finds files, which reach the agent as links @ipad", async ({
     ]);
 });
 
-test("a late answer replaces no newer one, and Enter waits for the first @ipad", async ({
+test("a late answer replaces no newer one, and Enter waits for the first", async ({
   tab,
   atlas,
 }) => {
@@ -89,7 +89,7 @@ test("a late answer replaces no newer one, and Enter waits for the first @ipad",
   await expect(options(tab)).toHaveText(["apricot"]);
 });
 
-test("an Enter that is ahead of the answer chooses by all that was typed @ipad", async ({
+test("an Enter that is ahead of the answer chooses by all that was typed", async ({
   tab,
   atlas,
 }) => {
@@ -107,7 +107,7 @@ test("an Enter that is ahead of the answer chooses by all that was typed @ipad",
   await expect.poll(() => atlas.prompts()).toEqual(["@apricot for @bob"]);
 });
 
-test("Up and Down step through any device's prompts, and keep the draft @ipad", async ({
+test("Up and Down step through any device's prompts, and keep the draft", async ({
   tab,
   atlas,
   logIn,
@@ -144,7 +144,7 @@ test("Up and Down step through any device's prompts, and keep the draft @ipad", 
   await expect(tab.said("echo: third time")).toBeVisible();
 });
 
-test("Enter after a word of code sends, and a mention of a line is a link @ipad", async ({
+test("Enter after a word of code sends, and a mention of a line is a link", async ({
   tab,
   atlas,
 }) => {

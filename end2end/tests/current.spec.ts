@@ -23,10 +23,7 @@ async function undo(tab: Tab, turn: string): Promise<void> {
   await tab.call("undo", { turn, plan });
 }
 
-test("an open picture follows a turn and an undo from elsewhere @ipad", async ({
-  atlas,
-  logIn,
-}) => {
+test("an open picture follows a turn and an undo from elsewhere", async ({ atlas, logIn }) => {
   const tab = await logIn(atlas);
   // Of one size on disk, so that nothing else in the pane differs.
   for (const width of [2, 3]) {
@@ -44,7 +41,7 @@ test("an open picture follows a turn and an undo from elsewhere @ipad", async ({
   await expect(plot).toHaveJSProperty("naturalWidth", 2);
 });
 
-test("the changes follow a running turn, an undo, a neighbour's turn and a commit @ipad", async ({
+test("the changes follow a running turn, an undo, a neighbour's turn and a commit", async ({
   atlas,
   logIn,
 }) => {

@@ -58,7 +58,7 @@ test("a typed code pairs a device, and revoking it sends it to the login page @i
   await tab.accessible();
 });
 
-test("on plain http, the QR code's link outlasts a preview and a flood of guesses @ipad", async ({
+test("on plain http, the QR code's link outlasts a preview and a flood of guesses", async ({
   launch,
   logIn,
   device,
@@ -102,7 +102,7 @@ test("a pairing that is over says so, and offers a new code @ipad", async ({ tab
   await expect(code).not.toHaveText(first);
 });
 
-test("a token is named, shown once and revoked, by keyboard alone @ipad", async ({
+test("a token is named, shown once and revoked, by keyboard alone", async ({
   tab,
   atlas,
   request,
@@ -156,7 +156,7 @@ test("the manifest and its icons load without a login, under the page's policy",
   }
 });
 
-test("two devices of one kind are told apart, and one is renamed @ipad", async ({
+test("two devices of one kind are told apart, and one is renamed", async ({
   tab,
   atlas,
   logIn,

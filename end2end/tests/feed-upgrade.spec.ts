@@ -31,7 +31,7 @@ function countLoads(tab: Tab): () => number {
 for (const refusesSockets of [false, true]) {
   const feed = refusesSockets ? "polls" : "a socket";
 
-  test(`after an upgrade a page on ${feed} reloads once, and keeps the draft @ipad`, async ({
+  test(`after an upgrade a page on ${feed} reloads once, and keeps the draft`, async ({
     launch,
     logIn,
     gateway,

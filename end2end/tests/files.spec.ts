@@ -76,7 +76,7 @@ test("paths in messages and tool calls open their file at the line @ipad", async
   await tab.accessible();
 });
 
-test("a name without its folder is looked for @ipad", async ({ tab, atlas, provoked }) => {
+test("a name without its folder is looked for", async ({ tab, atlas, provoked }) => {
   provoked.push(/404/);
   atlas.write("src/a.rs", SOURCE);
   await tab.send("say See `a.rs:7`.");

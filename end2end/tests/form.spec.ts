@@ -86,10 +86,7 @@ const ASK_FOR_NOTE = request("q", "elicitation/create", {
   requestedSchema: { type: "object", properties: { note: { type: "string" } } },
 });
 
-test("what is being typed outlasts a visit to another conversation @ipad", async ({
-  tab,
-  atlas,
-}) => {
+test("what is being typed outlasts a visit to another conversation", async ({ tab, atlas }) => {
   await tab.create(atlas.project, "First", "form");
   await tab.create(atlas.project, "Second", "form");
   const [name, large] = [question(tab).getByLabel("Name"), question(tab).getByLabel("Large")];

@@ -11,7 +11,7 @@ async function settled(tab: Tab): Promise<void> {
   await tab.page.waitForFunction("navigation.canGoForward");
 }
 
-test("a link that needed a login leads to its conversation, by the form or by a link @ipad", async ({
+test("a link that needed a login leads to its conversation, by the form or by a link", async ({
   tab,
   atlas,
   device,

@@ -57,7 +57,7 @@ test("the address keeps the pane, and stderr is drawn in its colours @ipad", asy
   await expect(page).not.toHaveURL(/pane/);
 });
 
-test("a flood keeps the window small, and older frames come on demand @ipad", async ({ tab }) => {
+test("a flood keeps the window small, and older frames come on demand", async ({ tab }) => {
   await tab.command("Inspect frames");
   await tab.call("prompt", { turn: crypto.randomUUID(), text: "words 20000 0" });
   await expect(frames(tab).last()).toContainText("turn_ended");

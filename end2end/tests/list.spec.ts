@@ -43,7 +43,7 @@ test("each state has its word, and the tab says what needs me @ipad", async ({ a
   await expect(tab.row("Breaks")).toContainText("Failed");
 });
 
-test("only a page in sight reads, and it does so for every device @ipad", async ({
+test("only a page in sight reads, and it does so for every device", async ({
   tab,
   atlas,
   logIn,
@@ -162,7 +162,7 @@ test("a folded project stays so, and still shows a question @ipad", async ({ atl
   await expect(tab.list.getByRole("link")).toHaveCount(2);
 });
 
-test("in a long list a change touches one row, and spares the focus and a menu @ipad", async ({
+test("in a long list a change touches one row, and spares the focus and a menu", async ({
   atlas,
   logIn,
 }) => {

@@ -25,9 +25,7 @@ test("before hydration the page is readable, buttons are disabled and typing is 
   await expect(tab.button("Allow once")).toBeEnabled();
 });
 
-test("each conversation keeps its own draft, through switches and reloads @ipad", async ({
-  tab,
-}) => {
+test("each conversation keeps its own draft, through switches and reloads", async ({ tab }) => {
   await tab.message.fill("first draft");
   await tab.startAnother();
   await expect(tab.message).toHaveValue("");
@@ -54,7 +52,7 @@ test("Enter sends, but not with Shift or to confirm an input method @ipad", asyn
   expect(atlas.prompts()).toEqual(["one\ntwo"]);
 });
 
-test("prompts sent offline are kept, and run once and in order @ipad", async ({
+test("prompts sent offline are kept, and run once and in order", async ({
   tab,
   atlas,
   provoked,
@@ -71,7 +69,7 @@ test("prompts sent offline are kept, and run once and in order @ipad", async ({
   expect(atlas.prompts()).toEqual(["first", "second"]);
 });
 
-test("a prompt whose reply is lost is sent again under its id, and runs once @ipad", async ({
+test("a prompt whose reply is lost is sent again under its id, and runs once", async ({
   tab,
   atlas,
   provoked,

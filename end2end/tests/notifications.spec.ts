@@ -58,7 +58,7 @@ async function deliver(tab: Tab, data: string): Promise<void> {
   await session.send("ServiceWorker.deliverPushMessage", { origin, registrationId, data });
 }
 
-test("a push is shown once, and a tap opens its conversation @ipad", async ({
+test("a push is shown once, and a tap opens its conversation", async ({
   tab,
   atlas,
   service,

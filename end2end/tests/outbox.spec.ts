@@ -59,7 +59,7 @@ test("a refused upload returns its prompt to the box", async ({ tab, atlas, prov
   expect(atlas.prompts()).toEqual([]);
 });
 
-test("a permission that is answered while the server is down gets that answer @ipad", async ({
+test("a permission that is answered while the server is down gets that answer", async ({
   tab,
   atlas,
   provoked,
@@ -90,7 +90,7 @@ test("Stop takes back an answer that has not left", async ({ tab, provoked }) =>
   await expect(tab.message).toHaveValue("Not now");
 });
 
-test("a prompt that a proxy finds too large returns to its box, and holds up no other @ipad", async ({
+test("a prompt that a proxy finds too large returns to its box, and holds up no other", async ({
   launch,
   logIn,
   gateway,

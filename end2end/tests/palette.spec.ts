@@ -102,7 +102,7 @@ test("at 320 px nothing sticks out, and a sheet holds the focus and gives it bac
   }
 });
 
-test("a day's work needs no pointer @ipad", async ({ atlas, logIn, provoked }) => {
+test("a day's work needs no pointer", async ({ atlas, logIn, provoked }) => {
   provoked.push(/status of 401/, /WebSocket connection .* failed/);
   const tab = await logIn(atlas);
   const { page } = tab;

@@ -10,10 +10,7 @@ const AGENTS = [
 ] as const;
 
 for (const { offers, mode, command, answer } of AGENTS) {
-  test(`a model, a command, a mode and an image reach ${offers} @ipad`, async ({
-    launch,
-    logIn,
-  }) => {
+  test(`a model, a command, a mode and an image reach ${offers}`, async ({ launch, logIn }) => {
     const tab = await logIn(await launch({ offers }));
     await tab.start();
     const select = async (control: RegExp, choice: RegExp) => {

@@ -33,7 +33,7 @@ test("the palette finds a word far back in another conversation, and jumps to it
   await expect(tab.log.getByText("<b>zebra</b>")).toBeInViewport();
 });
 
-test("a search goes on within one conversation, to older hits @ipad", async ({ tab, atlas }) => {
+test("a search goes on within one conversation, to older hits", async ({ tab, atlas }) => {
   const say = (_: unknown, index: number) => `say 検\nsay 索 number${index}.\nthink hm`;
   const script = Array.from({ length: 60 }, say).join("\n");
   await finished(tab, await tab.create(atlas.project, "Many", script));

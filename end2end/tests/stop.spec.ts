@@ -127,7 +127,7 @@ test("a Stop that overtakes its prompt keeps it from running, and keeps the text
   expect(atlas.prompts()).toEqual([]);
 });
 
-test("after a switch, Stop names the turn on screen @ipad", async ({ tab }) => {
+test("after a switch, Stop names the turn on screen", async ({ tab }) => {
   await runUntilGate(tab, "first");
   await tab.startAnother();
   await runUntilGate(tab, "second");

@@ -35,7 +35,7 @@ test("a prompt that waits for room offers to end what holds a slot", async ({ la
   await expect(holders).toBeHidden();
 });
 
-test("Claude's command is read as it prints, and its wake-up has the reader's time @ipad", async ({
+test("Claude's command is read as it prints, and its wake-up has the reader's time", async ({
   launch,
   logIn,
 }) => {

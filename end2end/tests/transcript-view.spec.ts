@@ -208,7 +208,7 @@ test("older entries load without a jump, and the page never holds them all @ipad
   expect((await parts(tab))[1]).toBe(259);
 });
 
-test("a turn's link opens a screenful around it, from which the live end can be reached @ipad", async ({
+test("a turn's link opens a screenful around it, from which the live end can be reached", async ({
   tab,
   atlas,
 }) => {

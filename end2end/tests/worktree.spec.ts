@@ -41,7 +41,7 @@ test("a worktree with work in it is removed only by a yes @ipad", async ({
 });
 
 for (const discard of [false, true]) {
-  test(`deleting its conversation ${discard ? "discards" : "keeps"} the work as ticked @ipad`, async ({
+  test(`deleting its conversation ${discard ? "discards" : "keeps"} the work as ticked`, async ({
     atlas,
     logIn,
   }) => {
