@@ -1,8 +1,29 @@
 // What the page costs, in counts that are the same on every machine.
 
+import { randomUUID } from "node:crypto";
+import type { Browser } from "@playwright/test";
 import { nextFrames } from "../harness/script.ts";
+import type { Tab } from "../harness/tab.ts";
 import { expect } from "../harness/test.ts";
 import { test } from "../harness/wire.ts";
+
+/** The most elements that the browser styles at once during `action`. */
+async function mostStyled(
+  tab: Tab,
+  browser: Browser,
+  action: () => Promise<void>,
+): Promise<number> {
+  await browser.startTracing(tab.page, { categories: ["devtools.timeline"] });
+  await action();
+  await nextFrames(tab);
+  const { traceEvents } = JSON.parse(String(await browser.stopTracing()));
+  const counts = (traceEvents as { name: string; args: { elementCount?: number } }[])
+    .filter(({ name }) => name === "UpdateLayoutTree")
+    .map(({ args }) => args.elementCount ?? 0);
+  const most = Math.max(...counts);
+  expect(most).toBeGreaterThan(0);
+  return most;
+}
 
 test("a cold load is live within 250 KB, and the next within 10", async ({ device, wire }) => {
   const tab = await device();
@@ -25,14 +46,22 @@ test("a chunk has few elements styled again, however many the page holds", async
   await expect(tab.log).toContainText("w1");
   await nextFrames(tab);
 
-  await browser.startTracing(tab.page, { categories: ["devtools.timeline"] });
-  atlas.openGate("on");
-  await expect(tab.log).toContainText("w2");
+  const styled = await mostStyled(tab, browser, async () => {
+    atlas.openGate("on");
+    await expect(tab.log).toContainText("w2");
+  });
+  expect(styled).toBeLessThan(100);
+});
+
+test("a new turn has few elements of the earlier ones styled again", async ({ tab, browser }) => {
+  const code = "A word.\\n\\n```js\\nlet a = 1;\\n```\\n\\n".repeat(200);
+  await tab.send(`say ${code}End.`);
+  await expect(tab.log.locator(".ending")).toHaveCount(1);
   await nextFrames(tab);
-  const { traceEvents } = JSON.parse(String(await browser.stopTracing()));
-  const styled = (traceEvents as { name: string; args: { elementCount?: number } }[])
-    .filter(({ name }) => name === "UpdateLayoutTree")
-    .map(({ args }) => args.elementCount ?? 0);
-  expect(Math.max(...styled)).toBeGreaterThan(0);
-  expect(Math.max(...styled)).toBeLessThan(100);
+
+  const styled = await mostStyled(tab, browser, async () => {
+    await tab.call("prompt", { turn: randomUUID(), text: "say Next" });
+    await expect(tab.log.locator(".ending")).toHaveCount(2);
+  });
+  expect(styled).toBeLessThan(200);
 });
