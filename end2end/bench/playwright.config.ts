@@ -8,6 +8,8 @@ export default defineConfig(tests, {
   testMatch: "*.bench.ts",
   outputDir: "../test-results/bench",
   workers: 1,
+  // Filling a conversation with 2,000 turns takes minutes.
+  timeout: 600_000,
   use: { viewport: { width: 1440, height: 900 } },
   projects: [{ name: "Sqlite" }, { name: "Postgres" }],
 });
